@@ -1,0 +1,63 @@
+//! Builds the ABI probe: one list of facts, worked out once by the C compiler and once by rustc.
+
+#[path = "probe/facts.rs"]
+mod facts;
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use facts::{Facts, Header};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=wrapper.h");
+    let mut compiler = cc::Build::new();
+    compiler.include(".").includes(env::split_paths(&env::var("DEP_CUDA_INCLUDE")?));
+    // `-dD` keeps the macro definitions in the output.
+    let preprocessed = compiler.clone().flag("-dD").file("wrapper.h").try_expand()?;
+    let header = Header::parse(&String::from_utf8_lossy(&preprocessed));
+
+    let mut facts = Facts::default();
+    for (variable, name, module) in [
+        ("DEP_CUDA_BINDINGS", "cuda", "cuda_sys"),
+        ("DEP_NVVM_BINDINGS", "nvvm", "nvvm_sys"),
+        ("DEP_NVVM_BINDINGS", "nvrtc", "nvvm_sys::nvrtc"),
+    ] {
+        let read = |part: &str| {
+            let path = PathBuf::from(env::var(variable)?).join(format!("{name}_{part}.rs"));
+            println!("cargo::rerun-if-changed={}", path.display());
+            Ok::<_, Box<dyn Error>>(fs::read_to_string(path)?)
+        };
+        facts.add_library(&header, name, module, &read("types")?, &read("functions")?)?;
+    }
+
+    let mut c = String::from("#include <stddef.h>\n#include \"wrapper.h\"\n");
+    c += "#define TEXT(x) #x\n#define EXPANDED(x) TEXT(x)\n";
+    let mut rust = String::new();
+    for (table, c_type, rust_type, facts) in [
+        ("numbers", "long long", "i64", &facts.numbers),
+        ("symbols", "char *const", "&'static str", &facts.symbols),
+    ] {
+        writeln!(c, "const {c_type} cuda_doctor_{table}[] = {{")?;
+        let count = facts.len();
+        writeln!(rust, "pub const {}: usize = {count};", table.to_uppercase())?;
+        writeln!(rust, "pub fn {table}() -> [(&'static str, Option<{rust_type}>); {count}] {{[")?;
+        for fact in facts {
+            writeln!(c, "    {},", fact.c)?;
+            let value = fact.rust.as_ref().map_or("None".into(), |rust| format!("Some({rust})"));
+            writeln!(rust, "    ({:?}, {value}),", fact.subject)?;
+        }
+        c += "};\n";
+        rust += "]}\n";
+    }
+
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("probe.c"), c)?;
+    fs::write(out.join("probe.rs"), rust)?;
+    compiler
+        .file(out.join("probe.c"))
+        .define("CUDA_ENABLE_DEPRECATED", None)
+        .try_compile("probe")?;
+    Ok(())
+}

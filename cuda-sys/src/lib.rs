@@ -1,0 +1,59 @@
+//! The CUDA driver API as `cuda.h` declares it, generated at build time from the installed header.
+//!
+//! ```no_run
+//! use cuda_sys::{CUDA_SUCCESS, cuDriverGetVersion};
+//!
+//! let mut version = 0;
+//! // SAFETY: `version` is valid for the write.
+//! assert_eq!(unsafe { cuDriverGetVersion(&mut version) }, CUDA_SUCCESS);
+//! ```
+//!
+//! Names are those that a C programmer writes: `cuMemAlloc` is `cuMemAlloc_v2`, as the header's
+//! macro has it. Enums are integer newtypes, since a driver may return a value that the header
+//! lacks. The header's comments are the reference, and the safety contract, of each function.
+//!
+//! # Linking
+//!
+//! By default a program links `libcuda.so.1` and does not start without it; building needs no
+//! driver. With the feature `dynamic-loading`, every function is its twin in [`lazy`].
+//!
+//! # Build scripts
+//!
+//! The build script of a crate that depends on this one gets:
+//!
+//! | variable | value |
+//! | --- | --- |
+//! | `DEP_CUDA_VERSION` | the header's `CUDA_VERSION`, such as 13000 |
+//! | `DEP_CUDA_ROOT` | the toolkit's folder |
+//! | `DEP_CUDA_INCLUDE` | its include folders, joined as in `PATH` |
+
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+
+pub mod lazy;
+
+#[allow(missing_docs, missing_debug_implementations)]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks)]
+mod types {
+    include!(concat!(env!("OUT_DIR"), "/cuda_types.rs"));
+}
+
+#[cfg(not(feature = "dynamic-loading"))]
+#[allow(missing_docs)]
+mod linked {
+    use crate::types::*;
+
+    macro_rules! functions {
+        ($(fn $name:ident($($arg:ident: $ty:ty),* $(,)?) -> $status:ty;)*) => {
+            unsafe extern "C" {
+                $(pub fn $name($($arg: $ty),*) -> $status;)*
+            }
+        };
+    }
+    include!(concat!(env!("OUT_DIR"), "/cuda_functions.rs"));
+}
+
+#[cfg(feature = "dynamic-loading")]
+pub use lazy::functions::*;
+#[cfg(not(feature = "dynamic-loading"))]
+pub use linked::*;
+pub use types::*;

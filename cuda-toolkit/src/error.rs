@@ -1,0 +1,74 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::Part;
+
+const REMEDY: &str = "\
+Install a CUDA toolkit (11.8 or later; no GPU is needed), in any one of these ways:
+  - run `./x setup` in a checkout of cuda-rs;
+  - in an active Python environment, `pip install 'cuda-toolkit[cudart,nvvm,nvcc,nvrtc,crt,cccl]'`;
+  - in an active conda environment, `conda install -c conda-forge cuda-toolkit`;
+  - use NVIDIA's installer or your distribution's package (Debian: nvidia-cuda-toolkit).
+If one is installed elsewhere, set CUDA_HOME to its folder.";
+
+/// Why there is no toolkit, or no part of one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// A variable names a place that holds no toolkit.
+    #[non_exhaustive]
+    WrongVariable {
+        /// `CUDA_HOME` or one of its like.
+        variable: &'static str,
+        /// Its value.
+        path: PathBuf,
+        /// What is wrong with that place.
+        reason: String,
+    },
+    /// No place holds a toolkit.
+    #[non_exhaustive]
+    NotFound {
+        /// Each place, with the reason that it would not do.
+        tried: Vec<String>,
+    },
+    /// The toolkit lacks a part.
+    #[non_exhaustive]
+    MissingPart {
+        /// The part.
+        part: Part,
+        /// The toolkit's folder.
+        root: PathBuf,
+        /// The folders in it that were searched.
+        tried: Vec<PathBuf>,
+        /// Other places that were considered, each with the reason that it would not do.
+        passed_over: Vec<String>,
+    },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WrongVariable { variable, path, reason } => {
+                return write!(
+                    f,
+                    "{variable} is set to {}, which is not a CUDA toolkit: {reason}.\n\
+                     Set it to the folder that holds include/cuda.h, or unset it to search the \
+                     usual places.",
+                    path.display()
+                );
+            }
+            Self::NotFound { tried } => {
+                writeln!(f, "no CUDA toolkit was found. Tried:")?;
+                tried.iter().try_for_each(|place| writeln!(f, "  - {place}"))?;
+            }
+            Self::MissingPart { part, root, tried, passed_over } => {
+                writeln!(f, "the CUDA toolkit in {} lacks {part}. Tried:", root.display())?;
+                tried.iter().try_for_each(|dir| writeln!(f, "  - {}", dir.display()))?;
+                passed_over.iter().try_for_each(|place| writeln!(f, "  - {place}"))?;
+            }
+        }
+        f.write_str(REMEDY)
+    }
+}
+
+impl std::error::Error for Error {}

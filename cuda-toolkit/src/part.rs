@@ -1,0 +1,73 @@
+use std::fmt;
+
+/// A file that a toolkit may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// `cuda.h`.
+    DriverHeader,
+    /// What stands in for the driver when linking. It must never be loaded.
+    DriverStub,
+    /// `nvvm.h`.
+    NvvmHeader,
+    /// The shared library of libNVVM.
+    Nvvm,
+    /// `nvrtc.h`.
+    NvrtcHeader,
+    /// The shared library of NVRTC.
+    Nvrtc,
+    /// The library that NVRTC loads by name on its first compile.
+    NvrtcBuiltins,
+    /// The bitcode of the device maths library.
+    Libdevice,
+}
+
+impl Part {
+    pub(crate) const COMPLETE: [Self; 6] = [
+        Self::DriverHeader,
+        Self::NvvmHeader,
+        Self::Nvvm,
+        Self::NvrtcHeader,
+        Self::Nvrtc,
+        Self::Libdevice,
+    ];
+
+    /// Whether `file` is this part's name, with or without a version.
+    pub(crate) fn is_named(self, file: &str, windows: bool) -> bool {
+        let library = |stem: &str| {
+            if windows {
+                file.starts_with(&format!("{stem}64_"))
+                    && file.ends_with(".dll")
+                    && !file.contains(".alt.")
+            } else {
+                file.strip_prefix(&format!("lib{stem}.so"))
+                    .is_some_and(|rest| rest.chars().all(|c| c == '.' || c.is_ascii_digit()))
+            }
+        };
+        match self {
+            Self::DriverHeader => file == "cuda.h",
+            Self::DriverStub => file == if windows { "cuda.lib" } else { "libcuda.so" },
+            Self::NvvmHeader => file == "nvvm.h",
+            Self::Nvvm => library("nvvm"),
+            Self::NvrtcHeader => file == "nvrtc.h",
+            Self::Nvrtc => library("nvrtc"),
+            Self::NvrtcBuiltins => library("nvrtc-builtins"),
+            Self::Libdevice => file == "libdevice.10.bc",
+        }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::DriverHeader => "cuda.h",
+            Self::DriverStub => "the driver's link stub",
+            Self::NvvmHeader => "nvvm.h",
+            Self::Nvvm => "libnvvm",
+            Self::NvrtcHeader => "nvrtc.h",
+            Self::Nvrtc => "libnvrtc",
+            Self::NvrtcBuiltins => "libnvrtc-builtins",
+            Self::Libdevice => "libdevice",
+        })
+    }
+}

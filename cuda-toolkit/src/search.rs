@@ -1,0 +1,176 @@
+//! Which places are tried, in which order, and which toolkit wins.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::layout::{Layout, Platform, entries};
+use crate::version::numbers_in;
+use crate::{Error, Part, Toolkit, Version};
+
+pub(crate) const EXPLICIT: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
+/// `PATH` is left out: editors and shells disagree on it, and each change would rebuild everything.
+pub(crate) const IMPLICIT: &[&str] =
+    &["CONDA_PREFIX", "VIRTUAL_ENV", "PKG_CONFIG_PATH", "XDG_DATA_HOME"];
+
+/// A name for users, and the places that it leads to.
+type Lead = (&'static str, fn() -> Vec<PathBuf>);
+
+const LEADS: [Lead; 6] = [
+    ("CONDA_PREFIX", || path_in("CONDA_PREFIX").into_iter().collect()),
+    ("VIRTUAL_ENV", || path_in("VIRTUAL_ENV").into_iter().collect()),
+    ("pkg-config", pkg_config_roots),
+    ("nvcc on PATH", nvcc_roots),
+    ("system folder", system_roots),
+    ("per-user copy", user_roots),
+];
+
+pub(crate) fn find(platform: Platform) -> Result<Toolkit, Error> {
+    if let Some((variable, path)) = EXPLICIT.iter().find_map(|&v| Some((v, path_in(v)?))) {
+        return inspect(variable, &path, &platform).map_err(|reason| Error::WrongVariable {
+            variable,
+            path,
+            reason,
+        });
+    }
+    choose(LEADS.into_iter().map(|(origin, places)| (origin, places())), &platform)
+}
+
+/// Takes the first complete toolkit, or else the first. Later leads are not followed needlessly.
+fn choose(
+    leads: impl Iterator<Item = (&'static str, Vec<PathBuf>)>,
+    platform: &Platform,
+) -> Result<Toolkit, Error> {
+    let mut tried = vec![format!("{}: not set", EXPLICIT.join(", "))];
+    let mut partial = None;
+    for (origin, places) in leads {
+        if places.is_empty() {
+            tried.push(format!("{origin}: none"));
+        }
+        for place in places {
+            let reason = match inspect(origin, &place, platform) {
+                Err(reason) => reason,
+                Ok(toolkit) => {
+                    let missing: Vec<_> = toolkit.missing().iter().map(Part::to_string).collect();
+                    if missing.is_empty() {
+                        return Ok(toolkit);
+                    }
+                    partial.get_or_insert(toolkit);
+                    format!("it lacks {}", missing.join(", "))
+                }
+            };
+            tried.push(format!("{origin}: {} ({reason})", place.display()));
+        }
+    }
+    match partial {
+        Some(toolkit) => Ok(Toolkit { passed_over: tried, ..toolkit }),
+        None => Err(Error::NotFound { tried }),
+    }
+}
+
+/// The most complete toolkit in `place`.
+fn inspect(origin: &str, place: &Path, platform: &Platform) -> Result<Toolkit, String> {
+    // Each build script runs in a folder of its own, so a relative path would mean several things.
+    if place.is_relative() {
+        return Err("the path is not absolute".into());
+    }
+    if !place.is_dir() {
+        return Err("no such folder".into());
+    }
+    let mut reason = "no cuda.h in it".to_owned();
+    let toolkits = Layout::candidates(place, platform).into_iter().filter_map(|layout| {
+        let header = layout.locate(Part::DriverHeader)?;
+        let version = read_version(&header).map_err(|why| reason = why).ok()?;
+        Some(Toolkit { layout, version, origin: origin.into(), passed_over: Vec::new() })
+    });
+    toolkits.min_by_key(|toolkit| toolkit.missing().len()).ok_or(reason)
+}
+
+fn read_version(header: &Path) -> Result<Version, String> {
+    let bytes = fs::read(header).map_err(|error| format!("{}: {error}", header.display()))?;
+    Version::of_header(&String::from_utf8_lossy(&bytes))
+        .ok_or_else(|| format!("{} does not define CUDA_VERSION", header.display()))
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn pkg_config_roots() -> Vec<PathBuf> {
+    // The package's name holds its version, and the pkg-config crate cannot list packages.
+    let program = path_in("PKG_CONFIG").unwrap_or_else(|| "pkg-config".into());
+    let Ok(listing) = Command::new(program).arg("--list-all").output() else {
+        return Vec::new();
+    };
+    let listing = String::from_utf8_lossy(&listing.stdout);
+    let mut names: Vec<&str> = (listing.lines())
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name == "cuda" || is_versioned_cuda(name))
+        .collect();
+    names.sort_by_key(|name| (*name != "cuda", std::cmp::Reverse(numbers_in(name))));
+
+    let mut config = pkg_config::Config::new();
+    config.cargo_metadata(false).env_metadata(false).print_system_cflags(true);
+    (names.into_iter())
+        .filter_map(|name| config.probe(name).ok())
+        .flat_map(|library| library.include_paths)
+        .filter_map(|include| Some(fs::canonicalize(include).ok()?.parent()?.to_owned()))
+        .collect()
+}
+
+fn is_versioned_cuda(name: &str) -> bool {
+    name.strip_prefix("cuda-").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn nvcc_roots() -> Vec<PathBuf> {
+    let nvcc = format!("nvcc{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .find_map(|dir| fs::canonicalize(dir.join(&nvcc)).ok())
+        .and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()))
+        .into_iter()
+        .collect()
+}
+
+fn system_roots() -> Vec<PathBuf> {
+    if cfg!(windows) {
+        let programs = path_in("ProgramFiles").unwrap_or_default();
+        return entries(&programs.join("NVIDIA GPU Computing Toolkit/CUDA"), |_| true);
+    }
+    let mut roots = vec!["/usr/local/cuda".into()];
+    roots.extend(entries(Path::new("/usr/local"), is_versioned_cuda));
+    roots.extend(["/opt/cuda", "/usr/lib/cuda", "/usr"].map(PathBuf::from));
+    roots
+}
+
+fn user_roots() -> Vec<PathBuf> {
+    let data = path_in("XDG_DATA_HOME").or_else(|| Some(path_in("HOME")?.join(".local/share")));
+    data.map(|data| data.join("cuda-rs/toolkit")).into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_lists_every_place_and_says_what_to_install() {
+        let empty = tempfile::tempdir().unwrap();
+        let leads = [("pkg-config", vec![]), ("system folder", vec![empty.path().to_owned()])];
+        let message = choose(leads.into_iter(), &Platform::host()).unwrap_err().to_string();
+        let place = format!("system folder: {} (no cuda.h in it)", empty.path().display());
+        for expected in ["CUDA_HOME", "pkg-config: none", &place, "./x setup", "pip install"] {
+            assert!(message.contains(expected), "no {expected:?} in {message}");
+        }
+    }
+
+    #[test]
+    fn with_no_complete_toolkit_the_header_alone_serves() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("include")).unwrap();
+        fs::write(root.path().join("include/cuda.h"), "#define CUDA_VERSION 12040\r\n").unwrap();
+        let leads = [("VIRTUAL_ENV", vec![root.path().to_owned()]), ("pkg-config", vec![])];
+        let toolkit = choose(leads.into_iter(), &Platform::host()).unwrap();
+        assert_eq!(toolkit.version(), Version::new(12, 4));
+        let message = toolkit.locate(Part::Nvvm).unwrap_err().to_string();
+        assert!(message.contains("lacks libnvvm") && message.contains("pkg-config: none"));
+    }
+}

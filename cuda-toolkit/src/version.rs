@@ -1,0 +1,45 @@
+use std::fmt;
+
+/// A CUDA version, of a toolkit or of a driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    /// The 12 of 12.4.
+    pub major: u32,
+    /// The 4 of 12.4.
+    pub minor: u32,
+}
+
+impl Version {
+    /// The version `major.minor`.
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
+    /// Decodes the form of `CUDA_VERSION`, in which 12.4 is 12040.
+    pub const fn from_number(number: u32) -> Self {
+        Self::new(number / 1000, number % 1000 / 10)
+    }
+
+    /// The form of `CUDA_VERSION`.
+    pub const fn number(self) -> u32 {
+        self.major * 1000 + self.minor * 10
+    }
+
+    pub(crate) fn of_header(text: &str) -> Option<Self> {
+        text.lines().find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["#define", "CUDA_VERSION", number, ..] => number.parse().ok().map(Self::from_number),
+            _ => None,
+        })
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// The numbers in a name, as a key by which `cuda-12.10` sorts after `cuda-12.9`.
+pub(crate) fn numbers_in(name: &str) -> Vec<u32> {
+    name.split(|c: char| !c.is_ascii_digit()).filter_map(|run| run.parse().ok()).collect()
+}

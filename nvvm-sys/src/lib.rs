@@ -1,0 +1,60 @@
+//! libNVVM as `nvvm.h` declares it, generated at build time from the installed header. The feature
+//! `nvrtc` adds NVRTC, in a module of that name. Neither needs a GPU or a driver.
+//!
+//! ```
+//! use nvvm_sys::{NVVM_SUCCESS, nvvmVersion};
+//!
+//! let (mut major, mut minor) = (0, 0);
+//! // SAFETY: both are valid for the writes.
+//! assert_eq!(unsafe { nvvmVersion(&mut major, &mut minor) }, NVVM_SUCCESS);
+//! ```
+//!
+//! The headers' comments are the reference, and the safety contract, of each function.
+//!
+//! # Linking
+//!
+//! By default the libraries are linked. They are seldom on the loader's path, so outside `cargo
+//! run` a program needs a search path of its own. Its build script gets the folders as
+//! `DEP_NVVM_LIB_DIR` and `DEP_NVVM_NVRTC_LIB_DIR`, to pass on as `-Wl,-rpath,FOLDER`.
+//!
+//! With the feature `dynamic-loading`, each library is loaded on first use: from the toolkit that
+//! `cuda-toolkit` finds then, or failing that from the loader's path. If the library or a function
+//! is missing, the function returns the status `UNAVAILABLE`, and `load` gives the reason.
+
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+
+#[cfg(feature = "dynamic-loading")]
+#[macro_use]
+mod loader;
+
+#[cfg(not(feature = "dynamic-loading"))]
+macro_rules! functions {
+    ($(fn $name:ident($($arg:ident: $ty:ty),* $(,)?) $(-> $output:ty)?;)*) => {
+        unsafe extern "C" {
+            $(pub fn $name($($arg: $ty),*) $(-> $output)?;)*
+        }
+    };
+}
+
+/// The generated items of one library, with its loader if it has one.
+macro_rules! library {
+    ($name:literal, $status:ident, $part:ident, $soname:literal) => {
+        #[allow(missing_docs, missing_debug_implementations)]
+        #[allow(clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
+        mod generated {
+            include!(concat!(env!("OUT_DIR"), "/", $name, "_types.rs"));
+            include!(concat!(env!("OUT_DIR"), "/", $name, "_functions.rs"));
+            #[cfg(feature = "dynamic-loading")]
+            loader!($status, $part, $soname);
+        }
+        pub use generated::*;
+    };
+}
+
+library!("nvvm", nvvmResult, Nvvm, "NVVM_SONAME");
+
+/// NVRTC as `nvrtc.h` declares it.
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc {
+    library!("nvrtc", nvrtcResult, Nvrtc, "NVRTC_SONAME");
+}

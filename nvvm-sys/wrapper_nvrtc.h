@@ -1,0 +1,1 @@
+#include <nvrtc.h>

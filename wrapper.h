@@ -1,0 +1,4 @@
+/* Every header that the project binds: the input of the ABI probe. */
+#include <cuda.h>
+#include <nvrtc.h>
+#include <nvvm.h>
