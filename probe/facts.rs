@@ -78,6 +78,15 @@ impl Facts {
                     self.number(&name, &name, Some(format!("{module}::{name}{field}")));
                     constants.insert(name);
                 }
+                // Another name for an enumerator.
+                syn::Item::Use(syn::ItemUse { tree: syn::UseTree::Path(path), .. }) => {
+                    let syn::UseTree::Rename(alias) = &*path.tree else { continue };
+                    if constants.contains(&alias.ident.to_string()) {
+                        let name = alias.rename.to_string();
+                        self.number(&name, &name, Some(format!("{module}::{name}.0")));
+                        constants.insert(name);
+                    }
+                }
                 _ => {}
             }
         }

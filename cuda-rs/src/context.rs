@@ -1,0 +1,168 @@
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, Weak};
+
+use cuda_sys::{CU_STREAM_NON_BLOCKING, CUctx_st, CUstream, CUstream_st};
+use once_cell::sync::OnceCell;
+
+use crate::driver::{Handle, lock};
+use crate::{Device, Result, attribute, compat};
+
+/// A device's address space, which owns streams, modules and memory. Clones share it.
+///
+/// It works on any thread with no bind call, and leaves another library's context current. It ends
+/// when the last handle made from it is dropped, and waits for its work then.
+#[derive(Clone, Debug)]
+#[doc(alias = "CUcontext")]
+pub struct Context(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    raw: Handle<CUctx_st>,
+    device: Device,
+    primary: bool,
+    has_pools: bool,
+    /// For our own errands, which must hold up no stream of the user's.
+    errands: OnceCell<Handle<CUstream_st>>,
+}
+
+impl Device {
+    /// The device's primary context, which other CUDA libraries in the process use too.
+    #[doc(alias = "cuDevicePrimaryCtxRetain")]
+    pub fn context(self) -> Result<Context> {
+        static PRIMARY: Mutex<BTreeMap<usize, Weak<Inner>>> = Mutex::new(BTreeMap::new());
+        let mut primary = lock(&PRIMARY);
+        let slot = primary.entry(self.ordinal()).or_default();
+        if let Some(inner) = slot.upgrade() {
+            return Ok(Context(inner));
+        }
+        // SAFETY: the call only writes its output.
+        let context = self.open(true, || unsafe { get!(cuDevicePrimaryCtxRetain(_, self.raw)) })?;
+        *slot = Arc::downgrade(&context.0);
+        Ok(context)
+    }
+
+    /// A context of its own. Prefer [`context`](Self::context): contexts take turns on the device,
+    /// and each call on this kind switches to it and back.
+    #[doc(alias = "cuCtxCreate")]
+    pub fn create_context(self) -> Result<Context> {
+        let context = self.open(false, || compat::create_context(self.raw))?;
+        // SAFETY: this undoes the push that came with creating it.
+        unsafe { get!(cuCtxPopCurrent(_)) }?;
+        Ok(context)
+    }
+
+    fn open(self, primary: bool, open: impl Fn() -> Result<*mut CUctx_st>) -> Result<Context> {
+        let has_pools = self.attribute(attribute::MEMORY_POOLS)?;
+        let (raw, errands) = (Handle(open()?), OnceCell::new());
+        Ok(Context(Arc::new(Inner { raw, device: self, primary, has_pools, errands })))
+    }
+}
+
+impl Context {
+    /// Its device.
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    /// Blocks until the work on all its streams has finished.
+    #[doc(alias = "cuCtxSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the call asks only for a current context.
+        unsafe { call!(cuCtxSynchronize()) }
+    }
+
+    /// The bytes of device memory that no process is using.
+    #[doc(alias = "cuMemGetInfo")]
+    pub fn free_memory(&self) -> Result<usize> {
+        let _current = self.enter()?;
+        // SAFETY: the call only writes its outputs.
+        unsafe { get!(cuMemGetInfo(_, &mut 0)) }
+    }
+
+    /// Makes the context current while the result lives.
+    #[inline]
+    pub(crate) fn enter(&self) -> Result<Current> {
+        self.0.enter()
+    }
+
+    pub(crate) fn has_pools(&self) -> bool {
+        self.0.has_pools
+    }
+
+    pub(crate) fn errands(&self) -> Result<CUstream> {
+        self.0.errands.get_or_try_init(|| self.create_raw_stream()).map(|stream| stream.0)
+    }
+
+    pub(crate) fn create_raw_stream(&self) -> Result<Handle<CUstream_st>> {
+        let _current = self.enter()?;
+        // SAFETY: the call only writes its output.
+        unsafe { get!(cuStreamCreate(_, CU_STREAM_NON_BLOCKING.0 as _)) }.map(Handle)
+    }
+}
+
+impl PartialEq for Context {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Context {}
+
+/// Puts back the context that was current before.
+#[must_use]
+pub(crate) struct Current {
+    pushed: bool,
+    _this_thread: PhantomData<*const ()>,
+}
+
+impl Inner {
+    #[inline]
+    fn enter(&self) -> Result<Current> {
+        // SAFETY: `self` keeps the context alive, and the first call only writes its output.
+        let pushed = unsafe {
+            let current = get!(cuCtxGetCurrent(_))?;
+            if current == self.raw.0 {
+                false
+            } else if current.is_null() && self.primary {
+                // A primary context's handle stays valid for good, so it can be left current.
+                call!(cuCtxSetCurrent(self.raw.0)).map(|()| false)?
+            } else {
+                call!(cuCtxPushCurrent(self.raw.0)).map(|()| true)?
+            }
+        };
+        Ok(Current { pushed, _this_thread: PhantomData })
+    }
+}
+
+impl Drop for Current {
+    #[inline]
+    fn drop(&mut self) {
+        if self.pushed {
+            // SAFETY: this undoes the push in `enter`, on the same thread.
+            let _ = unsafe { get!(cuCtxPopCurrent(_)) };
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if let Ok(_current) = self.enter() {
+            // SAFETY: nothing else holds the stream. The wait lets queued frees take effect.
+            unsafe {
+                let _ = call!(cuCtxSynchronize());
+                let _ = self.errands.get().map(|stream| call!(cuStreamDestroy(stream.0)));
+            }
+        }
+        // SAFETY: every handle made from the context holds it, so none is left.
+        let _ = unsafe {
+            if self.primary {
+                call!(cuDevicePrimaryCtxRelease(self.device.raw))
+            } else {
+                call!(cuCtxDestroy(self.raw.0))
+            }
+        };
+    }
+}

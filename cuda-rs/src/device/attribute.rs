@@ -1,0 +1,93 @@
+//! What [`Device::attribute`](crate::Device::attribute) can ask, each with the type of its answer.
+
+use cuda_sys::*;
+
+/// A property of a device, whose value is a `T`. The module [`attribute`](self) lists them.
+#[derive(Clone, Copy, Debug)]
+#[doc(alias = "CUdevice_attribute")]
+pub struct Attribute<T> {
+    pub(crate) raw: CUdevice_attribute,
+    pub(crate) meaning: &'static str,
+    pub(crate) decode: fn(i32) -> T,
+}
+
+impl Attribute<i32> {
+    /// Any attribute, by its number in `cuda.h`.
+    pub const fn from_number(number: u32) -> Self {
+        Self { raw: CUdevice_attribute(number as _), meaning: "", decode: |value| value }
+    }
+}
+
+/// Who may use a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ComputeMode {
+    /// Any number of processes.
+    Default,
+    /// One process at a time.
+    Exclusive,
+    /// None.
+    Prohibited,
+}
+
+fn mode(value: i32) -> ComputeMode {
+    match CUcomputemode(value as _) {
+        CU_COMPUTEMODE_DEFAULT => ComputeMode::Default,
+        CU_COMPUTEMODE_PROHIBITED => ComputeMode::Prohibited,
+        _ => ComputeMode::Exclusive,
+    }
+}
+
+macro_rules! attributes {
+    ($ty:ty, $decode:expr, $lead:literal: $($name:ident = $raw:ident, $meaning:literal;)*) => {$(
+        #[doc = concat!($lead, $meaning, ": `", stringify!($raw), "`.")]
+        pub const $name: Attribute<$ty> =
+            Attribute { raw: $raw, meaning: $meaning, decode: $decode };
+    )*};
+}
+
+attributes! { ComputeMode, mode, "The ":
+    COMPUTE_MODE = CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, "compute mode";
+}
+
+attributes! { bool, |value| value != 0, "Whether the device has ":
+    CLUSTER_LAUNCH = CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, "cluster launch";
+    CONCURRENT_KERNELS = CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS, "concurrent kernels";
+    CONCURRENT_MANAGED_ACCESS =
+        CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, "concurrent managed access";
+    COOPERATIVE_LAUNCH = CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, "cooperative launch";
+    ECC_ENABLED = CU_DEVICE_ATTRIBUTE_ECC_ENABLED, "error correction";
+    HOST_NATIVE_ATOMICS = CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED, "host-native atomics";
+    INTEGRATED = CU_DEVICE_ATTRIBUTE_INTEGRATED, "memory integrated with the host's";
+    KERNEL_TIMEOUT = CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, "a time limit on kernels";
+    MANAGED_MEMORY = CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, "managed memory";
+    MEMORY_POOLS = CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, "memory pools";
+    PAGEABLE_MEMORY_ACCESS = CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, "pageable memory access";
+    UNIFIED_ADDRESSING = CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, "unified addressing";
+}
+
+attributes! { u32, |value| value as u32, "The ":
+    CLOCK_KHZ = CU_DEVICE_ATTRIBUTE_CLOCK_RATE, "peak clock in kHz";
+    CONSTANT_BYTES = CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, "size of constant memory";
+    COPY_ENGINES = CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, "number of copy engines";
+    L2_CACHE_BYTES = CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, "size of the L2 cache";
+    MAX_BLOCK_X = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, "most threads along a block's x";
+    MAX_BLOCK_Y = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, "most threads along a block's y";
+    MAX_BLOCK_Z = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, "most threads along a block's z";
+    MAX_GRID_X = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, "most blocks along a grid's x";
+    MAX_GRID_Y = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, "most blocks along a grid's y";
+    MAX_GRID_Z = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, "most blocks along a grid's z";
+    MAX_REGISTERS_PER_BLOCK =
+        CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, "most registers in a block";
+    MAX_SHARED_BYTES_PER_BLOCK =
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, "most shared memory in a block";
+    MAX_SHARED_BYTES_PER_MULTIPROCESSOR =
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, "shared memory of a multiprocessor";
+    MAX_THREADS_PER_BLOCK = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, "most threads in a block";
+    MAX_THREADS_PER_MULTIPROCESSOR =
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, "most threads on a multiprocessor";
+    MEMORY_BUS_BITS = CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, "width of the memory bus";
+    MEMORY_CLOCK_KHZ = CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, "peak memory clock in kHz";
+    MULTIPROCESSORS = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, "number of multiprocessors";
+    WARP_SIZE = CU_DEVICE_ATTRIBUTE_WARP_SIZE, "number of threads in a warp";
+}

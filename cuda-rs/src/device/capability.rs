@@ -1,0 +1,65 @@
+use std::fmt;
+
+/// A GPU's instruction set and generation, such as 9.0 for `sm_90`. Later ones compare greater.
+///
+/// ```
+/// use cuda_rs::ComputeCapability;
+///
+/// let hopper = ComputeCapability::new(9, 0);
+/// assert_eq!(hopper.architecture(), Some("Hopper"));
+/// assert_eq!(hopper.cores_per_multiprocessor(), Some(128));
+/// assert!(hopper > ComputeCapability::new(8, 9));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ComputeCapability {
+    /// The 8 of 8.6.
+    pub major: u32,
+    /// The 6 of 8.6.
+    pub minor: u32,
+}
+
+impl ComputeCapability {
+    /// The capability `major.minor`.
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
+    /// The architecture's name, if it is known.
+    pub fn architecture(self) -> Option<&'static str> {
+        Some(match (self.major, self.minor) {
+            (3, _) => "Kepler",
+            (5, _) => "Maxwell",
+            (6, _) => "Pascal",
+            (7, 0) => "Volta",
+            (7, 2) => "Xavier",
+            (7, 5) => "Turing",
+            (8, 0..=7) => "Ampere",
+            (8, 9) => "Ada",
+            (9, 0) => "Hopper",
+            (10..=12, _) => "Blackwell",
+            _ => return None,
+        })
+    }
+
+    /// The single-precision cores in one multiprocessor, if that is known.
+    pub fn cores_per_multiprocessor(self) -> Option<u32> {
+        match (self.major, self.minor) {
+            (3, 0 | 2 | 5 | 7) => Some(192),
+            (6, 0) | (7, 0 | 2 | 5) | (8, 0) => Some(64),
+            (5, 0 | 2 | 3) | (6, 1 | 2) | (8, 6 | 7 | 9) | (9, 0) => Some(128),
+            (10, 0 | 1 | 3) | (11, 0) | (12, 0 | 1) => Some(128),
+            _ => None,
+        }
+    }
+
+    /// From the 86 of `sm_86`.
+    pub(crate) const fn from_number(number: u32) -> Self {
+        Self::new(number / 10, number % 10)
+    }
+}
+
+impl fmt::Display for ComputeCapability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}

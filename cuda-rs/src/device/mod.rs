@@ -1,0 +1,161 @@
+pub mod attribute;
+mod capability;
+mod identity;
+mod pick;
+
+pub use attribute::{Attribute, ComputeMode};
+pub use capability::ComputeCapability;
+use cuda_sys::{
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    CUdevice, CUdevice_attribute,
+};
+pub use identity::Uuid;
+pub use pick::{Rejection, Requirements};
+
+use crate::driver::{self, text_in};
+use crate::{Error, Result};
+
+/// A GPU. Asking about one creates no context.
+///
+/// ```no_run
+/// use cuda_rs::{Device, attribute};
+///
+/// for device in Device::all()? {
+///     let multiprocessors = device.attribute(attribute::MULTIPROCESSORS)?;
+///     println!("{}: {multiprocessors} multiprocessors", device.name()?);
+/// }
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "CUdevice")]
+pub struct Device {
+    pub(crate) raw: CUdevice,
+    ordinal: usize,
+}
+
+impl Device {
+    /// How many devices the driver sees. It takes having none as an error, [`Code::NO_DEVICE`].
+    ///
+    /// [`Code::NO_DEVICE`]: crate::Code::NO_DEVICE
+    #[doc(alias("cuDeviceGetCount", "cuInit"))]
+    pub fn count() -> Result<usize> {
+        driver::init()?;
+        // SAFETY: the call only writes its output.
+        unsafe { get!(cuDeviceGetCount(_)) }.map(|count| count as usize)
+    }
+
+    /// Every device, by ordinal.
+    pub fn all() -> Result<Vec<Self>> {
+        (0..Self::count()?).map(Self::get).collect()
+    }
+
+    /// The device with this ordinal.
+    #[doc(alias = "cuDeviceGet")]
+    pub fn get(ordinal: usize) -> Result<Self> {
+        let count = Self::count()?;
+        if ordinal >= count {
+            return Err(Error::NoSuchDevice { wanted: ordinal.to_string(), count });
+        }
+        // SAFETY: the call only writes its output.
+        Ok(Self { raw: unsafe { get!(cuDeviceGet(_, ordinal as i32)) }?, ordinal })
+    }
+
+    /// The device with this UUID.
+    pub fn by_uuid(uuid: Uuid) -> Result<Self> {
+        Self::find(uuid.to_string(), |device| Ok(device.uuid()? == uuid))
+    }
+
+    /// The device at a PCI address such as `0000:3b:00.0`. The domain may be left out.
+    #[doc(alias = "cuDeviceGetByPCIBusId")]
+    pub fn by_pci_address(address: &str) -> Result<Self> {
+        let wanted = identity::parse_pci_address(address)?;
+        Self::find(format!("at {}", address.trim()), |device| {
+            Ok(identity::parse_pci_address(&device.pci_address()?)? == wanted)
+        })
+    }
+
+    /// The usable device with the most cores times clock, and of equals the first.
+    pub fn fastest() -> Result<Self> {
+        Requirements::new().fastest()
+    }
+
+    /// The first usable device that shares the host's memory, as a Jetson's does.
+    pub fn integrated() -> Result<Self> {
+        Requirements::new().feature(attribute::INTEGRATED).first()
+    }
+
+    fn find(wanted: String, matches: impl Fn(Self) -> Result<bool>) -> Result<Self> {
+        let all = Self::all()?;
+        for &device in &all {
+            if matches(device)? {
+                return Ok(device);
+            }
+        }
+        Err(Error::NoSuchDevice { wanted, count: all.len() })
+    }
+
+    /// Its place among the devices that this process sees.
+    pub fn ordinal(self) -> usize {
+        self.ordinal
+    }
+
+    /// The product's name.
+    #[doc(alias = "cuDeviceGetName")]
+    pub fn name(self) -> Result<String> {
+        let mut name = [0u8; 256];
+        // SAFETY: the driver writes no more than the length given.
+        unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.raw)) }?;
+        Ok(text_in(&name))
+    }
+
+    /// Its UUID.
+    #[doc(alias = "cuDeviceGetUuid")]
+    pub fn uuid(self) -> Result<Uuid> {
+        // SAFETY: the call only writes its output. This form tells MIG instances apart.
+        let uuid = unsafe { get!(cuDeviceGetUuid_v2(_, self.raw)) }?;
+        Ok(Uuid(bytemuck::cast(uuid.bytes)))
+    }
+
+    /// Its PCI address, such as `0000:3B:00.0`.
+    #[doc(alias = "cuDeviceGetPCIBusId")]
+    pub fn pci_address(self) -> Result<String> {
+        let mut id = [0u8; 32];
+        // SAFETY: the driver writes no more than the length given.
+        unsafe { call!(cuDeviceGetPCIBusId(id.as_mut_ptr().cast(), id.len() as i32, self.raw)) }?;
+        Ok(text_in(&id))
+    }
+
+    /// The size of its memory, in bytes.
+    #[doc(alias = "cuDeviceTotalMem")]
+    pub fn total_memory(self) -> Result<usize> {
+        // SAFETY: the call only writes its output.
+        unsafe { get!(cuDeviceTotalMem(_, self.raw)) }
+    }
+
+    /// Its compute capability.
+    pub fn compute_capability(self) -> Result<ComputeCapability> {
+        Ok(ComputeCapability::new(
+            self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32,
+            self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
+        ))
+    }
+
+    /// One of the properties in [`attribute`].
+    #[doc(alias = "cuDeviceGetAttribute")]
+    pub fn attribute<T>(self, attribute: Attribute<T>) -> Result<T> {
+        self.raw_attribute(attribute.raw).map(attribute.decode)
+    }
+
+    fn raw_attribute(self, attribute: CUdevice_attribute) -> Result<i32> {
+        // SAFETY: the call only writes its output.
+        unsafe { get!(cuDeviceGetAttribute(_, attribute, self.raw)) }
+    }
+
+    /// Fails unless the device has `feature`, which `what` needs.
+    pub(crate) fn require(self, feature: Attribute<bool>, what: &'static str) -> Result<()> {
+        if self.attribute(feature)? {
+            return Ok(());
+        }
+        Err(Error::Unsupported { what, feature: feature.meaning, ordinal: self.ordinal })
+    }
+}

@@ -1,0 +1,209 @@
+//! Choosing among devices.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use super::{Attribute, ComputeCapability, ComputeMode, Device, attribute};
+use crate::{Error, Result};
+
+/// What a program needs of a device. One whose compute mode is prohibited never does.
+///
+/// ```no_run
+/// use cuda_rs::{ComputeCapability, Requirements, attribute};
+///
+/// let device = Requirements::new()
+///     .compute_capability(ComputeCapability::new(7, 0))
+///     .memory(4 << 30)
+///     .feature(attribute::COOPERATIVE_LAUNCH)
+///     .fastest()?;
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Requirements {
+    capability: Option<ComputeCapability>,
+    memory: usize,
+    features: Vec<Attribute<bool>>,
+}
+
+/// A device that does not meet the [`Requirements`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// The device.
+    pub device: Device,
+    /// Its name.
+    pub name: String,
+    /// Each thing that is wrong with it.
+    pub reasons: Vec<String>,
+}
+
+/// What is known of one device, as plain data.
+struct Candidate {
+    device: Device,
+    name: String,
+    capability: ComputeCapability,
+    memory: usize,
+    multiprocessors: u32,
+    clock_khz: u32,
+    prohibited: bool,
+    lacks: Vec<&'static str>,
+}
+
+impl Requirements {
+    /// No requirements yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// At least this compute capability.
+    pub fn compute_capability(mut self, least: ComputeCapability) -> Self {
+        self.capability = Some(least);
+        self
+    }
+
+    /// At least this many bytes of memory in all.
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.memory = bytes;
+        self
+    }
+
+    /// A feature, besides those already asked for.
+    pub fn feature(mut self, feature: Attribute<bool>) -> Self {
+        self.features.push(feature);
+        self
+    }
+
+    /// Of the devices that will do, that with the most cores times clock, and of equals the first.
+    ///
+    /// If none will, [`Error::NoSuitableDevice`] has the reasons for each.
+    pub fn fastest(&self) -> Result<Device> {
+        self.choose(self.candidates()?, Candidate::speed)
+    }
+
+    /// Of the devices that will do, that with the lowest ordinal.
+    pub fn first(&self) -> Result<Device> {
+        self.choose(self.candidates()?, |_| 0)
+    }
+
+    fn candidates(&self) -> Result<Vec<Candidate>> {
+        let describe = |device: Device| {
+            let mut lacks = Vec::new();
+            for &feature in &self.features {
+                lacks.extend((!device.attribute(feature)?).then_some(feature.meaning));
+            }
+            Ok(Candidate {
+                device,
+                name: device.name()?,
+                capability: device.compute_capability()?,
+                memory: device.total_memory()?,
+                multiprocessors: device.attribute(attribute::MULTIPROCESSORS)?,
+                clock_khz: device.attribute(attribute::CLOCK_KHZ)?,
+                prohibited: device.attribute(attribute::COMPUTE_MODE)? == ComputeMode::Prohibited,
+                lacks,
+            })
+        };
+        Device::all()?.into_iter().map(describe).collect()
+    }
+
+    fn choose(&self, candidates: Vec<Candidate>, score: fn(&Candidate) -> u128) -> Result<Device> {
+        let suitable = candidates.iter().filter(|candidate| self.objections(candidate).is_empty());
+        if let Some(best) = suitable.min_by_key(|candidate| Reverse(score(candidate))) {
+            return Ok(best.device);
+        }
+        let reject = |c: Candidate| Rejection {
+            reasons: self.objections(&c),
+            device: c.device,
+            name: c.name,
+        };
+        Err(Error::NoSuitableDevice { rejected: candidates.into_iter().map(reject).collect() })
+    }
+
+    fn objections(&self, candidate: &Candidate) -> Vec<String> {
+        let Candidate { capability, memory, .. } = *candidate;
+        let mut reasons = Vec::new();
+        if candidate.prohibited {
+            reasons.push("its compute mode is prohibited".into());
+        }
+        if let Some(least) = self.capability.filter(|&least| capability < least) {
+            reasons.push(format!("its compute capability is {capability}, below {least}"));
+        }
+        if memory < self.memory {
+            reasons.push(format!("it has {memory} bytes of memory, fewer than {}", self.memory));
+        }
+        reasons.extend(candidate.lacks.iter().map(|feature| format!("it lacks {feature}")));
+        reasons
+    }
+}
+
+impl Candidate {
+    fn speed(&self) -> u128 {
+        // An unknown capability is newer than our table, and all recent ones have 128.
+        let cores = self.capability.cores_per_multiprocessor().unwrap_or(128);
+        [self.multiprocessors, cores, self.clock_khz].map(u128::from).iter().product()
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "device {} ({}): {}", self.device.ordinal, self.name, self.reasons.join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const T4: (u32, u32, u32) = (75, 40, 1_590_000);
+    const H100: (u32, u32, u32) = (90, 132, 1_980_000);
+
+    fn machine(cards: &[(u32, u32, u32)]) -> Vec<Candidate> {
+        let candidate = |(ordinal, &(sm, multiprocessors, clock_khz))| Candidate {
+            device: Device { raw: 0, ordinal },
+            name: format!("sm_{sm}"),
+            capability: ComputeCapability::from_number(sm),
+            memory: 1000,
+            multiprocessors,
+            clock_khz,
+            prohibited: false,
+            lacks: Vec::new(),
+        };
+        cards.iter().enumerate().map(candidate).collect()
+    }
+
+    fn fastest(candidates: Vec<Candidate>) -> usize {
+        Requirements::new().choose(candidates, Candidate::speed).unwrap().ordinal
+    }
+
+    #[test]
+    fn an_h100_beats_a_t4_and_a_tie_goes_to_the_first() {
+        assert_eq!(fastest(machine(&[T4, H100, H100])), 1);
+    }
+
+    #[test]
+    fn an_unknown_capability_counts_as_128_cores() {
+        assert_eq!(fastest(machine(&[(90, 10, 999), (990, 10, 1000), (90, 10, 1000)])), 1);
+    }
+
+    #[test]
+    fn a_prohibited_device_never_wins() {
+        let mut candidates = machine(&[H100, (75, 0, 0)]);
+        candidates[0].prohibited = true;
+        assert_eq!(fastest(candidates), 1);
+    }
+
+    #[test]
+    fn every_reason_is_given_for_every_device() {
+        let mut candidates = machine(&[T4, H100]);
+        candidates[0].memory = 999;
+        candidates[1].lacks.push("managed memory");
+        let needs = Requirements::new().compute_capability(ComputeCapability::new(9, 0));
+        assert_eq!(
+            needs.memory(1000).choose(candidates, Candidate::speed).unwrap_err().to_string(),
+            "no CUDA device will do:\n  \
+             device 0 (sm_75): its compute capability is 7.5, below 9.0; \
+             it has 999 bytes of memory, fewer than 1000\n  \
+             device 1 (sm_90): it lacks managed memory"
+        );
+    }
+}

@@ -1,0 +1,76 @@
+//! Starting the driver, and turning its statuses into results.
+
+use std::ffi::{CStr, CString};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use cuda_sys::{CUDA_SUCCESS, CUresult};
+use once_cell::sync::OnceCell;
+
+use crate::{Code, Error, Result, Version};
+
+/// Calls a driver function, and names it in the error.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::check(stringify!($function), cuda_sys::$function($($argument),*))
+    };
+}
+
+/// Calls a driver function whose first parameter is its output, and gives that.
+macro_rules! get {
+    ($function:ident(_ $(, $argument:expr)* $(,)?)) => {{
+        let mut output = std::mem::zeroed();
+        call!($function(&mut output $(, $argument)*)).map(|()| output)
+    }};
+}
+
+#[inline]
+pub(crate) fn check(call: &'static str, status: CUresult) -> Result<()> {
+    if status == CUDA_SUCCESS {
+        Ok(())
+    } else {
+        Err(Error::Driver { call, code: Code::of(status) })
+    }
+}
+
+fn load() -> Result<()> {
+    cuda_sys::lazy::load().map_err(|reason| Error::NoDriver { reason: reason.into() })
+}
+
+pub(crate) fn init() -> Result<()> {
+    static STARTED: OnceCell<()> = OnceCell::new();
+    // SAFETY: the flags must be 0, and nothing else is asked.
+    STARTED.get_or_try_init(|| load().and_then(|()| unsafe { call!(cuInit(0)) })).copied()
+}
+
+/// The newest CUDA version that the installed driver supports. This needs no device.
+#[doc(alias = "cuDriverGetVersion")]
+pub fn driver_version() -> Result<Version> {
+    load()?;
+    // SAFETY: the call only writes its output.
+    let number = unsafe { get!(cuDriverGetVersion(_)) }?;
+    Ok(Version::from_number(number as u32))
+}
+
+pub(crate) fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::invalid(format!("{text:?} holds a NUL character")))
+}
+
+/// The text in a buffer that C has filled, up to its NUL if it has one.
+pub(crate) fn text_in(buffer: &[u8]) -> String {
+    let text = CStr::from_bytes_until_nul(buffer).map_or(buffer, CStr::to_bytes);
+    String::from_utf8_lossy(text).into_owned()
+}
+
+/// No code of a user's runs under our locks, so poison tells nothing, and `Drop` must not panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A driver's handle, which its owner may use from any thread.
+#[derive(Debug)]
+pub(crate) struct Handle<T>(pub *mut T);
+
+// SAFETY: the driver's objects belong to a context, not to a thread, and its calls are thread-safe.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as above; the pointer is never dereferenced on our side.
+unsafe impl<T> Sync for Handle<T> {}

@@ -1,0 +1,199 @@
+mod code;
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+pub use code::Code;
+
+use crate::{ComputeCapability, Rejection};
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. The message names the call, the cause and, where one is known, the remedy.
+///
+/// `Debug` shows that message too, as it is what `main` and `unwrap` print.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
+pub enum Error {
+    /// The driver's library could not be loaded.
+    #[error("no CUDA driver could be loaded ({reason}). Install NVIDIA's driver")]
+    #[non_exhaustive]
+    NoDriver { reason: String },
+
+    /// A driver call failed, and no more is known than its code.
+    #[error("{call} failed: {}", explain(*code))]
+    #[non_exhaustive]
+    Driver { call: &'static str, code: Code },
+
+    /// No device has this ordinal, UUID or PCI address.
+    #[error("there is no CUDA device {wanted}: the driver sees {count} device(s)")]
+    #[non_exhaustive]
+    NoSuchDevice { wanted: String, count: usize },
+
+    /// No device meets the requirements.
+    #[error("no CUDA device will do:{}", list(rejected))]
+    #[non_exhaustive]
+    NoSuitableDevice { rejected: Vec<Rejection> },
+
+    /// The device lacks a feature.
+    #[error("{what} needs a device with {feature}, which device {ordinal} lacks")]
+    #[non_exhaustive]
+    Unsupported { what: &'static str, feature: &'static str, ordinal: usize },
+
+    /// An argument makes no sense in itself.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    InvalidArgument { reason: String },
+
+    /// A buffer would have more than `isize::MAX` bytes.
+    #[error("the size of {len} elements of {element_size} bytes overflows")]
+    #[non_exhaustive]
+    SizeOverflow { len: usize, element_size: usize },
+
+    /// An allocation was refused.
+    #[error("{call} failed: CUDA_ERROR_OUT_OF_MEMORY: there is no room for {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory { call: &'static str, bytes: usize },
+
+    /// The two sides of a copy differ in length.
+    #[error("cannot copy {from} elements to a place for {to}: the lengths must be equal")]
+    #[non_exhaustive]
+    LengthMismatch { from: usize, to: usize },
+
+    /// A range reaches outside its buffer, or ends before it starts.
+    #[error("the range {start}..{end} does not lie within {len} elements")]
+    #[non_exhaustive]
+    OutOfRange { start: usize, end: usize, len: usize },
+
+    /// A stream cannot reach a buffer or kernel.
+    #[error("the stream cannot reach {what}")]
+    #[non_exhaustive]
+    Unreachable { what: String },
+
+    /// Memory is in a use that excludes this one.
+    #[error("the memory is in use: {reason}")]
+    #[non_exhaustive]
+    InUse { reason: &'static str },
+
+    /// A module has no kernel of this name.
+    #[error(
+        "cuModuleGetFunction failed: CUDA_ERROR_NOT_FOUND: the module has no kernel {name:?}. \
+         A C++ kernel keeps its name only if it is `extern \"C\"`"
+    )]
+    #[non_exhaustive]
+    NoSuchKernel { name: String },
+
+    /// A module has no global of this name.
+    #[error("cuModuleGetGlobal failed: CUDA_ERROR_NOT_FOUND: the module has no global {name:?}")]
+    #[non_exhaustive]
+    NoSuchGlobal { name: String },
+
+    /// A kernel's parameters are not those of its Rust type or argument list.
+    #[error("the kernel {kernel:?} has other parameters than those given: {reason}")]
+    #[non_exhaustive]
+    SignatureMismatch { kernel: String, reason: String },
+
+    /// A global has another size than its Rust type.
+    #[error("the global {name:?} has {actual} bytes, but its Rust type has {expected}")]
+    #[non_exhaustive]
+    GlobalSizeMismatch { name: String, expected: usize, actual: usize },
+
+    /// The driver refused a launch for its shape.
+    #[error("{call} failed for {kernel:?}: {code}: {reason}")]
+    #[non_exhaustive]
+    Launch { call: &'static str, code: Code, kernel: String, reason: String },
+
+    /// A file could not be read.
+    #[error("cannot read {}: {error}", path.display())]
+    #[non_exhaustive]
+    File { path: PathBuf, error: std::io::Error },
+
+    /// Bytes are not the image or source that they were given as.
+    #[error("the device code cannot be used: {reason}")]
+    #[non_exhaustive]
+    InvalidImage { reason: String },
+
+    /// The driver refused an image.
+    #[error("cuModuleLoadDataEx failed: {}{}", explain(*code), below(log))]
+    #[non_exhaustive]
+    Load { code: Code, log: String },
+
+    /// A compiler's library could not be loaded.
+    #[error("{compiler} could not be loaded: {reason}")]
+    #[non_exhaustive]
+    NoCompiler { compiler: &'static str, reason: String },
+
+    /// The compiler no longer supports a GPU this old.
+    #[error(
+        "{compiler} compiles for compute capability {oldest} and later, not for {target}. \
+         Use an older toolkit"
+    )]
+    #[non_exhaustive]
+    TargetTooOld { compiler: &'static str, target: ComputeCapability, oldest: ComputeCapability },
+
+    /// A compiler refused a source.
+    #[error("{call} failed: {status}{}", below(log))]
+    #[non_exhaustive]
+    Compile { call: &'static str, status: String, log: String },
+}
+
+impl Error {
+    /// The driver's code: the one that it returned, or would have if a check had not come first.
+    pub fn code(&self) -> Option<Code> {
+        match self {
+            Self::Driver { code, .. } | Self::Launch { code, .. } | Self::Load { code, .. } => {
+                Some(*code)
+            }
+            Self::NoSuchDevice { .. } => Some(Code::INVALID_DEVICE),
+            Self::OutOfMemory { .. } => Some(Code::OUT_OF_MEMORY),
+            Self::NoSuchKernel { .. } | Self::NoSuchGlobal { .. } => Some(Code::NOT_FOUND),
+            Self::File { .. } => Some(Code::FILE_NOT_FOUND),
+            Self::InvalidImage { .. } => Some(Code::INVALID_IMAGE),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is(&self, code: Code) -> bool {
+        self.code() == Some(code)
+    }
+
+    /// Puts a better account in the place of one code.
+    pub(crate) fn when(self, code: Code, better: impl FnOnce() -> Self) -> Self {
+        if self.is(code) { better() } else { self }
+    }
+
+    pub(crate) fn invalid(reason: impl Into<String>) -> Self {
+        Self::InvalidArgument { reason: reason.into() }
+    }
+
+    pub(crate) fn image(reason: impl Into<String>) -> Self {
+        Self::InvalidImage { reason: reason.into() }
+    }
+}
+
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+fn explain(code: Code) -> String {
+    let mut text = code.to_string();
+    for (separator, part) in [(": ", code.description()), (". ", code.remedy())] {
+        text.extend(part.map(|part| [separator, part]).into_iter().flatten());
+    }
+    text
+}
+
+fn list(rejected: &[Rejection]) -> String {
+    rejected.iter().fold(String::new(), |mut text, rejection| {
+        let _ = write!(text, "\n  {rejection}");
+        text
+    })
+}
+
+fn below(log: &str) -> String {
+    if log.is_empty() { String::new() } else { format!("\n{log}") }
+}

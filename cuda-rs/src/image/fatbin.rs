@@ -1,0 +1,69 @@
+//! A bundle of cubins and PTX for several architectures.
+//!
+//! Its header has the magic number, a version, its own length (2 bytes at 6) and that of the rest
+//! (8 bytes at 8). Then come entries, each a header and its code.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use super::{LIMIT, cubin, number};
+use crate::{ComputeCapability, Error, Result};
+
+pub(super) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
+
+const LZ4: usize = 0x2000;
+const ZSTD: usize = 0x8000;
+
+struct Entry<'a> {
+    capability: ComputeCapability,
+    flags: usize,
+    /// The code, compressed if the flags say so.
+    stored: &'a [u8],
+    full_len: usize,
+}
+
+pub(super) fn check(bytes: &[u8]) -> Result<()> {
+    let entries =
+        entries(bytes).ok_or_else(|| Error::image("it is a fatbin cut short or damaged"))?;
+    let plain = entries.iter().filter(|entry| entry.flags & (LZ4 | ZSTD) == 0);
+    plain.filter(|e| e.stored.starts_with(cubin::MAGIC)).try_for_each(|e| cubin::check(e.stored))
+}
+
+/// The code that a device could run, the likeliest first. Drivers that read zstd know parameters
+/// themselves, so such entries are left out.
+pub(super) fn contents(
+    bytes: &[u8],
+    device: ComputeCapability,
+) -> impl Iterator<Item = Cow<'_, [u8]>> {
+    let mut entries = entries(bytes).unwrap_or_default();
+    entries.retain(|entry| entry.capability <= device && entry.flags & ZSTD == 0);
+    entries.sort_by_key(|entry| Reverse(entry.capability));
+    entries.into_iter().filter_map(|entry| match entry.flags & LZ4 {
+        0 => Some(entry.stored.into()),
+        _ => lz4_flex::block::decompress(entry.stored, entry.full_len).ok().map(Cow::Owned),
+    })
+}
+
+fn entries(bytes: &[u8]) -> Option<Vec<Entry<'_>>> {
+    let start = number::<2>(bytes, 6).filter(|&start| start >= 16)?;
+    let mut rest = bytes.get(start..)?.get(..number::<8>(bytes, 8)?)?;
+    let mut entries = Vec::new();
+    while !rest.is_empty() {
+        let (header, after) = rest.split_at_checked(number::<4>(rest, 4)?)?;
+        let padded;
+        (padded, rest) = after.split_at_checked(number::<8>(header, 8)?)?;
+        let flags = number::<4>(header, 40)?;
+        let is_compressed = flags & (LZ4 | ZSTD) != 0;
+        entries.push(Entry {
+            capability: ComputeCapability::from_number(number::<4>(header, 28)? as u32),
+            flags,
+            stored: if is_compressed { padded.get(..number::<4>(header, 16)?)? } else { padded },
+            full_len: if is_compressed {
+                number::<8>(header, 56).filter(|&n| n <= LIMIT)?
+            } else {
+                0
+            },
+        });
+    }
+    Some(entries)
+}

@@ -1,0 +1,180 @@
+use std::alloc::Layout;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use cuda_sys::*;
+
+use super::{LaunchConfig, Params};
+use crate::driver::{Handle, c_string};
+use crate::image::Slot;
+use crate::{Code, Error, Module, Result, attribute, compat};
+
+/// A kernel whose parameters are `P`, such as `(f32, In<f32>, InOut<f32>, u32)`. Clones share it.
+///
+/// The count, sizes and offsets of its parameters have been checked against `P`. The device code
+/// does not tell what they mean: that an `In<f32>` really is a `const float *` is for the caller of
+/// [`Stream::launch`](crate::Stream::launch) to know.
+#[doc(alias = "CUfunction")]
+pub struct Kernel<P> {
+    pub(super) entry: Arc<Entry>,
+    _params: PhantomData<fn(P) -> P>,
+}
+
+/// A kernel, whatever its parameters.
+#[derive(Debug)]
+pub struct Entry {
+    pub(super) raw: Handle<CUfunc_st>,
+    pub(super) module: Module,
+    pub(super) name: String,
+    slots: Vec<Slot>,
+    pub(super) max_threads: u32,
+    pub(super) max_shared_bytes: u32,
+}
+
+/// A launch shape that keeps a device as busy as a kernel can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// The threads in a block.
+    pub block: u32,
+    /// The fewest blocks that fill the device.
+    pub grid: u32,
+}
+
+impl Module {
+    /// The kernel of this name, whose parameters must be `P`.
+    #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
+    pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
+        let entry = self.entry(name)?;
+        P::LAYOUTS.map(|layouts| entry.check_layouts(layouts)).transpose()?;
+        Ok(Kernel { entry: Arc::new(entry), _params: PhantomData })
+    }
+
+    fn entry(&self, name: &str) -> Result<Entry> {
+        let (c_name, _current) = (c_string(name)?, self.context().enter()?);
+        // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
+        let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
+            .map_err(|e| e.when(Code::NOT_FOUND, || Error::NoSuchKernel { name: name.into() }))?;
+        let device = self.context().device();
+        let slots = match self.image() {
+            Some(image) => image.parameters(name, device.compute_capability()?)?,
+            // SAFETY: the kernel lives as long as the module, whose context is current.
+            None => unsafe { compat::parameters(raw) }?,
+        };
+
+        // SAFETY: as above; the call only writes its output.
+        let ask = |attribute| unsafe { get!(cuFuncGetAttribute(_, attribute, raw)) };
+        let max_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32;
+        // Raising the limit costs nothing until a launch asks for the memory.
+        let max_shared_bytes = (device.attribute(attribute::MAX_SHARED_BYTES_PER_BLOCK)?)
+            .saturating_sub(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u32);
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: as above.
+        unsafe { call!(cuFuncSetAttribute(raw, limit, max_shared_bytes as i32)) }?;
+
+        let (raw, module, name) = (Handle(raw), self.clone(), name.into());
+        Ok(Entry { raw, module, name, slots, max_threads, max_shared_bytes })
+    }
+}
+
+impl<P> Kernel<P> {
+    /// Its name in the module.
+    pub fn name(&self) -> &str {
+        &self.entry.name
+    }
+
+    /// A one-dimensional launch of at least `threads` threads, in one block at least. The kernel
+    /// must check its index, as the last block may reach past the end.
+    pub fn grid_for(&self, threads: impl TryInto<u64>) -> Result<LaunchConfig> {
+        let block = self.entry.max_threads.clamp(1, 256);
+        (threads.try_into().ok())
+            .and_then(|threads| i32::try_from(threads.div_ceil(block.into())).ok())
+            .map(|grid| LaunchConfig::new(grid.max(1) as u32, block))
+            .ok_or_else(|| Error::invalid("a grid cannot have that number of threads"))
+    }
+
+    /// The most threads that a block of this kernel can have.
+    #[doc(alias = "cuFuncGetAttribute")]
+    pub fn max_block(&self) -> u32 {
+        self.entry.max_threads
+    }
+
+    /// The most dynamic shared memory that a block of this kernel can have.
+    pub fn max_shared_bytes(&self) -> u32 {
+        self.entry.max_shared_bytes
+    }
+
+    /// The block size with the highest occupancy, if each block has this much dynamic shared memory.
+    #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
+    pub fn best_occupancy(&self, shared_bytes: u32) -> Result<Occupancy> {
+        let _current = self.entry.module.context().enter()?;
+        let (raw, bytes, mut block) = (self.entry.raw.0, shared_bytes as usize, 0);
+        // SAFETY: `self` keeps the kernel alive, and the call only writes its outputs.
+        let grid =
+            unsafe { get!(cuOccupancyMaxPotentialBlockSize(_, &mut block, raw, None, bytes, 0)) }?;
+        Ok(Occupancy { block: block as u32, grid: grid as u32 })
+    }
+
+    /// How many blocks of this shape one multiprocessor can run at once.
+    #[doc(alias = "cuOccupancyMaxActiveBlocksPerMultiprocessor")]
+    pub fn blocks_per_multiprocessor(&self, block: u32, shared_bytes: u32) -> Result<u32> {
+        self.entry.blocks_per_multiprocessor(block, shared_bytes)
+    }
+}
+
+impl Entry {
+    pub(super) fn blocks_per_multiprocessor(&self, block: u32, shared_bytes: u32) -> Result<u32> {
+        if block == 0 {
+            return Err(Error::invalid("a block needs at least one thread"));
+        }
+        if block > self.max_threads || shared_bytes > self.max_shared_bytes {
+            return Ok(0);
+        }
+        let _current = self.module.context().enter()?;
+        let (raw, block, bytes) = (self.raw.0, block as i32, shared_bytes as usize);
+        // SAFETY: `self` keeps the kernel alive, and the call only writes its output.
+        unsafe { get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, raw, block, bytes)) }
+            .map(|blocks| blocks as u32)
+    }
+
+    pub(super) fn check_sizes(&self, sizes: impl ExactSizeIterator<Item = usize>) -> Result<()> {
+        if sizes.len() != self.slots.len() {
+            return self.mismatch(format!("it has {}, not {}", self.slots.len(), sizes.len()));
+        }
+        match sizes.zip(&self.slots).enumerate().find(|(_, (size, slot))| *size != slot.size) {
+            Some((index, (size, slot))) => {
+                self.mismatch(format!("parameter {index} has {} bytes, not {size}", slot.size))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn check_layouts(&self, layouts: &[Layout]) -> Result<()> {
+        self.check_sizes(layouts.iter().map(Layout::size))?;
+        let declared = Slot::pack(layouts.iter().map(|layout| (layout.size(), layout.align())));
+        match declared.iter().zip(&self.slots).enumerate().find(|(_, (ours, its))| ours != its) {
+            Some((index, (ours, its))) => self.mismatch(format!(
+                "parameter {index} is at offset {}, not {}: the types differ in alignment",
+                its.offset, ours.offset
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn mismatch(&self, reason: String) -> Result<()> {
+        Err(Error::SignatureMismatch { kernel: self.name.clone(), reason })
+    }
+}
+
+impl<P> Clone for Kernel<P> {
+    fn clone(&self) -> Self {
+        Self { entry: self.entry.clone(), _params: PhantomData }
+    }
+}
+
+impl<P> fmt::Debug for Kernel<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}

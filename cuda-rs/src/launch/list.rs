@@ -1,0 +1,116 @@
+//! Arguments whose number and types are known only at run time.
+
+use std::alloc::Layout;
+use std::ffi::c_void;
+
+use bytemuck::{NoUninit, Pod};
+
+use super::Entry;
+use super::args::sealed;
+use crate::memory::{Access, HasRegion, Use};
+use crate::{Args, AtomicElement, Atomics, Memory, MemoryMut, Params, Result, UninitBuffer};
+
+/// The parameters of a kernel that is launched with an [`ArgList`].
+#[derive(Debug)]
+pub enum Untyped {}
+
+/// Arguments for a `Kernel<Untyped>`. Their count and sizes are checked at each launch.
+///
+/// ```no_run
+/// # use cuda_rs::{ArgList, Kernel, Untyped};
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// # let stream = gpu.stream()?;
+/// # let module = gpu.compile(cuda_rs::Source::cuda(
+/// #     r#"extern "C" __global__ void scale(float a, float *x) { x[threadIdx.x] *= a; }"#))?;
+/// let scale: Kernel<Untyped> = module.kernel("scale")?;
+/// let mut x = stream.upload(&[1.0f32, 2.0])?;
+/// let mut args = ArgList::new();
+/// args.value(3.0f32).in_out(&mut x);
+/// // SAFETY: each thread scales one of the two floats.
+/// unsafe { stream.launch(&scale, cuda_rs::LaunchConfig::new(1, 2), &mut args) }?;
+/// assert_eq!(stream.download(&x)?, [3.0, 6.0]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct ArgList<'a> {
+    uses: Vec<Option<Use<'a>>>,
+    /// The values, each starting on a word of its own.
+    words: Vec<u128>,
+    sizes: Vec<usize>,
+}
+
+impl<'a> ArgList<'a> {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a plain value.
+    pub fn value<T: NoUninit>(&mut self, value: T) -> &mut Self {
+        self.bytes(bytemuck::bytes_of(&value))
+    }
+
+    /// Adds a plain value, given as its bytes.
+    pub fn bytes(&mut self, value: &[u8]) -> &mut Self {
+        let start = self.words.len();
+        self.words.resize(start + words_for(value.len()), 0);
+        bytemuck::cast_slice_mut(&mut self.words[start..])[..value.len()].copy_from_slice(value);
+        self.sizes.push(value.len());
+        self
+    }
+
+    /// Adds memory as an [`In`](crate::In) takes it.
+    pub fn input(&mut self, memory: &'a impl Memory) -> &mut Self {
+        self.pointer(memory.region().used(Access::Read))
+    }
+
+    /// Adds memory as an [`InOut`](crate::InOut) takes it.
+    pub fn in_out(&mut self, memory: &'a mut impl MemoryMut) -> &mut Self {
+        self.pointer(HasRegion::region(memory).used(Access::Write))
+    }
+
+    /// Adds uninitialised memory, as an [`Out`](crate::Out) takes it.
+    pub fn output<T: Pod>(&mut self, memory: &'a mut UninitBuffer<T>) -> &mut Self {
+        self.pointer(HasRegion::region(memory).used(Access::Write))
+    }
+
+    /// Adds a view as an [`Atomic`](crate::Atomic) takes it.
+    pub fn atomic<T: AtomicElement>(&mut self, atomics: &'a Atomics<'_, T>) -> &mut Self {
+        self.pointer(atomics.region.used(Access::Atomic))
+    }
+
+    fn pointer(&mut self, memory: Option<Use<'a>>) -> &mut Self {
+        self.uses.push(memory);
+        self.value(memory.map_or(0, |memory| memory.region.address))
+    }
+}
+
+fn words_for(bytes: usize) -> usize {
+    bytes.div_ceil(size_of::<u128>())
+}
+
+impl Params for Untyped {}
+
+impl sealed::Params for Untyped {
+    const LAYOUTS: Option<&'static [Layout]> = None;
+}
+
+// `&mut`, because the list holds exclusive borrows, which two threads must not launch at once.
+impl Args<Untyped> for &mut ArgList<'_> {}
+
+impl sealed::Args<Untyped> for &mut ArgList<'_> {
+    fn pass(
+        self,
+        kernel: &Entry,
+        launch: impl FnOnce(&[Option<Use<'_>>], &mut [*mut c_void]) -> Result<()>,
+    ) -> Result<()> {
+        kernel.check_sizes(self.sizes.iter().copied())?;
+        let mut rest = &self.words[..];
+        let mut values = Vec::with_capacity(self.sizes.len());
+        for &size in &self.sizes {
+            values.push(rest.as_ptr().cast_mut().cast());
+            rest = &rest[words_for(size)..];
+        }
+        launch(&self.uses, &mut values)
+    }
+}

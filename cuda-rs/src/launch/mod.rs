@@ -1,0 +1,101 @@
+mod args;
+mod config;
+mod kernel;
+mod list;
+mod refusal;
+
+use std::ffi::c_void;
+
+pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
+pub use config::{Dim, LaunchConfig};
+use cuda_sys::CUstream;
+use kernel::Entry;
+pub use kernel::{Kernel, Occupancy};
+pub use list::{ArgList, Untyped};
+
+use crate::{Result, Stream};
+
+impl Stream {
+    /// Queues a kernel, after all work on any stream that conflicts with its arguments.
+    ///
+    /// The arguments may be dropped or used again as soon as this returns.
+    ///
+    /// # Safety
+    ///
+    /// The caller vouches for the kernel, run in this shape with these arguments:
+    ///
+    /// - it takes each argument for the type that it has here, and stays within its bounds;
+    /// - it does not write an [`In`], reads an [`Out`] only where it has written it, and uses an
+    ///   [`Atomic`] only through system-scope atomics of that size;
+    /// - it has no data race, nor one with other work over its module's globals;
+    /// - it reaches no memory but its arguments, its module's globals and its own.
+    #[doc(alias = "cuLaunchKernel")]
+    #[inline]
+    pub unsafe fn launch<P>(
+        &self,
+        kernel: &Kernel<P>,
+        config: LaunchConfig,
+        args: impl Args<P>,
+    ) -> Result<()> {
+        let entry = &*kernel.entry;
+        if entry.module.context() != self.context() {
+            return Err(entry.module.context().out_of_reach("a kernel", self.context()));
+        }
+        args.pass(entry, |uses, values| {
+            // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
+            // context current, and the caller vouches for the kernel.
+            self.0.submit(uses, || unsafe { entry.launch(self.0.raw(), &config, values) })
+        })
+    }
+}
+
+impl Entry {
+    /// # Safety
+    ///
+    /// `stream` is alive and of the kernel's context, which is current. `values` has a pointer to a
+    /// value of the right size for each parameter, and the kernel is sound with those.
+    #[inline]
+    unsafe fn launch(
+        &self,
+        stream: CUstream,
+        config: &LaunchConfig,
+        values: &mut [*mut c_void],
+    ) -> Result<()> {
+        let LaunchConfig { grid: g, block: b, shared_bytes, cooperative } = *config;
+        let (f, values) = (self.raw.0, values.as_mut_ptr());
+        // SAFETY: the caller vouches for all but the shape, which the driver checks. It copies the
+        // values before it returns.
+        let launched = unsafe {
+            if cooperative {
+                call!(cuLaunchCooperativeKernel(
+                    f,
+                    g.x,
+                    g.y,
+                    g.z,
+                    b.x,
+                    b.y,
+                    b.z,
+                    shared_bytes,
+                    stream,
+                    values
+                ))
+            } else {
+                let extra = std::ptr::null_mut();
+                call!(cuLaunchKernel(
+                    f,
+                    g.x,
+                    g.y,
+                    g.z,
+                    b.x,
+                    b.y,
+                    b.z,
+                    shared_bytes,
+                    stream,
+                    values,
+                    extra
+                ))
+            }
+        };
+        launched.map_err(|error| self.explain(error, config))
+    }
+}

@@ -1,0 +1,143 @@
+use bytemuck::Pod;
+
+use super::{Access, Memory, MemoryMut, Region, bytes_for};
+use crate::{Error, Result, Stream};
+
+/// What a copy can read: any [`Memory`], or a slice, array or `Vec` on the host.
+///
+/// Other crates cannot implement it.
+pub trait CopySource<T>: Sealed<T> {
+    #[doc(hidden)]
+    fn source(&self) -> End<'_>;
+}
+
+/// What a copy can write: any [`MemoryMut`], or a slice, array or `Vec` on the host.
+///
+/// Other crates cannot implement it.
+pub trait CopyDestination<T>: Sealed<T> + SealedMut {
+    #[doc(hidden)]
+    fn destination(&mut self) -> End<'_>;
+}
+
+pub trait Sealed<T> {}
+pub trait SealedMut {}
+
+/// One end of a copy.
+#[derive(Clone, Copy, Debug)]
+pub struct End<'a> {
+    address: u64,
+    pub(super) len: usize,
+    /// `None` for borrowed host memory, which nothing guards once the call has returned.
+    region: Option<Region<'a>>,
+}
+
+impl Stream {
+    /// Copies all of `from` to `to`, which has the same length.
+    ///
+    /// Between buffers this only queues the copy. If either side is a slice, array or `Vec`, it
+    /// returns when the copy has ended.
+    #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
+    #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync"))]
+    pub fn copy<T: Pod>(
+        &self,
+        from: &(impl CopySource<T> + ?Sized),
+        to: &mut (impl CopyDestination<T> + ?Sized),
+    ) -> Result<()> {
+        // SAFETY: both ends are borrowed as they must be, and hold `T`s.
+        unsafe { self.copy_between::<T>(from.source(), to.destination()) }
+    }
+
+    /// Waits for the work that writes `from`, and gives its elements.
+    #[doc(alias = "cuMemcpyDtoH")]
+    pub fn download<M: Memory>(&self, from: &M) -> Result<Vec<M::Element>> {
+        let (from, mut elements) = (from.source(), Vec::<M::Element>::new());
+        elements.try_reserve_exact(from.len).map_err(|_| Error::OutOfMemory {
+            call: "Vec::try_reserve_exact",
+            bytes: from.len * size_of::<M::Element>(),
+        })?;
+        // SAFETY: the vector has room for the elements, which the copy has written if it succeeds.
+        unsafe {
+            self.copy_between::<M::Element>(from, End::host(elements.as_mut_ptr(), from.len))?;
+            elements.set_len(from.len);
+        }
+        Ok(elements)
+    }
+
+    /// # Safety
+    ///
+    /// Both ends have room for their length in `T`s. `from` is initialised and borrowed, and `to`
+    /// is borrowed exclusively.
+    unsafe fn copy_between<T>(&self, from: End<'_>, to: End<'_>) -> Result<()> {
+        if from.len != to.len {
+            return Err(Error::LengthMismatch { from: from.len, to: to.len });
+        }
+        let bytes = bytes_for::<T>(from.len)?;
+        // Only two handles of one global can overlap, and those do so wholly.
+        if bytes == 0 || from.address == to.address {
+            return Ok(());
+        }
+        let uses = [
+            from.region.and_then(|region| region.used(Access::Read)),
+            to.region.and_then(|region| region.used(Access::Write)),
+        ];
+        let queued = self.0.submit(&uses, || {
+            // SAFETY: buffers are guarded by their record of uses, and the rest by the wait below.
+            unsafe { call!(cuMemcpyAsync(to.address, from.address, bytes, self.0.raw())) }
+        });
+        if from.region.is_some() && to.region.is_some() {
+            return queued;
+        }
+        // The slice may be pinned, or managed, so the driver may not have done with it yet.
+        let ended = self.synchronize();
+        if ended.as_ref().is_err_and(|error| !error.code().is_some_and(|code| code.is_fault())) {
+            let _ = self.context().synchronize();
+        }
+        queued.and(ended)
+    }
+}
+
+impl<'a> End<'a> {
+    fn host<T>(first: *const T, len: usize) -> Self {
+        Self { address: first as u64, len, region: None }
+    }
+
+    fn of(region: Region<'a>) -> Self {
+        Self { address: region.address, len: region.len, region: Some(region) }
+    }
+}
+
+impl<M: Memory> Sealed<M::Element> for M {}
+
+impl<M: Memory> CopySource<M::Element> for M {
+    fn source(&self) -> End<'_> {
+        End::of(self.region())
+    }
+}
+
+impl<M: MemoryMut> SealedMut for M {}
+
+impl<M: MemoryMut> CopyDestination<M::Element> for M {
+    fn destination(&mut self) -> End<'_> {
+        End::of(self.region())
+    }
+}
+
+macro_rules! host_ends {
+    ($($host:ty $(where $length:ident)?;)*) => {$(
+        impl<T: Pod $(, const $length: usize)?> Sealed<T> for $host {}
+        impl<T: Pod $(, const $length: usize)?> SealedMut for $host {}
+
+        impl<T: Pod $(, const $length: usize)?> CopySource<T> for $host {
+            fn source(&self) -> End<'_> {
+                End::host(self.as_ptr(), self.len())
+            }
+        }
+
+        impl<T: Pod $(, const $length: usize)?> CopyDestination<T> for $host {
+            fn destination(&mut self) -> End<'_> {
+                End::host(self.as_mut_ptr(), self.len())
+            }
+        }
+    )*};
+}
+host_ends!([T]; Vec<T>; [T; N] where N;);

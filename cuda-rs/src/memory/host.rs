@@ -1,0 +1,206 @@
+use std::alloc::Layout;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::ptr::{self, NonNull};
+
+use bytemuck::Pod;
+use cuda_sys::{CU_MEM_ATTACH_HOST, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE};
+
+use super::allocation::refused;
+use super::attach::{Attachment, Hold, Side};
+use super::slice::slicing;
+use super::{Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Region};
+use super::{bytes_for, extent};
+use crate::{Context, Result, attribute};
+
+/// Elements that both the host and a device can reach: pinned, managed or pageable memory.
+///
+/// Kernels and copies take it as they take a [`DeviceBuffer`](crate::DeviceBuffer). The host
+/// reaches it through views, which wait for that work, as dropping it does.
+///
+/// ```no_run
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// # let stream = gpu.stream()?;
+/// let mut pinned = gpu.pinned::<u32>(3)?;
+/// pinned.write()?.copy_from_slice(&[1, 2, 3]);
+/// let on_device = stream.upload(&pinned)?;
+/// stream.copy(&on_device.slice(1..)?, &mut pinned.slice_mut(..2)?)?;
+/// assert_eq!(*pinned.read()?, [2, 3, 3]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct HostBuffer<T> {
+    allocation: Allocation,
+    len: usize,
+    _elements: PhantomData<T>,
+}
+
+/// The elements of a [`HostBuffer`], for the host to read.
+#[derive(Debug)]
+pub struct View<'a, T> {
+    elements: &'a [T],
+    _hold: Option<Hold<'a>>,
+}
+
+/// The elements of a [`HostBuffer`], for the host to read and write.
+#[derive(Debug)]
+pub struct ViewMut<'a, T> {
+    elements: &'a mut [T],
+}
+
+impl Context {
+    /// `len` zeros in page-locked host memory, which copies use at full speed and asynchronously.
+    #[doc(alias("cuMemHostAlloc", "cuMemAllocHost"))]
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
+        self.device().require(attribute::UNIFIED_ADDRESSING, "pinned memory")?;
+        let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+        // SAFETY: the call gives new pinned memory, whose address unified addressing shares.
+        unsafe {
+            self.zeroed(
+                len,
+                Kind::Pinned,
+                |bytes| Ok(get!(cuMemHostAlloc(_, bytes, flags))? as u64),
+            )
+        }
+    }
+
+    /// `len` zeros in managed memory, which moves to whichever processor touches it.
+    #[doc(alias = "cuMemAllocManaged")]
+    pub fn managed<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
+        self.device().require(attribute::MANAGED_MEMORY, "a managed buffer")?;
+        let concurrent = self.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)?;
+        let kind = Kind::Managed((!concurrent).then(Attachment::on_host));
+        let flags = CU_MEM_ATTACH_HOST.0 as _;
+        // SAFETY: the call gives new managed memory, which this flag opens to the host.
+        unsafe { self.zeroed(len, kind, |bytes| get!(cuMemAllocManaged(_, bytes, flags))) }
+    }
+
+    /// Takes over ordinary memory, for a device with pageable memory access to use where it is.
+    pub fn pageable<T: Pod>(&self, elements: Vec<T>) -> Result<HostBuffer<T>> {
+        self.device().require(attribute::PAGEABLE_MEMORY_ACCESS, "using ordinary memory")?;
+        let len = elements.len();
+        let allocation = if bytes_for::<T>(len)? == 0 {
+            Allocation::empty(self)
+        } else {
+            let kind = Kind::Pageable(Layout::for_value(&elements[..]));
+            let address = Box::into_raw(elements.into_boxed_slice()).cast::<T>() as u64;
+            // SAFETY: the box is ours now, and was allocated with that layout.
+            unsafe { Allocation::adopt(self, address, kind) }
+        };
+        Ok(HostBuffer { allocation, len, _elements: PhantomData })
+    }
+
+    /// # Safety
+    ///
+    /// `allocate` gives that many bytes of new memory of this kind, which the host may write.
+    unsafe fn zeroed<T>(
+        &self,
+        len: usize,
+        kind: Kind,
+        allocate: impl FnOnce(usize) -> Result<u64>,
+    ) -> Result<HostBuffer<T>> {
+        let bytes = bytes_for::<T>(len)?;
+        let allocation = if bytes == 0 {
+            Allocation::empty(self)
+        } else {
+            let _current = self.enter()?;
+            let address = allocate(bytes).map_err(refused(bytes))?;
+            // SAFETY: the caller vouches for the memory.
+            unsafe {
+                ptr::write_bytes(address as *mut u8, 0, bytes);
+                Allocation::adopt(self, address, kind)
+            }
+        };
+        Ok(HostBuffer { allocation, len, _elements: PhantomData })
+    }
+}
+
+impl<T: Pod> HostBuffer<T> {
+    extent!();
+    slicing!();
+
+    /// Waits for the work that writes the buffer, and lends its elements.
+    ///
+    /// A device may go on reading it meanwhile. The exception is managed memory on a device without
+    /// concurrent managed access, where such work fails with [`Error::InUse`](crate::Error::InUse).
+    pub fn read(&self) -> Result<View<'_, T>> {
+        let _hold = self.allocation.hold(Side::Host)?;
+        self.allocation.usage.await_writes()?;
+        // SAFETY: the elements are initialised and open to the host. No work writes them now, and
+        // queueing any needs `&mut self`.
+        Ok(View { elements: unsafe { &*self.elements() }, _hold })
+    }
+
+    /// Waits for all work that uses the buffer, and lends its elements.
+    pub fn write(&mut self) -> Result<ViewMut<'_, T>> {
+        self.allocation.drop_forgotten_holds();
+        self.allocation.usage.await_all(false)?;
+        self.allocation.hold(Side::Host)?;
+        // SAFETY: the elements are initialised and open to the host. No work uses them now, and
+        // none can be queued while `self` is borrowed.
+        Ok(ViewMut { elements: unsafe { &mut *self.elements() } })
+    }
+
+    /// Waits for all work that uses the buffer, and lends its elements as atomics, which the host
+    /// and kernels may then use at the same time.
+    ///
+    /// Managed memory needs concurrent managed access for this, and pinned memory host-native
+    /// atomics.
+    pub fn atomics(&mut self) -> Result<Atomics<'_, T>>
+    where
+        T: AtomicElement,
+    {
+        let device = self.allocation.context.device();
+        match self.allocation.kind {
+            Kind::Pinned => device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?,
+            Kind::Managed(_) => {
+                device.require(attribute::CONCURRENT_MANAGED_ACCESS, "managed atomics")?;
+            }
+            _ => {}
+        }
+        self.allocation.usage.await_all(true)?;
+        // SAFETY: the elements are initialised and open to both sides. No work uses them now, and
+        // while `self` is borrowed only the view leads to them.
+        unsafe { Atomics::new(self.region(), self.allocation.address) }
+    }
+
+    fn elements(&self) -> *mut [T] {
+        let first = NonNull::new(self.allocation.address as *mut T).unwrap_or(NonNull::dangling());
+        ptr::slice_from_raw_parts_mut(first.as_ptr(), self.len)
+    }
+}
+
+impl<T> HasRegion for HostBuffer<T> {
+    #[inline]
+    fn region(&self) -> Region<'_> {
+        Region::whole(&self.allocation, self.len)
+    }
+}
+
+impl<T: Pod> Memory for HostBuffer<T> {
+    type Element = T;
+}
+
+impl<T: Pod> MemoryMut for HostBuffer<T> {}
+
+impl<T> Deref for View<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.elements
+    }
+}
+
+impl<T> Deref for ViewMut<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.elements
+    }
+}
+
+impl<T> DerefMut for ViewMut<'_, T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.elements
+    }
+}

@@ -1,0 +1,81 @@
+mod allocation;
+mod atomics;
+mod attach;
+mod copy;
+mod device;
+mod fill;
+mod host;
+mod order;
+mod pointer;
+mod slice;
+mod submit;
+
+pub(crate) use allocation::{Allocation, Kind, bytes_for};
+pub use atomics::{AtomicElement, Atomics};
+use bytemuck::Pod;
+pub use copy::{CopyDestination, CopySource};
+use cuda_sys::CUdeviceptr;
+pub use device::{DeviceBuffer, UninitBuffer};
+pub use host::{HostBuffer, View, ViewMut};
+pub(crate) use order::Access;
+pub use pointer::{MemoryKind, PointerInfo};
+pub use slice::{Slice, SliceMut};
+pub(crate) use submit::Use;
+
+/// Initialised elements that a device can read: a buffer, a part of one, or a global.
+///
+/// Other crates cannot implement it.
+pub trait Memory: HasRegion {
+    /// The type of its elements.
+    type Element: Pod;
+}
+
+/// [`Memory`] that a device can also write, when it is lent by `&mut`.
+pub trait MemoryMut: Memory {}
+
+/// Seals [`Memory`].
+pub trait HasRegion {
+    #[doc(hidden)]
+    fn region(&self) -> Region<'_>;
+}
+
+/// Some elements of an allocation.
+#[derive(Clone, Copy, Debug)]
+pub struct Region<'a> {
+    pub(crate) allocation: &'a Allocation,
+    pub(crate) address: CUdeviceptr,
+    pub(crate) len: usize,
+}
+
+impl<'a> Region<'a> {
+    #[inline]
+    pub(crate) fn whole(allocation: &'a Allocation, len: usize) -> Self {
+        Self { allocation, address: allocation.address, len }
+    }
+
+    #[inline]
+    pub(crate) fn used(self, access: Access) -> Option<Use<'a>> {
+        Some(Use { region: self, access })
+    }
+}
+
+/// The methods that all buffers and slices have alike.
+macro_rules! extent {
+    () => {
+        /// The number of elements.
+        pub fn len(&self) -> usize {
+            crate::memory::HasRegion::region(self).len
+        }
+
+        /// Whether there are no elements.
+        pub fn is_empty(&self) -> bool {
+            self.len() == 0
+        }
+
+        /// Where a device finds the first element.
+        pub fn address(&self) -> u64 {
+            crate::memory::HasRegion::region(self).address
+        }
+    };
+}
+use extent;

@@ -1,0 +1,62 @@
+use std::ops::Range;
+
+use cuda_sys::*;
+
+use crate::{Context, Result};
+
+/// What kind of memory the driver takes an address for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryKind {
+    /// A device's own memory.
+    Device,
+    /// Page-locked host memory.
+    Pinned,
+    /// Managed memory.
+    Managed,
+}
+
+/// What the driver knows of an address, from [`Context::pointer_info`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PointerInfo {
+    /// The kind of memory.
+    pub kind: MemoryKind,
+    /// The ordinal of the device that it was allocated on or for.
+    pub ordinal: usize,
+    /// Where the host finds it, if the host can reach it.
+    pub host_address: Option<u64>,
+    /// The addresses of the allocation that it lies in.
+    pub range: Range<u64>,
+}
+
+impl Context {
+    /// What the driver knows of an address, or `None` if it is in no memory of the driver's.
+    #[doc(alias("cuPointerGetAttribute", "cuPointerGetAttributes"))]
+    pub fn pointer_info(&self, address: u64) -> Result<Option<PointerInfo>> {
+        let (mut memory_type, mut managed, mut ordinal) = (0u32, 0u32, 0u32);
+        let (mut host, mut start, mut size) = (0u64, 0u64, 0usize);
+        let questions = [
+            (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (&raw mut memory_type).cast()),
+            (CU_POINTER_ATTRIBUTE_IS_MANAGED, (&raw mut managed).cast()),
+            (CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (&raw mut ordinal).cast()),
+            (CU_POINTER_ATTRIBUTE_HOST_POINTER, (&raw mut host).cast()),
+            (CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, (&raw mut start).cast()),
+            (CU_POINTER_ATTRIBUTE_RANGE_SIZE, (&raw mut size).cast()),
+        ];
+        let (mut names, mut answers) = (questions.map(|q| q.0), questions.map(|q| q.1));
+        let (count, names, answers) = (names.len() as _, names.as_mut_ptr(), answers.as_mut_ptr());
+        let _current = self.enter()?;
+        // SAFETY: each answer has room for its attribute, and the address is only looked up.
+        unsafe { call!(cuPointerGetAttributes(count, names, answers, address)) }?;
+
+        let kind = match CUmemorytype(memory_type as _) {
+            _ if managed != 0 => MemoryKind::Managed,
+            CU_MEMORYTYPE_DEVICE => MemoryKind::Device,
+            CU_MEMORYTYPE_HOST => MemoryKind::Pinned,
+            _ => return Ok(None),
+        };
+        let (host_address, range) = ((host != 0).then_some(host), start..start + size as u64);
+        Ok(Some(PointerInfo { kind, ordinal: ordinal as usize, host_address, range }))
+    }
+}

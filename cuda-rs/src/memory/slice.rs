@@ -1,0 +1,104 @@
+//! Borrowed parts of a buffer, which share its record of uses.
+
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use bytemuck::Pod;
+
+use super::{HasRegion, Memory, MemoryMut, Region, extent};
+use crate::{Error, Result};
+
+/// Part of a buffer, to read. Work on it is ordered as if it used the whole buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Slice<'a, T>(Region<'a>, PhantomData<&'a [T]>);
+
+/// Part of a buffer, to read or write. Work on it is ordered as if it used the whole buffer.
+#[derive(Debug)]
+pub struct SliceMut<'a, T>(Region<'a>, PhantomData<&'a mut [T]>);
+
+impl Region<'_> {
+    pub(super) fn part<T>(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        // No buffer is as long as `usize::MAX`, so a bound that saturates is still refused.
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        if start > end || end > self.len {
+            return Err(Error::OutOfRange { start, end, len: self.len });
+        }
+        let address = self.address + (start * size_of::<T>()) as u64;
+        Ok(Self { address, len: end - start, ..self })
+    }
+}
+
+/// The methods that take part of something that can be written.
+macro_rules! slicing {
+    () => {
+        /// The elements in `range`, to read.
+        pub fn slice(
+            &self,
+            range: impl std::ops::RangeBounds<usize>,
+        ) -> Result<crate::Slice<'_, T>> {
+            self.region().part::<T>(range).map(crate::Slice::of)
+        }
+
+        /// The elements in `range`, to read or write.
+        pub fn slice_mut(
+            &mut self,
+            range: impl std::ops::RangeBounds<usize>,
+        ) -> Result<crate::SliceMut<'_, T>> {
+            self.region().part::<T>(range).map(crate::SliceMut::of)
+        }
+    };
+}
+pub(super) use slicing;
+
+impl<'a, T: Pod> Slice<'a, T> {
+    extent!();
+
+    pub(super) fn of(region: Region<'a>) -> Self {
+        Self(region, PhantomData)
+    }
+
+    /// The elements in `range`.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.part::<T>(range).map(Self::of)
+    }
+}
+
+impl<'a, T: Pod> SliceMut<'a, T> {
+    extent!();
+    slicing!();
+
+    pub(super) fn of(region: Region<'a>) -> Self {
+        Self(region, PhantomData)
+    }
+}
+
+impl<T> HasRegion for Slice<'_, T> {
+    fn region(&self) -> Region<'_> {
+        self.0
+    }
+}
+
+impl<T> HasRegion for SliceMut<'_, T> {
+    fn region(&self) -> Region<'_> {
+        self.0
+    }
+}
+
+impl<T: Pod> Memory for Slice<'_, T> {
+    type Element = T;
+}
+
+impl<T: Pod> Memory for SliceMut<'_, T> {
+    type Element = T;
+}
+
+impl<T: Pod> MemoryMut for SliceMut<'_, T> {}

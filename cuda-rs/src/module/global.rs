@@ -1,0 +1,108 @@
+use std::marker::PhantomData;
+use std::slice;
+
+use bytemuck::Pod;
+
+use super::Module;
+use crate::driver::{c_string, lock};
+use crate::memory::{Allocation, HasRegion, Kind, Region, bytes_for};
+use crate::{
+    AtomicElement, Atomics, Code, Error, Memory, MemoryKind, MemoryMut, Result, attribute,
+};
+
+/// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
+///
+/// Any launch may touch it, so it is never lent as a reference, and no one can tell which launches
+/// to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to one
+/// stream's order instead, [copy](crate::Stream::copy) it as [`Memory`] of one element.
+///
+/// ```no_run
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// let module = gpu.compile(cuda_rs::Source::cuda("__device__ int table[2] = {1, 2};"))?;
+/// let mut table = module.global::<[i32; 2]>("table")?;
+/// assert_eq!(table.get()?, [1, 2]);
+/// table.set([3, 4])?;
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Global<T> {
+    allocation: Allocation,
+    module: Module,
+    _value: PhantomData<T>,
+}
+
+impl Module {
+    /// The global of this name, which must have the size of a `T`.
+    #[doc(alias = "cuModuleGetGlobal")]
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
+        let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
+        let (c_name, _current) = (c_string(name)?, self.context().enter()?);
+        // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
+        let address =
+            unsafe { get!(cuModuleGetGlobal(_, &mut actual, self.raw(), c_name.as_ptr())) }
+                .map_err(|e| {
+                    e.when(Code::NOT_FOUND, || Error::NoSuchGlobal { name: name.into() })
+                })?;
+        if actual != expected {
+            return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
+        }
+        // SAFETY: the module is kept beside it.
+        let allocation = unsafe { Allocation::adopt(self.context(), address, Kind::Global) };
+        Ok(Global { allocation, module: self.clone(), _value: PhantomData })
+    }
+}
+
+impl<T: Pod> Global<T> {
+    /// Where a device finds it.
+    pub fn address(&self) -> u64 {
+        self.region().address
+    }
+
+    /// Waits for all the context's work, and gives the value.
+    pub fn get(&self) -> Result<T> {
+        let (context, mut value) = (self.module.context(), T::zeroed());
+        context.synchronize()?;
+        context.stream()?.copy(self, slice::from_mut(&mut value))?;
+        Ok(value)
+    }
+
+    /// Waits for all the context's work, and sets the value.
+    pub fn set(&mut self, value: T) -> Result<()> {
+        let context = self.module.context();
+        context.synchronize()?;
+        context.stream()?.copy(&[value], self)
+    }
+
+    /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.
+    ///
+    /// The device needs concurrent managed access. This waits for nothing.
+    pub fn atomics<E: AtomicElement>(&self) -> Result<Atomics<'_, E>> {
+        let (context, width) = (self.module.context(), size_of::<E>());
+        let info = context.pointer_info(self.address())?;
+        let host = (info.filter(|info| info.kind == MemoryKind::Managed))
+            .and_then(|info| info.host_address)
+            .ok_or_else(|| Error::invalid("only a managed global has atomics"))?;
+        context.device().require(attribute::CONCURRENT_MANAGED_ACCESS, "managed atomics")?;
+        if size_of::<T>() % width != 0 {
+            return Err(Error::invalid("the global is not a whole number of atomics of this size"));
+        }
+        if *lock(&self.module.0.atomic_widths).entry(self.address()).or_insert(width) != width {
+            return Err(Error::InUse { reason: "the global was lent as atomics of another size" });
+        }
+        // SAFETY: the global is managed, initialised, and lives as long as `self`. Rust code only
+        // ever reaches it through atomics, all of this size.
+        unsafe { Atomics::new(Region::whole(&self.allocation, size_of::<T>() / width), host) }
+    }
+}
+
+impl<T> HasRegion for Global<T> {
+    fn region(&self) -> Region<'_> {
+        Region::whole(&self.allocation, 1)
+    }
+}
+
+impl<T: Pod> Memory for Global<T> {
+    type Element = T;
+}
+
+impl<T: Pod> MemoryMut for Global<T> {}

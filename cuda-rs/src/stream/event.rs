@@ -1,0 +1,95 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuda_sys::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CUevent_st, CUstream};
+
+use super::{Queue, Ticket};
+use crate::driver::{Handle, lock};
+use crate::{Error, Result};
+
+/// A point in a stream's work, from [`Stream::record`](crate::Stream::record).
+///
+/// ```no_run
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// let start = stream.record()?;
+/// let zeros = stream.zeros::<f32>(1 << 20)?;
+/// println!("{:?}", stream.record()?.elapsed_since(&start)?);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+#[doc(alias = "CUevent")]
+pub struct Event {
+    raw: Handle<CUevent_st>,
+    queue: Arc<Queue>,
+    ticket: Ticket,
+    /// Ours, which only order work, take no time stamp and are used again.
+    timed: bool,
+}
+
+impl Event {
+    pub(crate) fn record(queue: &Arc<Queue>, timed: bool) -> Result<Self> {
+        let _current = queue.context.enter()?;
+        let spare = if timed { None } else { lock(&queue.spare_events).pop() };
+        let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
+        let raw = match spare {
+            Some(raw) => raw,
+            // SAFETY: the call only writes its output.
+            None => Handle(unsafe { get!(cuEventCreate(_, flags.0 as _)) }?),
+        };
+        let event = Self { raw, queue: queue.clone(), ticket: queue.last_ticket(), timed };
+        // SAFETY: both are alive and of this context. Earlier waits for a spare event keep to the
+        // state that it had then.
+        unsafe { call!(cuEventRecord(event.raw.0, queue.raw())) }?;
+        Ok(event)
+    }
+
+    /// Blocks until the event has happened.
+    #[doc(alias = "cuEventSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: `self` keeps the event alive.
+        self.queue.wait(self.ticket, || unsafe { call!(cuEventSynchronize(self.raw.0)) })
+    }
+
+    /// Whether the event has happened.
+    #[doc(alias = "cuEventQuery")]
+    pub fn is_done(&self) -> Result<bool> {
+        // SAFETY: `self` keeps the event alive.
+        self.queue.observe(self.ticket, || unsafe { call!(cuEventQuery(self.raw.0)) })
+    }
+
+    /// Waits for both events, and gives the device's time between them, to about half a
+    /// microsecond. It is zero if `start` came later.
+    #[doc(alias = "cuEventElapsedTime")]
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        if self.queue.context != start.queue.context {
+            return Err(Error::invalid("events of two contexts have no common clock"));
+        }
+        start.synchronize()?;
+        self.synchronize()?;
+        let _current = self.queue.context.enter()?;
+        // SAFETY: both events are alive.
+        let milliseconds = unsafe { get!(cuEventElapsedTime(_, start.raw.0, self.raw.0)) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    /// Makes the later work of `stream` wait for this event.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is alive, and its context is current.
+    pub(crate) unsafe fn hold_up(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: `self` keeps the event alive, and the caller the stream.
+        unsafe { call!(cuStreamWaitEvent(stream, self.raw.0, 0)) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        if !self.timed {
+            lock(&self.queue.spare_events).push(Handle(self.raw.0));
+        } else if let Ok(_current) = self.queue.context.enter() {
+            // SAFETY: nothing else holds the event, and the driver keeps it until it has happened.
+            let _ = unsafe { call!(cuEventDestroy(self.raw.0)) };
+        }
+    }
+}

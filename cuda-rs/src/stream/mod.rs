@@ -1,0 +1,59 @@
+mod event;
+mod queue;
+
+use std::sync::Arc;
+
+pub use event::Event;
+pub(crate) use queue::{Queue, Ticket};
+
+use crate::{Context, Result};
+
+/// A line of work for a device, which runs in the order that it was queued. Clones share it.
+///
+/// Streams run independently of each other and of the legacy default stream, but for the buffers
+/// that they share: work waits for earlier work on any stream that it conflicts with. Dropping a
+/// stream neither waits for its work nor cancels it.
+#[derive(Clone, Debug)]
+#[doc(alias = "CUstream")]
+pub struct Stream(pub(crate) Arc<Queue>);
+
+impl Context {
+    /// A new stream.
+    #[doc(alias = "cuStreamCreate")]
+    pub fn stream(&self) -> Result<Stream> {
+        Ok(Stream(Arc::new(Queue::new(self)?)))
+    }
+}
+
+impl Stream {
+    /// Its context.
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// Blocks until the work queued so far has finished.
+    #[doc(alias = "cuStreamSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Whether the work queued so far has finished.
+    #[doc(alias = "cuStreamQuery")]
+    pub fn is_done(&self) -> Result<bool> {
+        self.0.is_done()
+    }
+
+    /// An event that happens when the work queued so far has finished.
+    #[doc(alias("cuEventCreate", "cuEventRecord"))]
+    pub fn record(&self) -> Result<Event> {
+        Event::record(&self.0, true)
+    }
+
+    /// Makes all later work on this stream wait for an event, of any stream or context.
+    #[doc(alias = "cuStreamWaitEvent")]
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        let _current = self.context().enter()?;
+        // SAFETY: `self` keeps the stream alive.
+        unsafe { event.hold_up(self.0.raw()) }
+    }
+}

@@ -1,0 +1,72 @@
+#include <cooperative_groups.h>
+#include <cuda_awbarrier_primitives.h>
+
+namespace cg = cooperative_groups;
+
+// The sum over a warp, in its first lane.
+static __device__ double warp_sum(double value) {
+    for (int distance = 16; distance > 0; distance >>= 1)
+        value += __shfl_down_sync(~0u, value, distance);
+    return value;
+}
+
+// The sum over a block of whole warps, in its first thread.
+static __device__ double block_sum(double value, __mbarrier_t *barrier) {
+    extern __shared__ double of_warp[];
+    value = warp_sum(value);
+    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
+
+    const __mbarrier_token_t phase = __mbarrier_arrive(barrier);
+    while (!__mbarrier_test_wait(barrier, phase)) {}
+
+    if (threadIdx.x >= 32) return 0;
+    return warp_sum(threadIdx.x < blockDim.x / 32 ? of_warp[threadIdx.x] : 0);
+}
+
+static __device__ float4 scaled(float4 v, double by) {
+    return make_float4(v.x * by, v.y * by, v.z * by, v.w * by);
+}
+
+// Divides `a` and `b`, which are aligned to 16 bytes, by the root of their dot product.
+// `of_block` has room for a sum from each block. The launch is cooperative.
+extern "C" __global__ void normVecByDotProductAWBarrier(float *a, float *b, double *of_block, int n) {
+    __shared__ __mbarrier_t barrier;
+    if (threadIdx.x == 0) __mbarrier_init(&barrier, blockDim.x);
+    __syncthreads();
+
+    const cg::grid_group grid = cg::this_grid();
+    const int me = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x;
+    // Four elements at a time, and the last few singly.
+    float4 *const a4 = reinterpret_cast<float4 *>(a), *const b4 = reinterpret_cast<float4 *>(b);
+    const int quads = n / 4, single = 4 * quads + me;
+
+    double sum = me < n % 4 ? a[single] * b[single] : 0;
+    int i = me;
+    for (; i < quads; i += threads) {
+        const float4 x = a4[i], y = b4[i];
+        sum += (double(x.x * y.x) + double(x.y * y.y)) + (double(x.z * y.z) + double(x.w * y.w));
+    }
+    sum = block_sum(sum, &barrier);
+    if (threadIdx.x == 0) of_block[blockIdx.x] = sum;
+    grid.sync();
+
+    if (blockIdx.x == 0) {
+        sum = 0;
+        for (int block = threadIdx.x; block < gridDim.x; block += blockDim.x) sum += of_block[block];
+        sum = block_sum(sum, &barrier);
+        if (threadIdx.x == 0) of_block[0] = 1 / sqrt(sum);
+    }
+    grid.sync();
+
+    // Backwards, since what was read last is still in the cache.
+    const double factor = of_block[0];
+    while ((i -= threads) >= 0) {
+        const float4 x = a4[i], y = b4[i];
+        a4[i] = scaled(x, factor);
+        b4[i] = scaled(y, factor);
+    }
+    if (me < n % 4) {
+        a[single] *= factor;
+        b[single] *= factor;
+    }
+}

@@ -1,0 +1,4 @@
+extern "C" __global__ void vector_add(const float *a, const float *b, float *c, int n) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) c[i] = a[i] + b[i];
+}

@@ -1,0 +1,116 @@
+//! Compiles NVVM IR at run time, and shares its two managed globals between the host and a kernel.
+//!
+//! The IR is `uvmlite64.ll` in the working directory, or else the copy that is built in.
+
+use std::io::ErrorKind;
+use std::panic::Location;
+use std::process::ExitCode;
+use std::sync::atomic::Ordering::SeqCst;
+
+use cuda_rs::{Device, Error, Global, InOut, Kernel, LaunchConfig, MemoryKind, Source, attribute};
+use samples::{FAILURE, Failure, Outcome, Style, say, write_out};
+
+const FILE: &str = "uvmlite64.ll";
+
+fn main() -> ExitCode {
+    samples::run(Style::Uvmlite, run)
+}
+
+fn run() -> Outcome {
+    let device = init_device()?;
+    let gpu = device.create_context()?;
+
+    let ir = match std::fs::read(FILE) {
+        Ok(ir) => ir,
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            include_bytes!("../../kernels/uvmlite64.ll").into()
+        }
+        Err(error) => return Failure::with(FAILURE, format!("Error reading file {FILE}\n{error}")),
+    };
+    say!("NVVM IR ll file loaded");
+    let source = Source::nvvm_ir(ir).named(FILE);
+    let compiled = source.compile(device.compute_capability()?).or_else(|error| {
+        let call = match error {
+            Error::NoCompiler { .. } => "nvvmCreateProgram",
+            _ => "nvvmCompileProgram",
+        };
+        Failure::with(FAILURE, format!("{call}: Failed\n{error}"))
+    })?;
+    say!("PTX generated:\n{}", compiled.ptx());
+
+    let module = gpu.load_ptx(compiled.ptx())?;
+    let kernel: Kernel<(InOut<i32>,)> = module.kernel("test_kernel")?;
+    let (mut xxx, mut yyy) = (module.global::<i32>("xxx")?, module.global::<i32>("yyy")?);
+    for global in [&xxx, &yyy] {
+        let info = gpu.pointer_info(global.address())?;
+        check(info.is_some_and(|info| info.kind == MemoryKind::Managed))?;
+    }
+
+    let (x, y) = (add(&mut xxx, 0)?, add(&mut yyy, 0)?);
+    say!("The initial value of xxx initialized by the device = {x}");
+    say!("The initial value of yyy initialized by the device = {y}");
+    check(x == 10)?;
+    check(y == 100)?;
+    add(&mut xxx, 1)?;
+    add(&mut yyy, 11)?;
+    say!("The host added 1 and 11 to xxx and yyy.");
+
+    let stream = gpu.stream()?;
+    // SAFETY: the one thread touches `xxx` and `yyy` alone. Whoever replaces the IR vouches for it.
+    unsafe { stream.launch(&kernel, LaunchConfig::new(1, 1), (&mut xxx,)) }?;
+    gpu.synchronize()?;
+
+    say!("kernel added 20 and 30 to xxx and yyy, respectively.");
+    let (x, y) = (add(&mut xxx, 0)?, add(&mut yyy, 0)?);
+    say!("The final value checked in the host: xxx = {x}, yyy = {y}");
+    Ok(())
+}
+
+fn init_device() -> Outcome<Device> {
+    let none = "cudaDeviceInit error: no devices supporting CUDA";
+    let device = match Device::get(0) {
+        Err(
+            cause @ (Error::NoDriver { .. }
+            | Error::NoSuchDevice { .. }
+            | Error::Driver { call: "cuInit", .. }),
+        ) => return Failure::with(FAILURE, format!("{none}\n{cause}")),
+        other => other?,
+    };
+    say!("Using CUDA Device [0]: {}", device.name()?);
+    let capability = device.compute_capability()?;
+    say!("compute capability = {capability}");
+    if capability.major < 5 {
+        return Failure::with(FAILURE, "Device 0 is not sm_50 or later");
+    }
+    for (feature, what) in [
+        (attribute::MANAGED_MEMORY, "managed memory"),
+        (attribute::UNIFIED_ADDRESSING, "a unified address space"),
+    ] {
+        if !device.attribute(feature)? {
+            write_out(format_args!("This device does not support {what}."));
+            return Err(Failure::Exit(0));
+        }
+    }
+    Ok(device)
+}
+
+/// Adds to a managed global, and gives what it held: in place, if the device lets the host in.
+fn add(global: &mut Global<i32>, amount: i32) -> Outcome<i32> {
+    match global.atomics::<i32>() {
+        Err(Error::Unsupported { .. }) => {}
+        cells => return Ok(cells?[0].fetch_add(amount, SeqCst)),
+    }
+    let old = global.get()?;
+    global.set(old.wrapping_add(amount))?;
+    Ok(old)
+}
+
+#[track_caller]
+fn check(holds: bool) -> Outcome {
+    let at = Location::caller();
+    if holds {
+        Ok(())
+    } else {
+        Failure::with(FAILURE, format!("Failed check at {}:{}", at.file(), at.line()))
+    }
+}

@@ -1,0 +1,146 @@
+//! The helpers of `helper_cuda_drvapi.h`. Its `getCudaAttribute` is [`Device::attribute`], and its
+//! `checkCudaErrors` is `?`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use cuda_rs::{Code, ComputeCapability, ComputeMode, Device, Error, attribute};
+
+use crate::flags::Flags;
+use crate::{FAILURE, Failure, Outcome};
+
+/// Rounds half away from zero.
+pub fn ftoi(value: f32) -> i32 {
+    (f64::from(value) + 0.5_f64.copysign(value.into())) as i32
+}
+
+/// `findCudaDeviceDRV`: the device that `-device` names, or else the fastest.
+pub fn find_device(flags: &Flags) -> Outcome<Device> {
+    if let Some(ordinal) = flags.number("device") {
+        if Device::count()? == 0 {
+            return Failure::with(FAILURE, "cudaDeviceInit error: no devices supporting CUDA");
+        }
+        let prohibited = "<CU_COMPUTEMODE_PROHIBITED>, no threads can use this CUDA Device";
+        let device = named_device(ordinal, "cudaDeviceInit", prohibited, 0)?;
+        if !flags.has("quiet") {
+            say!("gpuDeviceInitDRV() Using CUDA Device [{}]: {}", device.ordinal(), device.name()?);
+        }
+        return Ok(device);
+    }
+    let device = match count_without_init_check()? {
+        0 => Err("no devices supporting CUDA"),
+        _ => fastest()?.ok_or("all devices have compute mode prohibited."),
+    };
+    let device = device.or_else(|why| {
+        Failure::with(FAILURE, format!("gpuGetMaxGflopsDeviceIdDRV error: {why}"))
+    })?;
+    say!("> Using CUDA Device [{}]: {}", device.ordinal(), device.name()?);
+    Ok(device)
+}
+
+/// `findIntegratedGPUDrv`.
+pub fn find_integrated_device() -> Outcome<Device> {
+    if count_without_init_check()? == 0 {
+        return Failure::with(FAILURE, "CUDA error: no devices supporting CUDA.");
+    }
+    let device = match Device::integrated() {
+        Err(cause @ Error::NoSuitableDevice { .. }) => {
+            let message = format!("CUDA error: No Integrated CUDA capable GPU found.\n{cause}");
+            return Failure::with(FAILURE, message);
+        }
+        other => other?,
+    };
+    announce(device, &device.name()?)
+}
+
+/// `checkCudaCapabilitiesDRV`.
+pub fn check_capability(device: Device, major: i32, minor: i32) -> Outcome<bool> {
+    let (name, has) = (device.name()?, device.compute_capability()?);
+    let enough = (i64::from(has.major), i64::from(has.minor)) >= (major.into(), minor.into());
+    if enough {
+        say!("> Device {}: <{name:>16} >, Compute SM {has} detected", device.ordinal());
+    } else {
+        say!("No GPU device was found that can support CUDA compute capability {major}.{minor}.");
+    }
+    Ok(enough)
+}
+
+/// `findFatbinPath`, without the reading: looks in `./`, in `./data/`, beside the sources if cargo
+/// runs the program, and beside the program.
+pub fn find_file(name: &str) -> Option<PathBuf> {
+    let sources = env::var_os("CARGO_MANIFEST_DIR").map(|dir| Path::new(&dir).join("kernels"));
+    let binary = env::current_exe().ok().map(|program| program.with_file_name(""));
+    let folders = [".", "./data"].map(PathBuf::from).into_iter().chain(sources).chain(binary);
+    let found = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
+    match &found {
+        Some(path) => say!("> findModulePath found file at <{}>", path.display()),
+        None => say!("> findModulePath file not found: <{name}> "),
+    }
+    found
+}
+
+/// These helpers ignore a failure to start the driver, and report the call that fails next.
+fn count_without_init_check() -> Outcome<usize> {
+    Device::count().map_err(|error| match error {
+        Error::NoDriver { .. } | Error::Driver { call: "cuInit", .. } => {
+            Failure::reported_as(Code::NOT_INITIALIZED, error)
+        }
+        other => other.into(),
+    })
+}
+
+/// The device with this ordinal. If it cannot be used, the program says so and ends with `status`.
+pub(crate) fn named_device(
+    ordinal: i32,
+    caller: &str,
+    prohibited: &str,
+    status: u8,
+) -> Outcome<Device> {
+    match Device::get(ordinal.max(0) as usize) {
+        Err(Error::NoSuchDevice { count, .. }) => {
+            eprintln!("\n>> {count} CUDA capable GPU device(s) detected. <<");
+            eprintln!(">> {caller} (-device={ordinal}) is not a valid GPU device. <<\n");
+        }
+        Ok(device) if is_prohibited(device)? => {
+            eprintln!("Error: device is running in {prohibited}.")
+        }
+        other => return Ok(other?),
+    }
+    say!("exiting...");
+    Err(Failure::Exit(status))
+}
+
+/// The fastest device, or `None` if all are prohibited.
+pub(crate) fn fastest() -> Outcome<Option<Device>> {
+    for device in Device::all()? {
+        let capability = device.compute_capability()?;
+        let is_known = capability.cores_per_multiprocessor().is_some()
+            || capability == ComputeCapability::new(9999, 9999);
+        if !is_known && !is_prohibited(device)? {
+            say!("MapSMtoCores for SM {capability} is undefined.  Default to use 128 Cores/SM");
+        }
+    }
+    match Device::fastest() {
+        Err(Error::NoSuitableDevice { .. }) => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}
+
+pub(crate) fn announce(device: Device, name: &str) -> Outcome<Device> {
+    let (ordinal, capability) = (device.ordinal(), device.compute_capability()?);
+    say!("GPU Device {ordinal}: \"{name}\" with compute capability {capability}\n");
+    Ok(device)
+}
+
+fn is_prohibited(device: Device) -> Outcome<bool> {
+    Ok(device.attribute(attribute::COMPUTE_MODE)? == ComputeMode::Prohibited)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ftoi_adds_its_half_in_double() {
+        let values = [0.499_999_97, 0.5, -0.5, 2.4, -2.6, 8_388_609.0];
+        assert_eq!(values.map(super::ftoi), [0, 1, -1, 2, -3, 8_388_609]);
+    }
+}
