@@ -120,3 +120,6 @@ fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
     wide[..N].copy_from_slice(bytes.get(at..)?.get(..N)?);
     u64::from_le_bytes(wide).try_into().ok()
 }
+
+#[cfg(test)]
+mod tests;

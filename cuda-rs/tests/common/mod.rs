@@ -1,0 +1,86 @@
+//! What the tests that need a device share.
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+
+use cuda_rs::*;
+
+pub const ONE: fn() -> LaunchConfig = || LaunchConfig::new(1, 1);
+
+pub fn ptx() -> &'static str {
+    static COMPILED: OnceLock<Compiled> = OnceLock::new();
+    let source = Source::cuda(include_str!("kernels.cu"));
+    COMPILED.get_or_init(|| source.compile(ComputeCapability::new(7, 5)).unwrap()).ptx()
+}
+
+pub type Sum = (In<u32>, In<u32>, Out<u32>, u32);
+
+/// A context with a stream and the test kernels.
+pub struct Rig {
+    pub gpu: Context,
+    pub stream: Stream,
+    pub module: Module,
+    pub sum: Kernel<Sum>,
+    delay: Kernel<(u32,)>,
+    hold: Kernel<(Atomic<u32>,)>,
+}
+
+impl Rig {
+    pub fn new() -> Result<Self> {
+        Self::on(Device::get(0)?.context()?)
+    }
+
+    pub fn on(gpu: Context) -> Result<Self> {
+        let module = gpu.load_ptx(ptx())?;
+        let (sum, delay, hold) =
+            (module.kernel("sum")?, module.kernel("delay")?, module.kernel("hold")?);
+        Ok(Self { stream: gpu.stream()?, gpu, module, sum, delay, hold })
+    }
+
+    /// Makes the stream's next work start long after the host has moved on.
+    pub fn stall(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: the kernel touches no memory.
+        unsafe { stream.launch(&self.delay, ONE(), (30,)) }
+    }
+
+    /// Queues `to = a + b`.
+    pub fn add(
+        &self,
+        stream: &Stream,
+        (a, b): (&impl Memory<Element = u32>, &impl Memory<Element = u32>),
+        to: &mut impl MemoryMut<Element = u32>,
+        len: u32,
+    ) -> Result<()> {
+        // SAFETY: the tests give buffers of `len` elements.
+        unsafe { stream.launch(&self.sum, self.sum.grid_for(len)?, (a, b, to, len)) }
+    }
+
+    /// Runs `body` while `stream` is held up, and fails if `body` waited for that stream.
+    pub fn while_held(&self, stream: &Stream, body: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut gate = self.gpu.managed::<u32>(2)?;
+        let cells = gate.atomics()?;
+        // SAFETY: the kernel uses both cells, atomically.
+        unsafe { stream.launch(&self.hold, ONE(), (&cells,)) }?;
+        let result = body();
+        cells[0].store(1, SeqCst);
+        assert_eq!(gate.read()?[1], 0, "the work waited for the stream that was held up");
+        result
+    }
+}
+
+/// Asserts that a result is an error of some variant, with some words in its message.
+#[macro_export]
+macro_rules! assert_fails {
+    ($result:expr, $variant:ident $(, $words:expr)* $(,)?) => {
+        match $result {
+            Err(error @ Error::$variant { .. }) => {
+                let message = error.to_string();
+                $(assert!(message.contains($words), "no {:?} in: {message}", $words);)*
+                assert!(!message.is_empty());
+            }
+            Err(other) => panic!("expected {}, but got: {other}", stringify!($variant)),
+            Ok(_) => panic!("expected {}, but it succeeded", stringify!($variant)),
+        }
+    };
+}

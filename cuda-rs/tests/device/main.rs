@@ -1,0 +1,11 @@
+//! The safe API against a driver.
+
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
+
+mod devices;
+mod launch;
+mod memory;
+mod modules;
+mod ownership;

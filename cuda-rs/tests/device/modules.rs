@@ -1,0 +1,93 @@
+use std::sync::atomic::Ordering::Relaxed;
+
+use cuda_rs::*;
+
+use crate::common::{Rig, Sum, ptx};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn what_a_module_lacks_is_named() -> Result<()> {
+    let module = Rig::new()?.module;
+    assert_fails!(module.kernel::<()>("absent"), NoSuchKernel, "\"absent\"", "extern \"C\"");
+    assert_fails!(module.global::<u32>("absent"), NoSuchGlobal, "\"absent\"");
+    assert_fails!(module.kernel::<()>("nothing\0else"), InvalidArgument, "NUL");
+    assert_fails!(module.global::<[u32; 3]>("table"), GlobalSizeMismatch, "16 bytes", "12");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_of_other_parameters_is_refused() -> Result<()> {
+    let module = Rig::new()?.module;
+    module.kernel::<(u8, [f64; 2], i16, Out<f64>)>("mixed")?;
+    assert_fails!(module.kernel::<(u8,)>("mixed"), SignatureMismatch, "has 4, not 1");
+    assert_fails!(module.kernel::<(u8,)>("nothing"), SignatureMismatch, "has 0, not 1");
+    let wider = module.kernel::<(u8, [f64; 2], i32, Out<f64>)>("mixed");
+    assert_fails!(wider, SignatureMismatch, "parameter 2 has 2 bytes, not 4");
+    let looser = module.kernel::<(u8, [u32; 4], i16, Out<f64>)>("mixed");
+    assert_fails!(looser, SignatureMismatch, "parameter 1 is at offset 8, not 4");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn globals_are_read_and_written_around_launches() -> Result<()> {
+    let rig = Rig::new()?;
+    let kernel: Kernel<()> = rig.module.kernel("use_globals")?;
+    let (mut table, mut factor) =
+        (rig.module.global::<[u32; 4]>("table")?, rig.module.global("factor")?);
+    let total = rig.module.global::<u64>("total")?;
+    assert_eq!((table.get()?, factor.get()?, total.get()?), ([1, 2, 3, 4], 2u32, 5));
+
+    factor.set(10)?;
+    rig.stream.copy(&[[4, 3, 2, 1]], &mut table)?;
+    rig.stall(&rig.stream)?;
+    // SAFETY: each of four threads has its own element of the table.
+    unsafe { rig.stream.launch(&kernel, LaunchConfig::new(1, 4), ()) }?;
+    assert_eq!((table.get()?, total.get()?), ([40, 30, 20, 10], 105));
+
+    assert_eq!(total.atomics::<u64>()?[0].fetch_add(1, Relaxed), 105);
+    assert_eq!(total.get()?, 106);
+    assert_fails!(total.atomics::<u32>(), InUse, "another size");
+    assert_fails!(table.atomics::<u32>(), InvalidArgument, "managed");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn ptx_loads_as_editors_save_it() -> Result<()> {
+    let (gpu, folder) = (Device::get(0)?.context()?, tempfile::tempdir().unwrap());
+    let text = format!("\u{feff}// café\r\n{}", ptx().trim_end().replace('\n', "\r\n"));
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.as_bytes(), &utf16, format!("{}\0", ptx()).as_bytes()] {
+        gpu.load_ptx(bytes)?.kernel::<Sum>("sum")?;
+        let path = folder.path().join("noyau é.ptx");
+        std::fs::write(&path, bytes).unwrap();
+        // SAFETY: it is PTX.
+        unsafe { gpu.load_file(&path) }?.kernel::<Sum>("sum")?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn what_cannot_be_loaded_says_why() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    assert_fails!(
+        gpu.load_ptx(ptx().replacen("ret;", "rot;", 1)),
+        Load,
+        "INVALID_PTX",
+        "rot",
+        "line"
+    );
+    assert_fails!(gpu.load_ptx(""), InvalidImage, "empty");
+    assert_fails!(gpu.load_ptx("Dear diary"), InvalidImage, "not PTX");
+    assert_fails!(gpu.load_ptx(b"\x7fELF"), InvalidImage, "machine code");
+    // SAFETY: none of these gets as far as the driver.
+    unsafe {
+        assert_fails!(gpu.load_file("absent.ptx"), File, "absent.ptx");
+        assert_fails!(gpu.load_file(std::env::temp_dir()), File, "directory");
+        assert_fails!(gpu.load_file(std::env::current_exe().unwrap()), InvalidImage, "CPU");
+    }
+    Ok(())
+}

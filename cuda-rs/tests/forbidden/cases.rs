@@ -1,0 +1,127 @@
+//! What the types forbid. As it stands this compiles. With `--cfg forbidden`, each statement under
+//! that attribute must give the error named beside it, and nothing else may give any.
+#![allow(unused, clippy::all, clippy::undocumented_unsafe_blocks)]
+
+use cuda_rs::*;
+
+struct Given {
+    stream: Stream,
+    config: LaunchConfig,
+    copy: Kernel<(In<u32>, Out<u32>)>,
+    update: Kernel<(InOut<u32>, f32)>,
+    share: Kernel<(Atomic<u32>,)>,
+    untyped: Kernel<Untyped>,
+    device: DeviceBuffer<u32>,
+    other: DeviceBuffer<u32>,
+    floats: DeviceBuffer<f32>,
+    uninit: UninitBuffer<u32>,
+    host: HostBuffer<u32>,
+    global: Global<u32>,
+}
+
+unsafe fn arguments_have_the_parameters_types(mut g: Given) {
+    unsafe {
+        g.stream.launch(&g.copy, g.config, (&g.device, &mut g.uninit));
+        #[cfg(forbidden)] // E0271
+        g.stream.launch(&g.copy, g.config, (&g.floats, &mut g.other));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.copy, g.config, (&g.device, &g.other));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.copy, g.config, (&g.device,));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.copy, g.config, (&[1u32], &mut g.other));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.copy, g.config, (0u64, &mut g.other));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.update, g.config, (&mut g.device, 1.0f64));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.share, g.config, (&g.host,));
+        #[cfg(forbidden)] // E0277
+        g.stream.launch(&g.untyped, g.config, &ArgList::new());
+    }
+}
+
+unsafe fn uninitialised_memory_cannot_be_read(mut g: Given) {
+    #[cfg(forbidden)] // E0277
+    g.stream.download(&g.uninit);
+    #[cfg(forbidden)] // E0277
+    let _ = unsafe { g.stream.launch(&g.copy, g.config, (&g.uninit, &mut g.other)) };
+    #[cfg(forbidden)] // E0277
+    let _ = unsafe { g.stream.launch(&g.update, g.config, (&mut g.uninit, 1.0)) };
+}
+
+fn elements_are_plain_data_and_host_memory_needs_a_view(mut g: Given) {
+    #[cfg(forbidden)] // E0277
+    g.stream.zeros::<bool>(1);
+    #[cfg(forbidden)] // E0277
+    g.stream.alloc::<&u32>(1);
+    #[cfg(forbidden)] // E0608
+    let _ = g.host[0];
+    #[cfg(forbidden)] // E0614
+    let _ = *g.global;
+    #[cfg(forbidden)] // E0277
+    g.stream.fill(&mut g.device.slice(..).unwrap(), 0);
+}
+
+fn running_or_trusting_code_is_unsafe(mut g: Given) {
+    #[cfg(forbidden)] // E0133
+    g.stream.launch(&g.update, g.config, (&mut g.device, 1.0));
+    #[cfg(forbidden)] // E0133
+    g.stream.context().load_image(b"");
+    #[cfg(forbidden)] // E0133
+    g.uninit.assume_init();
+}
+
+unsafe fn a_written_buffer_has_no_alias(mut g: Given) {
+    #[cfg(forbidden)] // E0502
+    let _ = unsafe { g.stream.launch(&g.copy, g.config, (&g.device, &mut g.device)) };
+    #[cfg(forbidden)] // E0502
+    g.stream.copy(&g.other, &mut g.other);
+}
+
+fn a_view_excludes_writes(mut g: Given) {
+    let view = g.host.read().unwrap();
+    g.stream.copy(&g.host, &mut g.device);
+    #[cfg(forbidden)] // E0502
+    g.stream.copy(&g.device, &mut g.host);
+    view[0];
+}
+
+fn a_mutable_view_excludes_reads(mut g: Given) {
+    let view = g.host.write().unwrap();
+    #[cfg(forbidden)] // E0502
+    g.stream.copy(&g.host, &mut g.device);
+    view[0];
+}
+
+fn atomics_exclude_other_views(mut g: Given) {
+    let atomics = g.host.atomics().unwrap();
+    #[cfg(forbidden)] // E0502
+    g.host.read();
+    atomics.len();
+}
+
+fn a_slice_or_a_list_does_not_outlive_its_buffer(mut g: Given) {
+    let (slice, mut list) = (g.device.slice(..).unwrap(), ArgList::new());
+    list.in_out(&mut g.other);
+    #[cfg(forbidden)] // E0505
+    drop(g.device);
+    #[cfg(forbidden)] // E0505
+    drop(g.other);
+    (slice, list);
+}
+
+struct Impostor;
+
+#[cfg(forbidden)] // E0277
+impl MemoryMut for Impostor {}
+#[cfg(forbidden)] // E0277
+impl Param for Impostor {}
+#[cfg(forbidden)] // E0277
+impl Arg<Impostor> for u64 {}
+
+fn shareable<T: Send + Sync>() {}
+
+fn main() {
+    shareable::<(Given, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
+}

@@ -1,0 +1,50 @@
+//! The samples' kernels, with inputs that tell more than the originals' do.
+
+use cuda_rs::{Device, LaunchConfig, Result};
+use samples::atomics;
+use samples::barrier::Normalizer;
+
+#[test]
+#[ignore = "needs a GPU"]
+fn each_atomic_does_its_own_operation_on_both_sides() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let (kernel, stream, mut slots) = (atomics::kernel(&gpu)?, gpu.stream()?, gpu.managed(10)?);
+    // One step by the thread numbered 37, from values on each side of every condition.
+    for (before, after) in [
+        ([5, 9, -40, -40, 3, 9, 36, 0xf3, 3, 0x0f], [15, 37, 37, -40, 4, 8, 37, 0x51, 35, 0x2a]),
+        ([-20, 0, 99, 99, 17, 0, 35, -1, 32, 37], [-10, 37, 99, 37, 0, 137, 35, 81, 32, 0]),
+        ([0, 0, 37, 37, -1, 200, 37, 0, -64, -1], [10, 37, 37, 37, 0, 137, 37, 0, -32, -38]),
+    ] {
+        slots.write()?.copy_from_slice(&before);
+        // SAFETY: the kernel uses the ten slots, atomically.
+        unsafe { stream.launch(&kernel, LaunchConfig::new(1, 1), (&slots.atomics()?, 37, 1)) }?;
+        assert_eq!(*slots.read()?, after, "on the device");
+
+        slots.write()?.copy_from_slice(&before);
+        atomics::mix(&slots.atomics()?, 37..38, 1);
+        assert_eq!(*slots.read()?, after, "on the host");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn both_vectors_are_normalised_to_within_one_ulp() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let (normalizer, stream) = (Normalizer::new(&gpu)?, gpu.stream()?);
+    for len in [3, 1_200_001] {
+        let wave = |step: usize| (0..len).map(move |i| (i * step % 1009) as f32 / 64.0 - 1.5);
+        let inputs = [wave(7).collect::<Vec<_>>(), wave(31).collect()];
+        let dot: f64 = inputs[0].iter().zip(&inputs[1]).map(|(a, b)| f64::from(a * b)).sum();
+
+        let (mut a, mut b) = (stream.upload(&inputs[0])?, stream.upload(&inputs[1])?);
+        normalizer.run(&stream, &mut a, &mut b)?;
+        for (input, output) in inputs.iter().zip([stream.download(&a)?, stream.download(&b)?]) {
+            for (index, (&x, got)) in input.iter().zip(output).enumerate() {
+                let want = (f64::from(x) / dot.sqrt()) as f32;
+                assert!(want.to_bits().abs_diff(got.to_bits()) <= 1, "{got} for {want} at {index}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,31 @@
+# shellcheck shell=bash disable=SC2154
+# Packs the programs for a GPU host. Part of ./x.
+
+# Builds with cargo, and prints the path of each program that it made.
+programs() {
+    workspace "$@" --release --message-format=json-render-diagnostics |
+        sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'
+}
+
+bundle() {
+    local dir=$1 built program name
+    [[ ! -e $dir || -e $dir/tests/device || -z $(ls -A "$dir") ]] ||
+        die "$dir holds files that are not a bundle's; name a new or empty folder"
+    setup
+    step "building the bundle"
+    mkdir -p "$dir/bin" "$dir/tests"
+    built=$(programs test --no-run -p cuda-rs -p samples --test device --test fault --test no_heap --test kernels)
+    while read -r program; do
+        name=$(basename "$program")
+        if [[ $name == *-* ]]; then
+            install -s "$program" "$dir/tests/${name%-*}"
+        else
+            install -s "$program" "$dir/bin"
+        fi
+    done <<<"$built"
+    cargo build --release --manifest-path "$root/bench/Cargo.toml" --target-dir "$root/bench/target"
+    install -s "$root/bench/target/release/bench" "$dir/bench"
+    install "$root/scripts/bundle-run" "$dir/run"
+    (cd "$dir" && kernels >/dev/null)
+    step "$(du -sh "$dir" | cut -f1) in $dir; on the GPU host, start with: run test"
+}

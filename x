@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# The project's tasks. Each does whatever set-up is missing first.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+samples=(deviceSelect uvmlite vector_add systemWideAtomics simpleAWBarrier)
+
+usage() {
+    cat <<'EOF'
+usage: ./x setup              install libclang and, if there is none, a CUDA toolkit
+       ./x run [NAME [ARGS]]  run one sample, or all five
+       ./x kernels            write add.ptx and mul.ptx, for vector_add, to this folder
+       ./x test               check the format, the lints and the docs, and run the tests
+       ./x bundle DIR         pack the samples and the tests for a GPU host that has no Rust
+EOF
+}
+
+step() { printf '==> %s\n' "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+# Cargo on the workspace, from the caller's folder, so that the caller's paths hold.
+workspace() { cargo "$1" --manifest-path "$root/Cargo.toml" "${@:2}"; }
+
+# shellcheck source=scripts/setup.sh
+. "$root/scripts/setup.sh"
+# shellcheck source=scripts/test.sh
+. "$root/scripts/test.sh"
+# shellcheck source=scripts/bundle.sh
+. "$root/scripts/bundle.sh"
+
+sample() { workspace run --quiet --release -p samples --bin "$1" -- "${@:2}"; }
+kernels() { workspace run --quiet --release -p samples --example kernels; }
+
+run() {
+    [[ $# == 0 || " ${samples[*]} " == *" $1 "* ]] || die "no sample is called '$1'; there are: ${samples[*]}"
+    setup
+    workspace build --release -p samples --bins --examples
+    if (($#)); then
+        sample "$@"
+        return
+    fi
+    local name status failed=()
+    scratch=$(mktemp -d)
+    cd "$scratch"
+    kernels >/dev/null
+    for name in "${samples[@]}"; do
+        step "$name"
+        status=0
+        if [[ $name == vector_add ]]; then sample "$name" add.ptx; else sample "$name"; fi || status=$?
+        # 2 means that the sample waived a device that is not fit for it.
+        ((status == 0 || status == 2)) || failed+=("$name")
+    done
+    ((${#failed[@]} == 0)) || die "these samples failed: ${failed[*]}"
+}
+
+scratch=
+trap '[[ -z $scratch ]] || rm -rf "$scratch"' EXIT
+case ${1-}:$# in
+    setup:1) setup; workspace run --quiet -p cuda-toolkit ;;
+    run:*) run "${@:2}" ;;
+    kernels:1) setup; kernels ;;
+    test:1) test_all ;;
+    bundle:2) bundle "$2" ;;
+    help:1 | --help:1 | -h:1) usage ;;
+    *) usage >&2 && exit 2 ;;
+esac
