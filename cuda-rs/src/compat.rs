@@ -28,27 +28,31 @@ static GET_PARAM_INFO: Lazy<Option<GetParamInfo>> = Lazy::new(|| {
     Some(unsafe { std::mem::transmute::<*mut c_void, GetParamInfo>(address.as_ptr()) })
 });
 
-pub(crate) fn driver_knows_parameters() -> bool {
-    GET_PARAM_INFO.is_some()
-}
-
-/// A kernel's parameters, if [the driver knows them](driver_knows_parameters).
+/// A kernel's parameters, from the driver if it can tell them, and else as read from the image.
 ///
 /// # Safety
 ///
 /// `function` is a live kernel of the current context.
-pub(crate) unsafe fn parameters(function: CUfunction) -> Result<Vec<Slot>> {
-    let call = "cuFuncGetParamInfo";
-    let get = GET_PARAM_INFO.ok_or(Error::Driver { call, code: Code::NOT_SUPPORTED })?;
+pub(crate) unsafe fn parameters(
+    function: CUfunction,
+    in_image: Option<&[Slot]>,
+) -> Result<Vec<Slot>> {
+    let Some(get) = *GET_PARAM_INFO else {
+        let why = "a kernel's parameters cannot be read from it. That takes a driver for CUDA 12.4";
+        return in_image.map(Vec::from).ok_or_else(|| Error::image(why));
+    };
+    // The driver tells the count only by refusing an index, and `compute-sanitizer` reports each
+    // refusal as an error. So the count comes from the image where it can.
     let mut slots = Vec::new();
-    loop {
+    while in_image.is_none_or(|all| slots.len() < all.len()) {
         let mut slot = Slot { offset: 0, size: 0 };
         // SAFETY: the caller vouches for `function`, and both outputs are valid for writes.
         let status = unsafe { get(function, slots.len(), &mut slot.offset, &mut slot.size) };
-        match check(call, status) {
+        match check("cuFuncGetParamInfo", status) {
             Ok(()) => slots.push(slot),
-            Err(error) if error.is(Code::INVALID_VALUE) => return Ok(slots),
+            Err(error) if in_image.is_none() && error.is(Code::INVALID_VALUE) => break,
             Err(error) => return Err(error),
         }
     }
+    Ok(slots)
 }

@@ -10,6 +10,7 @@ use cuda_sys::{
     CUdevice, CUdevice_attribute,
 };
 pub use identity::Uuid;
+use once_cell::sync::OnceCell;
 pub use pick::{Rejection, Requirements};
 
 use crate::driver::{self, text_in};
@@ -149,6 +150,15 @@ impl Device {
     fn raw_attribute(self, attribute: CUdevice_attribute) -> Result<i32> {
         // SAFETY: the call only writes its output.
         unsafe { get!(cuDeviceGetAttribute(_, attribute, self.raw)) }
+    }
+
+    /// Whether no device can lock the host out of managed memory.
+    pub(crate) fn all_share_managed_memory() -> Result<bool> {
+        static ANSWER: OnceCell<bool> = OnceCell::new();
+        let shares = |all: bool, device: Self| {
+            Ok(all && device.attribute(attribute::CONCURRENT_MANAGED_ACCESS)?)
+        };
+        ANSWER.get_or_try_init(|| Self::all()?.into_iter().try_fold(true, shares)).copied()
     }
 
     /// Fails unless the device has `feature`, which `what` needs.

@@ -4,7 +4,7 @@ use object::LittleEndian;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
-use super::{Slot, number};
+use super::{Signatures, Slot, number};
 use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
@@ -42,12 +42,18 @@ fn kind_of(section: &elf::SectionHeader64<LittleEndian>) -> usize {
     number::<4>(object::bytes_of(section), 4).unwrap_or(0)
 }
 
+pub(super) fn signatures(bytes: &[u8]) -> Option<Signatures> {
+    let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
+    let read = |section| {
+        let name = sections.section_name(LE, section).ok()?.strip_prefix(b".nv.info.")?;
+        Some((name.to_vec(), parameters(section.data(LE, bytes).ok()?)?))
+    };
+    Some(sections.iter().filter_map(read).collect())
+}
+
 /// The section `.nv.info.KERNEL` is a run of records: a format, an attribute, and two bytes that
 /// hold either its value or, in format 4, the length of the value that follows.
-pub(super) fn parameters(bytes: &[u8], kernel: &str) -> Option<Vec<Slot>> {
-    let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
-    let (_, section) = sections.section_by_name(LE, format!(".nv.info.{kernel}").as_bytes())?;
-    let mut rest = section.data(LE, bytes).ok()?;
+fn parameters(mut rest: &[u8]) -> Option<Vec<Slot>> {
     let mut slots = Vec::new();
     while let [format, attribute, ..] = *rest {
         let length = if format == 4 { number::<2>(rest, 2)? } else { 0 };

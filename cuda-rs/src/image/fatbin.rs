@@ -29,8 +29,8 @@ pub(super) fn check(bytes: &[u8]) -> Result<()> {
     plain.filter(|e| e.stored.starts_with(cubin::MAGIC)).try_for_each(|e| cubin::check(e.stored))
 }
 
-/// The code that a device could run, the likeliest first. Drivers that read zstd know parameters
-/// themselves, so such entries are left out.
+/// The code that a device could run, the likeliest first. Entries in zstd are left out: any
+/// driver that reads those can tell a kernel's parameters itself.
 pub(super) fn contents(
     bytes: &[u8],
     device: ComputeCapability,

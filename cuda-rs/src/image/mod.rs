@@ -4,6 +4,7 @@ mod cubin;
 mod fatbin;
 mod ptx;
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::fs::File;
 use std::io::Read;
@@ -33,6 +34,9 @@ impl Slot {
         layouts.into_iter().map(place).collect()
     }
 }
+
+/// Kernels' parameters, by the kernels' names.
+pub(crate) type Signatures = HashMap<Vec<u8>, Vec<Slot>>;
 
 /// A whole image, aligned as the driver needs it and followed by a NUL.
 pub(crate) struct Image {
@@ -71,32 +75,19 @@ impl Image {
         self.words.as_ptr().cast()
     }
 
-    /// The parameters of a kernel, in the code that a device of this capability would run.
-    pub fn parameters(&self, kernel: &str, capability: ComputeCapability) -> Result<Vec<Slot>> {
+    /// The parameters of each kernel that can be read in the code that this device would run.
+    pub fn signatures(&self, device: ComputeCapability) -> Signatures {
         let bytes: &[u8] = &bytemuck::cast_slice(&self.words)[..self.len];
-        let found = match bytes.starts_with(fatbin::MAGIC) {
-            true => fatbin::contents(bytes, capability).find_map(|code| parameters(&code, kernel)),
-            false => parameters(bytes, kernel),
+        let read = |code: &[u8]| match code.starts_with(cubin::MAGIC) {
+            true => cubin::signatures(code).unwrap_or_default(),
+            false => ptx::signatures(code),
         };
-        found.ok_or_else(|| {
-            Error::image(format!(
-                "the parameters of {kernel:?} cannot be read from it, and only a driver for CUDA \
-                 12.4 or later can tell them"
-            ))
-        })
-    }
-}
-
-fn parameters(code: &[u8], kernel: &str) -> Option<Vec<Slot>> {
-    match code.starts_with(cubin::MAGIC) {
-        true => cubin::parameters(code, kernel),
-        false => ptx::parameters(code, kernel),
-    }
-}
-
-impl std::fmt::Debug for Image {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Image({} bytes)", self.len)
+        match bytes.starts_with(fatbin::MAGIC) {
+            true => {
+                fatbin::contents(bytes, device).next().map(|code| read(&code)).unwrap_or_default()
+            }
+            false => read(bytes),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The little that we need to read of PTX.
 
-use super::Slot;
+use super::{Signatures, Slot};
 use crate::{Error, Result};
 
 /// Checks that text is meant as PTX, so that the driver cannot take it for a binary image, and
@@ -13,20 +13,18 @@ pub(super) fn prepare(text: &mut [u8]) -> Result<()> {
     }
 }
 
-pub(super) fn parameters(text: &[u8], kernel: &str) -> Option<Vec<Slot>> {
-    let mut tokens = tokens(text);
-    loop {
-        tokens.find(|&token| token == b".entry")?;
-        if tokens.next()? == kernel.as_bytes() {
-            break;
-        }
+pub(super) fn signatures(text: &[u8]) -> Signatures {
+    let (mut tokens, mut found) = (tokens(text), Signatures::new());
+    while let (Some(_), Some(name)) = (tokens.find(|&token| token == b".entry"), tokens.next()) {
+        let list: Vec<&[u8]> = match tokens.next() {
+            Some(b"(") => tokens.by_ref().take_while(|&token| token != b")").collect(),
+            _ => Vec::new(),
+        };
+        let declarations = list.split(|&token| token == b",").filter(|tokens| !tokens.is_empty());
+        let layouts: Option<Vec<_>> = declarations.map(layout).collect();
+        found.extend(layouts.map(|layouts| (name.to_vec(), Slot::pack(layouts))));
     }
-    if tokens.next()? != b"(" {
-        return Some(Vec::new());
-    }
-    let list: Vec<&[u8]> = tokens.take_while(|&token| token != b")").collect();
-    let declarations = list.split(|&token| token == b",").filter(|tokens| !tokens.is_empty());
-    declarations.map(layout).collect::<Option<Vec<_>>>().map(Slot::pack)
+    found
 }
 
 /// The size and alignment of `.param .align 8 .b8 name[24]` and its like.
@@ -100,12 +98,11 @@ mod tests {
 
     #[test]
     fn parameters_are_laid_out_as_declared() {
-        let slots = parameters(PTX, "k").unwrap();
-        let slots: Vec<_> = slots.iter().map(|slot| (slot.offset, slot.size)).collect();
-        assert_eq!(slots, [(0, 1), (8, 8), (16, 4), (32, 24), (56, 2)]);
-        assert_eq!(parameters(PTX, "kk").unwrap(), []);
-        assert_eq!(parameters(PTX, "bare").unwrap(), []);
-        assert_eq!(parameters(PTX, "absent"), None);
+        let found = signatures(PTX);
+        let slots =
+            |name: &[u8]| found[name].iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>();
+        assert_eq!(slots(b"k"), [(0, 1), (8, 8), (16, 4), (32, 24), (56, 2)]);
+        assert_eq!((slots(b"kk"), slots(b"bare"), found.len()), (vec![], vec![], 3));
     }
 
     #[test]

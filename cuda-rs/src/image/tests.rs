@@ -36,9 +36,8 @@ fn every_form_of_a_kernel_has_the_same_parameters() {
     let expected = Slot::pack([(1, 1), (8, 8), (48, 16), (2, 2)]);
     assert_eq!(expected[3], Slot { offset: 64, size: 2 });
     for bytes in images().iter().map(Vec::as_slice).chain([PTX.as_bytes()]) {
-        let image = Image::new(bytes).unwrap();
-        assert_eq!(image.parameters("k", AMPERE).unwrap(), expected);
-        assert!(image.parameters("absent", AMPERE).is_err());
+        let found = Image::new(bytes).unwrap().signatures(AMPERE);
+        assert_eq!(found, [(b"k".to_vec(), expected.clone())].into());
     }
 }
 

@@ -57,11 +57,8 @@ impl Module {
         let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
             .map_err(|e| e.when(Code::NOT_FOUND, || Error::NoSuchKernel { name: name.into() }))?;
         let device = self.context().device();
-        let slots = match self.image() {
-            Some(image) => image.parameters(name, device.compute_capability()?)?,
-            // SAFETY: the kernel lives as long as the module, whose context is current.
-            None => unsafe { compat::parameters(raw) }?,
-        };
+        // SAFETY: the kernel lives as long as the module, whose context is current.
+        let slots = unsafe { compat::parameters(raw, self.signature(name)) }?;
 
         // SAFETY: as above; the call only writes its output.
         let ask = |attribute| unsafe { get!(cuFuncGetAttribute(_, attribute, raw)) };

@@ -4,14 +4,16 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
 
 use bytemuck::Pod;
-use cuda_sys::{CU_MEM_ATTACH_HOST, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE};
+use cuda_sys::{
+    CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE,
+};
 
 use super::allocation::refused;
 use super::attach::{Attachment, Hold, Side};
 use super::slice::slicing;
 use super::{Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Region};
 use super::{bytes_for, extent};
-use crate::{Context, Result, attribute};
+use crate::{Context, Device, Result, attribute};
 
 /// Elements that both the host and a device can reach: pinned, managed or pageable memory.
 ///
@@ -70,7 +72,9 @@ impl Context {
         self.device().require(attribute::MANAGED_MEMORY, "a managed buffer")?;
         let concurrent = self.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)?;
         let kind = Kind::Managed((!concurrent).then(Attachment::on_host));
-        let flags = CU_MEM_ATTACH_HOST.0 as _;
+        // Global memory is closed to the host while any device without that access runs a kernel.
+        let global = Device::all_share_managed_memory()?;
+        let flags = if global { CU_MEM_ATTACH_GLOBAL } else { CU_MEM_ATTACH_HOST }.0 as _;
         // SAFETY: the call gives new managed memory, which this flag opens to the host.
         unsafe { self.zeroed(len, kind, |bytes| get!(cuMemAllocManaged(_, bytes, flags))) }
     }

@@ -7,7 +7,7 @@ use super::Module;
 use crate::driver::{c_string, lock};
 use crate::memory::{Allocation, HasRegion, Kind, Region, bytes_for};
 use crate::{
-    AtomicElement, Atomics, Code, Error, Memory, MemoryKind, MemoryMut, Result, attribute,
+    AtomicElement, Atomics, Code, Device, Error, Memory, MemoryKind, MemoryMut, Result, attribute,
 };
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
@@ -75,14 +75,17 @@ impl<T: Pod> Global<T> {
 
     /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.
     ///
-    /// The device needs concurrent managed access. This waits for nothing.
+    /// Every device needs concurrent managed access. This waits for nothing.
     pub fn atomics<E: AtomicElement>(&self) -> Result<Atomics<'_, E>> {
         let (context, width) = (self.module.context(), size_of::<E>());
         let info = context.pointer_info(self.address())?;
         let host = (info.filter(|info| info.kind == MemoryKind::Managed))
             .and_then(|info| info.host_address)
             .ok_or_else(|| Error::invalid("only a managed global has atomics"))?;
-        context.device().require(attribute::CONCURRENT_MANAGED_ACCESS, "managed atomics")?;
+        // A managed global is attached to every device, so any of them could lock the host out.
+        for device in Device::all()? {
+            device.require(attribute::CONCURRENT_MANAGED_ACCESS, "a global's atomics")?;
+        }
         if size_of::<T>() % width != 0 {
             return Err(Error::invalid("the global is not a whole number of atomics of this size"));
         }

@@ -9,8 +9,8 @@ use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmo
 pub use global::Global;
 
 use crate::driver::{Handle, text_in};
-use crate::image::{self, Image};
-use crate::{Context, Error, Result, compat};
+use crate::image::{self, Image, Signatures, Slot};
+use crate::{Context, Error, Result};
 
 /// Device code that is loaded into a context. Clones share it.
 ///
@@ -23,8 +23,7 @@ pub struct Module(Arc<Inner>);
 struct Inner {
     raw: Handle<CUmod_st>,
     context: Context,
-    /// Kept only where the driver cannot tell a kernel's parameters.
-    image: Option<Image>,
+    signatures: Signatures,
     /// The size of the atomics that each global has been lent as, by address.
     atomic_widths: Mutex<HashMap<u64, usize>>,
 }
@@ -67,6 +66,7 @@ impl Context {
     ///
     /// The image is PTX, or what a compiler wrote.
     unsafe fn load(&self, image: Image) -> Result<Module> {
+        let signatures = image.signatures(self.device().compute_capability()?);
         let _current = self.enter()?;
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -79,9 +79,8 @@ impl Context {
             }
             other => Handle(other?),
         };
-        let image = (!compat::driver_knows_parameters()).then_some(image);
         let (context, atomic_widths) = (self.clone(), Mutex::default());
-        Ok(Module(Arc::new(Inner { raw, context, image, atomic_widths })))
+        Ok(Module(Arc::new(Inner { raw, context, signatures, atomic_widths })))
     }
 }
 
@@ -96,8 +95,9 @@ impl Module {
         self.0.raw.0
     }
 
-    pub(crate) fn image(&self) -> Option<&Image> {
-        self.0.image.as_ref()
+    /// A kernel's parameters, if they could be read from the image.
+    pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
+        self.0.signatures.get(kernel.as_bytes()).map(Vec::as_slice)
     }
 }
 
