@@ -1,0 +1,1 @@
+//! Kernels whose results are held against a real GPU.
