@@ -22,7 +22,7 @@ struct Inner {
     device: Device,
     primary: bool,
     has_pools: bool,
-    /// For our own errands, which must hold up no stream of the user's.
+    /// For frees that wait for several streams, and so may hold up none of them.
     errands: OnceCell<Handle<CUstream_st>>,
 }
 

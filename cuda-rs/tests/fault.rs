@@ -12,7 +12,7 @@ fn after_a_fault_the_first_error_is_reported_and_everything_drops_quietly() -> R
     let (other, store) = (rig.gpu.stream()?, rig.module.kernel::<(u64,)>("store")?);
     let (mut device, mut pinned) = (rig.stream.zeros::<u32>(9)?, rig.gpu.pinned::<u32>(9)?);
     let (mut managed, global) = (rig.gpu.managed::<u32>(9)?, rig.module.global::<u32>("factor")?);
-    rig.stall(&rig.stream)?;
+    (0..20).try_for_each(|_| rig.stall(&rig.stream))?;
     // SAFETY: nothing lies at this address, so the store harms nothing but the context.
     unsafe { rig.stream.launch(&store, ONE(), (16,)) }?;
     rig.add(&rig.stream, (&pinned, &managed), &mut device, 9)?;

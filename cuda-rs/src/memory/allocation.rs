@@ -74,6 +74,16 @@ impl Allocation {
         unsafe { Self::adopt(context, 0, Kind::Empty) }
     }
 
+    /// Blocks until no work uses the memory, after which the uses may be atomic.
+    pub(crate) fn await_atomics(&mut self) -> Result<()> {
+        self.usage.await_all(true)
+    }
+
+    #[inline]
+    pub(super) fn is_on_host(&self) -> bool {
+        matches!(self.kind, Kind::Pinned | Kind::Managed(_) | Kind::Pageable(_))
+    }
+
     #[inline]
     pub(super) fn attachment(&self) -> Option<&Attachment> {
         if let Kind::Managed(attachment) = &self.kind { attachment.as_ref() } else { None }
@@ -86,10 +96,10 @@ impl Allocation {
         let (owner, device) = (self.context.device(), queue.context.device());
         let (what, reachable) = match &self.kind {
             Kind::Empty => return Ok(()),
+            Kind::Global => ("a global", false),
             _ if access == Access::Atomic => ("a view of atomics", owner == device),
             Kind::Pooled => ("device memory", owner == device),
             Kind::Plain => ("device memory", false),
-            Kind::Global => ("a global", false),
             Kind::Pinned => ("pinned memory", device.attribute(attribute::UNIFIED_ADDRESSING)?),
             Kind::Managed(attachment) => (
                 "managed memory",

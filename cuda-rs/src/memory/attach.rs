@@ -54,13 +54,14 @@ impl Allocation {
             }
             state.side = None;
             let flags = if side == Side::Host { CU_MEM_ATTACH_HOST } else { CU_MEM_ATTACH_GLOBAL };
-            let (_current, stream) = (self.context.enter()?, self.context.errands()?);
+            // A stream of its own, which has nothing else to wait for.
+            let (_current, stream) = (self.context.enter()?, self.context.stream()?);
             // SAFETY: the memory is managed, a length of 0 means all of it, and the side that it
             // leaves has done with it.
             unsafe {
-                call!(cuStreamAttachMemAsync(stream, self.address, 0, flags.0 as _))?;
-                call!(cuStreamSynchronize(stream))?;
-            }
+                call!(cuStreamAttachMemAsync(stream.0.raw(), self.address, 0, flags.0 as _))
+            }?;
+            stream.synchronize()?;
             state.side = Some(side);
         }
         state.holders += 1;

@@ -72,8 +72,7 @@ impl Stream {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
         let bytes = bytes_for::<T>(from.len)?;
-        // Only two handles of one global can overlap, and those do so wholly.
-        if bytes == 0 || from.address == to.address {
+        if bytes == 0 {
             return Ok(());
         }
         let uses = [

@@ -40,9 +40,15 @@ pub struct HostBuffer<T> {
 /// The elements of a [`HostBuffer`], for the host to read.
 #[derive(Debug)]
 pub struct View<'a, T> {
-    elements: &'a [T],
+    /// Not a reference, which would have to stay readable after the hold has been dropped.
+    elements: *const [T],
     _hold: Option<Hold<'a>>,
 }
+
+// SAFETY: a view gives out `&[T]` and nothing else.
+unsafe impl<T: Sync> Send for View<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for View<'_, T> {}
 
 /// The elements of a [`HostBuffer`], for the host to read and write.
 #[derive(Debug)]
@@ -123,16 +129,15 @@ impl<T: Pod> HostBuffer<T> {
     extent!();
     slicing!();
 
-    /// Waits for the work that writes the buffer, and lends its elements.
+    /// Waits for the work that writes the buffer, and lends its elements. The wait may take in
+    /// later work on the same stream.
     ///
     /// A device may go on reading it meanwhile. The exception is managed memory on a device without
     /// concurrent managed access, where such work fails with [`Error::InUse`](crate::Error::InUse).
     pub fn read(&self) -> Result<View<'_, T>> {
         let _hold = self.allocation.hold(Side::Host)?;
         self.allocation.usage.await_writes()?;
-        // SAFETY: the elements are initialised and open to the host. No work writes them now, and
-        // queueing any needs `&mut self`.
-        Ok(View { elements: unsafe { &*self.elements() }, _hold })
+        Ok(View { elements: self.elements(), _hold })
     }
 
     /// Waits for all work that uses the buffer, and lends its elements.
@@ -162,7 +167,7 @@ impl<T: Pod> HostBuffer<T> {
             }
             _ => {}
         }
-        self.allocation.usage.await_all(true)?;
+        self.allocation.await_atomics()?;
         // SAFETY: the elements are initialised and open to both sides. No work uses them now, and
         // while `self` is borrowed only the view leads to them.
         unsafe { Atomics::new(self.region(), self.allocation.address) }
@@ -191,7 +196,9 @@ impl<T> Deref for View<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        self.elements
+        // SAFETY: the elements are initialised, and held open to the host. `read` waited for all
+        // that writes them, and no more can be queued while the buffer is borrowed.
+        unsafe { &*self.elements }
     }
 }
 

@@ -2,13 +2,12 @@
 //!
 //! Each allocation has a [`Usage`]: its last writer, and its last reader on each stream. Every
 //! reader has waited for the writer, so a read waits for the writer and a write for the readers,
-//! or for the writer if there are none.
+//! or for the writer if there are none. Atomic uses are writers of which there may be several.
 //!
 //! The borrow rules do the rest. A write needs `&mut`, so only reads run at the same time, and
 //! they never need to wait for each other. A use is noted after it is submitted and before its
 //! borrow ends, so the next write knows of every one.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -36,6 +35,10 @@ struct Mark {
     event: Option<Arc<Event>>,
 }
 
+/// The last use on each of some streams, in the order of the streams' ids.
+#[derive(Debug, Default)]
+struct Marks(Vec<Mark>);
+
 #[derive(Debug, Default)]
 pub(super) struct Usage {
     /// The id of the home stream while no other has a part in the memory, or else 0. A use on that
@@ -51,12 +54,8 @@ struct State {
     /// The stream that the two tickets belong to. A read on another thread may yet leave one, so
     /// only an exclusive use replaces it.
     home: Option<Arc<Queue>>,
-    writer: Option<Mark>,
-    readers: BTreeMap<u64, Mark>,
-    /// The number of readers at which finished ones are next looked for.
-    crowd: usize,
-    /// Some of the readers may be atomic uses, which write.
-    mingled: bool,
+    writers: Marks,
+    readers: Marks,
     /// How many more uses record an event, in case the memory is handed over again.
     events_due: u32,
     /// What that count starts from. It doubles whenever it proves too low.
@@ -83,7 +82,7 @@ impl Usage {
     /// Makes `queue`, whose context is current, wait for the uses that conflict with a new one.
     pub fn prepare(&self, queue: &Queue, access: Access) -> Result<()> {
         let mut state = self.state();
-        if access == Access::Read && !state.mingled && state.readers.contains_key(&queue.id) {
+        if access == Access::Read && state.readers.find(queue).is_ok() {
             return Ok(());
         }
         let (mut waited, mut unready) = (false, false);
@@ -111,7 +110,7 @@ impl Usage {
             self.note_visit(queue, access, ticket, event);
         } else if access == Access::Write {
             self.written_at.store(ticket, Relaxed);
-        } else {
+        } else if self.read_at.load(Relaxed) < ticket {
             self.read_at.fetch_max(ticket, Relaxed);
         }
     }
@@ -131,23 +130,23 @@ impl Usage {
             *event = Event::record(queue, false).ok().map(Arc::new);
         }
         let mark = Mark { queue: queue.clone(), ticket, event: event.clone() };
-        if access == Access::Write {
-            state.set_writer(Some(mark));
-            state.home = Some(queue.clone());
-        } else {
-            state.add_reader(mark);
+        match access {
+            Access::Read => state.readers.add(mark),
+            Access::Atomic => return state.writers.add(mark),
+            Access::Write => {
+                state.set_writer(Some(mark));
+                state.home = Some(queue.clone());
+            }
         }
         let home = state.home.get_or_insert_with(|| queue.clone()).id;
-        let alone = home == queue.id && state.readers.len() <= 1;
-        let settled = alone && state.events_due == 0 && !state.mingled;
+        let alone = home == queue.id && state.readers.0.len() <= 1;
+        let settled = alone && state.events_due == 0;
         self.sole.store(if settled { queue.id } else { 0 }, Relaxed);
     }
 
     /// Blocks until the host may read the memory.
     pub fn await_writes(&self) -> Result<()> {
-        self.await_conflicts(Access::Read)?;
-        self.state().mingled = false;
-        Ok(())
+        self.await_conflicts(Access::Read)
     }
 
     /// Blocks until the uses noted so far have ended, reads too.
@@ -160,7 +159,6 @@ impl Usage {
         self.await_device()?;
         let mut state = self.state();
         state.set_writer(None);
-        state.mingled = atomics;
         if atomics || self.sole.load(Relaxed) == 0 {
             self.sole.store(0, Relaxed);
             state.home = None;
@@ -173,7 +171,7 @@ impl Usage {
         let marks: Vec<Mark> = self.state().conflicts(access).map(|mark| mark.clone()).collect();
         for mark in marks {
             // Events only pay where the stream has later work that the wait need not include.
-            if mark.queue.last_ticket() > mark.ticket {
+            if mark.queue.has_work_after(mark.ticket) {
                 self.state().expect_hand_overs(mark.event.is_none());
                 self.sole.store(0, Relaxed);
             }
@@ -224,8 +222,8 @@ impl Usage {
                     event: None,
                 }));
             }
-            if read_at > written_at {
-                state.add_reader(Mark { queue: home, ticket: read_at, event: None });
+            if read_at >= written_at {
+                state.readers.add(Mark { queue: home, ticket: read_at, event: None });
             }
         }
         state
@@ -235,34 +233,18 @@ impl Usage {
 impl State {
     /// The uses, not yet known to have ended, that a new one must wait for.
     fn conflicts(&mut self, access: Access) -> impl Iterator<Item = &mut Mark> {
-        let all = access == Access::Write || (access == Access::Read && self.mingled);
-        let (writer, readers) = match all && !self.readers.is_empty() {
-            true => (None, Some(self.readers.values_mut())),
-            false => (self.writer.as_mut(), None),
+        let marks = match access {
+            Access::Atomic => &mut [][..],
+            Access::Write if !self.readers.0.is_empty() => &mut self.readers.0,
+            _ => &mut self.writers.0,
         };
-        let marks = writer.into_iter().chain(readers.into_iter().flatten());
-        marks.filter(|mark| !mark.queue.has_finished(mark.ticket))
+        marks.iter_mut().filter(|mark| !mark.queue.has_finished(mark.ticket))
     }
 
     fn set_writer(&mut self, writer: Option<Mark>) {
-        self.writer = writer;
-        self.readers.clear();
-        self.mingled = false;
-    }
-
-    fn add_reader(&mut self, mark: Mark) {
-        match self.readers.get_mut(&mark.queue.id) {
-            Some(known) if known.ticket > mark.ticket => {}
-            Some(known) => *known = mark,
-            None => {
-                // Memory that only ever gets read would else keep every stream alive.
-                if self.readers.len() >= self.crowd.max(8) {
-                    self.readers.retain(|_, reader| !reader.is_done());
-                    self.crowd = 2 * self.readers.len();
-                }
-                self.readers.insert(mark.queue.id, mark);
-            }
-        }
+        self.readers.0.clear();
+        self.writers.0.clear();
+        self.writers.0.extend(writer);
     }
 
     /// An event that is recorded only at a hand-over also waits for later, unrelated work.
@@ -272,6 +254,25 @@ impl State {
         }
         self.patience = self.patience.clamp(8, 1 << 12);
         self.events_due = self.patience;
+    }
+}
+
+impl Marks {
+    fn find(&self, queue: &Queue) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&queue.id, |mark| mark.queue.id)
+    }
+
+    fn add(&mut self, mark: Mark) {
+        // Memory that only ever gets read would else keep every stream alive.
+        if self.0.len() >= self.0.capacity().max(8) && self.find(&mark.queue).is_err() {
+            self.0.retain(|known| !known.is_done());
+            self.0.reserve(self.0.len());
+        }
+        match self.find(&mark.queue) {
+            Ok(at) if self.0[at].ticket > mark.ticket => {}
+            Ok(at) => self.0[at] = mark,
+            Err(at) => self.0.insert(at, mark),
+        }
     }
 }
 

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use cuda_sys::*;
 
-use crate::{Context, Result};
+use crate::{Context, Memory, Result};
 
 /// What kind of memory the driver takes an address for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,9 +31,21 @@ pub struct PointerInfo {
 }
 
 impl Context {
-    /// What the driver knows of an address, or `None` if it is in no memory of the driver's.
+    /// What the driver knows of a buffer, slice or global. It is `None` for pageable or empty memory.
     #[doc(alias("cuPointerGetAttribute", "cuPointerGetAttributes"))]
-    pub fn pointer_info(&self, address: u64) -> Result<Option<PointerInfo>> {
+    pub fn pointer_info(&self, memory: &impl Memory) -> Result<Option<PointerInfo>> {
+        let region = memory.region();
+        // SAFETY: the address lies in memory that is borrowed, and so alive.
+        if region.len == 0 { Ok(None) } else { unsafe { self.pointer_info_at(region.address) } }
+    }
+
+    /// What the driver knows of an address, or `None` if it is in no memory of the driver's.
+    ///
+    /// # Safety
+    ///
+    /// The address is not in device memory that has been freed in stream order, as that of a dropped
+    /// [`DeviceBuffer`](crate::DeviceBuffer) has. The driver leaves asking about that undefined.
+    pub unsafe fn pointer_info_at(&self, address: u64) -> Result<Option<PointerInfo>> {
         let (mut memory_type, mut managed, mut ordinal) = (0u32, 0u32, 0u32);
         let (mut host, mut start, mut size) = (0u64, 0u64, 0usize);
         let questions = [
@@ -47,7 +59,7 @@ impl Context {
         let (mut names, mut answers) = (questions.map(|q| q.0), questions.map(|q| q.1));
         let (count, names, answers) = (names.len() as _, names.as_mut_ptr(), answers.as_mut_ptr());
         let _current = self.enter()?;
-        // SAFETY: each answer has room for its attribute, and the address is only looked up.
+        // SAFETY: each answer has room for its attribute, and the caller vouches for the address.
         unsafe { call!(cuPointerGetAttributes(count, names, answers, address)) }?;
 
         let kind = match CUmemorytype(memory_type as _) {

@@ -40,6 +40,10 @@ impl Queue {
         let (ticket, mut event) = (self.draw_ticket(), None);
         for Use { region, access } in uses.iter().flatten() {
             region.allocation.usage.note(self, *access, ticket, &mut event);
+            if region.allocation.is_on_host() {
+                // So that a view can tell whether the stream has had work since.
+                self.end_stretch();
+            }
         }
         result
     }

@@ -26,13 +26,16 @@ use crate::{
 /// ```
 #[derive(Debug)]
 pub struct Global<T> {
-    allocation: Allocation,
+    /// `Some` until it goes back to the module, which keeps its record of uses for the next handle.
+    allocation: Option<Allocation>,
     module: Module,
     _value: PhantomData<T>,
 }
 
 impl Module {
     /// The global of this name, which must have the size of a `T`.
+    ///
+    /// Like a buffer, it has one handle at a time: while another lives, this gives [`Error::InUse`].
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
         let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
@@ -46,8 +49,12 @@ impl Module {
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
-        // SAFETY: the module is kept beside it.
-        let allocation = unsafe { Allocation::adopt(self.context(), address, Kind::Global) };
+        // SAFETY: it is kept in the module, or beside it.
+        let adopt = || Some(unsafe { Allocation::adopt(self.context(), address, Kind::Global) });
+        let allocation = lock(&self.0.globals).entry(address).or_insert_with(adopt).take();
+        if allocation.is_none() {
+            return Err(Error::InUse { reason: "another handle of this global is alive" });
+        }
         Ok(Global { allocation, module: self.clone(), _value: PhantomData })
     }
 }
@@ -75,10 +82,11 @@ impl<T: Pod> Global<T> {
 
     /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.
     ///
-    /// Every device needs concurrent managed access. This waits for nothing.
-    pub fn atomics<E: AtomicElement>(&self) -> Result<Atomics<'_, E>> {
+    /// Every device needs concurrent managed access. This waits for the work that has the global as an
+    /// argument, but not for kernels that name it.
+    pub fn atomics<E: AtomicElement>(&mut self) -> Result<Atomics<'_, E>> {
         let (context, width) = (self.module.context(), size_of::<E>());
-        let info = context.pointer_info(self.address())?;
+        let info = context.pointer_info(self)?;
         let host = (info.filter(|info| info.kind == MemoryKind::Managed))
             .and_then(|info| info.host_address)
             .ok_or_else(|| Error::invalid("only a managed global has atomics"))?;
@@ -89,18 +97,23 @@ impl<T: Pod> Global<T> {
         if size_of::<T>() % width != 0 {
             return Err(Error::invalid("the global is not a whole number of atomics of this size"));
         }
-        if *lock(&self.module.0.atomic_widths).entry(self.address()).or_insert(width) != width {
-            return Err(Error::InUse { reason: "the global was lent as atomics of another size" });
-        }
-        // SAFETY: the global is managed, initialised, and lives as long as `self`. Rust code only
-        // ever reaches it through atomics, all of this size.
-        unsafe { Atomics::new(Region::whole(&self.allocation, size_of::<T>() / width), host) }
+        self.allocation.as_mut().map_or(Ok(()), Allocation::await_atomics)?;
+        // SAFETY: the global is managed and initialised. No copy uses it now, and while its one
+        // handle is borrowed only the view leads to it.
+        unsafe { Atomics::new(Region { len: size_of::<T>() / width, ..self.region() }, host) }
+    }
+}
+
+impl<T> Drop for Global<T> {
+    fn drop(&mut self) {
+        let address = self.region().address;
+        lock(&self.module.0.globals).insert(address, self.allocation.take());
     }
 }
 
 impl<T> HasRegion for Global<T> {
     fn region(&self) -> Region<'_> {
-        Region::whole(&self.allocation, 1)
+        Region::whole(self.allocation.as_ref().expect("it is taken only in `drop`"), 1)
     }
 }
 

@@ -10,6 +10,7 @@ pub use global::Global;
 
 use crate::driver::{Handle, text_in};
 use crate::image::{self, Image, Signatures, Slot};
+use crate::memory::Allocation;
 use crate::{Context, Error, Result};
 
 /// Device code that is loaded into a context. Clones share it.
@@ -24,8 +25,8 @@ struct Inner {
     raw: Handle<CUmod_st>,
     context: Context,
     signatures: Signatures,
-    /// The size of the atomics that each global has been lent as, by address.
-    atomic_widths: Mutex<HashMap<u64, usize>>,
+    /// Each global that has been looked up, by address. It is `None` while a handle has it.
+    globals: Mutex<HashMap<u64, Option<Allocation>>>,
 }
 
 impl Context {
@@ -79,8 +80,8 @@ impl Context {
             }
             other => Handle(other?),
         };
-        let (context, atomic_widths) = (self.clone(), Mutex::default());
-        Ok(Module(Arc::new(Inner { raw, context, signatures, atomic_widths })))
+        let (context, globals) = (self.clone(), Mutex::default());
+        Ok(Module(Arc::new(Inner { raw, context, signatures, globals })))
     }
 }
 

@@ -36,7 +36,7 @@ impl Event {
             // SAFETY: the call only writes its output.
             None => Handle(unsafe { get!(cuEventCreate(_, flags.0 as _)) }?),
         };
-        let event = Self { raw, queue: queue.clone(), ticket: queue.last_ticket(), timed };
+        let event = Self { raw, queue: queue.clone(), ticket: queue.end_stretch(), timed };
         // SAFETY: both are alive and of this context. Earlier waits for a spare event keep to the
         // state that it had then.
         unsafe { call!(cuEventRecord(event.raw.0, queue.raw())) }?;

@@ -1,4 +1,4 @@
-//! A driver's stream, with a count of what went into it and of what is known to have come out.
+//! A driver's stream, with a record of how much of its work is known to have ended.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -9,8 +9,12 @@ use cuda_sys::{CUevent_st, CUstream, CUstream_st};
 use crate::driver::{Handle, lock};
 use crate::{Code, Context, Result};
 
-/// The place of some work in its queue, from 1 up. It is drawn after the work is submitted, so a
-/// wait that begins when the ticket exists covers that work.
+/// The stretch of a queue that some work lies in, from 1 up.
+///
+/// Work reads the number after it is submitted, and a wait, query or event ends the stretch before
+/// it calls the driver. The driver takes a stream's calls one at a time, so such a call covers all
+/// work with that ticket or a lower one. Counting each piece of work instead would put a locked
+/// instruction after every launch.
 pub(crate) type Ticket = u64;
 
 #[derive(Debug)]
@@ -19,7 +23,9 @@ pub struct Queue {
     pub(crate) id: u64,
     raw: Handle<CUstream_st>,
     pub(crate) context: Context,
-    submitted: AtomicU64,
+    stretch: AtomicU64,
+    /// The ticket of the latest work. Threads may race on it, as it only guides a guess.
+    latest: AtomicU64,
     finished: AtomicU64,
     pub(super) spare_events: Mutex<Vec<Handle<CUevent_st>>>,
 }
@@ -31,7 +37,8 @@ impl Queue {
             id: NEXT_ID.fetch_add(1, Relaxed),
             raw: context.create_raw_stream()?,
             context: context.clone(),
-            submitted: AtomicU64::new(0),
+            stretch: AtomicU64::new(1),
+            latest: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             spare_events: Mutex::default(),
         })
@@ -44,11 +51,18 @@ impl Queue {
 
     #[inline]
     pub(crate) fn draw_ticket(&self) -> Ticket {
-        self.submitted.fetch_add(1, AcqRel) + 1
+        let ticket = self.stretch.load(Acquire);
+        self.latest.store(ticket, Relaxed);
+        ticket
     }
 
-    pub(crate) fn last_ticket(&self) -> Ticket {
-        self.submitted.load(Acquire)
+    /// Gives the ticket that covers all work so far. Later work gets a higher one.
+    pub(crate) fn end_stretch(&self) -> Ticket {
+        self.stretch.fetch_add(1, AcqRel)
+    }
+
+    pub(crate) fn has_work_after(&self, ticket: Ticket) -> bool {
+        self.latest.load(Relaxed) > ticket
     }
 
     /// Whether some wait or query has already seen this work end.
@@ -69,7 +83,7 @@ impl Queue {
 
     pub(crate) fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
-        self.wait(self.last_ticket(), || unsafe { call!(cuStreamSynchronize(self.raw())) })
+        self.wait(self.end_stretch(), || unsafe { call!(cuStreamSynchronize(self.raw())) })
     }
 
     pub(super) fn wait(&self, ticket: Ticket, wait: impl Fn() -> Result<()>) -> Result<()> {
@@ -79,7 +93,7 @@ impl Queue {
 
     pub(crate) fn is_done(&self) -> Result<bool> {
         // SAFETY: `self` keeps the stream alive.
-        self.observe(self.last_ticket(), || unsafe { call!(cuStreamQuery(self.raw())) })
+        self.observe(self.end_stretch(), || unsafe { call!(cuStreamQuery(self.raw())) })
     }
 }
 

@@ -59,11 +59,15 @@ fn a_fill_sets_its_slice_and_nothing_else() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn host_memory_can_be_filled() -> Result<()> {
-    let Rig { gpu, stream, .. } = Rig::new()?;
-    for mut buffer in [gpu.pinned(100)?, gpu.managed(100)?] {
-        stream.fill(&mut buffer, 0.1f64)?;
-        assert_eq!(*buffer.read()?, [0.1; 100]);
+fn host_memory_is_filled_and_copied_in_stream_order() -> Result<()> {
+    let rig = Rig::new()?;
+    for mut buffer in [rig.gpu.pinned(100)?, rig.gpu.managed(100)?] {
+        rig.stall(&rig.stream)?;
+        rig.stream.fill(&mut buffer, [1u32, 2, 3])?;
+        assert_eq!(*buffer.read()?, [[1, 2, 3]; 100]);
+        rig.stall(&rig.stream)?;
+        rig.stream.fill(&mut buffer, [7; 3])?;
+        assert_eq!(rig.stream.download(&buffer)?, [[7; 3]; 100]);
     }
     Ok(())
 }
@@ -157,11 +161,15 @@ fn the_driver_tells_what_an_address_is() -> Result<()> {
         (pinned.address(), MemoryKind::Pinned),
         (managed.address(), MemoryKind::Managed),
     ] {
-        let info = gpu.pointer_info(address + 10)?.unwrap();
+        // SAFETY: the buffer is alive.
+        let info = unsafe { gpu.pointer_info_at(address + 10) }?.unwrap();
         assert_eq!((info.kind, info.ordinal), (kind, 0));
         assert_eq!(info.host_address, (kind != MemoryKind::Device).then_some(address + 10));
         assert!(info.range.start <= address && address + 100 <= info.range.end, "{info:?}");
     }
-    assert_eq!(gpu.pointer_info(16)?, None);
+    assert_eq!(gpu.pointer_info(&managed.slice(5..)?)?.unwrap().kind, MemoryKind::Managed);
+    assert_eq!(gpu.pointer_info(&device.slice(100..)?)?, None);
+    // SAFETY: no memory was ever there.
+    assert_eq!(unsafe { gpu.pointer_info_at(16) }?, None);
     Ok(())
 }

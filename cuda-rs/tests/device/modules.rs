@@ -2,7 +2,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cuda_rs::*;
 
-use crate::common::{Rig, Sum, ptx};
+use crate::common::{ONE, Rig, Sum, ptx};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -36,7 +36,7 @@ fn globals_are_read_and_written_around_launches() -> Result<()> {
     let kernel: Kernel<()> = rig.module.kernel("use_globals")?;
     let (mut table, mut factor) =
         (rig.module.global::<[u32; 4]>("table")?, rig.module.global("factor")?);
-    let total = rig.module.global::<u64>("total")?;
+    let mut total = rig.module.global::<u64>("total")?;
     assert_eq!((table.get()?, factor.get()?, total.get()?), ([1, 2, 3, 4], 2u32, 5));
 
     factor.set(10)?;
@@ -48,8 +48,37 @@ fn globals_are_read_and_written_around_launches() -> Result<()> {
 
     assert_eq!(total.atomics::<u64>()?[0].fetch_add(1, Relaxed), 105);
     assert_eq!(total.get()?, 106);
-    assert_fails!(total.atomics::<u32>(), InUse, "another size");
+    assert_eq!(total.atomics::<u32>()?.len(), 2);
     assert_fails!(table.atomics::<u32>(), InvalidArgument, "managed");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_global_has_one_handle_and_one_record_of_uses() -> Result<()> {
+    let rig = Rig::new()?;
+    let (other, mut total) = (rig.gpu.stream()?, rig.module.global::<u64>("total")?);
+    assert_fails!(rig.module.global::<u64>("total"), InUse, "another handle");
+    rig.stall(&rig.stream)?;
+    rig.stream.fill(&mut total, 0)?;
+    assert_eq!(total.atomics::<u64>()?[0].load(Relaxed), 0);
+
+    let count: Kernel<(Atomic<u32>,)> = rig.module.kernel("count")?;
+    let foreign = Rig::on(rig.gpu.device().create_context()?)?;
+    let cells = total.atomics()?;
+    // SAFETY: the kernel adds to the first cell, atomically.
+    unsafe {
+        let refused = foreign.stream.launch(
+            &foreign.module.kernel::<(Atomic<u32>,)>("count")?,
+            ONE(),
+            (&cells,),
+        );
+        assert_fails!(refused, Unreachable, "a global");
+        rig.stall(&rig.stream)?;
+        rig.stream.launch(&count, ONE(), (&cells,))?;
+    }
+    drop(total);
+    assert_eq!(other.download(&rig.module.global::<u64>("total")?)?, [1]);
     Ok(())
 }
 

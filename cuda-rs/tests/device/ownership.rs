@@ -1,6 +1,7 @@
 //! Each test stalls a stream first, so that a missing wait gives a wrong result.
 
 use std::mem::forget;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use cuda_rs::*;
@@ -168,13 +169,15 @@ fn host_views_wait_for_what_conflicts() -> Result<()> {
 fn streams_that_only_read_never_wait_for_each_other() -> Result<()> {
     let rig = Rig::new()?;
     let (held, free) = (&rig.stream, &rig.gpu.stream()?);
-    let weights = held.upload(&[21u32; N])?;
+    let mut weights = rig.gpu.managed::<u32>(N)?;
+    weights.atomics()?.iter().for_each(|cell| cell.store(21, Relaxed));
+    let bias = held.upload(&[21u32; N])?;
     let (mut late, mut early) = (held.zeros(N)?, free.zeros(N)?);
-    rig.add(free, (&weights, &weights), &mut early, 1)?;
+    rig.add(free, (&weights, &bias), &mut early, 1)?;
     rig.while_held(held, || {
-        rig.add(held, (&weights, &weights), &mut late, LEN)?;
-        rig.add(free, (&weights, &weights), &mut early, LEN)?;
-        drop(weights);
+        rig.add(held, (&weights, &bias), &mut late, LEN)?;
+        rig.add(free, (&weights, &bias), &mut early, LEN)?;
+        drop(bias);
         free.synchronize()
     })?;
     assert_eq!((free.download(&early)?, free.download(&late)?), (vec![42; N], vec![42; N]));

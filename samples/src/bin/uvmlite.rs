@@ -42,7 +42,7 @@ fn run() -> Outcome {
     let kernel: Kernel<(InOut<i32>,)> = module.kernel("test_kernel")?;
     let (mut xxx, mut yyy) = (module.global::<i32>("xxx")?, module.global::<i32>("yyy")?);
     for global in [&xxx, &yyy] {
-        let info = gpu.pointer_info(global.address())?;
+        let info = gpu.pointer_info(global)?;
         check(info.is_some_and(|info| info.kind == MemoryKind::Managed))?;
     }
 
