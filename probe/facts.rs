@@ -21,6 +21,8 @@ pub struct Facts {
 pub struct Header {
     /// The body of each macro without parameters, by the file that defines it.
     macros: HashMap<String, BTreeMap<String, String>>,
+    /// Macros that a header takes back, which bindgen binds all the same.
+    undefined: HashSet<String>,
     /// `struct NAME`, `union NAME` and `enum NAME`, by name.
     tags: HashMap<String, String>,
 }
@@ -28,13 +30,16 @@ pub struct Header {
 impl Header {
     pub fn parse(preprocessed: &str) -> Self {
         let mut macros: HashMap<_, BTreeMap<_, _>> = HashMap::new();
-        let mut file = "";
+        let (mut file, mut undefined) = ("", HashSet::new());
         for line in preprocessed.lines() {
             if let Some(definition) = line.strip_prefix("#define ") {
                 let (name, body) = definition.split_once(' ').unwrap_or((definition, ""));
                 if !name.contains('(') && !name.starts_with('_') && !body.trim().is_empty() {
                     macros.entry(file.to_owned()).or_default().insert(name.into(), body.into());
                 }
+            } else if let Some(name) = line.strip_prefix("#undef ") {
+                macros.entry(file.to_owned()).or_default().remove(name);
+                undefined.insert(name.to_owned());
             } else if let (true, Some(path)) = (line.starts_with("# "), line.split('"').nth(1)) {
                 file = path.rsplit(['/', '\\']).next().unwrap_or(path);
             }
@@ -45,7 +50,7 @@ impl Header {
             .filter(|w| matches!(w, ["struct" | "union" | "enum", _, "{"]))
             .map(|w| (w[1].to_owned(), format!("{} {}", w[0], w[1])))
             .collect();
-        Self { macros, tags }
+        Self { macros, undefined, tags }
     }
 }
 
@@ -71,7 +76,9 @@ impl Facts {
                 syn::Item::Union(u) => {
                     records.insert(u.ident.to_string(), u.fields.named.iter().collect());
                 }
-                syn::Item::Const(constant) => {
+                syn::Item::Const(constant)
+                    if !header.undefined.contains(&constant.ident.to_string()) =>
+                {
                     let name = constant.ident.to_string();
                     let is_enumerator = matches!(*constant.expr, syn::Expr::Call(_));
                     let field = if is_enumerator { ".0" } else { "" };

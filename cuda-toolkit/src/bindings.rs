@@ -25,6 +25,14 @@ struct Macros(Rc<RefCell<BTreeMap<String, Vec<String>>>>);
 
 impl ParseCallbacks for Macros {
     fn modify_macro(&self, name: &str, tokens: &mut Vec<Token>) {
+        // bindgen works in `i64`, where `~0u` is -1.
+        if let Some(at) = tokens
+            .windows(2)
+            .position(|t| *t[0].raw == *b"~" && t[1].raw.eq_ignore_ascii_case(b"0u"))
+        {
+            tokens.remove(at);
+            tokens[at].raw = Box::from(*b"0xffffffff");
+        }
         let body = tokens.iter().skip(1).map(|t| String::from_utf8_lossy(&t.raw).into_owned());
         self.0.borrow_mut().insert(name.into(), body.collect());
     }
