@@ -1,0 +1,91 @@
+//! Runs cases on the loaded driver.
+
+use std::collections::HashMap;
+
+use cuda_rs::{ArgList, Context, Device, Kernel, Module, Untyped};
+
+use crate::Result;
+use crate::case::{Case, Role};
+use crate::data::Data;
+
+pub struct Runner {
+    gpu: Context,
+    /// The PTX of each program, or why there is none.
+    compiled: HashMap<String, std::result::Result<String, String>>,
+    /// The last program that was loaded. Cases of one program come together.
+    loaded: Option<(String, Module)>,
+}
+
+impl Runner {
+    pub fn new() -> Result<Self> {
+        Ok(Self { gpu: Device::get(0)?.create_context()?, compiled: HashMap::new(), loaded: None })
+    }
+
+    /// The case's outputs, less whatever is left open: the order of some, and parts of NaNs.
+    pub fn run(&mut self, case: &Case) -> Result<Vec<Data>> {
+        let kernel = self.module(case)?.kernel(&case.entry)?;
+        let buffers = match self.launch(&kernel, case) {
+            Ok(buffers) => buffers,
+            Err(error) => {
+                // A fault spoils its context, and would fail every later case too.
+                if let Ok(gpu) = self.gpu.device().create_context() {
+                    (self.gpu, self.loaded) = (gpu, None);
+                }
+                return Err(error);
+            }
+        };
+        let inputs: Vec<_> = case.inputs().collect();
+        let mut outputs = Vec::new();
+        for (index, ((role, before), bytes)) in case.args.iter().zip(buffers).enumerate() {
+            let Some(bytes) = bytes else { continue };
+            let mut after = Data::from_bytes(before.ty, &bytes);
+            if after == *before {
+                return Err(format!("the kernel wrote nothing to argument {index}").into());
+            }
+            if *role == Role::Unordered {
+                after.elements.sort_unstable();
+            }
+            case.nans.normalize(&inputs, &mut after);
+            outputs.push(after);
+        }
+        Ok(outputs)
+    }
+
+    fn module(&mut self, Case { program, .. }: &Case) -> Result<Module> {
+        if let Some((_, module)) = self.loaded.as_ref().filter(|(name, _)| *name == program.name) {
+            return Ok(module.clone());
+        }
+        let compile = || program.ptx().map_err(|error| error.to_string());
+        let ptx = self.compiled.entry(program.name.clone()).or_insert_with(compile);
+        let module = self.gpu.load_ptx(ptx.as_ref().map_err(String::clone)?)?;
+        self.loaded = Some((program.name.clone(), module.clone()));
+        Ok(module)
+    }
+
+    /// For each argument, what it holds afterwards if it is an output.
+    fn launch(&self, kernel: &Kernel<Untyped>, case: &Case) -> Result<Vec<Option<Vec<u8>>>> {
+        let stream = self.gpu.stream()?;
+        let mut buffers = Vec::new();
+        for (role, data) in &case.args {
+            let upload = || stream.upload(&data.to_bytes()[..]);
+            buffers.push((*role != Role::Value).then(upload).transpose()?);
+        }
+        let mut list = ArgList::new();
+        for ((_, data), buffer) in case.args.iter().zip(&mut buffers) {
+            match buffer {
+                Some(buffer) => list.in_out(buffer),
+                None => list.bytes(&data.to_bytes()),
+            };
+        }
+        // SAFETY: cases come only from this crate's tables, which size each buffer for all that its
+        // kernel touches. The kernels have no races, and every buffer is passed as writable.
+        unsafe { stream.launch(kernel, case.config, &mut list) }?;
+        drop(list);
+        stream.synchronize()?;
+        let results = case.args.iter().zip(&buffers).map(|((role, _), buffer)| {
+            let output = buffer.as_ref().filter(|_| *role != Role::Input);
+            Ok(output.map(|buffer| stream.download(buffer)).transpose()?)
+        });
+        results.collect()
+    }
+}
