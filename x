@@ -9,6 +9,7 @@ usage() {
 usage: ./x setup              install libclang and, if there is none, a CUDA toolkit
        ./x run [NAME [ARGS]]  run one sample, or all five
        ./x kernels            write add.ptx and mul.ptx, for vector_add, to this folder
+       ./x sim COMMAND...     run any command with the simulator as its driver
        ./x test               check the format, the lints and the docs, and run the tests
        ./x bundle DIR         pack the samples and the tests for a GPU host that has no Rust
 EOF
@@ -18,9 +19,12 @@ step() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
 # Cargo on the workspace, from the caller's folder, so that the caller's paths hold.
 workspace() { cargo "$1" --manifest-path "$root/Cargo.toml" "${@:2}"; }
+target_dir() { workspace metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'; }
 
 # shellcheck source=scripts/setup.sh
 . "$root/scripts/setup.sh"
+# shellcheck source=scripts/sim.sh
+. "$root/scripts/sim.sh"
 # shellcheck source=scripts/test.sh
 . "$root/scripts/test.sh"
 # shellcheck source=scripts/bundle.sh
@@ -33,6 +37,7 @@ run() {
     [[ $# == 0 || " ${samples[*]} " == *" $1 "* ]] || die "no sample is called '$1'; there are: ${samples[*]}"
     setup
     workspace build --release -p samples --bins --examples
+    simulate_unless_gpu
     if (($#)); then
         sample "$@"
         return
@@ -57,6 +62,8 @@ case ${1-}:$# in
     setup:1) setup; workspace run --quiet -p cuda-toolkit ;;
     run:*) run "${@:2}" ;;
     kernels:1) setup; kernels ;;
+    sim:1) usage >&2 && exit 2 ;;
+    sim:*) setup; simulate; exec "${@:2}" ;;
     test:1) test_all ;;
     bundle:2) bundle "$2" ;;
     help:1 | --help:1 | -h:1) usage ;;

@@ -14,12 +14,13 @@ bundle() {
     setup
     step "building the bundle"
     mkdir -p "$dir/bin" "$dir/tests"
-    built=$(programs test --no-run -p cuda-rs -p samples --test device --test fault --test no_heap --test kernels)
+    built=$(programs test --no-run -p cuda-rs -p samples -p cuda-sim-conformance \
+        --test device --test fault --test no_heap --test kernels --test programs --test conformance)
     while read -r program; do
         name=$(basename "$program")
         if [[ $name == *-* ]]; then
             install -s "$program" "$dir/tests/${name%-*}"
-        else
+        elif [[ " ${samples[*]} " == *" $name "* ]]; then
             install -s "$program" "$dir/bin"
         fi
     done <<<"$built"

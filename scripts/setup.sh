@@ -34,6 +34,7 @@ has_libclang() {
 
 # The CUDA version that the installed driver supports, as in 12040, or nothing.
 driver_version() {
+    has_gpu || return 0
     python3 - 2>/dev/null <<<'import ctypes
 version = ctypes.c_int()
 if ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version)) == 0:

@@ -17,16 +17,12 @@ lint() {
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
 }
 
-target_dir() {
-    cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
-}
-
 # A crate outside the checkout, which takes cuda-sys from a git URL with its default features.
 test_downstream() {
     step "a downstream crate"
     scratch=$(mktemp -d)
     mkdir "$scratch/repo"
-    tar -c --exclude=./.git --exclude=target --exclude='./.[a-z]*' . | tar -x -C "$scratch/repo"
+    tar -c --exclude=target --exclude='./.[a-z]*' . | tar -x -C "$scratch/repo"
     git -C "$scratch/repo" init --quiet
     git -C "$scratch/repo" add --all
     git -C "$scratch/repo" -c user.name=test -c user.email=test@example.com commit --quiet -m copy
@@ -38,6 +34,7 @@ test_downstream() {
     target=$(target_dir)/downstream
     cargo build --manifest-path "$scratch/user/Cargo.toml" --target-dir "$target"
     assert_links_driver "$target/debug/user"
+    [[ $("$target/debug/user") == *'(0)' ]] || die "the downstream program could not start the driver"
 }
 
 assert_links_driver() {
@@ -47,26 +44,45 @@ assert_links_driver() {
     [[ $dynamic != *PATH\)* ]] || die "$1 has a run-time search path"
 }
 
+# Takes each wait out of a copy of the library in turn. The random programs must notice.
+test_mutants() {
+    step "the library with a wait taken out"
+    local copy=$scratch/repo file mutation target
+    target=$(target_dir)/downstream
+    while IFS='|' read -r file mutation; do
+        sed "$mutation" "cuda-rs/src/$file" >"$copy/cuda-rs/src/$file"
+        cmp -s {.,"$copy"}/"cuda-rs/src/$file" && die "the mutation $mutation no longer applies"
+        local random=(cargo test --quiet --manifest-path "$copy/Cargo.toml" --target-dir "$target"
+            -p cuda-rs --features dynamic-loading --test device random)
+        "${random[@]}" --no-run 2>"$scratch/log" || die "$(<"$scratch/log")"
+        (simulate && CUDA_SIM_SEED=1 "${random[@]}") >/dev/null 2>&1 && die "no test noticed $mutation"
+        echo "noticed: $mutation" >&2
+        cp "cuda-rs/src/$file" "$copy/cuda-rs/src/$file"
+    done <<'EOF'
+memory/order.rs|s/unsafe { mark.hold_up(queue.raw()) }?;//
+memory/order.rs|s/Access::Write if !self.readers.0.is_empty()/Access::Write if false/
+memory/order.rs|s/unsafe { mark.hold_up(errands) }/Ok(())/
+memory/order.rs|s/self.await_conflicts(Access::Read)/Ok(())/
+memory/order.rs|s/^        self.await_device()?;//
+memory/copy.rs|s/let ended = self.synchronize();/let ended: Result<()> = Ok(());/
+EOF
+}
+
 test_all() {
     cd "$root" || exit
     setup
     lint
-    local gpu=()
-    if [[ -n $(driver_version) ]]; then gpu=(--include-ignored --test-threads=1); fi
+    simulate_unless_gpu
 
     step "tests, with the driver loaded at run time"
-    cargo test --workspace --lib --bins --tests -- "${gpu[@]}"
-    cargo test --workspace --doc
+    CUDA_SIM_SEED=${CUDA_SIM_SEED-1} cargo test --workspace
 
-    # A workspace build unifies features, so linking directly takes runs of its own.
+    # A workspace build unifies features, so linking directly takes runs of its own. On the
+    # simulator these have no seed, so that both of its orders are tested.
     step "tests, with the libraries linked"
-    cargo test -p nvvm-sys --features nvrtc
-    cargo build -p samples --no-default-features
+    cargo test -p cuda-sys -p nvvm-sys -p cuda-doctor --no-default-features
+    CUDA_SIM_SEED='' cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc --tests
     assert_links_driver "$(target_dir)/debug/deviceSelect"
-    if ((${#gpu[@]})); then
-        cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc --tests -- "${gpu[@]}"
-    else
-        step "skipped: a program that links the driver cannot start without one"
-    fi
     test_downstream
+    test_mutants
 }

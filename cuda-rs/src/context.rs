@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use cuda_sys::{CU_STREAM_NON_BLOCKING, CUctx_st, CUstream, CUstream_st};
 use once_cell::sync::OnceCell;
 
-use crate::driver::{Handle, lock};
+use crate::driver::{Handle, insist, lock};
 use crate::{Device, Result, attribute, compat};
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
@@ -149,7 +149,7 @@ impl Drop for Current {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        if let Ok(_current) = self.enter() {
+        if let Ok(_current) = insist(|| self.enter()) {
             // SAFETY: nothing else holds the stream. The wait lets queued frees take effect.
             unsafe {
                 let _ = call!(cuCtxSynchronize());

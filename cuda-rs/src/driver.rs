@@ -51,6 +51,13 @@ pub fn driver_version() -> Result<Version> {
     Ok(Version::from_number(number as u32))
 }
 
+/// Tries a step of a `Drop` twice, as giving up means a leak. This is not for the call that frees,
+/// which may have taken effect even though it failed.
+#[inline]
+pub(crate) fn insist<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
+    step().or_else(|_| step())
+}
+
 pub(crate) fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::invalid(format!("{text:?} holds a NUL character")))
 }

@@ -1,6 +1,6 @@
 //! A safe API for the CUDA driver that costs what C costs.
 //!
-//! ```no_run
+//! ```
 //! use cuda_rs::{Device, In, InOut, Kernel, Source};
 //!
 //! const SAXPY: &str = r#"
@@ -34,6 +34,10 @@
 //! | `nvrtc` (default) | compiling CUDA C++ |
 //! | `nvvm` (default) | compiling NVVM IR |
 //! | `dynamic-loading` | the program starts with no driver, and gets [`Error::NoDriver`] |
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
 
 #[macro_use]
 mod driver;

@@ -6,7 +6,6 @@ use common::{ONE, Rig};
 use cuda_rs::*;
 
 #[test]
-#[ignore = "needs a GPU"]
 fn after_a_fault_the_first_error_is_reported_and_everything_drops_quietly() -> Result<()> {
     let rig = Rig::new()?;
     let (other, store) = (rig.gpu.stream()?, rig.module.kernel::<(u64,)>("store")?);

@@ -29,7 +29,6 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_launch_makes_no_heap_allocation() -> cuda_rs::Result<()> {
     let rig = Rig::new()?;
     let stream = &rig.stream;

@@ -1,6 +1,6 @@
 //! The CUDA driver API as `cuda.h` declares it, generated at build time from the installed header.
 //!
-//! ```no_run
+//! ```
 //! use cuda_sys::{CUDA_SUCCESS, cuDriverGetVersion};
 //!
 //! let mut version = 0;

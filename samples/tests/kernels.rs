@@ -5,7 +5,6 @@ use samples::atomics;
 use samples::barrier::Normalizer;
 
 #[test]
-#[ignore = "needs a GPU"]
 fn each_atomic_does_its_own_operation_on_both_sides() -> Result<()> {
     let gpu = Device::get(0)?.context()?;
     let (kernel, stream, mut slots) = (atomics::kernel(&gpu)?, gpu.stream()?, gpu.managed(10)?);
@@ -28,7 +27,6 @@ fn each_atomic_does_its_own_operation_on_both_sides() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn both_vectors_are_normalised_to_within_one_ulp() -> Result<()> {
     let gpu = Device::get(0)?.context()?;
     let (normalizer, stream) = (Normalizer::new(&gpu)?, gpu.stream()?);

@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// A GPU. Asking about one creates no context.
 ///
-/// ```no_run
+/// ```
 /// use cuda_rs::{Device, attribute};
 ///
 /// for device in Device::all()? {

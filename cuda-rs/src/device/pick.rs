@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// What a program needs of a device. One whose compute mode is prohibited never does.
 ///
-/// ```no_run
+/// ```
 /// use cuda_rs::{ComputeCapability, Requirements, attribute};
 ///
 /// let device = Requirements::new()

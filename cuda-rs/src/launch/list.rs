@@ -16,7 +16,7 @@ pub enum Untyped {}
 
 /// Arguments for a `Kernel<Untyped>`. Their count and sizes are checked at each launch.
 ///
-/// ```no_run
+/// ```
 /// # use cuda_rs::{ArgList, Kernel, Untyped};
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
 /// # let stream = gpu.stream()?;

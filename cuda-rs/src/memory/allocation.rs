@@ -6,6 +6,7 @@ use cuda_sys::CUdeviceptr;
 
 use super::attach::Attachment;
 use super::order::{Access, Usage};
+use crate::driver::insist;
 use crate::stream::Queue;
 use crate::{Code, Context, Error, Result, attribute};
 
@@ -121,14 +122,14 @@ impl Allocation {
                 let free = |stream| unsafe { call!(cuMemFreeAsync(address, stream)) };
                 return self.usage.free_in_order(&self.context, free);
             }
-            _ => self.usage.await_all(false)?,
+            _ => insist(|| self.usage.await_all(false))?,
         }
         if let Kind::Pageable(layout) = self.kind {
             // SAFETY: Rust's allocator gave the memory with this layout, and no work uses it.
             unsafe { std::alloc::dealloc(address as *mut u8, layout) };
             return Ok(());
         }
-        let _current = self.context.enter()?;
+        let _current = insist(|| self.context.enter())?;
         // SAFETY: the memory is ours and of this kind, and no work uses it.
         unsafe {
             match self.kind {

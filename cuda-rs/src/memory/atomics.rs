@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// It dereferences to a slice of Rust's atomics, and is the argument for a kernel's
 /// [`Atomic`](crate::Atomic) parameter. Kernels that take it run without waiting for each other.
 ///
-/// ```no_run
+/// ```
 /// # use std::sync::atomic::Ordering::Relaxed;
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
 /// # let stream = gpu.stream()?;

@@ -15,7 +15,7 @@ use crate::{Result, Stream};
 /// It can be used on any stream of its device, and dropped at any time: the memory is freed when
 /// the work that uses it has ended.
 ///
-/// ```no_run
+/// ```
 /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
 /// let mut numbers = stream.upload(&[1, 2, 3, 4])?;
 /// stream.fill(&mut numbers.slice_mut(2..)?, 9)?;

@@ -20,7 +20,7 @@ use crate::{Context, Device, Result, attribute};
 /// Kernels and copies take it as they take a [`DeviceBuffer`](crate::DeviceBuffer). The host
 /// reaches it through views, which wait for that work, as dropping it does.
 ///
-/// ```no_run
+/// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
 /// # let stream = gpu.stream()?;
 /// let mut pinned = gpu.pinned::<u32>(3)?;

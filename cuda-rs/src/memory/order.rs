@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use cuda_sys::CUstream;
 
-use crate::driver::lock;
+use crate::driver::{insist, lock};
 use crate::stream::{Queue, Ticket};
 use crate::{Context, Event, Result};
 
@@ -191,18 +191,18 @@ impl Usage {
         if let (1.., Ok(State { home: Some(home), .. })) =
             (*self.sole.get_mut(), self.state.get_mut())
         {
-            let _current = home.context.enter()?;
+            let _current = insist(|| home.context.enter())?;
             return free(home.raw());
         }
         let mut state = self.state();
         let marks: Vec<_> = state.conflicts(Access::Write).collect();
         if let [only] = &marks[..] {
-            let _current = only.queue.context.enter()?;
+            let _current = insist(|| only.queue.context.enter())?;
             return free(only.queue.raw());
         }
-        let (_current, errands) = (context.enter()?, context.errands()?);
+        let (_current, errands) = insist(|| Ok((context.enter()?, context.errands()?)))?;
         // SAFETY: `context` keeps its stream alive, and is current.
-        marks.into_iter().try_for_each(|mark| unsafe { mark.hold_up(errands) })?;
+        marks.into_iter().try_for_each(|mark| insist(|| unsafe { mark.hold_up(errands) }))?;
         free(errands)
     }
 

@@ -16,7 +16,7 @@ use crate::{
 /// to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to one
 /// stream's order instead, [copy](crate::Stream::copy) it as [`Memory`] of one element.
 ///
-/// ```no_run
+/// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
 /// let module = gpu.compile(cuda_rs::Source::cuda("__device__ int table[2] = {1, 2};"))?;
 /// let mut table = module.global::<[i32; 2]>("table")?;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
 
-use crate::driver::{Handle, text_in};
+use crate::driver::{Handle, insist, text_in};
 use crate::image::{self, Image, Signatures, Slot};
 use crate::memory::Allocation;
 use crate::{Context, Error, Result};
@@ -104,7 +104,9 @@ impl Module {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        if let (Ok(_current), Ok(())) = (self.context.enter(), self.context.synchronize()) {
+        if let Ok(_current) =
+            insist(|| self.context.synchronize().and_then(|()| self.context.enter()))
+        {
             // SAFETY: no kernel or global of the module is left, and no work on one.
             let _ = unsafe { call!(cuModuleUnload(self.raw.0)) };
         }

@@ -4,12 +4,12 @@ use std::time::Duration;
 use cuda_sys::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CUevent_st, CUstream};
 
 use super::{Queue, Ticket};
-use crate::driver::{Handle, lock};
+use crate::driver::{Handle, insist, lock};
 use crate::{Error, Result};
 
 /// A point in a stream's work, from [`Stream::record`](crate::Stream::record).
 ///
-/// ```no_run
+/// ```
 /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
 /// let start = stream.record()?;
 /// let zeros = stream.zeros::<f32>(1 << 20)?;
@@ -87,7 +87,7 @@ impl Drop for Event {
     fn drop(&mut self) {
         if !self.timed {
             lock(&self.queue.spare_events).push(Handle(self.raw.0));
-        } else if let Ok(_current) = self.queue.context.enter() {
+        } else if let Ok(_current) = insist(|| self.queue.context.enter()) {
             // SAFETY: nothing else holds the event, and the driver keeps it until it has happened.
             let _ = unsafe { call!(cuEventDestroy(self.raw.0)) };
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use cuda_sys::{CUevent_st, CUstream, CUstream_st};
 
-use crate::driver::{Handle, lock};
+use crate::driver::{Handle, insist, lock};
 use crate::{Code, Context, Result};
 
 /// The stretch of a queue that some work lies in, from 1 up.
@@ -99,7 +99,7 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        let Ok(_current) = self.context.enter() else { return };
+        let Ok(_current) = insist(|| self.context.enter()) else { return };
         // SAFETY: nothing else holds these, and the driver keeps each until its work has ended.
         unsafe {
             for event in lock(&self.spare_events).drain(..) {

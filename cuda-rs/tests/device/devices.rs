@@ -3,7 +3,6 @@ use cuda_rs::*;
 use crate::common::Rig;
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_device_describes_itself() -> Result<()> {
     let device = Device::get(0)?;
     assert!(!device.name()?.is_empty() && device.total_memory()? > 1 << 30);
@@ -18,7 +17,6 @@ fn a_device_describes_itself() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_device_is_found_by_each_of_its_names() -> Result<()> {
     for device in Device::all()? {
         assert_eq!(Device::get(device.ordinal())?, device);
@@ -30,7 +28,6 @@ fn a_device_is_found_by_each_of_its_names() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_device_that_is_not_there_is_named() {
     assert_fails!(Device::get(77), NoSuchDevice, "77");
     assert_fails!(Device::get(usize::MAX), NoSuchDevice);
@@ -41,7 +38,6 @@ fn a_device_that_is_not_there_is_named() {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn the_primary_context_is_shared_and_a_created_one_is_not() -> Result<()> {
     let device = Device::get(0)?;
     assert_eq!(device.context()?, device.context()?);
@@ -50,7 +46,6 @@ fn the_primary_context_is_shared_and_a_created_one_is_not() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn another_librarys_context_stays_current() -> Result<()> {
     let current = || {
         let mut context = std::ptr::null_mut();
@@ -72,7 +67,6 @@ fn another_librarys_context_stays_current() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn events_order_streams_and_take_time() -> Result<()> {
     let rig = Rig::new()?;
     let (other, start) = (rig.gpu.stream()?, rig.stream.record()?);

@@ -3,7 +3,6 @@ use cuda_rs::*;
 use crate::common::{ONE, Rig};
 
 #[test]
-#[ignore = "needs a GPU"]
 fn saxpy_reaches_every_element() -> Result<()> {
     let Rig { stream, module, .. } = Rig::new()?;
     let saxpy: Kernel<(f32, In<f32>, InOut<f32>, u32)> = module.kernel("saxpy")?;
@@ -22,7 +21,6 @@ fn saxpy_reaches_every_element() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn values_of_every_size_arrive_typed_or_in_a_list() -> Result<()> {
     #[derive(Clone, Copy, bytemuck::NoUninit)]
     #[repr(C)]
@@ -49,7 +47,6 @@ fn values_of_every_size_arrive_typed_or_in_a_list() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn grids_and_blocks_have_three_dimensions() -> Result<()> {
     let Rig { stream, module, .. } = Rig::new()?;
     let place: Kernel<(Out<u32>,)> = module.kernel("place")?;
@@ -62,7 +59,6 @@ fn grids_and_blocks_have_three_dimensions() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn all_the_shared_memory_can_be_had() -> Result<()> {
     let Rig { stream, module, .. } = Rig::new()?;
     let reverse: Kernel<(InOut<u32>, u32)> = module.kernel("reverse")?;
@@ -77,7 +73,6 @@ fn all_the_shared_memory_can_be_had() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_shape_that_is_refused_says_which_limit_it_broke() -> Result<()> {
     let Rig { gpu, stream, module, .. } = Rig::new()?;
     let nothing: Kernel<()> = module.kernel("nothing")?;

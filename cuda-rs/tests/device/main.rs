@@ -9,3 +9,4 @@ mod launch;
 mod memory;
 mod modules;
 mod ownership;
+mod random;

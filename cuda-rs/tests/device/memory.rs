@@ -6,7 +6,6 @@ use cuda_rs::*;
 use crate::common::Rig;
 
 #[test]
-#[ignore = "needs a GPU"]
 fn elements_survive_every_kind_of_memory() -> Result<()> {
     let Rig { gpu, stream, .. } = Rig::new()?;
     let numbers: Vec<u64> = (0..10_000).map(|i| i * i).collect();
@@ -22,7 +21,6 @@ fn elements_survive_every_kind_of_memory() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn an_empty_buffer_is_valid() -> Result<()> {
     let rig = Rig::new()?;
     let (mut on_device, mut pinned) = (rig.stream.zeros::<u32>(0)?, rig.gpu.pinned::<u32>(0)?);
@@ -34,7 +32,6 @@ fn an_empty_buffer_is_valid() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_fill_sets_its_slice_and_nothing_else() -> Result<()> {
     fn check<T: Pod + PartialEq + Debug>(stream: &Stream, value: T) -> Result<()> {
         for (start, end) in [(0, 1), (1, 4), (3, 1000), (5, 5)] {
@@ -58,7 +55,6 @@ fn a_fill_sets_its_slice_and_nothing_else() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn host_memory_is_filled_and_copied_in_stream_order() -> Result<()> {
     let rig = Rig::new()?;
     for mut buffer in [rig.gpu.pinned(100)?, rig.gpu.managed(100)?] {
@@ -73,7 +69,6 @@ fn host_memory_is_filled_and_copied_in_stream_order() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn slices_nest_and_keep_within_their_buffer() -> Result<()> {
     let stream = Rig::new()?.stream;
     let mut buffer = stream.upload(&[0, 1, 2, 3, 4, 5])?;
@@ -87,7 +82,6 @@ fn slices_nest_and_keep_within_their_buffer() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn bad_sizes_are_refused_and_lose_nothing() -> Result<()> {
     #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
     #[repr(C, align(512))]
@@ -108,7 +102,6 @@ fn bad_sizes_are_refused_and_lose_nothing() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_copy_has_done_with_a_borrowed_slice_even_if_it_is_pinned() -> Result<()> {
     let rig = Rig::new()?;
     let (mut pinned, mut buffer) = (rig.gpu.pinned::<u32>(64)?, rig.stream.zeros(64)?);
@@ -124,7 +117,6 @@ fn a_copy_has_done_with_a_borrowed_slice_even_if_it_is_pinned() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn atomics_are_lent_exactly_where_the_device_allows() -> Result<()> {
     let rig = Rig::new()?;
     let count: Kernel<(Atomic<u32>,)> = rig.module.kernel("count")?;
@@ -151,7 +143,6 @@ fn atomics_are_lent_exactly_where_the_device_allows() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn the_driver_tells_what_an_address_is() -> Result<()> {
     let Rig { gpu, stream, .. } = Rig::new()?;
     let (device, pinned, managed) =

@@ -5,7 +5,6 @@ use cuda_rs::*;
 use crate::common::{ONE, Rig, Sum, ptx};
 
 #[test]
-#[ignore = "needs a GPU"]
 fn what_a_module_lacks_is_named() -> Result<()> {
     let module = Rig::new()?.module;
     assert_fails!(module.kernel::<()>("absent"), NoSuchKernel, "\"absent\"", "extern \"C\"");
@@ -16,7 +15,6 @@ fn what_a_module_lacks_is_named() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_kernel_of_other_parameters_is_refused() -> Result<()> {
     let module = Rig::new()?.module;
     module.kernel::<(u8, [f64; 2], i16, Out<f64>)>("mixed")?;
@@ -30,7 +28,6 @@ fn a_kernel_of_other_parameters_is_refused() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn globals_are_read_and_written_around_launches() -> Result<()> {
     let rig = Rig::new()?;
     let kernel: Kernel<()> = rig.module.kernel("use_globals")?;
@@ -54,7 +51,6 @@ fn globals_are_read_and_written_around_launches() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_global_has_one_handle_and_one_record_of_uses() -> Result<()> {
     let rig = Rig::new()?;
     let (other, mut total) = (rig.gpu.stream()?, rig.module.global::<u64>("total")?);
@@ -83,7 +79,6 @@ fn a_global_has_one_handle_and_one_record_of_uses() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn ptx_loads_as_editors_save_it() -> Result<()> {
     let (gpu, folder) = (Device::get(0)?.context()?, tempfile::tempdir().unwrap());
     let text = format!("\u{feff}// café\r\n{}", ptx().trim_end().replace('\n', "\r\n"));
@@ -99,7 +94,6 @@ fn ptx_loads_as_editors_save_it() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn what_cannot_be_loaded_says_why() -> Result<()> {
     let gpu = Device::get(0)?.context()?;
     assert_fails!(

@@ -12,7 +12,6 @@ const N: usize = 1000;
 const LEN: u32 = N as u32;
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_dropped_buffer_is_not_reused_under_queued_work() -> Result<()> {
     let rig = Rig::new()?;
     let (home, reader) = (&rig.stream, rig.gpu.stream()?);
@@ -35,7 +34,6 @@ fn a_dropped_buffer_is_not_reused_under_queued_work() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn dropping_host_memory_waits_for_its_work() -> Result<()> {
     let rig = Rig::new()?;
     for mut input in [rig.gpu.pinned(N)?, rig.gpu.managed(N)?] {
@@ -51,7 +49,6 @@ fn dropping_host_memory_waits_for_its_work() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_buffer_outlives_every_handle_that_made_it() -> Result<()> {
     let (output, gpu) = {
         let rig = Rig::on(Device::get(0)?.create_context()?)?;
@@ -65,7 +62,6 @@ fn a_buffer_outlives_every_handle_that_made_it() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 #[allow(clippy::forget_non_drop, reason = "it must stay harmless if these ever gain a Drop")]
 fn forgetting_a_view_or_a_slice_skips_no_wait() -> Result<()> {
     let rig = Rig::new()?;
@@ -90,7 +86,6 @@ fn forgetting_a_view_or_a_slice_skips_no_wait() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_forgotten_buffer_stays_for_its_work() -> Result<()> {
     let rig = Rig::new()?;
     let (input, mut output) = (rig.stream.upload(&[21u32; N])?, rig.stream.zeros(N)?);
@@ -103,7 +98,6 @@ fn a_forgotten_buffer_stays_for_its_work() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn unwinding_through_queued_work_is_harmless() -> Result<()> {
     let rig = Rig::new()?;
     let mut output = rig.stream.zeros(N)?;
@@ -120,7 +114,6 @@ fn unwinding_through_queued_work_is_harmless() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn two_streams_wait_for_each_others_reads_and_writes() -> Result<()> {
     let rig = Rig::new()?;
     let (a, b) = (&rig.stream, &rig.gpu.stream()?);
@@ -147,7 +140,6 @@ fn two_streams_wait_for_each_others_reads_and_writes() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn host_views_wait_for_what_conflicts() -> Result<()> {
     let rig = Rig::new()?;
     let mut seen = rig.stream.zeros::<u32>(N)?;
@@ -165,7 +157,6 @@ fn host_views_wait_for_what_conflicts() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn streams_that_only_read_never_wait_for_each_other() -> Result<()> {
     let rig = Rig::new()?;
     let (held, free) = (&rig.stream, &rig.gpu.stream()?);
@@ -185,7 +176,6 @@ fn streams_that_only_read_never_wait_for_each_other() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_buffer_that_travels_does_not_wait_for_later_work() -> Result<()> {
     let rig = Rig::new()?;
     let (producer, consumer) = (&rig.stream, &rig.gpu.stream()?);
@@ -201,7 +191,6 @@ fn a_buffer_that_travels_does_not_wait_for_later_work() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn threads_share_a_buffer_and_need_no_bind_call() -> Result<()> {
     let rig = Rig::new()?;
     let mut shared = rig.stream.zeros::<u32>(N)?;
@@ -229,7 +218,6 @@ fn threads_share_a_buffer_and_need_no_bind_call() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn two_contexts_share_what_both_can_reach_and_refuse_the_rest() -> Result<()> {
     let (first, second) = (Rig::new()?, Rig::on(Device::get(0)?.create_context()?)?);
     let (mut pinned, mut managed) = (first.gpu.pinned::<u32>(N)?, first.gpu.managed(N)?);

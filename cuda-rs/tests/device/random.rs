@@ -1,0 +1,209 @@
+//! Random programs over several streams, contexts and threads, held against a sequential model.
+//!
+//! The simulator's unkind order makes a missing wait show. On a GPU, short stalls stand in for it.
+
+use std::mem::forget;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+use cuda_rs::*;
+use fastrand::Rng;
+
+use crate::common::{ONE, Rig};
+
+const LEN: usize = 48;
+
+enum Storage {
+    Device(DeviceBuffer<u32>),
+    Host(HostBuffer<u32>),
+}
+
+/// A buffer, and what it would hold if each step ran to its end before the next began.
+struct Buffer {
+    storage: Storage,
+    model: Vec<u32>,
+}
+
+struct Tools {
+    rig: Rig,
+    delay: Kernel<(u32,)>,
+    count: Kernel<(Atomic<u32>,)>,
+}
+
+/// One thread's part of a program. It owns some buffers, and may read others.
+struct Actor<'a> {
+    random: Rng,
+    tools: &'a [Tools],
+    /// Each with the index of its context's tools.
+    streams: Vec<(usize, Stream)>,
+    own: Vec<Buffer>,
+    shared: &'a [Buffer],
+}
+
+impl Buffer {
+    fn part(&self, range: Range<usize>) -> Result<Slice<'_, u32>> {
+        match &self.storage {
+            Storage::Device(buffer) => buffer.slice(range),
+            Storage::Host(buffer) => buffer.slice(range),
+        }
+    }
+
+    fn part_mut(&mut self, range: Range<usize>) -> Result<SliceMut<'_, u32>> {
+        match &mut self.storage {
+            Storage::Device(buffer) => buffer.slice_mut(range),
+            Storage::Host(buffer) => buffer.slice_mut(range),
+        }
+    }
+
+    fn check(&self, stream: &Stream, by_view: bool) -> Result<()> {
+        match &self.storage {
+            Storage::Host(buffer) if by_view => assert_eq!(*buffer.read()?, self.model),
+            _ => assert_eq!(stream.download(&self.part(0..LEN)?)?, self.model),
+        }
+        Ok(())
+    }
+}
+
+impl Actor<'_> {
+    fn run(&mut self, steps: usize) -> Result<()> {
+        (0..steps).try_for_each(|_| self.step())
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let slot = self.random.usize(..self.streams.len());
+        let (context, stream) = self.streams[slot].clone();
+        let tools = &self.tools[context];
+        if self.own.len() < 4 {
+            return self.allocate(&stream);
+        }
+        let mut target = self.own.swap_remove(self.random.usize(..self.own.len()));
+        let readable: Vec<&Buffer> = self.own.iter().chain(self.shared).collect();
+        let [a, b] = [(); 2].map(|()| readable[self.random.usize(..readable.len())]);
+        let start = self.random.usize(..LEN / 2);
+        let (range, value) = (start..start + LEN / 2, self.random.u32(..));
+
+        match (self.random.u8(..40), &mut target.storage) {
+            (0..3, _) => {
+                stream.fill(&mut target.part_mut(range.clone())?, value)?;
+                target.model[range].fill(value);
+            }
+            (3..9, _) => {
+                stream.copy(&a.part(0..LEN / 2)?, &mut target.part_mut(range.clone())?)?;
+                target.model[range].copy_from_slice(&a.model[..LEN / 2]);
+            }
+            (9..20, _) => {
+                let (x, y) = (a.part(0..LEN)?, b.part(0..LEN)?);
+                tools.rig.add(&stream, (&x, &y), &mut target.part_mut(0..LEN)?, LEN as u32)?;
+                target.model =
+                    a.model.iter().zip(&b.model).map(|(x, y)| x.wrapping_add(*y)).collect();
+            }
+            (20, _) => a.check(&stream, false)?,
+            (21 | 22, _) => a.check(&stream, true)?,
+            (23..26, Storage::Host(buffer)) => {
+                let mut view = buffer.write()?;
+                assert_eq!(*view, target.model);
+                (view[start], target.model[start]) = (value, value);
+            }
+            (26..29, Storage::Host(buffer)) => match buffer.atomics() {
+                Err(Error::Unsupported { .. }) => forget(buffer.read()?),
+                cells => {
+                    let cells = cells?;
+                    for (context, stream) in &self.streams[slot..] {
+                        // SAFETY: the kernel adds to the first cell, atomically.
+                        unsafe { stream.launch(&self.tools[*context].count, ONE(), (&cells,)) }?;
+                    }
+                    cells[0].fetch_add(value, Relaxed);
+                    let launches = (self.streams.len() - slot) as u32;
+                    target.model[0] = target.model[0].wrapping_add(value).wrapping_add(launches);
+                }
+            },
+            // A view is a borrowed slice that the driver knows to be pinned or managed.
+            (29 | 30, Storage::Host(buffer)) => {
+                let mut view = buffer.write()?;
+                stream.copy(&a.part(0..LEN)?, &mut *view)?;
+                assert_eq!(*view, a.model);
+                target.model.clone_from(&a.model);
+            }
+            (31..34, _) => return Ok(()),
+            (34, Storage::Device(_)) => {
+                forget(target);
+                return Ok(());
+            }
+            (35, _) => self.streams[slot].1 = tools.rig.gpu.stream()?,
+            (36, _) if value % 2 == 0 => stream.synchronize()?,
+            (36, _) => _ = stream.record()?.is_done()?,
+            // SAFETY: the kernel touches no memory.
+            (37, _) => unsafe { stream.launch(&tools.delay, ONE(), (1,)) }?,
+            (38, _) if self.shared.is_empty() => self.fork()?,
+            _ if self.own.len() < 8 => self.allocate(&stream)?,
+            _ => {}
+        }
+        self.own.push(target);
+        Ok(())
+    }
+
+    fn allocate(&mut self, stream: &Stream) -> Result<()> {
+        let model: Vec<u32> = (0..LEN).map(|_| self.random.u32(..)).collect();
+        let mut host = match self.random.u8(..4) {
+            0 => stream.context().pinned(LEN)?,
+            1 => stream.context().managed(LEN)?,
+            kind => {
+                let model = if kind == 2 { vec![0; LEN] } else { model };
+                let buffer = if kind == 2 { stream.zeros(LEN) } else { stream.upload(&model) }?;
+                self.own.push(Buffer { storage: Storage::Device(buffer), model });
+                return Ok(());
+            }
+        };
+        host.write()?.copy_from_slice(&model);
+        self.own.push(Buffer { storage: Storage::Host(host), model });
+        Ok(())
+    }
+
+    /// Lends two buffers to three threads, which use the same streams, and deals out the rest.
+    fn fork(&mut self) -> Result<()> {
+        let mut dealt = self.own.split_off(2);
+        let actors = [(); 3].map(|()| Actor {
+            random: self.random.fork(),
+            tools: self.tools,
+            streams: self.streams.clone(),
+            own: dealt.split_off(dealt.len() / 2),
+            shared: &self.own,
+        });
+        let results = thread::scope(|scope| {
+            let threads =
+                actors.map(|mut actor| scope.spawn(move || actor.run(12).map(|()| actor.own)));
+            threads.map(|thread| thread.join().unwrap())
+        });
+        for (index, own) in results.into_iter().enumerate() {
+            self.own.extend(own?.into_iter().skip(index));
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
+    let device = Device::get(0)?;
+    let equip = |gpu: Context| -> Result<Tools> {
+        let rig = Rig::on(gpu)?;
+        Ok(Tools { delay: rig.module.kernel("delay")?, count: rig.module.kernel("count")?, rig })
+    };
+    let tools = [equip(device.context()?)?, equip(device.create_context()?)?];
+    for seed in 0..40 {
+        println!("seed {seed}");
+        let stream = |context: usize| Ok((context, tools[context].rig.gpu.stream()?));
+        let streams =
+            [0, 0, 0, seed as usize % 2].into_iter().map(stream).collect::<Result<_>>()?;
+        let mut actor = Actor {
+            random: Rng::with_seed(seed),
+            tools: &tools,
+            streams,
+            own: Vec::new(),
+            shared: &[],
+        };
+        actor.run(150)?;
+        actor.own.iter().try_for_each(|buffer| buffer.check(&tools[0].rig.stream, true))?;
+    }
+    Ok(())
+}

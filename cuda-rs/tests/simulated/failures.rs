@@ -1,0 +1,91 @@
+//! Fails each driver call of a program in turn.
+
+use cuda_rs::*;
+
+use crate::common::{ONE, Rig, ptx};
+use crate::control;
+
+/// A call that frees is never tried again, as it may have taken effect. So its object leaks.
+const RELEASES: [&str; 8] = [
+    "cuMemFree",
+    "cuMemFreeAsync",
+    "cuMemFreeHost",
+    "cuModuleUnload",
+    "cuStreamDestroy",
+    "cuEventDestroy",
+    "cuCtxDestroy",
+    "cuDevicePrimaryCtxRelease",
+];
+
+/// Every kind of handle and memory, dropped with work still queued on two streams.
+fn program(primary: bool) -> Result<()> {
+    let device = Device::fastest()?;
+    let rig = Rig::on(if primary { device.context() } else { device.create_context() }?)?;
+    let (a, b) = (&rig.stream, &rig.gpu.stream()?);
+    let (mut pinned, mut managed) = (rig.gpu.pinned::<u32>(8)?, rig.gpu.managed::<u32>(8)?);
+    let (input, mut output) = (a.upload(&[20u32; 8])?, b.zeros(8)?);
+    a.fill(&mut pinned, 1)?;
+    rig.add(b, (&input, &pinned), &mut managed, 8)?;
+    rig.add(a, (&managed, &managed), &mut output, 8)?;
+    assert_eq!(b.download(&output)?, [42; 8]);
+    assert_eq!(*managed.read()?, [21; 8]);
+    assert_eq!(rig.module.global::<u32>("factor")?.get()?, 2);
+    a.wait_for(&b.record()?)?;
+
+    // SAFETY: the kernel does nothing.
+    unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;
+    b.copy(&input, &mut pinned)?;
+    a.copy(&input, &mut managed)
+}
+
+fn fail_each_call(primary: bool) {
+    ptx();
+    program(primary).unwrap();
+    for code in [Code::UNKNOWN, Code::OUT_OF_MEMORY] {
+        for nth in 1.. {
+            let leaked_before = control::leaks().len();
+            control::fail(nth, code.number());
+            // A thread of its own starts with no context current.
+            let result = std::thread::spawn(move || program(primary)).join().expect("a panic");
+            let Some(failed) = control::failed() else {
+                assert!(result.is_ok() && nth > 100, "{result:?} after {nth} calls");
+                break;
+            };
+            let (leaked, case) =
+                (control::leaks().len() - leaked_before, format!("call {nth}, {failed}"));
+            assert!(result.err().is_none_or(|error| error.code() == Some(code)), "{case}");
+            assert_eq!(control::misuses(), 0, "{case}");
+            assert!(
+                leaked <= RELEASES.contains(&&*failed).into(),
+                "{case}: {:?}",
+                control::leaks()
+            );
+        }
+    }
+}
+
+#[test]
+fn no_failure_in_a_primary_context_panics_leaks_or_frees_twice() {
+    control::alone(&[], || fail_each_call(true));
+}
+
+#[test]
+fn no_failure_in_a_created_context_does() {
+    control::alone(&[], || fail_each_call(false));
+}
+
+#[test]
+fn no_failure_does_without_pools_or_concurrent_managed_access() {
+    control::alone(&[("CUDA_SIM_DEVICES", "orin:memory_pools_supported=0")], || {
+        fail_each_call(true)
+    });
+}
+
+#[test]
+fn a_code_that_has_no_name_keeps_its_number() {
+    control::alone(&[("CUDA_SIM_FAIL", "cuStreamCreate:1:4321")], || {
+        let error = Device::get(0).unwrap().context().unwrap().stream().unwrap_err();
+        assert_eq!(error.code().map(Code::number), Some(4321));
+        assert_eq!(error.to_string(), "cuStreamCreate failed: CUDA error 4321");
+    });
+}

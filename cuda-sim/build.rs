@@ -1,0 +1,57 @@
+//! Lists the header's error names, and the functions in it that `src/api` does not define.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use cuda_toolkit::{Part, Toolkit};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=src/api");
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libcuda.so.1");
+    // Its threads outlive any `dlclose`.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    let header = fs::read(Toolkit::find_for_build()?.locate(Part::DriverHeader)?)?;
+    let header = String::from_utf8_lossy(&header);
+
+    let mut functions = BTreeSet::new();
+    let mut errors = BTreeMap::new();
+    for pair in words(&header).windows(2).filter(|pair| is_function(pair[1])) {
+        if pair[0] == "CUDAAPI" {
+            functions.insert(pair[1].to_owned());
+        } else if let Some(suffix) = pair[0].strip_prefix("__CUDA_API_") {
+            functions
+                .extend([pair[1].to_owned(), format!("{}_{}", pair[1], suffix.to_lowercase())]);
+        }
+    }
+    for line in header.lines() {
+        match words(line)[..] {
+            ["define", _, symbol] if is_function(symbol) => _ = functions.insert(symbol.to_owned()),
+            [name, number, ..] if name.starts_with("CUDA_ERROR_") || name == "CUDA_SUCCESS" => {
+                errors.extend(number.parse::<u32>().ok().map(|number| (number, name)));
+            }
+            _ => {}
+        }
+    }
+    for file in fs::read_dir("src/api")? {
+        let source = fs::read_to_string(file?.path())?;
+        for pair in words(&source).windows(2).filter(|pair| pair[0] == "fn") {
+            functions.remove(pair[1]);
+        }
+    }
+
+    let mut code = format!("unsupported! {{ {} }}\n", Vec::from_iter(functions).join(" "));
+    code += "const ERROR_NAMES: &[(u32, &CStr)] = &[";
+    errors.iter().try_for_each(|(number, name)| write!(code, "({number}, c{name:?}),"))?;
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("header.rs"), code + "];")?)
+}
+
+fn words(text: &str) -> Vec<&str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|w| !w.is_empty()).collect()
+}
+
+fn is_function(word: &str) -> bool {
+    word.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+}

@@ -1,0 +1,220 @@
+use std::ffi::{c_int, c_void};
+
+use cuda_sys::*;
+
+use super::lookup::refuse;
+use crate::ffi::{In, Out};
+use crate::state::{Context, Guard, Id, STACK, State, current, started, top};
+use crate::{Result, ensure, schedule};
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct CreateParams {
+    _affinity_list: usize,
+    affinities: c_int,
+    graphics: usize,
+}
+
+exports! {
+    fn cuDevicePrimaryCtxRetain(context: Out<Id>, device: CUdevice) {
+        let (context, mut state) = (context.checked()?, started()?);
+        let id = state.primary[state.available(device)?];
+        state.contexts.entry(id).and_modify(|context| context.retains += 1);
+        context.set(id)
+    }
+
+    fn cuDevicePrimaryCtxRelease_v2(device: CUdevice) {
+        let mut state = started()?;
+        let id = state.primary[state.ordinal(device)?];
+        match state.contexts[&id].retains {
+            0 => return Err(state.misuse(CUDA_ERROR_INVALID_CONTEXT, "a primary context was released too often")),
+            1 => state = drain(state, id),
+            _ => {}
+        }
+        // Another thread may have retained it during the wait.
+        state.contexts.entry(id).and_modify(|context| context.retains = context.retains.saturating_sub(1));
+        if state.contexts[&id].retains == 0 {
+            state.clear(id);
+        }
+        Ok(())
+    }
+
+    fn cuDevicePrimaryCtxReset_v2(device: CUdevice) {
+        let state = started()?;
+        let id = state.primary[state.ordinal(device)?];
+        drain(state, id).clear(id);
+        Ok(())
+    }
+
+    fn cuDevicePrimaryCtxGetState(device: CUdevice, flags: Out<u32>, active: Out<c_int>) {
+        let state = started()?;
+        let context = &state.contexts[&state.primary[state.ordinal(device)?]];
+        flags.set(context.flags).and(active.set((context.retains > 0).into()))
+    }
+
+    fn cuDevicePrimaryCtxSetFlags_v2(device: CUdevice, flags: u32) {
+        let mut state = started()?;
+        let id = state.primary[state.ordinal(device)?];
+        state.contexts.entry(id).and_modify(|context| context.flags = flags);
+        Ok(())
+    }
+
+    fn cuCtxCreate_v2(context: Out<Id>, flags: u32, device: CUdevice) {
+        create(context, flags, device)
+    }
+
+    fn cuCtxCreate_v3(context: Out<Id>, _: *const c_void, affinities: c_int, flags: u32, device: CUdevice) {
+        if affinities == 0 { create(context, flags, device) } else { refuse("execution affinity") }
+    }
+
+    fn cuCtxCreate_v4(context: Out<Id>, params: In<CreateParams>, flags: u32, device: CUdevice) {
+        match params.get() {
+            Err(_) | Ok(CreateParams { affinities: 0, graphics: 0, .. }) => create(context, flags, device),
+            Ok(_) => refuse("a context with parameters"),
+        }
+    }
+
+    fn cuCtxDestroy_v2(id: Id) {
+        let mut state = started()?;
+        if !state.contexts.contains_key(&id) || state.primary.contains(&id) {
+            return Err(state.dead_context(id));
+        }
+        state = drain(state, id);
+        state.clear(id);
+        state.contexts.remove(&id);
+        if top() == Some(id) {
+            STACK.with_borrow_mut(Vec::pop);
+        }
+        Ok(())
+    }
+
+    fn cuCtxGetCurrent(context: Out<Id>) {
+        started().and_then(|_| context.set(top().unwrap_or_default()))
+    }
+
+    fn cuCtxSetCurrent(id: Id) {
+        let replacement = if id.0 == 0 { started().map(|_| None) } else { known(id).map(Some) }?;
+        on_stack(|stack| {
+            stack.pop();
+            stack.extend(replacement);
+        })
+    }
+
+    fn cuCtxPushCurrent_v2(id: Id) {
+        known(id).and_then(|id| on_stack(|stack| stack.push(id)))
+    }
+
+    fn cuCtxPopCurrent_v2(context: Out<Id>) {
+        drop(started()?);
+        context.set_if_wanted(on_stack(Vec::pop)?.ok_or(CUDA_ERROR_INVALID_CONTEXT)?);
+        Ok(())
+    }
+
+    fn cuCtxGetDevice(device: Out<CUdevice>) {
+        let (state, id) = current()?;
+        device.set(state.contexts[&id].ordinal as CUdevice)
+    }
+
+    fn cuCtxGetDevice_v2(device: Out<CUdevice>, id: Id) {
+        let (state, id) = given_or_current(id)?;
+        device.set(state.contexts[&id].ordinal as CUdevice)
+    }
+
+    fn cuCtxGetFlags(flags: Out<u32>) {
+        let (state, id) = current()?;
+        flags.set(state.contexts[&id].flags)
+    }
+
+    fn cuCtxGetApiVersion(id: Id, version: Out<u32>) {
+        given_or_current(id).and_then(|_| version.set(3020))
+    }
+
+    fn cuCtxGetStreamPriorityRange(least: Out<c_int>, greatest: Out<c_int>) {
+        drop(current()?);
+        least.set_if_wanted(0);
+        greatest.set_if_wanted(super::stream::GREATEST_PRIORITY);
+        Ok(())
+    }
+
+    /// A preference, which the driver is free to ignore.
+    fn cuCtxSetCacheConfig(config: CUfunc_cache) {
+        current().and(ensure(config.0 <= CU_FUNC_CACHE_PREFER_EQUAL.0))
+    }
+
+    fn cuCtxSynchronize() {
+        synchronize(current()?)
+    }
+
+    fn cuCtxSynchronize_v2(id: Id) {
+        synchronize(given_or_current(id)?)
+    }
+}
+
+fn create(context: Out<Id>, flags: u32, device: CUdevice) -> Result {
+    let (context, mut state) = (context.checked()?, started()?);
+    let (ordinal, id) = (state.available(device)?, state.new_id());
+    on_stack(|stack| stack.push(id))?;
+    state.contexts.insert(id, Context { ordinal, flags, retains: 1, fault: None });
+    context.set(id)
+}
+
+/// A thread that is ending may have lost its stack.
+fn on_stack<T>(change: impl FnOnce(&mut Vec<Id>) -> T) -> Result<T> {
+    STACK.try_with(|stack| change(&mut stack.borrow_mut())).map_err(|_| CUDA_ERROR_DEINITIALIZED)
+}
+
+fn known(id: Id) -> Result<Id> {
+    let mut state = started()?;
+    if state.contexts.contains_key(&id) { Ok(id) } else { Err(state.dead_context(id)) }
+}
+
+fn given_or_current(id: Id) -> Result<(Guard, Id)> {
+    if id.0 == 0 {
+        return current();
+    }
+    let state = started()?;
+    state.check(id).map(|()| (state, id))
+}
+
+fn synchronize((state, id): (Guard, Id)) -> Result {
+    drain(state, id).check(id)
+}
+
+/// Waits for all of a context's work.
+pub fn drain(state: Guard, id: Id) -> Guard {
+    let tail = state.schedule.tail_of_context(id);
+    schedule::wait(state, &tail)
+}
+
+impl State {
+    fn dead_context(&mut self, id: Id) -> CUresult {
+        self.misuse(
+            CUDA_ERROR_INVALID_CONTEXT,
+            format!("{:#x} is not a live context of this kind", id.0),
+        )
+    }
+
+    fn available(&self, device: CUdevice) -> Result<usize> {
+        match self.device(device)?.limit(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) as u32 {
+            mode if mode == CU_COMPUTEMODE_PROHIBITED.0 => Err(CUDA_ERROR_DEVICE_UNAVAILABLE),
+            _ => self.ordinal(device),
+        }
+    }
+
+    /// Destroys all that a context owns.
+    fn clear(&mut self, id: Id) {
+        let left = self.belongings(Some(id));
+        self.abandoned.extend(left);
+        let modules = self.modules.iter().filter(|(_, module)| module.context == id);
+        modules.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|m| self.unload(m));
+        let streams = self.schedule.streams.iter().filter(|(_, stream)| stream.context == id);
+        streams
+            .map(|(&id, _)| id)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|s| self.schedule.destroy(s));
+        self.events.retain(|_, event| event.context != id);
+        self.space.release_context(id);
+        self.contexts.entry(id).and_modify(|context| context.fault = None);
+    }
+}

@@ -1,0 +1,74 @@
+//! What tests can ask of the simulator beyond `cuda.h`, and the reports at exit.
+
+use cuda_sys::CUresult;
+
+use crate::entry::{calls, plain_name};
+use crate::ffi::{Text, TextOut};
+use crate::script::{Failure, SCRIPT};
+use crate::state;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuSimCallCount(function: Text) -> u64 {
+    match function.lossy() {
+        Ok(name) => calls().counts.get(plain_name(&name)).copied().unwrap_or(0),
+        Err(_) => calls().counts.values().sum(),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuSimFail(function: Text, nth: u64, code: CUresult) {
+    let function = function.lossy().ok().map(|name| plain_name(&name).into());
+    let mut calls = calls();
+    (calls.failure, calls.failed) =
+        ((nth > 0).then_some(Failure { function, countdown: nth, code }), "");
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuSimFailed(text: TextOut, size: usize) -> u64 {
+    let failed = calls().failed;
+    // SAFETY: the size is the caller's.
+    let _ = unsafe { text.set(failed, size) };
+    (!failed.is_empty()).into()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuSimLeaks(text: TextOut, size: usize) -> u64 {
+    let leaks = state::lock().leaks();
+    // SAFETY: the size is the caller's.
+    let _ = unsafe { text.set(&leaks.join("\n"), size) };
+    leaks.len() as u64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuSimMisuses() -> u64 {
+    state::lock().misuses
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuSimSeed(seed: u64) {
+    state::lock().schedule.unkind = Some(fastrand::Rng::with_seed(seed));
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = at_load;
+
+extern "C" fn at_load() {
+    super::lookup::hide_functions();
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = at_exit;
+
+extern "C" fn at_exit() {
+    let Ok(script) = &*SCRIPT else { return };
+    if script.report_calls {
+        calls().counts.iter().for_each(|(name, count)| report!("called: {name} {count}"));
+    }
+    if let Some(state) = script.report_leaks.then(state::started).and_then(Result::ok) {
+        let leaks = state.leaks();
+        leaks.iter().for_each(|leak| report!("leaked: {leak}"));
+        report!("{} leak(s)", leaks.len());
+    }
+}

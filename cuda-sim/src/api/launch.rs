@@ -1,0 +1,179 @@
+use std::ffi::c_void;
+
+use cuda_sim_ptx::{FaultKind, Launch};
+use cuda_sys::*;
+
+use super::lookup::refuse;
+use super::stream::Target;
+use crate::ffi::{In, array};
+use crate::module::Function;
+use crate::profile::Device;
+use crate::state::{self, Id};
+use crate::{Result, ensure};
+
+type Pointers = *const *const c_void;
+
+struct Shape {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    cooperative: bool,
+}
+
+exports! {
+    fn cuLaunchKernel(
+        function: Id, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared_bytes: u32, stream: Id,
+        values: Pointers, extra: Pointers,
+    ) {
+        let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: false };
+        // SAFETY: the arguments are the caller's.
+        unsafe { launch(function, shape, stream, values, extra) }
+    }
+
+    fn cuLaunchCooperativeKernel(
+        function: Id, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared_bytes: u32, stream: Id,
+        values: Pointers,
+    ) {
+        let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: true };
+        // SAFETY: the arguments are the caller's.
+        unsafe { launch(function, shape, stream, values, std::ptr::null()) }
+    }
+
+    fn cuLaunchKernelEx(config: In<CUlaunchConfig>, function: Id, values: Pointers, extra: Pointers) {
+        let c = config.get()?;
+        let (grid, block) = ([c.gridDimX, c.gridDimY, c.gridDimZ], [c.blockDimX, c.blockDimY, c.blockDimZ]);
+        let mut shape = Shape { grid, block, shared_bytes: c.sharedMemBytes, cooperative: false };
+        // SAFETY: the attributes and arguments are the caller's, and an id says which value is set.
+        unsafe {
+            for attribute in array(c.attrs, c.numAttrs as usize)? {
+                match attribute.id {
+                    CU_LAUNCH_ATTRIBUTE_IGNORE | CU_LAUNCH_ATTRIBUTE_PRIORITY => {}
+                    CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
+                    other => return refuse(&format!("the launch attribute {}", other.0)),
+                }
+            }
+            launch(function, shape, Id(c.hStream as usize), values, extra)
+        }
+    }
+}
+
+/// # Safety
+///
+/// `values` and `extra` are as `cuLaunchKernel` asks.
+unsafe fn launch(id: Id, shape: Shape, stream: Id, values: Pointers, extra: Pointers) -> Result {
+    let mut target = Target::of(stream)?;
+    let function = target.state.function(id)?;
+    if function.context != target.context {
+        return Err(target
+            .state
+            .misuse(CUDA_ERROR_INVALID_HANDLE, "a kernel was launched in another context"));
+    }
+    let device = target.state.device_of(target.context);
+    shape.check(&function, device)?;
+    // SAFETY: the caller vouches for both.
+    let params = unsafe { pack(&function.info().params, values, extra) }?;
+    let globals = target.state.modules[&function.module].globals.clone();
+    let seed = target.state.schedule.unkind.as_mut().map(|random| random.u64(..));
+
+    let tail = target.push(Some(Box::new(move |reach| {
+        if !state::lock().modules.contains_key(&function.module) {
+            let account =
+                format!("the module of {} was unloaded before it had run", function.info().name);
+            return Err((CUDA_ERROR_INVALID_PC, account));
+        }
+        let launch = Launch {
+            kernel: function.index,
+            grid: shape.grid,
+            block: shape.block,
+            shared_bytes: shape.shared_bytes as usize,
+            params: &params,
+            globals: &globals,
+            cooperative: shape.cooperative,
+            multiprocessors: device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32,
+            seed,
+        };
+        function
+            .program
+            .run(&launch, reach)
+            .map_err(|fault| (code_for(&fault.kind), fault.to_string()))
+    })));
+    if device.locks_managed_memory() {
+        target.state.space.note_locking_kernel(target.stream, tail[&target.stream]);
+    }
+    Ok(())
+}
+
+/// What the hardware gives, or for a deadlock what its watchdog would.
+fn code_for(fault: &FaultKind) -> CUresult {
+    match fault {
+        FaultKind::IllegalAddress | FaultKind::StackOverflow => CUDA_ERROR_ILLEGAL_ADDRESS,
+        FaultKind::Misaligned => CUDA_ERROR_MISALIGNED_ADDRESS,
+        FaultKind::Assert => CUDA_ERROR_ASSERT,
+        FaultKind::Trap | FaultKind::OutOfResources => CUDA_ERROR_LAUNCH_FAILED,
+        FaultKind::IllegalInstruction => CUDA_ERROR_ILLEGAL_INSTRUCTION,
+        FaultKind::Deadlock => CUDA_ERROR_LAUNCH_TIMEOUT,
+    }
+}
+
+impl Shape {
+    fn check(&self, function: &Function, device: &Device) -> Result {
+        let limits = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X.0..=CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z.0;
+        for (size, limit) in self.block.into_iter().chain(self.grid).zip(limits) {
+            ensure((1..=device.limit(CUdevice_attribute(limit))).contains(&(size as usize)))?;
+        }
+        let volume = |sizes: [u32; 3]| {
+            sizes.into_iter().fold(1, |n: usize, size| n.saturating_mul(size as usize))
+        };
+        let each = function.blocks_per_multiprocessor(
+            device,
+            volume(self.block),
+            self.shared_bytes as usize,
+        );
+        ensure(each > 0 && function.info().required_block.is_none_or(|block| block == self.block))?;
+        if self.cooperative && !device.has(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) {
+            return Err(CUDA_ERROR_NOT_SUPPORTED);
+        }
+        if self.cooperative
+            && volume(self.grid) > each * device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        {
+            return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+        }
+        Ok(())
+    }
+}
+
+/// Copies the arguments to their offsets.
+///
+/// # Safety
+///
+/// `values` and `extra` are as `cuLaunchKernel` asks, for a kernel with these parameters.
+unsafe fn pack(
+    params: &[(usize, usize)],
+    values: Pointers,
+    mut extra: Pointers,
+) -> Result<Vec<u8>> {
+    let mut packed = vec![0; params.last().map_or(0, |(offset, size)| offset + size)];
+    ensure(values.is_null() || extra.is_null())?;
+    // SAFETY: `values` has a pointer for each parameter, and `extra` is pairs up to a terminator.
+    unsafe {
+        if extra.is_null() {
+            for (&(offset, size), value) in params.iter().zip(array(values, params.len())?) {
+                packed[offset..][..size].copy_from_slice(array(value.cast(), size)?);
+            }
+            return Ok(packed);
+        }
+        let (mut buffer, mut size) = (std::ptr::null(), 0);
+        while *extra != CU_LAUNCH_PARAM_END {
+            match (*extra).cast_mut() {
+                key if key == CU_LAUNCH_PARAM_BUFFER_POINTER => buffer = *extra.add(1),
+                key if key == CU_LAUNCH_PARAM_BUFFER_SIZE => {
+                    size = array::<usize>((*extra.add(1)).cast(), 1)?[0]
+                }
+                _ => return Err(CUDA_ERROR_INVALID_VALUE),
+            }
+            extra = extra.add(2);
+        }
+        ensure(size >= packed.len())?;
+        array(buffer.cast(), packed.len()).map(<[u8]>::to_vec)
+    }
+}

@@ -1,0 +1,240 @@
+//! Allocating, freeing and asking about memory.
+
+use std::ffi::c_void;
+
+use cuda_sys::*;
+
+use super::context::drain;
+use super::lookup::refuse;
+use super::stream::Target;
+use crate::ffi::{Out, array};
+use crate::memory::{Allocation, Attachment, Backing, Kind};
+use crate::state::{self, Id, State, current, started};
+use crate::{Result, ensure};
+
+exports! {
+    fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) {
+        let (state, context) = current()?;
+        free.set_if_wanted(state.free_memory(state.contexts[&context].ordinal));
+        total.set_if_wanted(state.device_of(context).memory);
+        Ok(())
+    }
+
+    fn cuMemAlloc_v2(address: Out<u64>, bytes: usize) {
+        allocate(address, Kind::Device, bytes, Attachment::Global)
+    }
+
+    fn cuMemAllocPitch_v2(address: Out<u64>, out: Out<usize>, width: usize, height: usize, element: u32) {
+        let pitch = width.checked_next_multiple_of(512).ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
+        ensure(matches!(element, 4 | 8 | 16)).and(out.set(pitch))?;
+        allocate(address, Kind::Device, pitch.saturating_mul(height), Attachment::Global)
+    }
+
+    fn cuMemAllocHost_v2(address: Out<u64>, bytes: usize) {
+        allocate(address, Kind::Pinned, bytes, Attachment::Global)
+    }
+
+    fn cuMemHostAlloc(address: Out<u64>, bytes: usize, flags: u32) {
+        ensure(flags < 8).and_then(|()| allocate(address, Kind::Pinned, bytes, Attachment::Global))
+    }
+
+    fn cuMemAllocManaged(address: Out<u64>, bytes: usize, flags: CUmemAttach_flags) {
+        ensure(flags != CU_MEM_ATTACH_SINGLE)?;
+        allocate(address, Kind::Managed, bytes, attachment(flags, Id::default())?)
+    }
+
+    fn cuMemAllocAsync(address: Out<u64>, bytes: usize, stream: Id) {
+        let (address, mut target) = (address.checked()?, Target::of(stream)?);
+        if !target.state.device_of(target.context).has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) {
+            return Err(CUDA_ERROR_NOT_SUPPORTED);
+        }
+        if bytes == 0 {
+            return address.set(0);
+        }
+        // A pool counts on the frees that are queued, so they have to run before it gives up.
+        if bytes > target.state.free_memory(target.state.contexts[&target.context].ordinal) {
+            let frees = target.state.space.queued_frees();
+            drop(crate::schedule::wait(target.state, &frees));
+            target = Target::of(stream)?;
+        }
+        let born = Some((target.stream, target.push(None)[&target.stream]));
+        let allocation = target.state.allocate(target.context, Kind::Pooled, bytes)?;
+        allocation.born = born;
+        address.set(allocation.start)
+    }
+
+    fn cuMemFree_v2(address: u64) {
+        free(address, &[Kind::Device, Kind::Managed, Kind::Pooled])
+    }
+
+    fn cuMemFreeHost(address: u64) {
+        free(address, &[Kind::Pinned])
+    }
+
+    fn cuMemFreeAsync(address: u64, stream: Id) {
+        let mut target = Target::of(stream)?;
+        if address != 0 {
+            target.state.freeable(address, &[Kind::Device, Kind::Pooled])?;
+            let tail = target.push(Some(Box::new(move |_| {
+                state::lock().space.release(address);
+                Ok(())
+            })));
+            target.state.space.starting_at(address).into_iter().for_each(|a| a.freed = Some(tail.clone()));
+        }
+        Ok(())
+    }
+
+    fn cuMemHostRegister_v2(address: u64, bytes: usize, flags: u32) {
+        let (mut state, context) = current()?;
+        ensure(address != 0 && bytes > 0 && address.saturating_add(bytes as u64) < crate::memory::DEVICE_BASE)?;
+        if flags > (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP) {
+            return refuse("registering read-only or I/O memory");
+        }
+        if state.space.overlaps(address, bytes) {
+            return Err(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+        }
+        state.adopt(context, Kind::Registered, bytes, Backing::Borrowed(address as usize));
+        Ok(())
+    }
+
+    fn cuMemHostUnregister(address: u64) {
+        started()?.space.live(address).ok_or(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED)?;
+        free(address, &[Kind::Registered])
+    }
+
+    fn cuMemHostGetDevicePointer_v2(out: Out<u64>, address: u64, flags: u32) {
+        ensure(flags == 0 && current()?.0.space.live(address).is_some_and(|a| !a.is_on_device()))?;
+        out.set(address)
+    }
+
+    fn cuMemGetAddressRange_v2(start: Out<u64>, size: Out<usize>, address: u64) {
+        let (state, _) = current()?;
+        let allocation = state.space.live(address).ok_or(CUDA_ERROR_NOT_FOUND)?;
+        start.set_if_wanted(allocation.start);
+        size.set_if_wanted(allocation.len);
+        Ok(())
+    }
+
+    fn cuStreamAttachMemAsync(stream: Id, address: u64, bytes: usize, flags: CUmemAttach_flags) {
+        let mut target = Target::of(stream)?;
+        let whole = |a: &Allocation| a.kind == Kind::Managed && a.start == address && [0, a.len].contains(&bytes);
+        ensure(target.state.space.live(address).is_some_and(whole))?;
+        ensure(flags != CU_MEM_ATTACH_SINGLE || stream.0 > 1)?;
+        let attachment = attachment(flags, target.stream)?;
+        target.push(Some(Box::new(move |_| {
+            let space = &mut state::lock().space;
+            space.starting_at(address).into_iter().for_each(|a| a.attachment = attachment);
+            space.guard_managed_memory();
+            Ok(())
+        })));
+        Ok(())
+    }
+
+    fn cuPointerGetAttribute(answer: *mut c_void, attribute: CUpointer_attribute, address: u64) {
+        let state = started()?;
+        let allocation = state.space.live(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        ensure(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || !allocation.is_on_device())?;
+        // SAFETY: the caller gave room for this attribute.
+        unsafe { tell(answer, attribute, Some(allocation), address) }
+    }
+
+    fn cuPointerGetAttributes(
+        count: u32, attributes: *const CUpointer_attribute, answers: *const *mut c_void, address: u64,
+    ) {
+        let state = started()?;
+        // SAFETY: the caller gave `count` of each, and room for each attribute.
+        unsafe {
+            let mut pairs = array(attributes, count as usize)?.iter().zip(array(answers, count as usize)?);
+            pairs.try_for_each(|(&attribute, &answer)| tell(answer, attribute, state.space.live(address), address))
+        }
+    }
+}
+
+fn allocate(address: Out<u64>, kind: Kind, bytes: usize, attachment: Attachment) -> Result {
+    let (address, (mut state, context)) = (address.checked()?, current()?);
+    if kind == Kind::Managed && !state.device_of(context).has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) {
+        return Err(CUDA_ERROR_NOT_SUPPORTED);
+    }
+    ensure(bytes > 0)?;
+    let allocation = state.allocate(context, kind, bytes)?;
+    allocation.attachment = attachment;
+    let start = allocation.start;
+    if kind == Kind::Managed {
+        state.space.guard_managed_memory();
+    }
+    address.set(start)
+}
+
+fn attachment(flags: CUmemAttach_flags, stream: Id) -> Result<Attachment> {
+    match flags {
+        CU_MEM_ATTACH_GLOBAL => Ok(Attachment::Global),
+        CU_MEM_ATTACH_HOST => Ok(Attachment::Host),
+        CU_MEM_ATTACH_SINGLE => Ok(Attachment::Single(stream)),
+        _ => Err(CUDA_ERROR_INVALID_VALUE),
+    }
+}
+
+fn free(address: u64, kinds: &[Kind]) -> Result {
+    let (mut state, _) = current()?;
+    if address == 0 {
+        return Ok(());
+    }
+    let (kind, owner) = state.freeable(address, kinds)?;
+    // A real driver waits here, but its header promises only that it may.
+    if kind != Kind::Pooled && state.schedule.unkind.is_none() {
+        state = drain(state, owner);
+        state.check(owner)?;
+    }
+    state.space.release(address);
+    Ok(())
+}
+
+impl State {
+    /// The kind and context of the allocation that starts at an address.
+    fn freeable(&mut self, address: u64, kinds: &[Kind]) -> Result<(Kind, Id)> {
+        let mistake = match self.space.starting_at(address) {
+            None => format!("{address:#x} is freed, but no allocation starts there"),
+            Some(a) if a.freed.is_some() => format!("a second free of {a}"),
+            Some(a) if a.name.is_some() || !kinds.contains(&a.kind) => {
+                format!("the wrong kind of free for {a}")
+            }
+            Some(a) => return Ok((a.kind, a.context)),
+        };
+        Err(self.misuse(CUDA_ERROR_INVALID_VALUE, mistake))
+    }
+}
+
+/// # Safety
+///
+/// `answer` is null, or has room for the attribute.
+unsafe fn tell(
+    answer: *mut c_void,
+    attribute: CUpointer_attribute,
+    of: Option<&Allocation>,
+    address: u64,
+) -> Result {
+    let narrow = |ask: fn(&Allocation) -> u32| of.map_or(0, ask).to_ne_bytes().to_vec();
+    let wide = |value: Option<u64>| value.unwrap_or(0).to_ne_bytes().to_vec();
+    let bytes =
+        match attribute {
+            CU_POINTER_ATTRIBUTE_CONTEXT => {
+                wide(of.filter(|a| a.kind != Kind::Pooled).map(|a| a.context.0 as u64))
+            }
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE => narrow(|a| {
+                if a.is_page_locked() { CU_MEMORYTYPE_HOST.0 } else { CU_MEMORYTYPE_DEVICE.0 }
+            }),
+            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => wide(of.map(|_| address)),
+            CU_POINTER_ATTRIBUTE_HOST_POINTER => {
+                wide(of.filter(|a| !a.is_on_device()).map(|_| address))
+            }
+            CU_POINTER_ATTRIBUTE_IS_MANAGED => narrow(|a| (a.kind == Kind::Managed).into()),
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => narrow(|a| a.ordinal as u32),
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => wide(of.map(|a| a.start)),
+            CU_POINTER_ATTRIBUTE_RANGE_SIZE => wide(of.map(|a| a.len as u64)),
+            _ => return refuse(&format!("the pointer attribute {}", attribute.0)),
+        };
+    ensure(!answer.is_null())?;
+    // SAFETY: the caller vouches for the room.
+    unsafe { answer.copy_from_nonoverlapping(bytes.as_ptr().cast(), bytes.len()) };
+    Ok(())
+}

@@ -1,0 +1,14 @@
+//! The exported functions. Any other in the header is made by the build script, and is refused.
+//!
+//! Their signatures are spelt out here, not taken from the header, so that a library built with one
+//! toolkit serves programs built with any.
+
+mod context;
+mod control;
+mod copy;
+mod device;
+mod launch;
+mod lookup;
+mod memory;
+mod module;
+mod stream;

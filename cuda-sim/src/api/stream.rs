@@ -1,0 +1,211 @@
+//! Streams and events.
+
+use std::ffi::c_int;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use cuda_sys::*;
+
+use crate::ffi::Out;
+use crate::schedule::{self, Clock, Event, Role, Work};
+use crate::state::{Guard, Id, State, current, started};
+use crate::{Result, ensure};
+
+pub const GREATEST_PRIORITY: c_int = -5;
+pub const LEGACY: Id = Id(0);
+
+/// A stream that work can be queued on, with the state locked.
+pub struct Target {
+    pub state: Guard,
+    pub context: Id,
+    pub stream: Id,
+}
+
+impl Target {
+    /// The stream that a handle names. The small numbers name the current context's default ones.
+    pub fn of(handle: Id) -> Result<Self> {
+        let role = match handle.0 {
+            0 | 1 => Role::Legacy,
+            2 => Role::PerThread(std::thread::current().id()),
+            _ => {
+                let mut state = started()?;
+                let context = state.created_stream(handle)?;
+                return state.check(context).map(|()| Self { state, context, stream: handle });
+            }
+        };
+        let (mut state, context) = current()?;
+        let known =
+            state.schedule.streams.iter().find(|(_, s)| s.context == context && s.role == role);
+        let stream = known.map(|(&id, _)| id).unwrap_or_else(|| {
+            let id = state.new_id();
+            state.schedule.add(id, context, role);
+            id
+        });
+        Ok(Self { state, context, stream })
+    }
+
+    /// Queues work, and gives the stream's new tail.
+    pub fn push(&mut self, work: Option<Work>) -> Clock {
+        self.state.schedule.push(self.stream, &Clock::new(), work)
+    }
+
+    pub fn synchronize(self) -> Result {
+        let tail = self.state.schedule.tail(self.stream);
+        schedule::synchronize(self.state, self.context, &tail)
+    }
+
+    fn role(&self) -> Role {
+        self.state.schedule.streams[&self.stream].role
+    }
+}
+
+impl State {
+    /// The context of a stream that the program has created and not destroyed.
+    fn created_stream(&mut self, id: Id) -> Result<Id> {
+        let stream =
+            self.schedule.streams.get(&id).filter(|s| matches!(s.role, Role::Created { .. }));
+        stream.map(|stream| stream.context).ok_or_else(|| self.dead_handle("stream", id))
+    }
+
+    fn event(&mut self, id: Id) -> Result<&mut Event> {
+        let context = self.events.get(&id).map(|event| event.context);
+        let context = context.ok_or_else(|| self.dead_handle("event", id))?;
+        self.check(context)?;
+        self.events.get_mut(&id).ok_or(CUDA_ERROR_INVALID_HANDLE)
+    }
+
+    fn captured(&mut self, event: Id) -> Result<Clock> {
+        Ok(self.event(event)?.record.as_ref().map(|record| record.0.clone()).unwrap_or_default())
+    }
+}
+
+exports! {
+    fn cuStreamCreate(stream: Out<Id>, flags: u32) {
+        create(stream, flags, 0)
+    }
+
+    fn cuStreamCreateWithPriority(stream: Out<Id>, flags: u32, priority: c_int) {
+        create(stream, flags, priority.clamp(GREATEST_PRIORITY, 0))
+    }
+
+    fn cuStreamDestroy_v2(stream: Id) {
+        let mut state = started()?;
+        let context = state.created_stream(stream)?;
+        state.schedule.destroy(stream);
+        state.check(context)
+    }
+
+    fn cuStreamGetFlags(stream: Id, flags: Out<u32>) {
+        flags.set((!Target::of(stream)?.role().is_blocking()).into())
+    }
+
+    fn cuStreamGetPriority(stream: Id, out: Out<c_int>) {
+        out.set(if let Role::Created { priority, .. } = Target::of(stream)?.role() { priority } else { 0 })
+    }
+
+    fn cuStreamGetCtx(stream: Id, context: Out<Id>) {
+        context.set(Target::of(stream)?.context)
+    }
+
+    fn cuStreamIsCapturing(stream: Id, status: Out<CUstreamCaptureStatus>) {
+        Target::of(stream).and_then(|_| status.set(CU_STREAM_CAPTURE_STATUS_NONE))
+    }
+
+    fn cuStreamSynchronize(stream: Id) {
+        Target::of(stream)?.synchronize()
+    }
+
+    fn cuStreamQuery(stream: Id) {
+        let Target { mut state, stream, .. } = Target::of(stream)?;
+        let tail = state.schedule.tail(stream);
+        schedule::query(&mut state, &tail)
+    }
+
+    fn cuStreamWaitEvent(stream: Id, event: Id, flags: u32) {
+        let Target { mut state, stream, .. } = Target::of(stream)?;
+        let captured = ensure(flags == 0).and(state.captured(event))?;
+        state.schedule.push(stream, &captured, None);
+        Ok(())
+    }
+
+    fn cuEventCreate(event: Out<Id>, flags: u32) {
+        let (event, (mut state, context)) = (event.checked()?, current()?);
+        ensure(flags <= (CU_EVENT_BLOCKING_SYNC.0 | CU_EVENT_DISABLE_TIMING.0))?;
+        let (id, timed) = (state.new_id(), flags & CU_EVENT_DISABLE_TIMING.0 == 0);
+        state.events.insert(id, Event { context, timed, record: None });
+        event.set(id)
+    }
+
+    fn cuEventDestroy_v2(id: Id) {
+        let mut state = started()?;
+        let event = state.events.remove(&id).ok_or_else(|| state.dead_handle("event", id))?;
+        state.check(event.context)
+    }
+
+    fn cuEventRecord(event: Id, stream: Id) {
+        record(event, stream)
+    }
+
+    fn cuEventRecordWithFlags(event: Id, stream: Id, flags: u32) {
+        ensure(flags == 0).and_then(|()| record(event, stream))
+    }
+
+    fn cuEventSynchronize(event: Id) {
+        let mut state = started()?;
+        let (context, captured) = (state.event(event)?.context, state.captured(event)?);
+        schedule::synchronize(state, context, &captured)
+    }
+
+    fn cuEventQuery(event: Id) {
+        let mut state = started()?;
+        let captured = state.captured(event)?;
+        schedule::query(&mut state, &captured)
+    }
+
+    fn cuEventElapsedTime(milliseconds: Out<f32>, start: Id, end: Id) {
+        milliseconds.set(elapsed(start, end)?)
+    }
+
+    fn cuEventElapsedTime_v2(milliseconds: Out<f32>, start: Id, end: Id) {
+        milliseconds.set(elapsed(start, end)?)
+    }
+}
+
+fn create(stream: Out<Id>, flags: u32, priority: c_int) -> Result {
+    let (stream, (mut state, context)) = (stream.checked()?, current()?);
+    ensure(flags <= CU_STREAM_NON_BLOCKING.0)?;
+    let id = state.new_id();
+    state.schedule.add(id, context, Role::Created { blocking: flags == 0, priority });
+    stream.set(id)
+}
+
+fn record(event: Id, stream: Id) -> Result {
+    let mut target = Target::of(stream)?;
+    let Event { context, timed, .. } = *target.state.event(event)?;
+    if context != target.context {
+        return Err(target
+            .state
+            .misuse(CUDA_ERROR_INVALID_HANDLE, "an event was recorded in another context"));
+    }
+    let time = Arc::new(OnceLock::new());
+    let stamp = time.clone();
+    let work: Work = Box::new(move |_| {
+        stamp.get_or_init(Instant::now);
+        Ok(())
+    });
+    let tail = target.push(timed.then_some(work));
+    target.state.event(event).map(|event| event.record = Some((tail, time)))
+}
+
+fn elapsed(start: Id, end: Id) -> Result<f32> {
+    let mut state = started()?;
+    let mut time = |id: Id| {
+        let event = state.event(id)?;
+        let (clock, time) =
+            event.record.clone().filter(|_| event.timed).ok_or(CUDA_ERROR_INVALID_HANDLE)?;
+        schedule::query(&mut state, &clock)?;
+        time.get().copied().ok_or(CUDA_ERROR_NOT_READY)
+    };
+    let (start, end) = (time(start)?, time(end)?);
+    Ok(1e3 * (end.duration_since(start).as_secs_f32() - start.duration_since(end).as_secs_f32()))
+}

@@ -1,0 +1,68 @@
+//! What every exported function does first: it is counted, and fails if it was told to.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use cuda_sys::*;
+
+use crate::Result;
+use crate::script::{Failure, SCRIPT};
+
+/// Defines driver functions. Each body gives a `Result`.
+macro_rules! exports {
+    ($($(#[$meta:meta])* fn $name:ident($($arg:tt: $ty:ty),* $(,)?) $body:block)*) => {$(
+        $(#[$meta])*
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($arg: $ty),*) -> cuda_sys::CUresult {
+            crate::entry::enter(stringify!($name), move || $body)
+        }
+    )*};
+}
+
+pub struct Calls {
+    pub counts: BTreeMap<&'static str, u64>,
+    pub failure: Option<Failure>,
+    /// The function that was last made to fail.
+    pub failed: &'static str,
+    pub latest: Instant,
+}
+
+pub fn calls() -> MutexGuard<'static, Calls> {
+    static CALLS: LazyLock<Mutex<Calls>> = LazyLock::new(|| {
+        let failure = SCRIPT.as_ref().ok().and_then(|script| script.failure.clone());
+        Mutex::new(Calls { counts: BTreeMap::new(), failure, failed: "", latest: Instant::now() })
+    });
+    CALLS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `cuMemAlloc` for `cuMemAlloc_v2`.
+pub fn plain_name(symbol: &str) -> &str {
+    symbol.split('_').next().unwrap_or(symbol)
+}
+
+pub fn enter(symbol: &'static str, body: impl FnOnce() -> Result) -> CUresult {
+    match catch_unwind(AssertUnwindSafe(|| admit(plain_name(symbol)).and_then(|()| body()))) {
+        Ok(result) => result.err().unwrap_or(CUDA_SUCCESS),
+        Err(_) => CUDA_ERROR_UNKNOWN,
+    }
+}
+
+fn admit(name: &'static str) -> Result {
+    let mut calls = calls();
+    calls.latest = Instant::now();
+    *calls.counts.entry(name).or_default() += 1;
+    // A program that links the function has bound it before it could be hidden.
+    if SCRIPT.as_ref().is_ok_and(|script| script.hides(name)) {
+        return Err(CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND);
+    }
+    let concerns = |failure: &&mut Failure| failure.function.as_ref().is_none_or(|f| f == name);
+    let Some(failure) = calls.failure.as_mut().filter(concerns) else { return Ok(()) };
+    failure.countdown -= 1;
+    let Some(failure) = calls.failure.take_if(|failure| failure.countdown == 0) else {
+        return Ok(());
+    };
+    calls.failed = name;
+    Err(failure.code)
+}

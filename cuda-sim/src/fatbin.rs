@@ -1,0 +1,51 @@
+//! Finds the PTX in a fatbin.
+
+use std::io::Read;
+
+pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
+pub const HEADER: usize = 16;
+const LIMIT: usize = 1 << 30;
+
+fn field(bytes: &[u8], at: usize, size: usize) -> Option<usize> {
+    let digits = bytes.get(at..at + size)?.iter().rev();
+    Some(digits.fold(0, |number, &byte| number << 8 | usize::from(byte)))
+}
+
+/// The length of a whole fatbin, from its header.
+pub fn length(header: &[u8]) -> Option<usize> {
+    field(header, 6, 2)?.checked_add(field(header, 8, 8)?).filter(|&length| length <= LIMIT)
+}
+
+/// The newest PTX that `architecture` can run, if there is any. `None` means damage.
+pub fn ptx_for(bytes: &[u8], architecture: u32) -> Option<Option<Vec<u8>>> {
+    let mut rest = bytes.get(field(bytes, 6, 2)?..length(bytes)?)?;
+    let mut usable = Vec::new();
+    while !rest.is_empty() {
+        let (header, tail) = rest.split_at_checked(field(rest, 4, 4)?)?;
+        let (code, next) = tail.split_at_checked(field(header, 8, 8)?)?;
+        let (is_ptx, target) = (field(header, 0, 2)? == 1, field(header, 28, 4)?);
+        usable
+            .extend((is_ptx && target <= architecture as usize).then_some((target, header, code)));
+        rest = next;
+    }
+    let Some(&(_, header, code)) = usable.iter().max_by_key(|entry| entry.0) else {
+        return Some(None);
+    };
+
+    let packed = || Some((code.get(..field(header, 16, 4)?)?, field(header, 56, 8)?.min(LIMIT)));
+    let mut text = match field(header, 40, 4)? & 0xa000 {
+        0 => code.to_vec(),
+        0x2000 => packed().and_then(|(lz4, size)| lz4_flex::block::decompress(lz4, size).ok())?,
+        _ => {
+            let ((zstd, size), mut text) = (packed()?, Vec::new());
+            ruzstd::StreamingDecoder::new(zstd)
+                .ok()?
+                .take(size as u64)
+                .read_to_end(&mut text)
+                .ok()?;
+            text
+        }
+    };
+    text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
+    Some(Some(text))
+}

@@ -1,0 +1,96 @@
+//! The pointers that a C caller passes. Only a caller makes one, and vouches that it is null or as
+//! `cuda.h` asks, so their methods are safe.
+
+use std::ffi::{CStr, c_char};
+
+use crate::{Result, ensure};
+
+/// Where to put a result.
+#[repr(transparent)]
+pub struct Out<T>(*mut T);
+
+impl<T> Out<T> {
+    /// Fails on null, for calls that must not take effect then.
+    pub fn checked(self) -> Result<Self> {
+        ensure(!self.0.is_null()).map(|()| self)
+    }
+
+    pub fn set(self, value: T) -> Result {
+        self.checked().map(|out| out.set_if_wanted(value))
+    }
+
+    pub fn set_if_wanted(self, value: T) {
+        if !self.0.is_null() {
+            // SAFETY: the caller gave room for a `T`.
+            unsafe { self.0.write_unaligned(value) };
+        }
+    }
+}
+
+/// Where to put a string, beside which the caller gives the size.
+#[repr(transparent)]
+pub struct TextOut(*mut u8);
+
+impl TextOut {
+    /// # Safety
+    ///
+    /// A caller gave `address` as a place for text.
+    pub unsafe fn at(address: usize) -> Self {
+        Self(address as *mut u8)
+    }
+
+    /// Writes as much as fits, with a NUL, and gives the length of that.
+    ///
+    /// # Safety
+    ///
+    /// `size` is the one that the caller gave.
+    pub unsafe fn set(self, text: &str, size: usize) -> Result<usize> {
+        ensure(!self.0.is_null() && size > 0)?;
+        let length = text.len().min(size - 1);
+        // SAFETY: the text and its NUL fit in `size` bytes.
+        unsafe {
+            self.0.copy_from_nonoverlapping(text.as_ptr(), length);
+            self.0.add(length).write(0);
+        }
+        Ok(length)
+    }
+}
+
+/// A structure to read.
+#[repr(transparent)]
+pub struct In<T>(*const T);
+
+impl<T: Copy> In<T> {
+    pub fn get(&self) -> Result<T> {
+        // SAFETY: the caller gave a `T`.
+        ensure(!self.0.is_null()).map(|()| unsafe { self.0.read_unaligned() })
+    }
+}
+
+/// A NUL-terminated string.
+#[repr(transparent)]
+pub struct Text(*const c_char);
+
+impl Text {
+    pub fn get(&self) -> Result<&[u8]> {
+        // SAFETY: the caller gave a string, which lasts for the call.
+        ensure(!self.0.is_null()).map(|()| unsafe { CStr::from_ptr(self.0) }.to_bytes())
+    }
+
+    pub fn lossy(&self) -> Result<String> {
+        self.get().map(|bytes| String::from_utf8_lossy(bytes).into())
+    }
+}
+
+/// An array that the caller gave with its length.
+///
+/// # Safety
+///
+/// `first` is null, or valid for `count` elements for `'a`.
+pub unsafe fn array<'a, T>(first: *const T, count: usize) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    // SAFETY: the caller vouches for it.
+    ensure(!first.is_null()).map(|()| unsafe { std::slice::from_raw_parts(first, count) })
+}

@@ -1,0 +1,35 @@
+//! A `libcuda.so.1` that runs on the CPU, for trying and testing CUDA programs with no GPU.
+//!
+//! `docs/simulator.md` is its manual. All state is behind one lock ([`state`]). The functions in
+//! [`api`] check their arguments and queue closures on streams, which [`schedule`] runs on threads
+//! of its own. Kernels are run by the crate `cuda-sim-ptx`.
+#![cfg(target_os = "linux")]
+#![allow(non_snake_case, rustdoc::private_intra_doc_links)]
+
+/// Says on standard error what a status code cannot.
+macro_rules! report {
+    ($($format:tt)*) => {{
+        use std::io::Write;
+        let _ = std::io::stderr().write_all(format!("cuda-sim: {}\n", format_args!($($format)*)).as_bytes());
+    }};
+}
+
+#[macro_use]
+mod entry;
+
+mod api;
+mod fatbin;
+mod ffi;
+mod memory;
+mod module;
+mod profile;
+mod schedule;
+mod script;
+mod state;
+
+type Result<T = ()> = std::result::Result<T, cuda_sys::CUresult>;
+
+/// Fails with `CUDA_ERROR_INVALID_VALUE` unless an argument is as it must be.
+fn ensure(valid: bool) -> Result {
+    if valid { Ok(()) } else { Err(cuda_sys::CUDA_ERROR_INVALID_VALUE) }
+}

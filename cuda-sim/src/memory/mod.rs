@@ -1,0 +1,257 @@
+//! The unified address space: every allocation, and the last few that were freed.
+
+mod backing;
+mod reach;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::Arc;
+
+pub use backing::{Backing, page_size};
+use cuda_sys::*;
+pub use reach::Reach;
+
+use crate::Result;
+use crate::schedule::{Clock, merge};
+use crate::state::{Id, State};
+
+/// Device memory lies from here up, where the host faults. No address is given out twice.
+pub const DEVICE_BASE: u64 = 1 << 49;
+/// The gap after each piece of device memory, in which an overrun is still put down to it.
+const GAP: u64 = 1 << 20;
+/// How many freed allocations are remembered.
+const REMEMBERED: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Device,
+    /// From the stream-ordered allocator. It outlives its context.
+    Pooled,
+    Pinned,
+    Registered,
+    Managed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    Global,
+    Host,
+    Single(Id),
+}
+
+#[derive(Debug)]
+pub struct Allocation {
+    pub start: u64,
+    pub len: usize,
+    pub kind: Kind,
+    pub context: Id,
+    pub ordinal: usize,
+    /// The global that it is, if it is one.
+    pub name: Option<String>,
+    pub attachment: Attachment,
+    /// The stream and place of a stream-ordered allocation.
+    pub born: Option<(Id, u64)>,
+    /// Once it is freed: the work that comes before the free, and so may still use it.
+    pub freed: Option<Clock>,
+    /// `None` once the free has taken effect.
+    backing: Option<Arc<Backing>>,
+}
+
+#[derive(Default)]
+pub struct Space {
+    allocations: BTreeMap<u64, Allocation>,
+    /// Those that were freed last, with whatever keeps their addresses from being used again.
+    graves: VecDeque<(u64, Option<Arc<Backing>>)>,
+    device_end: u64,
+    /// Bytes of device memory, by ordinal.
+    pub used: BTreeMap<usize, usize>,
+    /// The last kernel of each stream that locks managed memory, until the host has seen it end.
+    unseen_kernels: Clock,
+}
+
+impl Space {
+    /// The allocation, live or not, that starts at or last before an address.
+    fn before(&self, address: u64) -> Option<&Allocation> {
+        self.allocations.range(..=address).next_back().map(|(_, allocation)| allocation)
+    }
+
+    /// The allocation, live or not, that holds an address.
+    pub fn holding(&self, address: u64) -> Option<&Allocation> {
+        self.before(address).filter(|allocation| address < allocation.end())
+    }
+
+    pub fn live(&self, address: u64) -> Option<&Allocation> {
+        self.holding(address).filter(|allocation| allocation.freed.is_none())
+    }
+
+    pub fn starting_at(&mut self, address: u64) -> Option<&mut Allocation> {
+        self.allocations.get_mut(&address)
+    }
+
+    pub fn overlaps(&self, start: u64, len: usize) -> bool {
+        self.before(start.saturating_add(len as u64 - 1)).is_some_and(|a| a.end() > start)
+    }
+
+    pub fn belongings(&self, of: Option<Id>) -> Vec<String> {
+        let owned = |a: &&Allocation| of.is_none_or(|of| a.context == of && a.kind != Kind::Pooled);
+        let live = self.allocations.values().filter(|a| a.freed.is_none() && a.name.is_none());
+        live.filter(owned).map(Allocation::to_string).collect()
+    }
+
+    /// Frees all that ends with a context, and what its skipped work would have freed.
+    pub fn release_context(&mut self, context: Id) {
+        let ends =
+            |a: &&Allocation| a.context == context && (a.kind != Kind::Pooled || a.freed.is_some());
+        let starts: Vec<u64> = self.allocations.values().filter(ends).map(|a| a.start).collect();
+        starts.into_iter().for_each(|start| self.release(start));
+    }
+
+    /// The point after all the frees that are queued.
+    pub fn queued_frees(&self) -> Clock {
+        let mut all = Clock::new();
+        self.allocations.values().flat_map(|a| &a.freed).for_each(|free| merge(&mut all, free));
+        all
+    }
+
+    /// Frees an allocation now.
+    pub fn release(&mut self, start: u64) {
+        let Some(allocation) = self.allocations.get_mut(&start) else { return };
+        let Some(backing) = allocation.backing.take() else { return };
+        allocation.freed = Some(Clock::new());
+        if allocation.is_on_device() {
+            *self.used.entry(allocation.ordinal).or_default() -= allocation.len;
+        } else if allocation.kind == Kind::Registered {
+            self.allocations.remove(&start);
+            return;
+        }
+        // Work that is running keeps the memory, as it must not crash the simulator.
+        let keeper =
+            Arc::try_unwrap(backing).map_or_else(Some, |last| last.discard().map(Arc::new));
+        self.graves.push_back((start, keeper));
+        if self.graves.len() > REMEMBERED {
+            self.graves.pop_front().map(|(oldest, _)| self.allocations.remove(&oldest));
+        }
+    }
+
+    /// Notes a kernel on a device that locks the host out of managed memory.
+    pub fn note_locking_kernel(&mut self, stream: Id, position: u64) {
+        self.unseen_kernels.insert(stream, position);
+        self.guard_managed_memory();
+    }
+
+    /// Makes the host fault on exactly the managed memory that such kernels may be using.
+    pub fn guard_managed_memory(&self) {
+        for allocation in self.allocations.values() {
+            if let Some(Backing::Twice { host, .. }) = allocation.backing.as_deref() {
+                host.set_open(match allocation.attachment {
+                    Attachment::Host => true,
+                    Attachment::Global => self.unseen_kernels.is_empty(),
+                    Attachment::Single(stream) => !self.unseen_kernels.contains_key(&stream),
+                });
+            }
+        }
+    }
+}
+
+impl State {
+    /// New memory of any kind but registered.
+    pub fn allocate(&mut self, context: Id, kind: Kind, len: usize) -> Result<&mut Allocation> {
+        let ordinal = self.contexts[&context].ordinal;
+        let backing = match kind {
+            Kind::Device | Kind::Pooled if len > self.free_memory(ordinal) => None,
+            Kind::Device | Kind::Pooled => Backing::hidden(len),
+            Kind::Managed if self.devices.iter().any(|d| d.locks_managed_memory()) => {
+                Backing::twice(len)
+            }
+            _ => Backing::shared(len),
+        };
+        Ok(self.adopt(context, kind, len, backing.ok_or(CUDA_ERROR_OUT_OF_MEMORY)?))
+    }
+
+    pub fn adopt(
+        &mut self,
+        context: Id,
+        kind: Kind,
+        len: usize,
+        backing: Backing,
+    ) -> &mut Allocation {
+        let (ordinal, space) = (self.contexts[&context].ordinal, &mut self.space);
+        let start = backing.for_host().map(|host| host as u64).unwrap_or_else(|| {
+            *space.used.entry(ordinal).or_default() += len;
+            let start = DEVICE_BASE + space.device_end;
+            space.device_end += (len as u64).next_multiple_of(GAP) + GAP;
+            start
+        });
+        let (backing, attachment) = (Some(Arc::new(backing)), Attachment::Global);
+        let (name, born, freed) = (None, None, None);
+        let allocation = Allocation {
+            start,
+            len,
+            kind,
+            context,
+            ordinal,
+            name,
+            attachment,
+            born,
+            freed,
+            backing,
+        };
+        space.allocations.entry(start).or_insert(allocation)
+    }
+
+    pub fn free_memory(&self, ordinal: usize) -> usize {
+        self.devices[ordinal].memory - self.space.used.get(&ordinal).unwrap_or(&0)
+    }
+
+    /// Notes that the host has seen the work before `clock` end.
+    pub fn note_seen(&mut self, clock: &Clock) {
+        let (schedule, unseen) = (&self.schedule, &mut self.space.unseen_kernels);
+        if !unseen.is_empty() {
+            // A clock leaves out what had already run when it was made.
+            unseen.retain(|id, &mut last| match clock.get(id) {
+                Some(&seen) => seen < last,
+                None => !schedule.has_run(*id, last),
+            });
+            self.space.guard_managed_memory();
+        }
+    }
+}
+
+impl Allocation {
+    pub fn end(&self) -> u64 {
+        self.start + self.len as u64
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        matches!(self.kind, Kind::Device | Kind::Pooled)
+    }
+
+    pub fn is_page_locked(&self) -> bool {
+        matches!(self.kind, Kind::Pinned | Kind::Registered)
+    }
+
+    /// Sets the whole of a new allocation: these bytes, and then zeros.
+    pub fn initialise(&mut self, bytes: &[u8]) {
+        let Some(first) = self.backing.as_ref().map(|backing| backing.for_device()) else { return };
+        // SAFETY: the memory has `len` bytes, and no work has been told of it.
+        unsafe {
+            first.write_bytes(0, self.len);
+            first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len().min(self.len));
+        }
+    }
+}
+
+impl fmt::Display for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.kind {
+            Kind::Device | Kind::Pooled => "device",
+            Kind::Pinned => "pinned",
+            Kind::Registered => "registered",
+            Kind::Managed => "managed",
+        };
+        match &self.name {
+            Some(name) => write!(f, "the global {name} of {} bytes", self.len),
+            None => write!(f, "the {} bytes of {kind} memory at {:#x}", self.len, self.start),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Which memory one piece of work may touch.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cuda_sim_ptx::{Host, Span};
+use cuda_sys::*;
+
+use super::backing::is_mapped;
+use super::{Allocation, Attachment, Backing, DEVICE_BASE, GAP, page_size};
+use crate::state::{self, Id, State};
+
+pub struct Reach {
+    context: Id,
+    stream: Id,
+    /// The work's place in its stream.
+    position: u64,
+    /// What it has been given, which stays until it ends.
+    held: Mutex<Vec<Arc<Backing>>>,
+}
+
+impl Reach {
+    pub fn new(context: Id, stream: Id, position: u64) -> Self {
+        Self { context, stream, position, held: Mutex::default() }
+    }
+
+    /// Where a copy or a fill finds an address, whose extent was checked when it was queued.
+    pub fn locate(&self, address: u64) -> Result<*mut u8, (CUresult, String)> {
+        let state = state::lock();
+        let allocation = state.space.holding(address).ok_or_else(|| "it was freed".to_owned());
+        match allocation.and_then(|allocation| self.hold(&state, allocation)) {
+            Ok(span) => Ok(span.host.wrapping_add((address - span.start) as usize)),
+            Err(why) => {
+                Err((CUDA_ERROR_ILLEGAL_ADDRESS, format!("a copy or fill at {address:#x}: {why}")))
+            }
+        }
+    }
+
+    /// A free that has been queued counts at once for all work that is not ordered before it, so
+    /// that the fault does not depend on which of the two runs first.
+    fn hold(&self, state: &State, allocation: &Allocation) -> Result<Span, String> {
+        let precedes =
+            |free: &&crate::schedule::Clock| free.get(&self.stream) >= Some(&self.position);
+        if allocation
+            .born
+            .is_some_and(|(stream, position)| !state.schedule.has_run(stream, position))
+        {
+            return Err(format!("this work does not wait for the allocation of {allocation}"));
+        }
+        let allowed =
+            allocation.freed.is_none() || allocation.freed.as_ref().filter(precedes).is_some();
+        let Some(backing) = allocation.backing.as_ref().filter(|_| allowed) else {
+            return Err(format!("it lies in {allocation}, which the program has freed"));
+        };
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        if !held.iter().any(|known| Arc::ptr_eq(known, backing)) {
+            held.push(backing.clone());
+        }
+        Ok(Span { start: allocation.start, len: allocation.len as u64, host: backing.for_device() })
+    }
+
+    /// Why a kernel may not touch an allocation that a copy could.
+    fn objection(&self, state: &State, allocation: &Allocation) -> Option<&'static str> {
+        let shut_out = match allocation.attachment {
+            Attachment::Global => false,
+            Attachment::Host => true,
+            Attachment::Single(stream) => stream != self.stream,
+        };
+        if allocation.is_on_device() && allocation.ordinal != state.contexts[&self.context].ordinal
+        {
+            Some("belongs to another device")
+        } else if allocation.kind == super::Kind::Device && allocation.context != self.context {
+            Some("belongs to another context")
+        } else if shut_out && state.device_of(self.context).locks_managed_memory() {
+            Some("is attached to the host or to another stream")
+        } else {
+            None
+        }
+    }
+}
+
+// SAFETY: `held` keeps each allocation's memory until the work has ended. Pageable and registered
+// memory is the program's to keep, as it is on a real device.
+unsafe impl Host for Reach {
+    fn find(&self, address: u64) -> Result<Span, String> {
+        let state = state::lock();
+        if let Some(allocation) = state.space.holding(address) {
+            return match self.objection(&state, allocation) {
+                Some(why) => Err(format!("it lies in {allocation}, which {why}")),
+                None => self.hold(&state, allocation),
+            };
+        }
+        let page = address as usize & !(page_size() - 1);
+        let near = state.space.before(address).filter(|allocation| {
+            let gap = if address < DEVICE_BASE { page_size() as u64 } else { GAP / 2 };
+            allocation.kind != super::Kind::Registered
+                && address < allocation.end().next_multiple_of(page_size() as u64) + gap
+        });
+        let pageable =
+            state.device_of(self.context).has(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+        match near {
+            Some(allocation) => Err(format!(
+                "it lies {} bytes past the end of {allocation}",
+                address - allocation.end()
+            )),
+            None if !is_mapped(page) => Err("no memory was allocated there".into()),
+            None if pageable => {
+                Ok(Span { start: page as u64, len: page_size() as u64, host: page as _ })
+            }
+            None => Err("it is ordinary host memory, which this device cannot reach".into()),
+        }
+    }
+
+    fn print(&self, text: &[u8]) {
+        unsafe extern "C" {
+            static stdout: *mut libc::FILE;
+        }
+        // SAFETY: the text has this length. C's own stream keeps it in order with a C program's.
+        unsafe {
+            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+            libc::fflush(stdout);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The machine to simulate, as the environment describes it.
+
+use std::sync::LazyLock;
+
+use cuda_sys::{CUDA_VERSION, CUresult};
+
+use crate::entry::plain_name;
+use crate::profile::Device;
+
+pub static SCRIPT: LazyLock<Result<Script, String>> =
+    LazyLock::new(|| Script::read(|name| Some(std::env::var_os(name)?.to_string_lossy().into())));
+
+/// The functions that we have and that a driver for CUDA 11.8 lacks, with their first versions.
+const NEWER: [(&str, u32); 1] = [("cuFuncGetParamInfo", 12_040)];
+
+#[derive(Debug)]
+pub struct Script {
+    /// Those that the program can see.
+    pub devices: Vec<Device>,
+    pub driver_version: u32,
+    pub seed: Option<u64>,
+    pub failure: Option<Failure>,
+    pub hidden: Vec<String>,
+    pub report_leaks: bool,
+    pub report_calls: bool,
+}
+
+/// A call that is to fail.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub function: Option<String>,
+    /// 1 for the next call.
+    pub countdown: u64,
+    pub code: CUresult,
+}
+
+impl Script {
+    fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+        fn setting<T>(
+            variable: &impl Fn(&str) -> Option<String>,
+            name: &str,
+            parse: impl FnOnce(&str) -> Result<T, String>,
+        ) -> Result<Option<T>, String> {
+            let value = variable(name).filter(|value| !value.trim().is_empty());
+            value.map(|v| parse(v.trim()).map_err(|why| format!("{name}={v}: {why}"))).transpose()
+        }
+        let machine = |text: &str| {
+            let listed = list(text).filter(|&spec| spec != "none").zip(0..);
+            listed.map(|(spec, slot)| Device::parse(spec, slot)).collect()
+        };
+        let devices =
+            setting(&variable, "CUDA_SIM_DEVICES", machine)?.map_or_else(|| machine("h100"), Ok)?;
+        let reports = setting(&variable, "CUDA_SIM_REPORT", |text| {
+            let known = |word: &str| matches!(word, "leaks" | "calls").then(|| word.to_owned());
+            list(text)
+                .map(known)
+                .collect::<Option<Vec<_>>>()
+                .ok_or("expected leaks or calls".into())
+        })?;
+        let reports = |word: &str| reports.iter().flatten().any(|asked| asked == word);
+        let driver_version = setting(&variable, "CUDA_SIM_DRIVER_VERSION", |text| {
+            let (major, minor) = version(text)?;
+            Ok(major * 1000 + minor * 10)
+        })?
+        .unwrap_or(CUDA_VERSION.max(13_000));
+        let mut hidden =
+            setting(&variable, "CUDA_SIM_HIDE", |text| list(text).map(function).collect())?
+                .unwrap_or_else(Vec::new);
+        hidden
+            .extend(NEWER.iter().filter(|(_, since)| driver_version < *since).map(|f| f.0.into()));
+        Ok(Self {
+            devices: visible(devices, variable("CUDA_VISIBLE_DEVICES")),
+            driver_version,
+            seed: setting(&variable, "CUDA_SIM_SEED", number)?,
+            failure: setting(&variable, "CUDA_SIM_FAIL", Failure::parse)?,
+            hidden,
+            report_leaks: reports("leaks"),
+            report_calls: reports("calls"),
+        })
+    }
+
+    pub fn hides(&self, function: &str) -> bool {
+        self.hidden.iter().any(|hidden| hidden == function)
+    }
+}
+
+impl Failure {
+    fn parse(text: &str) -> Result<Self, String> {
+        let (name, nth, code) = match text.split(':').collect::<Vec<_>>()[..] {
+            [nth, code] => (None, nth, code),
+            [name, nth, code] => (Some(function(name)?), nth, code),
+            _ => return Err("expected [FUNCTION:]N:CODE".into()),
+        };
+        match (number(nth)?, number(code)?) {
+            (0, _) | (_, 0) => Err("N and CODE start at 1".into()),
+            (countdown, code) => Ok(Self { function: name, countdown, code: CUresult(code) }),
+        }
+    }
+}
+
+fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn function(name: &str) -> Result<String, String> {
+    match name.starts_with("cu") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        true => Ok(plain_name(name).into()),
+        false => Err(format!("{name:?} is not the name of a driver function")),
+    }
+}
+
+pub fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
+    text.trim().parse().map_err(|_| format!("{text:?} is not a number in range"))
+}
+
+pub fn version(text: &str) -> Result<(u32, u32), String> {
+    let (major, minor) = text.split_once('.').ok_or(format!("{text:?} is not MAJOR.MINOR"))?;
+    Ok((number::<u16>(major)?.into(), number::<u16>(minor)?.into()))
+}
+
+/// The list ends at its first entry that names no device, and a repeated one voids it.
+fn visible(devices: Vec<Device>, selection: Option<String>) -> Vec<Device> {
+    let Some(selection) = selection else { return devices };
+    let find = |item: &str| {
+        let by_uuid =
+            (0..devices.len()).filter(|&slot| devices[slot].uuid_text().starts_with(item));
+        match by_uuid.collect::<Vec<_>>()[..] {
+            [slot] if item.starts_with("GPU-") => Some(slot),
+            _ => item.parse().ok().filter(|&slot: &usize| slot < devices.len()),
+        }
+    };
+    let slots: Vec<usize> = selection.split(',').map(str::trim).map_while(find).collect();
+    let repeats = (0..slots.len()).any(|i| slots[..i].contains(&slots[i]));
+    slots.into_iter().filter(|_| !repeats).map(|slot| devices[slot].clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> Result<Script, String> {
+        Script::read(|name| variables.iter().find(|v| v.0 == name).map(|v| v.1.into()))
+    }
+
+    #[test]
+    fn visible_devices_are_chosen_as_the_driver_chooses() {
+        let second = Device::parse("h100", 1).unwrap().uuid_text();
+        for (selection, slots) in [
+            ("2,0", &[2, 0][..]),
+            ("", &[]),
+            ("0,7,1", &[0]),
+            ("1, -1,2", &[1]),
+            ("0,0", &[]),
+            ("GPU-", &[]),
+            (&second[..12], &[1]),
+        ] {
+            let machine =
+                [("CUDA_SIM_DEVICES", "t4, H100,m60"), ("CUDA_VISIBLE_DEVICES", selection)];
+            let seen: Vec<_> = read(&machine).unwrap().devices.iter().map(|d| d.slot).collect();
+            assert_eq!(seen, slots, "{selection}");
+        }
+    }
+
+    #[test]
+    fn a_mistake_names_its_variable_and_what_would_do() {
+        for (name, value, words) in [
+            ("CUDA_SIM_DEVICES", "h101", "h100, a100, t4, m60, orin"),
+            ("CUDA_SIM_DEVICES", "t4:colour=1", "\"colour\""),
+            ("CUDA_SIM_DEVICES", "t4:compute_mode", "NAME=VALUE"),
+            ("CUDA_SIM_SEED", "-1", "not a number"),
+            ("CUDA_SIM_DRIVER_VERSION", "12", "MAJOR.MINOR"),
+            ("CUDA_SIM_FAIL", "0:2", "start at 1"),
+            ("CUDA_SIM_FAIL", "3", "N:CODE"),
+            ("CUDA_SIM_HIDE", "malloc", "driver function"),
+            ("CUDA_SIM_REPORT", "all", "leaks or calls"),
+        ] {
+            let error = read(&[(name, value)]).unwrap_err();
+            assert!(error.starts_with(name) && error.contains(words), "{error}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The simulator has the real driver's names and ABI.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use cuda_rs::{Device, Error, Result};
+use cuda_toolkit::{Part, Toolkit};
+
+/// Runs a part of `program.c`, which is built against the real header and linked as usual.
+pub fn run_c(part: &str, variables: &[(&str, &str)]) -> (Output, String) {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+        let program = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
+            .join(format!("program-{}", std::process::id()));
+        let mut cc = Command::new("cc");
+        cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simulated/program.c"));
+        cc.args(
+            Toolkit::find()
+                .unwrap()
+                .include_dirs()
+                .iter()
+                .flat_map(|dir| ["-I".as_ref(), dir.as_path()]),
+        );
+        cc.arg("-L").arg(std::env::var_os("CUDA_SIM_DIR").expect("this test needs `./x sim`"));
+        assert!(
+            cc.args(["-Wall", "-Werror", "-lcuda", "-o"]).arg(&program).status().unwrap().success()
+        );
+        program
+    });
+    let mut command = Command::new(&*PROGRAM);
+    let output = command
+        .arg(part)
+        .env("CUDA_SIM_SEED", "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into();
+    (output, text)
+}
+
+#[test]
+fn a_c_program_runs_in_any_order_and_on_any_device() {
+    for (seed, devices) in [("", "h100"), ("1", "t4"), ("2", "m60"), ("3", "orin")] {
+        let variables = [
+            ("CUDA_SIM_SEED", seed),
+            ("CUDA_SIM_DEVICES", devices),
+            ("CUDA_SIM_REPORT", "leaks,calls"),
+        ];
+        let (output, text) = run_c("correct", &variables);
+        assert!(output.status.success(), "{text}");
+        for line in
+            ["cuArrayCreate_v2 is not simulated", "called: cuLaunchKernel 2\n", ": 0 leak(s)"]
+        {
+            assert!(text.contains(line), "no {line:?} in {text}");
+        }
+    }
+}
+
+#[test]
+fn every_function_of_the_header_is_exported() {
+    let toolkit = Toolkit::find().unwrap();
+    let header = Command::new("cc")
+        .arg("-E")
+        .arg(toolkit.locate(Part::DriverHeader).unwrap())
+        .output()
+        .unwrap();
+    let header = String::from_utf8_lossy(&header.stdout);
+    let declared =
+        header.split("CUresult ").filter_map(|rest| Some(rest.split_once('(')?.0.trim()));
+    let names: Vec<&str> =
+        declared.filter(|name| name.starts_with("cu") && !name.contains(' ')).collect();
+    assert!(names.len() > 300, "{names:?}");
+    let missing: Vec<_> =
+        names.into_iter().filter(|name| cuda_sys::lazy::symbol(name).is_none()).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn a_mistake_in_the_script_is_named() {
+    let (output, text) = run_c("correct", &[("CUDA_SIM_DEVICES", "h101")]);
+    assert!(
+        !output.status.success() && text.contains("CUDA_SIM_DEVICES=h101: no device"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_fatbin_loads_by_its_ptx_and_machine_code_is_refused() -> Result<()> {
+    let (toolkit, folder) = (Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .global .u32 answer = 42;\n";
+    std::fs::write(folder.path().join("k.ptx"), ptx).unwrap();
+    let gpu = Device::get(0)?.context()?;
+    let load = |tool: &str, arguments: &str| {
+        let mut command = Command::new(toolkit.root().join("bin").join(tool));
+        assert!(
+            command
+                .args(arguments.split(' '))
+                .current_dir(folder.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        // SAFETY: the toolkit has just written it.
+        unsafe { gpu.load_file(folder.path().join("out")) }
+    };
+    for packing in [
+        "--compress=false",
+        "--compress-all --compress-mode=speed",
+        "--compress-all --compress-mode=size",
+    ] {
+        let module = load(
+            "fatbinary",
+            &format!("--64 --create=out {packing} --image3=kind=ptx,sm=75,file=k.ptx"),
+        )?;
+        assert_eq!(module.global::<u32>("answer")?.get()?, 42, "{packing}");
+    }
+    let refused = load("ptxas", "-arch=sm_90 k.ptx -o out").unwrap_err();
+    assert!(matches!(&refused, Error::Load { log, .. } if log.contains("only PTX")), "{refused}");
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The simulator itself, as programs in C and in Rust find it.
+
+mod control;
+mod drop_in;
+mod strictness;

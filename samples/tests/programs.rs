@@ -1,0 +1,143 @@
+//! The samples on whichever driver is loaded.
+
+mod common;
+
+use common::Desk;
+
+const IR: &str = include_str!("../kernels/uvmlite64.ll");
+const ADDED: &str =
+    "PASS: All 32 elements correct.\n      Original FADD kernel working correctly.\n";
+
+#[test]
+fn systemwideatomics_and_simpleawbarrier_pass() {
+    let desk = Desk::new();
+    desk.expect("systemWideAtomics", 0, " memory\nsystemWideAtomics completed, returned OK \n", "");
+    desk.expect("simpleAWBarrier --DEVICE=0", 0, "simpleAWBarrier completed, returned OK\n", "");
+}
+
+#[test]
+fn uvmlite_takes_the_file_in_the_working_directory_however_it_was_saved() {
+    let desk = Desk::new();
+    desk.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", "");
+    desk.write(
+        "uvmlite64.ll",
+        format!("\u{feff}; café\r\n{}", IR.replace(", 20", ", 21").replace('\n', "\r\n")),
+    );
+    desk.expect("uvmlite", 0, "xxx = 32, yyy = 141\n", "");
+}
+
+#[test]
+fn uvmlite_reports_each_fault_of_its_ir() {
+    let desk = Desk::new();
+    for (ir, status, error) in [
+        (IR.replace("add i32", "sum i32"), 1, "nvvmCompileProgram: Failed\n"),
+        (String::new(), 1, "it is empty"),
+        (
+            IR.replace("test_kernel", "other"),
+            500 % 256,
+            "CUDA API Error 0500: \"CUDA_ERROR_NOT_FOUND\" from file <",
+        ),
+        (IR.replace("@yyy", "@zzz"), 500 % 256, "no global \"yyy\""),
+        (IR.replace("!{!0, !1, !2}", "!{!0, !1}"), 1, "Failed check at "),
+        (IR.replace("i32 100", "i32 99"), 1, "Failed check at "),
+    ] {
+        desk.write("uvmlite64.ll", ir);
+        desk.expect("uvmlite", status, "", error);
+    }
+    std::fs::remove_file(desk.path().join("uvmlite64.ll")).unwrap();
+    desk.write("uvmlite64.ll/inside", "");
+    desk.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
+}
+
+#[test]
+fn vector_add_judges_by_its_mode() {
+    let desk = Desk::new();
+    desk.expect("vector_add", 1, "", "<path_to_cubin> [multiply|add]\n");
+    desk.expect("vector_add add.ptx", 0, ADDED, "");
+    desk.expect("vector_add add.ptx times", 0, ADDED, "\"times\" is read as \"add\"");
+    desk.expect("vector_add mul.ptx multiply", 0, "GPU is multiplying, not adding!\n", "");
+    let run = desk.expect(
+        "vector_add mul.ptx",
+        1,
+        "(24 more elements)\n\nFAIL: 32/32 elements incorrect.\n",
+        "",
+    );
+    assert!(run.out.contains("\n  32.0     320.0    10240.0      352.0        MISMATCH\n"));
+}
+
+#[test]
+fn vector_add_reports_each_fault_of_its_file() {
+    let desk = Desk::new();
+    desk.expect(
+        "vector_add absent",
+        1,
+        "\n\n",
+        "Failed to load cubin 'absent': file not found\nMake sure",
+    );
+    for (ptx, error) in [
+        ("Notes.".into(), "Failed to load cubin 'k.ptx': device kernel image is invalid\n"),
+        (
+            samples::ADD_PTX.replace("ret;", "rot;"),
+            "Failed to load cubin 'k.ptx': a PTX JIT compilation failed\n",
+        ),
+        (samples::ADD_PTX.replace("vector_add", "other"), " — named symbol not found\n"),
+        (samples::ADD_PTX.replace(".param .u32", ".param .u64"), "parameter 3 has 8 bytes, not 4"),
+        (samples::ADD_PTX.replace("ret;", "trap;"), " — unspecified launch failure\n"),
+    ] {
+        desk.write("k.ptx", ptx);
+        desk.expect("vector_add k.ptx", 1, "", error);
+    }
+}
+
+#[test]
+fn deviceselect_finds_and_loads_an_image() {
+    let desk = Desk::new();
+    desk.write("data/deep.ptx", samples::ADD_PTX);
+    desk.write("empty.fatbin", "");
+    desk.expect("deviceSelect -fatbin=add.ptx", 0, "found file at <./add.ptx>\n", "");
+    desk.expect("deviceSelect -fatbin=deep.ptx", 0, "found file at <./data/deep.ptx>\n", "");
+    desk.expect("deviceSelect -fatbin=data", 1, "> findModulePath file not found: <data> \n", "");
+    desk.expect("deviceSelect -fatbin=empty.fatbin", 1, "", "Driver API error = 0200 ");
+    assert_eq!(
+        desk.expect("deviceSelect -device=x -quiet -colour", 0, "", "\"colour\" is ignored").out,
+        ""
+    );
+}
+
+#[test]
+fn with_no_device_each_prints_its_originals_line_and_the_cause() {
+    let desk = Desk::new();
+    for (sample, line) in [
+        ("uvmlite", "cudaDeviceInit error: no devices supporting CUDA\n"),
+        ("vector_add add.ptx", " — no CUDA-capable device is detected\n"),
+        ("systemWideAtomics", " code=100(cudaErrorNoDevice) \""),
+        ("simpleAWBarrier -device=0", " code=100(cudaErrorNoDevice) \""),
+        ("deviceSelect", "error = 0003 \"initialization error\" from file <"),
+        ("deviceSelect -integrated", "error = 0003 "),
+        ("deviceSelect -device=0", "error = 0100 "),
+    ] {
+        let run = desk.expect(&format!("CUDA_VISIBLE_DEVICES= {sample}"), 1, "", line);
+        assert!(run.err.contains("CUDA_VISIBLE_DEVICES does not hide it"), "{}", run.err);
+    }
+}
+
+#[test]
+#[cfg(feature = "dynamic-loading")]
+fn with_no_driver_each_prints_its_originals_line_and_the_cause() {
+    let desk = Desk::new();
+    desk.write("broken/libcuda.so.1", "");
+    for (sample, line) in [
+        ("uvmlite", "cudaDeviceInit error: no devices supporting CUDA\n"),
+        ("vector_add add.ptx", "CUDA Driver API error at "),
+        ("systemWideAtomics", " code=35(cudaErrorInsufficientDriver) "),
+        ("simpleAWBarrier", " code=35(cudaErrorInsufficientDriver) "),
+        ("deviceSelect", "checkCudaErrors() Driver API error = "),
+    ] {
+        let run = desk.expect(&format!("LD_LIBRARY_PATH=broken {sample}"), 1, "", line);
+        assert!(
+            run.err.contains("no CUDA driver could be loaded (broken/libcuda.so.1"),
+            "{}",
+            run.err
+        );
+    }
+}
