@@ -1,0 +1,208 @@
+//! Floating-point arithmetic.
+
+use std::num::FpCategory;
+
+use super::{Decoded, Decoder, require, unsupported};
+use crate::float::{self, Format, Rounding};
+use crate::types::Type;
+
+/// What happens to operands and results around the arithmetic itself.
+#[derive(Clone, Copy)]
+pub struct Treatment {
+    pub format: Format,
+    pub ftz: bool,
+    /// Clamps to 0..=1, and makes a NaN 0.
+    pub sat: bool,
+    pub relu: bool,
+}
+
+impl Treatment {
+    pub const fn new(format: Format, ftz: bool) -> Self {
+        Self { format, ftz, sat: false, relu: false }
+    }
+
+    #[inline]
+    pub fn read(self, bits: u64) -> f64 {
+        self.format.decode(self.format.flush(bits, self.ftz))
+    }
+
+    #[inline]
+    pub fn write(self, bits: u64) -> u64 {
+        let bits = self.format.flush(bits, self.ftz);
+        if !self.sat && !self.relu {
+            return bits;
+        }
+        match self.format.decode(bits) {
+            x if x <= 0.0 || (self.sat && x.is_nan()) => 0,
+            x if self.sat && x > 1.0 => self.format.encode(1.0, Rounding::Nearest),
+            _ => bits,
+        }
+    }
+}
+
+/// The lesser or greater of two numbers, where -0 is less than +0 and a NaN is passed over.
+pub fn extreme(a: f64, b: f64, is_min: bool) -> f64 {
+    if a.is_nan() || (!b.is_nan() && b.total_cmp(&a).is_lt() == is_min) { b } else { a }
+}
+
+impl Decoder<'_, '_, '_> {
+    /// Claims the type and `.ftz`.
+    fn float_type(&mut self) -> Decoded<(Type, Treatment)> {
+        let ty = self.ty(Type::is_arithmetic_float)?;
+        let Some(format) = ty.format() else { return unsupported() };
+        let may_flush = format != Format::F64 || matches!(self.opcode, "rcp" | "rsqrt");
+        Ok((ty, Treatment::new(format, may_flush && self.flag("ftz"))))
+    }
+
+    /// The common cases get loops of their own, in which the format is a constant.
+    fn rounded<const N: usize>(
+        &mut self,
+        (ty, treatment, rounding): (Type, Treatment, Rounding),
+        f: impl Fn(Format, Rounding, [f64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Decoded {
+        let Treatment { format, ftz, sat, relu } = treatment;
+        let is_plain = rounding == Rounding::Nearest && !(ftz || sat || relu);
+        match ty {
+            Type::F32 if is_plain => self.map(ty, [ty; N], move |x| {
+                f(Format::F32, Rounding::Nearest, x.map(|x| Format::F32.decode(x)))
+            }),
+            Type::F64 if is_plain => self.map(ty, [ty; N], move |x| {
+                f(Format::F64, Rounding::Nearest, x.map(f64::from_bits))
+            }),
+            _ => self.map_elements(ty, move |x: [u64; N]| {
+                treatment.write(f(format, rounding, x.map(|x| treatment.read(x))))
+            }),
+        }
+    }
+
+    pub(super) fn float_arithmetic(&mut self) -> Decoded {
+        let (ty, mut treatment) = self.float_type()?;
+        let (opcode, is_half) = (self.opcode, ty.element().bits == 16);
+        let divides = matches!(opcode, "div" | "rcp" | "sqrt");
+        let rounding = self.rounding();
+        let approximation = match (opcode, ty, rounding) {
+            ("div", Type::F32, None) => self.one_of(&["approx", "full"]),
+            ("rcp", _, None) | ("sqrt", Type::F32, None) => self.one_of(&["approx"]),
+            _ => None,
+        };
+        let may_omit_rounding = matches!(opcode, "add" | "sub" | "mul") || approximation.is_some();
+        require(rounding.is_some() || may_omit_rounding)?;
+        require(!divides || matches!(ty, Type::F32 | Type::F64))?;
+        require(!is_half || matches!(rounding, None | Some(Rounding::Nearest)))?;
+        treatment.sat = !divides && ty != Type::F64 && self.flag("sat");
+        treatment.relu = is_half && opcode == "fma" && self.flag("relu");
+
+        let how = (ty, treatment, rounding.unwrap_or(Rounding::Nearest));
+        match (opcode, approximation) {
+            ("add", _) => self.rounded(how, |to, mode, [a, b]| float::add(to, mode, a, b)),
+            ("sub", _) => self.rounded(how, |to, mode, [a, b]| {
+                float::add(to, mode, a, if b.is_nan() { b } else { -b })
+            }),
+            ("mul", _) => self.rounded(how, |to, mode, [a, b]| float::mul(to, mode, a, b)),
+            // It multiplies by a reciprocal, which vanishes for the largest divisors.
+            ("div", Some("approx")) => self.rounded(how, |to, mode, [a, b]| {
+                let vanishes = b.abs() * f64::from(f32::MIN_POSITIVE) > 1.0;
+                float::div(to, mode, a, if vanishes { f64::INFINITY.copysign(b) } else { b })
+            }),
+            ("div", _) => self.rounded(how, |to, mode, [a, b]| float::div(to, mode, a, b)),
+            ("rcp", Some(_)) if ty == Type::F64 => {
+                require(treatment.ftz)?;
+                self.upper_word(|x| 1.0 / x)
+            }
+            ("rcp", _) => self.rounded(how, |to, mode, [a]| float::div(to, mode, 1.0, a)),
+            ("sqrt", _) => self.rounded(how, |to, mode, [a]| float::sqrt(to, mode, a)),
+            _ => self.rounded(how, |to, mode, [a, b, c]| float::fma(to, mode, a, b, c)),
+        }
+    }
+
+    /// The rough `f64` functions, which read and write only the upper 32 bits.
+    fn upper_word(&mut self, f: fn(f64) -> f64) -> Decoded {
+        const UPPER: u64 = u64::MAX << 32;
+        let flushing = Treatment::new(Format::F64, true);
+        self.map(Type::F64, [Type::F64], move |[a]| match f(flushing.read(a & UPPER)) {
+            x if x.is_nan() => 0x7fff_ffff << 32,
+            x => flushing.write(x.to_bits()) & UPPER,
+        })
+    }
+
+    pub(super) fn approximation(&mut self) -> Decoded {
+        let (ty, treatment) = self.float_type()?;
+        require(self.flag("approx"))?;
+        let f: fn(f64) -> f64 = match (self.opcode, ty) {
+            ("rsqrt", Type::F64) if treatment.ftz => return self.upper_word(|x| 1.0 / x.sqrt()),
+            ("rsqrt", Type::F32 | Type::F64) => |x| 1.0 / x.sqrt(),
+            ("sin", Type::F32) => libm::sin,
+            ("cos", Type::F32) => libm::cos,
+            ("lg2", Type::F32) => libm::log2,
+            ("ex2", _) if ty.bits <= 32 => libm::exp2,
+            ("tanh", _) if ty.bits <= 32 => libm::tanh,
+            _ => return unsupported(),
+        };
+        self.map_elements(ty, move |[a]: [u64; 1]| {
+            treatment.write(treatment.format.encode(f(treatment.read(a)), Rounding::Nearest))
+        })
+    }
+
+    pub(super) fn float_sign(&mut self) -> Decoded {
+        let (ty, Treatment { format, ftz, .. }) = self.float_type()?;
+        let negates = self.opcode == "neg";
+        self.map_elements(ty, move |[a]: [u64; 1]| match format.flush(a, ftz) {
+            a if format.decode(a).is_nan() => {
+                if format == Format::F64 {
+                    a
+                } else {
+                    format.nan()
+                }
+            }
+            a if negates => a ^ format.sign(),
+            a => a & !format.sign(),
+        })
+    }
+
+    pub(super) fn float_extreme(&mut self) -> Decoded {
+        let (ty, treatment) = self.float_type()?;
+        let (format, is_min) = (treatment.format, self.opcode == "min");
+        let [keeps_nan, xors_sign, magnitudes] =
+            ["NaN", "xorsign", "abs"].map(|name| ty != Type::F64 && self.flag(name));
+        let pick = move |a: u64, b: u64| {
+            let read = |x| treatment.read(if magnitudes { x & !format.sign() } else { x });
+            let (x, y) = (read(a), read(b));
+            let is_nan = keeps_nan && (x.is_nan() || y.is_nan());
+            let result = if is_nan { f64::NAN } else { extreme(x, y, is_min) };
+            let sign = if xors_sign && !result.is_nan() { (a ^ b) & format.sign() } else { 0 };
+            format.encode(result, Rounding::Nearest) | sign
+        };
+        if ty == Type::F32 && self.operands.len() == 4 && !xors_sign {
+            return self.map(ty, [ty; 3], move |[a, b, c]| pick(pick(a, b), c));
+        }
+        require(xors_sign == magnitudes)?;
+        self.map_elements(ty, move |[a, b]: [u64; 2]| pick(a, b))
+    }
+
+    pub(super) fn copysign(&mut self) -> Decoded {
+        let ty = self.ty_among(&["f32", "f64"])?;
+        let sign = 1u64 << (ty.bits - 1);
+        self.map(ty, [ty; 2], move |[a, b]| a & sign | b & !sign)
+    }
+
+    pub(super) fn testp(&mut self) -> Decoded {
+        use FpCategory::{Infinite, Nan, Normal, Subnormal, Zero};
+        let ty = self.ty_among(&["f32", "f64"])?;
+        let tests: [(_, &[_]); 6] = [
+            ("finite", &[Zero, Subnormal, Normal]),
+            ("infinite", &[Infinite]),
+            ("number", &[Zero, Subnormal, Normal, Infinite]),
+            ("notanumber", &[Nan]),
+            ("normal", &[Zero, Normal]),
+            ("subnormal", &[Subnormal]),
+        ];
+        let Some(accepted) = self.choice(&tests) else { return unsupported() };
+        self.map(Type::PRED, [ty], move |[a]| {
+            let category = match ty {
+                Type::F32 => f32::from_bits(a as u32).classify(),
+                _ => f64::from_bits(a).classify(),
+            };
+            accepted.contains(&category).into()
+        })
+    }
+}

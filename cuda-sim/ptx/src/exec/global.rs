@@ -1,0 +1,151 @@
+//! Global memory, which other threads may use at the same time. All unsafe code is here.
+
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use crate::ir::window;
+
+/// The device addresses `start..start + len`, which lie at `host`.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    /// The first device address.
+    pub start: u64,
+    /// The number of bytes.
+    pub len: u64,
+    /// Where `start` lies, with the same alignment modulo 256.
+    pub host: *mut u8,
+}
+
+/// What a launch needs from the driver.
+///
+/// # Safety
+///
+/// A span that [`find`](Self::find) returns must stay valid for reads and writes until
+/// [`Program::run`](crate::Program::run) returns.
+pub unsafe trait Host: Sync {
+    /// The memory that holds `address`, or the reason why there is none.
+    fn find(&self, address: u64) -> Result<Span, String>;
+
+    /// Takes the text of one `printf`.
+    fn print(&self, text: &[u8]);
+}
+
+/// What cooperative groups use to synchronise a grid: a size and a counter.
+#[derive(Default)]
+#[repr(align(8))]
+pub struct Workspace([AtomicU32; 2]);
+
+impl Workspace {
+    pub fn contents(&self) -> u64 {
+        u64::from(self.0[0].load(Relaxed)) | u64::from(self.0[1].load(Relaxed)) << 32
+    }
+}
+
+/// One worker's view of global memory, which remembers the spans that it used last.
+pub struct Global<'a> {
+    host: &'a dyn Host,
+    workspace: Option<&'a Workspace>,
+    recent: Vec<Span>,
+}
+
+const REMEMBERED: usize = 256;
+
+fn holds(span: &Span, address: u64, bytes: usize) -> bool {
+    let offset = address.wrapping_sub(span.start);
+    offset < span.len && bytes as u64 <= span.len - offset
+}
+
+impl<'a> Global<'a> {
+    pub fn new(host: &'a dyn Host, workspace: Option<&'a Workspace>) -> Self {
+        Self { host, workspace, recent: Vec::new() }
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, address: u64, len: usize) -> Result<Bytes<'a>, String> {
+        let span = match self.recent.first() {
+            Some(span) if holds(span, address, len) => *span,
+            _ => self.search(address, len)?,
+        };
+        let start = span.host.wrapping_add(address.wrapping_sub(span.start) as usize);
+        Ok(Bytes { start, len, launch: PhantomData })
+    }
+
+    fn search(&mut self, address: u64, len: usize) -> Result<Span, String> {
+        if let Some(index) = self.recent.iter().position(|span| holds(span, address, len)) {
+            self.recent[..=index].rotate_right(1);
+            return Ok(self.recent[0]);
+        }
+        let span = match self.workspace {
+            Some(Workspace(words)) if address & window::MASK == window::WORKSPACE => {
+                Span { start: window::WORKSPACE, len: 8, host: words.as_ptr().cast_mut().cast() }
+            }
+            _ => self.host.find(address)?,
+        };
+        if !holds(&span, address, len) {
+            return Err(format!(
+                "it runs past the end of the {} bytes at {:#x}",
+                span.len, span.start
+            ));
+        }
+        self.recent.truncate(REMEMBERED);
+        self.recent.insert(0, span);
+        Ok(span)
+    }
+}
+
+/// Bytes that lie within one span.
+#[derive(Clone, Copy)]
+pub struct Bytes<'a> {
+    start: *mut u8,
+    len: usize,
+    launch: PhantomData<&'a ()>,
+}
+
+/// Evaluates `$body` with `$word` as the atomic of `$size` bytes at `$offset`.
+macro_rules! with_word {
+    ($bytes:expr, $offset:expr, $size:expr, |$word:ident| $body:expr) => {
+        match $size {
+            1 => with_word!($bytes, $offset, AtomicU8, $word, $body),
+            2 => with_word!($bytes, $offset, AtomicU16, $word, $body),
+            4 => with_word!($bytes, $offset, AtomicU32, $word, $body),
+            _ => with_word!($bytes, $offset, AtomicU64, $word, $body),
+        }
+    };
+    ($bytes:expr, $offset:expr, $atomic:ident, $word:ident, $body:expr) => {{
+        let pointer = $bytes.checked::<$atomic>($offset);
+        // SAFETY: the pointer is aligned and within a span, which `Host` keeps valid for the
+        // launch, or within the workspace, which is borrowed for as long and holds atomics.
+        let $word = unsafe { $atomic::from_ptr(pointer.cast()) };
+        $body
+    }};
+}
+
+impl Bytes<'_> {
+    #[inline]
+    fn checked<T>(self, offset: usize) -> *mut T {
+        let pointer = self.start.wrapping_add(offset).cast::<T>();
+        assert!(offset < self.len && size_of::<T>() <= self.len - offset && pointer.is_aligned());
+        pointer
+    }
+
+    #[inline]
+    pub fn load(self, offset: usize, size: usize) -> u64 {
+        with_word!(self, offset, size, |word| word.load(Relaxed) as _)
+    }
+
+    #[inline]
+    pub fn store(self, offset: usize, size: usize, value: u64) {
+        with_word!(self, offset, size, |word| word.store(value as _, Relaxed));
+    }
+
+    /// Atomically replaces the first `size` bytes with `f` of them, and returns the old value.
+    #[inline]
+    pub fn update(self, size: usize, mut f: impl FnMut(u64) -> u64) -> u64 {
+        with_word!(self, 0, size, |word| {
+            let (Ok(old) | Err(old)) =
+                word.fetch_update(Relaxed, Relaxed, |old| Some(f(old as _) as _));
+            old as _
+        })
+    }
+}

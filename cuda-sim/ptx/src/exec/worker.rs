@@ -1,0 +1,184 @@
+//! Spreads the blocks of a launch over the cores.
+//!
+//! A worker normally holds one block. It takes on more while those that it has are waiting, since
+//! they may be waiting for a block that has not started.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::block::{Block, Status};
+use super::global::Global;
+use super::grid::{Grid, volume};
+use super::order::BlockOrder;
+use crate::{Fault, limits};
+
+/// A launch that ends sooner than this would only be slowed by starting threads.
+const ALONE: Duration = Duration::from_micros(200);
+/// A block that has been busy for this many passes may be waiting in a way that does not show.
+const LONG_BUSY: u64 = 256;
+
+static CORES: LazyLock<u64> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get() as u64));
+
+struct Crew<'a> {
+    grid: &'a Grid<'a>,
+    order: BlockOrder,
+    started: AtomicU64,
+    /// How many blocks a worker may hold.
+    resident: u64,
+    passes: u64,
+    standstill: Mutex<Standstill>,
+    fault: OnceLock<Fault>,
+}
+
+#[derive(Default)]
+struct Standstill {
+    workers: usize,
+    /// For each worker whose blocks are all stuck, the workspace at which they are.
+    stuck_at: Vec<u64>,
+}
+
+pub fn run<'a>(grid: &'a Grid<'a>, passes: u64) -> Result<(), Fault> {
+    let (launch, blocks) = (grid.launch, volume(grid.launch.grid));
+    let affordable = (limits::LAUNCH_BYTES / Block::first_cost(grid)) as u64;
+    if affordable < if launch.cooperative { blocks } else { 1 } {
+        return Err(grid.exhausted("the blocks that must run at once need too much memory"));
+    }
+    let each = (2048 / grid.threads.len() as u64).min(32);
+    let resident = if launch.cooperative {
+        blocks
+    } else {
+        affordable.min(u64::from(launch.multiprocessors.max(1)) * each)
+    };
+    let crew = Crew {
+        grid,
+        order: BlockOrder::new(blocks, resident, launch.seed),
+        started: AtomicU64::new(0),
+        resident,
+        passes,
+        standstill: Mutex::default(),
+        fault: OnceLock::new(),
+    };
+    let start = Instant::now();
+    thread::scope(|scope| {
+        let mut has_help = blocks <= 1;
+        crew.work(&mut || {
+            if !has_help && start.elapsed() > ALONE {
+                has_help = true;
+                let unstarted = blocks.saturating_sub(crew.started.load(Relaxed));
+                for _ in 1..CORES.min(affordable).min(unstarted.saturating_add(1)) {
+                    // If the system has no thread to spare, the others do its share.
+                    let _ = thread::Builder::new().spawn_scoped(scope, || crew.work(&mut || {}));
+                }
+            }
+        });
+    });
+    crew.fault.into_inner().map_or(Ok(()), Err)
+}
+
+impl Crew<'_> {
+    fn standstill(&self) -> MutexGuard<'_, Standstill> {
+        self.standstill.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn work(&self, after_each_run: &mut dyn FnMut()) {
+        self.standstill().workers += 1;
+        if let Err(fault) = self.run_blocks(after_each_run) {
+            self.fault.get_or_init(|| fault);
+        }
+        self.standstill().workers -= 1;
+    }
+
+    fn has_unstarted(&self) -> bool {
+        self.order.block(self.started.load(Relaxed)).is_some()
+    }
+
+    fn start_block(&self) -> Option<Block> {
+        let cost = Block::first_cost(self.grid);
+        if !self.has_unstarted() || !self.grid.budget.take(cost) {
+            return None;
+        }
+        let number = self.order.block(self.started.fetch_add(1, Relaxed));
+        if number.is_none() {
+            self.grid.budget.give_back(cost);
+        }
+        Some(Block::new(self.grid, number?))
+    }
+
+    fn run_blocks(&self, after_each_run: &mut dyn FnMut()) -> Result<(), Fault> {
+        let grid = self.grid;
+        let mut global = Global::new(grid.host, grid.launch.cooperative.then_some(&grid.workspace));
+        let (mut blocks, mut wanted, mut busy_passes) = (Vec::<Block>::new(), 1, 0);
+        for _ in 0..self.passes {
+            let (mut index, mut has_finished, mut all_wait) = (0, false, true);
+            while self.fault.get().is_none() {
+                if index == blocks.len() {
+                    let has_room = wanted > 0 && (blocks.len() as u64) < self.resident;
+                    let Some(block) = has_room.then(|| self.start_block()).flatten() else { break };
+                    blocks.push(block);
+                    wanted -= 1;
+                }
+                let status = blocks[index].run(grid, &mut global)?;
+                all_wait &= status == Status::Waiting;
+                if status == Status::Finished {
+                    grid.budget.give_back(blocks.swap_remove(index).cost());
+                    has_finished = true;
+                } else {
+                    index += 1;
+                }
+                after_each_run();
+            }
+            // A worker that cannot afford a block leaves the rest to those that hold the memory.
+            if self.fault.get().is_some() || (blocks.is_empty() && !has_finished) {
+                return Ok(());
+            }
+            busy_passes = if has_finished { 0 } else { busy_passes + 1 };
+            wanted = if all_wait {
+                1 + blocks.len() / 2
+            } else {
+                usize::from(blocks.is_empty() || busy_passes % LONG_BUSY == LONG_BUSY - 1)
+            };
+            if all_wait {
+                self.wait_if_stuck(&blocks)?;
+                thread::yield_now();
+            }
+        }
+        Err(grid.exhausted("the kernel ran for too long"))
+    }
+
+    /// If only the workspace can free `blocks`, waits for it to change, or finds that it cannot.
+    fn wait_if_stuck(&self, blocks: &[Block]) -> Result<(), Fault> {
+        let workspace = self.grid.workspace.contents();
+        if !blocks.iter().all(|block| block.is_stuck_at(workspace)) {
+            return Ok(());
+        }
+        if self.has_unstarted() {
+            let is_starved = !self.grid.budget.take(Block::first_cost(self.grid));
+            if is_starved {
+                return Err(self.grid.exhausted("there is no memory for the remaining blocks"));
+            }
+            self.grid.budget.give_back(Block::first_cost(self.grid));
+            return Ok(());
+        }
+        self.standstill().stuck_at.push(workspace);
+        loop {
+            let mut standstill = self.standstill();
+            let Standstill { workers, stuck_at } = &mut *standstill;
+            if self.grid.workspace.contents() != workspace || self.fault.get().is_some() {
+                stuck_at
+                    .iter()
+                    .position(|&at| at == workspace)
+                    .map(|index| stuck_at.swap_remove(index));
+                return Ok(());
+            }
+            if stuck_at.iter().filter(|&&at| at == workspace).count() == *workers {
+                return Err(blocks[0].deadlock(self.grid));
+            }
+            drop(standstill);
+            thread::sleep(Duration::from_micros(50));
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The types of PTX.
+
+use crate::float::Format;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Predicate,
+    Bits,
+    Unsigned,
+    Signed,
+    Float(Format),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub class: Class,
+    /// The width of the whole value.
+    pub bits: u32,
+    /// Whether it holds two elements, as `f16x2` does.
+    pub packed: bool,
+}
+
+impl Type {
+    pub const PRED: Self = Self::new(Class::Predicate, 1);
+    pub const U32: Self = Self::new(Class::Unsigned, 32);
+    pub const S32: Self = Self::new(Class::Signed, 32);
+    pub const U64: Self = Self::new(Class::Unsigned, 64);
+    pub const F32: Self = Self::new(Class::Float(Format::F32), 32);
+    pub const F64: Self = Self::new(Class::Float(Format::F64), 64);
+
+    pub const fn new(class: Class, bits: u32) -> Self {
+        Self { class, bits, packed: false }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let (element, packed) = name.strip_suffix("x2").map_or((name, false), |rest| (rest, true));
+        let (class, bits) = match (element, packed) {
+            ("pred", false) => (Class::Predicate, 1),
+            ("b8" | "b16" | "b32" | "b64" | "b128", false) => {
+                (Class::Bits, element[1..].parse().ok()?)
+            }
+            ("u8" | "u32" | "u64", false) | ("u16", _) => {
+                (Class::Unsigned, element[1..].parse().ok()?)
+            }
+            ("s8" | "s32" | "s64", false) | ("s16", _) => {
+                (Class::Signed, element[1..].parse().ok()?)
+            }
+            ("e4m3", true) => (Class::Float(Format::E4M3), 8),
+            ("e5m2", true) => (Class::Float(Format::E5M2), 8),
+            ("f16", _) => (Class::Float(Format::F16), 16),
+            ("bf16", _) => (Class::Float(Format::BF16), 16),
+            ("tf32", false) => (Class::Float(Format::TF32), 32),
+            ("f32", _) => (Class::Float(Format::F32), 32),
+            ("f64", false) => (Class::Float(Format::F64), 64),
+            _ => return None,
+        };
+        Some(Self { class, bits: bits << u32::from(packed), packed })
+    }
+
+    pub fn bytes(self) -> usize {
+        self.bits.div_ceil(8) as usize
+    }
+
+    pub fn element(self) -> Self {
+        Self::new(self.class, self.bits >> u32::from(self.packed))
+    }
+
+    pub fn format(self) -> Option<Format> {
+        match self.class {
+            Class::Float(format) => Some(format),
+            _ => None,
+        }
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.class == Class::Signed
+    }
+
+    /// Whether it is one signed or unsigned integer.
+    pub fn is_integer(self) -> bool {
+        matches!(self.class, Class::Signed | Class::Unsigned) && !self.packed
+    }
+
+    /// Whether it is a float in which arithmetic can be done.
+    pub fn is_arithmetic_float(self) -> bool {
+        matches!(self.format(), Some(Format::F16 | Format::BF16 | Format::F32 | Format::F64))
+    }
+
+    /// Whether it is one value of 16 to 64 bits, which any instruction can move or select.
+    pub fn is_word(self) -> bool {
+        let plain = matches!(self.format(), None | Some(Format::F32 | Format::F64));
+        plain && !self.packed && (16..=64).contains(&self.bits)
+    }
+
+    pub fn int(self) -> Int {
+        Int::new(self.bits.min(64), self.is_signed())
+    }
+}
+
+/// Reads an integer from the low bits of a register, whose other bits may hold anything.
+#[derive(Clone, Copy, Debug)]
+pub struct Int {
+    mask: u64,
+    sign: u64,
+}
+
+impl Int {
+    pub fn new(bits: u32, signed: bool) -> Self {
+        Self { mask: u64::MAX >> (64 - bits), sign: u64::from(signed) << (bits - 1) }
+    }
+
+    /// The value, extended to 64 bits.
+    #[inline]
+    pub fn extend(self, raw: u64) -> u64 {
+        self.key(raw).wrapping_sub(self.sign)
+    }
+
+    /// An unsigned number that sorts as the value does.
+    #[inline]
+    pub fn key(self, raw: u64) -> u64 {
+        (raw & self.mask) ^ self.sign
+    }
+
+    #[inline]
+    pub fn value(self, raw: u64) -> i128 {
+        i128::from(self.key(raw)) - i128::from(self.sign)
+    }
+
+    /// The nearest value that the type can hold.
+    #[inline]
+    pub fn saturate(self, value: i128) -> u64 {
+        value.clamp(-i128::from(self.sign), i128::from(self.mask - self.sign)) as u64
+    }
+
+    #[inline]
+    pub fn min(self, a: u64, b: u64) -> u64 {
+        if self.key(a) < self.key(b) { a } else { b }
+    }
+
+    #[inline]
+    pub fn max(self, a: u64, b: u64) -> u64 {
+        if self.key(a) > self.key(b) { a } else { b }
+    }
+}
