@@ -54,3 +54,6 @@ mod types;
 pub use error::{Fault, FaultKind, LoadError};
 pub use exec::{Host, Span};
 pub use program::{GlobalInfo, KernelInfo, Launch, Program};
+
+#[cfg(test)]
+mod tests;

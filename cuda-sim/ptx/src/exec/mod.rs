@@ -23,6 +23,8 @@ mod worker;
 pub use global::{Host, Span};
 pub use grid::run;
 pub use mbarrier::pending_count;
+#[cfg(test)]
+pub use order::Random;
 
 use crate::FaultKind;
 

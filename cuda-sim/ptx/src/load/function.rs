@@ -52,7 +52,10 @@ fn tuning(lexer: &mut Lexer<'_>, info: &mut KernelInfo) -> Parsed<()> {
             | Some("abi_preserve" | "abi_preserve_control") => _ = lexer.integer()?,
             Some("noreturn") => {}
             Some(word) => {
-                return Err(LoadError { line, message: format!("unsupported directive `.{word}`") });
+                return Err(LoadError {
+                    line,
+                    message: format!("unsupported directive `.{word}`"),
+                });
             }
         }
     }
