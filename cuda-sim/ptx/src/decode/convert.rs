@@ -72,7 +72,8 @@ impl Decoder<'_, '_, '_> {
         require(rounding.is_some() || to.element().bits >= from.element().bits)?;
         let rounding = rounding.unwrap_or(Rounding::Nearest);
         let ftz = (to == Type::F32 || from == Type::F32) && self.flag("ftz");
-        let input = Treatment::new(source, ftz && from == Type::F32);
+        // The hardware does not flush on the way to `f16`.
+        let input = Treatment::new(source, ftz && from == Type::F32 && target != Format::F16);
         let (sat, relu) = (self.flag("sat"), self.flag("relu"));
         let output = Treatment { format: target, ftz: ftz && to == Type::F32, sat, relu };
         let finite = self.flag("satfinite");

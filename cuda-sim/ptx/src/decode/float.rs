@@ -62,6 +62,7 @@ impl Decoder<'_, '_, '_> {
     ) -> Decoded {
         let Treatment { format, ftz, sat, relu } = treatment;
         let is_plain = rounding == Rounding::Nearest && !(ftz || sat || relu);
+        let scales = matches!(self.opcode, "mul" | "div" | "fma" | "mad");
         match ty {
             Type::F32 if is_plain => self.map(ty, [ty; N], move |x| {
                 f(Format::F32, Rounding::Nearest, x.map(|x| Format::F32.decode(x)))
@@ -70,7 +71,18 @@ impl Decoder<'_, '_, '_> {
                 f(Format::F64, Rounding::Nearest, x.map(f64::from_bits))
             }),
             _ => self.map_elements(ty, move |x: [u64; N]| {
-                treatment.write(f(format, rounding, x.map(|x| treatment.read(x))))
+                let mut x = x.map(|x| treatment.read(x));
+                let result = f(format, rounding, x);
+                if scales && ftz && format.is_least_normal(result) {
+                    // It is flushed if it got there only by the coarser rounding of subnormals.
+                    // Twice the result has its full precision.
+                    x.iter_mut().step_by(2).for_each(|x| *x *= 2.0);
+                    let twice = format.decode(f(format, rounding, x));
+                    if twice.abs() < 2.0 * format.decode(result).abs() {
+                        return treatment.write(result & format.sign());
+                    }
+                }
+                treatment.write(result)
             }),
         }
     }
@@ -149,7 +161,7 @@ impl Decoder<'_, '_, '_> {
         self.map_elements(ty, move |[a]: [u64; 1]| match format.flush(a, ftz) {
             a if format.decode(a).is_nan() => {
                 if format == Format::F64 {
-                    a
+                    a | 1 << 51
                 } else {
                     format.nan()
                 }

@@ -35,6 +35,9 @@ impl Decoder<'_, '_, '_> {
     }
 
     /// One link in a chain of additions or subtractions.
+    ///
+    /// As on the hardware, a subtraction adds the complement, so its flag is set when it does not
+    /// borrow. The compilers' 128-bit division reads that flag with `addc`.
     fn carry(
         &mut self,
         ty: Type,
@@ -45,10 +48,12 @@ impl Decoder<'_, '_, '_> {
     ) -> Decoded {
         let (unsigned, flag) = (Int::new(ty.bits, false), self.body.carry);
         let exact = move |[a, b, carry]: [u64; 3]| {
-            let b = unsigned.value(b) + i128::from(carry & 1);
-            unsigned.value(a) + if subtract { -b } else { b }
+            unsigned.value(a)
+                + unsigned.value(if subtract { !b } else { b })
+                + i128::from(carry & 1)
         };
-        let terms = [a, b, if carry_in { Src::Register(flag) } else { self.constant(0)? }];
+        let terms =
+            [a, b, if carry_in { Src::Register(flag) } else { self.constant(subtract.into())? }];
         let sum = self.derive(terms, move |terms| exact(terms) as u64);
         if carry_out {
             self.compute(flag, terms, move |terms| (exact(terms) >> ty.bits) as u64);

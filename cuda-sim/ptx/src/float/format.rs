@@ -67,6 +67,10 @@ impl Format {
         self.decode(self.infinity() - 1)
     }
 
+    pub fn is_least_normal(self, bits: u64) -> bool {
+        bits & (self.sign() - 1) == 1 << self.fraction
+    }
+
     /// Replaces a subnormal number with a zero of its sign, if `ftz`.
     #[inline]
     pub fn flush(self, bits: u64, ftz: bool) -> u64 {
