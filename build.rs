@@ -23,7 +23,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("DEP_CUDA_BINDINGS", "cuda", "cuda_sys"),
         ("DEP_NVVM_BINDINGS", "nvvm", "nvvm_sys"),
         ("DEP_NVVM_BINDINGS", "nvrtc", "nvvm_sys::nvrtc"),
+        ("DEP_NVVM_BINDINGS", "nvJitLink", "nvvm_sys::nvjitlink"),
     ] {
+        if name == "nvJitLink" && env::var_os("DEP_NVVM_NVJITLINK").is_none() {
+            continue;
+        }
         let read = |part: &str| {
             let path = PathBuf::from(env::var(variable)?).join(format!("{name}_{part}.rs"));
             println!("cargo::rerun-if-changed={}", path.display());

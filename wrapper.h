@@ -2,3 +2,6 @@
 #include <cuda.h>
 #include <nvrtc.h>
 #include <nvvm.h>
+#if __has_include(<nvJitLink.h>)
+#include <nvJitLink.h>
+#endif

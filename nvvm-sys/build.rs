@@ -29,6 +29,16 @@ fn build() -> Result<()> {
         };
         link(&toolkit, Part::Nvrtc, "nvrtc", &soname, "nvrtc_lib_dir")?;
     }
+
+    println!("cargo::rustc-check-cfg=cfg(nvjitlink)");
+    let wanted = env::var_os("CARGO_FEATURE_NVJITLINK").is_some();
+    if wanted && toolkit.locate(Part::NvJitLinkHeader).is_ok() {
+        println!("cargo::rustc-cfg=nvjitlink");
+        println!("cargo::metadata=nvjitlink=1");
+        bindings::generate(&toolkit, "wrapper_nvjitlink.h", "nvJitLink", "nvJitLinkResult")?;
+        let soname = format!("libnvJitLink.so.{}", toolkit.version().major);
+        link(&toolkit, Part::NvJitLink, "nvJitLink", &soname, "nvjitlink_lib_dir")?;
+    }
     Ok(())
 }
 

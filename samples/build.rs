@@ -1,36 +1,31 @@
-//! Compiles the CUDA C++ kernels to PTX, which the driver finishes for whichever GPU it has.
+//! Compiles the CUDA C++ kernels, so that the samples that use them need only a driver.
 
-use std::path::PathBuf;
-use std::{env, fs};
+use cuda_rs::{ComputeCapability, Error, Program, Result, Source};
 
-use cuda_rs::{ComputeCapability, Error, Source};
+const fn sm(major: u32) -> ComputeCapability {
+    ComputeCapability::new(major, 0)
+}
 
-/// Each file to write, its source, and the oldest GPU that it should serve.
-const KERNELS: [(&str, &str, ComputeCapability); 5] = [
-    ("add.ptx", "vector_add.cu", ComputeCapability::new(5, 0)),
-    ("mul.ptx", "vector_mul.cu", ComputeCapability::new(5, 0)),
-    ("atomics.ptx", "atomics.cu", ComputeCapability::new(6, 0)),
-    ("barrier.ptx", "barrier.cu", ComputeCapability::new(7, 0)),
-    // From here on the barrier is in hardware.
-    ("barrier_80.ptx", "barrier.cu", ComputeCapability::new(8, 0)),
+/// Each kernel's architectures. The first is the oldest that it can serve.
+const KERNELS: [(&str, &[ComputeCapability]); 4] = [
+    ("vector_add", &[sm(5)]),
+    ("vector_mul", &[sm(5)]),
+    ("atomics", &[sm(6), sm(8), sm(9)]),
+    ("barrier", &[sm(7), sm(8), sm(9)]),
 ];
 
 fn main() {
-    println!("cargo::rerun-if-changed=kernels");
-    if let Err(error) = build() {
+    if let Err(error) = KERNELS.into_iter().try_for_each(|(name, wanted)| embed(name, wanted)) {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
     }
 }
 
-fn build() -> Result<(), Box<dyn std::error::Error>> {
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    for (file, name, target) in KERNELS {
-        let source = Source::cuda(fs::read(format!("kernels/{name}"))?).named(name);
-        let compiled = match source.compile(target) {
-            Err(Error::TargetTooOld { oldest, .. }) => source.compile(oldest),
-            other => other,
-        };
-        fs::write(out.join(file), compiled?.ptx())?;
+fn embed(name: &str, wanted: &[ComputeCapability]) -> Result<()> {
+    let program = Program::new(Source::file(format!("kernels/{name}.cu"))?);
+    match program.embed(name, wanted) {
+        Err(Error::TargetTooOld { oldest, .. }) => {
+            program.embed(name, &[&[oldest], &wanted[1..]].concat())
+        }
+        other => other,
     }
-    Ok(())
 }

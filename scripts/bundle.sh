@@ -15,7 +15,7 @@ bundle() {
     step "building the bundle"
     mkdir -p "$dir/bin" "$dir/tests"
     built=$(programs test --no-run -p cuda-rs -p samples -p cuda-sim-conformance \
-        --test device --test fault --test no_heap --test kernels --test programs --test conformance)
+        --test device --test fault --test hardware --test no_heap --test kernels --test programs --test conformance)
     while read -r program; do
         name=$(basename "$program")
         if [[ $name == *-* ]]; then

@@ -6,12 +6,15 @@ lint() {
     { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 ||
         rustup component add rustfmt clippy
     step "format and lints"
+    local features
     shellcheck --external-sources x .ci/run scripts/*
     cargo fmt --all --check
     cargo fmt --check --manifest-path bench/Cargo.toml
     cargo clippy --workspace --all-targets -- -D warnings
     cargo clippy -p cuda-doctor --no-default-features --all-targets -- -D warnings
-    cargo clippy -p cuda-rs --no-default-features -- -D warnings
+    for features in '' nvjitlink nvrtc nvvm; do
+        cargo clippy -p cuda-rs --no-default-features --features "$features" -- -D warnings
+    done
     cargo clippy --manifest-path bench/Cargo.toml --target-dir "$(target_dir)" -- -D warnings
     step "docs"
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
@@ -44,18 +47,52 @@ assert_links_driver() {
     [[ $dynamic != *PATH\)* ]] || die "$1 has a run-time search path"
 }
 
+# A downstream crate that embeds a kernel, and so needs no toolkit to run.
+test_embedding() {
+    step "a downstream build script"
+    local user=$scratch/embeds target answer
+    cargo new --quiet --vcs none "$user"
+    cp Cargo.lock "$user"
+    cat >>"$user/Cargo.toml" <<EOF
+cuda-rs = { git = "file://$scratch/repo", default-features = false }
+[build-dependencies]
+cuda-rs = { git = "file://$scratch/repo", features = ["dynamic-loading"] }
+EOF
+    cat >"$user/build.rs" <<'EOF'
+fn main() -> cuda_rs::Result<()> {
+    let architectures = [8, 9].map(|major| cuda_rs::ComputeCapability::new(major, 0));
+    cuda_rs::Program::new(cuda_rs::Source::file("src/k.cu")?).embed("k", &architectures)
+}
+EOF
+    cat >"$user/src/main.rs" <<'EOF'
+#![forbid(unsafe_code)]
+fn main() -> cuda_rs::Result<()> {
+    let module = cuda_rs::Device::get(0)?.context()?.load_embedded(cuda_rs::include_kernels!("k"))?;
+    module.global::<i32>("answer")?.get().map(|answer| println!("{answer}"))
+}
+EOF
+    echo '#include "answer.h"' >"$user/src/k.cu"
+    target=$(target_dir)/downstream
+    for answer in 41 42; do
+        echo "__device__ int answer = $answer;" >"$user/src/answer.h"
+        cargo build --quiet --manifest-path "$user/Cargo.toml" --target-dir "$target"
+        [[ $(CUDA_HOME=/nowhere "$target/debug/embeds") == "$answer" ]] || die "a changed header was not embedded"
+    done
+}
+
 # Takes each wait out of a copy of the library in turn. The random programs must notice.
 test_mutants() {
     step "the library with a wait taken out"
-    local copy=$scratch/repo file mutation target
-    target=$(target_dir)/downstream
+    local copy=$scratch/repo file mutation
+    local random=(cargo test --quiet --manifest-path "$copy/Cargo.toml" --target-dir "$(target_dir)/downstream"
+        -p cuda-rs --features dynamic-loading --test device random)
+    simulate
+    CUDA_SIM_SEED=1 "${random[@]}" >"$scratch/log" 2>&1 || die "the intact copy fails: $(<"$scratch/log")"
     while IFS='|' read -r file mutation; do
         sed "$mutation" "cuda-rs/src/$file" >"$copy/cuda-rs/src/$file"
         cmp -s {.,"$copy"}/"cuda-rs/src/$file" && die "the mutation $mutation no longer applies"
-        local random=(cargo test --quiet --manifest-path "$copy/Cargo.toml" --target-dir "$target"
-            -p cuda-rs --features dynamic-loading --test device random)
         "${random[@]}" --no-run 2>"$scratch/log" || die "$(<"$scratch/log")"
-        (simulate && CUDA_SIM_SEED=1 "${random[@]}") >/dev/null 2>&1 && die "no test noticed $mutation"
+        CUDA_SIM_SEED=1 "${random[@]}" >/dev/null 2>&1 && die "no test noticed $mutation"
         echo "noticed: $mutation" >&2
         cp "cuda-rs/src/$file" "$copy/cuda-rs/src/$file"
     done <<'EOF'
@@ -84,5 +121,6 @@ test_all() {
     CUDA_SIM_SEED='' cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc --tests
     assert_links_driver "$(target_dir)/debug/deviceSelect"
     test_downstream
+    test_embedding
     test_mutants
 }

@@ -33,17 +33,22 @@
 //! | --- | --- |
 //! | `nvrtc` (default) | compiling CUDA C++ |
 //! | `nvvm` (default) | compiling NVVM IR |
+//! | `nvjitlink` (default) | linking, and making a cubin of PTX |
 //! | `dynamic-loading` | the program starts with no driver, and gets [`Error::NoDriver`] |
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/compiling.md")]
+struct Compiling;
+
 #[macro_use]
 mod driver;
 
 mod compat;
-#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+#[cfg(compiler)]
 mod compile;
 mod context;
 mod device;
@@ -56,8 +61,8 @@ mod stream;
 mod text;
 
 pub use bytemuck::{self, Pod};
-#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
-pub use compile::{Compiled, Source};
+#[cfg(compiler)]
+pub use compile::{Cache, Program, Source, Target};
 pub use context::Context;
 pub use cuda_toolkit::Version;
 pub use device::{
@@ -65,6 +70,7 @@ pub use device::{
 };
 pub use driver::driver_version;
 pub use error::{Code, Error, Result};
+pub use image::{Architecture, Compiled, Embedded, architectures};
 pub use launch::{
     Arg, ArgList, Args, Atomic, Dim, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
     Params, Untyped,

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// The text without a byte-order mark or trailing NULs, and turned into UTF-8 if it was UTF-16.
 /// Other encodings are left as they are: the compilers look only at their ASCII part.
-pub(crate) fn clean(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
     let mut text = match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => Cow::Borrowed(rest),
         [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
@@ -20,6 +20,12 @@ pub(crate) fn clean(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         Cow::Borrowed(text) => *text = &text[..end],
         Cow::Owned(text) => text.truncate(end),
     }
+    text
+}
+
+/// The same, for a whole source, which must be text and not empty.
+pub(crate) fn clean(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let text = decode(bytes);
     if text.trim_ascii().is_empty() {
         return Err(Error::image("it is empty"));
     }

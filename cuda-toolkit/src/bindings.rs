@@ -86,6 +86,12 @@ pub fn generate(
         }
     }
     let mut functions = format!("functions! {{\n{functions}}}\n");
+    // nvJitLink's header calls `__NAME_13_0` from an inline `NAME`.
+    for symbol in &symbols {
+        if let Some((name, _)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once('_')) {
+            writeln!(functions, "pub use self::{symbol} as {name};")?;
+        }
+    }
     for (name, body) in macros.0.borrow().iter() {
         let body: Vec<&str> = body.iter().map(String::as_str).collect();
         if let Some(symbol) = renamed_to(&body).filter(|s| symbols.iter().any(|known| known == s)) {

@@ -6,7 +6,7 @@ use crate::Part;
 const REMEDY: &str = "\
 Install a CUDA toolkit (11.8 or later; no GPU is needed), in any one of these ways:
   - run `./x setup` in a checkout of cuda-rs;
-  - in an active Python environment, `pip install 'cuda-toolkit[cudart,nvvm,nvcc,nvrtc,crt,cccl]'`;
+  - in an active Python environment, `pip install 'cuda-toolkit[cudart,nvvm,nvcc,nvrtc,crt,cccl,nvjitlink]'`;
   - in an active conda environment, `conda install -c conda-forge cuda-toolkit`;
   - use NVIDIA's installer or your distribution's package (Debian: nvidia-cuda-toolkit).
 If one is installed elsewhere, set CUDA_HOME to its folder.";

@@ -84,9 +84,10 @@ impl Layout {
         let multiarch = format!("lib/{}-linux-gnu", self.platform.arch);
         let lib_dirs = || self.below_prefixes(&["lib64", "lib", &multiarch]);
         match (part, self.platform.windows) {
-            (Part::DriverHeader | Part::NvvmHeader | Part::NvrtcHeader, _) => {
-                self.below_prefixes(&["include"])
-            }
+            (
+                Part::DriverHeader | Part::NvvmHeader | Part::NvrtcHeader | Part::NvJitLinkHeader,
+                _,
+            ) => self.below_prefixes(&["include"]),
             (Part::Libdevice, _) => self.below_prefixes(&["libdevice"]),
             (Part::DriverStub, true) => self.below_prefixes(&["lib/x64", "lib"]),
             (Part::DriverStub, false) => lib_dirs().iter().map(|dir| dir.join("stubs")).collect(),

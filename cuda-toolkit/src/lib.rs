@@ -34,6 +34,7 @@ mod search;
 mod version;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub use error::Error;
 use layout::Layout;
@@ -54,6 +55,12 @@ impl Toolkit {
     /// Finds the toolkit for the platform that this code runs on.
     pub fn find() -> Result<Self, Error> {
         search::find(layout::Platform::host())
+    }
+
+    /// What [`find`](Self::find) gave when this was first called, so that a process keeps to one.
+    pub fn shared() -> Result<&'static Self, &'static Error> {
+        static FOUND: OnceLock<Result<Toolkit, Error>> = OnceLock::new();
+        FOUND.get_or_init(Self::find).as_ref()
     }
 
     /// Finds the toolkit for cargo's target from a build script, and tells cargo which variables

@@ -18,6 +18,10 @@ pub enum Part {
     Nvrtc,
     /// The library that NVRTC loads by name on its first compile.
     NvrtcBuiltins,
+    /// `nvJitLink.h`, from CUDA 12.0 on.
+    NvJitLinkHeader,
+    /// The shared library of nvJitLink.
+    NvJitLink,
     /// The bitcode of the device maths library.
     Libdevice,
 }
@@ -52,6 +56,9 @@ impl Part {
             Self::NvrtcHeader => file == "nvrtc.h",
             Self::Nvrtc => library("nvrtc"),
             Self::NvrtcBuiltins => library("nvrtc-builtins"),
+            Self::NvJitLinkHeader => file == "nvJitLink.h",
+            Self::NvJitLink if windows => file.starts_with("nvJitLink_") && file.ends_with(".dll"),
+            Self::NvJitLink => library("nvJitLink"),
             Self::Libdevice => file == "libdevice.10.bc",
         }
     }
@@ -67,6 +74,8 @@ impl fmt::Display for Part {
             Self::NvrtcHeader => "nvrtc.h",
             Self::Nvrtc => "libnvrtc",
             Self::NvrtcBuiltins => "libnvrtc-builtins",
+            Self::NvJitLinkHeader => "nvJitLink.h",
+            Self::NvJitLink => "libnvJitLink",
             Self::Libdevice => "libdevice",
         })
     }

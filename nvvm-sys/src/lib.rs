@@ -1,5 +1,6 @@
-//! libNVVM as `nvvm.h` declares it, generated at build time from the installed header. The feature
-//! `nvrtc` adds NVRTC, in a module of that name. Neither needs a GPU or a driver.
+//! libNVVM as `nvvm.h` declares it, generated at build time from the installed header. The features
+//! `nvrtc` and `nvjitlink` add those libraries, in modules of their names. None needs a GPU or driver.
+//! With a toolkit that lacks nvJitLink its module is absent; `DEP_NVVM_NVJITLINK` is set if it is there.
 //!
 //! ```
 //! use nvvm_sys::{NVVM_SUCCESS, nvvmVersion};
@@ -15,7 +16,8 @@
 //!
 //! By default the libraries are linked. They are seldom on the loader's path, so outside `cargo
 //! run` a program needs a search path of its own. Its build script gets the folders as
-//! `DEP_NVVM_LIB_DIR` and `DEP_NVVM_NVRTC_LIB_DIR`, to pass on as `-Wl,-rpath,FOLDER`.
+//! `DEP_NVVM_LIB_DIR`, `DEP_NVVM_NVRTC_LIB_DIR` and `DEP_NVVM_NVJITLINK_LIB_DIR`,
+//! to pass on as `-Wl,-rpath,FOLDER`.
 //!
 //! With the feature `dynamic-loading`, each library is loaded on first use: from the toolkit that
 //! `cuda-toolkit` finds then, or failing that from the loader's path. If the library or a function
@@ -57,4 +59,10 @@ library!("nvvm", nvvmResult, Nvvm, "NVVM_SONAME");
 #[cfg(feature = "nvrtc")]
 pub mod nvrtc {
     library!("nvrtc", nvrtcResult, Nvrtc, "NVRTC_SONAME");
+}
+
+/// nvJitLink as `nvJitLink.h` declares it.
+#[cfg(nvjitlink)]
+pub mod nvjitlink {
+    library!("nvJitLink", nvJitLinkResult, NvJitLink, "NVJITLINK_SONAME");
 }

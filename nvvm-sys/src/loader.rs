@@ -10,7 +10,7 @@ use once_cell::sync::OnceCell;
 #[derive(Debug)]
 struct Loaded {
     library: Library,
-    toolkit: Option<Toolkit>,
+    toolkit: Option<&'static Toolkit>,
     _builtins: Option<Library>,
 }
 
@@ -27,13 +27,20 @@ impl Loader {
     }
 
     pub fn load(&self) -> Result<Option<&Toolkit>, &str> {
-        self.loaded().map(|loaded| loaded.toolkit.as_ref())
+        self.loaded().map(|loaded| loaded.toolkit)
     }
 
     pub fn symbol(&self, name: &str) -> Option<*mut c_void> {
+        let library = &self.loaded().ok()?.library;
         // SAFETY: the symbol is taken as a bare address, and not used here.
-        let address = unsafe { self.loaded().ok()?.library.get::<*mut c_void>(name.as_bytes()) };
-        address.ok().map(|address| *address).filter(|address| !address.is_null())
+        let find =
+            |name: &str| unsafe { library.get::<*mut c_void>(name.as_bytes()) }.ok().map(|at| *at);
+        // nvJitLink's names end in the header's version, which the library at hand may not have.
+        let other_version = || {
+            let (plain, _) = name.strip_prefix("__")?.split_once('_')?;
+            find(plain).or_else(|| find(&format!("__{plain}_12_0")))
+        };
+        find(name).or_else(other_version).filter(|address| !address.is_null())
     }
 
     fn loaded(&self) -> Result<&Loaded, &str> {
@@ -41,7 +48,10 @@ impl Loader {
     }
 
     fn search(&self) -> Result<Loaded, String> {
-        match Toolkit::find().and_then(|toolkit| Ok((toolkit.locate(self.part)?, toolkit))) {
+        match Toolkit::shared()
+            .map_err(Error::clone)
+            .and_then(|toolkit| Ok((toolkit.locate(self.part)?, toolkit)))
+        {
             Ok((path, toolkit)) => {
                 // NVRTC asks for its builtins by name alone, which finds them once they are loaded.
                 let builtins = toolkit.locate(Part::NvrtcBuiltins).ok();

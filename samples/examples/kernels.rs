@@ -1,7 +1,9 @@
 //! Writes `add.ptx` and `mul.ptx`, the inputs of `vector_add`, to the working directory.
 
 fn main() -> std::io::Result<()> {
-    for (file, ptx) in [("add.ptx", samples::ADD_PTX), ("mul.ptx", samples::MUL_PTX)] {
+    for (file, ptx) in
+        [("add.ptx", samples::vector_ptx(false)), ("mul.ptx", samples::vector_ptx(true))]
+    {
         std::fs::write(file, ptx)?;
         println!("wrote {file}");
     }

@@ -11,7 +11,7 @@ pub const START: [i32; 10] = [0, 0, 0, 0, 0, 0, 0, 0xff, 0, 0xff];
 
 /// The kernel. It takes the slots, the number of its first thread, and the rounds.
 pub fn kernel(gpu: &Context) -> Result<Kernel<(Atomic<i32>, i32, i32)>> {
-    gpu.load_ptx(crate::ptx!("atomics"))?.kernel("mix")
+    gpu.load_embedded(cuda_rs::include_kernels!("atomics"))?.kernel("mix")
 }
 
 /// Does on the host what the kernel's threads with these numbers would do.

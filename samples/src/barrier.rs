@@ -15,10 +15,8 @@ pub struct Normalizer {
 impl Normalizer {
     /// Loads the kernel.
     pub fn new(gpu: &Context) -> Result<Self> {
-        let has_hardware_barrier = gpu.device().compute_capability()?.major >= 8;
-        let ptx =
-            if has_hardware_barrier { crate::ptx!("barrier_80") } else { crate::ptx!("barrier") };
-        let kernel = gpu.load_ptx(ptx)?.kernel("normVecByDotProductAWBarrier")?;
+        let module = gpu.load_embedded(cuda_rs::include_kernels!("barrier"))?;
+        let kernel = module.kernel("normVecByDotProductAWBarrier")?;
 
         let block = kernel.best_occupancy(0)?.block;
         let shared_bytes = (block / 32 + 1) * size_of::<f64>() as u32;

@@ -10,18 +10,14 @@ pub mod flags;
 pub mod helper;
 pub mod runtime;
 
+use cuda_rs::include_kernels;
 pub use failure::{FAILURE, Failure, Outcome, Style, WAIVED, run};
 pub use output::{fixed, write_out};
 
-/// The PTX that the build script made of a kernel.
-macro_rules! ptx {
-    ($name:literal) => {
-        include_str!(concat!(env!("OUT_DIR"), "/", $name, ".ptx"))
-    };
+/// The PTX of the kernel `vector_add`, or of its twin that multiplies.
+pub fn vector_ptx(multiply: bool) -> String {
+    let kernels =
+        if multiply { include_kernels!("vector_mul") } else { include_kernels!("vector_add") };
+    let compiled = kernels.compiled().expect("the build script wrote it");
+    compiled.ptx().expect("a cubin is embedded with its PTX").into()
 }
-use ptx;
-
-/// The kernel `vector_add`, which adds.
-pub const ADD_PTX: &str = ptx!("add");
-/// Its twin, which multiplies.
-pub const MUL_PTX: &str = ptx!("mul");

@@ -32,6 +32,16 @@ fn uvmlite_reports_each_fault_of_its_ir() {
     for (ir, status, error) in [
         (IR.replace("add i32", "sum i32"), 1, "nvvmCompileProgram: Failed\n"),
         (String::new(), 1, "it is empty"),
+        (IR.replace("@xxx =", "\0@xxx ="), 1, "there is a NUL at byte"),
+        (IR.replace("!nvvmir.version", "!other"), 1, "must state its version"),
+        (IR.replace("target datalayout", "; layout"), 1, "must state its data layout"),
+        (IR.replace("i32* %target", "ptr %target"), 1, "Opaque pointers need"),
+        (IR.replace("i32 %old, 20", "i32 %new.yyy, 20"), 1, "used before its definition"),
+        (
+            IR.replace("ret void\n}", "call void @gone()\nret void\n}\ndeclare void @gone()"),
+            1,
+            "nothing defines gone",
+        ),
         (
             IR.replace("test_kernel", "other"),
             500 % 256,
@@ -44,6 +54,9 @@ fn uvmlite_reports_each_fault_of_its_ir() {
         desk.write("uvmlite64.ll", ir);
         desk.expect("uvmlite", status, "", error);
     }
+    std::fs::remove_file(desk.path().join("uvmlite64.ll")).unwrap();
+    std::os::unix::fs::symlink("/dev/zero", desk.path().join("uvmlite64.ll")).unwrap();
+    desk.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
     std::fs::remove_file(desk.path().join("uvmlite64.ll")).unwrap();
     desk.write("uvmlite64.ll/inside", "");
     desk.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
@@ -77,12 +90,15 @@ fn vector_add_reports_each_fault_of_its_file() {
     for (ptx, error) in [
         ("Notes.".into(), "Failed to load cubin 'k.ptx': device kernel image is invalid\n"),
         (
-            samples::ADD_PTX.replace("ret;", "rot;"),
+            samples::vector_ptx(false).replace("ret;", "rot;"),
             "Failed to load cubin 'k.ptx': a PTX JIT compilation failed\n",
         ),
-        (samples::ADD_PTX.replace("vector_add", "other"), " — named symbol not found\n"),
-        (samples::ADD_PTX.replace(".param .u32", ".param .u64"), "parameter 3 has 8 bytes, not 4"),
-        (samples::ADD_PTX.replace("ret;", "trap;"), " — unspecified launch failure\n"),
+        (samples::vector_ptx(false).replace("vector_add", "other"), " — named symbol not found\n"),
+        (
+            samples::vector_ptx(false).replace(".param .u32", ".param .u64"),
+            "parameter 3 has 8 bytes, not 4",
+        ),
+        (samples::vector_ptx(false).replace("ret;", "trap;"), " — unspecified launch failure\n"),
     ] {
         desk.write("k.ptx", ptx);
         desk.expect("vector_add k.ptx", 1, "", error);
@@ -90,9 +106,44 @@ fn vector_add_reports_each_fault_of_its_file() {
 }
 
 #[test]
+fn vector_add_takes_ptx_however_it_was_saved() {
+    let desk = Desk::new();
+    let text = format!(
+        "\u{feff}// café\r\n{}",
+        samples::vector_ptx(false).trim_end().replace('\n', "\r\n")
+    );
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [utf16, format!("{text}\0").into()] {
+        desk.write("été/k.ptx", saved);
+        desk.expect("vector_add été/k.ptx", 0, ADDED, "");
+    }
+}
+
+#[test]
+fn vector_add_says_what_a_file_is_that_it_cannot_load() {
+    let desk = Desk::new();
+    let built = cuda_rs::include_kernels!("vector_add").compiled().unwrap();
+    let cubin = built.image();
+    let later = samples::vector_ptx(false).replace(".version ", ".version 1");
+    for (bytes, words) in [
+        (&cubin[..cubin.len() / 2], "it is a cubin cut short"),
+        (cubin, ", and the device is sm_"),
+        (b"", "it is empty"),
+        (b".version 7.0\0.target", "there is a NUL at byte 12"),
+        (later.as_bytes(), "but this driver supports CUDA"),
+    ] {
+        desk.write("k", bytes);
+        desk.expect("vector_add k", 1, "\n\n", words);
+    }
+    desk.expect("vector_add .", 1, "\n\n", "Is a directory");
+    desk.expect("vector_add /bin/sh", 1, "\n\n", "a program or library for a CPU");
+    desk.expect("vector_add /dev/zero", 1, "\n\n", "starts with NULs");
+}
+
+#[test]
 fn deviceselect_finds_and_loads_an_image() {
     let desk = Desk::new();
-    desk.write("data/deep.ptx", samples::ADD_PTX);
+    desk.write("data/deep.ptx", samples::vector_ptx(false));
     desk.write("empty.fatbin", "");
     desk.expect("deviceSelect -fatbin=add.ptx", 0, "found file at <./add.ptx>\n", "");
     desk.expect("deviceSelect -fatbin=deep.ptx", 0, "found file at <./data/deep.ptx>\n", "");

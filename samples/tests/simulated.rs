@@ -87,6 +87,7 @@ fn each_reports_a_failing_call_in_its_originals_words() {
     expect(&[
         ("h100", "CUDA_SIM_FAIL=cuCtxCreate:1:2 uvmlite", 2, "9.0\n", "CUDA API Error 0002: \"CUDA_ERROR_OUT_OF_MEMORY\""),
         ("h100", "CUDA_SIM_FAIL=cuLaunchKernel:1:77 uvmlite", 77, "yyy.\n", "CUDA API Error 0077: \"Unknown\""),
+        ("m60:cc=5.0", "CUDA_SIM_DRIVER_VERSION=10.2 uvmlite", 1, "loaded\n", "toolkit"),
         ("h100", "CUDA_HOME=/nowhere uvmlite", 1, "loaded\n", "nvvmCreateProgram: Failed\n"),
         ("h100", "CUDA_SIM_FAIL=cuMemAllocAsync:2:2 vector_add add.ptx", 1, "cubin.\n\n", " — out of memory\n"),
         ("h100", "CUDA_SIM_FAIL=cuDeviceGetName:1:999 deviceSelect", 1, "", "error = 0999 \"unknown error\""),

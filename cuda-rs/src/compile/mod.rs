@@ -1,95 +1,134 @@
-//! From source to PTX. This needs no GPU or driver.
+//! From sources to an image. This needs no GPU or driver.
 
-#[cfg(feature = "nvrtc")]
-mod nvrtc;
-#[cfg(feature = "nvvm")]
-mod nvvm;
+mod bitcode;
+mod cache;
+mod embed;
+mod includes;
+mod pipeline;
+mod source;
+mod target;
+mod tools;
 
-use crate::driver::c_string;
-use crate::{ComputeCapability, Context, Module, Result, image, text};
+pub use cache::Cache;
+pub use source::Source;
+pub use target::Target;
 
-/// Device code in a language that a compiler turns into PTX.
-///
-/// The text may be as any editor saves it: with a byte-order mark, in UTF-16, or with accents.
+use crate::{Compiled, Context, Module, Result};
+
+/// Sources to compile into one module, with the options that they share. A [`Source`] alone can
+/// stand for one.
 ///
 /// ```
-/// use cuda_rs::{ComputeCapability, Source};
+/// use cuda_rs::{ComputeCapability, Program, Source};
 ///
-/// let source = Source::cuda(r#"extern "C" __global__ void clear(int *x) { *x = 0; }"#);
-/// let compiled = source.compile(ComputeCapability::new(8, 0))?;
-/// assert!(compiled.ptx().contains(".entry clear"));
+/// let kernel = r#"extern __device__ float half(float);
+///                 extern "C" __global__ void halve(float *x) { *x = half(*x); }"#;
+/// let compiled = Program::new(Source::cuda(kernel))
+///     .link(Source::cuda("__device__ float half(float x) { return x / 2; }"))
+///     .fast_math()
+///     .compile(ComputeCapability::new(8, 0))?;
+/// assert!(compiled.ptx().unwrap().contains(".entry halve"));
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Source {
-    language: Language,
-    name: String,
-    text: Vec<u8>,
+pub struct Program {
+    sources: Vec<Source>,
+    options: Options,
+    /// `None` for the one that the environment describes.
+    cache: Option<Cache>,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Language {
-    #[cfg(feature = "nvrtc")]
-    Cuda,
-    #[cfg(feature = "nvvm")]
-    NvvmIr,
+#[derive(Clone, Debug, Default, Hash)]
+struct Options {
+    fast_math: bool,
+    unfused: bool,
+    line_info: bool,
+    max_registers: Option<u32>,
+    architecture_specific: bool,
+    for_linker: Vec<String>,
 }
 
-/// What a compiler made of a [`Source`].
-#[derive(Clone, Debug)]
-pub struct Compiled {
-    ptx: String,
-    log: String,
+impl Program {
+    /// A program of one source so far.
+    pub fn new(source: Source) -> Self {
+        Self { sources: vec![source], options: Options::default(), cache: None }
+    }
+
+    /// Adds a source in any language. Each can call the others' functions, and C++ and IR are
+    /// optimised across those calls.
+    #[doc(alias = "nvJitLinkAddData")]
+    pub fn link(mut self, source: Source) -> Self {
+        self.sources.push(source);
+        self
+    }
+
+    /// Trades accuracy for speed in single precision: subnormals become zero, and division, roots
+    /// and, in C++, the common maths functions are approximate.
+    pub fn fast_math(mut self) -> Self {
+        self.options.fast_math = true;
+        self
+    }
+
+    /// Never fuses a multiplication with an addition, so that results are those of a CPU.
+    pub fn unfused(mut self) -> Self {
+        self.options.unfused = true;
+        self
+    }
+
+    /// Keeps the line numbers of C++, for profilers and `compute-sanitizer`.
+    pub fn line_info(mut self) -> Self {
+        self.options.line_info = true;
+        self
+    }
+
+    /// The most registers for a thread. That is settled in machine code, so the result is a cubin.
+    pub fn max_registers(mut self, count: u32) -> Self {
+        self.options.max_registers = Some(count);
+        self
+    }
+
+    /// Compiles for the likes of `sm_90a`: with instructions that only this very architecture has.
+    pub fn architecture_specific(mut self) -> Self {
+        self.options.architecture_specific = true;
+        self
+    }
+
+    /// One option for nvJitLink, passed as it is if anything is linked.
+    pub fn raw_link_option(mut self, option: impl Into<String>) -> Self {
+        self.options.for_linker.push(option.into());
+        self
+    }
+
+    /// Where results are kept, in the place of [`Cache::from_env`].
+    pub fn cache(self, cache: Cache) -> Self {
+        Self { cache: Some(cache), ..self }
+    }
+
+    /// Compiles it for a [`Target`] or a compute capability, or takes the result from the cache.
+    #[doc(alias("nvrtcCompileProgram", "nvvmCompileProgram", "nvJitLinkComplete"))]
+    pub fn compile(&self, target: impl Into<Target>) -> Result<Compiled> {
+        let (target, cache) = (target.into(), self.cache.clone().map_or_else(Cache::from_env, Ok)?);
+        cache.get_or_compile(self, target, || self.build(target))
+    }
+}
+
+impl From<Source> for Program {
+    fn from(source: Source) -> Self {
+        Self::new(source)
+    }
 }
 
 impl Source {
-    /// CUDA C++, for NVRTC. It can include the toolkit's headers.
-    #[cfg(feature = "nvrtc")]
-    pub fn cuda(text: impl Into<Vec<u8>>) -> Self {
-        Self { language: Language::Cuda, name: "source.cu".into(), text: text.into() }
-    }
-
-    /// NVVM IR as text, for libNVVM.
-    #[cfg(feature = "nvvm")]
-    pub fn nvvm_ir(text: impl Into<Vec<u8>>) -> Self {
-        Self { language: Language::NvvmIr, name: "source.ll".into(), text: text.into() }
-    }
-
-    /// The name that the compiler's messages give it.
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    /// Compiles it for a device of this capability.
-    #[doc(alias("nvrtcCompileProgram", "nvvmCompileProgram"))]
-    pub fn compile(&self, target: ComputeCapability) -> Result<Compiled> {
-        image::check_size(self.text.len())?;
-        let (name, text) = (c_string(&self.name)?, text::clean(&self.text)?);
-        match self.language {
-            #[cfg(feature = "nvrtc")]
-            Language::Cuda => nvrtc::compile(&name, &text, target),
-            #[cfg(feature = "nvvm")]
-            Language::NvvmIr => nvvm::compile(&name, &text, target),
-        }
-    }
-}
-
-impl Compiled {
-    /// The PTX.
-    pub fn ptx(&self) -> &str {
-        &self.ptx
-    }
-
-    /// The compiler's warnings, if it had any.
-    pub fn log(&self) -> &str {
-        &self.log
+    /// Compiles it as a [`Program`] of its own.
+    pub fn compile(self, target: impl Into<Target>) -> Result<Compiled> {
+        Program::new(self).compile(target)
     }
 }
 
 impl Context {
-    /// Compiles a source for this context's device, and loads it.
-    pub fn compile(&self, source: Source) -> Result<Module> {
-        self.load_ptx(source.compile(self.device().compute_capability()?)?.ptx)
+    /// Compiles a [`Source`] or a [`Program`] for this context's device, and loads it.
+    pub fn compile(&self, program: impl Into<Program>) -> Result<Module> {
+        self.load(&program.into().compile(Target::of(self.device())?)?)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 pub use code::Code;
 
-use crate::{ComputeCapability, Rejection};
+use crate::{ComputeCapability, Rejection, Version};
 
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -105,8 +105,8 @@ pub enum Error {
     #[non_exhaustive]
     Launch { call: &'static str, code: Code, kernel: String, reason: String },
 
-    /// A file could not be read.
-    #[error("cannot read {}: {error}", path.display())]
+    /// A file could not be read or written.
+    #[error("cannot use the file {}: {error}", path.display())]
     #[non_exhaustive]
     File { path: PathBuf, error: std::io::Error },
 
@@ -116,9 +116,9 @@ pub enum Error {
     InvalidImage { reason: String },
 
     /// The driver refused an image.
-    #[error("cuModuleLoadDataEx failed: {}{}", explain(*code), below(log))]
+    #[error("cuModuleLoadDataEx failed: {}{}{}", explain(*code), below(hint), below(log))]
     #[non_exhaustive]
-    Load { code: Code, log: String },
+    Load { code: Code, hint: String, log: String },
 
     /// A compiler's library could not be loaded.
     #[error("{compiler} could not be loaded: {reason}")]
@@ -128,15 +128,28 @@ pub enum Error {
     /// The compiler no longer supports a GPU this old.
     #[error(
         "{compiler} compiles for compute capability {oldest} and later, not for {target}. \
-         Use an older toolkit"
+         {}", toolkit_for(*target)
     )]
     #[non_exhaustive]
     TargetTooOld { compiler: &'static str, target: ComputeCapability, oldest: ComputeCapability },
 
     /// A compiler refused a source.
-    #[error("{call} failed: {status}{}", below(log))]
+    #[error("{call} failed: {status}{}{}", below(log), below(hint))]
     #[non_exhaustive]
-    Compile { call: &'static str, status: String, log: String },
+    Compile { call: &'static str, status: String, log: String, hint: &'static str },
+
+    /// The driver cannot run anything that this toolkit makes.
+    #[error(
+        "the toolkit is CUDA {toolkit}, but the driver supports only CUDA {driver}. Upgrade the \
+         driver, or use a {}.x toolkit", driver.major
+    )]
+    #[non_exhaustive]
+    DriverTooOld { toolkit: Version, driver: Version },
+
+    /// Device code calls functions that nothing defines.
+    #[error("nothing defines {}. Link the source that does", names.join(", "))]
+    #[non_exhaustive]
+    Undefined { names: Vec<String> },
 }
 
 impl Error {
@@ -192,6 +205,15 @@ fn list(rejected: &[Rejection]) -> String {
         let _ = write!(text, "\n  {rejection}");
         text
     })
+}
+
+fn toolkit_for(target: ComputeCapability) -> &'static str {
+    match (target.major, target.minor) {
+        (..3, _) | (3, ..5) => "No toolkit that cuda-rs supports is old enough",
+        (3..5, _) => "A CUDA 11.8 toolkit would serve",
+        (5..7, _) | (7, ..5) => "A CUDA 12 toolkit would serve",
+        _ => "An older toolkit would serve",
+    }
 }
 
 fn below(log: &str) -> String {

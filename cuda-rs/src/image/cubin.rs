@@ -4,7 +4,7 @@ use object::LittleEndian;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
-use super::{Signatures, Slot, number};
+use super::{Architecture, Signatures, Slot, number};
 use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
@@ -16,9 +16,6 @@ const LE: LittleEndian = LittleEndian;
 const SPACE_ONLY: [usize; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 
 pub(super) fn check(bytes: &[u8]) -> Result<()> {
-    if number::<2>(bytes, 18).is_some_and(|machine| machine != 190) {
-        return Err(Error::image("it is a program or library for a CPU, not a cubin"));
-    }
     let cut =
         |what: &str| Error::image(format!("it is a cubin cut short or damaged in its {what}"));
     let header = Header::parse(bytes).map_err(|_| cut("header"))?;
@@ -36,6 +33,12 @@ pub(super) fn check(bytes: &[u8]) -> Result<()> {
         true => Ok(()),
         false => Err(cut("segments")),
     }
+}
+
+pub(super) fn architecture(bytes: &[u8]) -> Option<Architecture> {
+    // It is a byte of the header's flags: the second since version 8 of the format.
+    let at = if number::<1>(bytes, 8)? >= 8 { 49 } else { 48 };
+    Some(Architecture::new(number::<1>(bytes, at)?, false))
 }
 
 fn kind_of(section: &elf::SectionHeader64<LittleEndian>) -> usize {

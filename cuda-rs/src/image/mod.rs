@@ -1,19 +1,58 @@
 //! Device code as bytes. The driver takes no length with an image, so it is checked here first.
 
+pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
-mod ptx;
+mod format;
+pub(crate) mod ptx;
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::fmt;
 
-use crate::{ComputeCapability, Error, Result, text};
+pub use compiled::{Compiled, Embedded};
+pub(crate) use format::{Format, read};
 
-/// The most bytes in an image or source, several times what the largest libraries have in one.
-pub(crate) const LIMIT: usize = 1 << 30;
+use crate::{ComputeCapability, Result, text};
+
+/// What one piece of an image was compiled for. It prints as `sm_90` or, for PTX, `compute_90`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Architecture {
+    /// The compute capability.
+    pub capability: ComputeCapability,
+    /// Whether it is PTX, which any later GPU can run, or else machine code.
+    pub is_ptx: bool,
+}
+
+/// Checks that a cubin, a fatbin or PTX is whole, and lists the code in it. This needs no driver.
+///
+/// ```
+/// let found = cuda_rs::architectures(b".version 7.0\n.target sm_75\n")?;
+/// assert_eq!(found[0].to_string(), "compute_75");
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
+    Image::new(image).map(|image| image.architectures())
+}
+
+impl Architecture {
+    fn new(number: usize, is_ptx: bool) -> Self {
+        Self { capability: ComputeCapability::from_number(number as u32), is_ptx }
+    }
+
+    /// Machine code keeps to its major version.
+    pub(crate) fn suits(self, device: ComputeCapability) -> bool {
+        self.capability <= device && (self.is_ptx || self.capability.major == device.major)
+    }
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ComputeCapability { major, minor } = self.capability;
+        write!(f, "{}_{major}{minor}", if self.is_ptx { "compute" } else { "sm" })
+    }
+}
 
 /// Where one parameter lies among a kernel's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,20 +85,16 @@ pub(crate) struct Image {
 
 impl Image {
     pub fn new(bytes: &[u8]) -> Result<Self> {
-        let check = match bytes {
-            _ if bytes.starts_with(cubin::MAGIC) => cubin::check,
-            _ if bytes.starts_with(fatbin::MAGIC) => fatbin::check,
-            _ => return Self::ptx(bytes),
-        };
-        check_size(bytes.len())?;
-        check(bytes).map(|()| Self::copy_of(bytes))
+        match Format::of(bytes)? {
+            Format::Cubin => cubin::check(bytes).map(|()| Self::copy_of(bytes)),
+            Format::Fatbin => fatbin::check(bytes).map(|()| Self::copy_of(bytes)),
+            Format::Text => Self::ptx(bytes),
+            other => Err(other.instead_of("a cubin, a fatbin or PTX")),
+        }
     }
 
     pub fn ptx(bytes: &[u8]) -> Result<Self> {
-        check_size(bytes.len())?;
-        if bytes.starts_with(cubin::MAGIC) || bytes.starts_with(fatbin::MAGIC) {
-            return Err(Error::image("it is machine code, not PTX"));
-        }
+        Format::Text.expect(bytes, "PTX")?;
         let mut image = Self::copy_of(&text::clean(bytes)?);
         ptx::prepare(&mut bytemuck::cast_slice_mut(&mut image.words)[..image.len])?;
         Ok(image)
@@ -75,9 +110,21 @@ impl Image {
         self.words.as_ptr().cast()
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len]
+    }
+
+    pub fn architectures(&self) -> Vec<Architecture> {
+        match self.bytes() {
+            bytes if bytes.starts_with(fatbin::MAGIC) => fatbin::architectures(bytes),
+            bytes if bytes.starts_with(cubin::MAGIC) => Vec::from_iter(cubin::architecture(bytes)),
+            text => Vec::from_iter(ptx::architecture(text)),
+        }
+    }
+
     /// The parameters of each kernel that can be read in the code that this device would run.
     pub fn signatures(&self, device: ComputeCapability) -> Signatures {
-        let bytes: &[u8] = &bytemuck::cast_slice(&self.words)[..self.len];
+        let bytes = self.bytes();
         let read = |code: &[u8]| match code.starts_with(cubin::MAGIC) {
             true => cubin::signatures(code).unwrap_or_default(),
             false => ptx::signatures(code),
@@ -91,22 +138,8 @@ impl Image {
     }
 }
 
-pub(crate) fn check_size(bytes: usize) -> Result<()> {
-    if bytes > LIMIT { Err(Error::image("it is larger than the limit of 1 GiB")) } else { Ok(()) }
-}
-
-/// Reads a file of device code, and no more of it than the limit.
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    let failed = |error| Error::File { path: path.into(), error };
-    let file = File::open(path).map_err(failed)?;
-    check_size(file.metadata().map_err(failed)?.len().try_into().unwrap_or(usize::MAX))?;
-    let mut bytes = Vec::new();
-    file.take(LIMIT as u64 + 1).read_to_end(&mut bytes).map_err(failed)?;
-    check_size(bytes.len()).map(|()| bytes)
-}
-
 /// The little-endian number of `N` bytes at `at`.
-fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
+pub(crate) fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
     let mut wide = [0; 8];
     wide[..N].copy_from_slice(bytes.get(at..)?.get(..N)?);
     u64::from_le_bytes(wide).try_into().ok()

@@ -1,7 +1,7 @@
 //! The little that we need to read of PTX.
 
-use super::{Signatures, Slot};
-use crate::{Error, Result};
+use super::{Architecture, Signatures, Slot};
+use crate::{Error, Result, Version};
 
 /// Checks that text is meant as PTX, so that the driver cannot take it for a binary image, and
 /// blots out the accents in its comments and file names, which the driver would refuse.
@@ -11,6 +11,63 @@ pub(super) fn prepare(text: &mut [u8]) -> Result<()> {
         Some(b".version") => Ok(()),
         _ => Err(Error::image("it is text, but not PTX, which begins with `.version`")),
     }
+}
+
+pub(super) fn architecture(text: &[u8]) -> Option<Architecture> {
+    let target = tokens(text).take(16).find_map(|token| token.strip_prefix(b"sm_"))?;
+    let digits = std::str::from_utf8(target).ok()?.trim_end_matches(char::is_alphabetic);
+    Some(Architecture::new(digits.parse().ok()?, true))
+}
+
+/// The text's `.version`, and the first CUDA version whose driver reads that.
+pub(crate) fn versions(text: &[u8]) -> Option<(Version, Version)> {
+    let mut tokens = tokens(text);
+    tokens.next().filter(|&first| first == b".version")?;
+    let mut numbers = tokens.map(|token| {
+        std::str::from_utf8(token).ok()?.trim_start_matches('.').parse::<u16>().ok().map(u32::from)
+    });
+    let ptx = Version::new(numbers.next()??, numbers.next()??);
+    // CUDA 12.6 brought no new PTX.
+    let skipped = u32::from(ptx.major == 8 && ptx.minor >= 6);
+    Some((ptx, Version::new(ptx.major + 4, ptx.minor + skipped)))
+}
+
+/// The kernels and globals that the host can look up, each global with its address space in IR.
+#[cfg(feature = "nvvm")]
+pub(crate) fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
+    let (mut tokens, mut symbols) = (tokens(text), Vec::new());
+    while tokens.any(|token| token == b".visible") {
+        let space = match tokens.next() {
+            Some(b".entry") => None,
+            Some(b".global") => Some(1),
+            Some(b".const") => Some(4),
+            _ => continue,
+        };
+        let name = tokens.find(|token| token[0].is_ascii_alphabetic() || b"_$".contains(&token[0]));
+        symbols.extend(name.map(|name| (String::from_utf8_lossy(name).into(), space)));
+    }
+    symbols
+}
+
+/// The functions that the text calls, and that neither it nor the driver defines.
+#[cfg(compiler)]
+pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
+    let (mut tokens, mut names) = (tokens(text), Vec::new());
+    while tokens.any(|token| token == b".extern") {
+        if tokens.next() != Some(b".func") {
+            continue;
+        }
+        let name = match tokens.next() {
+            Some(b"(") => tokens.find(|&token| token == b")").and_then(|_| tokens.next()),
+            name => name,
+        };
+        let name = String::from_utf8_lossy(name.unwrap_or_default());
+        let is_system =
+            matches!(&*name, "vprintf" | "malloc" | "free" | "__assertfail" | "__profile")
+                || name.starts_with("__cuda_syscall");
+        names.extend((!is_system).then(|| name.into_owned()));
+    }
+    names
 }
 
 pub(super) fn signatures(text: &[u8]) -> Signatures {
@@ -103,6 +160,16 @@ mod tests {
             |name: &[u8]| found[name].iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>();
         assert_eq!(slots(b"k"), [(0, 1), (8, 8), (16, 4), (32, 24), (56, 2)]);
         assert_eq!((slots(b"kk"), slots(b"bare"), found.len()), (vec![], vec![], 3));
+    }
+
+    #[test]
+    fn a_ptx_version_leads_to_its_cuda_version() {
+        for (ptx, cuda) in
+            [("7.8", "11.8"), ("8.4", "12.4"), ("8.7", "12.8"), ("8.8", "12.9"), ("9.5", "13.5")]
+        {
+            let found = versions(format!("// x\n.version {ptx}\n").as_bytes()).unwrap();
+            assert_eq!([found.0.to_string(), found.1.to_string()], [ptx, cuda]);
+        }
     }
 
     #[test]

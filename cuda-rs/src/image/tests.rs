@@ -49,3 +49,52 @@ fn an_image_cut_at_any_length_is_refused() {
         }
     }
 }
+
+#[test]
+fn each_image_says_what_it_is_for() {
+    let found = images().into_iter().flat_map(|bytes| architectures(&bytes).unwrap());
+    assert_eq!(
+        Vec::from_iter(found.map(|a| a.to_string())),
+        ["sm_80", "sm_80", "sm_80", "compute_75", "compute_75"]
+    );
+}
+
+#[test]
+fn a_damaged_image_is_refused_or_read_without_a_panic() {
+    let (mut random, mut verdicts) = (fastrand::Rng::with_seed(7), [0; 2]);
+    for whole in images().into_iter().chain([PTX.into()]) {
+        for _ in 0..3000 {
+            let mut bytes = whole.clone();
+            for _ in 0..random.u8(1..4) {
+                // The tables lie near the ends.
+                let reach = if random.bool() { 160 } else { 1500 };
+                let near = random.usize(..bytes.len().min(reach));
+                let at = if random.bool() { near } else { bytes.len() - 1 - near };
+                bytes[at] = [0, 1, 0x7f, 0xff, random.u8(..)][random.usize(..5)];
+            }
+            let image = Image::new(&bytes)
+                .inspect(|image| _ = (image.architectures(), image.signatures(AMPERE)));
+            verdicts[usize::from(image.is_ok())] += 1;
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 2000), "{verdicts:?}");
+}
+
+#[test]
+fn a_section_that_is_moved_or_grown_past_the_end_is_refused() {
+    let (cubin, mut random) = (images().remove(0), fastrand::Rng::with_seed(7));
+    let (table, count) = (number::<8>(&cubin, 40).unwrap(), number::<2>(&cubin, 60).unwrap());
+    let has_bytes = |header: &usize| {
+        number::<4>(&cubin, header + 4) != Some(8) && number::<8>(&cubin, header + 32) > Some(0)
+    };
+    for header in (0..count).map(|index| table + 64 * index).filter(has_bytes) {
+        for (field, other) in [(24, 32), (32, 24)] {
+            let least = (cubin.len() - number::<8>(&cubin, header + other).unwrap() + 1) as u64;
+            for value in [least, random.u64(least..), u64::MAX] {
+                let mut bytes = cubin.clone();
+                bytes[header + field..][..8].copy_from_slice(&value.to_le_bytes());
+                assert!(Image::new(&bytes).is_err(), "{value} at {header} + {field}");
+            }
+        }
+    }
+}

@@ -43,7 +43,8 @@ pub struct Occupancy {
 }
 
 impl Module {
-    /// The kernel of this name, whose parameters must be `P`.
+    /// The kernel of this name, whose parameters must be `P`. A C++ name that was given to
+    /// `Source::instantiate` is found as it was written there.
     #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
     pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
         let entry = self.entry(name)?;
@@ -52,7 +53,7 @@ impl Module {
     }
 
     fn entry(&self, name: &str) -> Result<Entry> {
-        let (c_name, _current) = (c_string(name)?, self.context().enter()?);
+        let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
             .map_err(|e| e.when(Code::NOT_FOUND, || Error::NoSuchKernel { name: name.into() }))?;

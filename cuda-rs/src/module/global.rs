@@ -39,7 +39,7 @@ impl Module {
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
         let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
-        let (c_name, _current) = (c_string(name)?, self.context().enter()?);
+        let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let address =
             unsafe { get!(cuModuleGetGlobal(_, &mut actual, self.raw(), c_name.as_ptr())) }

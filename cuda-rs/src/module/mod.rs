@@ -1,5 +1,6 @@
 mod global;
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::Path;
@@ -9,9 +10,9 @@ use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmo
 pub use global::Global;
 
 use crate::driver::{Handle, insist, text_in};
-use crate::image::{self, Image, Signatures, Slot};
+use crate::image::{self, Architecture, Image, Signatures, Slot};
 use crate::memory::Allocation;
-use crate::{Context, Error, Result};
+use crate::{Code, Compiled, ComputeCapability, Context, Embedded, Error, Result, driver_version};
 
 /// Device code that is loaded into a context. Clones share it.
 ///
@@ -25,6 +26,8 @@ struct Inner {
     raw: Handle<CUmod_st>,
     context: Context,
     signatures: Signatures,
+    /// C++ names, each with the symbol that stands for it.
+    names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
     globals: Mutex<HashMap<u64, Option<Allocation>>>,
 }
@@ -37,7 +40,19 @@ impl Context {
     pub fn load_ptx(&self, ptx: impl AsRef<[u8]>) -> Result<Module> {
         let image = Image::ptx(ptx.as_ref())?;
         // SAFETY: the driver takes text that starts as this does for PTX, which it checks.
-        unsafe { self.load(image) }
+        unsafe { self.load_best(vec![image], Vec::new()) }
+    }
+
+    /// Loads what a `Program` was compiled to.
+    pub fn load(&self, compiled: &Compiled) -> Result<Module> {
+        let images = compiled.images.iter().map(|image| Image::new(image));
+        // SAFETY: only our own compilers' output gets into a `Compiled`.
+        unsafe { self.load_best(images.collect::<Result<_>>()?, compiled.names.clone()) }
+    }
+
+    /// Loads kernels that a build script embedded, in the best form that they have for the device.
+    pub fn load_embedded(&self, embedded: Embedded) -> Result<Module> {
+        self.load(&embedded.compiled()?)
     }
 
     /// Loads a cubin, a fatbin or PTX.
@@ -49,7 +64,7 @@ impl Context {
     #[doc(alias = "cuModuleLoadFatBinary")]
     pub unsafe fn load_image(&self, image: &[u8]) -> Result<Module> {
         // SAFETY: the caller vouches for the image.
-        unsafe { self.load(Image::new(image)?) }
+        unsafe { self.load_best(vec![Image::new(image)?], Vec::new()) }
     }
 
     /// Loads a file that holds a cubin, a fatbin or PTX.
@@ -63,26 +78,92 @@ impl Context {
         unsafe { self.load_image(&image::read(path.as_ref())?) }
     }
 
+    /// Loads one of several forms of the same code: machine code if it suits, or else the newest PTX.
+    ///
+    /// # Safety
+    ///
+    /// Each image is PTX, or what a compiler wrote.
+    unsafe fn load_best(
+        &self,
+        mut images: Vec<Image>,
+        names: Vec<(String, String)>,
+    ) -> Result<Module> {
+        let device = self.device().compute_capability()?;
+        let all: Vec<Architecture> = images.iter().flat_map(Image::architectures).collect();
+        let rank = |image: &Image| {
+            let suitable = image.architectures().into_iter().filter(|a| a.suits(device));
+            Reverse(suitable.map(|a| (!a.is_ptx, a.capability)).max())
+        };
+        images.sort_by_cached_key(rank);
+
+        let mut failure = Error::image("there is none");
+        // If none suits, the driver still has the last word on the first.
+        for (_, image) in
+            images.iter().enumerate().take_while(|(at, i)| *at == 0 || rank(i).0.is_some())
+        {
+            // SAFETY: the caller vouches for the image.
+            failure = match unsafe { self.load_one(image) } {
+                Ok(raw) => {
+                    let (context, signatures) = (self.clone(), image.signatures(device));
+                    let inner =
+                        Inner { raw, context, signatures, names, globals: Mutex::default() };
+                    return Ok(Module(Arc::new(inner)));
+                }
+                Err(Error::Load { code, log, .. }) => Error::Load {
+                    code,
+                    log,
+                    hint: mismatch(code, image, &all, device).unwrap_or_default(),
+                },
+                Err(other) => other,
+            };
+            if !failure.is(Code::NO_BINARY_FOR_GPU) {
+                break;
+            }
+        }
+        Err(failure)
+    }
+
     /// # Safety
     ///
     /// The image is PTX, or what a compiler wrote.
-    unsafe fn load(&self, image: Image) -> Result<Module> {
-        let signatures = image.signatures(self.device().compute_capability()?);
+    unsafe fn load_one(&self, image: &Image) -> Result<Handle<CUmod_st>> {
         let _current = self.enter()?;
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
         // SAFETY: the image is aligned, whole and NUL-terminated, and the log has the size given.
-        let raw = match unsafe { get!(cuModuleLoadDataEx(_, image.as_ptr(), 2, options, values)) } {
+        match unsafe { get!(cuModuleLoadDataEx(_, image.as_ptr(), 2, options, values)) } {
             Err(Error::Driver { code, .. }) => {
-                return Err(Error::Load { code, log: text_in(&log).trim().into() });
+                Err(Error::Load { code, hint: String::new(), log: text_in(&log).trim().into() })
             }
-            other => Handle(other?),
-        };
-        let (context, globals) = (self.clone(), Mutex::default());
-        Ok(Module(Arc::new(Inner { raw, context, signatures, globals })))
+            other => other.map(Handle),
+        }
     }
+}
+
+/// How an image that was refused differs from what the device or the driver can take.
+fn mismatch(
+    code: Code,
+    image: &Image,
+    all: &[Architecture],
+    device: ComputeCapability,
+) -> Option<String> {
+    if code == Code::UNSUPPORTED_PTX_VERSION {
+        let driver = format!("this driver supports CUDA {}", driver_version().ok()?);
+        return Some(match image::ptx::versions(image.bytes()) {
+            Some((ptx, needs)) => {
+                format!("PTX {ptx} needs a driver for CUDA {needs}, but {driver}.")
+            }
+            None => format!("The PTX in it is too new: {driver}."),
+        });
+    }
+    let has: Vec<_> = all.iter().map(Architecture::to_string).collect();
+    let ComputeCapability { major, minor } = device;
+    let unsuitable = code == Code::NO_BINARY_FOR_GPU || !all.iter().any(|a| a.suits(device));
+    (unsuitable && !has.is_empty()).then(|| {
+        format!("The image has code for {}, and the device is sm_{major}{minor}.", has.join(", "))
+    })
 }
 
 impl Module {
@@ -96,9 +177,14 @@ impl Module {
         self.0.raw.0
     }
 
+    /// The symbol for a name, which is the name itself unless it is a template's instance.
+    pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
+        self.0.names.iter().find(|(known, _)| known == name).map_or(name, |(_, symbol)| symbol)
+    }
+
     /// A kernel's parameters, if they could be read from the image.
     pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
-        self.0.signatures.get(kernel.as_bytes()).map(Vec::as_slice)
+        self.0.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
     }
 }
 

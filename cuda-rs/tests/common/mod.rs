@@ -1,6 +1,8 @@
 //! What the tests that need a device share.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod ir;
+
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -11,7 +13,7 @@ pub const ONE: fn() -> LaunchConfig = || LaunchConfig::new(1, 1);
 pub fn ptx() -> &'static str {
     static COMPILED: OnceLock<Compiled> = OnceLock::new();
     let source = Source::cuda(include_str!("kernels.cu"));
-    COMPILED.get_or_init(|| source.compile(ComputeCapability::new(7, 5)).unwrap()).ptx()
+    COMPILED.get_or_init(|| source.compile(ComputeCapability::new(7, 5)).unwrap()).ptx().unwrap()
 }
 
 pub type Sum = (In<u32>, In<u32>, Out<u32>, u32);

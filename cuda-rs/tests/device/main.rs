@@ -9,4 +9,5 @@ mod launch;
 mod memory;
 mod modules;
 mod ownership;
+mod programs;
 mod random;

@@ -105,7 +105,7 @@ fn what_cannot_be_loaded_says_why() -> Result<()> {
     );
     assert_fails!(gpu.load_ptx(""), InvalidImage, "empty");
     assert_fails!(gpu.load_ptx("Dear diary"), InvalidImage, "not PTX");
-    assert_fails!(gpu.load_ptx(b"\x7fELF"), InvalidImage, "machine code");
+    assert_fails!(gpu.load_ptx(b"\x7fELF"), InvalidImage, "a cubin, not PTX");
     // SAFETY: none of these gets as far as the driver.
     unsafe {
         assert_fails!(gpu.load_file("absent.ptx"), File, "absent.ptx");

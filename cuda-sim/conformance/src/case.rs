@@ -31,7 +31,8 @@ impl Program {
             Code::Cuda(text) => Source::cuda(*text),
             Code::NvvmIr(text) => Source::nvvm_ir(*text),
         };
-        Ok(source.named(&self.name).compile(ComputeCapability::new(9, 0))?.ptx().into())
+        let compiled = source.named(&self.name).compile(ComputeCapability::new(9, 0))?;
+        Ok(String::from_utf8_lossy(compiled.image()).into())
     }
 
     /// A case for the kernel of this name.

@@ -7,7 +7,9 @@ use std::panic::Location;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::SeqCst;
 
-use cuda_rs::{Device, Error, Global, InOut, Kernel, LaunchConfig, MemoryKind, Source, attribute};
+use cuda_rs::{
+    Device, Error, Global, InOut, Kernel, LaunchConfig, MemoryKind, Source, Target, attribute,
+};
 use samples::{FAILURE, Failure, Outcome, Style, say, write_out};
 
 const FILE: &str = "uvmlite64.ll";
@@ -20,25 +22,24 @@ fn run() -> Outcome {
     let device = init_device()?;
     let gpu = device.create_context()?;
 
-    let ir = match std::fs::read(FILE) {
-        Ok(ir) => ir,
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            include_bytes!("../../kernels/uvmlite64.ll").into()
+    let source = match Source::file(FILE) {
+        Ok(source) => source,
+        Err(Error::File { error, .. }) if error.kind() == ErrorKind::NotFound => {
+            Source::nvvm_ir(include_str!("../../kernels/uvmlite64.ll")).named(FILE)
         }
         Err(error) => return Failure::with(FAILURE, format!("Error reading file {FILE}\n{error}")),
     };
     say!("NVVM IR ll file loaded");
-    let source = Source::nvvm_ir(ir).named(FILE);
-    let compiled = source.compile(device.compute_capability()?).or_else(|error| {
+    let compiled = source.compile(Target::of(device)?).or_else(|error| {
         let call = match error {
             Error::NoCompiler { .. } => "nvvmCreateProgram",
             _ => "nvvmCompileProgram",
         };
         Failure::with(FAILURE, format!("{call}: Failed\n{error}"))
     })?;
-    say!("PTX generated:\n{}", compiled.ptx());
+    say!("PTX generated:\n{}", compiled.ptx().unwrap_or_default());
 
-    let module = gpu.load_ptx(compiled.ptx())?;
+    let module = gpu.load(&compiled)?;
     let kernel: Kernel<(InOut<i32>,)> = module.kernel("test_kernel")?;
     let (mut xxx, mut yyy) = (module.global::<i32>("xxx")?, module.global::<i32>("yyy")?);
     for global in [&xxx, &yyy] {

@@ -19,8 +19,8 @@ pub struct Run {
 impl Desk {
     pub fn new() -> Self {
         let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("add.ptx", samples::ADD_PTX);
-        desk.write("mul.ptx", samples::MUL_PTX);
+        desk.write("add.ptx", samples::vector_ptx(false));
+        desk.write("mul.ptx", samples::vector_ptx(true));
         desk
     }
 

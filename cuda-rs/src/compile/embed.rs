@@ -1,0 +1,67 @@
+//! Compiling in a build script.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{env, fs};
+
+use cuda_toolkit::Toolkit;
+
+use super::includes::Includes;
+use super::{Program, Target};
+use crate::{Compiled, ComputeCapability, Error, Result};
+
+impl Program {
+    /// In a build script, compiles the program for [`include_kernels!`](crate::include_kernels) to
+    /// embed under `name`, and has cargo run the script again when a source or header changes.
+    ///
+    /// Each architecture gets a cubin, and PTX for later GPUs. The program that embeds them needs
+    /// only a driver. The cache is not used, so nothing is written outside cargo's own folder.
+    ///
+    /// ```no_run
+    /// use cuda_rs::{ComputeCapability, Program, Source};
+    ///
+    /// let architectures = [ComputeCapability::new(7, 5), ComputeCapability::new(9, 0)];
+    /// Program::new(Source::file("kernels/saxpy.cu")?).embed("saxpy", &architectures)?;
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    pub fn embed(&self, name: &str, architectures: &[ComputeCapability]) -> Result<()> {
+        let out =
+            env::var_os("OUT_DIR").ok_or_else(|| Error::invalid("`embed` is for build scripts"))?;
+        if name.is_empty() || name.contains(['/', '\\', '\0']) {
+            return Err(Error::invalid(format!("{name:?} cannot be part of a file's name")));
+        }
+        self.tell_cargo_what_to_watch();
+
+        let mut all: Option<Compiled> = None;
+        for &capability in BTreeSet::from_iter(architectures) {
+            let compiled = self.build(Target::from(capability).cubin())?;
+            let all =
+                all.get_or_insert_with(|| Compiled { images: Vec::new(), ..compiled.clone() });
+            all.images.extend(compiled.images);
+        }
+        let mut all =
+            all.ok_or_else(|| Error::invalid("`embed` needs at least one architecture"))?;
+        // The log holds paths of the machine that builds.
+        std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
+        let path = Path::new(&out).join(format!("{name}.kernels"));
+        fs::write(&path, all.store()).map_err(|error| Error::File { path, error })
+    }
+
+    fn tell_cargo_what_to_watch(&self) {
+        // This names the variables that choose the toolkit. A failure comes again with the compile.
+        let _ = Toolkit::find_for_build();
+        let includes = Includes::of(self);
+        let read = self.sources.iter().filter_map(|source| source.path.clone());
+        let mut watched: BTreeSet<_> =
+            read.chain(includes.own.into_iter().filter(|path| path.is_file())).collect();
+        // A header that is added to one of these may hide another.
+        watched.extend(self.sources.iter().flat_map(|source| source.include_dirs.clone()));
+        if includes.is_open {
+            watched.extend(self.sources.iter().flat_map(|source| source.search_dirs()));
+        }
+        // A line break would start another directive.
+        for path in watched.iter().map(|path| path.to_string_lossy().replace(['\n', '\r'], "?")) {
+            println!("cargo::rerun-if-changed={path}");
+        }
+    }
+}

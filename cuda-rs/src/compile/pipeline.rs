@@ -1,0 +1,74 @@
+//! Which tools a program goes through.
+
+use super::source::Language;
+use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
+use super::{Program, Source, Target};
+use crate::image::ptx;
+use crate::{Compiled, Error, Result};
+
+impl Program {
+    pub(super) fn build(&self, mut target: Target) -> Result<Compiled> {
+        if self.options.max_registers.is_some() {
+            target = target.cubin();
+        }
+        let of = |language| self.sources.iter().filter(move |source| source.language == language);
+        let (cpp, ir): (Vec<&Source>, Vec<&Source>) =
+            (of(Language::Cuda).collect(), of(Language::NvvmIr).collect());
+        let made = of(Language::Ptx).chain(of(Language::Object));
+        let mut pieces =
+            made.map(|s| Ok((s.name.clone(), s.contents()?.into()))).collect::<Result<Vec<_>>>()?;
+        let is_all_source = pieces.is_empty();
+        let links = pieces.len() + cpp.len() + usize::from(!ir.is_empty()) > 1
+            || of(Language::Object).count() > 0;
+
+        // Bad input is reported before any compiler is loaded.
+        cpp.iter().chain(&ir).try_for_each(|source| source.contents().map(drop))?;
+        let asked = target.capability;
+        if !cpp.is_empty() {
+            target.capability = nvrtc::nearest(target)?;
+        }
+        if !ir.is_empty() {
+            target.capability = nvvm::nearest(target)?;
+        }
+        let mut job = Job {
+            architecture: target.capability,
+            options: &self.options,
+            names: Vec::new(),
+            log: String::new(),
+        };
+
+        let is_native = target.is_at_hand && target.capability == asked;
+        let output = if links {
+            Output::Lto
+        } else if !cpp.is_empty() && (target.needs_cubin(nvrtc::version()?)? || is_native) {
+            Output::Cubin
+        } else {
+            Output::Ptx
+        };
+        for source in cpp {
+            let images = nvrtc::compile(&mut job, source, output)?;
+            pieces.extend(images.into_iter().map(|image| (source.name.clone(), image)));
+        }
+        if let Some(first) = ir.first() {
+            pieces.push((first.name.clone(), nvvm::compile(&mut job, &ir, output)?));
+        }
+
+        let mut images: Vec<Vec<u8>> = match links {
+            // Optimising across sources gives PTX, which is then treated as any other.
+            true if is_all_source => vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?],
+            true => vec![nvjitlink::link(&mut job, &pieces, Output::Cubin)?],
+            false => pieces.into_iter().map(|(_, image)| image).collect(),
+        };
+        if let Some((_, needed)) = ptx::versions(&images[0]) {
+            let names = ptx::undefined(&images[0]);
+            if !names.is_empty() {
+                return Err(Error::Undefined { names });
+            }
+            if target.needs_cubin(needed)? {
+                let piece = (self.sources[0].name.clone(), images[0].clone());
+                images.insert(0, nvjitlink::link(&mut job, &[piece], Output::Cubin)?);
+            }
+        }
+        Ok(Compiled { images, names: job.names, log: job.log })
+    }
+}

@@ -1,0 +1,195 @@
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use crate::image::{self, Format, Image};
+use crate::{Error, Result, text};
+
+/// One piece of device code, with the options that concern it alone.
+///
+/// Text may be as any editor saves it: with CRLF or a byte-order mark, in UTF-16, or with accents.
+///
+/// ```
+/// use cuda_rs::{ComputeCapability, Source};
+///
+/// let source = Source::cuda("#include \"fill.h\"")
+///     .header("fill.h", "template <class T> __global__ void fill(T *x) { *x = VALUE; }")
+///     .define("VALUE", 7)
+///     .instantiate("fill<float>");
+/// let compiled = source.compile(ComputeCapability::new(8, 0))?;
+/// assert_eq!(compiled.symbol("fill<float>"), Some("_Z4fillIfEvPT_"));
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Clone, Debug, Hash)]
+#[must_use]
+pub struct Source {
+    pub(super) language: Language,
+    pub(super) name: String,
+    bytes: Vec<u8>,
+    /// The file that it was read from.
+    pub(super) path: Option<PathBuf>,
+    pub(super) headers: Vec<(String, Vec<u8>)>,
+    pub(super) include_dirs: Vec<PathBuf>,
+    pub(super) defines: Vec<(String, String)>,
+    pub(super) instances: Vec<String>,
+    pub(super) standard: Option<u32>,
+    pub(super) raw_options: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Language {
+    Cuda,
+    NvvmIr,
+    Ptx,
+    /// A cubin, a fatbin or LTO-IR.
+    Object,
+}
+
+impl Source {
+    fn new(language: Language, name: &str, bytes: Vec<u8>) -> Self {
+        let (path, headers, include_dirs, defines, instances, standard, raw_options) =
+            Default::default();
+        let name = name.into();
+        Self {
+            language,
+            name,
+            bytes,
+            path,
+            headers,
+            include_dirs,
+            defines,
+            instances,
+            standard,
+            raw_options,
+        }
+    }
+
+    /// CUDA C++, for NVRTC. It can include the toolkit's headers.
+    pub fn cuda(text: impl Into<Vec<u8>>) -> Self {
+        Self::new(Language::Cuda, "source.cu", text.into())
+    }
+
+    /// NVVM IR as text or bitcode, for libNVVM. It can call libdevice's `__nv_` functions.
+    ///
+    /// Bitcode is checked for being whole, and is otherwise trusted to libNVVM's own checks.
+    pub fn nvvm_ir(text_or_bitcode: impl Into<Vec<u8>>) -> Self {
+        Self::new(Language::NvvmIr, "source.ll", text_or_bitcode.into())
+    }
+
+    /// PTX: to link with other sources, or to have made into a cubin if the driver is too old for it.
+    pub fn ptx(text: impl Into<Vec<u8>>) -> Self {
+        Self::new(Language::Ptx, "source.ptx", text.into())
+    }
+
+    /// A relocatable cubin, a fatbin or LTO-IR, to link with other sources.
+    ///
+    /// # Safety
+    ///
+    /// It is what a compiler wrote: the linker and the driver trust it.
+    pub unsafe fn object(bytes: impl Into<Vec<u8>>) -> Self {
+        Self::new(Language::Object, "object", bytes.into())
+    }
+
+    /// Reads a file: NVVM IR if it ends in `.ll` or `.bc`, PTX if in `.ptx`, and else CUDA C++, which
+    /// can then include the files beside it.
+    pub fn file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let language = match extension.to_str() {
+            Some("ll" | "bc") => Language::NvvmIr,
+            Some("ptx") => Language::Ptx,
+            _ => Language::Cuda,
+        };
+        let mut source = Self::new(language, &path.to_string_lossy(), image::read(path)?);
+        source.path = Some(path.into());
+        Ok(source)
+    }
+
+    /// The name that the compiler's messages give it.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// For C++: a header that `#include` finds under this name.
+    pub fn header(mut self, name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        self.headers.push((name.into(), text.into()));
+        self
+    }
+
+    /// For C++: a folder that `#include` searches, before the toolkit's.
+    pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.include_dirs.push(dir.into());
+        self
+    }
+
+    /// For C++: a macro, whose value is one line of any text.
+    pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.defines.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// For C++: a kernel such as `scale<float>` or `math::sum`, or a global such as `&math::table`.
+    /// A template is instantiated, and the module then finds it by this very name.
+    #[doc(alias = "nvrtcAddNameExpression")]
+    pub fn instantiate(mut self, name: impl Into<String>) -> Self {
+        self.instances.push(name.into());
+        self
+    }
+
+    /// For C++: the language standard, such as 20. The default is 17.
+    pub fn standard(self, year: u32) -> Self {
+        Self { standard: Some(year), ..self }
+    }
+
+    /// One option for its compiler, passed as it is. Pieces of IR are compiled together, so they
+    /// share theirs.
+    pub fn raw_option(mut self, option: impl Into<String>) -> Self {
+        self.raw_options.push(option.into());
+        self
+    }
+
+    /// The folders that `#include` searches before the toolkit's.
+    pub(super) fn search_dirs(&self) -> Vec<PathBuf> {
+        let beside = self.path.iter().map(|path| Path::new(".").join(path).with_file_name(""));
+        beside.chain(self.include_dirs.iter().cloned()).collect()
+    }
+
+    /// What its compiler is given, once it is known to be of the right kind and whole.
+    pub(super) fn contents(&self) -> Result<Cow<'_, [u8]>> {
+        let for_cpp = self.headers.len()
+            + self.include_dirs.len()
+            + self.defines.len()
+            + self.instances.len();
+        if self.language != Language::Cuda && (for_cpp > 0 || self.standard.is_some()) {
+            return Err(Error::invalid(format!(
+                "{} is not C++, but has options for C++",
+                self.name
+            )));
+        }
+        if matches!(self.language, Language::Ptx | Language::Object) && !self.raw_options.is_empty()
+        {
+            return Err(Error::invalid(format!(
+                "{} has options, but only the linker reads it",
+                self.name
+            )));
+        }
+        let bytes = &self.bytes[..];
+        let checked = Format::of(bytes).and_then(|format| match (self.language, format) {
+            (Language::Cuda | Language::NvvmIr, Format::Text) => text::clean(bytes),
+            (Language::NvvmIr, Format::Bitcode) => {
+                super::bitcode::check(bytes).map(|()| bytes.into())
+            }
+            (Language::Ptx, _) => Ok(Image::ptx(bytes)?.bytes().to_vec().into()),
+            (Language::Object, Format::Cubin | Format::Fatbin) => {
+                Image::new(bytes).map(|_| bytes.into())
+            }
+            (Language::Object, Format::LtoIr) => Ok(bytes.into()),
+            (Language::Cuda, _) => Err(format.instead_of("CUDA C++")),
+            (Language::NvvmIr, _) => Err(format.instead_of("NVVM IR")),
+            (Language::Object, _) => Err(format.instead_of("a cubin, a fatbin or LTO-IR")),
+        });
+        checked.map_err(|error| match error {
+            Error::InvalidImage { reason } => Error::image(format!("{}: {reason}", self.name)),
+            other => other,
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! What to compile for.
+
+use crate::{ComputeCapability, Device, Error, Result, Version, driver_version};
+
+/// The GPU to compile for, and the driver that will load the result.
+///
+/// The result is PTX for the newest architecture that both the GPU and the compiler have. It is a
+/// cubin, with that PTX beside it, if the driver is too old for the PTX, or if a lone C++ source is
+/// compiled for a device at hand, which spares each later run the driver's compile. Linking in PTX or
+/// objects gives a cubin alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Target {
+    pub(super) capability: ComputeCapability,
+    driver: Option<Version>,
+    cubin: bool,
+    pub(super) is_at_hand: bool,
+}
+
+impl Target {
+    /// A device of this machine, and its driver.
+    pub fn of(device: Device) -> Result<Self> {
+        let target = Self { is_at_hand: true, ..device.compute_capability()?.into() };
+        Ok(target.driver(driver_version()?))
+    }
+
+    /// For a driver that supports this CUDA version. With none, the driver is taken to be new enough.
+    pub fn driver(self, version: Version) -> Self {
+        Self { driver: Some(version), ..self }
+    }
+
+    /// A cubin in any case. It loads sooner, but only on GPUs of its own major version.
+    pub fn cubin(self) -> Self {
+        Self { cubin: true, ..self }
+    }
+
+    /// Whether PTX that needs a driver for CUDA `needed` must become a cubin.
+    pub(super) fn needs_cubin(self, needed: Version) -> Result<bool> {
+        match self.driver {
+            Some(driver) if driver.major < needed.major => {
+                Err(Error::DriverTooOld { toolkit: needed, driver })
+            }
+            driver => Ok(self.cubin || driver.is_some_and(|driver| driver < needed)),
+        }
+    }
+
+    /// The newest architecture among `known` that the GPU can run.
+    #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+    pub(super) fn nearest(
+        self,
+        compiler: &'static str,
+        known: impl Iterator<Item = ComputeCapability> + Clone,
+    ) -> Result<ComputeCapability> {
+        let target = self.capability;
+        let too_old = || Error::TargetTooOld {
+            compiler,
+            target,
+            oldest: known.clone().min().unwrap_or(target),
+        };
+        known.clone().filter(|&known| known <= target).max().ok_or_else(too_old)
+    }
+}
+
+impl From<ComputeCapability> for Target {
+    fn from(capability: ComputeCapability) -> Self {
+        Self { capability, driver: None, cubin: false, is_at_hand: false }
+    }
+}
+
+#[cfg(all(test, feature = "nvrtc"))]
+mod tests {
+    use super::*;
+
+    fn target(number: u32) -> Target {
+        ComputeCapability::from_number(number).into()
+    }
+
+    #[test]
+    fn the_architecture_is_the_newest_that_both_have() {
+        let known = [75, 80, 86, 90].into_iter().map(ComputeCapability::from_number);
+        let nearest =
+            |number| target(number).nearest("cc", known.clone()).map(|found| found.to_string());
+        assert_eq!([75, 87, 90, 121].map(|n| nearest(n).unwrap()), ["7.5", "8.6", "9.0", "9.0"]);
+        for (number, remedy) in
+            [(70, "CUDA 12 toolkit"), (37, "CUDA 11.8 toolkit"), (30, "No toolkit")]
+        {
+            let message = nearest(number).unwrap_err().to_string();
+            assert!(message.contains("7.5 and later") && message.contains(remedy), "{message}");
+        }
+    }
+
+    #[test]
+    fn only_an_older_driver_of_the_same_major_version_gets_a_cubin() {
+        let needs = |major, minor| {
+            target(90).driver(Version::new(major, minor)).needs_cubin(Version::new(13, 2))
+        };
+        assert_eq!(
+            [needs(13, 0), needs(13, 2), needs(14, 0)].map(Result::unwrap),
+            [true, false, false]
+        );
+        assert!(matches!(needs(12, 9), Err(Error::DriverTooOld { .. })));
+        assert!(!target(90).needs_cubin(Version::new(13, 2)).unwrap());
+    }
+}

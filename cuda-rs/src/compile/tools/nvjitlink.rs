@@ -1,0 +1,104 @@
+use nvvm_sys::nvjitlink::*;
+
+use super::{Job, OWN_CACHE, Output, Strings, as_log, fetch, unavailable, without_nul};
+use crate::driver::c_string;
+use crate::image::Format;
+use crate::{Error, Result};
+
+struct Linker(nvJitLinkHandle);
+
+/// Links named pieces of PTX, cubins, fatbins and LTO-IR. Only LTO-IR alone can give PTX.
+pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Result<Vec<u8>> {
+    let toolkit = load().map_err(unavailable("nvJitLink"))?;
+    let kind = |bytes: &[u8]| match Format::of(bytes) {
+        Ok(Format::Text) => NVJITLINK_INPUT_PTX,
+        Ok(Format::Cubin) => NVJITLINK_INPUT_CUBIN,
+        Ok(Format::Fatbin) => NVJITLINK_INPUT_FATBIN,
+        _ => NVJITLINK_INPUT_LTOIR,
+    };
+    let mut options = vec![format!("-arch=sm_{}", job.arch())];
+    if pieces.iter().any(|(_, bytes)| kind(bytes) == NVJITLINK_INPUT_LTOIR) {
+        options.extend(job.accuracy().into_iter().chain(["-lto".into()]));
+    }
+    options.extend(toolkit.filter(|t| t.version() >= OWN_CACHE).map(|_| "-no-cache".into()));
+    options.extend((output == Output::Ptx).then(|| "-ptx".into()));
+    options.extend(job.options.line_info.then(|| "-lineinfo".into()));
+    options.extend(job.options.max_registers.map(|count| format!("-maxrregcount={count}")));
+    let options = Strings::new(options.iter().chain(&job.options.for_linker))?;
+
+    let mut linker = Linker(std::ptr::null_mut());
+    // SAFETY: the linker is created before it is used, each list and piece has the length given, and
+    // each buffer the size that the library gave.
+    unsafe {
+        ask!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
+        // It reads PTX on to a NUL, and may keep a piece until it completes.
+        let ended: Vec<Vec<u8>> =
+            pieces.iter().map(|(_, bytes)| [bytes, &b"\0"[..]].concat()).collect();
+        for ((name, bytes), ended) in pieces.iter().zip(&ended) {
+            let (name, kind) = (c_string(name)?, kind(bytes));
+            let size = bytes.len() + usize::from(kind == NVJITLINK_INPUT_PTX);
+            ask!(
+                linker,
+                nvJitLinkAddData(linker.0, kind, ended.as_ptr().cast(), size, name.as_ptr())
+            )?;
+        }
+        ask!(linker, nvJitLinkComplete(linker.0))?;
+        job.warn(&linker.log());
+
+        let linked = match output {
+            Output::Ptx => fetch(
+                |n| ask!(linker, nvJitLinkGetLinkedPtxSize(linker.0, n)),
+                |b| ask!(linker, nvJitLinkGetLinkedPtx(linker.0, b)),
+            )
+            .map(without_nul),
+            _ => fetch(
+                |n| ask!(linker, nvJitLinkGetLinkedCubinSize(linker.0, n)),
+                |b| ask!(linker, nvJitLinkGetLinkedCubin(linker.0, b.cast())),
+            ),
+        }?;
+        // Some releases report an undefined symbol only in the log.
+        if linked.is_empty() {
+            linker.check("nvJitLinkComplete", NVJITLINK_ERROR_INTERNAL)?;
+        }
+        Ok(linked)
+    }
+}
+
+impl Linker {
+    fn check(&self, call: &'static str, status: nvJitLinkResult) -> Result<()> {
+        let status = match status {
+            NVJITLINK_SUCCESS => return Ok(()),
+            NVJITLINK_ERROR_UNRECOGNIZED_OPTION => "NVJITLINK_ERROR_UNRECOGNIZED_OPTION".into(),
+            NVJITLINK_ERROR_INVALID_INPUT => "NVJITLINK_ERROR_INVALID_INPUT".into(),
+            NVJITLINK_ERROR_PTX_COMPILE => "NVJITLINK_ERROR_PTX_COMPILE".into(),
+            NVJITLINK_ERROR_NVVM_COMPILE => "NVJITLINK_ERROR_NVVM_COMPILE".into(),
+            NVJITLINK_ERROR_INTERNAL => "NVJITLINK_ERROR_INTERNAL".into(),
+            other => format!("nvJitLinkResult {}", other.0),
+        };
+        Err(Error::Compile { call, status, log: self.log(), hint: "" })
+    }
+
+    fn log(&self) -> String {
+        if self.0.is_null() {
+            return String::new();
+        }
+        let quiet =
+            |status| if status == NVJITLINK_SUCCESS { Ok(()) } else { Err(Error::invalid("")) };
+        // SAFETY: the linker is alive, and the buffer has the size that the library gave.
+        as_log(unsafe {
+            fetch(
+                |n| quiet(nvJitLinkGetErrorLogSize(self.0, n)),
+                |b| quiet(nvJitLinkGetErrorLog(self.0, b)),
+            )
+        })
+    }
+}
+
+impl Drop for Linker {
+    fn drop(&mut self) {
+        if !self.0.is_null() {
+            // SAFETY: the linker is ours, and is not used again.
+            let _ = unsafe { nvJitLinkDestroy(&mut self.0) };
+        }
+    }
+}

@@ -1,0 +1,143 @@
+use std::time::Instant;
+
+use cuda_rs::*;
+use cuda_toolkit::{Part, Toolkit};
+
+use crate::AMPERE;
+use crate::common::ir;
+
+#[test]
+fn an_error_carries_the_log_and_the_sources_name() {
+    let source = ir::module(&ir::TWICE_IR.replace("fadd", "fsum")).named("mine.ll");
+    assert_fails!(source.compile(AMPERE), Compile, "NVVM_ERROR", "mine.ll", "opcode");
+    let source = Source::cuda("__global__ void k() { oops(); }").named("mine.cu");
+    assert_fails!(source.compile(AMPERE), Compile, "NVRTC_ERROR_COMPILATION", "mine.cu(1)", "oops");
+    assert_fails!(
+        Source::cuda("#include <vector>").compile(AMPERE),
+        Compile,
+        "\"vector\"",
+        "no host headers"
+    );
+}
+
+#[test]
+fn faulty_ir_gets_a_hint_and_the_process_survives() {
+    let without = |word: &str| {
+        ir::HEAD
+            .lines()
+            .filter(|line| !line.contains(word))
+            .map(|line| format!("{line}\n"))
+            .collect::<String>()
+    };
+    let early = "define float @f(float %x) {\n %y = fadd float %z, %x\n %z = fadd float %x, %x\n ret float %y\n}";
+    for target in [AMPERE, ComputeCapability::new(10, 0)] {
+        let compile =
+            |head: &str, body: &str| Source::nvvm_ir([head, body].concat()).compile(target);
+        assert_fails!(compile(&without("!9"), ir::TWICE_IR), Compile, "must state its version");
+        assert_fails!(
+            compile(&without("datalayout"), ir::TWICE_IR),
+            Compile,
+            "must state its data layout"
+        );
+        assert_fails!(compile(ir::HEAD, early), Compile, "dominate", "used before its definition");
+    }
+    let opaque = ir::module("define void @f(ptr %p) {\n store i32 1, ptr %p\n ret void\n}");
+    assert_fails!(opaque.compile(AMPERE), Compile, "expected type", "Opaque pointers need 10.0");
+}
+
+#[test]
+fn a_function_that_nothing_defines_is_named() {
+    assert_fails!(ir::module(ir::KERNEL).compile(AMPERE), Undefined, "nothing defines twice");
+    let cpp = Source::cuda(
+        r#"extern "C" __device__ int gone(); __global__ void k(int *x) { printf("%d", *x = gone()); }"#,
+    );
+    assert_fails!(cpp.clone().compile(AMPERE), Undefined, "nothing defines gone.");
+    for other in [Source::cuda(ir::TWICE_CPP), Source::ptx(ir::TWICE_PTX)] {
+        let error = Program::new(cpp.clone()).link(other).compile(AMPERE).unwrap_err();
+        assert!(error.to_string().contains("gone"), "{error}");
+    }
+    let error = cpp.compile(Target::from(AMPERE).cubin()).unwrap_err();
+    assert!(error.to_string().contains("gone"), "{error}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_missing_libdevice_gives_the_paths_tried() {
+    const TEST: &str = "bad_input::a_missing_libdevice_gives_the_paths_tried";
+    if let Ok(home) = std::env::var("TEST_TOOLKIT") {
+        ir::module(ir::TWICE_IR).compile(AMPERE).unwrap();
+        assert_fails!(
+            ir::module(ir::KERNEL).compile(AMPERE),
+            NoCompiler,
+            "lacks libdevice",
+            &format!("{home}/libdevice")
+        );
+        return;
+    }
+    let (toolkit, home) = (Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    for (part, dir) in [(Part::DriverHeader, "include"), (Part::Nvvm, "lib")] {
+        let (file, dir) = (toolkit.locate(part).unwrap(), home.path().join(dir));
+        std::fs::create_dir(&dir).unwrap();
+        std::os::unix::fs::symlink(&file, dir.join(file.file_name().unwrap())).unwrap();
+    }
+    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = again
+        .args(["--exact", TEST])
+        .envs(["CUDA_HOME", "TEST_TOOLKIT"].map(|name| (name, home.path())))
+        .output();
+    let output = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(output.contains(" 1 passed"), "{output}");
+}
+
+#[test]
+fn a_file_of_the_wrong_kind_is_called_what_it_is() -> Result<()> {
+    let cubin = Source::cuda(ir::TWICE_CPP).compile(Target::from(AMPERE).cubin())?;
+    let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
+    for (bytes, words) in [
+        (&b""[..], "it is empty"),
+        (b"\xef\xbb\xbf \r\n", "it is empty"),
+        (b"int x;\0int y;", "a NUL at byte 6"),
+        (&program, "a program or library for a CPU"),
+        (cubin.image(), "a cubin"),
+        (b"\x1f\x8b\x08", "a compressed archive"),
+    ] {
+        for source in [Source::cuda(bytes), Source::nvvm_ir(bytes), Source::ptx(bytes)] {
+            assert_fails!(source.named("given").compile(AMPERE), InvalidImage, "given: ", words);
+        }
+    }
+    assert_fails!(Source::file(std::env::temp_dir()), File, "directory");
+    assert_fails!(architectures(b"BC\xc0\xde"), InvalidImage, "LLVM bitcode, not a cubin");
+    Ok(())
+}
+
+#[test]
+fn bitcode_cut_at_any_length_is_refused() {
+    let bitcode = std::fs::read(Toolkit::find().unwrap().locate(Part::Libdevice).unwrap()).unwrap();
+    // Each cut at a block's end could pass for a whole file, and they are all at multiples of 4.
+    let ends = (3..200)
+        .chain((200..bitcode.len() - 40_000).step_by(997))
+        .chain((bitcode.len() - 40_000..bitcode.len()).step_by(4));
+    for length in ends {
+        assert_fails!(
+            Source::nvvm_ir(&bitcode[..length]).compile(AMPERE),
+            InvalidImage,
+            "cut short"
+        );
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn what_is_endless_or_past_the_limit_is_refused_quickly() {
+    let (start, folder) = (Instant::now(), tempfile::tempdir().unwrap());
+    assert_fails!(Source::file("/dev/zero"), InvalidImage, "NULs");
+    for (head, size, words) in
+        [(&[b'/'; 4096][..], 257 << 20, "256 MiB"), (b"BC\xc0\xde", 1025 << 20, "1024 MiB")]
+    {
+        let path = folder.path().join("huge");
+        std::fs::write(&path, head).unwrap();
+        std::fs::File::options().write(true).open(&path).unwrap().set_len(size).unwrap();
+        assert_fails!(Source::file(&path), InvalidImage, "past the limit", words);
+    }
+    assert!(start.elapsed().as_secs() < 2);
+}

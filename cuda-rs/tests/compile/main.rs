@@ -1,0 +1,11 @@
+//! The compilers, which need no driver.
+
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod cache;
+mod sources;
+
+const AMPERE: cuda_rs::ComputeCapability = cuda_rs::ComputeCapability::new(8, 0);
