@@ -194,7 +194,9 @@ impl std::fmt::Debug for Error {
 
 fn explain(code: Code) -> String {
     let mut text = code.to_string();
-    for (separator, part) in [(": ", code.description()), (". ", code.remedy())] {
+    for (separator, part) in
+        [(": ", code.description().map(|d| d.trim_end_matches('.'))), (". ", code.remedy())]
+    {
         text.extend(part.map(|part| [separator, part]).into_iter().flatten());
     }
     text

@@ -22,24 +22,27 @@ fn an_error_carries_the_log_and_the_sources_name() {
 
 #[test]
 fn faulty_ir_gets_a_hint_and_the_process_survives() {
+    // CUDA 11 has an older IR, and takes it with no version too.
+    let is_old = Toolkit::find().unwrap().version().major < 12;
+    let head =
+        if is_old { ir::HEAD.replace("i32 2, i32 0", "i32 1, i32 5") } else { ir::HEAD.into() };
     let without = |word: &str| {
-        ir::HEAD
-            .lines()
-            .filter(|line| !line.contains(word))
-            .map(|line| format!("{line}\n"))
-            .collect::<String>()
+        Vec::from_iter(head.split('\n').filter(|line| !line.contains(word))).join("\n")
     };
     let early = "define float @f(float %x) {\n %y = fadd float %z, %x\n %z = fadd float %x, %x\n ret float %y\n}";
     for target in [AMPERE, ComputeCapability::new(10, 0)] {
         let compile =
             |head: &str, body: &str| Source::nvvm_ir([head, body].concat()).compile(target);
-        assert_fails!(compile(&without("!9"), ir::TWICE_IR), Compile, "must state its version");
+        match compile(&without("!9"), ir::TWICE_IR) {
+            Ok(_) if is_old => {}
+            other => assert_fails!(other, Compile, "must state its version"),
+        }
         assert_fails!(
             compile(&without("datalayout"), ir::TWICE_IR),
             Compile,
             "must state its data layout"
         );
-        assert_fails!(compile(ir::HEAD, early), Compile, "dominate", "used before its definition");
+        assert_fails!(compile(&head, early), Compile, "dominate", "used before its definition");
     }
     let opaque = ir::module("define void @f(ptr %p) {\n store i32 1, ptr %p\n ret void\n}");
     assert_fails!(opaque.compile(AMPERE), Compile, "expected type", "Opaque pointers need 10.0");
