@@ -9,7 +9,7 @@ programs() {
 
 bundle() {
     local dir=$1 built program name
-    [[ ! -e $dir || -e $dir/tests/device || -z $(ls -A "$dir") ]] ||
+    [[ ! -e $dir || -f $dir/tests/device && -f $dir/run || -z $(ls -A "$dir") ]] ||
         die "$dir holds files that are not a bundle's; name a new or empty folder"
     setup
     step "building the bundle"
@@ -24,6 +24,8 @@ bundle() {
             install -s "$program" "$dir/bin"
         fi
     done <<<"$built"
+    built=$(programs build -p cuda-rs --features dynamic-loading --examples)
+    while read -r program; do install -sD -t "$dir/examples" "$program"; done <<<"$built"
     cargo build --release --manifest-path "$root/bench/Cargo.toml" --target-dir "$root/bench/target"
     install -s "$root/bench/target/release/bench" "$dir/bench"
     install "$root/scripts/bundle-run" "$dir/run"

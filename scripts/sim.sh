@@ -5,9 +5,11 @@ has_gpu() {
     compgen -G '/dev/nvidia[0-9]*' >/dev/null || [[ -e /dev/nvgpu || -e /usr/lib/wsl/lib/libcuda.so.1 ]]
 }
 
+is_simulated() { [[ -e ${CUDA_SIM_DIR-}/libcuda.so.1 && :${LD_LIBRARY_PATH-}: == *:"$CUDA_SIM_DIR":* ]]; }
+
 # Builds the simulator, and makes it the driver of all that this shell starts.
 simulate() {
-    [[ ! -e ${CUDA_SIM_DIR-}/libcuda.so.1 ]] || return 0
+    is_simulated && return
     local release quiet=(--quiet)
     release=$(target_dir)/release
     [[ -e $release/libcuda_sim.so ]] || quiet=()

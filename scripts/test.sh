@@ -113,6 +113,11 @@ test_all() {
 
     step "tests, with the driver loaded at run time"
     CUDA_SIM_SEED=${CUDA_SIM_SEED-1} cargo test --workspace
+    step "the examples"
+    local example
+    for example in cuda-rs/examples/*.rs; do
+        CUDA_RS_CACHE_MB=0 cargo run --quiet -p cuda-rs --features dynamic-loading --example "$(basename "$example" .rs)"
+    done
 
     # A workspace build unifies features, so linking directly takes runs of its own. On the
     # simulator these have no seed, so that both of its orders are tested.

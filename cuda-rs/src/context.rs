@@ -6,6 +6,7 @@ use cuda_sys::{CU_STREAM_NON_BLOCKING, CUctx_st, CUstream, CUstream_st};
 use once_cell::sync::OnceCell;
 
 use crate::driver::{Handle, insist, lock};
+use crate::stream::dropped_after_callbacks;
 use crate::{Device, Result, attribute, compat};
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
@@ -87,20 +88,31 @@ impl Context {
         self.0.enter()
     }
 
+    pub(crate) fn raw(&self) -> *mut CUctx_st {
+        self.0.raw.0
+    }
+
+    pub(crate) fn is_primary(&self) -> bool {
+        self.0.primary
+    }
+
     pub(crate) fn has_pools(&self) -> bool {
         self.0.has_pools
     }
 
     pub(crate) fn errands(&self) -> Result<CUstream> {
-        self.0.errands.get_or_try_init(|| self.create_raw_stream()).map(|stream| stream.0)
+        self.0.errands.get_or_try_init(|| self.create_raw_stream(0)).map(|stream| stream.0)
     }
 
-    pub(crate) fn create_raw_stream(&self) -> Result<Handle<CUstream_st>> {
+    pub(crate) fn create_raw_stream(&self, priority: i32) -> Result<Handle<CUstream_st>> {
         let _current = self.enter()?;
         // SAFETY: the call only writes its output.
-        unsafe { get!(cuStreamCreate(_, CU_STREAM_NON_BLOCKING.0 as _)) }.map(Handle)
+        unsafe { get!(cuStreamCreateWithPriority(_, CU_STREAM_NON_BLOCKING.0 as _, priority)) }
+            .map(Handle)
     }
 }
+
+dropped_after_callbacks!(impl for Context, |context| context.0);
 
 impl PartialEq for Context {
     #[inline]

@@ -11,7 +11,10 @@ use crate::{Code, Error, Result, Version};
 /// Calls a driver function, and names it in the error.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(stringify!($function), cuda_sys::$function($($argument),*))
+        match $crate::stream::in_callback() {
+            true => Err($crate::Error::InCallback { call: stringify!($function) }),
+            false => $crate::driver::check(stringify!($function), cuda_sys::$function($($argument),*)),
+        }
     };
 }
 

@@ -53,6 +53,7 @@ mod compile;
 mod context;
 mod device;
 mod error;
+mod graph;
 mod image;
 mod launch;
 mod memory;
@@ -70,6 +71,7 @@ pub use device::{
 };
 pub use driver::driver_version;
 pub use error::{Code, Error, Result};
+pub use graph::{Capture, Graph, Node};
 pub use image::{Architecture, Compiled, Embedded, architectures};
 pub use launch::{
     Arg, ArgList, Args, Atomic, Dim, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
@@ -80,4 +82,4 @@ pub use memory::{
     MemoryKind, MemoryMut, PointerInfo, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
 pub use module::{Global, Module};
-pub use stream::{Event, Stream};
+pub use stream::{Done, Download, Event, Stream};

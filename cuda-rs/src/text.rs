@@ -20,6 +20,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
         Cow::Borrowed(text) => *text = &text[..end],
         Cow::Owned(text) => text.truncate(end),
     }
+    // A lone CR ends a line too, but a compiler's comment would run on past it.
+    for at in 0..text.len() {
+        if text[at] == b'\r' && text.get(at + 1) != Some(&b'\n') {
+            text.to_mut()[at] = b'\n';
+        }
+    }
     text
 }
 

@@ -16,8 +16,12 @@ fn after_a_fault_the_first_error_is_reported_and_everything_drops_quietly() -> R
     unsafe { rig.stream.launch(&store, ONE(), (16,)) }?;
     rig.add(&rig.stream, (&pinned, &managed), &mut device, 9)?;
     let event = rig.stream.record()?;
+    let (done, (ran, was_run)) = (rig.stream.done(), std::sync::mpsc::channel());
+    rig.stream.callback(move || ran.send(()).unwrap())?;
 
     let errors = [
+        common::block_on(done).err(),
+        common::block_on(event.done()).err(),
         other.download(&device).err(),
         rig.stream.synchronize().err(),
         event.synchronize().err(),
@@ -31,5 +35,6 @@ fn after_a_fault_the_first_error_is_reported_and_everything_drops_quietly() -> R
         assert_eq!(error.code(), Some(Code::ILLEGAL_ADDRESS), "{error}");
         assert!(error.to_string().contains("compute-sanitizer"), "{error}");
     }
+    assert!(was_run.recv().is_err(), "a callback ran after the fault");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What every exported function does first: it is counted, and fails if it was told to.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -49,7 +50,13 @@ pub fn enter(symbol: &'static str, body: impl FnOnce() -> Result) -> CUresult {
     }
 }
 
+thread_local!(pub static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
+
 fn admit(name: &'static str) -> Result {
+    if IN_CALLBACK.get() {
+        return Err(crate::state::lock()
+            .misuse(CUDA_ERROR_NOT_PERMITTED, format!("{name} was called in a callback")));
+    }
     let mut calls = calls();
     calls.latest = Instant::now();
     *calls.counts.entry(name).or_default() += 1;

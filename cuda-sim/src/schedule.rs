@@ -21,11 +21,15 @@ pub type Clock = BTreeMap<Id, u64>;
 /// The code and the account of a fault.
 pub type Outcome = std::result::Result<(), (CUresult, String)>;
 pub type Work = Box<dyn FnOnce(&Reach) -> Outcome + Send>;
+/// Work that a graph can run again.
+pub type Task = Arc<dyn Fn(&Reach) -> Outcome + Send + Sync>;
 
 /// With a seed, how long one piece runs alone: it may be spinning until another has run.
 const ALONE: Duration = Duration::from_millis(250);
 /// With a seed, how long the program may make no call before all work runs: it may be spinning too.
 const SILENCE: Duration = Duration::from_secs(1);
+/// With a seed, how long work may lie before all runs: one thread may spin while another makes calls.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 static WORK_TO_DO: Condvar = Condvar::new();
 static WORK_DONE: Condvar = Condvar::new();
@@ -56,6 +60,8 @@ struct Piece {
     after: Clock,
     /// `None` for one that only waits.
     work: Option<Work>,
+    survives_fault: bool,
+    queued: Instant,
 }
 
 pub struct Event {
@@ -127,6 +133,11 @@ impl Schedule {
         for id in self.busy.iter().filter(|id| included(**id, &self.streams[id])) {
             merge(&mut clock, &self.streams[id].clock);
         }
+        // What a busy stream once waited for may since have had more work, and finished it.
+        for (id, count) in &mut clock {
+            let idle = self.streams.get(id).filter(|s| s.pending.is_empty() && included(*id, s));
+            *count = idle.map_or(*count, |stream| stream.finished);
+        }
         clock
     }
 
@@ -140,11 +151,25 @@ impl Schedule {
 
         self.submitted += 1;
         let stream = self.streams.get_mut(&id).expect("the caller has looked the stream up");
-        stream.pending.push_back(Piece { order: self.submitted, after, work });
+        stream.pending.push_back(Piece {
+            order: self.submitted,
+            after,
+            work,
+            survives_fault: false,
+            queued: Instant::now(),
+        });
         stream.clock = clock.clone();
         self.busy.insert(id);
         self.wake();
         clock
+    }
+
+    /// Queues a call of the program's, which counts as waiting for the work before it.
+    pub fn push_callback(&mut self, id: Id, work: Work, survives_fault: bool) {
+        let tail = self.push(id, &Clock::new(), Some(work));
+        let queued = self.streams.get_mut(&id).and_then(|stream| stream.pending.back_mut());
+        queued.into_iter().for_each(|piece| piece.survives_fault = survives_fault);
+        self.want(&tail);
     }
 
     pub fn has_run(&self, id: Id, count: u64) -> bool {
@@ -175,7 +200,8 @@ impl Schedule {
     /// The stream whose first piece should run now.
     fn choose(&mut self) -> Option<Id> {
         if self.unkind.is_some() {
-            if crate::entry::calls().latest.elapsed() > SILENCE {
+            let is_stale = |id| self.streams[id].pending[0].queued.elapsed() > PATIENCE;
+            if crate::entry::calls().latest.elapsed() > SILENCE || self.busy.iter().any(is_stale) {
                 self.streams
                     .values_mut()
                     .for_each(|s| s.wanted = s.finished + s.pending.len() as u64);
@@ -256,8 +282,10 @@ fn run_first(mut state: Guard, id: Id) -> Guard {
     let stream = state.schedule.streams.get_mut(&id).expect("a busy stream is kept");
     let (context, position, work) =
         (stream.context, stream.finished + 1, stream.pending[0].work.take());
+    let survives_fault = stream.pending[0].survives_fault;
     // After a fault, the rest of the context's work is skipped.
-    if let Some(work) = work.filter(|_| state.contexts[&context].fault.is_none()) {
+    if let Some(work) = work.filter(|_| survives_fault || state.contexts[&context].fault.is_none())
+    {
         let schedule = &mut state.schedule;
         schedule.streams.entry(id).and_modify(|stream| stream.running = true);
         schedule.started.insert(id, Instant::now());

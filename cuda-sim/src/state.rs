@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuda_sys::*;
 
 use crate::Result;
+use crate::api::Graph;
 use crate::memory::Space;
 use crate::module::{Function, Module};
 use crate::profile::Device;
@@ -20,6 +21,8 @@ pub struct Id(pub usize);
 pub struct Context {
     pub ordinal: usize,
     pub flags: u32,
+    /// Those that the program has set, which nothing here is held to.
+    pub limits: BTreeMap<u32, usize>,
     /// A primary context's retains, and 1 for any other. At 0 it cannot be used.
     pub retains: usize,
     /// The first fault, which every later call gives again.
@@ -38,6 +41,8 @@ pub struct State {
     pub events: BTreeMap<Id, Event>,
     pub modules: BTreeMap<Id, Module>,
     pub functions: BTreeMap<Id, Function>,
+    /// Executable ones too.
+    pub graphs: BTreeMap<Id, Graph>,
     pub space: Space,
     /// What was still alive when its context ended.
     pub abandoned: Vec<String>,
@@ -126,6 +131,13 @@ impl State {
     pub fn leaks(&self) -> Vec<String> {
         let contexts = self.contexts.values().filter(|context| context.retains > 0);
         let contexts = contexts.map(|context| format!("a context on device {}", context.ordinal));
-        self.abandoned.iter().cloned().chain(self.belongings(None)).chain(contexts).collect()
+        let graphs = self.graphs.keys().map(|id| format!("the graph {:#x}", id.0));
+        self.abandoned
+            .iter()
+            .cloned()
+            .chain(self.belongings(None))
+            .chain(graphs)
+            .chain(contexts)
+            .collect()
     }
 }

@@ -57,7 +57,8 @@ impl Program {
         // A header that is added to one of these may hide another.
         watched.extend(self.sources.iter().flat_map(|source| source.include_dirs.clone()));
         if includes.is_open {
-            watched.extend(self.sources.iter().flat_map(|source| source.search_dirs()));
+            // For a file that is not there, cargo runs the script at every build.
+            watched.insert("headers that cannot be listed".into());
         }
         // A line break would start another directive.
         for path in watched.iter().map(|path| path.to_string_lossy().replace(['\n', '\r'], "?")) {

@@ -37,14 +37,14 @@ impl Includes {
             .sources
             .iter()
             .filter(|s| s.language == Language::Cuda)
-            .for_each(|s| found.follow(s));
+            .for_each(|s| found.follow(s, &toolkit_dirs()));
         found
     }
 
     #[cfg(feature = "nvrtc")]
-    pub fn of_source(source: &Source) -> Self {
+    pub fn outside_toolkit(source: &Source) -> Self {
         let mut found = Self::default();
-        found.follow(source);
+        found.follow(source, &[]);
         found
     }
 
@@ -67,12 +67,12 @@ impl Includes {
         Vec::from_iter(headers)
     }
 
-    fn follow(&mut self, source: &Source) {
+    fn follow(&mut self, source: &Source, toolkit_dirs: &[PathBuf]) {
         let names_file = |option: &String| {
             FILE_OPTIONS.iter().any(|o| option.trim_start_matches(['-', ' ']).starts_with(o))
         };
         self.is_open |= source.raw_options.iter().any(names_file);
-        let (own_dirs, toolkit_dirs) = (source.search_dirs(), toolkit_dirs());
+        let own_dirs = source.search_dirs();
         let mut seen = BTreeSet::new();
 
         // A text in memory counts as lying where its name says, from the working directory.
@@ -108,7 +108,8 @@ impl Includes {
                     if !is_toolkit {
                         self.found.entry(name.clone()).or_default().push(real.clone());
                     }
-                    if seen.insert(real) {
+                    // A link to a header has other neighbours than the header has.
+                    if seen.insert((real, path.parent().and_then(|dir| dir.canonicalize().ok()))) {
                         let text = image::read(&path)
                             .inspect_err(|_| self.is_open |= !is_toolkit)
                             .unwrap_or_default();
@@ -131,9 +132,12 @@ fn mentions(text: &[u8]) -> (Vec<String>, bool) {
         let rest = &text[at + word.len()..];
         let rest = rest.strip_prefix("_next").unwrap_or(rest).trim_start_matches([' ', '\t', '(']);
         let before = text[..at].trim_end_matches([' ', '\t']);
-        match rest.strip_prefix(['"', '<']).and_then(|name| name.split(['"', '>', '\n']).next()) {
+        let close = if rest.starts_with('<') { '>' } else { '"' };
+        match rest.strip_prefix(['"', '<']).and_then(|name| name.split([close, '\n']).next()) {
             Some(name) => names.push(name.to_owned()),
-            None => is_open |= ["#", "*/", "__has_"].iter().any(|lead| before.ends_with(lead)),
+            None => {
+                is_open |= ["#", "%:", "*/", "__has_"].iter().any(|lead| before.ends_with(lead))
+            }
         }
     }
     (names, is_open)
@@ -147,6 +151,7 @@ mod tests {
     fn every_way_of_naming_a_file_is_seen() {
         let text = b"#include <a>\n # include\t\"b c\"\n#inc\\\nlude<d>\n#if __has_include(<e>)\n#include_next <f>";
         assert_eq!(mentions(text), (["a", "b c", "d", "e", "f"].map(String::from).into(), false));
+        assert_eq!(mentions(b"#include \"a>b\"").0, ["a>b"]);
         assert_eq!(mentions(b"// These include the bounds."), (vec![], false));
         for open in [
             "#include NAME",
@@ -154,6 +159,7 @@ mod tests {
             "# /**/ include NAME",
             "__has_include(X)",
             "__TIME__",
+            "%:include NAME",
         ] {
             assert!(mentions(open.as_bytes()).1, "{open}");
         }

@@ -4,6 +4,8 @@ mod bitcode;
 mod cache;
 mod embed;
 mod includes;
+#[cfg(feature = "nvvm")]
+mod layout;
 mod pipeline;
 mod source;
 mod target;

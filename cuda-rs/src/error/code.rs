@@ -86,6 +86,9 @@ impl Code {
     /// The driver's own few words on it, if there is a driver and it has any.
     #[doc(alias = "cuGetErrorString")]
     pub fn description(self) -> Option<&'static str> {
+        if crate::stream::in_callback() {
+            return None;
+        }
         let mut text = std::ptr::null();
         // SAFETY: the call only writes its output.
         let status = unsafe { cuda_sys::cuGetErrorString(CUresult(self.0 as _), &mut text) };

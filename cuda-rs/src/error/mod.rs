@@ -77,6 +77,16 @@ pub enum Error {
     #[non_exhaustive]
     InUse { reason: &'static str },
 
+    /// The library was used inside a stream's callback.
+    #[error("{call} cannot be called in a stream's callback. Send the work to another thread")]
+    #[non_exhaustive]
+    InCallback { call: &'static str },
+
+    /// The system would not start a thread.
+    #[error("the thread that wakes futures could not be started: {error}")]
+    #[non_exhaustive]
+    NoThread { error: std::io::Error },
+
     /// A module has no kernel of this name.
     #[error(
         "cuModuleGetFunction failed: CUDA_ERROR_NOT_FOUND: the module has no kernel {name:?}. \
@@ -159,6 +169,7 @@ impl Error {
             Self::Driver { code, .. } | Self::Launch { code, .. } | Self::Load { code, .. } => {
                 Some(*code)
             }
+            Self::InCallback { .. } => Some(Code::NOT_PERMITTED),
             Self::NoSuchDevice { .. } => Some(Code::INVALID_DEVICE),
             Self::OutOfMemory { .. } => Some(Code::OUT_OF_MEMORY),
             Self::NoSuchKernel { .. } | Self::NoSuchGlobal { .. } => Some(Code::NOT_FOUND),

@@ -25,7 +25,7 @@ pub struct Architecture {
     pub is_ptx: bool,
 }
 
-/// Checks that a cubin, a fatbin or PTX is whole, and lists the code in it. This needs no driver.
+/// Lists the code in a cubin, a fatbin or PTX, after checking that a binary is whole. This needs no driver.
 ///
 /// ```
 /// let found = cuda_rs::architectures(b".version 7.0\n.target sm_75\n")?;

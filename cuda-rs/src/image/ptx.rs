@@ -52,6 +52,8 @@ pub(crate) fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
 /// The functions that the text calls, and that neither it nor the driver defines.
 #[cfg(compiler)]
 pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
+    let is_called =
+        |name: &str| tokens(text).filter(|&token| token == name.as_bytes()).nth(1).is_some();
     let (mut tokens, mut names) = (tokens(text), Vec::new());
     while tokens.any(|token| token == b".extern") {
         if tokens.next() != Some(b".func") {
@@ -65,7 +67,7 @@ pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
         let is_system =
             matches!(&*name, "vprintf" | "malloc" | "free" | "__assertfail" | "__profile")
                 || name.starts_with("__cuda_syscall");
-        names.extend((!is_system).then(|| name.into_owned()));
+        names.extend((!is_system && is_called(&name)).then(|| name.into_owned()));
     }
     names
 }

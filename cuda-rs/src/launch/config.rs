@@ -64,6 +64,10 @@ impl LaunchConfig {
         Self { cooperative: true, ..self }
     }
 
+    pub(crate) fn is_cooperative(&self) -> bool {
+        self.cooperative
+    }
+
     /// The blocks in the grid.
     pub fn grid(&self) -> Dim {
         self.grid

@@ -82,6 +82,10 @@ impl<P> Kernel<P> {
         &self.entry.name
     }
 
+    pub(crate) fn module(&self) -> &Module {
+        &self.entry.module
+    }
+
     /// A one-dimensional launch of at least `threads` threads, in one block at least. The kernel
     /// must check its index, as the last block may reach past the end.
     pub fn grid_for(&self, threads: impl TryInto<u64>) -> Result<LaunchConfig> {

@@ -8,12 +8,13 @@ use std::ffi::c_void;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
 pub use config::{Dim, LaunchConfig};
-use cuda_sys::CUstream;
+use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUstream};
 use kernel::Entry;
 pub use kernel::{Kernel, Occupancy};
 pub use list::{ArgList, Untyped};
 
-use crate::{Result, Stream};
+use crate::memory::Use;
+use crate::{Context, Result, Stream};
 
 impl Stream {
     /// Queues a kernel, after all work on any stream that conflicts with its arguments.
@@ -45,6 +46,31 @@ impl Stream {
             // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
             // context current, and the caller vouches for the kernel.
             self.0.submit(uses, || unsafe { entry.launch(self.0.raw(), &config, values) })
+        })
+    }
+}
+
+impl<P> Kernel<P> {
+    /// Calls `record`, with `context` current, on a launch as a graph's node has it.
+    pub(crate) fn describe(
+        &self,
+        context: &Context,
+        config: LaunchConfig,
+        args: impl Args<P>,
+        record: impl FnOnce(&[Option<Use<'_>>], &CUDA_KERNEL_NODE_PARAMS) -> Result<()>,
+    ) -> Result<()> {
+        let (entry, LaunchConfig { grid, block, .. }) = (&*self.entry, config);
+        if entry.module.context() != context {
+            return Err(entry.module.context().out_of_reach("a kernel", context));
+        }
+        let _current = context.enter()?;
+        args.pass(entry, |uses, values| {
+            let mut node = CUDA_KERNEL_NODE_PARAMS::default();
+            (node.gridDimX, node.gridDimY, node.gridDimZ) = (grid.x, grid.y, grid.z);
+            (node.blockDimX, node.blockDimY, node.blockDimZ) = (block.x, block.y, block.z);
+            (node.func, node.sharedMemBytes, node.kernelParams) =
+                (entry.raw.0, config.shared_bytes, values.as_mut_ptr());
+            record(uses, &node).map_err(|error| entry.explain(error, &config))
         })
     }
 }

@@ -1,13 +1,14 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
 
 use std::alloc::Layout;
+use std::sync::Arc;
 
 use cuda_sys::CUdeviceptr;
 
-use super::attach::Attachment;
+use super::gate::Gate;
 use super::order::{Access, Usage};
 use crate::driver::insist;
-use crate::stream::Queue;
+use crate::module::WeakModule;
 use crate::{Code, Context, Error, Result, attribute};
 
 /// The driver aligns every allocation to this at least.
@@ -22,12 +23,14 @@ pub(crate) enum Kind {
     /// Device memory of one context.
     Plain,
     Pinned,
-    /// The attachment is for devices without concurrent managed access.
-    Managed(Option<Attachment>),
+    Managed {
+        /// Whether its device has concurrent managed access.
+        concurrent: bool,
+    },
     /// From Rust's allocator.
     Pageable(Layout),
     /// A module's, and freed with it.
-    Global,
+    Global(WeakModule),
 }
 
 #[derive(Debug)]
@@ -35,6 +38,7 @@ pub(crate) struct Allocation {
     pub(super) address: CUdeviceptr,
     pub(super) kind: Kind,
     pub(super) usage: Usage,
+    pub(super) gate: Gate,
     pub(super) context: Context,
 }
 
@@ -66,57 +70,61 @@ impl Allocation {
     ///
     /// `address` is memory of this kind and context. Unless it is a global, it is ours to free and
     /// no work uses it; a global's module outlives the result.
-    pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Self {
-        Self { address, kind, usage: Usage::default(), context: context.clone() }
+    pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Arc<Self> {
+        let (usage, gate) = Default::default();
+        Arc::new(Self { address, kind, usage, gate, context: context.clone() })
     }
 
-    pub(super) fn empty(context: &Context) -> Self {
+    pub(super) fn empty(context: &Context) -> Arc<Self> {
         // SAFETY: there is nothing to free.
         unsafe { Self::adopt(context, 0, Kind::Empty) }
     }
 
-    /// Blocks until no work uses the memory, after which the uses may be atomic.
-    pub(crate) fn await_atomics(&mut self) -> Result<()> {
-        self.usage.await_all(true)
-    }
-
     #[inline]
     pub(super) fn is_on_host(&self) -> bool {
-        matches!(self.kind, Kind::Pinned | Kind::Managed(_) | Kind::Pageable(_))
+        matches!(self.kind, Kind::Pinned | Kind::Managed { .. } | Kind::Pageable(_))
     }
 
-    #[inline]
-    pub(super) fn attachment(&self) -> Option<&Attachment> {
-        if let Kind::Managed(attachment) = &self.kind { attachment.as_ref() } else { None }
+    pub(crate) fn is_hosts_own(&self) -> bool {
+        matches!(self.kind, Kind::Pinned | Kind::Pageable(_))
     }
 
-    pub(super) fn check_reach(&self, queue: &Queue, access: Access) -> Result<()> {
-        if queue.context == self.context {
+    /// Fails unless the memory was made in this context.
+    pub(crate) fn check_owner(&self, context: &Context, what: &str) -> Result<()> {
+        if *context == self.context {
+            Ok(())
+        } else {
+            Err(self.context.out_of_reach(what, context))
+        }
+    }
+
+    pub(super) fn check_reach(&self, from: &Context, access: Access) -> Result<()> {
+        if *from == self.context {
             return Ok(());
         }
-        let (owner, device) = (self.context.device(), queue.context.device());
+        let (owner, device) = (self.context.device(), from.device());
         let (what, reachable) = match &self.kind {
             Kind::Empty => return Ok(()),
-            Kind::Global => ("a global", false),
+            Kind::Global(_) => ("a global", false),
             _ if access == Access::Atomic => ("a view of atomics", owner == device),
             Kind::Pooled => ("device memory", owner == device),
             Kind::Plain => ("device memory", false),
             Kind::Pinned => ("pinned memory", device.attribute(attribute::UNIFIED_ADDRESSING)?),
-            Kind::Managed(attachment) => (
+            Kind::Managed { concurrent } => (
                 "managed memory",
-                attachment.is_none() && device.attribute(attribute::CONCURRENT_MANAGED_ACCESS)?,
+                *concurrent && device.attribute(attribute::CONCURRENT_MANAGED_ACCESS)?,
             ),
             Kind::Pageable(_) => {
                 ("pageable memory", device.attribute(attribute::PAGEABLE_MEMORY_ACCESS)?)
             }
         };
-        if reachable { Ok(()) } else { Err(self.context.out_of_reach(what, &queue.context)) }
+        if reachable { Ok(()) } else { Err(self.context.out_of_reach(what, from)) }
     }
 
     fn free(&mut self) -> Result<()> {
         let address = self.address;
         match self.kind {
-            Kind::Empty | Kind::Global => return Ok(()),
+            Kind::Empty | Kind::Global(_) => return Ok(()),
             Kind::Pooled => {
                 // SAFETY: the memory is ours, and the stream is behind all its uses.
                 let free = |stream| unsafe { call!(cuMemFreeAsync(address, stream)) };

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 
-use super::Region;
+use super::gate::Pass;
+use super::{Access, Region};
 use crate::{Error, Result};
 
 /// Memory that the host and kernels use at the same time, by atomic operations alone.
@@ -24,14 +25,21 @@ use crate::{Error, Result};
 /// // SAFETY: each thread adds 1 to the first element, atomically and at system scope.
 /// unsafe { stream.launch(&count, cuda_rs::LaunchConfig::new(1, 32), (&shared,)) }?;
 /// shared[0].fetch_add(10, Relaxed);
+/// drop(shared);
 /// assert_eq!(counter.read()?[0], 42);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Atomics<'a, T: AtomicElement> {
     pub(crate) region: Region<'a>,
-    cells: &'a [T::Atomic],
+    cells: *const [T::Atomic],
+    _pass: Pass<'a>,
 }
+
+// SAFETY: the view gives out only shared references to atomics.
+unsafe impl<T: AtomicElement> Send for Atomics<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: AtomicElement> Sync for Atomics<'_, T> {}
 
 /// An integer that both the host and devices have atomic operations for.
 ///
@@ -56,19 +64,16 @@ atomic_elements!(i32: AtomicI32, u32: AtomicU32, i64: AtomicI64, u64: AtomicU64)
 impl<'a, T: AtomicElement> Atomics<'a, T> {
     /// # Safety
     ///
-    /// The region is initialised and open to the host at `host` for `'a`, and for that long Rust
-    /// code reaches it through atomics of this size alone.
+    /// The region is initialised and open to the host at `host` for `'a`, and for that long its
+    /// owner is borrowed exclusively.
     pub(crate) unsafe fn new(region: Region<'a>, host: u64) -> Result<Self> {
         let first = host as *const T::Atomic;
         if !first.is_aligned() {
             return Err(Error::invalid("the memory is not aligned for atomics of this size"));
         }
-        let cells = match region.len {
-            0 => &[],
-            // SAFETY: an atomic has its integer's size, and the caller vouches for the rest.
-            len => unsafe { std::slice::from_raw_parts(first, len) },
-        };
-        Ok(Self { region, cells })
+        let first = if region.len == 0 { std::ptr::dangling() } else { first };
+        let cells = std::ptr::slice_from_raw_parts(first, region.len);
+        Ok(Self { region, cells, _pass: region.allocation.open_view(Access::Atomic)? })
     }
 }
 
@@ -76,6 +81,8 @@ impl<T: AtomicElement> Deref for Atomics<'_, T> {
     type Target = [T::Atomic];
 
     fn deref(&self) -> &Self::Target {
-        self.cells
+        // SAFETY: an atomic has its integer's size. The view waited for all other uses, and its borrow
+        // and its pass keep them out.
+        unsafe { &*self.cells }
     }
 }

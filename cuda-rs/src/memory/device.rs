@@ -1,13 +1,16 @@
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::allocation::refused;
+use super::gate::Gate;
 use super::order::Usage;
 use super::slice::slicing;
 use super::{
     Allocation, CopySource, HasRegion, Kind, Memory, MemoryMut, Region, bytes_for, extent,
 };
+use crate::stream::dropped_after_callbacks;
 use crate::{Result, Stream};
 
 /// Initialised elements in a device's memory.
@@ -24,7 +27,7 @@ use crate::{Result, Stream};
 /// ```
 #[derive(Debug)]
 pub struct DeviceBuffer<T> {
-    allocation: Allocation,
+    allocation: Arc<Allocation>,
     len: usize,
     _elements: PhantomData<T>,
 }
@@ -55,7 +58,7 @@ impl Stream {
         self.alloc(from.source().len)?.copy_from(self, from)
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Allocation> {
+    fn allocate(&self, bytes: usize) -> Result<Arc<Allocation>> {
         let context = self.context();
         if bytes == 0 {
             return Ok(Allocation::empty(context));
@@ -71,7 +74,8 @@ impl Stream {
         // SAFETY: `self` keeps the stream alive.
         let address = unsafe { get!(cuMemAllocAsync(_, bytes, self.0.raw())) };
         let (address, usage) = (address.map_err(refused(bytes))?, Usage::born_on(&self.0));
-        Ok(Allocation { address, kind: Kind::Pooled, usage, context: context.clone() })
+        let (kind, gate) = (Kind::Pooled, Gate::default());
+        Ok(Arc::new(Allocation { address, kind, usage, gate, context: context.clone() }))
     }
 }
 
@@ -106,6 +110,8 @@ impl<T: Pod> UninitBuffer<T> {
         self.0
     }
 }
+
+dropped_after_callbacks!(impl<T> for DeviceBuffer<T>, |buffer| buffer.allocation);
 
 impl<T> HasRegion for DeviceBuffer<T> {
     #[inline]

@@ -13,49 +13,76 @@ impl Stream {
             return Ok(());
         }
         self.0.submit(&[region.used(Access::Write)], || {
-            // SAFETY: the region has room for that many elements, and is borrowed exclusively.
-            unsafe { repeat(self.0.raw(), region.address, pattern, region.len) }
+            // SAFETY: the strokes lie in the region, which is borrowed exclusively.
+            Stroke::filling(region.address, pattern, region.len)
+                .try_for_each(|stroke| unsafe { stroke.queue(self.0.raw()) })
         })
     }
 }
 
-/// Queues writing `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so
-/// anything else is written once, piece by piece, and then doubled by copies.
-///
-/// # Safety
-///
-/// `stream` is alive and current, and may write that many bytes at `address`.
-unsafe fn repeat(stream: CUstream, address: u64, pattern: &[u8], count: usize) -> Result<()> {
-    let fits = |width: &usize| address % *width as u64 == 0 && pattern.len() % width == 0;
-    let mut widths = [1, 2, 4].into_iter().filter(fits);
-    let repeats = |width: &usize| pattern.chunks(*width).all(|piece| piece == &pattern[..*width]);
-    let set = |at: u64, piece: &[u8], times: usize| {
-        // SAFETY: each call below stays within the caller's bytes, aligned to the piece's size.
+/// One of the driver's operations that make up a fill.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Stroke {
+    /// Repeats the first `width` bytes of `value`, which are 1, 2 or 4.
+    Set {
+        to: u64,
+        value: u32,
+        width: usize,
+        count: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+}
+
+impl Stroke {
+    /// What writes `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so anything
+    /// else is written once, piece by piece, and then doubled by copies.
+    pub fn filling(address: u64, pattern: &[u8], count: usize) -> impl Iterator<Item = Self> {
+        let fits = |width: &usize| address % *width as u64 == 0 && pattern.len() % width == 0;
+        let widths = || [4, 2, 1].into_iter().filter(fits);
+        let repeats =
+            |width: &usize| pattern.chunks(*width).all(|piece| piece == &pattern[..*width]);
+        let total = pattern.len() * count;
+        // The bytes that are set, the width of their pieces, and how often each is repeated.
+        let (set, width, times) = match widths().find(repeats) {
+            Some(width) => (width, width, total / width),
+            None => (pattern.len(), widths().next().unwrap_or(1), 1),
+        };
+        let pieces = pattern[..set.min(total)].chunks(width).zip((address..).step_by(width));
+        let sets = pieces.map(move |(piece, to)| {
+            let value = piece.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte));
+            Self::Set { to, value, width, count: times }
+        });
+        let done = std::iter::successors(Some(set * times), |done| done.checked_mul(2));
+        let copy = move |done: usize| Self::Copy {
+            to: address + done as u64,
+            from: address,
+            bytes: done.min(total - done),
+        };
+        sets.chain(done.take_while(move |&done| done < total).map(copy))
+    }
+
+    /// # Safety
+    ///
+    /// `stream` is alive and current, and may write all that the stroke touches.
+    unsafe fn queue(self, stream: CUstream) -> Result<()> {
+        // SAFETY: the caller vouches for the memory, which `filling` has kept aligned.
         unsafe {
-            match *piece {
-                [a, b, c, d] => {
-                    call!(cuMemsetD32Async(at, u32::from_ne_bytes([a, b, c, d]), times, stream))
+            match self {
+                Self::Set { to, value, width: 4, count } => {
+                    call!(cuMemsetD32Async(to, value, count, stream))
                 }
-                [a, b] => call!(cuMemsetD16Async(at, u16::from_ne_bytes([a, b]), times, stream)),
-                _ => call!(cuMemsetD8Async(at, piece[0], times, stream)),
+                Self::Set { to, value, width: 2, count } => {
+                    call!(cuMemsetD16Async(to, value as u16, count, stream))
+                }
+                Self::Set { to, value, count, .. } => {
+                    call!(cuMemsetD8Async(to, value as u8, count, stream))
+                }
+                Self::Copy { to, from, bytes } => call!(cuMemcpyAsync(to, from, bytes, stream)),
             }
         }
-    };
-
-    let total = pattern.len() * count;
-    if let Some(width) = widths.clone().find(repeats) {
-        return set(address, &pattern[..width], total / width);
     }
-    let width = widths.next_back().unwrap_or(1);
-    for (at, piece) in (address..).step_by(width).zip(pattern.chunks(width)) {
-        set(at, piece, 1)?;
-    }
-    let mut done = pattern.len();
-    while done < total {
-        let bytes = done.min(total - done);
-        // SAFETY: both ranges lie within the caller's bytes, and do not overlap.
-        unsafe { call!(cuMemcpyAsync(address + done as u64, address, bytes, stream)) }?;
-        done += bytes;
-    }
-    Ok(())
 }

@@ -2,6 +2,7 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use cuda_sys::{
@@ -9,10 +10,11 @@ use cuda_sys::{
 };
 
 use super::allocation::refused;
-use super::attach::{Attachment, Hold, Side};
+use super::gate::Pass;
 use super::slice::slicing;
+use super::{Access, bytes_for, extent};
 use super::{Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Region};
-use super::{bytes_for, extent};
+use crate::stream::dropped_after_callbacks;
 use crate::{Context, Device, Result, attribute};
 
 /// Elements that both the host and a device can reach: pinned, managed or pageable memory.
@@ -32,7 +34,7 @@ use crate::{Context, Device, Result, attribute};
 /// ```
 #[derive(Debug)]
 pub struct HostBuffer<T> {
-    allocation: Allocation,
+    allocation: Arc<Allocation>,
     len: usize,
     _elements: PhantomData<T>,
 }
@@ -40,9 +42,9 @@ pub struct HostBuffer<T> {
 /// The elements of a [`HostBuffer`], for the host to read.
 #[derive(Debug)]
 pub struct View<'a, T> {
-    /// Not a reference, which would have to stay readable after the hold has been dropped.
-    elements: *const [T],
-    _hold: Option<Hold<'a>>,
+    /// Not a reference, which would have to stay readable after the pass has been dropped.
+    elements: *mut [T],
+    _pass: Pass<'a>,
 }
 
 // SAFETY: a view gives out `&[T]` and nothing else.
@@ -52,9 +54,7 @@ unsafe impl<T: Sync> Sync for View<'_, T> {}
 
 /// The elements of a [`HostBuffer`], for the host to read and write.
 #[derive(Debug)]
-pub struct ViewMut<'a, T> {
-    elements: &'a mut [T],
-}
+pub struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut [T]>);
 
 impl Context {
     /// `len` zeros in page-locked host memory, which copies use at full speed and asynchronously.
@@ -77,7 +77,7 @@ impl Context {
     pub fn managed<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.device().require(attribute::MANAGED_MEMORY, "a managed buffer")?;
         let concurrent = self.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)?;
-        let kind = Kind::Managed((!concurrent).then(Attachment::on_host));
+        let kind = Kind::Managed { concurrent };
         // Global memory is closed to the host while any device without that access runs a kernel.
         let global = Device::all_share_managed_memory()?;
         let flags = if global { CU_MEM_ATTACH_GLOBAL } else { CU_MEM_ATTACH_HOST }.0 as _;
@@ -135,19 +135,13 @@ impl<T: Pod> HostBuffer<T> {
     /// A device may go on reading it meanwhile. The exception is managed memory on a device without
     /// concurrent managed access, where such work fails with [`Error::InUse`](crate::Error::InUse).
     pub fn read(&self) -> Result<View<'_, T>> {
-        let _hold = self.allocation.hold(Side::Host)?;
-        self.allocation.usage.await_writes()?;
-        Ok(View { elements: self.elements(), _hold })
+        Ok(View { elements: self.elements(), _pass: self.allocation.open_view(Access::Read)? })
     }
 
     /// Waits for all work that uses the buffer, and lends its elements.
     pub fn write(&mut self) -> Result<ViewMut<'_, T>> {
-        self.allocation.drop_forgotten_holds();
-        self.allocation.usage.await_all(false)?;
-        self.allocation.hold(Side::Host)?;
-        // SAFETY: the elements are initialised and open to the host. No work uses them now, and
-        // none can be queued while `self` is borrowed.
-        Ok(ViewMut { elements: unsafe { &mut *self.elements() } })
+        let _pass = self.allocation.open_view(Access::Write)?;
+        Ok(ViewMut(View { elements: self.elements(), _pass }, PhantomData))
     }
 
     /// Waits for all work that uses the buffer, and lends its elements as atomics, which the host
@@ -162,14 +156,12 @@ impl<T: Pod> HostBuffer<T> {
         let device = self.allocation.context.device();
         match self.allocation.kind {
             Kind::Pinned => device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?,
-            Kind::Managed(_) => {
+            Kind::Managed { .. } => {
                 device.require(attribute::CONCURRENT_MANAGED_ACCESS, "managed atomics")?;
             }
             _ => {}
         }
-        self.allocation.await_atomics()?;
-        // SAFETY: the elements are initialised and open to both sides. No work uses them now, and
-        // while `self` is borrowed only the view leads to them.
+        // SAFETY: the elements are initialised and open to both sides, and `self` is borrowed exclusively.
         unsafe { Atomics::new(self.region(), self.allocation.address) }
     }
 
@@ -178,6 +170,8 @@ impl<T: Pod> HostBuffer<T> {
         ptr::slice_from_raw_parts_mut(first.as_ptr(), self.len)
     }
 }
+
+dropped_after_callbacks!(impl<T> for HostBuffer<T>, |buffer| buffer.allocation);
 
 impl<T> HasRegion for HostBuffer<T> {
     #[inline]
@@ -196,8 +190,8 @@ impl<T> Deref for View<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the elements are initialised, and held open to the host. `read` waited for all
-        // that writes them, and no more can be queued while the buffer is borrowed.
+        // SAFETY: the elements are initialised, and held open to the host. The view waited for all
+        // that writes them, and its borrow and its pass let no more be queued.
         unsafe { &*self.elements }
     }
 }
@@ -206,12 +200,13 @@ impl<T> Deref for ViewMut<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        self.elements
+        &self.0
     }
 }
 
 impl<T> DerefMut for ViewMut<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        self.elements
+        // SAFETY: as for any view; this one also waited for reads, and keeps them out.
+        unsafe { &mut *self.0.elements }
     }
 }

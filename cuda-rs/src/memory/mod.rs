@@ -1,14 +1,16 @@
 mod allocation;
 mod atomics;
-mod attach;
 mod copy;
 mod device;
 mod fill;
+mod gate;
 mod host;
 mod order;
 mod pointer;
 mod slice;
 mod submit;
+
+use std::sync::Arc;
 
 pub(crate) use allocation::{Allocation, Kind, bytes_for};
 pub use atomics::{AtomicElement, Atomics};
@@ -16,6 +18,8 @@ use bytemuck::Pod;
 pub use copy::{CopyDestination, CopySource};
 use cuda_sys::CUdeviceptr;
 pub use device::{DeviceBuffer, UninitBuffer};
+pub(crate) use fill::Stroke;
+pub(crate) use gate::Captured;
 pub use host::{HostBuffer, View, ViewMut};
 pub(crate) use order::Access;
 pub use pointer::{MemoryKind, PointerInfo};
@@ -42,14 +46,14 @@ pub trait HasRegion {
 /// Some elements of an allocation.
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
-    pub(crate) allocation: &'a Allocation,
+    pub(crate) allocation: &'a Arc<Allocation>,
     pub(crate) address: CUdeviceptr,
     pub(crate) len: usize,
 }
 
 impl<'a> Region<'a> {
     #[inline]
-    pub(crate) fn whole(allocation: &'a Allocation, len: usize) -> Self {
+    pub(crate) fn whole(allocation: &'a Arc<Allocation>, len: usize) -> Self {
         Self { allocation, address: allocation.address, len }
     }
 

@@ -6,7 +6,8 @@
 //!
 //! The borrow rules do the rest. A write needs `&mut`, so only reads run at the same time, and
 //! they never need to wait for each other. A use is noted after it is submitted and before its
-//! borrow ends, so the next write knows of every one.
+//! borrow ends, so the next write knows of every one. Graphs have no borrows, so for their buffers
+//! the [gate](super::gate) stands in.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,8 +16,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use cuda_sys::CUstream;
 
 use crate::driver::{insist, lock};
-use crate::stream::{Queue, Ticket};
-use crate::{Context, Event, Result};
+use crate::stream::{Marker, Queue, Ticket};
+use crate::{Context, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -32,7 +33,7 @@ struct Mark {
     queue: Arc<Queue>,
     ticket: Ticket,
     /// An event at or after the use. With none, waiting for the use means waiting for the stream.
-    event: Option<Arc<Event>>,
+    event: Option<Arc<Marker>>,
 }
 
 /// The last use on each of some streams, in the order of the streams' ids.
@@ -104,7 +105,7 @@ impl Usage {
         queue: &Arc<Queue>,
         access: Access,
         ticket: Ticket,
-        event: &mut Option<Arc<Event>>,
+        event: &mut Option<Arc<Marker>>,
     ) {
         if !self.is_only_on(queue) {
             self.note_visit(queue, access, ticket, event);
@@ -120,14 +121,14 @@ impl Usage {
         queue: &Arc<Queue>,
         access: Access,
         ticket: Ticket,
-        event: &mut Option<Arc<Event>>,
+        event: &mut Option<Arc<Marker>>,
     ) {
         let mut state = self.state();
         let travelling = state.events_due > 0;
         state.events_due = state.events_due.saturating_sub(1);
         if travelling && event.is_none() {
             // If this fails, the mark still stands for the whole stream.
-            *event = Event::record(queue, false).ok().map(Arc::new);
+            *event = Marker::record(queue, false).ok().map(Arc::new);
         }
         let mark = Mark { queue: queue.clone(), ticket, event: event.clone() };
         match access {
@@ -155,7 +156,8 @@ impl Usage {
     }
 
     /// Blocks until no work uses the memory. With `atomics`, the uses that follow may be atomic.
-    pub fn await_all(&mut self, atomics: bool) -> Result<()> {
+    /// The caller sees to it that no use comes meanwhile.
+    pub fn await_all(&self, atomics: bool) -> Result<()> {
         self.await_device()?;
         let mut state = self.state();
         state.set_writer(None);
@@ -283,7 +285,7 @@ impl Mark {
     unsafe fn hold_up(&mut self, stream: CUstream) -> Result<()> {
         let event = match &self.event {
             Some(event) => event,
-            None => self.event.insert(Arc::new(Event::record(&self.queue, false)?)),
+            None => self.event.insert(Arc::new(Marker::record(&self.queue, false)?)),
         };
         // SAFETY: the caller vouches for the stream.
         unsafe { event.hold_up(stream) }

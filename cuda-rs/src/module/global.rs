@@ -1,9 +1,10 @@
 use std::marker::PhantomData;
 use std::slice;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::Module;
+use super::{Module, WeakModule};
 use crate::driver::{c_string, lock};
 use crate::memory::{Allocation, HasRegion, Kind, Region, bytes_for};
 use crate::{
@@ -27,7 +28,7 @@ use crate::{
 #[derive(Debug)]
 pub struct Global<T> {
     /// `Some` until it goes back to the module, which keeps its record of uses for the next handle.
-    allocation: Option<Allocation>,
+    allocation: Option<Arc<Allocation>>,
     module: Module,
     _value: PhantomData<T>,
 }
@@ -49,8 +50,9 @@ impl Module {
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
+        let kind = Kind::Global(WeakModule(Arc::downgrade(&self.0)));
         // SAFETY: it is kept in the module, or beside it.
-        let adopt = || Some(unsafe { Allocation::adopt(self.context(), address, Kind::Global) });
+        let adopt = || Some(unsafe { Allocation::adopt(self.context(), address, kind) });
         let allocation = lock(&self.0.globals).entry(address).or_insert_with(adopt).take();
         if allocation.is_none() {
             return Err(Error::InUse { reason: "another handle of this global is alive" });
@@ -97,9 +99,7 @@ impl<T: Pod> Global<T> {
         if size_of::<T>() % width != 0 {
             return Err(Error::invalid("the global is not a whole number of atomics of this size"));
         }
-        self.allocation.as_mut().map_or(Ok(()), Allocation::await_atomics)?;
-        // SAFETY: the global is managed and initialised. No copy uses it now, and while its one
-        // handle is borrowed only the view leads to it.
+        // SAFETY: the global is managed and initialised, and its one handle is borrowed exclusively.
         unsafe { Atomics::new(Region { len: size_of::<T>() / width, ..self.region() }, host) }
     }
 }

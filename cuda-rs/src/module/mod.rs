@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
@@ -12,6 +12,7 @@ pub use global::Global;
 use crate::driver::{Handle, insist, text_in};
 use crate::image::{self, Architecture, Image, Signatures, Slot};
 use crate::memory::Allocation;
+use crate::stream::dropped_after_callbacks;
 use crate::{Code, Compiled, ComputeCapability, Context, Embedded, Error, Result, driver_version};
 
 /// Device code that is loaded into a context. Clones share it.
@@ -21,6 +22,16 @@ use crate::{Code, Compiled, ComputeCapability, Context, Embedded, Error, Result,
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
+/// How a global, which its module holds, leads back to it.
+#[derive(Debug)]
+pub(crate) struct WeakModule(Weak<Inner>);
+
+impl WeakModule {
+    pub fn upgrade(&self) -> Option<Module> {
+        self.0.upgrade().map(Module)
+    }
+}
+
 #[derive(Debug)]
 struct Inner {
     raw: Handle<CUmod_st>,
@@ -29,7 +40,7 @@ struct Inner {
     /// C++ names, each with the symbol that stands for it.
     names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
-    globals: Mutex<HashMap<u64, Option<Allocation>>>,
+    globals: Mutex<HashMap<u64, Option<Arc<Allocation>>>>,
 }
 
 impl Context {
@@ -165,6 +176,8 @@ fn mismatch(
         format!("The image has code for {}, and the device is sm_{major}{minor}.", has.join(", "))
     })
 }
+
+dropped_after_callbacks!(impl for Module, |module| module.0);
 
 impl Module {
     /// Its context.

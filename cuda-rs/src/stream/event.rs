@@ -3,9 +3,9 @@ use std::time::Duration;
 
 use cuda_sys::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CUevent_st, CUstream};
 
-use super::{Queue, Ticket};
+use super::{Queue, Ticket, dropped_after_callbacks};
 use crate::driver::{Handle, insist, lock};
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// A point in a stream's work, from [`Stream::record`](crate::Stream::record).
 ///
@@ -18,7 +18,46 @@ use crate::{Error, Result};
 /// ```
 #[derive(Debug)]
 #[doc(alias = "CUevent")]
-pub struct Event {
+pub struct Event(pub(super) Arc<Marker>);
+
+dropped_after_callbacks!(impl for Event, |event| event.0);
+
+impl Event {
+    pub(super) fn context(&self) -> &Context {
+        &self.0.queue.context
+    }
+
+    /// Blocks until the event has happened.
+    #[doc(alias = "cuEventSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Whether the event has happened.
+    #[doc(alias = "cuEventQuery")]
+    pub fn is_done(&self) -> Result<bool> {
+        self.0.is_done()
+    }
+
+    /// Waits for both events, and gives the device's time between them, to about half a
+    /// microsecond. It is zero if `start` came later.
+    #[doc(alias = "cuEventElapsedTime")]
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        if self.context() != start.context() {
+            return Err(Error::invalid("events of two contexts have no common clock"));
+        }
+        start.synchronize()?;
+        self.synchronize()?;
+        let _current = self.context().enter()?;
+        // SAFETY: both events are alive.
+        let milliseconds = unsafe { get!(cuEventElapsedTime(_, start.0.raw.0, self.0.raw.0)) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}
+
+/// A driver's event that has been recorded.
+#[derive(Debug)]
+pub(crate) struct Marker {
     raw: Handle<CUevent_st>,
     queue: Arc<Queue>,
     ticket: Ticket,
@@ -26,7 +65,7 @@ pub struct Event {
     timed: bool,
 }
 
-impl Event {
+impl Marker {
     pub(crate) fn record(queue: &Arc<Queue>, timed: bool) -> Result<Self> {
         let _current = queue.context.enter()?;
         let spare = if timed { None } else { lock(&queue.spare_events).pop() };
@@ -43,33 +82,14 @@ impl Event {
         Ok(event)
     }
 
-    /// Blocks until the event has happened.
-    #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the event alive.
         self.queue.wait(self.ticket, || unsafe { call!(cuEventSynchronize(self.raw.0)) })
     }
 
-    /// Whether the event has happened.
-    #[doc(alias = "cuEventQuery")]
     pub fn is_done(&self) -> Result<bool> {
         // SAFETY: `self` keeps the event alive.
         self.queue.observe(self.ticket, || unsafe { call!(cuEventQuery(self.raw.0)) })
-    }
-
-    /// Waits for both events, and gives the device's time between them, to about half a
-    /// microsecond. It is zero if `start` came later.
-    #[doc(alias = "cuEventElapsedTime")]
-    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
-        if self.queue.context != start.queue.context {
-            return Err(Error::invalid("events of two contexts have no common clock"));
-        }
-        start.synchronize()?;
-        self.synchronize()?;
-        let _current = self.queue.context.enter()?;
-        // SAFETY: both events are alive.
-        let milliseconds = unsafe { get!(cuEventElapsedTime(_, start.raw.0, self.raw.0)) }?;
-        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
     /// Makes the later work of `stream` wait for this event.
@@ -83,7 +103,7 @@ impl Event {
     }
 }
 
-impl Drop for Event {
+impl Drop for Marker {
     fn drop(&mut self) {
         if !self.timed {
             lock(&self.queue.spare_events).push(Handle(self.raw.0));

@@ -1,9 +1,14 @@
 mod event;
+mod future;
+mod notify;
 mod queue;
 
 use std::sync::Arc;
 
 pub use event::Event;
+pub(crate) use event::Marker;
+pub use future::{Done, Download};
+pub(crate) use notify::{dropped_after_callbacks, in_callback, put_off};
 pub(crate) use queue::{Queue, Ticket};
 
 use crate::{Context, Result};
@@ -21,11 +26,28 @@ impl Context {
     /// A new stream.
     #[doc(alias = "cuStreamCreate")]
     pub fn stream(&self) -> Result<Stream> {
-        Ok(Stream(Arc::new(Queue::new(self)?)))
+        self.stream_with_priority(0)
+    }
+
+    /// A new stream, whose kernels go before those of streams with a higher number. The usual priority
+    /// is 0 and more urgent ones are negative; one that the device lacks becomes the nearest.
+    #[doc(alias = "cuStreamCreateWithPriority")]
+    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
+        Ok(Stream(Arc::new(Queue::new(self, priority)?)))
     }
 }
 
+dropped_after_callbacks!(impl for Stream, |stream| stream.0);
+
 impl Stream {
+    /// The priority that it has been given.
+    #[doc(alias = "cuStreamGetPriority")]
+    pub fn priority(&self) -> Result<i32> {
+        let (_current, mut priority) = (self.context().enter()?, 0);
+        // SAFETY: `self` keeps the stream alive.
+        unsafe { call!(cuStreamGetPriority(self.0.raw(), &mut priority)) }.map(|()| priority)
+    }
+
     /// Its context.
     pub fn context(&self) -> &Context {
         &self.0.context
@@ -46,7 +68,7 @@ impl Stream {
     /// An event that happens when the work queued so far has finished.
     #[doc(alias("cuEventCreate", "cuEventRecord"))]
     pub fn record(&self) -> Result<Event> {
-        Event::record(&self.0, true)
+        Ok(Event(Arc::new(Marker::record(&self.0, true)?)))
     }
 
     /// Makes all later work on this stream wait for an event, of any stream or context.
@@ -54,6 +76,6 @@ impl Stream {
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _current = self.context().enter()?;
         // SAFETY: `self` keeps the stream alive.
-        unsafe { event.hold_up(self.0.raw()) }
+        unsafe { event.0.hold_up(self.0.raw()) }
     }
 }

@@ -1,8 +1,8 @@
 //! A driver's stream, with a record of how much of its work is known to have ended.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::{Arc, Mutex};
 
 use cuda_sys::{CUevent_st, CUstream, CUstream_st};
 
@@ -26,20 +26,20 @@ pub struct Queue {
     stretch: AtomicU64,
     /// The ticket of the latest work. Threads may race on it, as it only guides a guess.
     latest: AtomicU64,
-    finished: AtomicU64,
+    pub(super) finished: Arc<AtomicU64>,
     pub(super) spare_events: Mutex<Vec<Handle<CUevent_st>>>,
 }
 
 impl Queue {
-    pub(super) fn new(context: &Context) -> Result<Self> {
+    pub(super) fn new(context: &Context, priority: i32) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            raw: context.create_raw_stream()?,
+            raw: context.create_raw_stream(priority)?,
             context: context.clone(),
             stretch: AtomicU64::new(1),
             latest: AtomicU64::new(0),
-            finished: AtomicU64::new(0),
+            finished: Arc::default(),
             spare_events: Mutex::default(),
         })
     }

@@ -3,8 +3,10 @@
 
 pub mod ir;
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, OnceLock};
+use std::task::{Poll, Wake};
 
 use cuda_rs::*;
 
@@ -66,9 +68,31 @@ impl Rig {
         unsafe { stream.launch(&self.hold, ONE(), (&cells,)) }?;
         let result = body();
         cells[0].store(1, SeqCst);
+        drop(cells);
         assert_eq!(gate.read()?[1], 0, "the work waited for the stream that was held up");
         result
     }
+}
+
+/// The smallest executor. It fails if a future is woken before it is ready.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    struct Alarm(SyncSender<()>);
+    impl Wake for Alarm {
+        fn wake(self: Arc<Self>) {
+            let _ = self.0.try_send(());
+        }
+    }
+    let (alarm, woken) = sync_channel(1);
+    let (waker, mut future) = (Arc::new(Alarm(alarm)).into(), std::pin::pin!(future));
+    for _ in 0..2 {
+        match future.as_mut().poll(&mut std::task::Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => {
+                woken.recv_timeout(std::time::Duration::from_secs(20)).expect("no wake came")
+            }
+        }
+    }
+    panic!("the future was woken before it was ready");
 }
 
 /// Asserts that a result is an error of some variant, with some words in its message.

@@ -42,10 +42,22 @@ fn faulty_ir_gets_a_hint_and_the_process_survives() {
             Compile,
             "must state its data layout"
         );
+        assert_fails!(
+            compile(&head.replace("i64:64:64", "i64:64:46"), ir::TWICE_IR),
+            InvalidImage,
+            "\"i64:64:46\""
+        );
         assert_fails!(compile(&head, early), Compile, "dominate", "used before its definition");
     }
     let opaque = ir::module("define void @f(ptr %p) {\n store i32 1, ptr %p\n ret void\n}");
     assert_fails!(opaque.compile(AMPERE), Compile, "expected type", "Opaque pointers need 10.0");
+}
+
+#[test]
+fn a_function_that_is_declared_but_never_called_is_no_fault() {
+    assert!(
+        Source::ptx(format!("{}\n.extern .func idle();", ir::TWICE_PTX)).compile(AMPERE).is_ok()
+    );
 }
 
 #[test]

@@ -106,6 +106,22 @@ fn included_files_are_followed_to_any_depth_and_may_be_hidden_by_new_ones() {
 }
 
 #[test]
+fn each_link_to_one_header_is_followed_to_its_own_neighbours() {
+    let desk = Desk::new();
+    desk.write("shared.h", "#include \"v.h\"");
+    for (dir, text) in [("a", ""), ("b", "#define VALUE 1")] {
+        desk.write(&format!("{dir}/v.h"), text);
+        std::os::unix::fs::symlink(desk.path("shared.h"), desk.path(&format!("{dir}/c.h")))
+            .unwrap();
+    }
+    let source = Source::cuda("#include <a/c.h>\n#include <b/c.h>\n__device__ int value = VALUE;");
+    let program = desk.program(source.include_dir(desk.path("")));
+    assert_eq!(value(&program), "1");
+    desk.write("b/v.h", "#define VALUE 2");
+    assert_eq!(value(&program), "2");
+}
+
+#[test]
 fn what_reads_files_that_cannot_be_listed_is_not_kept() {
     let desk = Desk::new();
     desk.write("v.h", "#define VALUE 1");

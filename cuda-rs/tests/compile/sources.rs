@@ -16,6 +16,7 @@ fn as_saved(text: &str, comment: &str) -> Vec<Vec<u8>> {
         windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         [comment.as_bytes(), b" caf\xe9\n", text.as_bytes()].concat(),
         text.trim_end().into(),
+        format!("{comment} old\n{text}").replace('\n', "\r").into(),
         format!("{text}\0").into(),
     ]
 }

@@ -5,6 +5,8 @@
 mod common;
 
 mod devices;
+mod futures;
+mod graphs;
 mod launch;
 mod memory;
 mod modules;

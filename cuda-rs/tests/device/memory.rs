@@ -132,6 +132,7 @@ fn atomics_are_lent_exactly_where_the_device_allows() -> Result<()> {
                 unsafe { stream.launch(&count, LaunchConfig::new(4, 250), (&cells,)) }?;
             }
             (0..1000).for_each(|_| _ = cells[0].fetch_add(1, Relaxed));
+            drop(cells);
             Ok(buffer.read()?[0])
         });
         match rig.gpu.device().attribute(feature)? {

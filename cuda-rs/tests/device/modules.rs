@@ -73,6 +73,7 @@ fn a_global_has_one_handle_and_one_record_of_uses() -> Result<()> {
         rig.stall(&rig.stream)?;
         rig.stream.launch(&count, ONE(), (&cells,))?;
     }
+    drop(cells);
     drop(total);
     assert_eq!(other.download(&rig.module.global::<u64>("total")?)?, [1]);
     Ok(())

@@ -1,6 +1,7 @@
 //! Random programs over several streams, contexts and threads, held against a sequential model.
 //!
-//! The simulator's unkind order makes a missing wait show. On a GPU, short stalls stand in for it.
+//! The simulator's unkind order makes a missing wait show. On a GPU, short stalls stand in for it,
+//! and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many.
 
 use std::mem::forget;
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::thread;
 use cuda_rs::*;
 use fastrand::Rng;
 
-use crate::common::{ONE, Rig};
+use crate::common::{ONE, Rig, block_on};
 
 const LEN: usize = 48;
 
@@ -65,7 +66,17 @@ impl Buffer {
     }
 }
 
+fn sum_of(a: &Buffer, b: &Buffer) -> Vec<u32> {
+    a.model.iter().zip(&b.model).map(|(x, y)| x.wrapping_add(*y)).collect()
+}
+
 impl Actor<'_> {
+    /// `Stream::replay` asks that no other context is at work. The variable shows why.
+    fn may_replay(&self) -> bool {
+        self.streams.iter().all(|(context, _)| *context == 0)
+            || std::env::var_os("RANDOM_GRAPHS_BESIDE_CONTEXTS").is_some()
+    }
+
     fn run(&mut self, steps: usize) -> Result<()> {
         (0..steps).try_for_each(|_| self.step())
     }
@@ -83,7 +94,7 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        match (self.random.u8(..40), &mut target.storage) {
+        match (self.random.u8(..52), &mut target.storage) {
             (0..3, _) => {
                 stream.fill(&mut target.part_mut(range.clone())?, value)?;
                 target.model[range].fill(value);
@@ -95,8 +106,7 @@ impl Actor<'_> {
             (9..20, _) => {
                 let (x, y) = (a.part(0..LEN)?, b.part(0..LEN)?);
                 tools.rig.add(&stream, (&x, &y), &mut target.part_mut(0..LEN)?, LEN as u32)?;
-                target.model =
-                    a.model.iter().zip(&b.model).map(|(x, y)| x.wrapping_add(*y)).collect();
+                target.model = sum_of(a, b);
             }
             (20, _) => a.check(&stream, false)?,
             (21 | 22, _) => a.check(&stream, true)?,
@@ -105,9 +115,10 @@ impl Actor<'_> {
                 assert_eq!(*view, target.model);
                 (view[start], target.model[start]) = (value, value);
             }
-            (26..29, Storage::Host(buffer)) => match buffer.atomics() {
-                Err(Error::Unsupported { .. }) => forget(buffer.read()?),
-                cells => {
+            (26..29, Storage::Host(buffer)) => {
+                forget(buffer.read()?);
+                let cells = buffer.atomics();
+                if !matches!(cells, Err(Error::Unsupported { .. })) {
                     let cells = cells?;
                     for (context, stream) in &self.streams[slot..] {
                         // SAFETY: the kernel adds to the first cell, atomically.
@@ -117,7 +128,7 @@ impl Actor<'_> {
                     let launches = (self.streams.len() - slot) as u32;
                     target.model[0] = target.model[0].wrapping_add(value).wrapping_add(launches);
                 }
-            },
+            }
             // A view is a borrowed slice that the driver knows to be pinned or managed.
             (29 | 30, Storage::Host(buffer)) => {
                 let mut view = buffer.write()?;
@@ -130,6 +141,43 @@ impl Actor<'_> {
                 forget(target);
                 return Ok(());
             }
+            (40..43 | 45.., _) if self.may_replay() => {
+                // The graph is dropped under its replay.
+                let (x, y) = (a.part(0..LEN)?, b.part(0..LEN)?);
+                let (sum, config) = (&tools.rig.sum, LaunchConfig::new(1, 32));
+                let captured = stream.context().capture(|capture| {
+                    let mut side = capture.fork();
+                    capture.launch(
+                        sum,
+                        config,
+                        (&x, &y, &mut target.part_mut(0..LEN)?, LEN as u32),
+                    )?;
+                    let mut part = target.part_mut(range.clone())?;
+                    match value % 3 {
+                        0 => side.fill(&mut part, value),
+                        1 => side.copy(&x.slice(..LEN / 2)?, &mut part),
+                        _ => Ok(()),
+                    }
+                });
+                if !matches!(
+                    captured,
+                    Err(Error::Unreachable { .. } | Error::InvalidArgument { .. })
+                ) {
+                    // SAFETY: the kernel keeps to `LEN` elements of each buffer.
+                    unsafe { stream.replay(&mut captured?.0) }?;
+                    target.model = sum_of(a, b);
+                    match value % 3 {
+                        0 => target.model[range].fill(value),
+                        1 => target.model[range].copy_from_slice(&a.model[..LEN / 2]),
+                        _ => {}
+                    }
+                }
+            }
+            (43, _) if value % 2 == 0 => block_on(stream.done())?,
+            (43, _) if value % 3 == 0 => {
+                assert_eq!(block_on(stream.download_async(&a.part(0..LEN)?))?, a.model)
+            }
+            (43, _) => forget(stream.record()?.done()),
             (35, _) => self.streams[slot].1 = tools.rig.gpu.stream()?,
             (36, _) if value % 2 == 0 => stream.synchronize()?,
             (36, _) => _ = stream.record()?.is_done()?,
@@ -190,7 +238,8 @@ fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
         Ok(Tools { delay: rig.module.kernel("delay")?, count: rig.module.kernel("count")?, rig })
     };
     let tools = [equip(device.context()?)?, equip(device.create_context()?)?];
-    for seed in 0..40 {
+    let programs = std::env::var("RANDOM_PROGRAMS").map_or(60, |count| count.parse().unwrap());
+    for seed in 0..programs {
         println!("seed {seed}");
         let stream = |context: usize| Ok((context, tools[context].rig.gpu.stream()?));
         let streams =
@@ -204,6 +253,7 @@ fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
         };
         actor.run(150)?;
         actor.own.iter().try_for_each(|buffer| buffer.check(&tools[0].rig.stream, true))?;
+        tools[1].rig.gpu.synchronize()?;
     }
     Ok(())
 }

@@ -111,6 +111,23 @@ fn a_slice_or_a_list_does_not_outlive_its_buffer(mut g: Given) {
     (slice, list);
 }
 
+fn a_capture_takes_no_borrowed_slice(mut g: Given) {
+    let gpu = g.stream.context();
+    #[cfg(forbidden)] // E0277
+    gpu.capture(|capture| capture.copy(&[1u32], &mut g.device));
+}
+
+fn a_replay_is_unsafe(g: Given, mut graph: Graph) {
+    #[cfg(forbidden)] // E0133
+    g.stream.replay(&mut graph);
+}
+
+fn a_callback_borrows_nothing(g: Given) {
+    let local = 1;
+    #[cfg(forbidden)] // E0373
+    g.stream.callback(|| _ = local + 1);
+}
+
 struct Impostor;
 
 #[cfg(forbidden)] // E0277
@@ -123,5 +140,5 @@ impl Arg<Impostor> for u64 {}
 fn shareable<T: Send + Sync>() {}
 
 fn main() {
-    shareable::<(Given, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
+    shareable::<(Given, Graph, Done, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
 }

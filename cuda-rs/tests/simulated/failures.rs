@@ -6,7 +6,9 @@ use crate::common::{ONE, Rig, ptx};
 use crate::control;
 
 /// A call that frees is never tried again, as it may have taken effect. So its object leaks.
-const RELEASES: [&str; 8] = [
+const RELEASES: [&str; 10] = [
+    "cuGraphDestroy",
+    "cuGraphExecDestroy",
     "cuMemFree",
     "cuMemFreeAsync",
     "cuMemFreeHost",
@@ -31,6 +33,17 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(*managed.read()?, [21; 8]);
     assert_eq!(rig.module.global::<u32>("factor")?.get()?, 2);
     a.wait_for(&b.record()?)?;
+
+    if primary {
+        let (mut graph, ()) = rig.gpu.capture(|capture| {
+            capture.fork().fill(&mut pinned, 2)?;
+            capture.launch(&rig.sum, ONE(), (&input, &pinned, &mut output, 8)).map(drop)
+        })?;
+        // SAFETY: the kernel keeps to 8 elements.
+        unsafe { b.replay(&mut graph) }?;
+    }
+    crate::common::block_on(b.done())?;
+    assert_eq!(a.download(&output)?, [if primary { 22 } else { 42 }; 8]);
 
     // SAFETY: the kernel does nothing.
     unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;
@@ -83,9 +96,9 @@ fn no_failure_does_without_pools_or_concurrent_managed_access() {
 
 #[test]
 fn a_code_that_has_no_name_keeps_its_number() {
-    control::alone(&[("CUDA_SIM_FAIL", "cuStreamCreate:1:4321")], || {
+    control::alone(&[("CUDA_SIM_FAIL", "cuStreamCreateWithPriority:1:4321")], || {
         let error = Device::get(0).unwrap().context().unwrap().stream().unwrap_err();
         assert_eq!(error.code().map(Code::number), Some(4321));
-        assert_eq!(error.to_string(), "cuStreamCreate failed: CUDA error 4321");
+        assert_eq!(error.to_string(), "cuStreamCreateWithPriority failed: CUDA error 4321");
     });
 }

@@ -141,6 +141,17 @@ exports! {
         current().and(ensure(config.0 <= CU_FUNC_CACHE_PREFER_EQUAL.0))
     }
 
+    fn cuCtxGetLimit(value: Out<usize>, limit: CUlimit) {
+        let (state, id) = current()?;
+        value.set(state.contexts[&id].limits.get(&limit.0).copied().unwrap_or(first_limit(limit)?))
+    }
+
+    fn cuCtxSetLimit(limit: CUlimit, value: usize) {
+        let (mut state, id) = first_limit(limit).and(current())?;
+        state.contexts.entry(id).and_modify(|context| _ = context.limits.insert(limit.0, value));
+        Ok(())
+    }
+
     fn cuCtxSynchronize() {
         synchronize(current()?)
     }
@@ -150,11 +161,23 @@ exports! {
     }
 }
 
+fn first_limit(limit: CUlimit) -> Result<usize> {
+    match limit {
+        CU_LIMIT_STACK_SIZE => Ok(1 << 10),
+        CU_LIMIT_PRINTF_FIFO_SIZE => Ok(1 << 20),
+        CU_LIMIT_MALLOC_HEAP_SIZE => Ok(8 << 20),
+        _ => Err(CUDA_ERROR_UNSUPPORTED_LIMIT),
+    }
+}
+
 fn create(context: Out<Id>, flags: u32, device: CUdevice) -> Result {
     let (context, mut state) = (context.checked()?, started()?);
     let (ordinal, id) = (state.available(device)?, state.new_id());
     on_stack(|stack| stack.push(id))?;
-    state.contexts.insert(id, Context { ordinal, flags, retains: 1, fault: None });
+    state.contexts.insert(
+        id,
+        Context { ordinal, flags, limits: Default::default(), retains: 1, fault: None },
+    );
     context.set(id)
 }
 

@@ -26,7 +26,7 @@ exports! {
             *unkind = unkind.take().or(script.seed.map(fastrand::Rng::with_seed));
             for ordinal in 0..script.devices.len() {
                 let id = state.new_id();
-                state.contexts.insert(id, Context { ordinal, flags: 0, retains: 0, fault: None });
+                state.contexts.insert(id, Context { ordinal, flags: 0, limits: Default::default(), retains: 0, fault: None });
                 state.primary.push(id);
             }
         }

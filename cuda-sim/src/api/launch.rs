@@ -1,4 +1,5 @@
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use cuda_sim_ptx::{FaultKind, Launch};
 use cuda_sys::*;
@@ -8,16 +9,27 @@ use super::stream::Target;
 use crate::ffi::{In, array};
 use crate::module::Function;
 use crate::profile::Device;
-use crate::state::{self, Id};
+use crate::schedule::{Clock, Task};
+use crate::state::{self, Id, State};
 use crate::{Result, ensure};
 
-type Pointers = *const *const c_void;
+pub type Pointers = *const *const c_void;
 
-struct Shape {
-    grid: [u32; 3],
-    block: [u32; 3],
-    shared_bytes: u32,
-    cooperative: bool,
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub cooperative: bool,
+}
+
+/// A launch that has been checked, with a copy of its arguments.
+#[derive(Clone)]
+pub struct Kernel {
+    function: Function,
+    device: &'static Device,
+    shape: Shape,
+    params: Vec<u8>,
 }
 
 exports! {
@@ -62,45 +74,85 @@ exports! {
 /// `values` and `extra` are as `cuLaunchKernel` asks.
 unsafe fn launch(id: Id, shape: Shape, stream: Id, values: Pointers, extra: Pointers) -> Result {
     let mut target = Target::of(stream)?;
-    let function = target.state.function(id)?;
-    if function.context != target.context {
-        return Err(target
-            .state
-            .misuse(CUDA_ERROR_INVALID_HANDLE, "a kernel was launched in another context"));
-    }
-    let device = target.state.device_of(target.context);
-    shape.check(&function, device)?;
     // SAFETY: the caller vouches for both.
-    let params = unsafe { pack(&function.info().params, values, extra) }?;
-    let globals = target.state.modules[&function.module].globals.clone();
-    let seed = target.state.schedule.unkind.as_mut().map(|random| random.u64(..));
-
-    let tail = target.push(Some(Box::new(move |reach| {
-        if !state::lock().modules.contains_key(&function.module) {
-            let account =
-                format!("the module of {} was unloaded before it had run", function.info().name);
-            return Err((CUDA_ERROR_INVALID_PC, account));
-        }
-        let launch = Launch {
-            kernel: function.index,
-            grid: shape.grid,
-            block: shape.block,
-            shared_bytes: shape.shared_bytes as usize,
-            params: &params,
-            globals: &globals,
-            cooperative: shape.cooperative,
-            multiprocessors: device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32,
-            seed,
-        };
-        function
-            .program
-            .run(&launch, reach)
-            .map_err(|fault| (code_for(&fault.kind), fault.to_string()))
-    })));
-    if device.locks_managed_memory() {
-        target.state.space.note_locking_kernel(target.stream, tail[&target.stream]);
-    }
+    let kernel =
+        unsafe { Kernel::new(&mut target.state, target.context, id, shape, values, extra) }?;
+    let task = kernel.task(&mut target.state);
+    let tail = target.push(Some(Box::new(move |reach| task(reach))));
+    target.note_kernel(&tail);
     Ok(())
+}
+
+impl Target {
+    pub fn note_kernel(&mut self, tail: &Clock) {
+        if self.state.device_of(self.context).locks_managed_memory() {
+            self.state.space.note_locking_kernel(self.stream, tail[&self.stream]);
+        }
+    }
+}
+
+impl Kernel {
+    /// # Safety
+    ///
+    /// `values` and `extra` are as `cuLaunchKernel` asks.
+    pub unsafe fn new(
+        state: &mut State,
+        context: Id,
+        id: Id,
+        shape: Shape,
+        values: Pointers,
+        extra: Pointers,
+    ) -> Result<Self> {
+        let (function, device) = (state.function(id)?, state.device_of(context));
+        if function.context != context {
+            return Err(
+                state.misuse(CUDA_ERROR_INVALID_HANDLE, "a kernel was launched in another context")
+            );
+        }
+        shape.check(&function, device)?;
+        // SAFETY: the caller vouches for both.
+        let params = unsafe { pack(&function.info().params, values, extra) }?;
+        Ok(Self { function, device, shape, params })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.function.info().name
+    }
+
+    pub fn is_cooperative(&self) -> bool {
+        self.shape.cooperative
+    }
+
+    pub fn set_cooperative(&mut self, cooperative: bool) -> Result {
+        let shape = Shape { cooperative, ..self.shape };
+        shape.check(&self.function, self.device).map(|()| self.shape = shape)
+    }
+
+    pub fn task(&self, state: &mut State) -> Task {
+        let Self { function, device, shape, params } = self.clone();
+        let seed = state.schedule.unkind.as_mut().map(|random| random.u64(..));
+        Arc::new(move |reach| {
+            let globals =
+                state::lock().modules.get(&function.module).map(|module| module.globals.clone());
+            let unloaded =
+                || format!("the module of {} was unloaded before it had run", function.info().name);
+            let launch = Launch {
+                kernel: function.index,
+                grid: shape.grid,
+                block: shape.block,
+                shared_bytes: shape.shared_bytes as usize,
+                params: &params,
+                globals: &globals.ok_or_else(|| (CUDA_ERROR_INVALID_PC, unloaded()))?,
+                cooperative: shape.cooperative,
+                multiprocessors: device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32,
+                seed,
+            };
+            function
+                .program
+                .run(&launch, reach)
+                .map_err(|fault| (code_for(&fault.kind), fault.to_string()))
+        })
+    }
 }
 
 /// What the hardware gives, or for a deadlock what its watchdog would.

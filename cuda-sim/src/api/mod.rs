@@ -7,8 +7,11 @@ mod context;
 mod control;
 mod copy;
 mod device;
+mod graph;
 mod launch;
 mod lookup;
 mod memory;
 mod module;
 mod stream;
+
+pub use graph::Graph;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use cuda_sys::*;
 
+use crate::entry::IN_CALLBACK;
 use crate::ffi::Out;
 use crate::schedule::{self, Clock, Event, Role, Work};
 use crate::state::{Guard, Id, State, current, started};
@@ -128,6 +129,20 @@ exports! {
         Ok(())
     }
 
+    fn cuStreamAddCallback(
+        stream: Id, callback: Option<unsafe extern "C" fn(Id, CUresult, usize)>, data: usize, flags: u32,
+    ) {
+        let callback = callback.filter(|_| flags == 0).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        // SAFETY: the program gave the function and its argument for just this.
+        call_back(stream, true, move |status| unsafe { callback(stream, status, data) })
+    }
+
+    fn cuLaunchHostFunc(stream: Id, function: Option<unsafe extern "C" fn(usize)>, data: usize) {
+        let function = function.ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        // SAFETY: the program gave the function and its argument for just this.
+        call_back(stream, false, move |_| unsafe { function(data) })
+    }
+
     fn cuEventCreate(event: Out<Id>, flags: u32) {
         let (event, (mut state, context)) = (event.checked()?, current()?);
         ensure(flags <= (CU_EVENT_BLOCKING_SYNC.0 | CU_EVENT_DISABLE_TIMING.0))?;
@@ -177,6 +192,24 @@ fn create(stream: Out<Id>, flags: u32, priority: c_int) -> Result {
     let id = state.new_id();
     state.schedule.add(id, context, Role::Created { blocking: flags == 0, priority });
     stream.set(id)
+}
+
+fn call_back(
+    stream: Id,
+    survives_fault: bool,
+    callback: impl FnOnce(CUresult) + Send + 'static,
+) -> Result {
+    let Target { mut state, context, stream } = Target::of(stream)?;
+    let before = state.schedule.tail(stream);
+    let work: Work = Box::new(move |_| {
+        let status = schedule::synchronize(crate::state::lock(), context, &before);
+        IN_CALLBACK.set(true);
+        callback(status.err().unwrap_or(CUDA_SUCCESS));
+        IN_CALLBACK.set(false);
+        Ok(())
+    });
+    state.schedule.push_callback(stream, work, survives_fault);
+    Ok(())
 }
 
 fn record(event: Id, stream: Id) -> Result {

@@ -209,8 +209,8 @@ impl State {
         if !unseen.is_empty() {
             // A clock leaves out what had already run when it was made.
             unseen.retain(|id, &mut last| match clock.get(id) {
-                Some(&seen) => seen < last,
-                None => !schedule.has_run(*id, last),
+                Some(&seen) if schedule.streams.contains_key(id) => seen < last,
+                _ => !schedule.has_run(*id, last),
             });
             self.space.guard_managed_memory();
         }

@@ -63,7 +63,10 @@ impl Reach {
         let shut_out = match allocation.attachment {
             Attachment::Global => false,
             Attachment::Host => true,
-            Attachment::Single(stream) => stream != self.stream,
+            // The attachment ends with its stream.
+            Attachment::Single(stream) => {
+                stream != self.stream && state.schedule.streams.contains_key(&stream)
+            }
         };
         if allocation.is_on_device() && allocation.ordinal != state.contexts[&self.context].ordinal
         {

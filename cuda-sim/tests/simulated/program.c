@@ -71,6 +71,29 @@ static void correct(void) {
     IS(45, host[0][0]);
     OK(cuMemHostUnregister(host));
 
+    /* A blocking copy to managed memory has ended when it returns. */
+    CUdeviceptr managed;
+    OK(cuMemAllocManaged(&managed, 4, CU_MEM_ATTACH_GLOBAL));
+    OK(cuMemcpyDtoH((void *)managed, memory, 4));
+    IS(43, *(unsigned *)managed);
+
+    /* The host has it back after a wait for the context, whatever the streams waited for. */
+    CUevent event;
+    OK(cuEventCreate(&event, 0));
+    launch(first, 1, memory);
+    OK(cuEventRecord(event, first));
+    OK(cuStreamWaitEvent(second, event, 0));
+    launch(first, 2, managed);
+    OK(cuStreamSynchronize(first));
+    OK(cuCtxSynchronize());
+    IS(42, *(unsigned *)managed);
+    OK(cuEventDestroy(event));
+    OK(cuMemFree(managed));
+
+    OK(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 4096));
+    OK(cuCtxGetLimit(&size, CU_LIMIT_STACK_SIZE));
+    IS(4096, size);
+
     const char *name;
     CUarray array;
     CUDA_ARRAY_DESCRIPTOR shape = {8, 8, CU_AD_FORMAT_FLOAT, 1};

@@ -55,6 +55,7 @@ fn run() -> Outcome {
     // SAFETY: the kernel uses the ten slots, and only through system-scope atomics.
     unsafe { stream.launch(&kernel, LaunchConfig::new(BLOCKS, BLOCK), (&shared, 0, ROUNDS)) }?;
     atomics::mix(&shared, THREADS..2 * THREADS, ROUNDS);
+    drop(shared);
 
     let verdict =
         atomics::verify(&slots.read()?, 2 * THREADS, ROUNDS).inspect_err(|line| say!("{line}"));

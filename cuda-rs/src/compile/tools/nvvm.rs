@@ -99,6 +99,14 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
         let has_layout = is_text
             && last_line(&ir, b"targetdatalayout=").is_some_and(|rest| rest.starts_with(b"\"e"));
         has_layouts &= has_layout;
+        if is_text {
+            crate::compile::layout::check(&ir).map_err(|item| {
+                Error::image(format!(
+                    "{}: its data layout has the faulty item {item:?}. {NO_LAYOUT}",
+                    source.name
+                ))
+            })?;
+        }
         if is_text && last_line(&ir, b"!nvvmir.version").is_none() {
             lacks = NO_VERSION;
         } else if is_text && !has_layout {

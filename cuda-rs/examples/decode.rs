@@ -1,0 +1,49 @@
+//! A decoder's loop: many small kernels for each token, replayed as one graph whose last launch is
+//! told the token's position.
+
+use std::time::Instant;
+
+use cuda_rs::{Device, In, InOut, LaunchConfig, Result, Source};
+
+const KERNELS: &str = r#"
+    extern "C" __global__ void layer(unsigned *state, unsigned weight) {
+        state[threadIdx.x] = state[threadIdx.x] * weight + threadIdx.x;
+    }
+    extern "C" __global__ void emit(const unsigned *state, unsigned *tokens, unsigned position) {
+        tokens[position] = state[position % 32] >> 16;
+    }"#;
+const LAYERS: u32 = 100;
+const TOKENS: u32 = 50;
+
+fn main() -> Result<()> {
+    let gpu = Device::fastest()?.context()?;
+    let (module, stream) = (gpu.compile(Source::cuda(KERNELS))?, gpu.stream()?);
+    let layer = module.kernel::<(InOut<u32>, u32)>("layer")?;
+    let emit = module.kernel::<(In<u32>, InOut<u32>, u32)>("emit")?;
+    let (mut state, mut tokens) = (stream.upload(&[1; 32])?, stream.zeros(TOKENS as usize)?);
+    let (warp, one) = (LaunchConfig::new(1, 32), LaunchConfig::new(1, 1));
+
+    let (mut step, last) = gpu.capture(|capture| {
+        for index in 0..LAYERS {
+            capture.launch(&layer, warp, (&mut state, 2 * index + 3))?;
+        }
+        capture.launch(&emit, one, (&state, &mut tokens, 0))
+    })?;
+
+    let start = Instant::now();
+    for position in 0..TOKENS {
+        step.update(&last, one, (&state, &mut tokens, position))?;
+        // SAFETY: each thread of a layer has its element of `state`, and `position` is within `tokens`.
+        unsafe { stream.replay(&mut step) }?;
+    }
+    let tokens = stream.download(&tokens)?;
+    println!("{TOKENS} tokens of {LAYERS} layers, {:.1?} each", start.elapsed() / TOKENS);
+
+    for (position, token) in (0..).zip(tokens) {
+        let weights = (0..LAYERS).cycle().take(((position + 1) * LAYERS) as usize);
+        let state = weights
+            .fold(1u32, |x, index| x.wrapping_mul(2 * index + 3).wrapping_add(position % 32));
+        assert_eq!(token, state >> 16, "at position {position}");
+    }
+    Ok(())
+}

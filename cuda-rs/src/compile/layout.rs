@@ -1,0 +1,77 @@
+//! Checks the data layout of textual IR, since libNVVM ends the process on one that it cannot parse.
+
+/// Gives the first item of a `target datalayout` that is not well formed.
+pub(super) fn check(ir: &[u8]) -> Result<(), String> {
+    let text = String::from_utf8_lossy(ir);
+    let code: Vec<&str> = text.lines().filter_map(|line| line.split(';').next()).collect();
+    let code = code.join(" ");
+    let layouts = code.split("datalayout").skip(1).filter_map(|rest| {
+        rest.trim_start().strip_prefix('=')?.trim_start().strip_prefix('"')?.split('"').next()
+    });
+    let mut items =
+        layouts.filter(|layout| !layout.is_empty()).flat_map(|layout| layout.split('-'));
+    items.find(|item| is_sound(item) != Some(true)).map_or(Ok(()), |item| Err(item.into()))
+}
+
+/// An item is a letter and numbers of bits between colons.
+fn is_sound(item: &str) -> Option<bool> {
+    let (kind, rest) = item.split_at_checked(1)?;
+    let number = |digits: &str| match digits {
+        "" => Some(0),
+        _ => digits.parse::<u16>().ok().filter(|_| !digits.starts_with('+')),
+    };
+    let numbers: Vec<u16> = rest.split(':').map(number).collect::<Option<_>>()?;
+    let is_aligned =
+        |bits: &[u16]| bits.iter().all(|n| n.is_power_of_two() && *n >= 8) && bits.is_sorted();
+    let is_whole = rest.split(':').skip(1).all(|digits| !digits.is_empty());
+    Some(
+        is_whole
+            && match (kind, &numbers[..]) {
+                ("e", _) => rest.is_empty(),
+                ("p", [_, size @ (32 | 64), bits @ ..]) => {
+                    (1..=2).contains(&bits.len()) && is_aligned(bits) && bits[0] <= *size
+                }
+                ("i" | "f" | "v", [1..=u16::MAX, bits @ ..]) => {
+                    (1..=2).contains(&bits.len()) && is_aligned(bits)
+                }
+                ("a", [0, 0, bits @ ..] | [0, bits @ ..]) => {
+                    bits.len() <= 2 && numbers.len() > 1 && is_aligned(bits)
+                }
+                ("n", widths) => !widths.contains(&0),
+                ("S", bits @ [_]) => is_aligned(bits),
+                _ => false,
+            },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_faulty_item_is_named() {
+        let check = |item: &str| {
+            super::check(
+                format!("target\ndatalayout = \"e-{item}\" ; datalayout = \"?\"").as_bytes(),
+            )
+        };
+        for item in
+            ["p:64:64:64", "p3:32:32", "i1:8:8", "i64:64", "a:8:8", "a:0:64", "n16:32:64", "S128"]
+        {
+            assert_eq!(check(item), Ok(()), "{item}");
+        }
+        for item in [
+            "i64:64:46",
+            "i64:64:32",
+            "i64:0",
+            "i64",
+            "i64:",
+            " i64:64",
+            "",
+            "p:0:64",
+            "n0",
+            "z",
+            "é",
+        ] {
+            assert_eq!(check(item), Err(item.into()));
+        }
+    }
+}

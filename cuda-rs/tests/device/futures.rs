@@ -1,0 +1,118 @@
+use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+use std::task::{Context, Wake};
+use std::time::{Duration, Instant};
+
+use cuda_rs::*;
+
+use crate::common::{Rig, block_on};
+
+const SOON: Duration = Duration::from_secs(20);
+
+#[test]
+fn after_a_future_the_view_waits_for_nothing_later() -> Result<()> {
+    let rig = Rig::new()?;
+    let mut pinned = rig.gpu.pinned::<u32>(4)?;
+    rig.stall(&rig.stream)?;
+    rig.stream.fill(&mut pinned, 7)?;
+    let (done, event) = (rig.stream.done(), rig.stream.record()?);
+    rig.while_held(&rig.stream, || {
+        block_on(done)?;
+        assert_eq!(*pinned.read()?, [7; 4]);
+        block_on(event.done())
+    })
+}
+
+#[test]
+fn a_future_may_be_dropped_forgotten_or_outlive_its_context() -> Result<()> {
+    let rig = Rig::on(Device::get(0)?.create_context()?)?;
+    rig.stall(&rig.stream)?;
+    drop(rig.stream.done());
+    std::mem::forget(rig.stream.done());
+    let done = rig.stream.done();
+    drop(rig);
+    block_on(done)
+}
+
+#[test]
+fn a_download_gives_the_buffer_as_it_was_when_it_was_asked_for() -> Result<()> {
+    let rig = Rig::new()?;
+    let mut buffer = rig.stream.upload(&[1u32, 2])?;
+    rig.stall(&rig.stream)?;
+    let (early, abandoned) =
+        (rig.stream.download_async(&buffer), rig.stream.download_async(&buffer));
+    drop(abandoned);
+    rig.gpu.stream()?.fill(&mut buffer, 9)?;
+    let late = rig.stream.download_async(&buffer.slice(1..)?);
+    drop(buffer);
+    assert_eq!((block_on(late)?, block_on(early)?), (vec![9], vec![1, 2]));
+    Ok(())
+}
+
+#[test]
+fn a_waker_may_use_the_device_or_panic() -> Result<()> {
+    struct Reckless(Stream, Sender<Result<Vec<u8>>>);
+    impl Wake for Reckless {
+        fn wake(self: Arc<Self>) {
+            self.1.send(self.0.upload(&[7]).and_then(|seven| self.0.download(&seven))).unwrap();
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+    let (rig, (sender, seen)) = (Rig::new()?, channel());
+    let waker = Arc::new(Reckless(rig.gpu.stream()?, sender)).into();
+    rig.while_held(&rig.stream, || {
+        let polled = std::pin::pin!(rig.stream.done()).poll(&mut Context::from_waker(&waker));
+        assert!(polled.is_pending());
+        Ok(())
+    })?;
+    assert_eq!(seen.recv_timeout(SOON).unwrap()?, [7]);
+    block_on(rig.stream.done())
+}
+
+#[test]
+fn callbacks_keep_their_place_in_the_stream_and_survive_a_panic() -> Result<()> {
+    let (rig, (sender, seen), start) = (Rig::new()?, channel(), Instant::now());
+    rig.stall(&rig.stream)?;
+    rig.stream.callback(|| std::panic::resume_unwind(Box::new(())))?;
+    rig.stream.callback(move || {
+        let began = start.elapsed();
+        std::thread::sleep(Duration::from_millis(30));
+        sender.send(began).unwrap();
+    })?;
+    rig.stream.synchronize()?;
+    assert!(seen.try_recv().unwrap().as_millis() >= 29);
+    Ok(())
+}
+
+#[test]
+fn in_a_callback_calls_fail_and_drops_come_later() -> Result<()> {
+    let (outer, (sender, seen)) = (Rig::new()?, channel());
+    let rig = Rig::on(outer.gpu.device().create_context()?)?;
+    let (mut pinned, buffer) = (outer.gpu.pinned::<u32>(1)?, rig.stream.zeros::<u32>(1)?);
+    let (address, event) = (pinned.address(), rig.stream.record()?);
+    let (graph, ()) = outer.gpu.capture(|capture| capture.fill(&mut pinned, 1))?;
+    outer.stream.fill(&mut pinned, 1)?;
+    outer.stream.callback(move || {
+        sender.send([rig.stream.synchronize(), rig.gpu.device().name().map(drop)]).unwrap();
+        drop((rig, pinned, buffer, event, graph));
+    })?;
+    for result in seen.recv_timeout(SOON).unwrap() {
+        assert_fails!(result, InCallback, "another thread");
+    }
+    let start = Instant::now();
+    // SAFETY: it is host memory.
+    while unsafe { outer.gpu.pointer_info_at(address) }?.is_some() {
+        assert!(start.elapsed() < SOON, "the buffer was never freed");
+        std::thread::yield_now();
+    }
+    Ok(())
+}
+
+#[test]
+fn a_priority_that_the_device_lacks_becomes_the_nearest() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let given = |asked| gpu.stream_with_priority(asked)?.priority();
+    assert_eq!([gpu.stream()?.priority()?, given(-1)?, given(9)?], [0, -1, 0]);
+    assert!((-100..0).contains(&given(i32::MIN)?));
+    Ok(())
+}

@@ -1,0 +1,208 @@
+use cuda_rs::*;
+
+use crate::common::{ONE, Rig};
+
+const N: usize = 64;
+const LEN: u32 = N as u32;
+
+fn replay(stream: &Stream, graph: &mut Graph) -> Result<()> {
+    // SAFETY: every launch in these graphs keeps to the `N` elements of its buffers.
+    unsafe { stream.replay(graph) }
+}
+
+#[test]
+fn branches_wait_for_what_they_share_and_for_nothing_else() -> Result<()> {
+    let Rig { gpu, stream, sum, .. } = Rig::new()?;
+    let (mut a, mut b, mut c) = (stream.zeros::<u32>(N)?, gpu.managed::<u32>(N)?, stream.zeros(N)?);
+    let (mut input, mut output) = (gpu.pinned::<u32>(N)?, gpu.pinned::<u32>(N)?);
+    let (mut graph, ()) = gpu.capture(|capture| {
+        let mut side = capture.fork();
+        capture.copy(&input, &mut a)?;
+        side.fill(&mut b, 2)?;
+        capture.launch(&sum, ONE(), (&a, &b, &mut c, LEN))?;
+        side.fill(&mut b, 9)?;
+        capture.join(side)?;
+        capture.copy(&c, &mut output)
+    })?;
+    for round in 1..4 {
+        input.write()?.fill(round);
+        replay(&gpu.stream()?, &mut graph)?;
+        assert_eq!((&*output.read()?, &*b.read()?), (&[round + 2; N][..], &[9; N][..]));
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    graph.write_dot(folder.path().join("g.dot"))?;
+    let dot = std::fs::read_to_string(folder.path().join("g.dot")).unwrap();
+    assert!(
+        dot.starts_with("digraph") && dot.contains("sum") && dot.matches("->").count() == 4,
+        "{dot}"
+    );
+    assert_fails!(graph.write_dot(folder.path().join("no/g.dot")), File, "no/g.dot");
+    Ok(())
+}
+
+#[test]
+fn any_fill_and_a_cooperative_launch_can_be_captured() -> Result<()> {
+    let Rig { gpu, stream, sum, .. } = Rig::new()?;
+    let (mut triples, mut pinned) = (stream.zeros::<[u8; 3]>(9)?, gpu.pinned::<f64>(5)?);
+    let (x, mut y) = (stream.upload(&[21; N])?, stream.zeros(N)?);
+    let (mut graph, node) = gpu.capture(|capture| {
+        capture.fill(&mut triples.slice_mut(1..8)?, [1, 2, 3])?;
+        capture.fill(&mut triples.slice_mut(..0)?, [7; 3])?;
+        capture.fill(&mut pinned, 0.1)?;
+        capture.launch(&sum, LaunchConfig::new(2, 32).cooperative(), (&x, &x, &mut y, LEN))
+    })?;
+    assert_fails!(
+        graph.update(&node, ONE(), (&x, &x, &mut y, LEN)),
+        InvalidArgument,
+        "cooperative"
+    );
+    replay(&stream, &mut graph)?;
+    assert_eq!(stream.download(&triples)?, [&[[0; 3]], &[[1, 2, 3]; 7][..], &[[0; 3]]].concat());
+    assert_eq!((&*pinned.read()?, stream.download(&y)?), (&[0.1; 5][..], vec![42; N]));
+    Ok(())
+}
+
+#[test]
+fn a_graph_keeps_what_it_uses_and_its_replay_outlives_it() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let (stream, other) = (gpu.stream()?, Rig::new()?);
+    let (mut output, mut factor) = (stream.zeros::<u32>(N)?, stream.zeros::<u32>(1)?);
+    let (mut graph, ()) = gpu.capture(|capture| {
+        let (rig, input) = (Rig::new()?, stream.upload(&[21; N])?);
+        capture.launch(&rig.sum, ONE(), (&input, &input, &mut output, LEN))?;
+        capture.copy(&Rig::new()?.module.global::<u32>("factor")?, &mut factor)
+    })?;
+    other.stall(&stream)?;
+    replay(&stream, &mut graph)?;
+    drop(graph);
+    assert_eq!(
+        (other.stream.download(&output)?, other.stream.download(&factor)?),
+        (vec![42; N], vec![2])
+    );
+    Ok(())
+}
+
+#[test]
+fn an_update_reaches_only_later_replays_and_cannot_make_a_race() -> Result<()> {
+    let rig = Rig::new()?;
+    let (stream, sum) = (&rig.stream, &rig.sum);
+    let (old, new) = (stream.upload(&[1; N])?, stream.upload(&[5; N])?);
+    let [mut first, mut second, mut beside] =
+        [stream.zeros(N)?, stream.zeros(N)?, stream.zeros(N)?];
+    let (mut graph, node) = rig.gpu.capture(|capture| {
+        capture.fork().fill(&mut beside, 3)?;
+        capture.launch(sum, ONE(), (&old, &old, &mut first, LEN))
+    })?;
+    let replayer = rig.gpu.stream()?;
+    rig.stall(&replayer)?;
+    replay(&replayer, &mut graph)?;
+    assert_fails!(
+        graph.update(&node, ONE(), (&beside, &new, &mut second, LEN)),
+        InUse,
+        "another branch"
+    );
+    graph.update(&node, LaunchConfig::new(2, 16), (&new, &new, &mut second, LEN))?;
+    drop(old);
+    let _usurper = stream.zeros::<u32>(N)?;
+    replay(stream, &mut graph)?;
+    assert_eq!((stream.download(&first)?, stream.download(&second)?), (vec![2; N], vec![10; N]));
+
+    let (mut stranger, ()) = rig.gpu.capture(|_| Ok(()))?;
+    assert_fails!(
+        stranger.update(&node, ONE(), (&new, &new, &mut second, LEN)),
+        InvalidArgument,
+        "its graph"
+    );
+    assert_fails!(
+        replay(&rig.gpu.device().create_context()?.stream()?, &mut graph),
+        Unreachable,
+        "a graph"
+    );
+    replay(stream, &mut stranger)
+}
+
+#[test]
+fn a_replay_is_refused_under_a_view_that_it_conflicts_with() -> Result<()> {
+    let Rig { gpu, stream, module, .. } = Rig::new()?;
+    let (mut from, mut to) = (gpu.managed::<u32>(1)?, gpu.pinned::<u32>(1)?);
+    let (mut graph, ()) = gpu.capture(|capture| capture.copy(&from, &mut to))?;
+    let mut refused = |view: &dyn std::fmt::Debug| match replay(&stream, &mut graph) {
+        Err(Error::InUse { .. }) => true,
+        other => other.map(|()| false).unwrap_or_else(|error| panic!("{error} under {view:?}")),
+    };
+    assert!(!refused(&from.read()?));
+    assert!(refused(&from.write()?));
+    assert!(refused(&from.atomics()?));
+    assert!(refused(&to.read()?));
+    std::mem::forget(to.read()?);
+    assert!(refused(&"a forgotten view"));
+    from.write()?[0] = 7;
+    drop(to.write()?);
+    assert!(!refused(&()));
+    assert_eq!(*to.read()?, [7]);
+
+    let (count, cells) = (module.kernel::<(Atomic<u32>,)>("count")?, from.atomics()?);
+    assert_fails!(
+        gpu.capture(|capture| capture.launch(&count, ONE(), (&cells,))),
+        InvalidArgument,
+        "atomics"
+    );
+    Ok(())
+}
+
+#[test]
+fn replays_on_one_thread_and_uses_on_another_take_turns() -> Result<()> {
+    let rig = Rig::new()?;
+    let (mut shared, other) = (rig.stream.zeros::<u32>(N)?, rig.gpu.stream()?);
+    let (mut graph, ()) = rig.gpu.capture(|capture| {
+        capture.fill(&mut shared.slice_mut(..N / 2)?, 1)?;
+        capture.fill(&mut shared.slice_mut(N / 2..)?, 1)
+    })?;
+    std::thread::scope(|scope| {
+        let replays = scope.spawn(|| (0..200).try_for_each(|_| replay(&other, &mut graph)));
+        for _ in 0..200 {
+            rig.stream.fill(&mut shared, 2)?;
+            let seen = rig.stream.download(&shared)?;
+            assert!(seen == [1; N] || seen == [2; N], "{seen:?}");
+        }
+        replays.join().unwrap()
+    })
+}
+
+#[test]
+fn a_capture_that_fails_or_panics_leaves_everything_usable() -> Result<()> {
+    let Rig { gpu, stream, sum, .. } = Rig::new()?;
+    let (x, mut y) = (stream.upload(&[21; N])?, stream.zeros(N)?);
+    let mut foreign = gpu.device().create_context()?.pinned::<u32>(N)?;
+    assert_fails!(
+        gpu.capture(|capture| capture.fill(&mut foreign, 1)),
+        Unreachable,
+        "another context"
+    );
+    assert_fails!(
+        gpu.capture(|capture| capture.copy(&foreign, &mut y)),
+        Unreachable,
+        "another context"
+    );
+    assert_fails!(gpu.device().create_context()?.capture(|_| Ok(())), InvalidArgument, "primary");
+    let too_wide = LaunchConfig::new(1, 2000);
+    assert_fails!(
+        gpu.capture(|capture| capture.launch(&sum, too_wide, (&x, &x, &mut y, LEN))),
+        Launch,
+        "2000 threads"
+    );
+    let ignored =
+        gpu.capture(|capture| Ok(capture.launch(&sum, too_wide, (&x, &x, &mut y, LEN)).is_ok()));
+    assert_fails!(ignored, InvalidArgument, "went on");
+    let panicked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        gpu.capture::<()>(|capture| {
+            capture.fill(&mut y, 1)?;
+            gpu.synchronize()?;
+            std::panic::resume_unwind(Box::new(()))
+        })
+    }));
+    assert!(panicked.is_err());
+    assert_eq!(stream.download(&y)?, [0; N]);
+    Ok(())
+}
