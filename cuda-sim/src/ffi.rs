@@ -1,7 +1,7 @@
 //! The pointers that a C caller passes. Only a caller makes one, and vouches that it is null or as
 //! `cuda.h` asks, so their methods are safe.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 
 use crate::{Result, ensure};
 
@@ -24,6 +24,15 @@ impl<T> Out<T> {
             // SAFETY: the caller gave room for a `T`.
             unsafe { self.0.write_unaligned(value) };
         }
+    }
+}
+
+impl Out<c_void> {
+    /// # Safety
+    ///
+    /// The call's other arguments say that the result is a `T`.
+    pub unsafe fn cast<T>(self) -> Out<T> {
+        Out(self.0.cast())
     }
 }
 
@@ -64,6 +73,15 @@ impl<T: Copy> In<T> {
     pub fn get(&self) -> Result<T> {
         // SAFETY: the caller gave a `T`.
         ensure(!self.0.is_null()).map(|()| unsafe { self.0.read_unaligned() })
+    }
+}
+
+impl In<c_void> {
+    /// # Safety
+    ///
+    /// The call's other arguments say that the value is a `T`.
+    pub unsafe fn cast<T>(&self) -> In<T> {
+        In(self.0.cast())
     }
 }
 

@@ -41,6 +41,7 @@ const H100: &[(&str, u32, i32)] = &[
     ("async_engine_count", 40, 3),
     ("unified_addressing", 41, 1),
     ("pci_domain_id", 50, 0),
+    ("texture_pitch_alignment", 51, 32),
     ("compute_capability_major", 75, 9),
     ("compute_capability_minor", 76, 0),
     ("stream_priorities_supported", 78, 1),
@@ -58,6 +59,7 @@ const H100: &[(&str, u32, i32)] = &[
     ("cooperative_launch", 95, 1),
     ("max_shared_memory_per_block_optin", 97, 232448),
     ("host_register_supported", 99, 1),
+    ("virtual_memory_management_supported", 102, 1),
     ("max_blocks_per_multiprocessor", 106, 32),
     ("reserved_shared_memory_per_block", 111, 1024),
     ("memory_pools_supported", 115, 1),
@@ -86,7 +88,7 @@ const KINDS: [(&str, &str, &str); 5] = [
         "memory=8g:cc=5.2:multiprocessor_count=16:clock_rate=1177500:\
          max_shared_memory_per_multiprocessor=98304:max_shared_memory_per_block_optin=49152:\
          reserved_shared_memory_per_block=0:concurrent_managed_access=0:cooperative_launch=0:\
-         memory_pools_supported=0",
+         memory_pools_supported=0:virtual_memory_management_supported=0",
     ),
     (
         "orin",

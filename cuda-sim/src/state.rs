@@ -111,6 +111,11 @@ impl State {
         code
     }
 
+    /// Reports a misuse, with `CUDA_ERROR_INVALID_VALUE`, unless a rule has been kept.
+    pub fn require(&mut self, kept: bool, mistake: impl std::fmt::Display) -> Result {
+        if kept { Ok(()) } else { Err(self.misuse(CUDA_ERROR_INVALID_VALUE, mistake)) }
+    }
+
     pub fn dead_handle(&mut self, kind: &str, id: Id) -> CUresult {
         self.misuse(CUDA_ERROR_INVALID_HANDLE, format!("{:#x} is not a live {kind}", id.0))
     }
@@ -132,10 +137,12 @@ impl State {
         let contexts = self.contexts.values().filter(|context| context.retains > 0);
         let contexts = contexts.map(|context| format!("a context on device {}", context.ordinal));
         let graphs = self.graphs.keys().map(|id| format!("the graph {:#x}", id.0));
+        let pools = self.space.pools.iter().filter(|(_, pool)| !pool.is_default && !pool.destroyed);
         self.abandoned
             .iter()
             .cloned()
             .chain(self.belongings(None))
+            .chain(pools.map(|(id, _)| format!("the pool {:#x}", id.0)))
             .chain(graphs)
             .chain(contexts)
             .collect()

@@ -200,7 +200,8 @@ fn given_or_current(id: Id) -> Result<(Guard, Id)> {
 }
 
 fn synchronize((state, id): (Guard, Id)) -> Result {
-    drain(state, id).check(id)
+    let tail = state.schedule.tail_of_context(id);
+    super::stream::synchronize_and_trim(state, id, &tail)
 }
 
 /// Waits for all of a context's work.

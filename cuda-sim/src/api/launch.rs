@@ -61,6 +61,14 @@ exports! {
                 match attribute.id {
                     CU_LAUNCH_ATTRIBUTE_IGNORE | CU_LAUNCH_ATTRIBUTE_PRIORITY => {}
                     CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
+                    // It allows an overlap with the kernel before, and does not promise one.
+                    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION => {}
+                    CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
+                        let cluster = attribute.value.clusterDim;
+                        if [cluster.x, cluster.y, cluster.z] != [1; 3] {
+                            return refuse("a cluster of more than one block");
+                        }
+                    }
                     other => return refuse(&format!("the launch attribute {}", other.0)),
                 }
             }

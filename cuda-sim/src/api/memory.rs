@@ -43,26 +43,6 @@ exports! {
         allocate(address, Kind::Managed, bytes, attachment(flags, Id::default())?)
     }
 
-    fn cuMemAllocAsync(address: Out<u64>, bytes: usize, stream: Id) {
-        let (address, mut target) = (address.checked()?, Target::of(stream)?);
-        if !target.state.device_of(target.context).has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) {
-            return Err(CUDA_ERROR_NOT_SUPPORTED);
-        }
-        if bytes == 0 {
-            return address.set(0);
-        }
-        // A pool counts on the frees that are queued, so they have to run before it gives up.
-        if bytes > target.state.free_memory(target.state.contexts[&target.context].ordinal) {
-            let frees = target.state.space.queued_frees();
-            drop(crate::schedule::wait(target.state, &frees));
-            target = Target::of(stream)?;
-        }
-        let born = Some((target.stream, target.push(None)[&target.stream]));
-        let allocation = target.state.allocate(target.context, Kind::Pooled, bytes)?;
-        allocation.born = born;
-        address.set(allocation.start)
-    }
-
     fn cuMemFree_v2(address: u64) {
         free(address, &[Kind::Device, Kind::Managed, Kind::Pooled])
     }
@@ -79,7 +59,7 @@ exports! {
                 state::lock().space.release(address);
                 Ok(())
             })));
-            target.state.space.starting_at(address).into_iter().for_each(|a| a.freed = Some(tail.clone()));
+            target.state.space.note_free(address, tail);
         }
         Ok(())
     }

@@ -9,9 +9,11 @@ mod copy;
 mod device;
 mod graph;
 mod launch;
+mod location;
 mod lookup;
 mod memory;
 mod module;
+mod pool;
 mod stream;
 
 pub use graph::Graph;

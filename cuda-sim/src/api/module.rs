@@ -120,6 +120,8 @@ exports! {
             }
             // A preference, which the driver is free to ignore.
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => ensure((-1..=100).contains(&value)),
+            // It allows what a launch then refuses.
+            CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED => Ok(()),
             _ => refuse(&format!("setting the kernel attribute {}", attribute.0)),
         }
     }

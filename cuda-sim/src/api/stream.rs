@@ -113,7 +113,9 @@ exports! {
     }
 
     fn cuStreamSynchronize(stream: Id) {
-        Target::of(stream)?.synchronize()
+        let Target { state, context, stream } = Target::of(stream)?;
+        let tail = state.schedule.tail(stream);
+        synchronize_and_trim(state, context, &tail)
     }
 
     fn cuStreamQuery(stream: Id) {
@@ -168,7 +170,7 @@ exports! {
     fn cuEventSynchronize(event: Id) {
         let mut state = started()?;
         let (context, captured) = (state.event(event)?.context, state.captured(event)?);
-        schedule::synchronize(state, context, &captured)
+        synchronize_and_trim(state, context, &captured)
     }
 
     fn cuEventQuery(event: Id) {
@@ -184,6 +186,13 @@ exports! {
     fn cuEventElapsedTime_v2(milliseconds: Out<f32>, start: Id, end: Id) {
         milliseconds.set(elapsed(start, end)?)
     }
+}
+
+/// A wait that the program asks for by name. No other makes pools give memory back.
+pub fn synchronize_and_trim(state: Guard, context: Id, clock: &Clock) -> Result {
+    let mut state = schedule::wait(state, clock);
+    state.space.trim_to_thresholds();
+    state.check(context)
 }
 
 fn create(stream: Out<Id>, flags: u32, priority: c_int) -> Result {

@@ -1,6 +1,7 @@
 //! The unified address space: every allocation, and the last few that were freed.
 
 mod backing;
+mod pool;
 mod reach;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 pub use backing::{Backing, page_size};
 use cuda_sys::*;
+pub use pool::Pool;
 pub use reach::Reach;
 
 use crate::Result;
@@ -51,6 +53,7 @@ pub struct Allocation {
     pub attachment: Attachment,
     /// The stream and place of a stream-ordered allocation.
     pub born: Option<(Id, u64)>,
+    pub pool: Option<Id>,
     /// Once it is freed: the work that comes before the free, and so may still use it.
     pub freed: Option<Clock>,
     /// `None` once the free has taken effect.
@@ -65,6 +68,9 @@ pub struct Space {
     device_end: u64,
     /// Bytes of device memory, by ordinal.
     pub used: BTreeMap<usize, usize>,
+    pub pools: BTreeMap<Id, Pool>,
+    /// By ordinal, the pool that the program has put in place of the default one.
+    pub current_pools: BTreeMap<usize, Id>,
     /// The last kernel of each stream that locks managed memory, until the host has seen it end.
     unseen_kernels: Clock,
 }
@@ -104,6 +110,7 @@ impl Space {
             |a: &&Allocation| a.context == context && (a.kind != Kind::Pooled || a.freed.is_some());
         let starts: Vec<u64> = self.allocations.values().filter(ends).map(|a| a.start).collect();
         starts.into_iter().for_each(|start| self.release(start));
+        self.trim_to_thresholds();
     }
 
     /// The point after all the frees that are queued.
@@ -113,12 +120,22 @@ impl Space {
         all
     }
 
+    /// Notes that the program has freed an allocation, after the work before `clock`.
+    pub fn note_free(&mut self, start: u64, clock: Clock) {
+        let Some(allocation) = self.allocations.get_mut(&start) else { return };
+        if let (None, Some(pool)) = (allocation.freed.replace(clock), allocation.pool) {
+            self.pools.entry(pool).and_modify(|pool| pool.used.current -= allocation.len);
+        }
+    }
+
     /// Frees an allocation now.
     pub fn release(&mut self, start: u64) {
+        self.note_free(start, Clock::new());
         let Some(allocation) = self.allocations.get_mut(&start) else { return };
         let Some(backing) = allocation.backing.take() else { return };
-        allocation.freed = Some(Clock::new());
-        if allocation.is_on_device() {
+        if let Allocation { pool: Some(pool), len, .. } = *allocation {
+            self.return_to_pool(pool, len);
+        } else if allocation.kind == Kind::Device {
             *self.used.entry(allocation.ordinal).or_default() -= allocation.len;
         } else if allocation.kind == Kind::Registered {
             self.allocations.remove(&start);
@@ -154,18 +171,22 @@ impl Space {
 }
 
 impl State {
-    /// New memory of any kind but registered.
+    /// New memory of any kind but registered and pooled.
     pub fn allocate(&mut self, context: Id, kind: Kind, len: usize) -> Result<&mut Allocation> {
         let ordinal = self.contexts[&context].ordinal;
         let backing = match kind {
-            Kind::Device | Kind::Pooled if len > self.free_memory(ordinal) => None,
-            Kind::Device | Kind::Pooled => Backing::hidden(len),
+            Kind::Device if len > self.free_memory(ordinal) => None,
+            Kind::Device => Backing::hidden(len),
             Kind::Managed if self.devices.iter().any(|d| d.locks_managed_memory()) => {
                 Backing::twice(len)
             }
             _ => Backing::shared(len),
         };
-        Ok(self.adopt(context, kind, len, backing.ok_or(CUDA_ERROR_OUT_OF_MEMORY)?))
+        let backing = backing.ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
+        if kind == Kind::Device {
+            *self.space.used.entry(ordinal).or_default() += len;
+        }
+        Ok(self.adopt(context, kind, len, backing))
     }
 
     pub fn adopt(
@@ -177,25 +198,11 @@ impl State {
     ) -> &mut Allocation {
         let (ordinal, space) = (self.contexts[&context].ordinal, &mut self.space);
         let start = backing.for_host().map(|host| host as u64).unwrap_or_else(|| {
-            *space.used.entry(ordinal).or_default() += len;
             let start = DEVICE_BASE + space.device_end;
             space.device_end += (len as u64).next_multiple_of(GAP) + GAP;
             start
         });
-        let (backing, attachment) = (Some(Arc::new(backing)), Attachment::Global);
-        let (name, born, freed) = (None, None, None);
-        let allocation = Allocation {
-            start,
-            len,
-            kind,
-            context,
-            ordinal,
-            name,
-            attachment,
-            born,
-            freed,
-            backing,
-        };
+        let allocation = Allocation::new(start, len, kind, context, ordinal, Arc::new(backing));
         space.allocations.entry(start).or_insert(allocation)
     }
 
@@ -218,6 +225,29 @@ impl State {
 }
 
 impl Allocation {
+    fn new(
+        start: u64,
+        len: usize,
+        kind: Kind,
+        context: Id,
+        ordinal: usize,
+        backing: Arc<Backing>,
+    ) -> Self {
+        Self {
+            start,
+            len,
+            kind,
+            context,
+            ordinal,
+            name: None,
+            attachment: Attachment::Global,
+            born: None,
+            pool: None,
+            freed: None,
+            backing: Some(backing),
+        }
+    }
+
     pub fn end(&self) -> u64 {
         self.start + self.len as u64
     }
