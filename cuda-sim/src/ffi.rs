@@ -19,6 +19,14 @@ impl<T> Out<T> {
         self.checked().map(|out| out.set_if_wanted(value))
     }
 
+    /// # Safety
+    ///
+    /// The caller gave room for all of them.
+    pub unsafe fn set_each(self, values: impl Iterator<Item = T>) -> Result {
+        let first = self.checked()?.0;
+        values.enumerate().try_for_each(|(index, value)| Self(first.wrapping_add(index)).set(value))
+    }
+
     pub fn set_if_wanted(self, value: T) {
         if !self.0.is_null() {
             // SAFETY: the caller gave room for a `T`.

@@ -174,6 +174,12 @@ impl Device {
         !self.has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
     }
 
+    /// Whether it can be given access to the memory of another device.
+    pub fn can_access(&self, peer: &Self) -> bool {
+        let has_link = self.architecture() >= 60 && !self.has(CU_DEVICE_ATTRIBUTE_INTEGRATED);
+        has_link && self.name == peer.name && self.slot != peer.slot
+    }
+
     /// The 90 of `sm_90`.
     pub fn architecture(&self) -> u32 {
         let major = self.limit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

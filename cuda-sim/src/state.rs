@@ -1,7 +1,7 @@
 //! All that the simulated driver holds, and the contexts that own it.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cuda_sys::*;
@@ -37,6 +37,8 @@ pub struct State {
     pub contexts: BTreeMap<Id, Context>,
     /// The primary context of each device.
     pub primary: Vec<Id>,
+    /// Each context, with another whose memory its kernels may use.
+    pub peers: BTreeSet<(Id, Id)>,
     pub schedule: Schedule,
     pub events: BTreeMap<Id, Event>,
     pub modules: BTreeMap<Id, Module>,
@@ -143,6 +145,7 @@ impl State {
             .cloned()
             .chain(self.belongings(None))
             .chain(pools.map(|(id, _)| format!("the pool {:#x}", id.0)))
+            .chain(self.space.mapped.leaks())
             .chain(graphs)
             .chain(contexts)
             .collect()

@@ -218,6 +218,12 @@ impl State {
         )
     }
 
+    /// Checks a context that the program names, which need not be current.
+    pub fn live_context(&mut self, id: Id) -> Result {
+        let alive = self.contexts.get(&id).is_some_and(|context| context.retains > 0);
+        if alive { Ok(()) } else { Err(self.dead_context(id)) }
+    }
+
     fn available(&self, device: CUdevice) -> Result<usize> {
         match self.device(device)?.limit(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) as u32 {
             mode if mode == CU_COMPUTEMODE_PROHIBITED.0 => Err(CUDA_ERROR_DEVICE_UNAVAILABLE),
@@ -238,6 +244,7 @@ impl State {
             .into_iter()
             .for_each(|s| self.schedule.destroy(s));
         self.events.retain(|_, event| event.context != id);
+        self.peers.retain(|&(from, to)| from != id && to != id);
         self.space.release_context(id);
         self.contexts.entry(id).and_modify(|context| context.fault = None);
     }

@@ -1,48 +1,17 @@
 //! Copies and fills, which block the host exactly where the driver's documentation says they do.
 
-use std::sync::Arc;
-
 use cuda_sys::*;
 
 use super::context::drain;
-use super::lookup::refuse;
 use super::stream::{LEGACY, Target};
+use super::transfer::{End, Named, Shape, Side, copying, filling, sides};
 use crate::ffi::In;
-use crate::memory::{DEVICE_BASE, Kind, Reach};
 use crate::schedule::Task;
-use crate::state::{Id, State, current};
+use crate::state::{Id, State, current, started};
 use crate::{Result, ensure};
 
 /// The most ordinary memory that is put aside for a later copy. A larger copy blocks instead.
 const STAGED: usize = 64 << 20;
-
-/// What a function's name says of one end.
-#[derive(Clone, Copy, PartialEq)]
-enum Named {
-    Device,
-    Any,
-}
-
-/// What one end is.
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Device,
-    Pinned,
-    Pageable,
-}
-
-#[derive(Clone, Copy)]
-struct End {
-    address: u64,
-    pitch: usize,
-    named: Named,
-}
-
-#[derive(Clone, Copy)]
-struct Shape {
-    width: usize,
-    height: usize,
-}
 
 macro_rules! copies {
     ($(fn $blocking:ident, fn $queued:ident: $to:ident <- $from:ident;)*) => {
@@ -77,12 +46,11 @@ macro_rules! fills {
             }
 
             fn $rows(address: u64, pitch: usize, value: $ty, width: usize, height: usize) {
-                fill(End { address, pitch, named: Named::Device }, value, Shape { width, height }, None)
+                fill(End::rows(address, pitch), value, Shape::rows(width, height), None)
             }
 
             fn $rows_queued(address: u64, pitch: usize, value: $ty, width: usize, height: usize, stream: Id) {
-                let to = End { address, pitch, named: Named::Device };
-                fill(to, value, Shape { width, height }, Some(stream))
+                fill(End::rows(address, pitch), value, Shape::rows(width, height), Some(stream))
             }
         )*}
     };
@@ -96,14 +64,18 @@ fills! {
 exports! {
     /// It comes after all the work of the contexts at both ends.
     fn cuMemcpyPeer(to: u64, to_context: Id, from: u64, from_context: Id, bytes: usize) {
-        let (state, context) = current()?;
+        let (mut state, context) = current()?;
+        state.live_context(to_context).and_then(|()| state.live_context(from_context))?;
         drop([from_context, to_context, context].into_iter().fold(state, drain));
-        copy(End::row(to, Named::Device), End::row(from, Named::Device), Shape::row(bytes), None)?;
+        let (to, from) = (End::row(to, Named::Peer(to_context)), End::row(from, Named::Peer(from_context)));
+        copy(to, from, Shape::row(bytes), None)?;
         Target::of(LEGACY)?.synchronize()
     }
 
-    fn cuMemcpyPeerAsync(to: u64, _: Id, from: u64, _: Id, bytes: usize, stream: Id) {
-        copy(End::row(to, Named::Device), End::row(from, Named::Device), Shape::row(bytes), Some(stream))
+    fn cuMemcpyPeerAsync(to: u64, to_context: Id, from: u64, from_context: Id, bytes: usize, stream: Id) {
+        [to_context, from_context].into_iter().try_for_each(|id| started()?.live_context(id))?;
+        let (to, from) = (End::row(to, Named::Peer(to_context)), End::row(from, Named::Peer(from_context)));
+        copy(to, from, Shape::row(bytes), Some(stream))
     }
 
     fn cuMemcpy2D_v2(description: In<CUDA_MEMCPY2D>) {
@@ -117,91 +89,64 @@ exports! {
     fn cuMemcpy2DAsync_v2(description: In<CUDA_MEMCPY2D>, stream: Id) {
         copy_2d(description.get()?, Some(stream))
     }
-}
 
-impl Shape {
-    fn row(width: usize) -> Self {
-        Self { width, height: 1 }
-    }
-}
-
-impl End {
-    fn row(address: u64, named: Named) -> Self {
-        Self { address, pitch: 0, named }
+    fn cuMemcpy3D_v2(description: In<CUDA_MEMCPY3D>) {
+        copy_3d(description.get()?, None)
     }
 
-    /// An end as the structures of 2D and 3D copies give it.
-    fn typed(
-        kind: CUmemorytype,
-        host: u64,
-        device: u64,
-        (x, y): (usize, usize),
-        pitch: usize,
-    ) -> Result<Self> {
-        let (start, named) = match kind {
-            CU_MEMORYTYPE_HOST => (host, Named::Any),
-            CU_MEMORYTYPE_DEVICE => (device, Named::Device),
-            CU_MEMORYTYPE_UNIFIED => (device, Named::Any),
-            _ => return refuse("a copy of an array"),
-        };
-        let address = start.saturating_add(y.saturating_mul(pitch).saturating_add(x) as u64);
-        Ok(Self { address, pitch, named })
-    }
-
-    fn is_managed(self, state: &State) -> bool {
-        state.space.live(self.address).is_some_and(|allocation| allocation.kind == Kind::Managed)
-    }
-
-    /// Checks that a shape which is not empty fits here.
-    fn side(self, state: &State, shape: Shape) -> Result<Side> {
-        ensure(self.address != 0 && (shape.height == 1 || shape.width <= self.pitch))?;
-        let extent = self.pitch.saturating_mul(shape.height - 1).saturating_add(shape.width);
-        let end = self.address.saturating_add(extent as u64);
-        let mistake = match state.space.holding(self.address) {
-            Some(a) if a.freed.is_some() => format!("lies in {a}, which the program has freed"),
-            Some(a) if end > a.end() => format!("runs past the end of {a}"),
-            Some(a) => return Ok(if a.is_page_locked() { Side::Pinned } else { Side::Device }),
-            None if self.named == Named::Any && end < DEVICE_BASE => return Ok(Side::Pageable),
-            None => "lies in no allocation".into(),
-        };
-        report!("a copy or fill of {extent} bytes at {:#x} {mistake}", self.address);
-        Err(CUDA_ERROR_INVALID_VALUE)
-    }
-
-    fn locate(self, side: Side, reach: &Reach) -> std::result::Result<*mut u8, (CUresult, String)> {
-        if side == Side::Pageable {
-            Ok(self.address as *mut u8)
-        } else {
-            reach.locate(self.address)
-        }
+    fn cuMemcpy3DAsync_v2(description: In<CUDA_MEMCPY3D>, stream: Id) {
+        copy_3d(description.get()?, Some(stream))
     }
 }
 
 fn copy_2d(d: CUDA_MEMCPY2D, stream: Option<Id>) -> Result {
-    let from = End::typed(
-        d.srcMemoryType,
-        d.srcHost as u64,
-        d.srcDevice,
-        (d.srcXInBytes, d.srcY),
-        d.srcPitch,
-    )?;
-    let to = End::typed(
-        d.dstMemoryType,
-        d.dstHost as u64,
-        d.dstDevice,
-        (d.dstXInBytes, d.dstY),
-        d.dstPitch,
-    )?;
-    copy(to, from, Shape { width: d.WidthInBytes, height: d.Height }, stream)
+    let (source, destination) = ((d.srcHost as u64, d.srcDevice), (d.dstHost as u64, d.dstDevice));
+    let from = End::typed(d.srcMemoryType, source, [d.srcXInBytes, d.srcY, 0], (d.srcPitch, 0))?;
+    let to = End::typed(d.dstMemoryType, destination, [d.dstXInBytes, d.dstY, 0], (d.dstPitch, 0))?;
+    copy(to, from, Shape::rows(d.WidthInBytes, d.Height), stream)
+}
+
+fn copy_3d(d: CUDA_MEMCPY3D, stream: Option<Id>) -> Result {
+    let Target { state, context, .. } = Target::of(stream.unwrap_or(LEGACY))?;
+    let (to, from, shape) = read_3d(&state, context, d)?;
+    drop(state);
+    copy(to, from, shape, stream)
+}
+
+/// The destination, the source and the shape of a 3D copy.
+fn read_3d(state: &State, context: Id, d: CUDA_MEMCPY3D) -> Result<(End, End, Shape)> {
+    ensure(d.srcLOD == 0 && d.dstLOD == 0 && d.reserved0.is_null() && d.reserved1.is_null())?;
+    let shape = Shape { width: d.WidthInBytes, height: d.Height, depth: d.Depth };
+    let max_pitch = state.device_of(context).limit(CU_DEVICE_ATTRIBUTE_MAX_PITCH);
+    let end = |kind, starts, [x, y, z]: [usize; 3], (pitch, height): (usize, usize)| {
+        // A pitch or a height may be left at 0 where nothing steps by it.
+        let one_layer = z == 0 && shape.depth == 1;
+        let one_row = one_layer && y == 0 && shape.is_row();
+        let rows_fit = (x.saturating_add(shape.width)..=max_pitch).contains(&pitch);
+        let layers_fit = y.saturating_add(shape.height) <= height;
+        let fits =
+            (rows_fit || (one_row && pitch == 0)) && (layers_fit || (one_layer && height == 0));
+        if !fits && !shape.is_empty() {
+            report!(
+                "a 3D copy does not suit a pitch of {pitch} bytes and a height of {height} rows"
+            );
+            return Err(CUDA_ERROR_INVALID_VALUE);
+        }
+        End::typed(kind, starts, [x, y, z], (pitch, height))
+    };
+    let (source, destination) = ((d.srcHost as u64, d.srcDevice), (d.dstHost as u64, d.dstDevice));
+    let (from_at, to_at) = ([d.srcXInBytes, d.srcY, d.srcZ], [d.dstXInBytes, d.dstY, d.dstZ]);
+    let from = end(d.srcMemoryType, source, from_at, (d.srcPitch, d.srcHeight))?;
+    Ok((end(d.dstMemoryType, destination, to_at, (d.dstPitch, d.dstHeight))?, from, shape))
 }
 
 /// With no stream, it is one of the calls that lack `Async` in their names.
 fn copy(to: End, from: End, shape: Shape, stream: Option<Id>) -> Result {
     let mut target = Target::of(stream.unwrap_or(LEGACY))?;
-    if shape.width == 0 || shape.height == 0 {
+    if shape.is_empty() {
         return Ok(());
     }
-    let sides = (from.side(&target.state, shape)?, to.side(&target.state, shape)?);
+    let sides = sides(&target.state, target.context, to, from, shape)?;
     let is_seen = stream.is_none() && [to, from].iter().any(|end| end.is_managed(&target.state));
     let stages = !is_seen
         && sides == (Side::Pageable, Side::Device)
@@ -226,32 +171,11 @@ fn copy(to: End, from: End, shape: Shape, stream: Option<Id>) -> Result {
     if blocks { target.synchronize() } else { Ok(()) }
 }
 
-fn copying(to: End, from: End, sides: (Side, Side), shape: Shape, staged: Option<Vec<u8>>) -> Task {
-    Arc::new(move |reach| {
-        let source = match &staged {
-            Some(bytes) => bytes.as_ptr(),
-            None => from.locate(sides.0, reach)?,
-        };
-        let destination = to.locate(sides.1, reach)?;
-        for row in 0..shape.height {
-            // SAFETY: the shape fits in each allocation, and the program keeps its own memory for it.
-            unsafe {
-                destination.add(row * to.pitch).copy_from(source.add(row * from.pitch), shape.width)
-            };
-        }
-        Ok(())
-    })
-}
-
-pub fn copy_node(state: &State, d: CUDA_MEMCPY3D) -> Result<Task> {
-    let offsets = [d.srcXInBytes, d.srcY, d.srcZ, d.dstXInBytes, d.dstY, d.dstZ];
-    if (d.Height, d.Depth, offsets) != (1, 1, [0; 6]) {
-        return refuse("a copy node of more than one row, or with offsets,");
-    }
-    let from = End::typed(d.srcMemoryType, d.srcHost as u64, d.srcDevice, (0, 0), 0)?;
-    let to = End::typed(d.dstMemoryType, d.dstHost as u64, d.dstDevice, (0, 0), 0)?;
-    let shape = ensure(d.WidthInBytes > 0).map(|()| Shape::row(d.WidthInBytes))?;
-    Ok(copying(to, from, (from.side(state, shape)?, to.side(state, shape)?), shape, None))
+pub fn copy_node(d: CUDA_MEMCPY3D) -> Result<Task> {
+    let (state, context) = current()?;
+    let (to, from, shape) = read_3d(&state, context, d)?;
+    ensure(!shape.is_empty())?;
+    Ok(copying(to, from, sides(&state, context, to, from, shape)?, shape, None))
 }
 
 /// The shape's width is in elements.
@@ -262,47 +186,23 @@ fn fill<T: Copy + Send + Sync + 'static>(
     stream: Option<Id>,
 ) -> Result {
     let mut target = Target::of(stream.unwrap_or(LEGACY))?;
-    if shape.width == 0 || shape.height == 0 {
+    if shape.is_empty() {
         return Ok(());
     }
-    let (side, task) = filling(&target.state, to, value, shape)?;
+    let (side, task) = filling(&target.state, target.context, to, value, shape)?;
     target.push(Some(Box::new(move |reach| task(reach))));
     let on_host = side == Side::Pinned || to.is_managed(&target.state);
     if stream.is_none() && on_host { target.synchronize() } else { Ok(()) }
 }
 
-fn filling<T: Copy + Send + Sync + 'static>(
-    state: &State,
-    to: End,
-    value: T,
-    shape: Shape,
-) -> Result<(Side, Task)> {
-    ensure(to.address as usize % size_of::<T>() == 0 && to.pitch % size_of::<T>() == 0)?;
-    let side =
-        to.side(state, Shape { width: shape.width.saturating_mul(size_of::<T>()), ..shape })?;
-    let task: Task = Arc::new(move |reach| {
-        let first = reach.locate(to.address)?;
-        for (row, index) in
-            (0..shape.height).flat_map(|row| (0..shape.width).map(move |index| (row, index)))
-        {
-            // SAFETY: the shape fits in the allocation, and each row is aligned.
-            unsafe { first.add(row * to.pitch).cast::<T>().add(index).write(value) };
-        }
-        Ok(())
-    });
-    Ok((side, task))
-}
-
-pub fn fill_node(state: &State, d: CUDA_MEMSET_NODE_PARAMS) -> Result<Task> {
-    let (to, shape) = (
-        End { address: d.dst, pitch: d.pitch, named: Named::Device },
-        Shape { width: d.width, height: d.height },
-    );
-    ensure(d.width > 0 && d.height > 0)?;
+pub fn fill_node(d: CUDA_MEMSET_NODE_PARAMS) -> Result<Task> {
+    let (state, context) = current()?;
+    let (to, shape) = (End::rows(d.dst, d.pitch), Shape::rows(d.width, d.height));
+    ensure(!shape.is_empty())?;
     let filled = match d.elementSize {
-        1 => filling(state, to, d.value as u8, shape),
-        2 => filling(state, to, d.value as u16, shape),
-        4 => filling(state, to, d.value, shape),
+        1 => filling(&state, context, to, d.value as u8, shape),
+        2 => filling(&state, context, to, d.value as u16, shape),
+        4 => filling(&state, context, to, d.value, shape),
         _ => Err(CUDA_ERROR_INVALID_VALUE),
     };
     filled.map(|(_, task)| task)

@@ -87,9 +87,4 @@ exports! {
         major.set(device.limit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) as c_int)?;
         minor.set(device.limit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) as c_int)
     }
-
-    fn cuDeviceCanAccessPeer(can: Out<c_int>, device: CUdevice, peer: CUdevice) {
-        let state = started()?;
-        state.device(device).and(state.device(peer)).and_then(|_| can.set(0))
-    }
 }

@@ -78,7 +78,7 @@ exports! {
     }
 
     fn cuGraphAddMemcpyNode(node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<CUDA_MEMCPY3D>, _: Id) {
-        let task = copy_node(&current()?.0, params.get()?)?;
+        let task = copy_node(params.get()?)?;
         // SAFETY: the list is the caller's.
         add(node, graph, unsafe { array(after, count) }?, Action::Other("MEMCPY", task))
     }
@@ -86,7 +86,7 @@ exports! {
     fn cuGraphAddMemsetNode(
         node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<CUDA_MEMSET_NODE_PARAMS>, _: Id,
     ) {
-        let task = fill_node(&current()?.0, params.get()?)?;
+        let task = fill_node(params.get()?)?;
         // SAFETY: the list is the caller's.
         add(node, graph, unsafe { array(after, count) }?, Action::Other("MEMSET", task))
     }

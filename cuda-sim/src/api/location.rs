@@ -1,8 +1,11 @@
-//! `CUmemLocation`, whose layout is the same in every header though its declaration is not.
+//! Places and the access to them, laid out as in every header, whose declarations differ.
 
 use std::ffi::c_int;
 
+use cuda_sys::*;
+
 use super::lookup::refuse;
+use crate::memory::Access;
 use crate::state::State;
 use crate::{Result, ensure};
 
@@ -16,6 +19,7 @@ pub struct Location {
 impl Location {
     pub const DEVICE: u32 = 1;
     pub const HOST: u32 = 2;
+    pub const HOST_NUMA: u32 = 3;
     pub const HOST_NUMA_CURRENT: u32 = 4;
 
     /// The device that it names, where the simulator has nothing for the host.
@@ -24,5 +28,34 @@ impl Location {
             return refuse("a pool or a mapping for the host");
         }
         ensure(self.kind == Self::DEVICE).and_then(|()| state.ordinal(self.id))
+    }
+}
+
+/// `CUmemAccessDesc`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Grant {
+    location: Location,
+    flags: CUmemAccess_flags,
+}
+
+impl Grant {
+    /// The access that each gives to a device, for memory on the device `owner`.
+    pub fn checked(grants: &[Self], state: &State, owner: usize) -> Result<Vec<(usize, Access)>> {
+        let check = |grant: &Self| {
+            let to = grant.location.ordinal(state)?;
+            let access = match grant.flags {
+                CU_MEM_ACCESS_FLAGS_PROT_NONE => return Ok((to, Access::None)),
+                CU_MEM_ACCESS_FLAGS_PROT_READ => Access::Read,
+                CU_MEM_ACCESS_FLAGS_PROT_READWRITE => Access::ReadWrite,
+                _ => return Err(CUDA_ERROR_INVALID_VALUE),
+            };
+            if to != owner && !state.devices[to].can_access(&state.devices[owner]) {
+                report!("device {to} cannot be given access to memory of device {owner}");
+                return Err(CUDA_ERROR_INVALID_DEVICE);
+            }
+            Ok((to, access))
+        };
+        ensure(!grants.is_empty()).and_then(|()| grants.iter().map(check).collect())
     }
 }

@@ -39,6 +39,7 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
     (200, c"device kernel image is invalid"),
     (201, c"invalid device context"),
     (209, c"no kernel image is available for execution on the device"),
+    (217, c"peer access is not supported between these two devices"),
     (218, c"a PTX JIT compilation failed"),
     (222, c"the provided PTX was compiled with an unsupported toolchain."),
     (301, c"file not found"),
@@ -49,6 +50,8 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
     (700, c"an illegal memory access was encountered"),
     (701, c"too many resources requested for launch"),
     (702, c"the launch timed out and was terminated"),
+    (704, c"peer access is already enabled"),
+    (705, c"peer access has not been enabled"),
     (709, c"context is destroyed"),
     (710, c"device-side assert triggered"),
     (712, c"part or all of the requested memory range is already mapped"),
@@ -64,11 +67,13 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
 ];
 
 /// Versions of a function that took over its name only in some release. Any other `_v2` always has.
-const TAKEOVERS: [(&str, c_int); 7] = [
+const TAKEOVERS: [(&str, c_int); 9] = [
     ("cuCtxCreate_v4", 12_050),
     ("cuCtxCreate_v3", 11_040),
     ("cuDeviceGetUuid_v2", 11_040),
     ("cuGetProcAddress_v2", 12_000),
+    ("cuMemAdvise_v2", 12_020),
+    ("cuMemPrefetchAsync_v2", 12_020),
     ("cuEventElapsedTime_v2", 12_080),
     ("cuCtxGetDevice_v2", 13_000),
     ("cuCtxSynchronize_v2", 13_000),

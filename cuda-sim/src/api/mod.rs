@@ -3,6 +3,7 @@
 //! Their signatures are spelt out here, not taken from the header, so that a library built with one
 //! toolkit serves programs built with any.
 
+mod advice;
 mod context;
 mod control;
 mod copy;
@@ -11,9 +12,13 @@ mod graph;
 mod launch;
 mod location;
 mod lookup;
+mod mapping;
 mod memory;
 mod module;
+mod peer;
 mod pool;
 mod stream;
+mod transfer;
 
+pub use advice::Advice;
 pub use graph::Graph;

@@ -155,7 +155,7 @@ fn allocate(address: Out<u64>, bytes: usize, pool: Id, stream: Id) -> Result {
 }
 
 impl State {
-    fn pool(&mut self, id: Id) -> Result<&mut Pool> {
+    pub fn pool(&mut self, id: Id) -> Result<&mut Pool> {
         let live = self.space.pools.get(&id).is_some_and(|pool| !pool.destroyed);
         self.require(live, format_args!("{:#x} is not a live pool", id.0))?;
         self.space.pools.get_mut(&id).ok_or(CUDA_ERROR_INVALID_VALUE)

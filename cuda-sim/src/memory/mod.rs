@@ -1,6 +1,7 @@
 //! The unified address space: every allocation, and the last few that were freed.
 
 mod backing;
+mod mapping;
 mod pool;
 mod reach;
 
@@ -10,10 +11,12 @@ use std::sync::Arc;
 
 pub use backing::{Backing, page_size};
 use cuda_sys::*;
+pub use mapping::GRANULARITY;
 pub use pool::Pool;
 pub use reach::Reach;
 
 use crate::Result;
+use crate::api::Advice;
 use crate::schedule::{Clock, merge};
 use crate::state::{Id, State};
 
@@ -29,6 +32,8 @@ pub enum Kind {
     Device,
     /// From the stream-ordered allocator. It outlives its context.
     Pooled,
+    /// Physical memory at reserved addresses.
+    Mapped,
     Pinned,
     Registered,
     Managed,
@@ -39,6 +44,15 @@ pub enum Attachment {
     Global,
     Host,
     Single(Id),
+}
+
+/// What a device may do with memory, by the numbers of `CUmemAccess_flags`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    #[default]
+    None = 0,
+    Read = 1,
+    ReadWrite = 3,
 }
 
 #[derive(Debug)]
@@ -54,6 +68,11 @@ pub struct Allocation {
     /// The stream and place of a stream-ordered allocation.
     pub born: Option<(Id, u64)>,
     pub pool: Option<Id>,
+    /// What a mapping maps.
+    physical: Option<Id>,
+    /// What each device may do with a mapping, by ordinal.
+    pub access: BTreeMap<usize, Access>,
+    pub advice: Advice,
     /// Once it is freed: the work that comes before the free, and so may still use it.
     pub freed: Option<Clock>,
     /// `None` once the free has taken effect.
@@ -71,6 +90,7 @@ pub struct Space {
     pub pools: BTreeMap<Id, Pool>,
     /// By ordinal, the pool that the program has put in place of the default one.
     pub current_pools: BTreeMap<usize, Id>,
+    pub mapped: mapping::Virtual,
     /// The last kernel of each stream that locks managed memory, until the host has seen it end.
     unseen_kernels: Clock,
 }
@@ -96,6 +116,16 @@ impl Space {
 
     pub fn overlaps(&self, start: u64, len: usize) -> bool {
         self.before(start.saturating_add(len as u64 - 1)).is_some_and(|a| a.end() > start)
+    }
+
+    /// What has been granted to a device. Only pools and mappings have grants to lack.
+    pub fn access(&self, allocation: &Allocation, ordinal: usize) -> Access {
+        let grants = match allocation.pool.and_then(|id| self.pools.get(&id)) {
+            Some(pool) => &pool.access,
+            None if allocation.kind == Kind::Mapped => &allocation.access,
+            None => return Access::ReadWrite,
+        };
+        grants.get(&ordinal).copied().unwrap_or_default()
     }
 
     pub fn belongings(&self, of: Option<Id>) -> Vec<String> {
@@ -171,7 +201,7 @@ impl Space {
 }
 
 impl State {
-    /// New memory of any kind but registered and pooled.
+    /// New memory of the kinds that need no pool, handle or memory of the program's.
     pub fn allocate(&mut self, context: Id, kind: Kind, len: usize) -> Result<&mut Allocation> {
         let ordinal = self.contexts[&context].ordinal;
         let backing = match kind {
@@ -243,6 +273,9 @@ impl Allocation {
             attachment: Attachment::Global,
             born: None,
             pool: None,
+            physical: None,
+            access: BTreeMap::new(),
+            advice: Advice::default(),
             freed: None,
             backing: Some(backing),
         }
@@ -253,7 +286,7 @@ impl Allocation {
     }
 
     pub fn is_on_device(&self) -> bool {
-        matches!(self.kind, Kind::Device | Kind::Pooled)
+        matches!(self.kind, Kind::Device | Kind::Pooled | Kind::Mapped)
     }
 
     pub fn is_page_locked(&self) -> bool {
@@ -275,6 +308,7 @@ impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
             Kind::Device | Kind::Pooled => "device",
+            Kind::Mapped => "mapped",
             Kind::Pinned => "pinned",
             Kind::Registered => "registered",
             Kind::Managed => "managed",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use cuda_sys::*;
 
-use super::{Allocation, Backing, Kind, Space};
+use super::{Access, Allocation, Backing, Kind, Space};
 use crate::Result;
 use crate::state::{Id, State};
 
@@ -25,6 +25,8 @@ pub struct Pool {
     pub release_threshold: usize,
     /// The reuse policies that the program has set, which nothing here is held to.
     pub policies: BTreeMap<u32, i32>,
+    /// By ordinal.
+    pub access: BTreeMap<usize, Access>,
     /// What it has taken from its device.
     pub reserved: Gauge,
     /// What the program has not yet asked to free.
@@ -41,7 +43,7 @@ impl Gauge {
 
 impl Pool {
     pub fn on(ordinal: usize) -> Self {
-        Self { ordinal, ..Self::default() }
+        Self { ordinal, access: [(ordinal, Access::ReadWrite)].into(), ..Self::default() }
     }
 }
 

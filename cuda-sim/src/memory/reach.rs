@@ -6,7 +6,7 @@ use cuda_sim_ptx::{Host, Span};
 use cuda_sys::*;
 
 use super::backing::is_mapped;
-use super::{Allocation, Attachment, Backing, DEVICE_BASE, GAP, page_size};
+use super::{Access, Allocation, Attachment, Backing, DEVICE_BASE, GAP, Kind, page_size};
 use crate::state::{self, Id, State};
 
 pub struct Reach {
@@ -23,16 +23,14 @@ impl Reach {
         Self { context, stream, position, held: Mutex::default() }
     }
 
-    /// Where a copy or a fill finds an address, whose extent was checked when it was queued.
-    pub fn locate(&self, address: u64) -> Result<*mut u8, (CUresult, String)> {
+    /// The memory in which a copy or a fill finds an address. Access was checked when it was queued.
+    pub fn locate(&self, address: u64) -> Result<Span, (CUresult, String)> {
         let state = state::lock();
-        let allocation = state.space.holding(address).ok_or_else(|| "it was freed".to_owned());
-        match allocation.and_then(|allocation| self.hold(&state, allocation)) {
-            Ok(span) => Ok(span.host.wrapping_add((address - span.start) as usize)),
-            Err(why) => {
-                Err((CUDA_ERROR_ILLEGAL_ADDRESS, format!("a copy or fill at {address:#x}: {why}")))
-            }
-        }
+        let allocation =
+            state.space.holding(address).ok_or_else(|| "it was freed or unmapped".to_owned());
+        allocation.and_then(|allocation| self.hold(&state, allocation)).map_err(|why| {
+            (CUDA_ERROR_ILLEGAL_ADDRESS, format!("a copy or fill at {address:#x}: {why}"))
+        })
     }
 
     /// A free that has been queued counts at once for all work that is not ordered before it, so
@@ -68,10 +66,16 @@ impl Reach {
                 stream != self.stream && state.schedule.streams.contains_key(&stream)
             }
         };
-        if allocation.is_on_device() && allocation.ordinal != state.contexts[&self.context].ordinal
-        {
+        let ordinal = state.contexts[&self.context].ordinal;
+        let is_foreign = allocation.kind == Kind::Device
+            && allocation.context != self.context
+            && !state.peers.contains(&(self.context, allocation.context));
+        let is_shut = state.space.access(allocation, ordinal) == Access::None;
+        if is_shut && allocation.kind == Kind::Mapped {
+            Some("this device has not been given access to")
+        } else if is_shut || (is_foreign && allocation.ordinal != ordinal) {
             Some("belongs to another device")
-        } else if allocation.kind == super::Kind::Device && allocation.context != self.context {
+        } else if is_foreign {
             Some("belongs to another context")
         } else if shut_out && state.device_of(self.context).locks_managed_memory() {
             Some("is attached to the host or to another stream")
@@ -92,10 +96,13 @@ unsafe impl Host for Reach {
                 None => self.hold(&state, allocation),
             };
         }
+        if let Some((start, _)) = state.space.mapped.reservation(address) {
+            return Err(format!("nothing is mapped there, in the reservation at {start:#x}"));
+        }
         let page = address as usize & !(page_size() - 1);
         let near = state.space.before(address).filter(|allocation| {
             let gap = if address < DEVICE_BASE { page_size() as u64 } else { GAP / 2 };
-            allocation.kind != super::Kind::Registered
+            allocation.kind != Kind::Registered
                 && address < allocation.end().next_multiple_of(page_size() as u64) + gap
         });
         let pageable =

@@ -1,33 +1,40 @@
 //! The simulator has the real driver's names and ABI.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use cuda_rs::{Device, Error, Result};
 use cuda_toolkit::{Part, Toolkit};
 
-/// Runs a part of `program.c`, which is built against the real header and linked as usual.
+/// Runs a part of `program.c`.
 pub fn run_c(part: &str, variables: &[(&str, &str)]) -> (Output, String) {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-        let program = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
-            .join(format!("program-{}", std::process::id()));
-        let mut cc = Command::new("cc");
-        cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simulated/program.c"));
-        cc.args(
-            Toolkit::find()
-                .unwrap()
-                .include_dirs()
-                .iter()
-                .flat_map(|dir| ["-I".as_ref(), dir.as_path()]),
-        );
-        cc.arg("-L").arg(std::env::var_os("CUDA_SIM_DIR").expect("this test needs `./x sim`"));
-        assert!(
-            cc.args(["-Wall", "-Werror", "-lcuda", "-o"]).arg(&program).status().unwrap().success()
-        );
-        program
-    });
-    let mut command = Command::new(&*PROGRAM);
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| build_c("program"));
+    run_part(&PROGRAM, part, variables)
+}
+
+/// Builds a C program of this folder against the real header, and links it as usual.
+pub fn build_c(name: &str) -> PathBuf {
+    let program =
+        PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", std::process::id()));
+    let mut cc = Command::new("cc");
+    cc.arg(format!("{}/tests/simulated/{name}.c", env!("CARGO_MANIFEST_DIR")));
+    cc.args(
+        Toolkit::find()
+            .unwrap()
+            .include_dirs()
+            .iter()
+            .flat_map(|dir| ["-I".as_ref(), dir.as_path()]),
+    );
+    cc.arg("-L").arg(std::env::var_os("CUDA_SIM_DIR").expect("this test needs `./x sim`"));
+    assert!(
+        cc.args(["-Wall", "-Werror", "-lcuda", "-o"]).arg(&program).status().unwrap().success()
+    );
+    program
+}
+
+pub fn run_part(program: &Path, part: &str, variables: &[(&str, &str)]) -> (Output, String) {
+    let mut command = Command::new(program);
     let output = command
         .arg(part)
         .env("CUDA_SIM_SEED", "1")

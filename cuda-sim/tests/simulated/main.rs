@@ -2,4 +2,5 @@
 
 mod control;
 mod drop_in;
+mod memory;
 mod strictness;

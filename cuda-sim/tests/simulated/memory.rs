@@ -1,0 +1,54 @@
+//! Pools, peers and mappings keep to their rules.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use crate::drop_in::{build_c, run_part};
+
+/// What a part of `memory.c` says, which must pass.
+fn run(part: &str, seed: &str) -> String {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| build_c("memory"));
+    let variables = [
+        ("CUDA_SIM_SEED", seed),
+        ("CUDA_SIM_DEVICES", "h100:memory=16M,h100"),
+        ("CUDA_SIM_REPORT", "leaks"),
+    ];
+    let (output, text) = run_part(&PROGRAM, part, &variables);
+    assert!(output.status.success(), "{part}: {text}");
+    text
+}
+
+#[test]
+fn a_refused_call_is_explained_and_changes_nothing() {
+    for seed in ["", "1"] {
+        let text = run("all", seed);
+        for words in
+            ["is not a live pool", "has no such access", "while it has mappings", " 0 leak(s)"]
+        {
+            assert!(text.contains(words), "no {words:?} in {text}");
+        }
+    }
+}
+
+#[test]
+fn a_kernel_faults_on_memory_that_is_not_open_to_it() {
+    for (part, why) in [
+        ("pool-freed", "which the program has freed"),
+        ("peer-plain", "belongs to another device"),
+        ("peer-pooled", "belongs to another device"),
+        ("map-shut", "has not been given access"),
+        ("map-hole", "nothing is mapped there"),
+        ("map-early", "nothing is mapped there"),
+    ] {
+        let text = run(part, "1");
+        assert!(text.contains(why), "no {why:?} in {text}");
+    }
+}
+
+#[test]
+fn mappings_and_reservations_are_listed_as_leaks() {
+    let text = run("leak", "1");
+    for words in ["leaked: the 2097152 bytes of mapped memory", "leaked: the 6291456 reserved"] {
+        assert!(text.contains(words), "no {words:?} in {text}");
+    }
+}
