@@ -13,7 +13,8 @@
 static const char *PTX =
     ".version 7.0\n.target sm_50\n.address_size 64\n"
     ".entry mark(.param .u64 to) { .reg .u64 %p; ld.param.u64 %p, [to]; st.u32 [%p], 42; ret; }\n";
-static const CUmemLocation HERE = {CU_MEM_LOCATION_TYPE_DEVICE, 0}, THERE = {CU_MEM_LOCATION_TYPE_DEVICE, 1};
+static const CUmemLocation HERE = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
+static const CUmemLocation THERE = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 1};
 
 static const char *part;
 static CUcontext here, there;
