@@ -14,7 +14,7 @@ bundle() {
     setup
     step "building the bundle"
     mkdir -p "$dir/bin" "$dir/tests"
-    built=$(programs test --no-run -p cuda-rs -p samples -p cuda-sim-conformance \
+    built=$(programs test --no-run -p cuda-rs -p samples -p cuda-sim-conformance --features cuda-rs/dlpack,cuda-rs/half \
         --test device --test fault --test hardware --test no_heap --test kernels --test programs --test conformance)
     while read -r program; do
         name=$(basename "$program")
@@ -24,7 +24,7 @@ bundle() {
             install -s "$program" "$dir/bin"
         fi
     done <<<"$built"
-    built=$(programs build -p cuda-rs --features dynamic-loading --examples)
+    built=$(programs build -p cuda-rs --all-features --examples)
     while read -r program; do install -sD -t "$dir/examples" "$program"; done <<<"$built"
     cargo build --release --manifest-path "$root/bench/Cargo.toml" --target-dir "$root/bench/target"
     install -s "$root/bench/target/release/bench" "$dir/bench"

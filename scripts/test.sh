@@ -10,14 +10,14 @@ lint() {
     shellcheck --external-sources x .ci/run scripts/*
     cargo fmt --all --check
     cargo fmt --check --manifest-path bench/Cargo.toml
-    cargo clippy --workspace --all-targets -- -D warnings
+    cargo clippy --workspace --all-features --all-targets -- -D warnings
     cargo clippy -p cuda-doctor --no-default-features --all-targets -- -D warnings
-    for features in '' nvjitlink nvrtc nvvm; do
+    for features in '' dlpack half nvjitlink nvrtc nvvm; do
         cargo clippy -p cuda-rs --no-default-features --features "$features" -- -D warnings
     done
     cargo clippy --manifest-path bench/Cargo.toml --target-dir "$(target_dir)" -- -D warnings
     step "docs"
-    RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
+    RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps --lib
 }
 
 # A crate outside the checkout, which takes cuda-sys from a git URL with its default features.
@@ -96,11 +96,13 @@ test_mutants() {
         echo "noticed: $mutation" >&2
         cp "cuda-rs/src/$file" "$copy/cuda-rs/src/$file"
     done <<'EOF'
-memory/order.rs|s/unsafe { mark.hold_up(queue.raw()) }?;//
+memory/order.rs|s/unsafe { event.hold_up(raw) }/Ok::<_, crate::Error>(())/
 memory/order.rs|s/Access::Write if !self.readers.0.is_empty()/Access::Write if false/
-memory/order.rs|s/unsafe { mark.hold_up(errands) }/Ok(())/
+memory/order.rs|s/unsafe { event.hold_up(errands) }/Ok(())/
 memory/order.rs|s/self.await_conflicts(Access::Read)/Ok(())/
 memory/order.rs|s/^        self.await_device()?;//
+memory/order.rs|s/usage.take_in(other);//
+memory/allocation.rs|s/whole.usage.take_in(&self.usage);//
 memory/copy.rs|s/let ended = self.synchronize();/let ended: Result<()> = Ok(());/
 EOF
 }
@@ -112,11 +114,13 @@ test_all() {
     simulate_unless_gpu
 
     step "tests, with the driver loaded at run time"
-    CUDA_SIM_SEED=${CUDA_SIM_SEED-1} cargo test --workspace
+    CUDA_SIM_SEED=${CUDA_SIM_SEED-1} cargo test --workspace --features cuda-rs/dlpack,cuda-rs/half
     step "the examples"
     local example
     for example in cuda-rs/examples/*.rs; do
-        CUDA_RS_CACHE_MB=0 cargo run --quiet -p cuda-rs --features dynamic-loading --example "$(basename "$example" .rs)"
+        # The simulator has no tensor maps or clusters.
+        [[ $example == */tiles.rs ]] && is_simulated && continue
+        CUDA_RS_CACHE_MB=0 cargo run --quiet -p cuda-rs --all-features --example "$(basename "$example" .rs)"
     done
 
     # A workspace build unifies features, so linking directly takes runs of its own. On the

@@ -6,8 +6,9 @@ use cuda_sys::{CU_STREAM_NON_BLOCKING, CUctx_st, CUstream, CUstream_st};
 use once_cell::sync::OnceCell;
 
 use crate::driver::{Handle, insist, lock};
+use crate::memory::RawPool;
 use crate::stream::dropped_after_callbacks;
-use crate::{Device, Result, attribute, compat};
+use crate::{Code, Device, Result, attribute, compat};
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
 ///
@@ -21,10 +22,20 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     raw: Handle<CUctx_st>,
     device: Device,
-    primary: bool,
+    origin: Origin,
     has_pools: bool,
+    pool: OnceCell<Arc<RawPool>>,
+    /// The contexts of other devices that may reach this one's memory.
+    peers: Mutex<Vec<Weak<Inner>>>,
     /// For frees that wait for several streams, and so may hold up none of them.
     errands: OnceCell<Handle<CUstream_st>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Primary,
+    Created,
+    Borrowed,
 }
 
 impl Device {
@@ -38,7 +49,8 @@ impl Device {
             return Ok(Context(inner));
         }
         // SAFETY: the call only writes its output.
-        let context = self.open(true, || unsafe { get!(cuDevicePrimaryCtxRetain(_, self.raw)) })?;
+        let context =
+            self.open(Origin::Primary, || unsafe { get!(cuDevicePrimaryCtxRetain(_, self.raw)) })?;
         *slot = Arc::downgrade(&context.0);
         Ok(context)
     }
@@ -47,16 +59,24 @@ impl Device {
     /// and each call on this kind switches to it and back.
     #[doc(alias = "cuCtxCreate")]
     pub fn create_context(self) -> Result<Context> {
-        let context = self.open(false, || compat::create_context(self.raw))?;
+        let context = self.open(Origin::Created, || compat::create_context(self.raw))?;
         // SAFETY: this undoes the push that came with creating it.
         unsafe { get!(cuCtxPopCurrent(_)) }?;
         Ok(context)
     }
 
-    fn open(self, primary: bool, open: impl Fn() -> Result<*mut CUctx_st>) -> Result<Context> {
-        let has_pools = self.attribute(attribute::MEMORY_POOLS)?;
-        let (raw, errands) = (Handle(open()?), OnceCell::new());
-        Ok(Context(Arc::new(Inner { raw, device: self, primary, has_pools, errands })))
+    pub(crate) fn open(
+        self,
+        origin: Origin,
+        open: impl Fn() -> Result<*mut CUctx_st>,
+    ) -> Result<Context> {
+        // A driver from before pools does not know the attribute.
+        let has_pools = match self.attribute(attribute::MEMORY_POOLS) {
+            Err(error) if error.is(Code::INVALID_VALUE) => false,
+            answer => answer?,
+        };
+        let (raw, (pool, peers, errands)) = (Handle(open()?), Default::default());
+        Ok(Context(Arc::new(Inner { raw, device: self, origin, has_pools, pool, peers, errands })))
     }
 }
 
@@ -93,11 +113,26 @@ impl Context {
     }
 
     pub(crate) fn is_primary(&self) -> bool {
-        self.0.primary
+        self.0.origin == Origin::Primary
     }
 
     pub(crate) fn has_pools(&self) -> bool {
         self.0.has_pools
+    }
+
+    #[inline]
+    pub(crate) fn own_pool(&self) -> &OnceCell<Arc<RawPool>> {
+        &self.0.pool
+    }
+
+    pub(crate) fn is_open_to(&self, peer: &Self) -> bool {
+        lock(&self.0.peers).iter().any(|known| known.as_ptr() == Arc::as_ptr(&peer.0))
+    }
+
+    pub(crate) fn open_to(&self, peer: &Self) {
+        let mut peers = lock(&self.0.peers);
+        peers.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(&peer.0));
+        peers.push(Arc::downgrade(&peer.0));
     }
 
     pub(crate) fn errands(&self) -> Result<CUstream> {
@@ -138,7 +173,7 @@ impl Inner {
             let current = get!(cuCtxGetCurrent(_))?;
             if current == self.raw.0 {
                 false
-            } else if current.is_null() && self.primary {
+            } else if current.is_null() && self.origin == Origin::Primary {
                 // A primary context's handle stays valid for good, so it can be left current.
                 call!(cuCtxSetCurrent(self.raw.0)).map(|()| false)?
             } else {
@@ -168,12 +203,13 @@ impl Drop for Inner {
                 let _ = self.errands.get().map(|stream| call!(cuStreamDestroy(stream.0)));
             }
         }
+        self.pool.take();
         // SAFETY: every handle made from the context holds it, so none is left.
         let _ = unsafe {
-            if self.primary {
-                call!(cuDevicePrimaryCtxRelease(self.device.raw))
-            } else {
-                call!(cuCtxDestroy(self.raw.0))
+            match self.origin {
+                Origin::Primary => call!(cuDevicePrimaryCtxRelease(self.device.raw)),
+                Origin::Created => call!(cuCtxDestroy(self.raw.0)),
+                Origin::Borrowed => Ok(()),
             }
         };
     }

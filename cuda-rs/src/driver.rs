@@ -1,6 +1,8 @@
 //! Starting the driver, and turning its statuses into results.
 
 use std::ffi::{CStr, CString};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cuda_sys::{CUDA_SUCCESS, CUresult};
@@ -9,21 +11,45 @@ use once_cell::sync::OnceCell;
 use crate::{Code, Error, Result, Version};
 
 /// Calls a driver function, and names it in the error.
+///
+/// One that is newer than CUDA 11.0 says `since` when, and is looked up on first use. Linking it would
+/// keep the program from starting on a driver that lacks it.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        match $crate::stream::in_callback() {
-            true => Err($crate::Error::InCallback { call: stringify!($function) }),
-            false => $crate::driver::check(stringify!($function), cuda_sys::$function($($argument),*)),
+        match $crate::driver::permit(stringify!($function)) {
+            Ok(()) => $crate::driver::check(stringify!($function), cuda_sys::$function($($argument),*)),
+            refused => refused,
+        }
+    };
+    ($function:ident($($argument:expr),* $(,)?), since($major:literal, $minor:literal)) => {
+        match $crate::driver::permit(stringify!($function)) {
+            Ok(()) => $crate::driver::check(stringify!($function), cuda_sys::lazy::$function($($argument),*))
+                .map_err(|error| error.unless_missing(stringify!($function), $major, $minor)),
+            refused => refused,
         }
     };
 }
 
 /// Calls a driver function whose first parameter is its output, and gives that.
 macro_rules! get {
-    ($function:ident(_ $(, $argument:expr)* $(,)?)) => {{
+    ($function:ident(_ $(, $argument:expr)* $(,)?) $($since:tt)*) => {{
         let mut output = std::mem::zeroed();
-        call!($function(&mut output $(, $argument)*)).map(|()| output)
+        call!($function(&mut output $(, $argument)*) $($since)*).map(|()| output)
     }};
+}
+
+/// Set in a child that was forked after the driver had started.
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(crate) fn check_not_forked() -> Result<()> {
+    if FORKED.load(Relaxed) { Err(Error::Forked) } else { Ok(()) }
+}
+
+/// Fails where the driver must not be called.
+#[inline]
+pub(crate) fn permit(call: &'static str) -> Result<()> {
+    if crate::stream::in_callback() { Err(Error::InCallback { call }) } else { check_not_forked() }
 }
 
 #[inline]
@@ -41,8 +67,20 @@ fn load() -> Result<()> {
 
 pub(crate) fn init() -> Result<()> {
     static STARTED: OnceCell<()> = OnceCell::new();
-    // SAFETY: the flags must be 0, and nothing else is asked.
-    STARTED.get_or_try_init(|| load().and_then(|()| unsafe { call!(cuInit(0)) })).copied()
+    let start = || {
+        // SAFETY: the flags must be 0, and nothing else is asked.
+        load().and_then(|()| unsafe { call!(cuInit(0)) })?;
+        #[cfg(unix)]
+        {
+            extern "C" fn in_child() {
+                FORKED.store(true, Relaxed);
+            }
+            // SAFETY: a store to an atomic is allowed between `fork` and `exec`.
+            unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        }
+        Ok(())
+    };
+    STARTED.get_or_try_init(start).copied()
 }
 
 /// The newest CUDA version that the installed driver supports. This needs no device.

@@ -25,7 +25,8 @@
 //! Safe code cannot cause undefined behaviour, whatever it drops, forgets or sends to another
 //! thread. Every handle keeps its parents alive and works on any thread. Every buffer remembers
 //! the work that uses it, so that other streams, host views and its own `Drop` wait as they must.
-//! `unsafe` remains on running device code and on loading machine code.
+//! `unsafe` remains on running device code, on loading machine code, and on what other libraries or
+//! processes share with us.
 //!
 //! # Features
 //!
@@ -34,6 +35,8 @@
 //! | `nvrtc` (default) | compiling CUDA C++ |
 //! | `nvvm` (default) | compiling NVVM IR |
 //! | `nvjitlink` (default) | linking, and making a cubin of PTX |
+//! | `dlpack` | `DlPack`: tensors to and from other frameworks |
+//! | `half` | the `half` crate's `f16` and `bf16` as elements |
 //! | `dynamic-loading` | the program starts with no driver, and gets [`Error::NoDriver`] |
 
 #[cfg(doctest)]
@@ -55,9 +58,11 @@ mod device;
 mod error;
 mod graph;
 mod image;
+mod interop;
 mod launch;
 mod memory;
 mod module;
+mod number;
 mod stream;
 mod text;
 
@@ -70,16 +75,23 @@ pub use device::{
     Attribute, ComputeCapability, ComputeMode, Device, Rejection, Requirements, Uuid, attribute,
 };
 pub use driver::driver_version;
-pub use error::{Code, Error, Result};
+pub use error::{Code, Error, Refused, Result};
 pub use graph::{Capture, Graph, Node};
+#[cfg(feature = "half")]
+pub use half;
 pub use image::{Architecture, Compiled, Embedded, architectures};
+#[cfg(feature = "dlpack")]
+pub use interop::DlPack;
+pub use interop::{AsRaw, Loan, Ownership};
 pub use launch::{
-    Arg, ArgList, Args, Atomic, Dim, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
-    Params, Untyped,
+    Arg, ArgList, Args, Atomic, Dim, Edge, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
+    Params, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling, Untyped,
 };
 pub use memory::{
-    AtomicElement, Atomics, CopyDestination, CopySource, DeviceBuffer, HostBuffer, Memory,
-    MemoryKind, MemoryMut, PointerInfo, Slice, SliceMut, UninitBuffer, View, ViewMut,
+    Advice, AtomicElement, Atomics, CopyDestination, CopySource, DeviceBuffer, GrowableBuffer,
+    HostBuffer, Location, Memory, MemoryKind, MemoryMut, Pitch, PointerInfo, Pool, PoolStatistics,
+    SharedHandle, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
 pub use module::{Global, Module};
-pub use stream::{Done, Download, Event, Stream};
+pub use number::Number;
+pub use stream::{Done, Download, Event, Partition, Stream};

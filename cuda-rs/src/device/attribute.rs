@@ -58,12 +58,16 @@ attributes! { bool, |value| value != 0, "Whether the device has ":
     COOPERATIVE_LAUNCH = CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, "cooperative launch";
     ECC_ENABLED = CU_DEVICE_ATTRIBUTE_ECC_ENABLED, "error correction";
     HOST_NATIVE_ATOMICS = CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED, "host-native atomics";
+    HOST_REGISTRATION = CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
+        "access to registered memory at the host's address";
     INTEGRATED = CU_DEVICE_ATTRIBUTE_INTEGRATED, "memory integrated with the host's";
     KERNEL_TIMEOUT = CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, "a time limit on kernels";
     MANAGED_MEMORY = CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, "managed memory";
     MEMORY_POOLS = CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, "memory pools";
     PAGEABLE_MEMORY_ACCESS = CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, "pageable memory access";
     UNIFIED_ADDRESSING = CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, "unified addressing";
+    VIRTUAL_MEMORY =
+        CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, "virtual memory management";
 }
 
 attributes! { u32, |value| value as u32, "The ":
@@ -89,5 +93,8 @@ attributes! { u32, |value| value as u32, "The ":
     MEMORY_BUS_BITS = CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, "width of the memory bus";
     MEMORY_CLOCK_KHZ = CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, "peak memory clock in kHz";
     MULTIPROCESSORS = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, "number of multiprocessors";
+    TEXTURE_ALIGNMENT = CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, "alignment of a texture's start";
+    TEXTURE_PITCH_ALIGNMENT =
+        CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, "alignment of a texture's rows";
     WARP_SIZE = CU_DEVICE_ATTRIBUTE_WARP_SIZE, "number of threads in a warp";
 }

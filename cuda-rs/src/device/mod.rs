@@ -113,7 +113,7 @@ impl Device {
     #[doc(alias = "cuDeviceGetUuid")]
     pub fn uuid(self) -> Result<Uuid> {
         // SAFETY: the call only writes its output. This form tells MIG instances apart.
-        let uuid = unsafe { get!(cuDeviceGetUuid_v2(_, self.raw)) }?;
+        let uuid = unsafe { get!(cuDeviceGetUuid_v2(_, self.raw), since(11, 4)) }?;
         Ok(Uuid(bytemuck::cast(uuid.bytes)))
     }
 
@@ -147,9 +147,17 @@ impl Device {
         self.raw_attribute(attribute.raw).map(attribute.decode)
     }
 
-    fn raw_attribute(self, attribute: CUdevice_attribute) -> Result<i32> {
+    pub(crate) fn raw_attribute(self, attribute: CUdevice_attribute) -> Result<i32> {
         // SAFETY: the call only writes its output.
         unsafe { get!(cuDeviceGetAttribute(_, attribute, self.raw)) }
+    }
+
+    /// Fails unless the device is of the Hopper generation or later, which `what` needs.
+    pub(crate) fn require_hopper(self, what: &'static str) -> Result<()> {
+        if self.compute_capability()?.major >= 9 {
+            return Ok(());
+        }
+        Err(Error::Unsupported { what, feature: "compute capability 9.0", ordinal: self.ordinal })
     }
 
     /// Whether no device can lock the host out of managed memory.

@@ -1,9 +1,12 @@
 mod code;
+mod refused;
 
 use std::fmt::Write;
 use std::path::PathBuf;
 
 pub use code::Code;
+pub use refused::Refused;
+pub(crate) use refused::checked;
 
 use crate::{ComputeCapability, Rejection, Version};
 
@@ -41,6 +44,18 @@ pub enum Error {
     #[error("{what} needs a device with {feature}, which device {ordinal} lacks")]
     #[non_exhaustive]
     Unsupported { what: &'static str, feature: &'static str, ordinal: usize },
+
+    /// The driver, or the toolkit that the program was built with, lacks a feature.
+    #[error("{what} needs {part} for CUDA {version} or later")]
+    #[non_exhaustive]
+    Outdated { what: &'static str, part: &'static str, version: Version },
+
+    /// The process was forked from one that had started the driver.
+    #[error(
+        "CUDA cannot be used after fork, as the parent had already started it. Fork before the \
+         first use, or start a new program"
+    )]
+    Forked,
 
     /// An argument makes no sense in itself.
     #[error("{reason}")]
@@ -170,6 +185,7 @@ impl Error {
                 Some(*code)
             }
             Self::InCallback { .. } => Some(Code::NOT_PERMITTED),
+            Self::Forked => Some(Code::NOT_INITIALIZED),
             Self::NoSuchDevice { .. } => Some(Code::INVALID_DEVICE),
             Self::OutOfMemory { .. } => Some(Code::OUT_OF_MEMORY),
             Self::NoSuchKernel { .. } | Self::NoSuchGlobal { .. } => Some(Code::NOT_FOUND),
@@ -186,6 +202,18 @@ impl Error {
     /// Puts a better account in the place of one code.
     pub(crate) fn when(self, code: Code, better: impl FnOnce() -> Self) -> Self {
         if self.is(code) { better() } else { self }
+    }
+
+    /// Explains the code that stands for a function which the driver lacks.
+    #[cold]
+    pub(crate) fn unless_missing(self, what: &'static str, major: u32, minor: u32) -> Self {
+        self.when(Code::SHARED_OBJECT_SYMBOL_NOT_FOUND, || {
+            Self::outdated(what, "a driver", major, minor)
+        })
+    }
+
+    pub(crate) fn outdated(what: &'static str, part: &'static str, major: u32, minor: u32) -> Self {
+        Self::Outdated { what, part, version: Version { major, minor } }
     }
 
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {

@@ -40,7 +40,8 @@ impl<'g> Capture<'g> {
     }
 
     /// Records a launch, with these values. An [`Atomic`](crate::Atomic) cannot be among them, as a
-    /// replay may come after its view has ended.
+    /// replay may come after its view has ended. A launch that may
+    /// [start early](LaunchConfig::early_start) waits here as any other does.
     #[doc(alias = "cuGraphAddKernelNode")]
     pub fn launch<P>(
         &mut self,
@@ -48,24 +49,21 @@ impl<'g> Capture<'g> {
         config: LaunchConfig,
         args: impl Args<P>,
     ) -> Result<Node<P>> {
-        let (context, cooperative) = (self.context(), config.is_cooperative());
+        let context = self.context();
         let mut index = 0;
         kernel.describe(&context, config, args, |uses, params| {
             // SAFETY: the graph and the nodes are alive, and the driver copies the values.
             index = self.add(uses, Some(kernel.module().clone()), |graph, before| unsafe {
                 let node =
                     get!(cuGraphAddKernelNode(_, graph, before.as_ptr(), before.len(), params))?;
-                let (name, mut value) =
-                    (CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE, CUkernelNodeAttrValue::default());
-                value.cooperative = 1;
-                if cooperative {
-                    call!(cuGraphKernelNodeSetAttribute(node, name, &value))?;
+                for option in config.attributes(false) {
+                    call!(cuGraphKernelNodeSetAttribute(node, option.id, &option.value))?;
                 }
                 Ok(node)
             })?;
             Ok(())
         })?;
-        Ok(Node { graph: self.draft.borrow().plan.id, index, kernel: kernel.clone(), cooperative })
+        Ok(Node { graph: self.draft.borrow().plan.id, index, kernel: kernel.clone(), config })
     }
 
     /// Records setting every element of `memory` to `value`.
@@ -187,16 +185,10 @@ impl<'g> Capture<'g> {
 }
 
 /// Takes hold of the memory that a node uses.
-///
-/// On driver 580, a graph that involves two contexts now and then runs out of order or crashes.
 pub(super) fn keep(context: &Context, uses: &[Option<Use<'_>>]) -> Result<Vec<Captured>> {
     let keep = |used: &Use<'_>| match used.access {
         Access::Atomic => Err(Error::invalid("a view of atomics cannot be captured in a graph")),
-        _ => used
-            .region
-            .allocation
-            .check_owner(context, "from a graph the memory")
-            .map(|()| Captured::new(used)),
+        _ => used.region.allocation.check_reach(context, used.access).map(|()| Captured::new(used)),
     };
     uses.iter().flatten().map(keep).collect()
 }

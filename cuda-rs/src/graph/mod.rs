@@ -11,11 +11,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use capture::Capture;
-use cuda_sys::{CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS, CUgraph_st, CUgraphExec_st};
+use cuda_sys::{
+    CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS, CUgraph_st, CUgraphExec, CUgraphExec_st,
+};
 use plan::Plan;
 
 use crate::driver::{Handle, c_string, insist};
-use crate::memory::Captured;
+use crate::memory::{Captured, Work};
 use crate::stream::put_off;
 use crate::{Args, Context, Error, Kernel, LaunchConfig, Result, Stream};
 
@@ -56,7 +58,7 @@ pub struct Node<P> {
     graph: u64,
     index: usize,
     kernel: Kernel<P>,
-    cooperative: bool,
+    config: LaunchConfig,
 }
 
 /// The driver's graph, and ours. The driver does not lock a graph, so each call takes `&mut`.
@@ -71,8 +73,6 @@ struct Draft {
 
 impl Context {
     /// Records what `record` asks of a [`Capture`], and gives that as a graph, with its result.
-    ///
-    /// This must be a primary context, and the buffers must have been made in it.
     #[doc(alias(
         "cuStreamBeginCapture",
         "cuStreamEndCapture",
@@ -83,9 +83,6 @@ impl Context {
         &self,
         record: impl FnOnce(&mut Capture<'_>) -> Result<R>,
     ) -> Result<(Graph, R)> {
-        if !self.is_primary() {
-            return Err(Error::invalid("graphs are for a primary context: use `Device::context`"));
-        }
         let raw = {
             let _current = self.enter()?;
             // SAFETY: the call only writes its output.
@@ -105,7 +102,9 @@ impl Context {
             ));
         }
         // SAFETY: the graph is alive, and ours alone.
-        let raw = Handle(unsafe { get!(cuGraphInstantiateWithFlags(_, draft.graph.raw.0, 0)) }?);
+        let raw = Handle(unsafe {
+            get!(cuGraphInstantiateWithFlags(_, draft.graph.raw.0, 0), since(11, 4))
+        }?);
         // SAFETY: `Owned` vouches for the call.
         let destroy = |raw| unsafe { call!(cuGraphExecDestroy(raw)) };
         let executable = Arc::new(Owned { raw, context: self.clone(), destroy });
@@ -120,9 +119,6 @@ impl Stream {
     /// # Safety
     ///
     /// The caller vouches for each launch in the graph as it now stands, as for [`launch`](Self::launch).
-    ///
-    /// No other context of the process has work under way until the replay has ended. On driver 580,
-    /// programs that break this now and then get wrong results, or crash in the driver.
     #[doc(alias = "cuGraphLaunch")]
     pub unsafe fn replay(&self, graph: &mut Graph) -> Result<()> {
         if graph.draft.context != *self.context() {
@@ -130,13 +126,17 @@ impl Stream {
         }
         let uses: Vec<_> = graph.draft.plan.uses().map(Captured::used).collect();
         // SAFETY: both are alive and of the current context, and the caller vouches for the kernels.
-        self.0.submit_unborrowed(&uses, || unsafe {
-            call!(cuGraphLaunch(graph.executable.raw.0, self.0.raw()))
+        self.0.submit(Work::Replay, &uses, |raw| unsafe {
+            call!(cuGraphLaunch(graph.executable.raw.0, raw))
         })
     }
 }
 
 impl Graph {
+    pub(crate) fn raw(&self) -> CUgraphExec {
+        self.executable.raw.0
+    }
+
     /// Gives a launch another shape and other arguments, for the replays that are queued from now on.
     ///
     /// The graph's order stays as it was captured, so this refuses buffers that would make the launch
@@ -149,9 +149,9 @@ impl Graph {
         args: impl Args<P>,
     ) -> Result<()> {
         let Draft { plan, context, .. } = &mut self.draft;
-        if node.graph != plan.id || node.cooperative != config.is_cooperative() {
+        if node.graph != plan.id || !node.config.has_the_options_of(&config) {
             return Err(Error::invalid(
-                "a node keeps to its graph, and to being cooperative or not",
+                "a node keeps to its graph, to its clusters, and to being cooperative or not",
             ));
         }
         node.kernel.describe(context, config, args, |uses, params| {
@@ -174,7 +174,12 @@ impl Graph {
         let (_current, flags) =
             (self.draft.context.enter()?, CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS);
         // SAFETY: the graph is alive and ours alone, and the name is NUL-terminated.
-        unsafe { call!(cuGraphDebugDotPrint(self.draft.graph.raw.0, name.as_ptr(), flags.0 as _)) }
+        unsafe {
+            call!(
+                cuGraphDebugDotPrint(self.draft.graph.raw.0, name.as_ptr(), flags.0 as _),
+                since(11, 3)
+            )
+        }
     }
 }
 

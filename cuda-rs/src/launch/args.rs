@@ -27,7 +27,7 @@ pub struct Out<T>(PhantomData<T>);
 #[derive(Debug)]
 pub struct Atomic<T>(PhantomData<T>);
 
-/// One parameter of a kernel: [`In`], [`InOut`], [`Out`], [`Atomic`], or a plain value, which may be
+/// One parameter of a kernel: [`In`], [`InOut`], [`Out`], [`Atomic`], a texture or tensor map, or a plain value, which may be
 /// any [`bytemuck::NoUninit`] type.
 ///
 /// Other crates cannot implement it.
@@ -64,8 +64,17 @@ pub(super) mod sealed {
     }
 
     pub trait Arg<P> {
-        /// The memory whose address is passed, or `None` if the argument itself is.
         fn memory(&self) -> Option<Use<'_>>;
+
+        /// Where the driver finds the value, which it only reads: by default the address of the memory,
+        /// and with none the argument itself.
+        #[inline]
+        fn value(&self, memory: &Option<Use<'_>>) -> *const c_void {
+            match memory {
+                Some(memory) => (&raw const memory.region.address).cast(),
+                None => std::ptr::from_ref(self).cast(),
+            }
+        }
     }
 
     pub trait Params {
@@ -126,15 +135,6 @@ buffers! {
     [T: AtomicElement] Atomic<T>: &Atomics<'_, T>, Atomic, |atomics| atomics.region;
 }
 
-/// Where the driver finds an argument's value. It only reads through the pointer.
-#[inline]
-fn value_of<A>(argument: &A, memory: &Option<Use<'_>>) -> *mut c_void {
-    match memory {
-        Some(memory) => (&raw const memory.region.address).cast_mut().cast(),
-        None => std::ptr::from_ref(argument).cast_mut().cast(),
-    }
-}
-
 macro_rules! tuple {
     ($($index:tt $param:ident $arg:ident)*) => {
         impl<$($param: Param),*> Params for ($($param,)*) {}
@@ -153,7 +153,7 @@ macro_rules! tuple {
                 launch: impl FnOnce(&[Option<Use<'_>>], &mut [*mut c_void]) -> Result<()>,
             ) -> Result<()> {
                 let uses = [$(self.$index.memory()),*];
-                launch(&uses, &mut [$(value_of(&self.$index, &uses[$index])),*])
+                launch(&uses, &mut [$(self.$index.value(&uses[$index]).cast_mut()),*])
             }
         }
     };

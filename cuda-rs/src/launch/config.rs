@@ -1,4 +1,6 @@
-/// The size of a grid in blocks, or of a block in threads. It is made from one, two or three `u32`s.
+use cuda_sys::*;
+
+/// The size of a grid, a block or a box of elements. It is made from one, two or three `u32`s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct Dim {
@@ -8,7 +10,7 @@ pub struct Dim {
 }
 
 impl Dim {
-    pub(super) fn volume(self) -> u128 {
+    pub(crate) fn volume(self) -> u128 {
         [self.x, self.y, self.z].map(u128::from).iter().product()
     }
 }
@@ -44,12 +46,21 @@ pub struct LaunchConfig {
     pub(super) block: Dim,
     pub(super) shared_bytes: u32,
     pub(super) cooperative: bool,
+    pub(super) cluster: Option<Dim>,
+    pub(super) early_start: bool,
 }
 
 impl LaunchConfig {
     /// A grid of blocks of threads.
     pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
-        Self { grid: grid.into(), block: block.into(), shared_bytes: 0, cooperative: false }
+        Self {
+            grid: grid.into(),
+            block: block.into(),
+            shared_bytes: 0,
+            cooperative: false,
+            cluster: None,
+            early_start: false,
+        }
     }
 
     /// Dynamic shared memory for each block. All that the device has may be asked for, past 48 KB
@@ -64,8 +75,41 @@ impl LaunchConfig {
         Self { cooperative: true, ..self }
     }
 
-    pub(crate) fn is_cooperative(&self) -> bool {
-        self.cooperative
+    /// Groups the blocks into clusters of this shape, which run at the same time and can reach each
+    /// other's shared memory. The grid must be a whole number of them. This needs compute capability 9.0.
+    #[doc(alias = "cuLaunchKernelEx")]
+    pub fn cluster(self, blocks: impl Into<Dim>) -> Self {
+        Self { cluster: Some(blocks.into()), ..self }
+    }
+
+    /// Programmatic dependent launch: the kernel may start while the one before it on the stream is
+    /// still running, once that has called `cudaTriggerProgrammaticLaunchCompletion`. This needs compute
+    /// capability 9.0, and [asks more](crate::Stream::launch) of the kernel.
+    pub fn early_start(self) -> Self {
+        Self { early_start: true, ..self }
+    }
+
+    pub(crate) fn has_the_options_of(&self, other: &Self) -> bool {
+        (self.cooperative, self.cluster) == (other.cooperative, other.cluster)
+    }
+
+    /// The options, as the driver takes them for a launch on a stream or for a graph's node.
+    pub(crate) fn attributes(&self, on_stream: bool) -> impl Iterator<Item = CUlaunchAttribute> {
+        let [mut whole, mut cluster, mut early] = [CUlaunchAttribute::default(); 3];
+        let Dim { x, y, z } = self.cluster.unwrap_or(self.grid);
+        (whole.id, whole.value.cooperative) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
+        cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
+            (x, y, z);
+        early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        early.value.programmaticStreamSerializationAllowed = 1;
+        [
+            self.cooperative.then_some(whole),
+            self.cluster.map(|_| cluster),
+            (self.early_start && on_stream).then_some(early),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// The blocks in the grid.

@@ -82,6 +82,10 @@ impl<P> Kernel<P> {
         &self.entry.name
     }
 
+    pub(crate) fn raw(&self) -> CUfunction {
+        self.entry.raw.0
+    }
+
     pub(crate) fn module(&self) -> &Module {
         &self.entry.module
     }
@@ -154,7 +158,9 @@ impl Entry {
 
     fn check_layouts(&self, layouts: &[Layout]) -> Result<()> {
         self.check_sizes(layouts.iter().map(Layout::size))?;
-        let declared = Slot::pack(layouts.iter().map(|layout| (layout.size(), layout.align())));
+        // Beyond this, an offset also depends on where the GPU's parameters begin.
+        let layouts = layouts.iter().take_while(|layout| layout.align() <= 16);
+        let declared = Slot::pack(layouts.map(|layout| (layout.size(), layout.align())));
         match declared.iter().zip(&self.slots).enumerate().find(|(_, (ours, its))| ours != its) {
             Some((index, (ours, its))) => self.mismatch(format!(
                 "parameter {index} is at offset {}, not {}: the types differ in alignment",

@@ -8,7 +8,10 @@ use bytemuck::{NoUninit, Pod};
 use super::Entry;
 use super::args::sealed;
 use crate::memory::{Access, HasRegion, Use};
-use crate::{Args, AtomicElement, Atomics, Memory, MemoryMut, Params, Result, UninitBuffer};
+use crate::{
+    Args, AtomicElement, Atomics, Memory, MemoryMut, Params, Result, TensorMap, Texture,
+    UninitBuffer,
+};
 
 /// The parameters of a kernel that is launched with an [`ArgList`].
 #[derive(Debug)]
@@ -77,6 +80,24 @@ impl<'a> ArgList<'a> {
     /// Adds a view as an [`Atomic`](crate::Atomic) takes it.
     pub fn atomic<T: AtomicElement>(&mut self, atomics: &'a Atomics<'_, T>) -> &mut Self {
         self.pointer(atomics.region.used(Access::Atomic))
+    }
+
+    /// Adds a texture as a [`Sampled`](crate::Sampled) takes it.
+    pub fn texture<T>(&mut self, texture: &'a Texture<T>) -> &mut Self {
+        self.uses.push(texture.region().used(Access::Read));
+        self.value(texture.object)
+    }
+
+    /// Adds a tensor map as a [`TensorIn`](crate::TensorIn) takes it.
+    pub fn tensor_in(&mut self, map: &'a TensorMap<impl Memory>) -> &mut Self {
+        self.uses.push(map.region().used(Access::Read));
+        self.value(map.encoded.0)
+    }
+
+    /// Adds a tensor map as a [`TensorInOut`](crate::TensorInOut) takes it.
+    pub fn tensor_in_out(&mut self, map: &'a mut TensorMap<impl MemoryMut>) -> &mut Self {
+        self.uses.push(HasRegion::region(map).used(Access::Write));
+        self.value(map.encoded.0)
     }
 
     fn pointer(&mut self, memory: Option<Use<'a>>) -> &mut Self {

@@ -3,17 +3,21 @@ mod config;
 mod kernel;
 mod list;
 mod refusal;
+mod tensor_map;
+mod texture;
 
 use std::ffi::c_void;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
 pub use config::{Dim, LaunchConfig};
-use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUstream};
+use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 use kernel::Entry;
 pub use kernel::{Kernel, Occupancy};
 pub use list::{ArgList, Untyped};
+pub use tensor_map::{TensorIn, TensorInOut, TensorMap, Tiling};
+pub use texture::{Edge, Sampled, Sampling, Texel, Texture};
 
-use crate::memory::Use;
+use crate::memory::{Use, Work};
 use crate::{Context, Result, Stream};
 
 impl Stream {
@@ -29,7 +33,10 @@ impl Stream {
     /// - it does not write an [`In`], reads an [`Out`] only where it has written it, and uses an
     ///   [`Atomic`] only through system-scope atomics of that size;
     /// - it has no data race, nor one with other work over its module's globals;
-    /// - it reaches no memory but its arguments, its module's globals and its own.
+    /// - it reaches no memory but its arguments, its module's globals, its own, and what is [lent](Self::lend) to
+    ///   this stream meanwhile;
+    /// - if it may [start early](LaunchConfig::early_start), each thread calls `cudaGridDependencySynchronize` before it touches any
+    ///   but shared or local memory, and at least one thread calls it.
     #[doc(alias = "cuLaunchKernel")]
     #[inline]
     pub unsafe fn launch<P>(
@@ -39,13 +46,11 @@ impl Stream {
         args: impl Args<P>,
     ) -> Result<()> {
         let entry = &*kernel.entry;
-        if entry.module.context() != self.context() {
-            return Err(entry.module.context().out_of_reach("a kernel", self.context()));
-        }
+        entry.check_context(self.context())?;
         args.pass(entry, |uses, values| {
             // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
             // context current, and the caller vouches for the kernel.
-            self.0.submit(uses, || unsafe { entry.launch(self.0.raw(), &config, values) })
+            self.0.submit(Work::Plain, uses, |raw| unsafe { entry.launch(raw, &config, values) })
         })
     }
 }
@@ -60,9 +65,7 @@ impl<P> Kernel<P> {
         record: impl FnOnce(&[Option<Use<'_>>], &CUDA_KERNEL_NODE_PARAMS) -> Result<()>,
     ) -> Result<()> {
         let (entry, LaunchConfig { grid, block, .. }) = (&*self.entry, config);
-        if entry.module.context() != context {
-            return Err(entry.module.context().out_of_reach("a kernel", context));
-        }
+        entry.check_context(context)?;
         let _current = context.enter()?;
         args.pass(entry, |uses, values| {
             let mut node = CUDA_KERNEL_NODE_PARAMS::default();
@@ -76,6 +79,12 @@ impl<P> Kernel<P> {
 }
 
 impl Entry {
+    #[inline]
+    fn check_context(&self, context: &Context) -> Result<()> {
+        let own = self.module.context();
+        if own == context { Ok(()) } else { Err(own.out_of_reach("a kernel", context)) }
+    }
+
     /// # Safety
     ///
     /// `stream` is alive and of the kernel's context, which is current. `values` has a pointer to a
@@ -87,12 +96,25 @@ impl Entry {
         config: &LaunchConfig,
         values: &mut [*mut c_void],
     ) -> Result<()> {
-        let LaunchConfig { grid: g, block: b, shared_bytes, cooperative } = *config;
+        let LaunchConfig { grid: g, block: b, shared_bytes, cooperative, .. } = *config;
         let (f, values) = (self.raw.0, values.as_mut_ptr());
         // SAFETY: the caller vouches for all but the shape, which the driver checks. It copies the
         // values before it returns.
         let launched = unsafe {
-            if cooperative {
+            if config.cluster.is_some() || config.early_start {
+                let mut options = [CUlaunchAttribute::default(); 3];
+                let count = options
+                    .iter_mut()
+                    .zip(config.attributes(true))
+                    .map(|(to, from)| *to = from)
+                    .count();
+                let mut all = CUlaunchConfig::default();
+                (all.gridDimX, all.gridDimY, all.gridDimZ) = (g.x, g.y, g.z);
+                (all.blockDimX, all.blockDimY, all.blockDimZ) = (b.x, b.y, b.z);
+                (all.sharedMemBytes, all.hStream) = (shared_bytes, stream);
+                (all.attrs, all.numAttrs) = (options.as_mut_ptr(), count as u32);
+                call!(cuLaunchKernelEx(&all, f, values, std::ptr::null_mut()), since(11, 8))
+            } else if cooperative {
                 call!(cuLaunchCooperativeKernel(
                     f,
                     g.x,

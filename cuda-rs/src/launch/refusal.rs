@@ -17,13 +17,23 @@ impl Entry {
     }
 
     fn objection(&self, config: &LaunchConfig) -> Result<Option<String>> {
-        let LaunchConfig { grid, block, shared_bytes, cooperative } = *config;
+        let LaunchConfig { grid, block, shared_bytes, cooperative, cluster, early_start } = *config;
         let device = self.module.context().device();
         let over = |what: &str, asked: u128, most: u32| {
             (asked > most.into()).then(|| format!("{asked} {what}, but the most is {most}"))
         };
         if grid.volume() == 0 || block.volume() == 0 {
             return Ok(Some("no dimension of a grid or block may be 0".into()));
+        }
+        if (cluster.is_some() || early_start) && device.compute_capability()?.major < 9 {
+            return Ok(Some("clusters and early starts need compute capability 9.0".into()));
+        }
+        if cluster.is_some_and(|c| {
+            [(grid.x, c.x), (grid.y, c.y), (grid.z, c.z)]
+                .iter()
+                .any(|(all, each)| all.checked_rem(*each) != Some(0))
+        }) {
+            return Ok(Some("the grid is not a whole number of clusters".into()));
         }
         let mut reason =
             over("threads in a block", block.volume(), self.max_threads).or_else(|| {
@@ -39,6 +49,8 @@ impl Entry {
         ] {
             reason = reason.or(over(what, asked.into(), device.attribute(most)?));
         }
+        // More than 8 are not portable, and a kernel has to be marked for them.
+        reason = reason.or_else(|| over("blocks in a cluster", cluster?.volume(), 8));
         if reason.is_some() || !cooperative {
             return Ok(reason);
         }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use cuda_sys::CUdeviceptr;
 
+use super::Owner;
 use super::gate::Gate;
 use super::order::{Access, Usage};
 use crate::driver::insist;
 use crate::module::WeakModule;
-use crate::{Code, Context, Error, Result, attribute};
+use crate::stream::Queue;
+use crate::{Code, Context, Error, Pool, Result, attribute};
 
 /// The driver aligns every allocation to this at least.
 const ALIGNMENT: usize = 256;
@@ -18,8 +20,8 @@ const ALIGNMENT: usize = 256;
 pub(crate) enum Kind {
     /// No memory at all.
     Empty,
-    /// Device memory from the stream-ordered allocator, which belongs to no context.
-    Pooled,
+    /// Device memory from the stream-ordered allocator, which belongs to no context. `None` stands for the context's own pool.
+    Pooled(Option<Pool>),
     /// Device memory of one context.
     Plain,
     Pinned,
@@ -27,10 +29,20 @@ pub(crate) enum Kind {
         /// Whether its device has concurrent managed access.
         concurrent: bool,
     },
-    /// From Rust's allocator.
-    Pageable(Layout),
+    /// Memory that lasts as long as some value, which is dropped when the work has ended.
+    Held(Place, #[allow(dead_code, reason = "it is kept for its `Drop`")] Owner),
+    /// A range of a device buffer that was split, which is itself no part.
+    Part(Arc<Allocation>),
     /// A module's, and freed with it.
     Global(WeakModule),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place {
+    /// On the device, and known to be open to its own context alone.
+    Device,
+    Registered,
+    Pageable,
 }
 
 #[derive(Debug)]
@@ -39,7 +51,7 @@ pub(crate) struct Allocation {
     pub(super) kind: Kind,
     pub(super) usage: Usage,
     pub(super) gate: Gate,
-    pub(super) context: Context,
+    pub(crate) context: Context,
 }
 
 /// The size of `len` elements, if memory can hold them.
@@ -71,8 +83,36 @@ impl Allocation {
     /// `address` is memory of this kind and context. Unless it is a global, it is ours to free and
     /// no work uses it; a global's module outlives the result.
     pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Arc<Self> {
-        let (usage, gate) = Default::default();
-        Arc::new(Self { address, kind, usage, gate, context: context.clone() })
+        Self::with(context, address, kind, Usage::default())
+    }
+
+    /// # Safety
+    ///
+    /// As for `adopt`, but the work that has been queued on `queue` may use it.
+    #[inline]
+    pub(crate) unsafe fn adopt_on(
+        queue: &Arc<Queue>,
+        address: CUdeviceptr,
+        kind: Kind,
+    ) -> Arc<Self> {
+        Self::with(&queue.context, address, kind, Usage::born_on(queue))
+    }
+
+    /// # Safety
+    ///
+    /// The memory lies in `others`, which `kind` keeps alive. They will have no further uses.
+    pub(crate) unsafe fn succeed(
+        others: &[&Arc<Self>],
+        address: CUdeviceptr,
+        kind: Kind,
+    ) -> Arc<Self> {
+        let usage = Usage::after(others.iter().map(|other| &other.usage));
+        Self::with(&others[0].context, address, kind, usage)
+    }
+
+    #[inline]
+    fn with(context: &Context, address: CUdeviceptr, kind: Kind, usage: Usage) -> Arc<Self> {
+        Arc::new(Self { address, kind, usage, gate: Gate::default(), context: context.clone() })
     }
 
     pub(super) fn empty(context: &Context) -> Arc<Self> {
@@ -82,23 +122,22 @@ impl Allocation {
 
     #[inline]
     pub(super) fn is_on_host(&self) -> bool {
-        matches!(self.kind, Kind::Pinned | Kind::Managed { .. } | Kind::Pageable(_))
+        self.is_hosts_own() || matches!(self.kind, Kind::Managed { .. })
     }
 
+    #[inline]
     pub(crate) fn is_hosts_own(&self) -> bool {
-        matches!(self.kind, Kind::Pinned | Kind::Pageable(_))
+        matches!(self.kind, Kind::Pinned | Kind::Held(Place::Registered | Place::Pageable, _))
     }
 
-    /// Fails unless the memory was made in this context.
-    pub(crate) fn check_owner(&self, context: &Context, what: &str) -> Result<()> {
-        if *context == self.context {
-            Ok(())
-        } else {
-            Err(self.context.out_of_reach(what, context))
+    pub(super) fn is_device_buffer(&self) -> bool {
+        match &self.kind {
+            Kind::Part(whole) => whole.is_device_buffer(),
+            kind => matches!(kind, Kind::Pooled(_) | Kind::Plain),
         }
     }
 
-    pub(super) fn check_reach(&self, from: &Context, access: Access) -> Result<()> {
+    pub(crate) fn check_reach(&self, from: &Context, access: Access) -> Result<()> {
         if *from == self.context {
             return Ok(());
         }
@@ -107,14 +146,22 @@ impl Allocation {
             Kind::Empty => return Ok(()),
             Kind::Global(_) => ("a global", false),
             _ if access == Access::Atomic => ("a view of atomics", owner == device),
-            Kind::Pooled => ("device memory", owner == device),
-            Kind::Plain => ("device memory", false),
+            Kind::Part(whole) => return whole.check_reach(from, access),
+            Kind::Pooled(_) if owner == device => return Ok(()),
+            Kind::Pooled(pool) if self.context.is_open_to(from) => {
+                return self.context.raw_pool(pool.as_ref())?.open_to(device);
+            }
+            Kind::Pooled(_) | Kind::Plain => ("device memory", self.context.is_open_to(from)),
+            Kind::Held(Place::Device, _) => ("adopted, mapped or shared memory", false),
+            Kind::Held(Place::Registered, _) => {
+                ("registered memory", device.attribute(attribute::HOST_REGISTRATION)?)
+            }
             Kind::Pinned => ("pinned memory", device.attribute(attribute::UNIFIED_ADDRESSING)?),
             Kind::Managed { concurrent } => (
                 "managed memory",
                 *concurrent && device.attribute(attribute::CONCURRENT_MANAGED_ACCESS)?,
             ),
-            Kind::Pageable(_) => {
+            Kind::Held(Place::Pageable, _) => {
                 ("pageable memory", device.attribute(attribute::PAGEABLE_MEMORY_ACCESS)?)
             }
         };
@@ -123,19 +170,19 @@ impl Allocation {
 
     fn free(&mut self) -> Result<()> {
         let address = self.address;
-        match self.kind {
+        match &self.kind {
             Kind::Empty | Kind::Global(_) => return Ok(()),
-            Kind::Pooled => {
+            Kind::Part(whole) => {
+                whole.usage.take_in(&self.usage);
+                return Ok(());
+            }
+            Kind::Held(..) => return insist(|| self.usage.await_all(false)),
+            Kind::Pooled(_) => {
                 // SAFETY: the memory is ours, and the stream is behind all its uses.
-                let free = |stream| unsafe { call!(cuMemFreeAsync(address, stream)) };
+                let free = |stream| unsafe { call!(cuMemFreeAsync(address, stream), since(11, 2)) };
                 return self.usage.free_in_order(&self.context, free);
             }
             _ => insist(|| self.usage.await_all(false))?,
-        }
-        if let Kind::Pageable(layout) = self.kind {
-            // SAFETY: Rust's allocator gave the memory with this layout, and no work uses it.
-            unsafe { std::alloc::dealloc(address as *mut u8, layout) };
-            return Ok(());
         }
         let _current = insist(|| self.context.enter())?;
         // SAFETY: the memory is ours and of this kind, and no work uses it.
@@ -151,7 +198,9 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         // If it cannot be known that the work has ended, the memory leaks.
-        let _ = self.free();
+        if self.free().is_err() && matches!(self.kind, Kind::Held(..)) {
+            std::mem::forget(std::mem::replace(&mut self.kind, Kind::Empty));
+        }
     }
 }
 

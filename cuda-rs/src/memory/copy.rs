@@ -1,7 +1,8 @@
 use bytemuck::Pod;
+use cuda_sys::CUstream;
 
-use super::{Access, Memory, MemoryMut, Region, bytes_for};
-use crate::{Error, Result, Stream};
+use super::{Access, Memory, MemoryMut, Region, Work, bytes_for};
+use crate::{Context, Error, Result, Stream};
 
 /// What a copy can read: any [`Memory`], or a slice, array or `Vec` on the host.
 ///
@@ -25,7 +26,7 @@ pub trait SealedMut {}
 /// One end of a copy.
 #[derive(Clone, Copy, Debug)]
 pub struct End<'a> {
-    address: u64,
+    pub(super) address: u64,
     pub(super) len: usize,
     /// `None` for borrowed host memory, which nothing guards once the call has returned.
     region: Option<Region<'a>>,
@@ -35,9 +36,9 @@ impl Stream {
     /// Copies all of `from` to `to`, which has the same length.
     ///
     /// Between buffers this only queues the copy. If either side is a slice, array or `Vec`, it
-    /// returns when the copy has ended.
+    /// returns when the copy has ended. Two device buffers may be on any devices, with peer access or without.
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
-    #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync"))]
+    #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeer", "cuMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(
         &self,
         from: &(impl CopySource<T> + ?Sized),
@@ -75,14 +76,37 @@ impl Stream {
         if bytes == 0 {
             return Ok(());
         }
+        let peers = from.device_owner().zip(to.device_owner());
+        let peers = peers.filter(|(a, b)| *a != self.context() || *b != self.context());
+        let kind = if peers.is_some() { Work::PeerCopy } else { Work::Plain };
+        // SAFETY: the caller vouches for the ends, and each lies in the context that is named for it.
+        unsafe {
+            self.transfer(kind, from, to, |raw| match peers {
+                Some((a, b)) => {
+                    call!(cuMemcpyPeerAsync(to.address, b.raw(), from.address, a.raw(), bytes, raw))
+                }
+                None => call!(cuMemcpyAsync(to.address, from.address, bytes, raw)),
+            })
+        }
+    }
+
+    /// Queues a copy, whose ends are guarded by their record of uses or else by waiting for it.
+    ///
+    /// # Safety
+    ///
+    /// `copy` reads within `from`, which is borrowed, and writes within `to`, which is so exclusively.
+    pub(super) unsafe fn transfer(
+        &self,
+        kind: Work,
+        from: End<'_>,
+        to: End<'_>,
+        copy: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()> {
         let uses = [
             from.region.and_then(|region| region.used(Access::Read)),
             to.region.and_then(|region| region.used(Access::Write)),
         ];
-        let queued = self.0.submit(&uses, || {
-            // SAFETY: buffers are guarded by their record of uses, and the rest by the wait below.
-            unsafe { call!(cuMemcpyAsync(to.address, from.address, bytes, self.0.raw())) }
-        });
+        let queued = self.0.submit(kind, &uses, copy);
         if from.region.is_some() && to.region.is_some() {
             return queued;
         }
@@ -98,6 +122,12 @@ impl Stream {
 impl<'a> End<'a> {
     fn host<T>(first: *const T, len: usize) -> Self {
         Self { address: first as u64, len, region: None }
+    }
+
+    /// The context that allocated it, if it is in a device buffer of ours.
+    fn device_owner(self) -> Option<&'a Context> {
+        let allocation = self.region?.allocation;
+        allocation.is_device_buffer().then_some(&allocation.context)
     }
 
     fn of(region: Region<'a>) -> Self {

@@ -3,15 +3,12 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::allocation::refused;
-use super::gate::Gate;
-use super::order::Usage;
 use super::slice::slicing;
 use super::{
     Allocation, CopySource, HasRegion, Kind, Memory, MemoryMut, Region, bytes_for, extent,
 };
 use crate::stream::dropped_after_callbacks;
-use crate::{Result, Stream};
+use crate::{Context, Pool, Result, Stream};
 
 /// Initialised elements in a device's memory.
 ///
@@ -40,11 +37,10 @@ pub struct DeviceBuffer<T> {
 pub struct UninitBuffer<T>(DeviceBuffer<T>);
 
 impl Stream {
-    /// Device memory for `len` elements, not initialised.
+    /// Device memory for `len` elements, not initialised, from the context's [pool](Context::pool) if the device has pools.
     #[doc(alias("cuMemAlloc", "cuMemAllocAsync"))]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<UninitBuffer<T>> {
-        let allocation = self.allocate(bytes_for::<T>(len)?)?;
-        Ok(UninitBuffer(DeviceBuffer { allocation, len, _elements: PhantomData }))
+        self.allocate(None, len)
     }
 
     /// A device buffer of `len` zeros.
@@ -58,24 +54,46 @@ impl Stream {
         self.alloc(from.source().len)?.copy_from(self, from)
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Arc<Allocation>> {
-        let context = self.context();
-        if bytes == 0 {
-            return Ok(Allocation::empty(context));
+    #[inline]
+    pub(super) fn allocate<T>(&self, pool: Option<&Pool>, len: usize) -> Result<UninitBuffer<T>> {
+        let (context, bytes) = (self.context(), bytes_for::<T>(len)?);
+        let allocation = if bytes == 0 {
+            Allocation::empty(context)
+        } else if context.has_pools() {
+            let (_current, raw_pool) = (context.enter()?, context.raw_pool(pool)?.raw());
+            // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's order.
+            unsafe {
+                let ask =
+                    |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
+                let address = context.with_room(bytes, || self.0.call(false, ask))?;
+                Allocation::adopt_on(&self.0, address, Kind::Pooled(pool.cloned()))
+            }
+        } else {
+            context.plain(bytes)?
+        };
+        Ok(UninitBuffer(DeviceBuffer { allocation, len, _elements: PhantomData }))
+    }
+}
+
+impl Context {
+    /// Device memory that is from no pool.
+    pub(super) fn plain(&self, bytes: usize) -> Result<Arc<Allocation>> {
+        let _current = self.enter()?;
+        // SAFETY: the call only writes its output, which is new memory of this context.
+        unsafe {
+            let address = self.with_room(bytes, || get!(cuMemAlloc(_, bytes)))?;
+            Ok(Allocation::adopt(self, address, Kind::Plain))
         }
-        let _current = context.enter()?;
-        if !context.has_pools() {
-            // SAFETY: the call only writes its output, which is new memory of this context.
-            return unsafe {
-                let address = get!(cuMemAlloc(_, bytes)).map_err(refused(bytes))?;
-                Ok(Allocation::adopt(context, address, Kind::Plain))
-            };
-        }
-        // SAFETY: `self` keeps the stream alive.
-        let address = unsafe { get!(cuMemAllocAsync(_, bytes, self.0.raw())) };
-        let (address, usage) = (address.map_err(refused(bytes))?, Usage::born_on(&self.0));
-        let (kind, gate) = (Kind::Pooled, Gate::default());
-        Ok(Arc::new(Allocation { address, kind, usage, gate, context: context.clone() }))
+    }
+}
+
+impl<T> DeviceBuffer<T> {
+    /// # Safety
+    ///
+    /// The allocation is device memory with no other handle, and starts with `len` `T`s that are aligned
+    /// and, after its uses so far, initialised.
+    pub(crate) unsafe fn of(allocation: Arc<Allocation>, len: usize) -> Self {
+        Self { allocation, len, _elements: PhantomData }
     }
 }
 

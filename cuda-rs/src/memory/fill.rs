@@ -1,6 +1,6 @@
 use cuda_sys::CUstream;
 
-use super::{Access, MemoryMut};
+use super::{Access, MemoryMut, Work};
 use crate::{Result, Stream};
 
 impl Stream {
@@ -12,10 +12,10 @@ impl Stream {
         if region.len == 0 {
             return Ok(());
         }
-        self.0.submit(&[region.used(Access::Write)], || {
+        self.0.submit(Work::Plain, &[region.used(Access::Write)], |raw| {
             // SAFETY: the strokes lie in the region, which is borrowed exclusively.
             Stroke::filling(region.address, pattern, region.len)
-                .try_for_each(|stroke| unsafe { stroke.queue(self.0.raw()) })
+                .try_for_each(|stroke| unsafe { stroke.queue(raw) })
         })
     }
 }

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST};
 
 use super::{Access, Allocation, Kind, Region, Use};
-use crate::driver::lock;
+use crate::driver::{check_not_forked, lock};
 use crate::{Error, Module, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,6 +72,14 @@ impl Allocation {
         self.gate.captures.load(Acquire) > 0 || self.takes_sides()
     }
 
+    /// Fails if a graph could still use the memory, which its one handle is about to give up.
+    pub(crate) fn check_not_captured(&self) -> Result<()> {
+        match self.gate.captures.load(Acquire) {
+            0 => Ok(()),
+            _ => Err(Error::InUse { reason: "a graph has the buffer" }),
+        }
+    }
+
     #[inline]
     fn takes_sides(&self) -> bool {
         matches!(self.kind, Kind::Managed { concurrent: false })
@@ -80,6 +88,8 @@ impl Allocation {
     /// Waits for all that conflicts with a view for this access, and keeps graphs from adding to it.
     /// For any but a read, the caller has the memory by `&mut`.
     pub(crate) fn open_view(&self, access: Access) -> Result<Pass<'_>> {
+        // A child has none of the driver's memory.
+        check_not_forked()?;
         let (mut state, exclusive) = (lock(&self.gate.state), access != Access::Read);
         state.forget_views(if exclusive { Access::Write } else { Access::Read });
         self.move_to(Side::Host, &mut state)?;

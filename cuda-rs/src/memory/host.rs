@@ -1,4 +1,3 @@
-use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
@@ -13,11 +12,13 @@ use super::allocation::refused;
 use super::gate::Pass;
 use super::slice::slicing;
 use super::{Access, bytes_for, extent};
-use super::{Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Region};
+use super::{
+    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Place, Region,
+};
 use crate::stream::dropped_after_callbacks;
 use crate::{Context, Device, Result, attribute};
 
-/// Elements that both the host and a device can reach: pinned, managed or pageable memory.
+/// Elements that both the host and a device can reach: pinned, managed, registered or pageable memory.
 ///
 /// Kernels and copies take it as they take a [`DeviceBuffer`](crate::DeviceBuffer). The host
 /// reaches it through views, which wait for that work, as dropping it does.
@@ -85,21 +86,6 @@ impl Context {
         unsafe { self.zeroed(len, kind, |bytes| get!(cuMemAllocManaged(_, bytes, flags))) }
     }
 
-    /// Takes over ordinary memory, for a device with pageable memory access to use where it is.
-    pub fn pageable<T: Pod>(&self, elements: Vec<T>) -> Result<HostBuffer<T>> {
-        self.device().require(attribute::PAGEABLE_MEMORY_ACCESS, "using ordinary memory")?;
-        let len = elements.len();
-        let allocation = if bytes_for::<T>(len)? == 0 {
-            Allocation::empty(self)
-        } else {
-            let kind = Kind::Pageable(Layout::for_value(&elements[..]));
-            let address = Box::into_raw(elements.into_boxed_slice()).cast::<T>() as u64;
-            // SAFETY: the box is ours now, and was allocated with that layout.
-            unsafe { Allocation::adopt(self, address, kind) }
-        };
-        Ok(HostBuffer { allocation, len, _elements: PhantomData })
-    }
-
     /// # Safety
     ///
     /// `allocate` gives that many bytes of new memory of this kind, which the host may write.
@@ -122,6 +108,15 @@ impl Context {
             }
         };
         Ok(HostBuffer { allocation, len, _elements: PhantomData })
+    }
+}
+
+impl<T> HostBuffer<T> {
+    /// # Safety
+    ///
+    /// The allocation is host memory with no other handle, and holds `len` initialised `T`s.
+    pub(super) unsafe fn of(allocation: Arc<Allocation>, len: usize) -> Self {
+        Self { allocation, len, _elements: PhantomData }
     }
 }
 
@@ -155,7 +150,9 @@ impl<T: Pod> HostBuffer<T> {
     {
         let device = self.allocation.context.device();
         match self.allocation.kind {
-            Kind::Pinned => device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?,
+            Kind::Pinned | Kind::Held(Place::Registered, _) => {
+                device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?
+            }
             Kind::Managed { .. } => {
                 device.require(attribute::CONCURRENT_MANAGED_ACCESS, "managed atomics")?;
             }

@@ -4,15 +4,25 @@ mod copy;
 mod device;
 mod fill;
 mod gate;
+mod growable;
 mod host;
+mod mark;
+mod migrate;
 mod order;
+mod owner;
+mod parts;
+mod peer;
+mod pitched;
 mod pointer;
+mod pool;
+mod register;
+mod shared;
 mod slice;
 mod submit;
 
 use std::sync::Arc;
 
-pub(crate) use allocation::{Allocation, Kind, bytes_for};
+pub(crate) use allocation::{Allocation, Kind, Place, bytes_for};
 pub use atomics::{AtomicElement, Atomics};
 use bytemuck::Pod;
 pub use copy::{CopyDestination, CopySource};
@@ -20,11 +30,18 @@ use cuda_sys::CUdeviceptr;
 pub use device::{DeviceBuffer, UninitBuffer};
 pub(crate) use fill::Stroke;
 pub(crate) use gate::Captured;
+pub use growable::GrowableBuffer;
 pub use host::{HostBuffer, View, ViewMut};
+pub use migrate::{Advice, Location};
 pub(crate) use order::Access;
+pub(crate) use owner::Owner;
+pub use pitched::Pitch;
 pub use pointer::{MemoryKind, PointerInfo};
+pub(crate) use pool::RawPool;
+pub use pool::{Pool, PoolStatistics};
+pub use shared::SharedHandle;
 pub use slice::{Slice, SliceMut};
-pub(crate) use submit::Use;
+pub(crate) use submit::{Use, Work};
 
 /// Initialised elements that a device can read: a buffer, a part of one, or a global.
 ///

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use cuda_sys::CUstream;
 
+use super::mark::{Mark, Marks};
 use crate::driver::{insist, lock};
 use crate::stream::{Marker, Queue, Ticket};
 use crate::{Context, Result};
@@ -26,19 +27,6 @@ pub enum Access {
     /// Through a view of atomics. Such uses wait for nothing, and all later ones wait for them.
     Atomic,
 }
-
-/// One use on one stream.
-#[derive(Clone, Debug)]
-struct Mark {
-    queue: Arc<Queue>,
-    ticket: Ticket,
-    /// An event at or after the use. With none, waiting for the use means waiting for the stream.
-    event: Option<Arc<Marker>>,
-}
-
-/// The last use on each of some streams, in the order of the streams' ids.
-#[derive(Debug, Default)]
-struct Marks(Vec<Mark>);
 
 #[derive(Debug, Default)]
 pub(super) struct Usage {
@@ -64,15 +52,41 @@ struct State {
 }
 
 impl Usage {
-    /// Memory whose allocation has just been queued.
+    /// Memory that is ready after the work that has been queued so far.
     #[inline]
     pub fn born_on(queue: &Arc<Queue>) -> Self {
+        if queue.is_borrowed() {
+            let usage = Self::default();
+            usage.note_visit(queue, Access::Write, queue.draw_ticket(), &mut None, false);
+            return usage;
+        }
         Self {
             sole: AtomicU64::new(queue.id),
             written_at: AtomicU64::new(queue.draw_ticket()),
             read_at: AtomicU64::new(0),
             state: Mutex::new(State { home: Some(queue.clone()), ..State::default() }),
         }
+    }
+
+    /// Memory that takes the place of some other, which will have no more uses.
+    pub fn after<'a>(others: impl IntoIterator<Item = &'a Self>) -> Self {
+        let usage = Self::default();
+        for other in others {
+            // Or else each part would wait for the work that its siblings have been given since.
+            other.state().conflicts(Access::Write).for_each(|mark| _ = mark.event());
+            usage.take_in(other);
+        }
+        usage
+    }
+
+    /// Makes every later use wait for all those of `other`. Neither is in use meanwhile.
+    pub fn take_in(&self, other: &Self) {
+        let marks: Vec<Mark> =
+            other.state().conflicts(Access::Write).map(|mark| mark.clone()).collect();
+        let mut state = self.state();
+        let readers = std::mem::take(&mut state.readers.0);
+        readers.into_iter().chain(marks).for_each(|mark| state.writers.add(mark));
+        self.sole.store(0, Relaxed);
     }
 
     #[inline]
@@ -89,8 +103,10 @@ impl Usage {
         let (mut waited, mut unready) = (false, false);
         for mark in state.conflicts(access).filter(|mark| mark.queue.id != queue.id) {
             (waited, unready) = (true, unready || mark.event.is_none());
-            // SAFETY: `queue` is alive, and its context is current.
-            unsafe { mark.hold_up(queue.raw()) }?;
+            if let Some(event) = mark.event()? {
+                // SAFETY: `queue` is alive, and its context is current.
+                queue.call(true, |raw| unsafe { event.hold_up(raw) })?;
+            }
         }
         if waited {
             state.expect_hand_overs(unready);
@@ -98,7 +114,8 @@ impl Usage {
         Ok(())
     }
 
-    /// Notes a use that was prepared and submitted. The uses of one submission share `event`.
+    /// Notes a use that was prepared and submitted. The uses of one submission share `event`. Unless the
+    /// stream `reaches` the memory, as a copy between peers need not, it cannot become its home.
     #[inline]
     pub fn note(
         &self,
@@ -106,9 +123,10 @@ impl Usage {
         access: Access,
         ticket: Ticket,
         event: &mut Option<Arc<Marker>>,
+        reaches: bool,
     ) {
         if !self.is_only_on(queue) {
-            self.note_visit(queue, access, ticket, event);
+            self.note_visit(queue, access, ticket, event, reaches);
         } else if access == Access::Write {
             self.written_at.store(ticket, Relaxed);
         } else if self.read_at.load(Relaxed) < ticket {
@@ -122,9 +140,10 @@ impl Usage {
         access: Access,
         ticket: Ticket,
         event: &mut Option<Arc<Marker>>,
+        reaches: bool,
     ) {
         let mut state = self.state();
-        let travelling = state.events_due > 0;
+        let travelling = state.events_due > 0 || queue.is_borrowed();
         state.events_due = state.events_due.saturating_sub(1);
         if travelling && event.is_none() {
             // If this fails, the mark still stands for the whole stream.
@@ -141,7 +160,7 @@ impl Usage {
         }
         let home = state.home.get_or_insert_with(|| queue.clone()).id;
         let alone = home == queue.id && state.readers.0.len() <= 1;
-        let settled = alone && state.events_due == 0;
+        let settled = alone && state.events_due == 0 && reaches && !queue.is_borrowed();
         self.sole.store(if settled { queue.id } else { 0 }, Relaxed);
     }
 
@@ -177,34 +196,41 @@ impl Usage {
                 self.state().expect_hand_overs(mark.event.is_none());
                 self.sole.store(0, Relaxed);
             }
-            mark.event.map_or_else(|| mark.queue.synchronize(), |event| event.synchronize())?;
+            mark.wait()?;
         }
         Ok(())
     }
 
     /// Calls `free` with a stream that is behind every use, its context current. If the uses are on
-    /// several streams, none of those is made to wait: one of `context`'s own is.
+    /// several streams, none of those is made to wait: one of `context`'s own is. So it is for a stream that is
+    /// borrowed, or on another device.
     #[inline]
     pub fn free_in_order(
         &mut self,
         context: &Context,
         free: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        if let (1.., Ok(State { home: Some(home), .. })) =
-            (*self.sole.get_mut(), self.state.get_mut())
-        {
-            let _current = insist(|| home.context.enter())?;
-            return free(home.raw());
+        let suits =
+            |queue: &Queue| !queue.is_borrowed() && queue.context.device() == context.device();
+        let free_on = |queue: &Queue, free| {
+            let _current = insist(|| queue.context.enter())?;
+            queue.call(false, free)
+        };
+        match (*self.sole.get_mut(), self.state.get_mut()) {
+            (1.., Ok(State { home: Some(home), .. })) if suits(home) => return free_on(home, free),
+            _ => {}
         }
         let mut state = self.state();
         let marks: Vec<_> = state.conflicts(Access::Write).collect();
-        if let [only] = &marks[..] {
-            let _current = insist(|| only.queue.context.enter())?;
-            return free(only.queue.raw());
+        match &marks[..] {
+            [only] if suits(&only.queue) => return free_on(&only.queue, free),
+            _ => {}
         }
         let (_current, errands) = insist(|| Ok((context.enter()?, context.errands()?)))?;
-        // SAFETY: `context` keeps its stream alive, and is current.
-        marks.into_iter().try_for_each(|mark| insist(|| unsafe { mark.hold_up(errands) }))?;
+        for mark in marks {
+            // SAFETY: `context` keeps its stream alive, and is current.
+            insist(|| mark.event()?.map_or(Ok(()), |event| unsafe { event.hold_up(errands) }))?;
+        }
         free(errands)
     }
 
@@ -256,43 +282,5 @@ impl State {
         }
         self.patience = self.patience.clamp(8, 1 << 12);
         self.events_due = self.patience;
-    }
-}
-
-impl Marks {
-    fn find(&self, queue: &Queue) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&queue.id, |mark| mark.queue.id)
-    }
-
-    fn add(&mut self, mark: Mark) {
-        // Memory that only ever gets read would else keep every stream alive.
-        if self.0.len() >= self.0.capacity().max(8) && self.find(&mark.queue).is_err() {
-            self.0.retain(|known| !known.is_done());
-            self.0.reserve(self.0.len());
-        }
-        match self.find(&mark.queue) {
-            Ok(at) if self.0[at].ticket > mark.ticket => {}
-            Ok(at) => self.0[at] = mark,
-            Err(at) => self.0.insert(at, mark),
-        }
-    }
-}
-
-impl Mark {
-    /// # Safety
-    ///
-    /// `stream` is alive, and its context is current.
-    unsafe fn hold_up(&mut self, stream: CUstream) -> Result<()> {
-        let event = match &self.event {
-            Some(event) => event,
-            None => self.event.insert(Arc::new(Marker::record(&self.queue, false)?)),
-        };
-        // SAFETY: the caller vouches for the stream.
-        unsafe { event.hold_up(stream) }
-    }
-
-    fn is_done(&self) -> bool {
-        let ask = || self.event.as_ref().map_or_else(|| self.queue.is_done(), |e| e.is_done());
-        self.queue.has_finished(self.ticket) || ask().unwrap_or(false)
     }
 }

@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, MutexGuard};
 
+use cuda_sys::CUstream;
+
 use super::gate;
-use super::{Access, Region};
+use super::{Access, Allocation, Region};
 use crate::Result;
 use crate::stream::Queue;
 
@@ -15,48 +17,44 @@ pub struct Use<'a> {
     pub(crate) access: Access,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Work {
+    Plain,
+    /// A graph's, which holds no borrows.
+    Replay,
+    /// A copy between devices, which the stream need not reach.
+    PeerCopy,
+    /// A user's code, which may call us again.
+    Foreign,
+}
+
 impl Queue {
     /// Orders this stream after all that conflicts with `uses`, runs `work` with the context
     /// current, and notes the uses.
     #[inline]
     pub(crate) fn submit(
         self: &Arc<Self>,
+        kind: Work,
         uses: &[Option<Use<'_>>],
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        self.submit_as(true, uses, work)
-    }
-
-    /// The same for the uses of a graph, which holds no borrows.
-    pub(crate) fn submit_unborrowed(
-        self: &Arc<Self>,
-        uses: &[Option<Use<'_>>],
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        self.submit_as(false, uses, work)
-    }
-
-    #[inline]
-    fn submit_as(
-        self: &Arc<Self>,
-        borrowed: bool,
-        uses: &[Option<Use<'_>>],
-        work: impl FnOnce() -> Result<()>,
+        work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
         let _current = self.context.enter()?;
         let is_gated = uses.iter().flatten().any(|used| used.region.allocation.is_gated());
-        let _turns = if is_gated { self.pass_gates(borrowed, uses)? } else { Vec::new() };
+        let _turns = if is_gated { self.pass_gates(kind, uses)? } else { Vec::new() };
+        let mut alone = kind == Work::Replay;
         for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
+            // The driver adds waits of its own to work on another context's memory.
+            alone |= allocation.context != self.context;
             if !allocation.usage.is_only_on(self) {
-                allocation.check_reach(&self.context, *access)?;
+                self.check_reach(kind, allocation, *access)?;
                 allocation.usage.prepare(self, *access)?;
             }
         }
         // Work that fails may have been queued in part, so it is noted all the same.
-        let result = work();
+        let result = if kind == Work::Foreign { work(self.raw()) } else { self.call(alone, work) };
         let (ticket, mut event) = (self.draw_ticket(), None);
         for Use { region, access } in uses.iter().flatten() {
-            region.allocation.usage.note(self, *access, ticket, &mut event);
+            region.allocation.usage.note(self, *access, ticket, &mut event, kind != Work::PeerCopy);
             if region.allocation.is_on_host() {
                 // So that a view can tell whether the stream has had work since.
                 self.end_stretch();
@@ -65,10 +63,14 @@ impl Queue {
         result
     }
 
+    fn check_reach(&self, kind: Work, allocation: &Allocation, access: Access) -> Result<()> {
+        if kind == Work::PeerCopy { Ok(()) } else { allocation.check_reach(&self.context, access) }
+    }
+
     /// Each gate is taken once, and all in one order, so that no two submissions wait for each other.
     fn pass_gates<'a>(
         &self,
-        borrowed: bool,
+        kind: Work,
         uses: &[Option<Use<'a>>],
     ) -> Result<Vec<MutexGuard<'a, gate::State>>> {
         let mut gated: Vec<_> =
@@ -77,9 +79,8 @@ impl Queue {
         // Only reads, or only atomic uses, can name an allocation twice.
         gated.dedup_by_key(|used| Arc::as_ptr(used.region.allocation));
         let pass = |&Use { region: Region { allocation, .. }, access }: &Use<'a>| {
-            allocation
-                .check_reach(&self.context, access)
-                .and_then(|()| allocation.admit(access, borrowed))
+            self.check_reach(kind, allocation, access)
+                .and_then(|()| allocation.admit(access, kind != Work::Replay))
         };
         gated.into_iter().map(pass).collect()
     }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use cuda_sys::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CUevent_st, CUstream};
 
-use super::{Queue, Ticket, dropped_after_callbacks};
+use super::{Queue, Source, Ticket, dropped_after_callbacks};
 use crate::driver::{Handle, insist, lock};
 use crate::{Context, Error, Result};
 
@@ -18,7 +18,7 @@ use crate::{Context, Error, Result};
 /// ```
 #[derive(Debug)]
 #[doc(alias = "CUevent")]
-pub struct Event(pub(super) Arc<Marker>);
+pub struct Event(pub(crate) Arc<Marker>);
 
 dropped_after_callbacks!(impl for Event, |event| event.0);
 
@@ -58,7 +58,7 @@ impl Event {
 /// A driver's event that has been recorded.
 #[derive(Debug)]
 pub(crate) struct Marker {
-    raw: Handle<CUevent_st>,
+    pub raw: Handle<CUevent_st>,
     queue: Arc<Queue>,
     ticket: Ticket,
     /// Ours, which only order work, take no time stamp and are used again.
@@ -72,24 +72,36 @@ impl Marker {
         let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
         let raw = match spare {
             Some(raw) => raw,
-            // SAFETY: the call only writes its output.
-            None => Handle(unsafe { get!(cuEventCreate(_, flags.0 as _)) }?),
+            None => {
+                // SAFETY: the call only writes its output.
+                let create = || unsafe { get!(cuEventCreate(_, flags.0 as _)) };
+                Handle(match &queue.source {
+                    Source::Partition(partition) => partition.inside(create),
+                    _ => create(),
+                }?)
+            }
         };
         let event = Self { raw, queue: queue.clone(), ticket: queue.end_stretch(), timed };
         // SAFETY: both are alive and of this context. Earlier waits for a spare event keep to the
         // state that it had then.
-        unsafe { call!(cuEventRecord(event.raw.0, queue.raw())) }?;
+        queue.call(false, |raw| unsafe { call!(cuEventRecord(event.raw.0, raw)) })?;
         Ok(event)
     }
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the event alive.
-        self.queue.wait(self.ticket, || unsafe { call!(cuEventSynchronize(self.raw.0)) })
+        self.queue.wait(self.ticket, |_, blocking| unsafe {
+            if blocking {
+                call!(cuEventSynchronize(self.raw.0))
+            } else {
+                call!(cuEventQuery(self.raw.0))
+            }
+        })
     }
 
     pub fn is_done(&self) -> Result<bool> {
         // SAFETY: `self` keeps the event alive.
-        self.queue.observe(self.ticket, || unsafe { call!(cuEventQuery(self.raw.0)) })
+        self.queue.observe(self.ticket, |_| unsafe { call!(cuEventQuery(self.raw.0)) })
     }
 
     /// Makes the later work of `stream` wait for this event.
@@ -109,7 +121,7 @@ impl Drop for Marker {
             lock(&self.queue.spare_events).push(Handle(self.raw.0));
         } else if let Ok(_current) = insist(|| self.queue.context.enter()) {
             // SAFETY: nothing else holds the event, and the driver keeps it until it has happened.
-            let _ = unsafe { call!(cuEventDestroy(self.raw.0)) };
+            let _ = self.queue.call(false, |_| unsafe { call!(cuEventDestroy(self.raw.0)) });
         }
     }
 }

@@ -1,6 +1,7 @@
 mod event;
 mod future;
 mod notify;
+mod partition;
 mod queue;
 
 use std::sync::Arc;
@@ -9,7 +10,8 @@ pub use event::Event;
 pub(crate) use event::Marker;
 pub use future::{Done, Download};
 pub(crate) use notify::{dropped_after_callbacks, in_callback, put_off};
-pub(crate) use queue::{Queue, Ticket};
+pub use partition::Partition;
+pub(crate) use queue::{Queue, Source, Ticket};
 
 use crate::{Context, Result};
 
@@ -33,7 +35,9 @@ impl Context {
     /// is 0 and more urgent ones are negative; one that the device lacks becomes the nearest.
     #[doc(alias = "cuStreamCreateWithPriority")]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
-        Ok(Stream(Arc::new(Queue::new(self, priority)?)))
+        let raw = self.create_raw_stream(priority)?;
+        // SAFETY: the stream is new, and of this context.
+        Ok(Stream(unsafe { Queue::new(self, raw, Source::Ours) }))
     }
 }
 
@@ -45,7 +49,8 @@ impl Stream {
     pub fn priority(&self) -> Result<i32> {
         let (_current, mut priority) = (self.context().enter()?, 0);
         // SAFETY: `self` keeps the stream alive.
-        unsafe { call!(cuStreamGetPriority(self.0.raw(), &mut priority)) }.map(|()| priority)
+        self.0.call(false, |raw| unsafe { call!(cuStreamGetPriority(raw, &mut priority)) })?;
+        Ok(priority)
     }
 
     /// Its context.
@@ -76,6 +81,6 @@ impl Stream {
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _current = self.context().enter()?;
         // SAFETY: `self` keeps the stream alive.
-        unsafe { event.0.hold_up(self.0.raw()) }
+        self.0.call(true, |raw| unsafe { event.0.hold_up(raw) })
     }
 }

@@ -76,8 +76,10 @@ impl Queue {
         // SAFETY: the stream is alive. The driver passes `data` on exactly once if this succeeds, and
         // else never, so one side frees it.
         unsafe {
-            call!(cuStreamAddCallback(self.raw(), Some(called_back), data.cast(), 0))
-                .inspect_err(|_| drop(Box::from_raw(data)))
+            self.call(true, |raw| {
+                call!(cuStreamAddCallback(raw, Some(called_back), data.cast(), 0))
+            })
+            .inspect_err(|_| drop(Box::from_raw(data)))
         }
     }
 }

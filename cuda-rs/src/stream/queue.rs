@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use cuda_sys::{CUevent_st, CUstream, CUstream_st};
 
 use crate::driver::{Handle, insist, lock};
-use crate::{Code, Context, Result};
+use crate::{Code, Context, Partition, Result};
 
 /// The stretch of a queue that some work lies in, from 1 up.
 ///
@@ -18,11 +18,22 @@ use crate::{Code, Context, Result};
 pub(crate) type Ticket = u64;
 
 #[derive(Debug)]
+pub(crate) enum Source {
+    Ours,
+    /// Another library's, which may be gone once our handles of it are. Only events stand for its work.
+    Borrowed,
+    Partition(Partition),
+}
+
+#[derive(Debug)]
 pub struct Queue {
     /// Never 0, and never used again, as the driver's handle may be.
     pub(crate) id: u64,
     raw: Handle<CUstream_st>,
     pub(crate) context: Context,
+    pub(crate) source: Source,
+    /// Driver 580 can lose a wait that is queued while another thread launches a graph on the stream.
+    turns: Mutex<()>,
     stretch: AtomicU64,
     /// The ticket of the latest work. Threads may race on it, as it only guides a guess.
     latest: AtomicU64,
@@ -31,11 +42,20 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub(super) fn new(context: &Context, priority: i32) -> Result<Self> {
+    /// # Safety
+    ///
+    /// `raw` is a stream of `context`, and of that source.
+    pub(crate) unsafe fn new(
+        context: &Context,
+        raw: Handle<CUstream_st>,
+        source: Source,
+    ) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        Ok(Self {
+        Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            raw: context.create_raw_stream(priority)?,
+            raw,
+            source,
+            turns: Mutex::default(),
             context: context.clone(),
             stretch: AtomicU64::new(1),
             latest: AtomicU64::new(0),
@@ -47,6 +67,22 @@ impl Queue {
     #[inline]
     pub(crate) fn raw(&self) -> CUstream {
         self.raw.0
+    }
+
+    #[inline]
+    pub(crate) fn is_borrowed(&self) -> bool {
+        matches!(self.source, Source::Borrowed)
+    }
+
+    /// Makes driver calls on the stream. A graph's launch, and any call that may make the stream wait,
+    /// must be `alone`.
+    #[inline]
+    pub(crate) fn call<T>(&self, alone: bool, calls: impl FnOnce(CUstream) -> T) -> T {
+        let _turn = match &self.source {
+            Source::Partition(partition) => (Some(partition.take_turn()), None),
+            _ => (None, alone.then(|| lock(&self.turns))),
+        };
+        calls(self.raw())
     }
 
     #[inline]
@@ -71,9 +107,13 @@ impl Queue {
     }
 
     /// Runs a driver's wait or query, whose success shows that the work up to `ticket` has ended.
-    pub(super) fn observe(&self, ticket: Ticket, ask: impl FnOnce() -> Result<()>) -> Result<bool> {
+    pub(super) fn observe(
+        &self,
+        ticket: Ticket,
+        ask: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<bool> {
         let _current = self.context.enter()?;
-        match ask() {
+        match self.call(false, ask) {
             Ok(()) => self.finished.fetch_max(ticket, AcqRel),
             Err(error) if error.is(Code::NOT_READY) => return Ok(false),
             Err(error) => return Err(error),
@@ -83,17 +123,27 @@ impl Queue {
 
     pub(crate) fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
-        self.wait(self.end_stretch(), || unsafe { call!(cuStreamSynchronize(self.raw())) })
+        self.wait(self.end_stretch(), |raw, blocking| unsafe {
+            if blocking { call!(cuStreamSynchronize(raw)) } else { call!(cuStreamQuery(raw)) }
+        })
     }
 
-    pub(super) fn wait(&self, ticket: Ticket, wait: impl Fn() -> Result<()>) -> Result<()> {
-        while !self.observe(ticket, &wait)? {}
+    /// `wait` is told whether it may block, which on a partition would keep other threads from their turn.
+    pub(super) fn wait(
+        &self,
+        ticket: Ticket,
+        wait: impl Fn(CUstream, bool) -> Result<()>,
+    ) -> Result<()> {
+        let blocking = !matches!(self.source, Source::Partition(_));
+        while !self.observe(ticket, |raw| wait(raw, blocking))? {
+            std::thread::yield_now();
+        }
         Ok(())
     }
 
     pub(crate) fn is_done(&self) -> Result<bool> {
         // SAFETY: `self` keeps the stream alive.
-        self.observe(self.end_stretch(), || unsafe { call!(cuStreamQuery(self.raw())) })
+        self.observe(self.end_stretch(), |raw| unsafe { call!(cuStreamQuery(raw)) })
     }
 }
 
@@ -101,11 +151,13 @@ impl Drop for Queue {
     fn drop(&mut self) {
         let Ok(_current) = insist(|| self.context.enter()) else { return };
         // SAFETY: nothing else holds these, and the driver keeps each until its work has ended.
-        unsafe {
+        self.call(false, |raw| unsafe {
             for event in lock(&self.spare_events).drain(..) {
                 let _ = call!(cuEventDestroy(event.0));
             }
-            let _ = call!(cuStreamDestroy(self.raw()));
-        }
+            if !self.is_borrowed() {
+                let _ = call!(cuStreamDestroy(raw));
+            }
+        });
     }
 }

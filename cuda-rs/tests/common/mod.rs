@@ -74,6 +74,55 @@ impl Rig {
     }
 }
 
+/// A stream of another library's, which is destroyed with this.
+pub struct Foreign {
+    pub raw: cuda_sys::CUstream,
+    adopted: Option<Stream>,
+}
+
+pub fn succeeds(status: cuda_sys::CUresult) {
+    assert_eq!(status, cuda_sys::CUDA_SUCCESS);
+}
+
+/// Runs `calls` with the context current.
+pub fn within<T>(gpu: &Context, calls: impl FnOnce() -> T) -> T {
+    // SAFETY: the context is alive.
+    succeeds(unsafe { cuda_sys::cuCtxPushCurrent(gpu.as_raw()) });
+    let result = calls();
+    // SAFETY: this undoes the push.
+    succeeds(unsafe { cuda_sys::cuCtxPopCurrent(&mut std::ptr::null_mut()) });
+    result
+}
+
+impl Foreign {
+    pub fn new(gpu: &Context) -> Result<Self> {
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: the call only writes its output, which outlives our one handle of it.
+        unsafe {
+            within(gpu, || succeeds(cuda_sys::cuStreamCreate(&mut raw, 1)));
+            Ok(Self { raw, adopted: Some(gpu.adopt_stream(raw, Ownership::Borrowed)?) })
+        }
+    }
+
+    pub fn adopted(&self) -> &Stream {
+        self.adopted.as_ref().unwrap()
+    }
+
+    /// Copies between pointers that are lent to the stream.
+    pub fn copy(&self, from: *const u32, to: *mut u32, len: usize) {
+        // SAFETY: the tests give buffers of `len` elements.
+        succeeds(unsafe { cuda_sys::cuMemcpyAsync(to as u64, from as u64, len * 4, self.raw) });
+    }
+}
+
+impl Drop for Foreign {
+    fn drop(&mut self) {
+        let gpu = self.adopted.take().unwrap().context().clone();
+        // SAFETY: our handle of the stream is gone.
+        within(&gpu, || succeeds(unsafe { cuda_sys::cuStreamDestroy(self.raw) }));
+    }
+}
+
 /// The smallest executor. It fails if a future is woken before it is ready.
 pub fn block_on<F: Future>(future: F) -> F::Output {
     struct Alarm(SyncSender<()>);
@@ -99,7 +148,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 #[macro_export]
 macro_rules! assert_fails {
     ($result:expr, $variant:ident $(, $words:expr)* $(,)?) => {
-        match $result {
+        match $result.map_err(Error::from) {
             Err(error @ Error::$variant { .. }) => {
                 let message = error.to_string();
                 $(assert!(message.contains($words), "no {:?} in: {message}", $words);)*

@@ -133,7 +133,9 @@ fn bitcode_is_taken_as_text_is() -> Result<()> {
 fn the_target_follows_the_gpu_the_compiler_and_the_driver() -> Result<()> {
     let version = cuda_toolkit::Toolkit::find().unwrap().version();
     for source in [Source::cuda(ir::TWICE_CPP), ir::module(ir::TWICE_IR)] {
-        let made = |target: Target| Ok(architectures(source.clone().compile(target)?.image())?[0]);
+        let made = |target: Target| {
+            Ok::<_, Error>(architectures(source.clone().compile(target)?.image())?[0])
+        };
         let future: Architecture = made(ComputeCapability::new(99, 0).into())?;
         assert!(future.is_ptx && future.capability.major >= 9);
         assert_eq!(made(ComputeCapability::new(8, 1).into())?.to_string(), "compute_80");

@@ -1,3 +1,6 @@
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use cuda_rs::*;
 
 use crate::common::{ONE, Rig};
@@ -174,18 +177,12 @@ fn replays_on_one_thread_and_uses_on_another_take_turns() -> Result<()> {
 fn a_capture_that_fails_or_panics_leaves_everything_usable() -> Result<()> {
     let Rig { gpu, stream, sum, .. } = Rig::new()?;
     let (x, mut y) = (stream.upload(&[21; N])?, stream.zeros(N)?);
-    let mut foreign = gpu.device().create_context()?.pinned::<u32>(N)?;
+    let other = Rig::on(gpu.device().create_context()?)?;
     assert_fails!(
-        gpu.capture(|capture| capture.fill(&mut foreign, 1)),
+        gpu.capture(|capture| capture.fill(&mut other.module.global("factor")?, 1u32)),
         Unreachable,
         "another context"
     );
-    assert_fails!(
-        gpu.capture(|capture| capture.copy(&foreign, &mut y)),
-        Unreachable,
-        "another context"
-    );
-    assert_fails!(gpu.device().create_context()?.capture(|_| Ok(())), InvalidArgument, "primary");
     let too_wide = LaunchConfig::new(1, 2000);
     assert_fails!(
         gpu.capture(|capture| capture.launch(&sum, too_wide, (&x, &x, &mut y, LEN))),
@@ -205,4 +202,42 @@ fn a_capture_that_fails_or_panics_leaves_everything_usable() -> Result<()> {
     assert!(panicked.is_err());
     assert_eq!(stream.download(&y)?, [0; N]);
     Ok(())
+}
+
+/// Without the stream's turns, driver 580 loses about one such wait in a thousand.
+#[test]
+fn a_wait_is_not_lost_to_a_replay_on_another_thread() -> Result<()> {
+    let Rig { gpu, stream, module, sum, .. } = Rig::new()?;
+    let (streams, nothing) = ([stream, gpu.stream()?], module.kernel::<()>("nothing")?);
+    let is_simulated = gpu.device().name()?.starts_with("Simulated");
+    let (rounds, len) = if is_simulated { (20, 4) } else { (10_000, 1 << 10) };
+    let (ones, ended) = (streams[0].upload(&vec![1u32; len])?, AtomicBool::new(false));
+    let replays = |stream: &Stream| -> Result<()> {
+        let (mut graph, _) = gpu.capture(|capture| capture.launch(&nothing, ONE(), ()))?;
+        while !ended.load(Relaxed) {
+            (0..2).try_for_each(|_| replay(stream, &mut graph))?;
+            stream.synchronize()?;
+        }
+        Ok(())
+    };
+    let count = || -> Result<Vec<u32>> {
+        let mut counts = [streams[0].zeros(len)?, streams[1].zeros(len)?];
+        for round in 0..rounds {
+            let [from, to] = &mut counts;
+            // SAFETY: the kernel keeps to `len` elements. One thread makes it slow.
+            unsafe { streams[round % 2].launch(&sum, ONE(), (&*from, &ones, to, len as u32)) }?;
+            counts.swap(0, 1);
+            if round % 4 == 3 {
+                streams[1].synchronize()?;
+            }
+        }
+        streams[0].download(&counts[0])
+    };
+    std::thread::scope(|scope| {
+        let threads = streams.each_ref().map(|stream| scope.spawn(|| replays(stream)));
+        let counts = count();
+        ended.store(true, Relaxed);
+        assert!(counts?.iter().all(|&count| count == rounds as u32));
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+    })
 }

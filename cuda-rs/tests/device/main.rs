@@ -5,11 +5,16 @@
 mod common;
 
 mod devices;
+#[cfg(feature = "dlpack")]
+mod dlpack;
 mod futures;
 mod graphs;
+mod interop;
 mod launch;
+mod layout;
 mod memory;
 mod modules;
 mod ownership;
+mod pools;
 mod programs;
 mod random;

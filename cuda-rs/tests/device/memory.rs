@@ -123,7 +123,8 @@ fn atomics_are_lent_exactly_where_the_device_allows() -> Result<()> {
     for (buffer, feature) in [
         (rig.gpu.managed(1), attribute::CONCURRENT_MANAGED_ACCESS),
         (rig.gpu.pinned(1), attribute::HOST_NATIVE_ATOMICS),
-        (rig.gpu.pageable(vec![0]), attribute::PAGEABLE_MEMORY_ACCESS),
+        (rig.gpu.register(vec![0]).map_err(Error::from), attribute::HOST_NATIVE_ATOMICS),
+        (rig.gpu.pageable(vec![0]).map_err(Error::from), attribute::PAGEABLE_MEMORY_ACCESS),
     ] {
         let total = buffer.and_then(|mut buffer| {
             let cells = buffer.atomics()?;

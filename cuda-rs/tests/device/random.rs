@@ -11,7 +11,7 @@ use std::thread;
 use cuda_rs::*;
 use fastrand::Rng;
 
-use crate::common::{ONE, Rig, block_on};
+use crate::common::{Foreign, ONE, Rig, block_on};
 
 const LEN: usize = 48;
 
@@ -71,12 +71,6 @@ fn sum_of(a: &Buffer, b: &Buffer) -> Vec<u32> {
 }
 
 impl Actor<'_> {
-    /// `Stream::replay` asks that no other context is at work. The variable shows why.
-    fn may_replay(&self) -> bool {
-        self.streams.iter().all(|(context, _)| *context == 0)
-            || std::env::var_os("RANDOM_GRAPHS_BESIDE_CONTEXTS").is_some()
-    }
-
     fn run(&mut self, steps: usize) -> Result<()> {
         (0..steps).try_for_each(|_| self.step())
     }
@@ -94,7 +88,7 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        match (self.random.u8(..52), &mut target.storage) {
+        match (self.random.u8(..60), &mut target.storage) {
             (0..3, _) => {
                 stream.fill(&mut target.part_mut(range.clone())?, value)?;
                 target.model[range].fill(value);
@@ -141,7 +135,7 @@ impl Actor<'_> {
                 forget(target);
                 return Ok(());
             }
-            (40..43 | 45.., _) if self.may_replay() => {
+            (40..43 | 45..52, _) => {
                 // The graph is dropped under its replay.
                 let (x, y) = (a.part(0..LEN)?, b.part(0..LEN)?);
                 let (sum, config) = (&tools.rig.sum, LaunchConfig::new(1, 32));
@@ -159,19 +153,35 @@ impl Actor<'_> {
                         _ => Ok(()),
                     }
                 });
-                if !matches!(
-                    captured,
-                    Err(Error::Unreachable { .. } | Error::InvalidArgument { .. })
-                ) {
-                    // SAFETY: the kernel keeps to `LEN` elements of each buffer.
-                    unsafe { stream.replay(&mut captured?.0) }?;
-                    target.model = sum_of(a, b);
-                    match value % 3 {
-                        0 => target.model[range].fill(value),
-                        1 => target.model[range].copy_from_slice(&a.model[..LEN / 2]),
-                        _ => {}
-                    }
+                // SAFETY: the kernel keeps to `LEN` elements of each buffer.
+                unsafe { stream.replay(&mut captured?.0) }?;
+                target.model = sum_of(a, b);
+                match value % 3 {
+                    0 => target.model[range].fill(value),
+                    1 => target.model[range].copy_from_slice(&a.model[..LEN / 2]),
+                    _ => {}
                 }
+            }
+            (52..56, Storage::Device(_)) => {
+                let Storage::Device(whole) = target.storage else { unreachable!() };
+                let (mut left, mut right) = whole.split_at(LEN / 2)?;
+                let other = &self.streams[value as usize % self.streams.len()].1;
+                stream.copy(&a.part(range.clone())?, &mut left)?;
+                other.copy(&b.part(0..LEN / 2)?, &mut right)?;
+                if value % 3 == 0 {
+                    // The whole is freed after the work on both parts.
+                    return Ok(());
+                }
+                target.model = [&a.model[range], &b.model[..LEN / 2]].concat();
+                target.storage = Storage::Device(left.join(right)?);
+            }
+            (56 | 57, _) => {
+                let foreign = Foreign::new(stream.context())?;
+                let (from, mut to) = (a.part(0..LEN)?, target.part_mut(0..LEN)?);
+                foreign
+                    .adopted()
+                    .lend((&from, &mut to), |(from, to)| foreign.copy(from, to, LEN))?;
+                target.model.clone_from(&a.model);
             }
             (43, _) if value % 2 == 0 => block_on(stream.done())?,
             (43, _) if value % 3 == 0 => {
@@ -183,7 +193,7 @@ impl Actor<'_> {
             (36, _) => _ = stream.record()?.is_done()?,
             // SAFETY: the kernel touches no memory.
             (37, _) => unsafe { stream.launch(&tools.delay, ONE(), (1,)) }?,
-            (38, _) if self.shared.is_empty() => self.fork()?,
+            (38 | 58, _) if self.shared.is_empty() => self.fork()?,
             _ if self.own.len() < 8 => self.allocate(&stream)?,
             _ => {}
         }
@@ -193,7 +203,8 @@ impl Actor<'_> {
 
     fn allocate(&mut self, stream: &Stream) -> Result<()> {
         let model: Vec<u32> = (0..LEN).map(|_| self.random.u32(..)).collect();
-        let mut host = match self.random.u8(..4) {
+        let mut host = match self.random.u8(..6) {
+            5 => stream.context().register(vec![0; LEN])?,
             0 => stream.context().pinned(LEN)?,
             1 => stream.context().managed(LEN)?,
             kind => {

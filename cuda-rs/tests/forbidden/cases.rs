@@ -128,6 +128,41 @@ fn a_callback_borrows_nothing(g: Given) {
     g.stream.callback(|| _ = local + 1);
 }
 
+fn a_loan_is_a_borrow(mut g: Given) {
+    #[cfg(forbidden)] // E0502
+    g.stream.lend((&g.device, &mut g.device), drop);
+}
+
+fn uninitialised_memory_is_not_lent_to_read(g: Given) {
+    #[cfg(forbidden)] // E0277
+    g.stream.lend(&g.uninit, drop);
+}
+
+fn a_split_buffer_is_gone(g: Given) {
+    let parts = g.device.split_at(1);
+    #[cfg(forbidden)] // E0382
+    g.device.len();
+}
+
+fn only_memory_that_is_owned_is_registered(g: Given) {
+    let mut local = [0u32];
+    #[cfg(forbidden)] // E0597
+    g.stream.context().register(&mut local);
+}
+
+unsafe fn a_map_of_a_slice_is_not_written(g: Given, kernel: Kernel<(TensorInOut<u32>,)>) {
+    let mut map = TensorMap::new(g.device.slice(..).unwrap(), &Tiling::new(&[4], &[4])).unwrap();
+    #[cfg(forbidden)] // E0277
+    let _ = unsafe { g.stream.launch(&kernel, g.config, (&mut map,)) };
+}
+
+fn what_others_share_is_unsafe(g: Given) {
+    #[cfg(forbidden)] // E0133
+    g.stream.context().shared::<u8>(1);
+    #[cfg(forbidden)] // E0133
+    g.stream.adopt_memory::<u8, _>(1, 1, ());
+}
+
 struct Impostor;
 
 #[cfg(forbidden)] // E0277
@@ -140,5 +175,6 @@ impl Arg<Impostor> for u64 {}
 fn shareable<T: Send + Sync>() {}
 
 fn main() {
+    shareable::<(Pool, Partition, Texture<u8>, GrowableBuffer<u8>, TensorMap<DeviceBuffer<u8>>)>();
     shareable::<(Given, Graph, Done, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
 }

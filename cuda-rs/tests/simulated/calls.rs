@@ -33,7 +33,8 @@ fn on_one_stream_each_operation_is_one_call_and_the_context_check() {
     control::alone(&[], || -> Result<()> {
         let rig = Rig::new()?;
         let (stream, mut pinned) = (&rig.stream, rig.gpu.pinned::<u32>(64)?);
-        let a = making(&[CHECK, ("cuMemAllocAsync", 1)], || stream.alloc::<u32>(64))?;
+        rig.gpu.pool()?;
+        let a = making(&[CHECK, ("cuMemAllocFromPoolAsync", 1)], || stream.alloc::<u32>(64))?;
         let a = making(&[CHECK, ("cuMemsetD32Async", 1)], || a.fill(stream, 1))?;
         let (mut b, mut c) = (stream.zeros(64)?, stream.zeros(64)?);
         for _ in 0..3 {

@@ -5,8 +5,13 @@ use cuda_rs::*;
 use crate::common::{ONE, Rig, ptx};
 use crate::control;
 
-/// A call that frees is never tried again, as it may have taken effect. So its object leaks.
-const RELEASES: [&str; 10] = [
+/// A call that frees is never tried again, as it may have taken effect. So its object leaks, and with a mapping its addresses.
+const RELEASES: [&str; 15] = [
+    "cuMemAddressFree",
+    "cuMemHostUnregister",
+    "cuMemPoolDestroy",
+    "cuMemRelease",
+    "cuMemUnmap",
     "cuGraphDestroy",
     "cuGraphExecDestroy",
     "cuMemFree",
@@ -34,16 +39,24 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(rig.module.global::<u32>("factor")?.get()?, 2);
     a.wait_for(&b.record()?)?;
 
-    if primary {
-        let (mut graph, ()) = rig.gpu.capture(|capture| {
-            capture.fork().fill(&mut pinned, 2)?;
-            capture.launch(&rig.sum, ONE(), (&input, &pinned, &mut output, 8)).map(drop)
-        })?;
-        // SAFETY: the kernel keeps to 8 elements.
-        unsafe { b.replay(&mut graph) }?;
-    }
+    let (mut graph, ()) = rig.gpu.capture(|capture| {
+        capture.fork().fill(&mut pinned, 2)?;
+        capture.launch(&rig.sum, ONE(), (&input, &pinned, &mut output, 8)).map(drop)
+    })?;
+    // SAFETY: the kernel keeps to 8 elements.
+    unsafe { b.replay(&mut graph) }?;
     crate::common::block_on(b.done())?;
-    assert_eq!(a.download(&output)?, [if primary { 22 } else { 42 }; 8]);
+    assert_eq!(a.download(&output)?, [22; 8]);
+
+    let (mut registered, mut growable) = (rig.gpu.register(vec![0u32; 8])?, rig.gpu.growable(8)?);
+    // SAFETY: the default stream lives as long as its context.
+    let borrowed = unsafe { rig.gpu.adopt_stream(std::ptr::null_mut(), Ownership::Borrowed) }?;
+    growable.resize(&borrowed, 8, 3)?;
+    b.copy(&growable, &mut registered)?;
+    let (mut left, right) = borrowed.upload(&registered)?.split_at(4)?;
+    b.fill(&mut left, 4)?;
+    assert_eq!(a.download(&left.join(right)?)?, [4, 4, 4, 4, 3, 3, 3, 3]);
+    borrowed.copy(&input, &mut growable)?;
 
     // SAFETY: the kernel does nothing.
     unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;
@@ -69,7 +82,9 @@ fn fail_each_call(primary: bool) {
             assert!(result.err().is_none_or(|error| error.code() == Some(code)), "{case}");
             assert_eq!(control::misuses(), 0, "{case}");
             assert!(
-                leaked <= RELEASES.contains(&&*failed).into(),
+                leaked
+                    <= usize::from(RELEASES.contains(&&*failed))
+                        + usize::from(failed == "cuMemUnmap"),
                 "{case}: {:?}",
                 control::leaks()
             );

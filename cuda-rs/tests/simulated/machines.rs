@@ -122,3 +122,35 @@ fn ptx_that_is_newer_than_the_driver_gives_the_remedy() {
         Ok(())
     });
 }
+
+#[test]
+fn what_the_device_or_the_driver_lacks_is_named() {
+    let variables = [("CUDA_SIM_DEVICES", "m60,h100"), ("CUDA_SIM_HIDE", "cuMemPoolCreate")];
+    alone(&variables, || -> Result<()> {
+        let (old, new) = (Device::get(0)?.context()?, Device::get(1)?.context()?);
+        let (stream, managed) = (old.stream()?, old.managed::<u8>(1)?);
+        assert_fails!(old.create_pool(), Unsupported, "memory pools", "device 0");
+        assert_fails!(old.growable::<u8>(1), Unsupported, "virtual memory management");
+        assert_fails!(stream.prefetch(&managed, Location::Host), Unsupported, "concurrent managed");
+        let map = TensorMap::new(stream.zeros::<f32>(4)?, &Tiling::new(&[4], &[4]));
+        assert_fails!(map, Unsupported, "compute capability 9.0");
+        assert_eq!(old.pageable(vec![7u8]).unwrap_err().value, [7]);
+        assert_fails!(new.create_pool(), Outdated, "cuMemPoolCreate needs a driver for CUDA 11.2");
+        Ok(())
+    });
+}
+
+#[test]
+fn what_the_pool_keeps_is_given_back_when_memory_runs_short() {
+    alone(&[("CUDA_SIM_DEVICES", "h100:memory=64M")], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        let (stream, other) = (gpu.stream()?, gpu.create_pool()?);
+        gpu.pool()?.keep(usize::MAX)?;
+        drop(stream.alloc::<u8>(40 << 20)?);
+        stream.synchronize()?;
+        assert_eq!(gpu.pool()?.statistics()?.reserved, 40 << 20);
+        let _taken = stream.alloc_in::<u8>(&other, 40 << 20)?;
+        assert_fails!(stream.alloc::<u8>(40 << 20), OutOfMemory);
+        Ok(())
+    });
+}

@@ -9,3 +9,4 @@ mod control;
 mod calls;
 mod failures;
 mod machines;
+mod peers;

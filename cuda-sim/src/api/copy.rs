@@ -150,7 +150,7 @@ fn copy(to: End, from: End, shape: Shape, stream: Option<Id>) -> Result {
     let is_seen = stream.is_none() && [to, from].iter().any(|end| end.is_managed(&target.state));
     let stages = !is_seen
         && sides == (Side::Pageable, Side::Device)
-        && shape.height == 1
+        && shape.is_row()
         && shape.width <= STAGED
         && (stream.is_some() || target.state.schedule.unkind.is_some());
     let blocks = match sides {

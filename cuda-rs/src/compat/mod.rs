@@ -1,13 +1,23 @@
 //! All that differs between versions of the header or of the driver.
 
+mod green;
+mod memory;
+
 use std::ffi::c_void;
 
 use cuda_sys::{CUcontext, CUdevice, CUfunction, CUresult};
+pub(crate) use green::Green;
+pub(crate) use memory::*;
 use once_cell::sync::Lazy;
 
 use crate::driver::check;
 use crate::image::Slot;
 use crate::{Code, Error, Result};
+
+#[allow(dead_code, reason = "a new header lacks nothing")]
+fn needs_toolkit<T>(what: &'static str, major: u32, minor: u32) -> Result<T> {
+    Err(Error::outdated(what, "a build with a toolkit", major, minor))
+}
 
 /// Creates a context and pushes it on this thread's stack.
 pub(crate) fn create_context(device: CUdevice) -> Result<CUcontext> {

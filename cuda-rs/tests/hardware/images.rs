@@ -1,12 +1,8 @@
-//! What needs machine code, which the simulator does not run.
-
-#[macro_use]
-mod common;
-
 use std::process::Command;
 
-use common::ir;
 use cuda_rs::*;
+
+use crate::common::ir;
 
 #[test]
 #[ignore = "needs a real GPU"]

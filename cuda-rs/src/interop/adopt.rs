@@ -1,0 +1,128 @@
+//! Taking in contexts, streams and memory that another library made.
+
+use bytemuck::Pod;
+use cuda_sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUcontext, CUstream};
+
+use crate::context::Origin;
+use crate::driver::Handle;
+use crate::error::checked;
+use crate::memory::{Allocation, Kind, Owner, Place, bytes_for};
+use crate::stream::{Queue, Source};
+use crate::{Context, Device, DeviceBuffer, Error, Refused, Result, Stream};
+
+/// Who destroys a handle that is adopted. If adopting fails, it stays the caller's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ownership {
+    /// This library does, after its last use.
+    Owned,
+    /// The caller does.
+    Borrowed,
+}
+
+impl Context {
+    /// Adopts another library's context. For a primary context, this gives what [`Device::context`] does, and to own
+    /// it means to take over one retain.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live context. Unless it is a primary one, it has no other `Context`, and if it is borrowed, it outlives
+    /// the result, all that is made from that, and all buffers that its streams have used.
+    #[doc(alias = "cuCtxGetDevice")]
+    pub unsafe fn adopt(raw: CUcontext, ownership: Ownership) -> Result<Self> {
+        let all = Device::all()?;
+        // SAFETY: the caller vouches for the context, and the pop undoes the push.
+        let its = unsafe {
+            call!(cuCtxPushCurrent(raw))?;
+            let device = get!(cuCtxGetDevice(_));
+            get!(cuCtxPopCurrent(_)).and(device)?
+        };
+        let (count, mut active) = (all.len(), 0);
+        let device = all.into_iter().find(|device| device.raw == its);
+        let device =
+            device.ok_or_else(|| Error::NoSuchDevice { wanted: its.to_string(), count })?;
+        // SAFETY: the call only writes its outputs.
+        unsafe { call!(cuDevicePrimaryCtxGetState(its, &mut 0, &mut active)) }?;
+
+        let primary = (active != 0).then(|| device.context()).transpose()?;
+        match (primary.filter(|primary| primary.raw() == raw), ownership) {
+            (Some(primary), Ownership::Borrowed) => Ok(primary),
+            (Some(primary), Ownership::Owned) => {
+                // SAFETY: the retain is the caller's to give, and `primary` has one of its own.
+                unsafe { call!(cuDevicePrimaryCtxRelease(its)) }.map(|()| primary)
+            }
+            (None, Ownership::Borrowed) => device.open(Origin::Borrowed, || Ok(raw)),
+            (None, Ownership::Owned) => device.open(Origin::Created, || Ok(raw)),
+        }
+    }
+
+    /// Adopts another library's stream of this context, or with null the legacy default stream.
+    ///
+    /// Buffers outlive a borrowed stream, so each use on one records an event.
+    ///
+    /// ```
+    /// use cuda_rs::Ownership;
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// // SAFETY: the default stream lives as long as its context.
+    /// let default = unsafe { gpu.adopt_stream(std::ptr::null_mut(), Ownership::Borrowed) }?;
+    /// assert_eq!(default.download(&default.zeros::<u8>(2)?)?, [0, 0]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live stream. If it is borrowed, it outlives the result and its clones. All its other users keep to the
+    /// rules of [`AsRaw`](crate::AsRaw), and another `Stream` for the same handle counts as one of them.
+    #[doc(alias = "cuStreamGetCtx")]
+    pub unsafe fn adopt_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
+        if raw == CU_STREAM_PER_THREAD {
+            return Err(Error::invalid(
+                "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot be adopted",
+            ));
+        }
+        let (_current, mut context) = (self.enter()?, std::ptr::null_mut());
+        // SAFETY: the caller vouches for the stream.
+        unsafe { call!(cuStreamGetCtx(raw, &mut context)) }?;
+        if context != self.raw() {
+            return Err(Error::invalid("the stream belongs to another context"));
+        }
+        let is_ours = ownership == Ownership::Owned && !raw.is_null() && raw != CU_STREAM_LEGACY;
+        let source = if is_ours { Source::Ours } else { Source::Borrowed };
+        // SAFETY: the stream is of this context, and the caller vouches for its owner.
+        Ok(Stream(unsafe { Queue::new(self, Handle(raw), source) }))
+    }
+}
+
+impl Stream {
+    /// Adopts `len` elements of another library's device memory, which are ready in this stream's order.
+    ///
+    /// When the buffer and any graphs that have it are gone, their work is waited for, and then `owner` is dropped. To
+    /// hand the memory over, pass what frees it. To lend it, pass `()`.
+    ///
+    /// # Safety
+    ///
+    /// The elements are memory that this stream's context can read and write, and are initialised after the work that
+    /// this stream has so far. Until `owner` is dropped, they stay valid, and nothing else uses them but through
+    /// [`lend`](Self::lend).
+    pub unsafe fn adopt_memory<T: Pod, O: Send + 'static>(
+        &self,
+        address: u64,
+        len: usize,
+        owner: O,
+    ) -> Result<DeviceBuffer<T>, Refused<O>> {
+        let (owner, ()) = checked(owner, |_| check_elements::<T>(address, len))?;
+        let kind = Kind::Held(Place::Device, Owner::new(owner));
+        // SAFETY: the caller vouches for the memory.
+        Ok(unsafe { DeviceBuffer::of(Allocation::adopt_on(&self.0, address, kind), len) })
+    }
+}
+
+fn check_elements<T>(address: u64, len: usize) -> Result<()> {
+    let bytes = bytes_for::<T>(len)? as u64;
+    if address % align_of::<T>() as u64 != 0
+        || (address == 0 && len > 0)
+        || address.checked_add(bytes).is_none()
+    {
+        return Err(Error::invalid(format!("{address:#x} is no address for {len} such elements")));
+    }
+    Ok(())
+}

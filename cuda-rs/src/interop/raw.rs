@@ -1,0 +1,53 @@
+use cuda_sys::*;
+
+use crate::{Context, Device, Event, Graph, Kernel, Module, Pool, Stream, Texture};
+
+/// The driver's own handle, for another library. Memory has `address` instead, and [`Stream::lend`].
+///
+/// It is valid while `self` is. Whoever uses it must not destroy or change the object, record the event anew, or
+/// capture the stream while we use it. Nor may another library launch a graph on the stream, or make it wait,
+/// while a second thread gives it work: driver 580 can lose a wait then.
+///
+/// ```
+/// use cuda_rs::AsRaw;
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// let for_c: *mut std::ffi::c_void = stream.as_raw().cast();
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+///
+/// Other crates cannot implement it.
+pub trait AsRaw: Sealed {
+    /// The type that `cuda.h` gives it.
+    type Raw;
+
+    /// The handle.
+    fn as_raw(&self) -> Self::Raw;
+}
+
+pub trait Sealed {}
+
+macro_rules! handles {
+    ($($ours:ident $(<$generic:ident>)?: $raw:ty, |$it:ident| $handle:expr;)*) => {$(
+        impl $(<$generic>)? Sealed for $ours $(<$generic>)? {}
+
+        impl $(<$generic>)? AsRaw for $ours $(<$generic>)? {
+            type Raw = $raw;
+
+            fn as_raw(&self) -> $raw {
+                let $it = self;
+                $handle
+            }
+        }
+    )*};
+}
+handles! {
+    Context: CUcontext, |context| context.raw();
+    Device: CUdevice, |device| device.raw;
+    Event: CUevent, |event| event.0.raw.0;
+    Graph: CUgraphExec, |graph| graph.raw();
+    Kernel<P>: CUfunction, |kernel| kernel.raw();
+    Module: CUmodule, |module| module.raw();
+    Pool: CUmemoryPool, |pool| pool.raw.raw();
+    Stream: CUstream, |stream| stream.0.raw();
+    Texture<T>: CUtexObject, |texture| texture.object;
+}

@@ -1,0 +1,191 @@
+use std::alloc::Layout;
+use std::ffi::c_void;
+use std::marker::PhantomData;
+
+use super::args::sealed;
+use crate::compat::{self, EncodedMap, Tensor};
+use crate::error::checked;
+use crate::memory::{Access, HasRegion, Region, Use};
+use crate::{Arg, Error, Memory, MemoryMut, Number, Param, Refused, Result};
+
+/// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the dimension whose
+/// elements are next to each other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Tiling {
+    shape: Vec<usize>,
+    tile: Vec<u32>,
+    strides: Option<Vec<usize>>,
+    swizzle: u32,
+    promotion: u32,
+}
+
+/// Memory with a description by which kernels copy its tiles to and from shared memory. This needs compute
+/// capability 9.0 and CUDA 12.
+///
+/// `M` is a buffer, which the map then owns, or a slice of one. The map can be used as that memory too.
+///
+/// ```no_run
+/// use cuda_rs::{TensorMap, Tiling};
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// let matrix = stream.zeros::<f32>(256 * 128)?;
+/// let map = TensorMap::new(matrix, &Tiling::new(&[256, 128], &[32, 32]))?;
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+#[doc(alias = "CUtensorMap")]
+pub struct TensorMap<M> {
+    pub(super) encoded: EncodedMap,
+    memory: M,
+}
+
+/// A `const __grid_constant__ CUtensorMap` through which the kernel only reads. It takes `&` a [`TensorMap`].
+#[derive(Debug)]
+pub struct TensorIn<T>(PhantomData<T>);
+
+/// A `const __grid_constant__ CUtensorMap` through which the kernel also writes. It takes `&mut` a [`TensorMap`].
+#[derive(Debug)]
+pub struct TensorInOut<T>(PhantomData<T>);
+
+impl Tiling {
+    /// A tensor of one to five dimensions with no gaps, in tiles of at most 256 elements along each. Where a tile
+    /// reaches outside, it reads zeros.
+    pub fn new(shape: &[usize], tile: &[u32]) -> Self {
+        Self { shape: shape.into(), tile: tile.into(), strides: None, swizzle: 0, promotion: 0 }
+    }
+
+    /// The elements from one index to the next, in each dimension but the first.
+    pub fn strides(self, strides: &[usize]) -> Self {
+        Self { strides: Some(strides.into()), ..self }
+    }
+
+    /// Spreads a tile over the banks of shared memory, in spans of 32, 64 or 128 bytes.
+    pub fn swizzle(self, bytes: u32) -> Self {
+        Self { swizzle: bytes, ..self }
+    }
+
+    /// Has the L2 cache fetch 64, 128 or 256 bytes at a time.
+    pub fn l2_promotion(self, bytes: u32) -> Self {
+        Self { promotion: bytes, ..self }
+    }
+
+    /// Holds it against the header's rules, as the driver does not say which one is broken, and against the memory.
+    fn describe<T: Number>(&self, address: u64, len: usize) -> Result<Tensor> {
+        let need = |holds: bool, rule: &str| match holds {
+            true => Ok(()),
+            false => Err(Error::invalid(format!("a tensor map needs {rule}"))),
+        };
+        let (rank, size) = (self.shape.len(), size_of::<T>());
+        let ranks_agree =
+            self.tile.len() == rank && self.strides.as_ref().is_none_or(|s| s.len() + 1 == rank);
+        need((1..=5).contains(&rank), "one to five dimensions")?;
+        need(ranks_agree, "a tile's size for each dimension, and a stride for each but the first")?;
+        need(
+            self.shape.iter().all(|&n| (1..=1 << 32).contains(&(n as u64))),
+            "1 to 2^32 elements along each dimension",
+        )?;
+        need(
+            self.tile.iter().all(|n| (1..=256).contains(n)),
+            "1 to 256 elements along each side of a tile",
+        )?;
+        let tile_row = self.tile[0] * size as u32;
+        need(tile_row % 16 == 0, "a tile's rows to be a multiple of 16 bytes")?;
+        need(address % 16 == 0, "memory that is aligned to 16 bytes")?;
+        let swizzle =
+            [0, 32, 64, 128].iter().position(|&n| n == self.swizzle && (n == 0 || tile_row <= n));
+        let promotion = [0, 64, 128, 256].iter().position(|&n| n == self.promotion);
+        need(swizzle.is_some(), "a swizzle of 32, 64 or 128 bytes that spans a tile's row")?;
+        need(promotion.is_some(), "an L2 promotion of 64, 128 or 256 bytes")?;
+
+        let (mut shape, mut stride_bytes, mut tile) = ([1; 5], [0; 5], [1; 5]);
+        let (mut stride, mut end) = (1usize, 1usize);
+        for at in 0..rank {
+            if at > 0 {
+                let packed = stride.saturating_mul(self.shape[at - 1]);
+                stride = self.strides.as_ref().map_or(packed, |strides| strides[at - 1]);
+                stride_bytes[at] = (stride as u64).saturating_mul(size as u64);
+                need(stride >= packed, "each stride to span the dimension before it")?;
+                need(
+                    stride_bytes[at] % 16 == 0 && stride_bytes[at] < 1 << 40,
+                    "strides that are a multiple of 16 bytes, and below 2^40",
+                )?;
+            }
+            (shape[at], tile[at]) = (self.shape[at] as u64, self.tile[at]);
+            end = end.saturating_add(stride.saturating_mul(self.shape[at] - 1));
+        }
+        if end > len {
+            return Err(Error::OutOfRange { start: 0, end, len });
+        }
+        let (swizzle, promotion) = swizzle.zip(promotion).unwrap_or_default();
+        Ok(Tensor {
+            class: T::CLASS,
+            element_bytes: size,
+            address,
+            rank,
+            shape,
+            stride_bytes,
+            tile,
+            swizzle,
+            promotion,
+        })
+    }
+}
+
+impl<M: Memory<Element: Number>> TensorMap<M> {
+    /// Describes `memory`, which the tensor must lie within.
+    #[doc(alias = "cuTensorMapEncodeTiled")]
+    pub fn new(memory: M, tiling: &Tiling) -> Result<Self, Refused<M>> {
+        let encode = |memory: &M| {
+            let Region { allocation, address, len } = memory.region();
+            let tensor = tiling.describe::<M::Element>(address, len)?;
+            allocation.context.device().require_hopper("a tensor map")?;
+            let _current = allocation.context.enter()?;
+            compat::encode(&tensor)
+        };
+        checked(memory, encode).map(|(memory, encoded)| Self { encoded, memory })
+    }
+
+    /// Gives the memory back.
+    pub fn into_inner(self) -> M {
+        self.memory
+    }
+}
+
+impl<M: HasRegion> HasRegion for TensorMap<M> {
+    #[inline]
+    fn region(&self) -> Region<'_> {
+        self.memory.region()
+    }
+}
+
+impl<M: Memory> Memory for TensorMap<M> {
+    type Element = M::Element;
+}
+
+impl<M: MemoryMut> MemoryMut for TensorMap<M> {}
+
+macro_rules! params {
+    ($($param:ident: $memory:ident, $arg:ty, $access:ident;)*) => {$(
+        impl<T: Number> Param for $param<T> {}
+
+        impl<T: Number> sealed::Param for $param<T> {
+            const LAYOUT: Layout = Layout::new::<EncodedMap>();
+        }
+
+        impl<T: Number, M: $memory<Element = T>> Arg<$param<T>> for $arg {}
+
+        impl<T: Number, M: $memory<Element = T>> sealed::Arg<$param<T>> for $arg {
+            fn memory(&self) -> Option<Use<'_>> {
+                self.memory.region().used(Access::$access)
+            }
+
+            fn value(&self, _: &Option<Use<'_>>) -> *const c_void {
+                (&raw const self.encoded).cast()
+            }
+        }
+    )*};
+}
+params! {
+    TensorIn: Memory, &TensorMap<M>, Read;
+    TensorInOut: MemoryMut, &mut TensorMap<M>, Write;
+}

@@ -1,0 +1,265 @@
+use std::ffi::c_void;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use cuda_sys::*;
+
+use super::args::sealed;
+use crate::driver::insist;
+use crate::error::checked;
+use crate::memory::{Access, Allocation, HasRegion, Kind, Owner, Place, Region, Use};
+use crate::number::{Class, Sealed as _};
+use crate::{
+    Arg, Context, DeviceBuffer, Error, Memory, MemoryMut, Number, Param, Pitch, Refused, Result,
+    attribute,
+};
+
+/// A device buffer that kernels read through the texture unit.
+///
+/// It can still be copied, filled and passed as plain memory. Dropping it waits for the work that uses it.
+///
+/// ```no_run
+/// use cuda_rs::{Pitch, Sampling, Texture};
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// # let stream = gpu.stream()?;
+/// let (pixels, pitch) = ([0.0f32, 1.0, 2.0, 3.0], gpu.device().pitch_for::<f32>(2)?);
+/// let sampling = Sampling::new().interpolated();
+/// let mut image = Texture::pitched(stream.zeros(2 * pitch.row())?, pitch, (2, 2), sampling)?;
+/// stream.copy_pitched((&pixels, Pitch::rows(2)), (&mut image, pitch), (2, 2))?;
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+#[doc(alias = "CUtexObject")]
+pub struct Texture<T> {
+    pub(crate) object: CUtexObject,
+    /// Its allocation has the object, so a graph keeps that alive too.
+    buffer: DeviceBuffer<T>,
+}
+
+/// A `cudaTextureObject_t`. It takes `&` a [`Texture`].
+#[derive(Debug)]
+pub struct Sampled<T>(PhantomData<T>);
+
+/// An element of a texture: a [`Number`] of up to 32 bits that is no `bf16`, or an array of two or four.
+///
+/// Other crates cannot implement it.
+pub trait Texel: Pod + Channels {}
+
+pub trait Channels {
+    type Channel: Number;
+}
+
+/// How a kernel's fetch turns into elements. At first it gets the nearest one as it is, by its column and row, and
+/// outside the image the one at the edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Sampling {
+    interpolated: bool,
+    as_float: bool,
+    normalized: Option<Edge>,
+}
+
+/// What lies outside a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Edge {
+    /// The nearest element.
+    Clamp,
+    /// The texture again.
+    Wrap,
+    /// Its mirror image.
+    Mirror,
+    /// Zeros.
+    Border,
+}
+
+struct Object {
+    raw: CUtexObject,
+    context: Context,
+}
+
+impl Sampling {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Blends the four nearest elements, which must be read as floats.
+    pub fn interpolated(self) -> Self {
+        Self { interpolated: true, ..self }
+    }
+
+    /// Reads integers of 8 or 16 bits as floats, whose highest value is 1.
+    pub fn as_float(self) -> Self {
+        Self { as_float: true, ..self }
+    }
+
+    /// Makes coordinates run from 0 to 1, with `edge` beyond.
+    pub fn normalized(self, edge: Edge) -> Self {
+        Self { normalized: Some(edge), ..self }
+    }
+
+    fn describe<C: Number>(self) -> Result<CUDA_TEXTURE_DESC> {
+        let is_float = C::CLASS == Class::Float || (self.as_float && size_of::<C>() < 4);
+        if !is_float && (self.interpolated || self.as_float) {
+            return Err(Error::invalid(
+                "only floats, and integers of 8 or 16 bits that are read as floats, can be interpolated or read as floats",
+            ));
+        }
+        let edge = match self.normalized {
+            None | Some(Edge::Clamp) => CU_TR_ADDRESS_MODE_CLAMP,
+            Some(Edge::Wrap) => CU_TR_ADDRESS_MODE_WRAP,
+            Some(Edge::Mirror) => CU_TR_ADDRESS_MODE_MIRROR,
+            Some(Edge::Border) => CU_TR_ADDRESS_MODE_BORDER,
+        };
+        Ok(CUDA_TEXTURE_DESC {
+            addressMode: [edge; 3],
+            filterMode: if self.interpolated {
+                CU_TR_FILTER_MODE_LINEAR
+            } else {
+                CU_TR_FILTER_MODE_POINT
+            },
+            flags: self.normalized.map_or(0, |_| CU_TRSF_NORMALIZED_COORDINATES)
+                | if is_float { 0 } else { CU_TRSF_READ_AS_INTEGER },
+            ..Default::default()
+        })
+    }
+}
+
+fn format<T: Texel>() -> Result<(CUarray_format, u32)> {
+    let format = match (T::Channel::CLASS, size_of::<T::Channel>()) {
+        (Class::Unsigned, 1) => CU_AD_FORMAT_UNSIGNED_INT8,
+        (Class::Unsigned, 2) => CU_AD_FORMAT_UNSIGNED_INT16,
+        (Class::Unsigned, 4) => CU_AD_FORMAT_UNSIGNED_INT32,
+        (Class::Signed, 1) => CU_AD_FORMAT_SIGNED_INT8,
+        (Class::Signed, 2) => CU_AD_FORMAT_SIGNED_INT16,
+        (Class::Signed, 4) => CU_AD_FORMAT_SIGNED_INT32,
+        (Class::Float, 2) => CU_AD_FORMAT_HALF,
+        (Class::Float, 4) => CU_AD_FORMAT_FLOAT,
+        _ => {
+            return Err(Error::invalid(format!(
+                "a texture cannot hold {}",
+                std::any::type_name::<T>()
+            )));
+        }
+    };
+    Ok((format, (size_of::<T>() / size_of::<T::Channel>()) as u32))
+}
+
+impl<T: Texel> Texture<T> {
+    /// A texture for `tex1Dfetch`, which gives each element as it is. It is refused while a graph has the buffer.
+    #[doc(alias = "cuTexObjectCreate")]
+    pub fn linear(buffer: DeviceBuffer<T>) -> Result<Self, Refused<DeviceBuffer<T>>> {
+        Self::over(buffer, Sampling::new(), |region| {
+            let mut memory =
+                CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_LINEAR, ..Default::default() };
+            (memory.res.linear.format, memory.res.linear.numChannels) = format::<T>()?;
+            (memory.res.linear.devPtr, memory.res.linear.sizeInBytes) =
+                (region.address, region.len * size_of::<T>());
+            Ok(memory)
+        })
+    }
+
+    /// A texture for `tex2D`, of a width and a height. [`Device::pitch_for`](crate::Device::pitch_for) gives a
+    /// pitch that suits. It is refused while a graph has the buffer.
+    pub fn pitched(
+        buffer: DeviceBuffer<T>,
+        pitch: Pitch,
+        (width, height): (u32, u32),
+        sampling: Sampling,
+    ) -> Result<Self, Refused<DeviceBuffer<T>>> {
+        Self::over(buffer, sampling, |region| {
+            let alignment =
+                region.allocation.context.device().attribute(attribute::TEXTURE_PITCH_ALIGNMENT)?;
+            let bytes = pitch.row().saturating_mul(size_of::<T>());
+            if width == 0 || height == 0 || bytes % alignment.max(1) as usize != 0 {
+                return Err(Error::invalid(format!(
+                    "a texture needs a width, a height, and a pitch that is a multiple of {alignment} bytes"
+                )));
+            }
+            pitch.check((width, height).into(), region.len)?;
+            let mut memory =
+                CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_PITCH2D, ..Default::default() };
+            (memory.res.pitch2D.format, memory.res.pitch2D.numChannels) = format::<T>()?;
+            (memory.res.pitch2D.devPtr, memory.res.pitch2D.pitchInBytes) = (region.address, bytes);
+            (memory.res.pitch2D.width, memory.res.pitch2D.height) =
+                (width as usize, height as usize);
+            Ok(memory)
+        })
+    }
+
+    fn over(
+        buffer: DeviceBuffer<T>,
+        sampling: Sampling,
+        describe: impl FnOnce(Region<'_>) -> Result<CUDA_RESOURCE_DESC>,
+    ) -> Result<Self, Refused<DeviceBuffer<T>>> {
+        let (buffer, object) = checked(buffer, |buffer| {
+            let (region, context) = (buffer.region(), &buffer.region().allocation.context);
+            region.allocation.check_not_captured()?;
+            let alignment = context.device().attribute(attribute::TEXTURE_ALIGNMENT)?;
+            if region.len == 0 || region.address % u64::from(alignment.max(1)) != 0 {
+                return Err(Error::invalid(format!(
+                    "a texture needs elements, the first aligned to {alignment} bytes"
+                )));
+            }
+            let (memory, sampling) = (describe(region)?, sampling.describe::<T::Channel>()?);
+            let _current = context.enter()?;
+            // SAFETY: the description lies within the buffer, which will outlive the object.
+            let raw = unsafe { get!(cuTexObjectCreate(_, &memory, &sampling, std::ptr::null())) }?;
+            Ok(Object { raw, context: context.clone() })
+        })?;
+        let (Region { allocation, address, len }, raw) = (buffer.region(), object.raw);
+        let kind = Kind::Held(Place::Device, Owner::new((object, allocation.clone())));
+        // SAFETY: the buffer is consumed and in no graph, and the kind keeps its memory.
+        let buffer =
+            unsafe { DeviceBuffer::of(Allocation::succeed(&[allocation], address, kind), len) };
+        Ok(Self { object: raw, buffer })
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        if let Ok(_current) = insist(|| self.context.enter()) {
+            // SAFETY: the allocation has waited for its work.
+            let _ = unsafe { call!(cuTexObjectDestroy(self.raw)) };
+        }
+    }
+}
+
+macro_rules! texels {
+    ($($texel:ty),*) => {$(
+        impl<T: Number> Texel for $texel {}
+        impl<T: Number> Channels for $texel {
+            type Channel = T;
+        }
+    )*};
+}
+texels!(T, [T; 2], [T; 4]);
+
+impl<T> HasRegion for Texture<T> {
+    fn region(&self) -> Region<'_> {
+        self.buffer.region()
+    }
+}
+
+impl<T: Texel> Memory for Texture<T> {
+    type Element = T;
+}
+
+impl<T: Texel> MemoryMut for Texture<T> {}
+
+impl<T: Texel> Param for Sampled<T> {}
+
+impl<T: Texel> sealed::Param for Sampled<T> {}
+
+impl<T: Texel> Arg<Sampled<T>> for &Texture<T> {}
+
+impl<T: Texel> sealed::Arg<Sampled<T>> for &Texture<T> {
+    fn memory(&self) -> Option<Use<'_>> {
+        self.buffer.region().used(Access::Read)
+    }
+
+    fn value(&self, _: &Option<Use<'_>>) -> *const c_void {
+        (&raw const self.object).cast()
+    }
+}

@@ -1,0 +1,88 @@
+//! Hints on where managed memory should be. None changes what it holds.
+
+use cuda_sys::*;
+
+use super::{Access, Kind, Region, Work};
+use crate::{Context, Device, Error, Memory, Result, Stream, attribute, compat};
+
+/// A processor that managed memory can be near.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Location {
+    /// The CPU.
+    Host,
+    /// A GPU.
+    Device(Device),
+}
+
+/// How managed memory will be used, for [`Context::advise`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Advice {
+    /// Whether it is seldom written, so that each reader should get a copy.
+    ReadMostly(bool),
+    /// Where it should stay, if anywhere.
+    PreferredLocation(Option<Location>),
+    /// Whether it should be kept mapped for a processor, wherever it is.
+    AccessedBy(Location, bool),
+}
+
+impl Stream {
+    /// Queues moving managed memory, so that its next user need not fault it in page by page.
+    ///
+    /// ```
+    /// use cuda_rs::{Advice, Location};
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// # let stream = gpu.stream()?;
+    /// let table = gpu.managed::<f32>(1 << 16)?;
+    /// gpu.advise(&table, Advice::ReadMostly(true))?;
+    /// stream.prefetch(&table, Location::Device(gpu.device()))?;
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    #[doc(alias = "cuMemPrefetchAsync")]
+    pub fn prefetch<M: Memory>(&self, memory: &M, to: Location) -> Result<()> {
+        let region = memory.region();
+        match movable::<M::Element>(region, self.context(), to)? {
+            0 => Ok(()),
+            // SAFETY: the range is managed memory, which its record of uses keeps alive.
+            bytes => self.0.submit(Work::Plain, &[region.used(Access::Read)], |raw| unsafe {
+                compat::prefetch(region.address, bytes, to, raw)
+            }),
+        }
+    }
+}
+
+impl Context {
+    /// Tells the driver how managed memory will be used.
+    #[doc(alias = "cuMemAdvise")]
+    pub fn advise<M: Memory>(&self, memory: &M, advice: Advice) -> Result<()> {
+        let (name, location) = match advice {
+            Advice::ReadMostly(true) => (CU_MEM_ADVISE_SET_READ_MOSTLY, Location::Host),
+            Advice::ReadMostly(false) => (CU_MEM_ADVISE_UNSET_READ_MOSTLY, Location::Host),
+            Advice::PreferredLocation(Some(at)) => (CU_MEM_ADVISE_SET_PREFERRED_LOCATION, at),
+            Advice::PreferredLocation(None) => {
+                (CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, Location::Host)
+            }
+            Advice::AccessedBy(by, true) => (CU_MEM_ADVISE_SET_ACCESSED_BY, by),
+            Advice::AccessedBy(by, false) => (CU_MEM_ADVISE_UNSET_ACCESSED_BY, by),
+        };
+        let (region, _current) = (memory.region(), self.enter()?);
+        match movable::<M::Element>(region, self, location)? {
+            0 => Ok(()),
+            // SAFETY: the range is managed memory, and borrowed.
+            bytes => unsafe { compat::advise(region.address, bytes, name, location) },
+        }
+    }
+}
+
+/// The size of a region, if the driver takes hints for it.
+fn movable<T>(region: Region<'_>, context: &Context, location: Location) -> Result<usize> {
+    if !matches!(region.allocation.kind, Kind::Managed { .. } | Kind::Empty) {
+        return Err(Error::invalid("only managed memory takes prefetches and advice"));
+    }
+    let other = if let Location::Device(device) = location { device } else { context.device() };
+    for device in [context.device(), other] {
+        device.require(attribute::CONCURRENT_MANAGED_ACCESS, "a prefetch or advice")?;
+    }
+    Ok(region.len * size_of::<T>())
+}

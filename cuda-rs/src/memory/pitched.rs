@@ -1,0 +1,103 @@
+//! Copies of rectangles and boxes.
+
+use bytemuck::Pod;
+use cuda_sys::{CU_MEMORYTYPE_UNIFIED, CUDA_MEMCPY3D};
+
+use super::{Work, bytes_for};
+use crate::{CopyDestination, CopySource, Device, Dim, Error, Result, Stream, attribute};
+
+/// How the rows and planes of an image or volume lie in a run of elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Pitch {
+    row: usize,
+    rows: Option<usize>,
+}
+
+impl Pitch {
+    /// Rows that start every `elements`.
+    pub fn rows(elements: usize) -> Self {
+        Self { row: elements, rows: None }
+    }
+
+    /// Planes that start every `rows`. Without this, they follow each other with no gap.
+    pub fn planes(self, rows: usize) -> Self {
+        Self { rows: Some(rows), ..self }
+    }
+
+    /// The elements from the start of one row to that of the next.
+    pub fn row(&self) -> usize {
+        self.row
+    }
+
+    /// Gives the rows in a plane, if a box that is not empty fits in `len` elements.
+    pub(crate) fn check(self, extent: Dim, len: usize) -> Result<usize> {
+        let [x, y, z] = [extent.x, extent.y, extent.z].map(|n| n as usize);
+        let rows = self.rows.unwrap_or(y);
+        if x > self.row || y > rows {
+            let row = self.row;
+            return Err(Error::invalid(format!(
+                "{x} by {y} elements do not fit a pitch of {row} by {rows}"
+            )));
+        }
+        let last_row = (z - 1).saturating_mul(rows).saturating_add(y - 1);
+        match last_row.saturating_mul(self.row).saturating_add(x) {
+            end if end > len => Err(Error::OutOfRange { start: 0, end, len }),
+            _ => Ok(rows),
+        }
+    }
+}
+
+impl Device {
+    /// The pitch for rows of `width` `T`s that starts each where kernels and textures read it best.
+    #[doc(alias = "cuMemAllocPitch")]
+    pub fn pitch_for<T: Pod>(self, width: usize) -> Result<Pitch> {
+        bytes_for::<T>(width)?;
+        let alignment = self.attribute(attribute::TEXTURE_ALIGNMENT)? as usize;
+        let step = alignment >> size_of::<T>().trailing_zeros();
+        Ok(Pitch::rows(width.next_multiple_of(step.max(1))))
+    }
+}
+
+impl Stream {
+    /// Copies a rectangle or box of elements from the start of one side to the start of the other. Take
+    /// slices to start elsewhere. It waits when [`copy`](Self::copy) does.
+    ///
+    /// ```
+    /// use cuda_rs::Pitch;
+    /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+    /// let image = stream.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?;
+    /// let mut corner = [0; 4];
+    /// stream.copy_pitched((&image.slice(4..)?, Pitch::rows(3)), (&mut corner, Pitch::rows(2)), (2, 2))?;
+    /// assert_eq!(corner, [5, 6, 8, 9]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    #[doc(alias("cuMemcpy2D", "cuMemcpy2DAsync", "cuMemcpy3D", "cuMemcpy3DAsync"))]
+    pub fn copy_pitched<T: Pod>(
+        &self,
+        (from, from_pitch): (&(impl CopySource<T> + ?Sized), Pitch),
+        (to, to_pitch): (&mut (impl CopyDestination<T> + ?Sized), Pitch),
+        extent: impl Into<Dim>,
+    ) -> Result<()> {
+        let (from, to, extent) = (from.source(), to.destination(), extent.into());
+        if extent.volume() == 0 {
+            return Ok(());
+        }
+        let params = CUDA_MEMCPY3D {
+            srcMemoryType: CU_MEMORYTYPE_UNIFIED,
+            srcDevice: from.address,
+            srcPitch: bytes_for::<T>(from_pitch.row)?,
+            srcHeight: from_pitch.check(extent, from.len)?,
+            dstMemoryType: CU_MEMORYTYPE_UNIFIED,
+            dstDevice: to.address,
+            dstPitch: bytes_for::<T>(to_pitch.row)?,
+            dstHeight: to_pitch.check(extent, to.len)?,
+            WidthInBytes: bytes_for::<T>(extent.x as usize)?,
+            Height: extent.y as usize,
+            Depth: extent.z as usize,
+            ..Default::default()
+        };
+        // SAFETY: the box was checked against both ends, which are borrowed as they must be.
+        unsafe { self.transfer(Work::Plain, from, to, |raw| call!(cuMemcpy3DAsync(&params, raw))) }
+    }
+}

@@ -1,0 +1,94 @@
+//! Device memory that several processes use.
+
+use bytemuck::Pod;
+use cuda_sys::{CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUipcMemHandle};
+
+use super::{Allocation, Kind, Owner, Place, bytes_for};
+use crate::driver::insist;
+use crate::{Context, DeviceBuffer, Error, Result};
+
+/// The driver shares whole blocks of this size, so a smaller allocation would lay its neighbours open.
+const BLOCK: usize = 2 << 20;
+
+/// What another process needs to open a buffer from [`Context::shared`]. Send its bytes by any means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "CUipcMemHandle")]
+pub struct SharedHandle(pub [u8; 72]);
+
+struct Opened {
+    address: u64,
+    context: Context,
+}
+
+impl Context {
+    /// `len` zeros on the device, and a handle by which other processes open them.
+    ///
+    /// ```no_run
+    /// # use std::io::Write;
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// # let mut worker = std::process::Command::new("worker").spawn()?;
+    /// // SAFETY: the buffer is left alone until the worker has ended.
+    /// let (results, handle) = unsafe { gpu.shared::<f32>(1024) }?;
+    /// worker.stdin.take().unwrap().write_all(&handle.0)?;
+    /// worker.wait()?;
+    /// println!("{:?}", gpu.stream()?.download(&results)?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// Each process orders only its own work. So the processes see to it that work which writes the memory
+    /// has ended before another process reads or writes it, and a read before another writes. The buffer is
+    /// kept until all others have dropped theirs.
+    #[doc(alias = "cuIpcGetMemHandle")]
+    pub unsafe fn shared<T: Pod>(&self, len: usize) -> Result<(DeviceBuffer<T>, SharedHandle)> {
+        let bytes = bytes_for::<T>(len)?;
+        let size = bytes.max(1).next_multiple_of(BLOCK);
+        let (allocation, stream) = (self.plain(size)?, self.stream()?);
+        // SAFETY: the memory is new, and is filled before anything else can see it. This handle ends there.
+        stream.fill(&mut unsafe { DeviceBuffer::of(allocation.clone(), size) }, 0u8)?;
+        stream.synchronize()?;
+
+        let (_current, mut handle) = (self.enter()?, [0; 72]);
+        // SAFETY: the address is the start of a plain allocation.
+        let raw = unsafe { get!(cuIpcGetMemHandle(_, allocation.address)) }?;
+        handle[..64].copy_from_slice(bytemuck::cast_slice(&raw.reserved));
+        handle[64..].copy_from_slice(&(bytes as u64).to_le_bytes());
+        // SAFETY: the memory holds zeros, and has no other handle here.
+        Ok((unsafe { DeviceBuffer::of(allocation, len) }, SharedHandle(handle)))
+    }
+
+    /// Opens another process's buffer. Dropping the result waits for its work.
+    ///
+    /// # Safety
+    ///
+    /// The handle is as [`shared`](Self::shared) gave it in another process, and its contract is kept. This
+    /// process has no other buffer from the same handle.
+    #[doc(alias = "cuIpcOpenMemHandle")]
+    pub unsafe fn open_shared<T: Pod>(&self, handle: &SharedHandle) -> Result<DeviceBuffer<T>> {
+        let raw = CUipcMemHandle { reserved: bytemuck::pod_read_unaligned(&handle.0[..64]) };
+        let bytes = u64::from_le_bytes(bytemuck::pod_read_unaligned(&handle.0[64..])) as usize;
+        if bytes % bytes_for::<T>(1)? != 0 {
+            return Err(Error::invalid(format!(
+                "{bytes} bytes are no whole number of these elements"
+            )));
+        }
+        let (_current, flags) = (self.enter()?, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _);
+        // SAFETY: the caller vouches for the handle, whose memory is initialised, and open until `Opened` is dropped.
+        unsafe {
+            let address = get!(cuIpcOpenMemHandle(_, raw, flags))?;
+            let kind =
+                Kind::Held(Place::Device, Owner::new(Opened { address, context: self.clone() }));
+            Ok(DeviceBuffer::of(Allocation::adopt(self, address, kind), bytes / size_of::<T>()))
+        }
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        if let Ok(_current) = insist(|| self.context.enter()) {
+            // SAFETY: the allocation has waited for its work.
+            let _ = unsafe { call!(cuIpcCloseMemHandle(self.address)) };
+        }
+    }
+}

@@ -1,0 +1,31 @@
+use bytemuck::Pod;
+
+/// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32` or `f64`,
+/// and with the feature `half` also `f16` or `bf16`.
+///
+/// Other crates cannot implement it.
+pub trait Number: Pod + Sealed {}
+
+pub trait Sealed {
+    const CLASS: Class;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Signed,
+    Unsigned,
+    Float,
+    Bfloat,
+}
+
+macro_rules! numbers {
+    ($($class:ident: $($number:ty),*;)*) => {$($(
+        impl Number for $number {}
+        impl Sealed for $number {
+            const CLASS: Class = Class::$class;
+        }
+    )*)*};
+}
+numbers!(Signed: i8, i16, i32, i64; Unsigned: u8, u16, u32, u64; Float: f32, f64;);
+#[cfg(feature = "half")]
+numbers!(Float: half::f16; Bfloat: half::bf16;);

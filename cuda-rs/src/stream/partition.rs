@@ -1,0 +1,100 @@
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::{Queue, Source, dropped_after_callbacks};
+use crate::compat::Green;
+use crate::driver::{insist, lock};
+use crate::{Context, Error, Result, Stream, attribute};
+
+/// Some of a device's multiprocessors, to which the kernels of its streams keep: a green context. Clones share it.
+///
+/// Its streams belong to the primary context, and take that one's kernels and buffers. A graph is not kept to
+/// the partition. Dropping the last of its handles and streams waits for all the context's work.
+///
+/// ```no_run
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// let parts = gpu.partition(1, 16)?;
+/// let (urgent, bulk) = (parts[0].stream()?, parts[1].stream()?);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[doc(alias("CUgreenCtx", "green context"))]
+pub struct Partition(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    /// The driver does not lock a green context, so all calls on it or its streams take turns.
+    green: ManuallyDrop<Mutex<Green>>,
+    context: Context,
+}
+
+impl Context {
+    /// Sets apart `count` partitions of at least this many multiprocessors each. If any are left over, one more
+    /// partition follows with those. This must be a primary context, and needs CUDA 12.5.
+    #[doc(alias("cuDevSmResourceSplitByCount", "cuGreenCtxCreate"))]
+    pub fn partition(&self, count: u32, multiprocessors: u32) -> Result<Vec<Partition>> {
+        let all = self.device().attribute(attribute::MULTIPROCESSORS)?;
+        let misfit = || {
+            Error::invalid(format!(
+                "the device's {all} multiprocessors do not make {count} partition(s) of {multiprocessors}"
+            ))
+        };
+        if !self.is_primary() {
+            return Err(Error::invalid(
+                "only a primary context has partitions: use `Device::context`",
+            ));
+        }
+        if !(1..=all).contains(&count.saturating_mul(multiprocessors)) {
+            return Err(misfit());
+        }
+        let _current = self.enter()?;
+        let (parts, rest) = Green::split(self.device(), multiprocessors, count)?;
+        if parts.len() < count as usize {
+            return Err(misfit());
+        }
+        let hold =
+            |green| Inner { green: ManuallyDrop::new(Mutex::new(green)), context: self.clone() };
+        Ok(parts.into_iter().chain(rest).map(|green| Partition(Arc::new(hold(green)))).collect())
+    }
+}
+
+dropped_after_callbacks!(impl for Partition, |partition| partition.0);
+
+impl Partition {
+    /// How many multiprocessors it has.
+    pub fn multiprocessors(&self) -> u32 {
+        self.take_turn().multiprocessors()
+    }
+
+    /// A new stream.
+    #[doc(alias = "cuGreenCtxStreamCreate")]
+    pub fn stream(&self) -> Result<Stream> {
+        let (context, raw) = (&self.0.context, self.take_turn().create_stream(0)?);
+        // SAFETY: the stream is new, and a green context is a part of the primary one.
+        Ok(Stream(unsafe { Queue::new(context, raw, Source::Partition(self.clone())) }))
+    }
+
+    pub(super) fn take_turn(&self) -> MutexGuard<'_, Green> {
+        lock(&self.0.green)
+    }
+
+    /// Runs `create` with the green context current, as an event for its streams must be made.
+    pub(super) fn inside<T>(&self, create: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut green = self.take_turn();
+        // SAFETY: the context is alive, and the turn keeps it from being current on another thread.
+        unsafe { call!(cuCtxPushCurrent(green.as_context()?)) }?;
+        let created = create();
+        // SAFETY: this undoes the push.
+        let _ = unsafe { get!(cuCtxPopCurrent(_)) };
+        created
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if insist(|| self.context.synchronize()).is_ok() {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.green) };
+        }
+    }
+}

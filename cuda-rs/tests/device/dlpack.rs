@@ -1,0 +1,84 @@
+use std::ffi::c_void;
+
+use cuda_rs::*;
+
+use crate::common::{Foreign, Rig};
+
+/// A field of a tensor, by its offset in `dlpack.h`.
+fn field<T>(tensor: *mut c_void, offset: usize) -> *mut T {
+    tensor.wrapping_byte_add(offset).cast()
+}
+
+#[test]
+fn an_export_has_dlpacks_layout_and_is_freed_after_its_consumers_work() -> Result<()> {
+    let rig = Rig::new()?;
+    let (consumer, mut buffer, mut to) =
+        (Foreign::new(&rig.gpu)?, rig.stream.zeros(6)?, rig.stream.zeros(6)?);
+    rig.stall(&rig.stream)?;
+    rig.stream.fill(&mut buffer, 5u32)?;
+    let tensor = consumer.adopted().export_dlpack(buffer, &[2, 3])?.into_raw();
+    // SAFETY: the offsets are those of the header, and the tensor is deleted once, after its last use is queued.
+    unsafe {
+        assert_eq!((*field::<u32>(tensor, 0), *field::<u64>(tensor, 24)), (1, 0));
+        assert_eq!(
+            (*field::<[i32; 3]>(tensor, 40), *field::<[u8; 4]>(tensor, 52)),
+            ([2, 0, 2], [1, 32, 1, 0])
+        );
+        assert_eq!([56, 64].map(|at| **field::<*const [i64; 2]>(tensor, at)), [[2, 3], [3, 1]]);
+        rig.stall(consumer.adopted())?;
+        consumer.adopted().lend(&mut to, |to| consumer.copy(*field(tensor, 32), to, 6))?;
+        (*field::<unsafe extern "C" fn(*mut c_void)>(tensor, 16))(tensor);
+    }
+    let _reuse = rig.stream.zeros::<u32>(6)?;
+    assert_eq!(rig.stream.download(&to)?, [5; 6]);
+    Ok(())
+}
+
+#[test]
+fn a_tensor_that_cannot_be_a_buffer_is_refused_and_handed_back() -> Result<()> {
+    let stream = Rig::new()?.stream;
+    let refused = stream.export_dlpack(stream.upload(&[1i16, 2, 3, 4])?, &[5]).unwrap_err();
+    assert!(refused.to_string().contains("shape [5]"));
+    let tensor = stream.export_dlpack(refused.value, &[2, 2])?.into_raw();
+    // SAFETY: each change is to a field of the header's, is undone, and makes the tensor unfit.
+    unsafe {
+        let strides = *field::<*mut i32>(tensor, 64);
+        for (place, value, why) in [
+            (field::<i32>(tensor, 24), 1, "read-only"),
+            (field(tensor, 40), 1, "CUDA device 0"),
+            (field(tensor, 52), 0x1_1002, "not i16"),
+            (strides, 3, "contiguous"),
+        ] {
+            let before = place.replace(value);
+            let refused = stream.import_dlpack::<i16>(DlPack::from_raw(tensor)?).unwrap_err();
+            assert!(refused.to_string().contains(why), "{refused}");
+            assert_eq!(refused.value.into_raw(), tensor);
+            place.write(before);
+        }
+        assert_fails!(DlPack::from_raw([2u64].as_mut_ptr().cast()), InvalidArgument, "DLPack 2");
+        assert_eq!(
+            stream.download(&stream.import_dlpack::<i16>(DlPack::from_raw(tensor)?)?)?,
+            [1, 2, 3, 4]
+        );
+    }
+    Ok(())
+}
+
+#[cfg(feature = "half")]
+#[test]
+fn halves_are_elements() -> Result<()> {
+    use half::{bf16, f16};
+
+    let stream = Rig::new()?.stream;
+    let halves = stream.alloc(3)?.fill(&stream, f16::from_f32(1.5))?;
+    // SAFETY: the tensor was exported for this stream.
+    unsafe {
+        let refused =
+            stream.import_dlpack::<bf16>(stream.export_dlpack(halves, &[3])?).unwrap_err();
+        assert_eq!(
+            stream.download(&stream.import_dlpack::<f16>(refused.value)?)?,
+            [f16::from_bits(0x3e00); 3]
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+use std::collections::BTreeSet;
+
+use cuda_rs::*;
+
+use crate::common::{ONE, Rig};
+
+fn kernel<P: Params>(rig: &Rig, name: &str) -> Result<Kernel<P>> {
+    rig.gpu.compile(Source::cuda(include_str!("hopper.cu")))?.kernel(name)
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn blocks_form_clusters_in_a_launch_and_in_a_graph() -> Result<()> {
+    let rig = Rig::new()?;
+    let (ranks, mut out) = (kernel::<(Out<u32>,)>(&rig, "ranks")?, rig.stream.zeros(6)?);
+    let clusters = |size| LaunchConfig::new(6, 1).cluster(size);
+    // SAFETY: each block writes its own element.
+    unsafe { rig.stream.launch(&ranks, clusters(3), (&mut out,)) }?;
+    assert_eq!(rig.stream.download(&out)?, [0, 1, 2, 0, 1, 2]);
+
+    let (mut graph, node) =
+        rig.gpu.capture(|capture| capture.launch(&ranks, clusters(2), (&mut out,)))?;
+    assert_fails!(graph.update(&node, clusters(3), (&mut out,)), InvalidArgument, "clusters");
+    graph.update(&node, LaunchConfig::new(4, 1).cluster(2), (&mut out,))?;
+    // SAFETY: as above.
+    unsafe { rig.stream.replay(&mut graph) }?;
+    assert_eq!(rig.stream.download(&out)?, [0, 1, 0, 1, 1, 2]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_cluster_that_the_driver_refuses_is_explained() -> Result<()> {
+    let rig = Rig::new()?;
+    let nothing = rig.module.kernel::<()>("nothing")?;
+    // SAFETY: the kernel does nothing.
+    let launch = |grid, size| unsafe {
+        rig.stream.launch(&nothing, LaunchConfig::new(grid, 1).cluster(size), ())
+    };
+    assert_fails!(launch(6, 4), Launch, "whole number of clusters");
+    assert_fails!(launch(32, 32), Launch, "32 blocks in a cluster");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_kernel_starts_early_only_if_it_may() -> Result<()> {
+    let rig = Rig::new()?;
+    let leader = kernel::<(InOut<u64>,)>(&rig, "leader")?;
+    let follower = kernel::<(InOut<u64>,)>(&rig, "follower")?;
+    for (config, is_early) in [(ONE(), false), (ONE().early_start(), true)] {
+        let mut times = rig.stream.zeros(3)?;
+        // SAFETY: both keep to three elements, and the follower waits before it touches them.
+        unsafe {
+            rig.stream.launch(&leader, ONE(), (&mut times,))?;
+            rig.stream.launch(&follower, config, (&mut times,))?;
+        }
+        let times = rig.stream.download(&times)?;
+        assert_eq!((times[1] < times[0], times[2]), (is_early, times[0]));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_tile_is_copied_through_tensor_maps() -> Result<()> {
+    let rig = Rig::new()?;
+    let (numbers, other) = (rig.stream.upload(&Vec::from_iter(0..64u32))?, rig.gpu.stream()?);
+    let from = TensorMap::new(
+        numbers.slice(4..)?,
+        &Tiling::new(&[6, 2, 3], &[4, 2, 2]).strides(&[8, 20]).l2_promotion(128),
+    )?;
+    let mut to = TensorMap::new(other.zeros(16)?, &Tiling::new(&[4, 2, 2], &[4, 2, 2]))?;
+    let typed = kernel::<(i32, TensorIn<u32>, TensorInOut<u32>)>(&rig, "move")?;
+    rig.stall(&rig.stream)?;
+    // SAFETY: the kernel moves one tile of this shape.
+    unsafe { rig.stream.launch(&typed, ONE(), (0, &from, &mut to)) }?;
+    assert_eq!(other.download(&to)?, [24, 32, 44, 52].map(|n| [n, n + 1, n + 2, n + 3]).concat());
+
+    let (untyped, mut list) = (kernel::<Untyped>(&rig, "move")?, ArgList::new());
+    // SAFETY: as above.
+    unsafe {
+        other.launch(&untyped, ONE(), list.value(4).tensor_in(&from).tensor_in_out(&mut to))
+    }?;
+    assert_eq!(
+        other.download(&to.into_inner())?,
+        [28, 36, 48, 56].map(|n| [n, n + 1, 0, 0]).concat()
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn partitions_keep_to_their_own_multiprocessors_and_share_buffers() -> Result<()> {
+    let rig = Rig::new()?;
+    let (note, all) = (
+        kernel::<(Out<u32>,)>(&rig, "multiprocessors")?,
+        rig.gpu.device().attribute(attribute::MULTIPROCESSORS)?,
+    );
+    let (parts, mut seen) = (rig.gpu.partition(2, 16)?, BTreeSet::new());
+    assert_eq!(
+        parts.iter().map(Partition::multiprocessors).collect::<Vec<_>>(),
+        [16, 16, all - 32]
+    );
+    let mut out = rig.stream.zeros(4096)?;
+    for part in parts {
+        let stream = part.stream()?;
+        let start = stream.record()?;
+        rig.stall(&stream)?;
+        // SAFETY: each block writes its own element.
+        unsafe { stream.launch(&note, LaunchConfig::new(4096, 1), (&mut out,)) }?;
+        let copy = stream.upload(&out)?;
+        let used = BTreeSet::from_iter(rig.stream.download(&copy)?);
+        assert!(
+            used.len() > 8
+                && used.len() as u32 <= part.multiprocessors()
+                && used.is_disjoint(&seen),
+            "{used:?}"
+        );
+        assert!(stream.record()?.elapsed_since(&start)?.as_millis() >= 29);
+        crate::common::block_on(stream.done())?;
+        seen.extend(used);
+    }
+    assert_fails!(rig.gpu.partition(2, all), InvalidArgument, "do not make 2");
+    Ok(())
+}

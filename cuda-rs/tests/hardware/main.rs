@@ -1,0 +1,10 @@
+//! What the simulator does not run: machine code, textures, Hopper's features and other processes.
+
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
+
+mod hopper;
+mod images;
+mod processes;
+mod textures;
