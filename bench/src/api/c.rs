@@ -1,0 +1,253 @@
+//! The C contender. All that is timed is in `loops.c`; this owns the handles that it works on.
+
+use std::ffi::{CString, c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cuda_sys::*;
+
+use super::work::BLOCK;
+use super::{Api, IN_C, Operands, Pipeline, Replay, WORDS};
+use crate::Result;
+
+#[repr(C)]
+struct RawAdd {
+    kernel: CUfunction,
+    operands: [CUdeviceptr; 3],
+    n: u32,
+}
+
+#[repr(C)]
+struct RawSlot {
+    buffers: [CUdeviceptr; 2],
+    events: [CUevent; 3],
+}
+
+#[repr(C)]
+struct RawPipeline {
+    kernel: CUfunction,
+    streams: [CUstream; 3],
+    slots: [RawSlot; 2],
+    inputs: *const *mut c_void,
+    outputs: *const *mut c_void,
+    chunks: usize,
+    bytes: usize,
+    grid: u32,
+    block: u32,
+    factor: u32,
+    steps: u32,
+}
+
+unsafe extern "C" {
+    fn bench_launch(stream: CUstream, add: &mut RawAdd, times: u32) -> CUresult;
+    fn bench_graph(graph: &mut CUgraphExec, add: &mut RawAdd, launches: u32) -> CUresult;
+    fn bench_replay(stream: CUstream, graph: CUgraphExec, times: u32) -> CUresult;
+    fn bench_allocate(stream: CUstream, bytes: usize, sync: c_int, times: u32) -> CUresult;
+    fn bench_upload(
+        stream: CUstream,
+        from: *const u8,
+        to: u64,
+        bytes: usize,
+        times: u32,
+    ) -> CUresult;
+    fn bench_download(
+        stream: CUstream,
+        from: u64,
+        to: *mut u8,
+        bytes: usize,
+        times: u32,
+    ) -> CUresult;
+    fn bench_pipeline(pipeline: &mut RawPipeline) -> CUresult;
+}
+
+macro_rules! call {
+    ($function:ident $args:tt) => {
+        match $function $args {
+            CUDA_SUCCESS => Result::Ok(()),
+            status => Err(format!("{} gave {status:?}", stringify!($function)).into()),
+        }
+    };
+}
+
+/// A driver's handle, and the call that ends it.
+pub struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T) -> CUresult);
+
+// SAFETY: the driver's handles work on any thread.
+unsafe impl<T> Send for Owned<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Owned<T> {}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and this is the call for its kind.
+        let _ = unsafe { self.1(self.0) };
+    }
+}
+
+type Stream = Arc<Owned<CUstream_st>>;
+
+pub struct Buffer {
+    pub address: CUdeviceptr,
+    bytes: usize,
+    home: Stream,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and every turn waits for its work on other streams.
+        let _ = unsafe { cuMemFreeAsync(self.address, self.home.0) };
+    }
+}
+
+/// Its context and its module stay for the life of the process.
+pub struct C {
+    context: CUcontext,
+    add: CUfunction,
+    churn: CUfunction,
+}
+
+// SAFETY: the driver's handles work on any thread.
+unsafe impl Sync for C {}
+
+impl C {
+    /// The driver has been started.
+    pub fn open(ordinal: usize, ptx: &str) -> Result<Self> {
+        let mut c = Self { context: null_mut(), add: null_mut(), churn: null_mut() };
+        let (ptx, mut device, mut module) = (CString::new(ptx)?, 0, null_mut());
+        // SAFETY: the strings end in a NUL, and each handle comes from a call before.
+        unsafe {
+            call!(cuDeviceGet(&mut device, ordinal.try_into()?))?;
+            call!(cuDevicePrimaryCtxRetain(&mut c.context, device))?;
+            c.enter()?;
+            call!(cuModuleLoadData(&mut module, ptx.as_ptr().cast()))?;
+            call!(cuModuleGetFunction(&mut c.add, module, c"add".as_ptr()))?;
+            call!(cuModuleGetFunction(&mut c.churn, module, c"churn".as_ptr()))?;
+        }
+        Ok(c)
+    }
+
+    fn add(&self, Operands { a, b, c }: &Operands<Self>) -> RawAdd {
+        RawAdd { kernel: self.add, operands: [a.address, b.address, c.address], n: WORDS }
+    }
+}
+
+impl Api for C {
+    type Stream = Stream;
+    type Buffer = Buffer;
+    type Pinned = (Owned<c_void>, usize);
+    type Event = Owned<CUevent_st>;
+
+    fn name(&self) -> &'static str {
+        IN_C
+    }
+
+    fn enter(&self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { call!(cuCtxSetCurrent(self.context)) }
+    }
+
+    fn stream(&self) -> Result<Stream> {
+        let mut raw = null_mut();
+        // SAFETY: the call only writes its output.
+        unsafe { call!(cuStreamCreate(&mut raw, CU_STREAM_NON_BLOCKING.0 as _)) }?;
+        Ok(Arc::new(Owned(raw, cuStreamDestroy)))
+    }
+
+    fn synchronize(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: the stream is alive.
+        unsafe { call!(cuStreamSynchronize(stream.0)) }
+    }
+
+    fn event(&self) -> Result<Self::Event> {
+        let mut raw = null_mut();
+        // SAFETY: the call only writes its output.
+        unsafe { call!(cuEventCreate(&mut raw, CU_EVENT_DISABLE_TIMING.0 as _)) }?;
+        Ok(Owned(raw, cuEventDestroy))
+    }
+
+    fn zeros(&self, stream: &Stream, bytes: usize) -> Result<Buffer> {
+        let mut address = 0;
+        // SAFETY: the stream is alive, and the memory that is set has just been allocated on it.
+        unsafe {
+            call!(cuMemAllocAsync(&mut address, bytes, stream.0))?;
+            let buffer = Buffer { address, bytes, home: stream.clone() };
+            call!(cuMemsetD8Async(address, 0, bytes, stream.0)).map(|()| buffer)
+        }
+    }
+
+    fn pinned(&self, contents: &[u8]) -> Result<Self::Pinned> {
+        let mut raw = null_mut();
+        // SAFETY: the new memory has room for the contents.
+        unsafe {
+            call!(cuMemHostAlloc(&mut raw, contents.len(), 0))?;
+            raw.cast::<u8>().copy_from(contents.as_ptr(), contents.len());
+        }
+        Ok((Owned(raw, cuMemFreeHost), contents.len()))
+    }
+
+    fn holds(&self, (memory, bytes): &Self::Pinned, contents: &[u8]) -> Result<bool> {
+        // SAFETY: so many bytes are initialised, and no work writes them.
+        Ok(unsafe { std::slice::from_raw_parts(memory.0.cast::<u8>(), *bytes) } == contents)
+    }
+
+    fn allocate(&self, stream: &Stream, bytes: usize, sync: bool, times: u32) -> Result<()> {
+        // SAFETY: the stream is alive.
+        unsafe { call!(bench_allocate(stream.0, bytes, sync.into(), times)) }
+    }
+
+    fn upload(&self, stream: &Stream, from: &[u8], to: &mut Buffer, times: u32) -> Result<()> {
+        assert_eq!(from.len(), to.bytes);
+        // SAFETY: both ends have that length, and the call waits for its copies.
+        unsafe { call!(bench_upload(stream.0, from.as_ptr(), to.address, to.bytes, times)) }
+    }
+
+    fn download(&self, stream: &Stream, from: &Buffer, to: &mut [u8], times: u32) -> Result<()> {
+        assert_eq!(from.bytes, to.len());
+        // SAFETY: both ends have that length, and the call waits for its copies.
+        unsafe { call!(bench_download(stream.0, from.address, to.as_mut_ptr(), from.bytes, times)) }
+    }
+
+    fn launch(&self, stream: &Stream, operands: &mut Operands<Self>, times: u32) -> Result<()> {
+        // SAFETY: the kernel keeps to the `WORDS` elements of each operand.
+        unsafe { call!(bench_launch(stream.0, &mut self.add(operands), times)) }
+    }
+
+    unsafe fn graph(
+        &self,
+        stream: &Stream,
+        operands: &mut Operands<Self>,
+        launches: u32,
+    ) -> Result<Replay> {
+        let mut raw = null_mut();
+        // SAFETY: the kernel is alive, and the call runs nothing.
+        unsafe { call!(bench_graph(&mut raw, &mut self.add(operands), launches)) }?;
+        // Without the `Arc`, the closure would take the raw handle alone.
+        let (graph, stream) = (Arc::new(Owned(raw, cuGraphExecDestroy)), stream.clone());
+        // SAFETY: the closure holds both handles, and the caller the operands.
+        Ok(Box::new(move |times| unsafe { call!(bench_replay(stream.0, graph.0, times)) }))
+    }
+
+    fn pipeline(&self, pipeline: &mut Pipeline<Self>, factor: u32, steps: u32) -> Result<()> {
+        let Pipeline { slots, inputs, outputs, up, compute, down, grid } = &*pipeline;
+        let [inputs, outputs] = [inputs, outputs]
+            .map(|chunks| chunks.iter().map(|(memory, _)| memory.0).collect::<Vec<_>>());
+        let mut raw = RawPipeline {
+            kernel: self.churn,
+            streams: [up.0, compute.0, down.0],
+            slots: slots.each_ref().map(|slot| RawSlot {
+                buffers: [slot.from.address, slot.to.address],
+                events: [slot.uploaded.0, slot.computed.0, slot.downloaded.0],
+            }),
+            inputs: inputs.as_ptr(),
+            outputs: outputs.as_ptr(),
+            chunks: inputs.len(),
+            bytes: slots[0].from.bytes,
+            grid: *grid,
+            block: BLOCK,
+            factor,
+            steps,
+        };
+        // SAFETY: every buffer has an element for each thread, and the call waits for its work.
+        unsafe { call!(bench_pipeline(&mut raw)) }
+    }
+}

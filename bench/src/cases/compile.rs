@@ -1,0 +1,51 @@
+//! Getting a heavy kernel ready in a new process, with the cache and without.
+
+use std::time::Instant;
+
+use cuda_rs::{Context, InOut, LaunchConfig, Source};
+
+use super::BASELINE;
+use crate::api::OURS;
+use crate::race::{Entrant, Times, race};
+use crate::{Bench, Result, child};
+
+const HEAVY: &str = r#"#include <cooperative_groups.h>
+    #include <cuda/barrier>
+    extern "C" __global__ void rotate(unsigned *x) {
+        const auto block = cooperative_groups::this_thread_block();
+        __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+        if (block.thread_rank() == 0) init(&barrier, block.size());
+        block.sync();
+        const unsigned next = x[(block.thread_rank() + 1) % block.size()];
+        barrier.arrive_and_wait();
+        x[block.thread_rank()] = next;
+    }"#;
+
+pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
+    let cache = std::env::temp_dir().join(format!("cuda-rs-bench-{}", std::process::id()));
+    let once = &|mebibytes: &str| {
+        let mut command = child::command(&["compile"])?;
+        child::measure(command.env("CUDA_RS_CACHE_DIR", &cache).env("CUDA_RS_CACHE_MB", mebibytes))
+    };
+    let entrants = [(OURS, "64"), (BASELINE, "0")]
+        .map(|(name, mebibytes)| Entrant::new(name, move || Ok(move || once(mebibytes))));
+    let times = once("64").and_then(|_| race(bench.thrice(), &entrants));
+    let removed = std::fs::remove_dir_all(&cache);
+    let times = times?;
+    removed.map_err(|error| format!("the cache at {}: {error}", cache.display()))?;
+    Ok(times.into())
+}
+
+/// The nanoseconds from the source to a kernel that can be launched.
+pub fn child(gpu: &Context) -> Result<f64> {
+    let start = Instant::now();
+    let kernel = gpu.compile(Source::cuda(HEAVY))?.kernel::<(InOut<u32>,)>("rotate")?;
+    let elapsed = start.elapsed();
+
+    let stream = gpu.stream()?;
+    let mut x = stream.upload(&[1, 2, 3])?;
+    // SAFETY: each thread has an element, and all read before any writes.
+    unsafe { stream.launch(&kernel, LaunchConfig::new(1, 3), (&mut x,)) }?;
+    ensure!(stream.download(&x)? == [2, 3, 1], "the kernel's result is wrong");
+    Ok(elapsed.as_secs_f64() * 1e9)
+}

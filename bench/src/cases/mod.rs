@@ -1,0 +1,62 @@
+//! The cases of the table, and their targets.
+
+pub mod alloc;
+mod barrier;
+pub mod compile;
+pub mod copy;
+pub mod launch;
+mod pipeline;
+mod target;
+
+use target::Target::{self, AboutPeers, AtMostC, Baseline, Peers, PinnedRate};
+
+use crate::race::Times;
+use crate::{Bench, Result};
+
+const PINNED: &str = "pinned";
+const BASELINE: &str = "baseline";
+
+pub struct Case {
+    pub name: &'static str,
+    pub targets: &'static [Target],
+}
+
+/// Cases that are measured together.
+pub struct Group {
+    pub cases: &'static [Case],
+    pub measure: fn(&Bench) -> Result<Vec<Times>>,
+}
+
+const fn case(name: &'static str, targets: &'static [Target]) -> Case {
+    Case { name, targets }
+}
+
+pub const GROUPS: &[Group] = &[
+    Group { cases: &[case("launch", &[AtMostC(1.02)])], measure: launch::single },
+    Group { cases: &[case("launch_threads", &[AtMostC(1.10)])], measure: launch::threads },
+    Group { cases: &[case("pipeline", &[AtMostC(1.03)])], measure: pipeline::measure },
+    Group { cases: &[case("graph_100", &[AtMostC(1.02), Baseline(3.5)])], measure: launch::graph },
+    Group { cases: &[case("alloc_1m", &[AtMostC(1.10)])], measure: alloc::queued },
+    Group { cases: &[case("alloc_sync_64m", &[Peers(25.0)])], measure: alloc::synchronized },
+    Group {
+        cases: &[
+            case("upload_1g", &[PinnedRate(0.8), AboutPeers(6.0)]),
+            case("download_1g", &[PinnedRate(0.8), AboutPeers(4.0)]),
+        ],
+        measure: copy::large,
+    },
+    Group {
+        cases: &[case("upload_40m", &[Peers(3.0)]), case("download_40m", &[Peers(2.5)])],
+        measure: copy::medium,
+    },
+    Group {
+        cases: &[case("upload_4k", &[AtMostC(1.05)]), case("download_4k", &[AtMostC(1.05)])],
+        measure: copy::small,
+    },
+    Group { cases: &[case("barrier_kernel", &[Baseline(1.35)])], measure: barrier::measure },
+    Group { cases: &[case("compile_cached", &[Baseline(100.0)])], measure: compile::measure },
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    GROUPS.iter().flat_map(|group| group.cases).map(|case| case.name)
+}

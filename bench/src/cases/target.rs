@@ -1,0 +1,54 @@
+//! What cuda-rs is held to.
+
+use super::{BASELINE, PINNED};
+use crate::api::{IN_C, OURS};
+use crate::race::Times;
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// At most this many times C's time.
+    AtMostC(f64),
+    /// At least this many times as fast as the baseline.
+    Baseline(f64),
+    /// At least this many times as fast as the best peer, C among them.
+    Peers(f64),
+    /// The same as an expectation, which is neither met nor missed.
+    AboutPeers(f64),
+    /// At least this share of the rate from pinned memory.
+    PinnedRate(f64),
+}
+
+impl Target {
+    /// The contender that cuda-rs is compared with.
+    pub fn rival(self, times: &Times) -> Option<&'static str> {
+        match self {
+            Self::AtMostC(_) => Some(IN_C),
+            Self::Baseline(_) => Some(BASELINE),
+            Self::PinnedRate(_) => Some(PINNED),
+            Self::Peers(_) | Self::AboutPeers(_) => {
+                let peers =
+                    times.iter().filter(|(name, _)| ![OURS, PINNED, BASELINE].contains(name));
+                peers.min_by(|x, y| x.1.median.total_cmp(&y.1.median)).map(|best| best.0)
+            }
+        }
+    }
+
+    /// The ratio and the verdict in words, from cuda-rs's time over its rival's.
+    pub fn judge(self, ratio: f64) -> (String, String) {
+        let (speed, verdict) = (1.0 / ratio, |met| if met { "met" } else { "MISSED" });
+        let as_fast = format!("{speed:.2}× as fast");
+        match self {
+            Self::AtMostC(most) => {
+                (format!("{ratio:.3}× as long"), format!("≤ {most:.2}× {}", verdict(ratio <= most)))
+            }
+            Self::Baseline(least) | Self::Peers(least) => {
+                (as_fast, format!("≥ {least}× {}", verdict(speed >= least)))
+            }
+            Self::AboutPeers(about) => (as_fast, format!("about {about}×")),
+            Self::PinnedRate(least) => (
+                format!("{:.1}% as fast", 100.0 * speed),
+                format!("≥ {:.0}% {}", 100.0 * least, verdict(speed >= least)),
+            ),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Measurements outside the table. Each prints its rows as it gets them.
+
+pub mod first;
+mod scale;
+mod soak;
+mod sweep;
+
+use crate::race::Times;
+use crate::{Bench, Result, report};
+
+pub type Mode = fn(&Bench) -> Result<()>;
+
+pub fn find(name: &str) -> Option<Mode> {
+    Some(match name {
+        "sweep" => sweep::run,
+        "first" => first::run,
+        "scale" => scale::run,
+        "soak" => soak::run,
+        _ => return None,
+    })
+}
+
+const UPLOAD: &str = "upload";
+const WAYS: [&str; 2] = [UPLOAD, "download"];
+
+/// Prints cuda-rs's copy beside C's. It is slower beyond the noise if the quartiles do not overlap,
+/// and the medians differ by more than two streams do.
+fn print_copy(way: &str, bytes: usize, times: &Times) {
+    let (ours, c) = (times[0].1, times[1].1);
+    let is_slower = ours.low > c.high && ours.median > 1.03 * c.median;
+    let row = report::pair(&format!("{way:9}{:>8}", report::size(bytes)), times);
+    let rate = bytes as f64 / ours.median;
+    println!("{row} {rate:6.2} GB/s{}", if is_slower { "  SLOWER" } else { "" });
+}

@@ -1,0 +1,46 @@
+//! Ten million times: allocate a buffer, launch a kernel on it and drop it. Memory must stay flat.
+
+use cuda_rs::{InOut, LaunchConfig, Out};
+
+use crate::{Bench, Result, api};
+
+/// Less than a byte for each launch.
+const TOLERANCE: usize = 4 << 20;
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let (gpu, stretch) = (&bench.gpu, bench.size(1_000_000, 500));
+    // Up to 1 MiB, but small for a simulator, whose device memory counts as the host's.
+    let sizes = bench.size(19, 4);
+    let tally = gpu.load(&api::kernels(gpu)?)?.kernel::<(Out<u32>, InOut<u32>)>("tally")?;
+    let stream = gpu.stream()?;
+    let mut count = stream.zeros(1)?;
+
+    println!("{:>10}{:>16}{:>20}", "launches", "host RSS, KiB", "device free, KiB");
+    let (mut first, mut host_growth, mut device_growth) = (None, 0, 0);
+    for done in (1..=10).map(|stretches| stretches * stretch) {
+        for index in 0..stretch {
+            let mut scratch = stream.alloc(1 << (index % sizes))?;
+            // SAFETY: both buffers have an element, and the kernel writes `scratch` before it reads it.
+            unsafe { stream.launch(&tally, LaunchConfig::new(1, 1), (&mut scratch, &mut count)) }?;
+        }
+        let counted = stream.download(&count)?[0];
+        ensure!(counted == done, "{counted} of {done} launches ran");
+
+        let (resident, free) = (resident_bytes()?, gpu.free_memory()?);
+        println!("{done:10}{:16}{:20}", resident >> 10, free >> 10);
+        // The first stretch fills the pools and the driver's queues.
+        let (first_resident, first_free) = *first.get_or_insert((resident, free));
+        host_growth = resident.saturating_sub(first_resident).max(host_growth);
+        device_growth = first_free.saturating_sub(free).max(device_growth);
+    }
+    ensure!(host_growth <= TOLERANCE, "host memory grew by {} KiB", host_growth >> 10);
+    ensure!(device_growth <= TOLERANCE, "device memory grew by {} KiB", device_growth >> 10);
+    println!("both are flat");
+    Ok(())
+}
+
+fn resident_bytes() -> Result<usize> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).ok_or("no VmRSS")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<usize>()? << 10)
+}
