@@ -26,7 +26,9 @@ bundle() {
     done <<<"$built"
     built=$(programs build -p cuda-rs --all-features --examples)
     while read -r program; do install -sD -t "$dir/examples" "$program"; done <<<"$built"
-    cargo build --release --manifest-path "$root/bench/Cargo.toml" --target-dir "$root/bench/target"
+    "$root/bench/cargo" build --release --bins --examples --target-dir "$root/bench/target"
+    program=$root/bench/target/release/examples/cublas
+    [[ ! -e $program ]] || install -s "$program" "$dir/examples"
     install -s "$root/bench/target/release/bench" "$dir/bench"
     install "$root/scripts/bundle-run" "$dir/run"
     (cd "$dir" && kernels >/dev/null)

@@ -7,7 +7,7 @@ lint() {
         rustup component add rustfmt clippy
     step "format and lints"
     local features
-    shellcheck --external-sources x .ci/run scripts/*
+    shellcheck --external-sources x .ci/run bench/cargo scripts/*
     cargo fmt --all --check
     cargo fmt --check --manifest-path bench/Cargo.toml
     cargo clippy --workspace --all-features --all-targets -- -D warnings
@@ -15,7 +15,7 @@ lint() {
     for features in '' dlpack half nvjitlink nvrtc nvvm; do
         cargo clippy -p cuda-rs --no-default-features --features "$features" -- -D warnings
     done
-    cargo clippy --manifest-path bench/Cargo.toml --target-dir "$(target_dir)" -- -D warnings
+    bench/cargo clippy --all-targets --target-dir "$(target_dir)" -- -D warnings
     step "docs"
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps --lib
 }
@@ -121,6 +121,11 @@ test_all() {
         # The simulator has no tensor maps or clusters.
         [[ $example == */tiles.rs ]] && is_simulated && continue
         CUDA_RS_CACHE_MB=0 cargo run --quiet -p cuda-rs --all-features --example "$(basename "$example" .rs)"
+    done
+    step "the benchmark, at small sizes"
+    local mode
+    for mode in '' sweep first scale soak; do
+        bench/cargo run --quiet --target-dir "$(target_dir)" -- --quick ${mode:+"$mode"} >/dev/null
     done
 
     # A workspace build unifies features, so linking directly takes runs of its own. On the

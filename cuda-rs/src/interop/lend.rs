@@ -71,6 +71,14 @@ memories! {
     [T: Pod] &mut UninitBuffer<T>: *mut T, Write;
 }
 
+impl Sealed for () {}
+
+impl Loan for () {
+    type Pointers = ();
+
+    fn gather<'a>(&'a self, _: &mut Vec<Option<Use<'a>>>) {}
+}
+
 impl<L: Loan> Sealed for Vec<L> {}
 
 impl<L: Loan> Loan for Vec<L> {
