@@ -1,0 +1,96 @@
+//! The table from driver function to safe item, which is made of the items' `doc(alias)`es.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quote::ToTokens;
+use syn::{Attribute, ImplItem, Item};
+
+use crate::{assert_ends_with, in_workspace, name_of, sources};
+
+const PAGE: &str = "docs/driver-functions.md";
+
+fn functions_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    words.filter(|word| {
+        word.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+    })
+}
+
+fn wrapped() -> BTreeMap<String, BTreeSet<String>> {
+    let mut table = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut add = |attributes: &[Attribute], item: String| {
+        for list in attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok()) {
+            for function in functions_in(&list.to_token_stream().to_string()) {
+                table.entry(function.to_owned()).or_default().insert(item.clone());
+            }
+        }
+    };
+    for item in sources("cuda-rs/src").iter().flat_map(|text| syn::parse_file(text).unwrap().items)
+    {
+        match item {
+            Item::Fn(function) => add(&function.attrs, function.sig.ident.to_string()),
+            Item::Impl(block) => block.items.iter().for_each(|item| {
+                if let ImplItem::Fn(method) = item {
+                    add(
+                        &method.attrs,
+                        format!("{}::{}", name_of(&block.self_ty), method.sig.ident),
+                    );
+                }
+            }),
+            _ => {}
+        }
+    }
+    table
+}
+
+fn called() -> BTreeSet<String> {
+    let code: String = sources("cuda-rs/src").concat().split_whitespace().collect();
+    let calls = ["call!(", "get!("].into_iter().flat_map(|start| code.split(start).skip(1));
+    calls
+        .filter_map(|call| functions_in(call.split('(').next()?).next())
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn the_table_is_what_the_source_says() {
+    let (wrapped, mut text) =
+        (wrapped(), String::from("| driver function | safe item |\n| --- | --- |\n"));
+    let quoted =
+        |names: Vec<&String>| names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>();
+    for (function, items) in &wrapped {
+        text += &format!("| `{function}` | {} |\n", quoted(items.iter().collect()).join(", "));
+    }
+    let inner = quoted(called().iter().filter(|name| !wrapped.contains_key(*name)).collect());
+    let lines: Vec<_> = inner.chunks(4).map(|line| line.join(", ")).collect();
+    text += &format!(
+        "\nThe library calls these by itself, as handles are used and dropped:\n\n{}.\n",
+        lines.join(",\n")
+    );
+    assert_ends_with(PAGE, "## Wrapped\n\n", &text);
+}
+
+#[test]
+fn every_name_is_the_headers_and_what_is_said_to_be_unwrapped_is() {
+    let page = std::fs::read_to_string(in_workspace(PAGE)).unwrap();
+    let unwrapped: Vec<_> = functions_in(page.split("## ").nth(1).unwrap()).collect();
+    let ours: BTreeSet<_> = wrapped().into_keys().chain(called()).collect();
+    for start in &unwrapped {
+        assert_eq!(ours.iter().find(|name| name.starts_with(start)), None, "{start}");
+    }
+    // The page describes CUDA 13.0, whose functions later headers have too.
+    if cuda_sys::CUDA_VERSION >= 13_000 {
+        let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+        let header = toolkit
+            .include_dirs()
+            .iter()
+            .find_map(|dir| std::fs::read_to_string(dir.join("cuda.h")).ok())
+            .unwrap();
+        let declared: BTreeSet<_> = functions_in(&header).collect();
+        assert_eq!(ours.iter().find(|name| !declared.contains(name.as_str())), None);
+        assert_eq!(
+            unwrapped.iter().find(|start| !declared.iter().any(|name| name.starts_with(**start))),
+            None
+        );
+    }
+}
