@@ -101,7 +101,8 @@ memory/order.rs|s/Access::Write if !self.readers.0.is_empty()/Access::Write if f
 memory/order.rs|s/unsafe { event.hold_up(errands) }/Ok(())/
 memory/order.rs|s/self.await_conflicts(Access::Read)/Ok(())/
 memory/order.rs|s/^        self.await_device()?;//
-memory/order.rs|s/usage.take_in(other);//
+memory/order.rs|s/for queue in self.regulars.dismiss()/for queue in self.regulars.dismiss().into_iter().take(0)/
+memory/order.rs|s/self.take_in(other);//
 memory/allocation.rs|s/whole.usage.take_in(&self.usage);//
 memory/copy.rs|s/let ended = self.synchronize();/let ended: Result<()> = Ok(());/
 EOF

@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use cuda_sys::{CU_STREAM_NON_BLOCKING, CUctx_st, CUstream, CUstream_st};
 use once_cell::sync::OnceCell;
 
+use crate::compat::Green;
 use crate::driver::{Handle, insist, lock};
-use crate::memory::RawPool;
+use crate::memory::{RawPool, Staging};
 use crate::stream::dropped_after_callbacks;
 use crate::{Code, Device, Result, attribute, compat};
 
@@ -25,6 +26,9 @@ struct Inner {
     origin: Origin,
     has_pools: bool,
     pool: OnceCell<Arc<RawPool>>,
+    staging: Staging,
+    /// Green contexts that have no handle left, but may have work.
+    retired: Mutex<Vec<Green>>,
     /// The contexts of other devices that may reach this one's memory.
     peers: Mutex<Vec<Weak<Inner>>>,
     /// For frees that wait for several streams, and so may hold up none of them.
@@ -75,13 +79,24 @@ impl Device {
             Err(error) if error.is(Code::INVALID_VALUE) => false,
             answer => answer?,
         };
-        let (raw, (pool, peers, errands)) = (Handle(open()?), Default::default());
-        Ok(Context(Arc::new(Inner { raw, device: self, origin, has_pools, pool, peers, errands })))
+        let (raw, (pool, staging, retired, peers, errands)) = (Handle(open()?), Default::default());
+        Ok(Context(Arc::new(Inner {
+            raw,
+            device: self,
+            origin,
+            has_pools,
+            pool,
+            staging,
+            retired,
+            peers,
+            errands,
+        })))
     }
 }
 
 impl Context {
     /// Its device.
+    #[inline]
     pub fn device(&self) -> Device {
         self.0.device
     }
@@ -103,7 +118,7 @@ impl Context {
     }
 
     /// Makes the context current while the result lives.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter(&self) -> Result<Current> {
         self.0.enter()
     }
@@ -116,6 +131,15 @@ impl Context {
         self.0.origin == Origin::Primary
     }
 
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.0.origin == Origin::Borrowed
+    }
+
+    pub(crate) fn retired(&self) -> MutexGuard<'_, Vec<Green>> {
+        lock(&self.0.retired)
+    }
+
+    #[inline]
     pub(crate) fn has_pools(&self) -> bool {
         self.0.has_pools
     }
@@ -123,6 +147,10 @@ impl Context {
     #[inline]
     pub(crate) fn own_pool(&self) -> &OnceCell<Arc<RawPool>> {
         &self.0.pool
+    }
+
+    pub(crate) fn staging(&self) -> &Staging {
+        &self.0.staging
     }
 
     pub(crate) fn is_open_to(&self, peer: &Self) -> bool {
@@ -166,21 +194,26 @@ pub(crate) struct Current {
 }
 
 impl Inner {
-    #[inline]
+    #[inline(always)]
     fn enter(&self) -> Result<Current> {
-        // SAFETY: `self` keeps the context alive, and the first call only writes its output.
-        let pushed = unsafe {
-            let current = get!(cuCtxGetCurrent(_))?;
-            if current == self.raw.0 {
-                false
-            } else if current.is_null() && self.origin == Origin::Primary {
-                // A primary context's handle stays valid for good, so it can be left current.
-                call!(cuCtxSetCurrent(self.raw.0)).map(|()| false)?
-            } else {
-                call!(cuCtxPushCurrent(self.raw.0)).map(|()| true)?
-            }
-        };
+        // SAFETY: the call only writes its output.
+        let current = unsafe { get!(cuCtxGetCurrent(_)) }?;
+        let pushed = current != self.raw.0 && self.replace(current)?;
         Ok(Current { pushed, _this_thread: PhantomData })
+    }
+
+    /// Makes the context current, and tells whether that has to be undone.
+    #[inline(never)]
+    fn replace(&self, current: *mut CUctx_st) -> Result<bool> {
+        // SAFETY: `self` keeps the context alive.
+        unsafe {
+            if current.is_null() && self.origin == Origin::Primary {
+                // A primary context's handle stays valid for good, so it can be left current.
+                call!(cuCtxSetCurrent(self.raw.0)).map(|()| false)
+            } else {
+                call!(cuCtxPushCurrent(self.raw.0)).map(|()| true)
+            }
+        }
     }
 }
 
@@ -188,10 +221,15 @@ impl Drop for Current {
     #[inline]
     fn drop(&mut self) {
         if self.pushed {
-            // SAFETY: this undoes the push in `enter`, on the same thread.
-            let _ = unsafe { get!(cuCtxPopCurrent(_)) };
+            pop();
         }
     }
+}
+
+#[inline(never)]
+fn pop() {
+    // SAFETY: this undoes the push in `enter`, on the same thread.
+    let _ = unsafe { get!(cuCtxPopCurrent(_)) };
 }
 
 impl Drop for Inner {
@@ -202,8 +240,12 @@ impl Drop for Inner {
                 let _ = call!(cuCtxSynchronize());
                 let _ = self.errands.get().map(|stream| call!(cuStreamDestroy(stream.0)));
             }
+            self.staging.close();
+        } else {
+            std::mem::forget(std::mem::take(&mut self.staging));
         }
         self.pool.take();
+        lock(&self.retired).clear();
         // SAFETY: every handle made from the context holds it, so none is left.
         let _ = unsafe {
             match self.origin {

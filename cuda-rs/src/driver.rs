@@ -41,18 +41,19 @@ macro_rules! get {
 /// Set in a child that was forked after the driver had started.
 static FORKED: AtomicBool = AtomicBool::new(false);
 
-#[inline]
-pub(crate) fn check_not_forked() -> Result<()> {
-    if FORKED.load(Relaxed) { Err(Error::Forked) } else { Ok(()) }
-}
-
 /// Fails where the driver must not be called.
-#[inline]
+#[inline(always)]
 pub(crate) fn permit(call: &'static str) -> Result<()> {
-    if crate::stream::in_callback() { Err(Error::InCallback { call }) } else { check_not_forked() }
+    if crate::stream::in_callback() {
+        Err(Error::InCallback { call })
+    } else if FORKED.load(Relaxed) {
+        Err(Error::Forked)
+    } else {
+        Ok(())
+    }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn check(call: &'static str, status: CUresult) -> Result<()> {
     if status == CUDA_SUCCESS {
         Ok(())

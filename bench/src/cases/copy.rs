@@ -35,7 +35,9 @@ pub fn large(bench: &Bench) -> Result<Vec<Times>> {
 }
 
 pub fn medium(bench: &Bench) -> Result<Vec<Times>> {
-    measure(bench, bench.size(40_000_000, 4_000_000), bench.plan(3, 6), true)
+    // The warm-up copies enough for cuda-rs to start its threads.
+    let plan = Plan { warm_up: bench.size(7, 1), ..bench.plan(3, 8) };
+    measure(bench, bench.size(40_000_000, 4_000_000), plan, true)
 }
 
 pub fn small(bench: &Bench) -> Result<Vec<Times>> {

@@ -199,6 +199,10 @@ impl Error {
         self.code() == Some(code)
     }
 
+    pub(crate) fn is_fault(&self) -> bool {
+        self.code().is_some_and(Code::is_fault)
+    }
+
     /// Puts a better account in the place of one code.
     pub(crate) fn when(self, code: Code, better: impl FnOnce() -> Self) -> Self {
         if self.is(code) { better() } else { self }

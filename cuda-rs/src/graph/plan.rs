@@ -127,7 +127,9 @@ impl Plan {
     /// The old buffers' own records know of the replays that are queued, and so outlast those.
     pub fn change(&mut self, index: usize, uses: Vec<Captured>) {
         if !self.has_same_uses(index, &uses) {
-            (self.steps[index].uses, self.summary) = (uses, None);
+            // Dropping the old ones can run a user's code, and unwind, so that comes last.
+            self.summary = None;
+            self.steps[index].uses = uses;
         }
     }
 

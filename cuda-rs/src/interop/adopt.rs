@@ -26,7 +26,8 @@ impl Context {
     /// # Safety
     ///
     /// `raw` is a live context. Unless it is a primary one, it has no other `Context`, and if it is borrowed, it outlives
-    /// the result, all that is made from that, and all buffers that its streams have used.
+    /// the result, all that is made from that, and all buffers that its streams have used. None of those
+    /// is then dropped in a stream's callback, which puts a drop off for no known time.
     #[doc(alias = "cuCtxGetDevice")]
     pub unsafe fn adopt(raw: CUcontext, ownership: Ownership) -> Result<Self> {
         let all = Device::all()?;

@@ -7,7 +7,7 @@ use crate::driver::insist;
 use crate::error::checked;
 use crate::memory::HasRegion;
 use crate::number::Class;
-use crate::stream::put_off;
+use crate::stream::{in_callback, put_off};
 use crate::{DeviceBuffer, Error, Number, Refused, Result, Stream};
 
 const CUDA: i32 = 2;
@@ -152,7 +152,10 @@ impl DlPack {
 
 impl Drop for DlPack {
     fn drop(&mut self) {
-        if let Some(deleter) = self.managed().deleter {
+        if in_callback() {
+            // The deleter may call the driver.
+            put_off(&Arc::new(Self(self.0)));
+        } else if let Some(deleter) = self.managed().deleter {
             // SAFETY: the tensor is ours to delete.
             unsafe { deleter(self.0.as_ptr()) };
         }

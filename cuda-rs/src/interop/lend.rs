@@ -26,8 +26,8 @@ impl Stream {
     /// follows pointers.
     ///
     /// The stream first waits for all that conflicts, and later uses wait for what `queue` has queued on it by the time
-    /// it returns or panics. It runs with the context current. It must not use the lent memory in any other way, nor
-    /// replay a graph that has it, or it may wait for ever.
+    /// it returns or panics. It runs with the context current. Meanwhile, a replay that conflicts with the
+    /// loan gives [`Error::InUse`](crate::Error::InUse).
     ///
     /// ```
     /// use cuda_rs::AsRaw;
@@ -43,7 +43,7 @@ impl Stream {
     pub fn lend<L: Loan, R>(&self, memory: L, queue: impl FnOnce(L::Pointers) -> R) -> Result<R> {
         let (mut uses, mut outcome) = (Vec::new(), None);
         let pointers = memory.gather(&mut uses);
-        self.0.submit(Work::Foreign, &uses, |_| {
+        self.0.submit(Work::Loan, &uses, |_| {
             outcome = Some(catch_unwind(AssertUnwindSafe(|| queue(pointers))));
             Ok(())
         })?;

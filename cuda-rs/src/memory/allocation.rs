@@ -49,6 +49,7 @@ pub(crate) enum Place {
 pub(crate) struct Allocation {
     pub(super) address: CUdeviceptr,
     pub(super) kind: Kind,
+    pub(super) is_on_host: bool,
     pub(super) usage: Usage,
     pub(super) gate: Gate,
     pub(crate) context: Context,
@@ -83,19 +84,19 @@ impl Allocation {
     /// `address` is memory of this kind and context. Unless it is a global, it is ours to free and
     /// no work uses it; a global's module outlives the result.
     pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Arc<Self> {
-        Self::with(context, address, kind, Usage::default())
+        Self::with(context, address, kind, |_| {})
     }
 
     /// # Safety
     ///
     /// As for `adopt`, but the work that has been queued on `queue` may use it.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn adopt_on(
         queue: &Arc<Queue>,
         address: CUdeviceptr,
         kind: Kind,
     ) -> Arc<Self> {
-        Self::with(&queue.context, address, kind, Usage::born_on(queue))
+        Self::with(&queue.context, address, kind, |usage| usage.begin_on(queue))
     }
 
     /// # Safety
@@ -106,13 +107,41 @@ impl Allocation {
         address: CUdeviceptr,
         kind: Kind,
     ) -> Arc<Self> {
-        let usage = Usage::after(others.iter().map(|other| &other.usage));
-        Self::with(&others[0].context, address, kind, usage)
+        Self::with(&others[0].context, address, kind, |usage| {
+            others.iter().for_each(|other| usage.succeed(&other.usage))
+        })
     }
 
-    #[inline]
-    fn with(context: &Context, address: CUdeviceptr, kind: Kind, usage: Usage) -> Arc<Self> {
-        Arc::new(Self { address, kind, usage, gate: Gate::default(), context: context.clone() })
+    /// It is built where it will stay, as moving it there would take a tenth of an allocation's time.
+    #[inline(always)]
+    fn with(
+        context: &Context,
+        address: CUdeviceptr,
+        kind: Kind,
+        begin: impl FnOnce(&mut Usage),
+    ) -> Arc<Self> {
+        let is_on_host = matches!(
+            kind,
+            Kind::Pinned
+                | Kind::Managed { .. }
+                | Kind::Held(Place::Registered | Place::Pageable, _)
+        );
+        let place = Arc::<Self>::new_uninit();
+        // SAFETY: the `Arc` is new, so nothing else reaches its value, which is written in full.
+        unsafe {
+            let this = Arc::as_ptr(&place).cast::<Self>().cast_mut();
+            let context = context.clone();
+            this.write(Self {
+                address,
+                kind,
+                is_on_host,
+                usage: Usage::default(),
+                gate: Gate::default(),
+                context,
+            });
+            begin(&mut (*this).usage);
+            place.assume_init()
+        }
     }
 
     pub(super) fn empty(context: &Context) -> Arc<Self> {
@@ -120,14 +149,18 @@ impl Allocation {
         unsafe { Self::adopt(context, 0, Kind::Empty) }
     }
 
-    #[inline]
-    pub(super) fn is_on_host(&self) -> bool {
-        self.is_hosts_own() || matches!(self.kind, Kind::Managed { .. })
+    /// Whether a use on this stream needs no wait, lock or check.
+    #[inline(always)]
+    pub(super) fn is_settled_on(&self, queue: &Queue, access: Access) -> bool {
+        self.usage.is_ready_for(queue, access)
+            && !self.is_on_host
+            && !self.gate.has_captures()
+            && self.context == queue.context
     }
 
     #[inline]
     pub(crate) fn is_hosts_own(&self) -> bool {
-        matches!(self.kind, Kind::Pinned | Kind::Held(Place::Registered | Place::Pageable, _))
+        self.is_on_host && !matches!(self.kind, Kind::Managed { .. })
     }
 
     pub(super) fn is_device_buffer(&self) -> bool {
@@ -168,6 +201,15 @@ impl Allocation {
         if reachable { Ok(()) } else { Err(self.context.out_of_reach(what, from)) }
     }
 
+    fn await_work(&self) -> Result<()> {
+        insist(|| self.usage.await_all(false)).inspect_err(|error| {
+            // Some work may go on, and the end of the context would free the memory under it.
+            if !error.is_fault() {
+                std::mem::forget(self.context.clone());
+            }
+        })
+    }
+
     fn free(&mut self) -> Result<()> {
         let address = self.address;
         match &self.kind {
@@ -176,13 +218,13 @@ impl Allocation {
                 whole.usage.take_in(&self.usage);
                 return Ok(());
             }
-            Kind::Held(..) => return insist(|| self.usage.await_all(false)),
+            Kind::Held(..) => return self.await_work(),
             Kind::Pooled(_) => {
                 // SAFETY: the memory is ours, and the stream is behind all its uses.
                 let free = |stream| unsafe { call!(cuMemFreeAsync(address, stream), since(11, 2)) };
                 return self.usage.free_in_order(&self.context, free);
             }
-            _ => insist(|| self.usage.await_all(false))?,
+            _ => self.await_work()?,
         }
         let _current = insist(|| self.context.enter())?;
         // SAFETY: the memory is ours and of this kind, and no work uses it.

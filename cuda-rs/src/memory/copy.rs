@@ -1,6 +1,7 @@
 use bytemuck::Pod;
 use cuda_sys::CUstream;
 
+use super::staging::{self, Transfer};
 use super::{Access, Memory, MemoryMut, Region, Work, bytes_for};
 use crate::{Context, Error, Result, Stream};
 
@@ -76,6 +77,48 @@ impl Stream {
         if bytes == 0 {
             return Ok(());
         }
+        let Some((buffer, upward)) = from.beside_slice(to) else {
+            // SAFETY: the caller vouches for the ends.
+            return unsafe { self.copy_alike(from, to, bytes) };
+        };
+        let plain = |raw| {
+            // SAFETY: the caller vouches for the ends, of which one is on the device. To say which saves the driver
+            // a search.
+            unsafe {
+                match upward {
+                    true => {
+                        call!(cuMemcpyHtoDAsync(to.address, from.address as *const _, bytes, raw))
+                    }
+                    false => {
+                        call!(cuMemcpyDtoHAsync(to.address as *mut _, from.address, bytes, raw))
+                    }
+                }
+            }
+        };
+        if bytes < staging::SMALLEST {
+            // SAFETY: the copy keeps to the ends.
+            return unsafe { self.transfer(Work::Plain, from, to, plain) };
+        }
+        let host = if upward { from.address } else { to.address };
+        let whole = Transfer { host, device: buffer.address, bytes, upward };
+        // SAFETY: as above; `transfer` makes the context current, and orders the stream.
+        unsafe {
+            self.transfer(Work::Compound, from, to, |_| {
+                // Neither the staging nor a partition's turn is kept waiting for earlier work.
+                self.synchronize()?;
+                self.context().staging().copy(&self.0, whole).unwrap_or_else(|| {
+                    self.0.call(buffer.allocation.context != *self.context(), plain)
+                })
+            })
+        }
+    }
+
+    /// Any copy but one between a slice and device memory.
+    ///
+    /// # Safety
+    ///
+    /// As for `copy_between`; both ends have `bytes`.
+    unsafe fn copy_alike(&self, from: End<'_>, to: End<'_>, bytes: usize) -> Result<()> {
         let peers = from.device_owner().zip(to.device_owner());
         let peers = peers.filter(|(a, b)| *a != self.context() || *b != self.context());
         let kind = if peers.is_some() { Work::PeerCopy } else { Work::Plain };
@@ -106,13 +149,20 @@ impl Stream {
             from.region.and_then(|region| region.used(Access::Read)),
             to.region.and_then(|region| region.used(Access::Write)),
         ];
-        let queued = self.0.submit(kind, &uses, copy);
         if from.region.is_some() && to.region.is_some() {
-            return queued;
+            return self.0.submit(kind, &uses, copy);
         }
+        let queued = if kind == Work::Plain && self.0.is_of_partition() {
+            // The driver would wait for the earlier work in the partition's turn.
+            self.0.submit(Work::Compound, &uses, |_| {
+                self.synchronize().and_then(|()| self.0.call(true, copy))
+            })
+        } else {
+            self.0.submit(kind, &uses, copy)
+        };
         // The slice may be pinned, or managed, so the driver may not have done with it yet.
         let ended = self.synchronize();
-        if ended.as_ref().is_err_and(|error| !error.code().is_some_and(|code| code.is_fault())) {
+        if ended.as_ref().is_err_and(|error| !error.is_fault()) {
             let _ = self.context().synchronize();
         }
         queued.and(ended)
@@ -122,6 +172,12 @@ impl Stream {
 impl<'a> End<'a> {
     fn host<T>(first: *const T, len: usize) -> Self {
         Self { address: first as u64, len, region: None }
+    }
+
+    /// If one end is a slice and the other device memory: that memory, and whether it is `to`.
+    fn beside_slice(self, to: Self) -> Option<(Region<'a>, bool)> {
+        let buffer = self.region.xor(to.region).filter(|buffer| !buffer.allocation.is_on_host)?;
+        Some((buffer, to.region.is_some()))
     }
 
     /// The context that allocated it, if it is in a device buffer of ours.

@@ -60,12 +60,12 @@ impl Stream {
         let allocation = if bytes == 0 {
             Allocation::empty(context)
         } else if context.has_pools() {
-            let (_current, raw_pool) = (context.enter()?, context.raw_pool(pool)?.raw());
+            let raw_pool = context.raw_pool(pool)?.raw();
             // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's order.
             unsafe {
                 let ask =
                     |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
-                let address = context.with_room(bytes, || self.0.call(false, ask))?;
+                let address = context.with_room(bytes, || self.0.call_anywhere(ask))?;
                 Allocation::adopt_on(&self.0, address, Kind::Pooled(pool.cloned()))
             }
         } else {

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST};
 
 use super::{Access, Allocation, Kind, Region, Use};
-use crate::driver::{check_not_forked, lock};
+use crate::driver::{lock, permit};
 use crate::{Error, Module, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +39,14 @@ pub(super) struct State {
     /// A mutable view, or one of atomics.
     exclusive_view: bool,
     side: Side,
+    /// Loans under way, which cannot keep the gate shut as they run a user's code.
+    read_loans: usize,
+    write_loans: usize,
 }
+
+/// A loan's entry at the gate.
+#[derive(Debug)]
+pub(super) struct Lent<'a>(&'a Gate, Access);
 
 /// A host view's entry at the gate.
 #[derive(Debug)]
@@ -57,6 +64,10 @@ pub(crate) struct Captured {
 }
 
 impl State {
+    fn loans(&mut self, access: Access) -> &mut usize {
+        if access == Access::Read { &mut self.read_loans } else { &mut self.write_loans }
+    }
+
     /// Whoever has borrowed the memory for this access shows that any view in its way was forgotten.
     fn forget_views(&mut self, access: Access) {
         self.exclusive_view &= access == Access::Atomic;
@@ -66,17 +77,24 @@ impl State {
     }
 }
 
+impl Gate {
+    #[inline]
+    pub fn has_captures(&self) -> bool {
+        self.captures.load(Acquire) > 0
+    }
+}
+
 impl Allocation {
     #[inline]
     pub(super) fn is_gated(&self) -> bool {
-        self.gate.captures.load(Acquire) > 0 || self.takes_sides()
+        self.gate.has_captures() || self.takes_sides()
     }
 
     /// Fails if a graph could still use the memory, which its one handle is about to give up.
     pub(crate) fn check_not_captured(&self) -> Result<()> {
-        match self.gate.captures.load(Acquire) {
-            0 => Ok(()),
-            _ => Err(Error::InUse { reason: "a graph has the buffer" }),
+        match self.gate.has_captures() {
+            false => Ok(()),
+            true => Err(Error::InUse { reason: "a graph has the buffer" }),
         }
     }
 
@@ -88,10 +106,15 @@ impl Allocation {
     /// Waits for all that conflicts with a view for this access, and keeps graphs from adding to it.
     /// For any but a read, the caller has the memory by `&mut`.
     pub(crate) fn open_view(&self, access: Access) -> Result<Pass<'_>> {
-        // A child has none of the driver's memory.
-        check_not_forked()?;
+        // A forked child has none of the driver's memory, and a callback must not wait at the gate.
+        permit("a host view")?;
         let (mut state, exclusive) = (lock(&self.gate.state), access != Access::Read);
         state.forget_views(if exclusive { Access::Write } else { Access::Read });
+        if self.takes_sides() && state.read_loans > 0 {
+            return Err(Error::InUse {
+                reason: "it is lent to a device that cannot share managed memory",
+            });
+        }
         self.move_to(Side::Host, &mut state)?;
         state.exclusive_view = exclusive;
         state.read_views += usize::from(!exclusive);
@@ -113,12 +136,20 @@ impl Allocation {
             return Err(Error::InUse {
                 reason: "the host has a view of a buffer that the graph uses",
             });
+        } else if state.write_loans > 0 || (access == Access::Write && state.read_loans > 0) {
+            return Err(Error::InUse { reason: "a buffer that the graph uses is lent" });
         }
         if self.takes_sides() && state.read_views > 0 {
             let reason = "this device cannot share managed memory with a view on the host";
             return Err(Error::InUse { reason });
         }
         self.move_to(Side::Device, &mut state).map(|()| state)
+    }
+
+    /// Lets a loan through, and keeps out what conflicts with it until the result is dropped.
+    pub(super) fn admit_loan(&self, access: Access) -> Result<Lent<'_>> {
+        *self.admit(access, true)?.loans(access) += 1;
+        Ok(Lent(&self.gate, access))
     }
 
     fn move_to(&self, side: Side, state: &mut State) -> Result<()> {
@@ -146,6 +177,12 @@ impl Drop for Pass<'_> {
             true => state.exclusive_view = false,
             false => state.read_views -= 1,
         }
+    }
+}
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.state).loans(self.1) -= 1;
     }
 }
 

@@ -16,8 +16,10 @@ mod pitched;
 mod pointer;
 mod pool;
 mod register;
+mod regulars;
 mod shared;
 mod slice;
+mod staging;
 mod submit;
 
 use std::sync::Arc;
@@ -41,6 +43,7 @@ pub(crate) use pool::RawPool;
 pub use pool::{Pool, PoolStatistics};
 pub use shared::SharedHandle;
 pub use slice::{Slice, SliceMut};
+pub(crate) use staging::Staging;
 pub(crate) use submit::{Use, Work};
 
 /// Initialised elements that a device can read: a buffer, a part of one, or a global.

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use cuda_sys::CUstream;
 
 use super::mark::{Mark, Marks};
+use super::regulars::Regulars;
 use crate::driver::{insist, lock};
 use crate::stream::{Marker, Queue, Ticket};
 use crate::{Context, Result};
@@ -28,6 +29,17 @@ pub enum Access {
     Atomic,
 }
 
+/// When a stream's later uses may go without notes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stay {
+    /// It has not been shown to reach the memory.
+    Never,
+    /// For host memory, whose views should not wait for more than they must.
+    Alone,
+    /// Also as one of the [`Regulars`].
+    InCompany,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Usage {
     /// The id of the home stream while no other has a part in the memory, or else 0. A use on that
@@ -35,6 +47,7 @@ pub(super) struct Usage {
     sole: AtomicU64,
     written_at: AtomicU64,
     read_at: AtomicU64,
+    regulars: Regulars,
     state: Mutex<State>,
 }
 
@@ -52,51 +65,48 @@ struct State {
 }
 
 impl Usage {
-    /// Memory that is ready after the work that has been queued so far.
-    #[inline]
-    pub fn born_on(queue: &Arc<Queue>) -> Self {
-        if queue.is_borrowed() {
-            let usage = Self::default();
-            usage.note_visit(queue, Access::Write, queue.draw_ticket(), &mut None, false);
-            return usage;
-        }
-        Self {
-            sole: AtomicU64::new(queue.id),
-            written_at: AtomicU64::new(queue.draw_ticket()),
-            read_at: AtomicU64::new(0),
-            state: Mutex::new(State { home: Some(queue.clone()), ..State::default() }),
+    /// Starts the record of memory that is ready after the work that has been queued so far.
+    #[inline(always)]
+    pub fn begin_on(&mut self, queue: &Arc<Queue>) {
+        let ticket = queue.draw_ticket();
+        match self.state.get_mut() {
+            Ok(state) if !queue.is_borrowed() => {
+                (*self.sole.get_mut(), *self.written_at.get_mut()) = (queue.id, ticket);
+                state.home = Some(queue.clone());
+            }
+            _ => self.note_visit(queue, Access::Write, ticket, &mut None, Stay::Never),
         }
     }
 
-    /// Memory that takes the place of some other, which will have no more uses.
-    pub fn after<'a>(others: impl IntoIterator<Item = &'a Self>) -> Self {
-        let usage = Self::default();
-        for other in others {
-            // Or else each part would wait for the work that its siblings have been given since.
-            other.state().conflicts(Access::Write).for_each(|mark| _ = mark.event());
-            usage.take_in(other);
-        }
-        usage
+    /// Starts, or adds to, the record of memory that takes the place of `other`, which will have no more uses.
+    pub fn succeed(&self, other: &Self) {
+        // Or else each part would wait for the work that its siblings have been given since.
+        other.state_for(Access::Write).conflicts(Access::Write).for_each(|mark| _ = mark.event());
+        self.take_in(other);
     }
 
     /// Makes every later use wait for all those of `other`. Neither is in use meanwhile.
     pub fn take_in(&self, other: &Self) {
-        let marks: Vec<Mark> =
-            other.state().conflicts(Access::Write).map(|mark| mark.clone()).collect();
-        let mut state = self.state();
+        let marks: Vec<Mark> = other
+            .state_for(Access::Write)
+            .conflicts(Access::Write)
+            .map(|mark| mark.clone())
+            .collect();
+        let mut state = self.state_for(Access::Write);
         let readers = std::mem::take(&mut state.readers.0);
         readers.into_iter().chain(marks).for_each(|mark| state.writers.add(mark));
         self.sole.store(0, Relaxed);
     }
 
-    #[inline]
-    pub fn is_only_on(&self, queue: &Queue) -> bool {
-        self.sole.load(Relaxed) == queue.id
+    /// Whether such a use has nothing to wait for, and can be noted with no lock.
+    #[inline(always)]
+    pub fn is_ready_for(&self, queue: &Queue, access: Access) -> bool {
+        self.sole.load(Relaxed) == queue.id || (access == Access::Read && self.regulars.has(queue))
     }
 
     /// Makes `queue`, whose context is current, wait for the uses that conflict with a new one.
     pub fn prepare(&self, queue: &Queue, access: Access) -> Result<()> {
-        let mut state = self.state();
+        let mut state = self.state_for(access);
         if access == Access::Read && state.readers.find(queue).is_ok() {
             return Ok(());
         }
@@ -114,8 +124,7 @@ impl Usage {
         Ok(())
     }
 
-    /// Notes a use that was prepared and submitted. The uses of one submission share `event`. Unless the
-    /// stream `reaches` the memory, as a copy between peers need not, it cannot become its home.
+    /// Notes a use that was prepared and submitted. The uses of one submission share `event`.
     #[inline]
     pub fn note(
         &self,
@@ -123,13 +132,21 @@ impl Usage {
         access: Access,
         ticket: Ticket,
         event: &mut Option<Arc<Marker>>,
-        reaches: bool,
+        stay: Stay,
     ) {
-        if !self.is_only_on(queue) {
-            self.note_visit(queue, access, ticket, event, reaches);
-        } else if access == Access::Write {
+        if self.is_ready_for(queue, access) {
+            self.note_settled(queue, access, ticket);
+        } else {
+            self.note_visit(queue, access, ticket, event, stay);
+        }
+    }
+
+    /// Notes a use that was ready when its borrow had begun.
+    #[inline(always)]
+    pub fn note_settled(&self, queue: &Queue, access: Access, ticket: Ticket) {
+        if access == Access::Write {
             self.written_at.store(ticket, Relaxed);
-        } else if self.read_at.load(Relaxed) < ticket {
+        } else if self.read_at.load(Relaxed) < ticket && !self.regulars.has(queue) {
             self.read_at.fetch_max(ticket, Relaxed);
         }
     }
@@ -140,7 +157,7 @@ impl Usage {
         access: Access,
         ticket: Ticket,
         event: &mut Option<Arc<Marker>>,
-        reaches: bool,
+        stay: Stay,
     ) {
         let mut state = self.state();
         let travelling = state.events_due > 0 || queue.is_borrowed();
@@ -150,6 +167,7 @@ impl Usage {
             *event = Marker::record(queue, false).ok().map(Arc::new);
         }
         let mark = Mark { queue: queue.clone(), ticket, event: event.clone() };
+        let is_again = access == Access::Read && state.readers.find(queue).is_ok();
         match access {
             Access::Read => state.readers.add(mark),
             Access::Atomic => return state.writers.add(mark),
@@ -159,9 +177,12 @@ impl Usage {
             }
         }
         let home = state.home.get_or_insert_with(|| queue.clone()).id;
-        let alone = home == queue.id && state.readers.0.len() <= 1;
-        let settled = alone && state.events_due == 0 && reaches && !queue.is_borrowed();
-        self.sole.store(if settled { queue.id } else { 0 }, Relaxed);
+        let alone = home == queue.id && state.readers.0.len() <= 1 && self.regulars.is_empty();
+        let settled = state.events_due == 0 && stay != Stay::Never && !queue.is_borrowed();
+        self.sole.store(if settled && alone { queue.id } else { 0 }, Relaxed);
+        if settled && is_again && !alone && stay == Stay::InCompany {
+            self.regulars.admit(queue);
+        }
     }
 
     /// Blocks until the host may read the memory.
@@ -189,19 +210,24 @@ impl Usage {
 
     fn await_conflicts(&self, access: Access) -> Result<()> {
         // The lock is not held over the wait, which would hold up other threads' reads.
-        let marks: Vec<Mark> = self.state().conflicts(access).map(|mark| mark.clone()).collect();
+        let marks: Vec<Mark> =
+            self.state_for(access).conflicts(access).map(|mark| mark.clone()).collect();
+        // A fault ends only its own context's work, so the other uses are waited for all the same.
+        let mut outcome = Ok(());
         for mark in marks {
             // Events only pay where the stream has later work that the wait need not include.
             if mark.queue.has_work_after(mark.ticket) {
                 self.state().expect_hand_overs(mark.event.is_none());
                 self.sole.store(0, Relaxed);
             }
-            mark.wait()?;
+            if let Err(error) = mark.wait() {
+                outcome = if error.is_fault() { outcome.and(Err(error)) } else { Err(error) };
+            }
         }
-        Ok(())
+        outcome
     }
 
-    /// Calls `free` with a stream that is behind every use, its context current. If the uses are on
+    /// Calls `free` with a stream that is behind every use. If the uses are on
     /// several streams, none of those is made to wait: one of `context`'s own is. So it is for a stream that is
     /// borrowed, or on another device.
     #[inline]
@@ -210,20 +236,24 @@ impl Usage {
         context: &Context,
         free: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        let suits =
-            |queue: &Queue| !queue.is_borrowed() && queue.context.device() == context.device();
-        let free_on = |queue: &Queue, free| {
-            let _current = insist(|| queue.context.enter())?;
-            queue.call(false, free)
-        };
         match (*self.sole.get_mut(), self.state.get_mut()) {
-            (1.., Ok(State { home: Some(home), .. })) if suits(home) => return free_on(home, free),
-            _ => {}
+            (1.., Ok(State { home: Some(home), .. })) if may_free(home, context) => {
+                home.call_anywhere(free)
+            }
+            _ => self.free_after_all(context, free),
         }
-        let mut state = self.state();
+    }
+
+    #[inline(never)]
+    fn free_after_all(
+        &self,
+        context: &Context,
+        free: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()> {
+        let mut state = self.state_for(Access::Write);
         let marks: Vec<_> = state.conflicts(Access::Write).collect();
         match &marks[..] {
-            [only] if suits(&only.queue) => return free_on(&only.queue, free),
+            [only] if may_free(&only.queue, context) => return only.queue.call_anywhere(free),
             _ => {}
         }
         let (_current, errands) = insist(|| Ok((context.enter()?, context.errands()?)))?;
@@ -232,6 +262,17 @@ impl Usage {
             insist(|| mark.event()?.map_or(Ok(()), |event| unsafe { event.hold_up(errands) }))?;
         }
         free(errands)
+    }
+
+    /// The state, with all that such a use may have to wait for.
+    fn state_for(&self, access: Access) -> MutexGuard<'_, State> {
+        let mut state = self.state();
+        if access == Access::Write {
+            for queue in self.regulars.dismiss() {
+                state.readers.add(Mark { ticket: queue.draw_ticket(), queue, event: None });
+            }
+        }
+        state
     }
 
     /// The state, with the tickets that were left without the lock turned into marks.
@@ -256,6 +297,11 @@ impl Usage {
         }
         state
     }
+}
+
+#[inline]
+fn may_free(queue: &Queue, context: &Context) -> bool {
+    !queue.is_borrowed() && queue.context.device() == context.device()
 }
 
 impl State {

@@ -89,15 +89,17 @@ impl Context {
     /// Runs `allocate`, and if the device has no room, again after getting back all that was freed.
     #[inline]
     pub(crate) fn with_room<T>(&self, bytes: usize, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        let retry = |error: Error| {
-            if !error.is(Code::OUT_OF_MEMORY) || bytes > self.device().total_memory()? {
-                return Err(error);
-            }
-            self.synchronize()?;
-            self.own_pool().get().map_or(Ok(()), |pool| pool.trim(0))?;
-            allocate()
-        };
-        allocate().or_else(retry).map_err(refused(bytes))
+        allocate().or_else(|error| self.retry(error, bytes, &allocate).map_err(refused(bytes)))
+    }
+
+    #[cold]
+    fn retry<T>(&self, error: Error, bytes: usize, allocate: &dyn Fn() -> Result<T>) -> Result<T> {
+        if !error.is(Code::OUT_OF_MEMORY) || bytes > self.device().total_memory()? {
+            return Err(error);
+        }
+        self.synchronize()?;
+        self.own_pool().get().map_or(Ok(()), |pool| pool.trim(0))?;
+        allocate()
     }
 }
 

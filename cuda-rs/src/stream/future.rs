@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use super::notify::{drop_elsewhere, notifier};
 use crate::driver::{check, lock};
+use crate::memory::HasRegion;
 use crate::{Error, Event, HostBuffer, Memory, Pod, Result, Stream};
 
 /// A future for the end of some work, from [`Stream::done`] or [`Event::done`].
@@ -23,7 +24,7 @@ struct Signal {
     waker: Option<Waker>,
 }
 
-/// A future for a buffer's elements, from [`Stream::download_async`]. Dropping it does not block.
+/// A future for a buffer's elements, from [`Stream::download_async`]. Dropping it blocks only in a borrowed context.
 #[derive(Debug)]
 #[must_use = "a future does nothing unless it is awaited"]
 pub struct Download<T: Send + 'static> {
@@ -147,7 +148,8 @@ impl<T: Pod + Send> Future for Download<T> {
 
 impl<T: Send> Drop for Download<T> {
     fn drop(&mut self) {
-        // Freeing pinned memory waits for the whole device.
-        self.staging.take().into_iter().for_each(drop_elsewhere);
+        // Freeing pinned memory waits for the whole device. A borrowed context may not last that long.
+        let is_ours = |staging: &HostBuffer<T>| !staging.region().allocation.context.is_borrowed();
+        self.staging.take().filter(is_ours).into_iter().for_each(drop_elsewhere);
     }
 }

@@ -54,6 +54,7 @@ impl Stream {
     }
 
     /// Its context.
+    #[inline]
     pub fn context(&self) -> &Context {
         &self.0.context
     }

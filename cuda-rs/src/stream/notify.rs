@@ -9,12 +9,14 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use cuda_sys::{CUresult, CUstream};
 use once_cell::sync::OnceCell;
 
 use super::Queue;
+use crate::driver::lock;
 use crate::{Error, Result};
 
 type Callback = Box<dyn FnOnce(CUresult) + Send>;
@@ -47,8 +49,13 @@ pub(crate) use dropped_after_callbacks;
 #[inline]
 pub(crate) fn put_off<T: Send + Sync + 'static>(shared: &std::sync::Arc<T>) {
     if in_callback() {
-        PUT_OFF.with_borrow_mut(|kept| kept.push(Box::new(shared.clone())));
+        keep(Box::new(shared.clone()));
     }
+}
+
+#[cold]
+fn keep(value: Box<dyn Any + Send>) {
+    PUT_OFF.with_borrow_mut(|kept| kept.push(value));
 }
 
 /// The thread that wakes futures. It starts on first use, and sleeps between errands.
@@ -72,16 +79,19 @@ impl Queue {
     /// Has the driver call `callback` once, after the work so far or after a fault.
     pub(super) fn call_back(&self, callback: Callback) -> Result<()> {
         let _current = self.context.enter()?;
-        let data = Box::into_raw(Box::new(callback));
-        // SAFETY: the stream is alive. The driver passes `data` on exactly once if this succeeds, and
-        // else never, so one side frees it.
-        unsafe {
-            self.call(true, |raw| {
-                call!(cuStreamAddCallback(raw, Some(called_back), data.cast(), 0))
-            })
-            .inspect_err(|_| drop(Box::from_raw(data)))
-        }
+        let callback = Arc::new(Mutex::new(Some(callback)));
+        let data = Arc::into_raw(callback.clone()).cast_mut().cast();
+        // SAFETY: the stream is alive, and the driver passes `data` on once at most. As it may do so even
+        // after an error, that takes back only the closure.
+        self.call(true, |raw| unsafe {
+            call!(cuStreamAddCallback(raw, Some(called_back), data, 0))
+        })
+        .inspect_err(|_| drop(take(&callback)))
     }
+}
+
+fn take(callback: &Mutex<Option<Callback>>) -> Option<Callback> {
+    lock(callback).take()
 }
 
 /// # Safety
@@ -89,7 +99,8 @@ impl Queue {
 /// `data` is from `call_back`, and is passed once.
 unsafe extern "C" fn called_back(_: CUstream, status: CUresult, data: *mut c_void) {
     // SAFETY: the caller vouches for it.
-    let callback = unsafe { Box::from_raw(data.cast::<Callback>()) };
+    let callback = unsafe { Arc::from_raw(data.cast()) };
+    let Some(callback) = take(&callback) else { return };
     IN_CALLBACK.set(true);
     quietly(|| callback(status));
     IN_CALLBACK.set(false);

@@ -1,15 +1,15 @@
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Queue, Source, dropped_after_callbacks};
 use crate::compat::Green;
-use crate::driver::{insist, lock};
+use crate::driver::{lock, permit};
 use crate::{Context, Error, Result, Stream, attribute};
 
 /// Some of a device's multiprocessors, to which the kernels of its streams keep: a green context. Clones share it.
 ///
 /// Its streams belong to the primary context, and take that one's kernels and buffers. A graph is not kept to
-/// the partition. Dropping the last of its handles and streams waits for all the context's work.
+/// the partition. The driver's object lasts until the context ends or is next partitioned, which then waits for its work.
 ///
 /// ```no_run
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -25,6 +25,7 @@ pub struct Partition(Arc<Inner>);
 struct Inner {
     /// The driver does not lock a green context, so all calls on it or its streams take turns.
     green: ManuallyDrop<Mutex<Green>>,
+    multiprocessors: u32,
     context: Context,
 }
 
@@ -48,12 +49,23 @@ impl Context {
             return Err(misfit());
         }
         let _current = self.enter()?;
+        let retired = std::mem::take(&mut *self.retired());
+        if !retired.is_empty() {
+            if let Err(error) = self.synchronize() {
+                self.retired().extend(retired);
+                return Err(error);
+            }
+        }
+        drop(retired);
         let (parts, rest) = Green::split(self.device(), multiprocessors, count)?;
         if parts.len() < count as usize {
             return Err(misfit());
         }
-        let hold =
-            |green| Inner { green: ManuallyDrop::new(Mutex::new(green)), context: self.clone() };
+        let hold = |green: Green| Inner {
+            multiprocessors: green.multiprocessors(),
+            green: ManuallyDrop::new(Mutex::new(green)),
+            context: self.clone(),
+        };
         Ok(parts.into_iter().chain(rest).map(|green| Partition(Arc::new(hold(green)))).collect())
     }
 }
@@ -63,12 +75,13 @@ dropped_after_callbacks!(impl for Partition, |partition| partition.0);
 impl Partition {
     /// How many multiprocessors it has.
     pub fn multiprocessors(&self) -> u32 {
-        self.take_turn().multiprocessors()
+        self.0.multiprocessors
     }
 
     /// A new stream.
     #[doc(alias = "cuGreenCtxStreamCreate")]
     pub fn stream(&self) -> Result<Stream> {
+        permit("cuGreenCtxStreamCreate")?;
         let (context, raw) = (&self.0.context, self.take_turn().create_stream(0)?);
         // SAFETY: the stream is new, and a green context is a part of the primary one.
         Ok(Stream(unsafe { Queue::new(context, raw, Source::Partition(self.clone())) }))
@@ -92,9 +105,9 @@ impl Partition {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        if insist(|| self.context.synchronize()).is_ok() {
-            // SAFETY: the field is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.green) };
-        }
+        // A buffer's record can be the last to hold it, and must not wait for the device.
+        // SAFETY: the field is not used again.
+        let green = unsafe { ManuallyDrop::take(&mut self.green) };
+        self.context.retired().push(green.into_inner().unwrap_or_else(PoisonError::into_inner));
     }
 }

@@ -69,9 +69,20 @@ impl Queue {
         self.raw.0
     }
 
+    /// Whether it takes calls with no turn, and remembers its work by tickets.
+    #[inline]
+    pub(crate) fn is_ordinary(&self) -> bool {
+        matches!(self.source, Source::Ours)
+    }
+
     #[inline]
     pub(crate) fn is_borrowed(&self) -> bool {
         matches!(self.source, Source::Borrowed)
+    }
+
+    #[inline]
+    pub(crate) fn is_of_partition(&self) -> bool {
+        matches!(self.source, Source::Partition(_))
     }
 
     /// Makes driver calls on the stream. A graph's launch, and any call that may make the stream wait,
@@ -83,6 +94,16 @@ impl Queue {
             _ => (None, alone.then(|| lock(&self.turns))),
         };
         calls(self.raw())
+    }
+
+    /// Makes a call that takes its context from the stream, as those of the pools do from any but a default one.
+    #[inline]
+    pub(crate) fn call_anywhere<T>(&self, call: impl FnOnce(CUstream) -> Result<T>) -> Result<T> {
+        if self.is_ordinary() {
+            return call(self.raw());
+        }
+        let _current = insist(|| self.context.enter())?;
+        self.call(false, call)
     }
 
     #[inline]
@@ -134,7 +155,7 @@ impl Queue {
         ticket: Ticket,
         wait: impl Fn(CUstream, bool) -> Result<()>,
     ) -> Result<()> {
-        let blocking = !matches!(self.source, Source::Partition(_));
+        let blocking = !self.is_of_partition();
         while !self.observe(ticket, |raw| wait(raw, blocking))? {
             std::thread::yield_now();
         }

@@ -1,5 +1,6 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use cuda_rs::*;
 
@@ -210,28 +211,32 @@ fn a_wait_is_not_lost_to_a_replay_on_another_thread() -> Result<()> {
     let Rig { gpu, stream, module, sum, .. } = Rig::new()?;
     let (streams, nothing) = ([stream, gpu.stream()?], module.kernel::<()>("nothing")?);
     let is_simulated = gpu.device().name()?.starts_with("Simulated");
-    let (rounds, len) = if is_simulated { (20, 4) } else { (10_000, 1 << 10) };
+    let (rounds, len) = if is_simulated { (20, 4) } else { (15_000, 256) };
     let (ones, ended) = (streams[0].upload(&vec![1u32; len])?, AtomicBool::new(false));
     let replays = |stream: &Stream| -> Result<()> {
         let (mut graph, _) = gpu.capture(|capture| capture.launch(&nothing, ONE(), ()))?;
+        let mut random = fastrand::Rng::with_seed(1);
         while !ended.load(Relaxed) {
-            (0..2).try_for_each(|_| replay(stream, &mut graph))?;
-            stream.synchronize()?;
+            replay(stream, &mut graph)?;
+            let resume = Instant::now() + Duration::from_micros(random.u64(..30));
+            while Instant::now() < resume {}
+            if is_simulated {
+                stream.synchronize()?;
+            }
         }
         Ok(())
     };
     let count = || -> Result<Vec<u32>> {
-        let mut counts = [streams[0].zeros(len)?, streams[1].zeros(len)?];
+        let (mut count, mut next) = (streams[0].zeros(len)?, streams[1].zeros(len)?);
         for round in 0..rounds {
-            let [from, to] = &mut counts;
             // SAFETY: the kernel keeps to `len` elements. One thread makes it slow.
-            unsafe { streams[round % 2].launch(&sum, ONE(), (&*from, &ones, to, len as u32)) }?;
-            counts.swap(0, 1);
-            if round % 4 == 3 {
-                streams[1].synchronize()?;
-            }
+            unsafe {
+                streams[round % 2].launch(&sum, ONE(), (&count, &ones, &mut next, len as u32))
+            }?;
+            streams[1 - round % 2].copy(&next, &mut count)?;
+            streams[1 - round % 2].synchronize()?;
         }
-        streams[0].download(&counts[0])
+        streams[0].download(&count)
     };
     std::thread::scope(|scope| {
         let threads = streams.each_ref().map(|stream| scope.spawn(|| replays(stream)));
@@ -240,4 +245,58 @@ fn a_wait_is_not_lost_to_a_replay_on_another_thread() -> Result<()> {
         assert!(counts?.iter().all(|&count| count == rounds as u32));
         threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
+}
+
+#[test]
+fn a_loan_refuses_a_replay_that_conflicts_and_holds_up_nothing() -> Result<()> {
+    let Rig { gpu, stream, .. } = Rig::new()?;
+    let (mut from, mut to) = (stream.upload(&[7u32])?, stream.zeros(1)?);
+    let (mut graph, ()) = gpu.capture(|capture| capture.copy(&from, &mut to))?;
+    stream.lend(&from, |_| replay(&stream, &mut graph))??;
+    assert_fails!(stream.lend(&mut from, |_| replay(&stream, &mut graph))?, InUse, "lent");
+    assert_fails!(stream.lend(&to, |_| replay(&stream, &mut graph))?, InUse, "lent");
+    assert_eq!(stream.lend(&to, |_| stream.download(&to))??, [7]);
+    replay(&stream, &mut graph)
+}
+
+#[test]
+fn an_update_that_unwinds_still_orders_the_new_buffers() -> Result<()> {
+    struct Panics([u32; N]);
+    impl AsMut<[u32]> for Panics {
+        fn as_mut(&mut self) -> &mut [u32] {
+            &mut self.0
+        }
+    }
+    impl Drop for Panics {
+        fn drop(&mut self) {
+            panic!("on purpose");
+        }
+    }
+    let Rig { gpu, stream, sum, .. } = Rig::new()?;
+    let (old, mut new) = (gpu.register(Panics([0; N]))?, gpu.pinned::<u32>(N)?);
+    let (kept, mut first, mut second) = (stream.zeros(N)?, stream.zeros(N)?, stream.zeros(N)?);
+    let (mut graph, node) = gpu.capture(|capture| {
+        capture.copy(&kept, &mut first)?;
+        capture.launch(&sum, ONE(), (&old, &kept, &mut second, LEN))
+    })?;
+    replay(&stream, &mut graph)?;
+    drop(old);
+    let update = || graph.update(&node, ONE(), (&kept, &new, &mut second, LEN));
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(update)).is_err());
+    let _view = new.write()?;
+    assert_fails!(replay(&stream, &mut graph), InUse);
+    Ok(())
+}
+
+#[test]
+fn a_view_in_a_callback_fails_rather_than_wait_for_a_copy_behind_it() -> Result<()> {
+    let rig = Rig::new()?;
+    let (pinned, mut to) = (std::sync::Arc::new(rig.gpu.pinned::<u32>(1)?), rig.stream.zeros(1)?);
+    let _graph = rig.gpu.capture(|capture| capture.copy(&*pinned, &mut to))?;
+    let ((sender, receiver), shared) = (std::sync::mpsc::channel(), pinned.clone());
+    rig.stall(&rig.stream)?;
+    rig.stream.callback(move || sender.send(shared.read().map(drop)).unwrap())?;
+    rig.stream.download(&*pinned)?;
+    assert_fails!(receiver.recv().unwrap(), InCallback, "a host view");
+    Ok(())
 }

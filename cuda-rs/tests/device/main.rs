@@ -18,3 +18,4 @@ mod ownership;
 mod pools;
 mod programs;
 mod random;
+mod staging;

@@ -164,14 +164,17 @@ fn streams_that_only_read_never_wait_for_each_other() -> Result<()> {
     weights.atomics()?.iter().for_each(|cell| cell.store(21, Relaxed));
     let bias = held.upload(&[21u32; N])?;
     let (mut late, mut early) = (held.zeros(N)?, free.zeros(N)?);
-    rig.add(free, (&weights, &bias), &mut early, 1)?;
+    free.copy(&bias, &mut early)?;
+    // Copies, as `compute-sanitizer` runs one kernel at a time.
     rig.while_held(held, || {
-        rig.add(held, (&weights, &bias), &mut late, LEN)?;
-        rig.add(free, (&weights, &bias), &mut early, LEN)?;
+        for (stream, to) in [(held, &mut late), (free, &mut early)] {
+            stream.copy(&weights.slice(1..)?, &mut to.slice_mut(1..)?)?;
+            stream.copy(&bias.slice(..1)?, &mut to.slice_mut(..1)?)?;
+        }
         drop(bias);
         free.synchronize()
     })?;
-    assert_eq!((free.download(&early)?, free.download(&late)?), (vec![42; N], vec![42; N]));
+    assert_eq!((free.download(&early)?, free.download(&late)?), (vec![21; N], vec![21; N]));
     Ok(())
 }
 
@@ -183,10 +186,10 @@ fn a_buffer_that_travels_does_not_wait_for_later_work() -> Result<()> {
     rig.add(consumer, (&item, &item), &mut seen, LEN)?;
     producer.fill(&mut item, 21)?;
     rig.while_held(producer, || {
-        rig.add(consumer, (&item, &item), &mut seen, LEN)?;
+        consumer.copy(&item, &mut seen)?;
         consumer.synchronize()
     })?;
-    assert_eq!(consumer.download(&seen)?, [42; N]);
+    assert_eq!(consumer.download(&seen)?, [21; N]);
     Ok(())
 }
 

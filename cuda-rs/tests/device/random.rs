@@ -14,6 +14,7 @@ use fastrand::Rng;
 use crate::common::{Foreign, ONE, Rig, block_on};
 
 const LEN: usize = 48;
+const STAGED: usize = (1 << 20) + 1;
 
 enum Storage {
     Device(DeviceBuffer<u32>),
@@ -88,7 +89,7 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        match (self.random.u8(..60), &mut target.storage) {
+        match (self.random.u8(..62), &mut target.storage) {
             (0..3, _) => {
                 stream.fill(&mut target.part_mut(range.clone())?, value)?;
                 target.model[range].fill(value);
@@ -175,6 +176,35 @@ impl Actor<'_> {
                 target.model = [&a.model[range], &b.model[..LEN / 2]].concat();
                 target.storage = Storage::Device(left.join(right)?);
             }
+            (59, _) if value % 4 == 0 => {
+                // Large enough to be staged. One end of each copy is in use on another stream.
+                let (other, mut host) =
+                    (&self.streams[value as usize / 4 % self.streams.len()].1, vec![0; STAGED]);
+                let mut large = stream.zeros(STAGED)?;
+                other.copy(&a.part(0..LEN)?, &mut large.slice_mut(STAGED - LEN..)?)?;
+                stream.copy(&large, &mut host)?;
+                assert_eq!(host[STAGED - LEN..], a.model);
+                other.copy(&large.slice(STAGED - LEN..)?, &mut target.part_mut(0..LEN)?)?;
+                host[STAGED - LEN..].fill(value);
+                stream.copy(&host, &mut large)?;
+                target.model.clone_from(&a.model);
+            }
+            (60 | 61, _) => {
+                // Reads on two streams, so many that they go without notes.
+                let other = &self.streams[(slot + 1) % self.streams.len()].1;
+                let mut copies = [stream.zeros(LEN)?, other.zeros(LEN)?];
+                for round in 0..12 {
+                    stream.copy(&target.part(0..LEN)?, &mut copies[0])?;
+                    other.copy(&target.part(0..LEN)?, &mut copies[1])?;
+                    if round == 10 {
+                        other.synchronize()?;
+                    }
+                }
+                stream.fill(&mut target.part_mut(0..LEN)?, value)?;
+                let [_, copy] = copies;
+                let model = std::mem::replace(&mut target.model, vec![value; LEN]);
+                self.own.push(Buffer { storage: Storage::Device(copy), model });
+            }
             (56 | 57, _) => {
                 let foreign = Foreign::new(stream.context())?;
                 let (from, mut to) = (a.part(0..LEN)?, target.part_mut(0..LEN)?);
@@ -245,6 +275,7 @@ impl Actor<'_> {
 fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
     let device = Device::get(0)?;
     let equip = |gpu: Context| -> Result<Tools> {
+        gpu.set_copy_threads(4)?;
         let rig = Rig::on(gpu)?;
         Ok(Tools { delay: rig.module.kernel("delay")?, count: rig.module.kernel("count")?, rig })
     };

@@ -34,7 +34,7 @@ fn on_one_stream_each_operation_is_one_call_and_the_context_check() {
         let rig = Rig::new()?;
         let (stream, mut pinned) = (&rig.stream, rig.gpu.pinned::<u32>(64)?);
         rig.gpu.pool()?;
-        let a = making(&[CHECK, ("cuMemAllocFromPoolAsync", 1)], || stream.alloc::<u32>(64))?;
+        let a = making(&[("cuMemAllocFromPoolAsync", 1)], || stream.alloc::<u32>(64))?;
         let a = making(&[CHECK, ("cuMemsetD32Async", 1)], || a.fill(stream, 1))?;
         let (mut b, mut c) = (stream.zeros(64)?, stream.zeros(64)?);
         for _ in 0..3 {
@@ -44,9 +44,10 @@ fn on_one_stream_each_operation_is_one_call_and_the_context_check() {
             making(&[CHECK, ("cuStreamSynchronize", 1)], || pinned.read().map(drop))?;
             making(&[], || pinned.write().map(drop))?;
         }
-        let blocking = [("cuCtxGetCurrent", 2), ("cuMemcpyAsync", 1), ("cuStreamSynchronize", 1)];
+        let blocking =
+            [("cuCtxGetCurrent", 2), ("cuMemcpyDtoHAsync", 1), ("cuStreamSynchronize", 1)];
         assert_eq!(making(&blocking, || stream.download(&c))?, [3; 64]);
-        making(&[CHECK, ("cuMemFreeAsync", 1)], || release(a))?;
+        making(&[("cuMemFreeAsync", 1)], || release(a))?;
         making(&[CHECK, ("cuMemFreeHost", 1)], || release(pinned))
     });
 }
@@ -80,6 +81,32 @@ fn weights_that_are_only_read_do_not_keep_old_streams_alive() {
         let weights = rig.stream.upload(&[1u8])?;
         (0..100).try_for_each(|_| rig.gpu.stream()?.download(&weights).map(drop))?;
         assert!(call_count(Some("cuStreamDestroy")) > 90);
+        Ok(())
+    });
+}
+
+#[test]
+fn memory_is_pinned_for_staging_only_when_that_pays_or_is_asked_for() {
+    control::alone(&[], || -> Result<()> {
+        let Rig { gpu, stream, .. } = Rig::new()?;
+        let (data, mut pinned) = (vec![1u8; 8 << 20], gpu.pinned::<u8>(8 << 20)?);
+        let mut buffer = stream.zeros(data.len())?;
+        let mut calls = |from: &[u8]| {
+            let counts =
+                || ["cuMemHostAlloc", "cuMemcpyHtoDAsync"].map(|name| call_count(Some(name)));
+            let before = counts();
+            stream
+                .copy(from, &mut buffer)
+                .map(|()| (counts()[0] - before[0], counts()[1] - before[1] > 1))
+        };
+        assert_eq!(calls(&data)?, (0, false));
+        gpu.set_copy_threads(4)?;
+        assert_eq!(
+            [calls(&data)?, calls(&data)?, calls(&pinned.write()?)?],
+            [(1, true), (0, true), (0, false)]
+        );
+        gpu.set_copy_threads(1)?;
+        assert_eq!((calls(&data)?, call_count(Some("cuMemFreeHost"))), ((0, false), 1));
         Ok(())
     });
 }

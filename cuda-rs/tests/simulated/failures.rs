@@ -117,3 +117,56 @@ fn a_code_that_has_no_name_keeps_its_number() {
         assert_eq!(error.to_string(), "cuStreamCreateWithPriority failed: CUDA error 4321");
     });
 }
+
+#[test]
+fn a_fault_in_one_context_frees_nothing_under_the_work_of_another() {
+    control::alone(&[], || -> Result<()> {
+        let device = Device::get(0)?;
+        let (doomed, other) =
+            (Rig::on(device.create_context()?)?, Rig::on(device.create_context()?)?);
+        let (pinned, store) =
+            (doomed.gpu.pinned::<u32>(8)?, doomed.module.kernel::<(u64,)>("store")?);
+        let (copy, kept) = (doomed.stream.upload(&pinned)?, other.stream.upload(&pinned)?);
+        // SAFETY: it is not sound, but the simulator turns it into a fault.
+        unsafe { doomed.stream.launch(&store, ONE(), (16,)) }?;
+        drop((pinned, copy, store, doomed));
+        assert_eq!(other.stream.download(&kept)?, [0; 8]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_staged_copy_that_fails_leaves_no_thread_or_work_on_its_slice() {
+    control::alone(&[], || -> Result<()> {
+        let data: Vec<u32> = (0..1 << 20).collect();
+        for nth in (1..60).chain((60..400).step_by(17)) {
+            let gpu = Device::get(0)?.context()?;
+            let (stream, mut back) = (gpu.stream()?, vec![0; data.len()]);
+            let mut buffer = stream.zeros(data.len())?;
+            gpu.set_copy_threads(4)?;
+            control::fail(nth, Code::UNKNOWN.number());
+            let result =
+                stream.copy(&data, &mut buffer).and_then(|()| stream.copy(&buffer, &mut back));
+            let failed = control::failed();
+            control::fail(u64::MAX / 2, 0);
+            // Where only the pinning fails, the driver copies by itself.
+            assert!(
+                if result.is_ok() {
+                    back == data
+                } else {
+                    failed.is_some_and(|call| call != "cuMemHostAlloc")
+                },
+                "call {nth}"
+            );
+            back.fill(7);
+            stream.copy(&data, &mut buffer)?;
+            assert!(
+                stream.download(&buffer)? == data && back.iter().all(|&x| x == 7),
+                "call {nth}"
+            );
+            drop((buffer, stream, gpu));
+            assert_eq!((control::misuses(), control::leaks()), (0, vec![]), "call {nth}");
+        }
+        Ok(())
+    });
+}

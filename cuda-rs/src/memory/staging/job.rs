@@ -1,0 +1,130 @@
+//! The host's half of a staged copy, in pieces that any thread may take.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::Transfer;
+
+const PIECE: usize = 64 << 10;
+
+/// An upload this long turns the ring over so often that the device finds its lines in the shared cache.
+const CACHED_UPLOAD: usize = 128 << 20;
+
+#[derive(Debug)]
+pub(super) struct Job {
+    transfer: Transfer,
+    /// Its address and its size.
+    ring: (u64, usize),
+    pieces: usize,
+    pieces_in_chunk: usize,
+    /// The pieces below this have been taken.
+    taken: AtomicUsize,
+    /// Those below this may be.
+    open: AtomicUsize,
+    /// How many have been copied, in each chunk and in all.
+    copied: Vec<AtomicUsize>,
+    all_copied: AtomicUsize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Progress {
+    Copied,
+    NoneOpen,
+    NoneLeft,
+}
+
+impl Job {
+    /// # Safety
+    ///
+    /// `ring` is a multiple of `chunk`, and that of a piece. Until `end` has returned, the slice and the ring are
+    /// valid, and nothing else uses a chunk's place in either from its opening until it has been copied.
+    pub unsafe fn new(transfer: Transfer, ring: (u64, usize), chunk: usize) -> Arc<Self> {
+        let (taken, open, all_copied) = Default::default();
+        let copied = (0..transfer.bytes.div_ceil(chunk)).map(|_| AtomicUsize::new(0)).collect();
+        let (pieces, pieces_in_chunk) = (transfer.bytes.div_ceil(PIECE), chunk / PIECE);
+        Arc::new(Self { transfer, ring, pieces, pieces_in_chunk, taken, open, copied, all_copied })
+    }
+
+    /// Lets the threads copy this many chunks, from the first.
+    pub fn open(&self, chunks: usize) {
+        self.open.store(chunks * self.pieces_in_chunk, Release);
+    }
+
+    pub fn has_copied(&self, chunk: usize) -> bool {
+        self.copied[chunk].load(Acquire)
+            == self.pieces_in_chunk.min(self.pieces - chunk * self.pieces_in_chunk)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.all_copied.load(Acquire) == self.pieces
+    }
+
+    /// Copies the next piece, if it is open.
+    pub fn help(&self) -> Progress {
+        let next = |piece| (piece < self.pieces.min(self.open.load(Acquire))).then_some(piece + 1);
+        let piece = match self.taken.fetch_update(Relaxed, Relaxed, next) {
+            Ok(piece) => piece,
+            Err(piece) if piece < self.pieces => return Progress::NoneOpen,
+            Err(_) => return Progress::NoneLeft,
+        };
+        let (Transfer { host, bytes, upward, .. }, start) = (self.transfer, piece * PIECE);
+        let (slice, ring) = (
+            (host + start as u64) as *mut u8,
+            (self.ring.0 + (start % self.ring.1) as u64) as *mut u8,
+        );
+        let len = PIECE.min(bytes - start);
+        // SAFETY: the piece is open and ours alone, and `end` waits for it.
+        unsafe {
+            let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
+            if !upward || bytes < CACHED_UPLOAD {
+                copy_past_cache(from, to, len)
+            } else {
+                to.copy_from_nonoverlapping(from, len)
+            }
+        }
+        self.copied[piece / self.pieces_in_chunk].fetch_add(1, Release);
+        self.all_copied.fetch_add(1, Release);
+        Progress::Copied
+    }
+
+    /// Lets no more pieces be taken, and waits for those that have been.
+    pub fn end(&self) {
+        let taken = self.taken.swap(self.pieces, Relaxed);
+        while self.all_copied.load(Acquire) < taken {
+            pause();
+        }
+    }
+}
+
+/// What is waited for takes microseconds, but may need this very core.
+pub(super) fn pause() {
+    std::thread::yield_now();
+}
+
+/// Copies without first reading the destination into the cache, which `memcpy` does only for far more bytes.
+///
+/// # Safety
+///
+/// As for `copy_nonoverlapping`.
+unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the three ranges make up the caller's. The middle one is aligned, and fenced before any other access.
+    unsafe {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+
+        let start = to.align_offset(64).min(len);
+        let end = len - (len - start) % 64;
+        to.copy_from_nonoverlapping(from, start);
+        for at in (start..end).step_by(16) {
+            _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+        }
+        _mm_sfence();
+        to.add(end).copy_from_nonoverlapping(from.add(end), len - end);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    // SAFETY: the caller vouches for both ranges.
+    unsafe {
+        to.copy_from_nonoverlapping(from, len);
+    }
+}

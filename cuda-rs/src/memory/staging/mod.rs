@@ -1,0 +1,126 @@
+//! Large copies of ordinary memory. The driver moves those on one thread, at a fraction of the link's rate.
+//! Here several threads move them through a ring of pinned memory, while the device empties or fills that.
+
+mod crew;
+mod job;
+mod ring;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, TryLockError};
+
+use once_cell::sync::Lazy;
+use ring::Ring;
+
+use crate::driver::lock;
+use crate::stream::Queue;
+use crate::{Context, Result};
+
+/// Below this, waking the threads costs what they save.
+pub(super) const SMALLEST: usize = 2 << 20;
+
+/// Over this many bytes, a ring saves about twice the time that pinning it takes.
+const PAYS_AT: usize = 512 << 20;
+
+static CORES: Lazy<usize> =
+    Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+#[derive(Debug, Default)]
+pub(crate) struct Staging {
+    /// What the user has asked for, or 0.
+    threads: AtomicUsize,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    ring: Option<Ring>,
+    /// The bytes that a ring would have carried, since there was none.
+    wanted_for: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    pub host: u64,
+    pub device: u64,
+    pub bytes: usize,
+    pub upward: bool,
+}
+
+impl Context {
+    /// Sets how many threads, the caller's among them, share a large copy from or to ordinary memory. With 0 or 1
+    /// there are no other threads and no pinned memory, and the driver copies by itself. Each thread takes 4 MiB of pinned
+    /// memory, and the most is 16.
+    ///
+    /// By default there is one for each core, up to 8, and they start only once 512 MiB have been copied, which
+    /// pays for that. After this call, they start with the next large copy.
+    ///
+    /// ```
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// gpu.set_copy_threads(4)?;
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    pub fn set_copy_threads(&self, threads: usize) -> Result<()> {
+        let _current = self.enter()?;
+        let mut state = lock(&self.staging().state);
+        self.staging().threads.store(threads.clamp(1, 16), Relaxed);
+        *state = State { ring: None, wanted_for: usize::MAX };
+        Ok(())
+    }
+}
+
+impl Staging {
+    /// Does all of a copy, or gives `None` if it is for the driver to do.
+    ///
+    /// # Safety
+    ///
+    /// Both ends have the bytes, and are borrowed as a copy needs them. The queue is of this context, which is
+    /// current, and comes after all that conflicts.
+    pub(super) unsafe fn copy(&self, queue: &Arc<Queue>, transfer: Transfer) -> Option<Result<()>> {
+        let threads = match self.threads.load(Relaxed) {
+            0 => CORES.min(8),
+            asked => asked,
+        };
+        // SAFETY: the address is borrowed, and so not freed.
+        let known = || unsafe { queue.context.pointer_info_at(transfer.host) };
+        // Memory that the driver knows is pinned or managed, and needs no help.
+        if !transfer.gains_from(threads) || !matches!(known(), Ok(None)) {
+            return None;
+        }
+        let mut state = match self.state.try_lock() {
+            Ok(state) => state,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return None,
+        };
+        if state.ring.is_none() {
+            state.wanted_for = state.wanted_for.saturating_add(transfer.bytes);
+            if state.wanted_for < PAYS_AT {
+                return None;
+            }
+            *state = State { ring: Ring::new(threads), wanted_for: 0 };
+        }
+        // SAFETY: the caller vouches for the ends.
+        let result = unsafe { state.ring.as_mut()?.carry(queue, transfer) };
+        if result.is_err() {
+            // The device may not have done with it.
+            state.ring = None;
+        }
+        Some(result)
+    }
+
+    /// Frees the ring, with its context current.
+    pub(crate) fn close(&self) {
+        lock(&self.state).ring = None;
+    }
+}
+
+impl Transfer {
+    /// While its source fits the cache, the driver uploads as fast as a few threads do.
+    fn gains_from(self, threads: usize) -> bool {
+        match threads {
+            ..2 => false,
+            2..4 => !self.upward || self.bytes >= 32 << 20,
+            _ => !self.upward || self.bytes >= 2 * SMALLEST,
+        }
+    }
+}
