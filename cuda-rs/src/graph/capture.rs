@@ -70,7 +70,7 @@ impl<'g> Capture<'g> {
     #[doc(alias = "cuGraphAddMemsetNode")]
     pub fn fill<M: MemoryMut>(&mut self, memory: &mut M, value: M::Element) -> Result<()> {
         let (region, context) = (memory.region(), self.context());
-        let uses = [region.used(Access::Write)];
+        let uses = [self.own(region)?.used(Access::Write)];
         for stroke in Stroke::filling(region.address, bytemuck::bytes_of(&value), region.len) {
             match stroke {
                 Stroke::Copy { to, from, bytes } => {
@@ -114,7 +114,7 @@ impl<'g> Capture<'g> {
         from: &M,
         to: &mut impl MemoryMut<Element = M::Element>,
     ) -> Result<()> {
-        let (from, to) = (from.region(), to.region());
+        let (from, to) = (self.own(from.region())?, self.own(to.region())?);
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
@@ -162,6 +162,16 @@ impl<'g> Capture<'g> {
             ))
         });
         added.map(drop)
+    }
+
+    /// On driver 580, a fill or copy of another context's memory now and then runs out of the graph's order.
+    fn own<'a>(&self, region: Region<'a>) -> Result<Region<'a>> {
+        let (owner, context) = (&region.allocation.context, self.context());
+        if *owner == context {
+            Ok(region)
+        } else {
+            Err(owner.out_of_reach("by a graph's fill or copy the memory", &context))
+        }
     }
 
     fn context(&self) -> Context {

@@ -180,7 +180,7 @@ fn a_capture_that_fails_or_panics_leaves_everything_usable() -> Result<()> {
     let (x, mut y) = (stream.upload(&[21; N])?, stream.zeros(N)?);
     let other = Rig::on(gpu.device().create_context()?)?;
     assert_fails!(
-        gpu.capture(|capture| capture.fill(&mut other.module.global("factor")?, 1u32)),
+        gpu.capture(|capture| capture.fill(&mut other.gpu.pinned(1)?, 1u32)),
         Unreachable,
         "another context"
     );

@@ -148,18 +148,23 @@ impl Actor<'_> {
                         (&x, &y, &mut target.part_mut(0..LEN)?, LEN as u32),
                     )?;
                     let mut part = target.part_mut(range.clone())?;
-                    match value % 3 {
+                    let added = match value % 3 {
                         0 => side.fill(&mut part, value),
                         1 => side.copy(&x.slice(..LEN / 2)?, &mut part),
                         _ => Ok(()),
+                    };
+                    match added {
+                        Err(Error::Unreachable { .. }) => Ok(None),
+                        added => added.map(|()| Some(value % 3)),
                     }
                 });
+                let (mut graph, added) = captured?;
                 // SAFETY: the kernel keeps to `LEN` elements of each buffer.
-                unsafe { stream.replay(&mut captured?.0) }?;
+                unsafe { stream.replay(&mut graph) }?;
                 target.model = sum_of(a, b);
-                match value % 3 {
-                    0 => target.model[range].fill(value),
-                    1 => target.model[range].copy_from_slice(&a.model[..LEN / 2]),
+                match added {
+                    Some(0) => target.model[range].fill(value),
+                    Some(1) => target.model[range].copy_from_slice(&a.model[..LEN / 2]),
                     _ => {}
                 }
             }
