@@ -28,7 +28,7 @@ struct Inner {
     pool: OnceCell<Arc<RawPool>>,
     staging: Staging,
     /// Green contexts that have no handle left, but may have work.
-    retired: Mutex<Vec<Green>>,
+    retired: Mutex<Vec<Mutex<Green>>>,
     /// The contexts of other devices that may reach this one's memory.
     peers: Mutex<Vec<Weak<Inner>>>,
     /// For frees that wait for several streams, and so may hold up none of them.
@@ -135,7 +135,7 @@ impl Context {
         self.0.origin == Origin::Borrowed
     }
 
-    pub(crate) fn retired(&self) -> MutexGuard<'_, Vec<Green>> {
+    pub(crate) fn retired(&self) -> MutexGuard<'_, Vec<Mutex<Green>>> {
         lock(&self.0.retired)
     }
 

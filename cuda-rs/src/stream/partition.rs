@@ -1,5 +1,5 @@
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Queue, Source, dropped_after_callbacks};
 use crate::compat::Green;
@@ -108,6 +108,6 @@ impl Drop for Inner {
         // A buffer's record can be the last to hold it, and must not wait for the device.
         // SAFETY: the field is not used again.
         let green = unsafe { ManuallyDrop::take(&mut self.green) };
-        self.context.retired().push(green.into_inner().unwrap_or_else(PoisonError::into_inner));
+        self.context.retired().push(green);
     }
 }

@@ -1,5 +1,3 @@
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use cuda_rs::*;
@@ -210,40 +208,37 @@ fn a_capture_that_fails_or_panics_leaves_everything_usable() -> Result<()> {
 fn a_wait_is_not_lost_to_a_replay_on_another_thread() -> Result<()> {
     let Rig { gpu, stream, module, sum, .. } = Rig::new()?;
     let (streams, nothing) = ([stream, gpu.stream()?], module.kernel::<()>("nothing")?);
-    let is_simulated = gpu.device().name()?.starts_with("Simulated");
-    let (rounds, len) = if is_simulated { (20, 4) } else { (15_000, 256) };
-    let (ones, ended) = (streams[0].upload(&vec![1u32; len])?, AtomicBool::new(false));
+    let (len, end) = (1024, Instant::now() + Duration::from_secs(2));
+    let ones = streams[0].upload(&vec![1u32; len])?;
+    let pause = |most| {
+        let resume = Instant::now() + Duration::from_micros(fastrand::u64(..most));
+        while Instant::now() < resume {}
+    };
     let replays = |stream: &Stream| -> Result<()> {
         let (mut graph, _) = gpu.capture(|capture| capture.launch(&nothing, ONE(), ()))?;
-        let mut random = fastrand::Rng::with_seed(1);
-        while !ended.load(Relaxed) {
-            replay(stream, &mut graph)?;
-            let resume = Instant::now() + Duration::from_micros(random.u64(..30));
-            while Instant::now() < resume {}
-            if is_simulated {
-                stream.synchronize()?;
-            }
+        while Instant::now() < end {
+            (0..50).try_for_each(|_| replay(stream, &mut graph).map(|()| pause(60)))?;
+            stream.synchronize()?;
         }
         Ok(())
     };
-    let count = || -> Result<Vec<u32>> {
-        let (mut count, mut next) = (streams[0].zeros(len)?, streams[1].zeros(len)?);
-        for round in 0..rounds {
+    let counts = |first: &Stream, second: &Stream| -> Result<()> {
+        let (mut count, mut next, mut rounds) = (first.zeros(len)?, first.zeros(len)?, 0);
+        while Instant::now() < end {
             // SAFETY: the kernel keeps to `len` elements. One thread makes it slow.
-            unsafe {
-                streams[round % 2].launch(&sum, ONE(), (&count, &ones, &mut next, len as u32))
-            }?;
-            streams[1 - round % 2].copy(&next, &mut count)?;
-            streams[1 - round % 2].synchronize()?;
+            unsafe { first.launch(&sum, ONE(), (&count, &ones, &mut next, len as u32)) }?;
+            pause(20);
+            second.copy(&next, &mut count).and_then(|()| second.synchronize())?;
+            rounds += 1;
         }
-        streams[0].download(&count)
+        assert!(first.download(&count)?.iter().all(|&count| count == rounds));
+        Ok(())
     };
+    let [a, b] = &streams;
     std::thread::scope(|scope| {
-        let threads = streams.each_ref().map(|stream| scope.spawn(|| replays(stream)));
-        let counts = count();
-        ended.store(true, Relaxed);
-        assert!(counts?.iter().all(|&count| count == rounds as u32));
-        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        let threads =
+            [scope.spawn(|| replays(a)), scope.spawn(|| replays(b)), scope.spawn(|| counts(a, b))];
+        counts(b, a).and(threads.into_iter().try_for_each(|thread| thread.join().unwrap()))
     })
 }
 
