@@ -1,21 +1,48 @@
-//! Checks that the bindings match the installed CUDA headers.
+//! Checks a CUDA installation, from the toolkit's files to a kernel's result.
 
 mod abi;
+mod arguments;
+mod checks;
+mod json;
+mod report;
+mod screen;
+mod text;
 
+use std::env;
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use cuda_sys::CUDA_VERSION;
+use arguments::{HELP, Request, USAGE};
 
 fn main() -> ExitCode {
-    let facts = abi::facts();
-    let wrong: Vec<_> = facts.iter().filter(|fact| !fact.holds()).collect();
-    wrong.iter().for_each(|fact| eprintln!("{fact}"));
-    println!(
-        "CUDA {}.{} headers: the bindings and the C compiler agree on {} of {} facts",
-        CUDA_VERSION / 1000,
-        CUDA_VERSION % 1000 / 10,
-        facts.len() - wrong.len(),
-        facts.len(),
-    );
-    if wrong.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let (output, ok) = match arguments::parse(env::args_os().skip(1)) {
+        Ok(Request::Help) => (format!("{USAGE}\n\n{HELP}"), true),
+        Ok(Request::Version) => (format!("cuda-doctor {}\n", env!("CARGO_PKG_VERSION")), true),
+        Ok(Request::Screen) => examine(screen::render),
+        Ok(Request::Json) => examine(json::render),
+        Err(unknown) => {
+            complain(&format!("unknown argument \"{}\"\n{USAGE}", text::line(unknown)));
+            return ExitCode::from(2);
+        }
+    };
+    let mut stdout = io::stdout();
+    match stdout.write_all(output.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader that has left early, as `head` does, changes nothing about the installation.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            complain(&format!("cannot write to standard output: {error}"));
+            ExitCode::FAILURE
+        }
+        _ if ok => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn examine(render: fn(&report::Report) -> String) -> (String, bool) {
+    let report = checks::run();
+    (render(&report), report.failures() == 0)
+}
+
+/// `eprintln!` would panic if nobody reads.
+fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "cuda-doctor: {message}");
 }

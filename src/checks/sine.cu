@@ -1,0 +1,3 @@
+extern "C" __global__ void sine(float *values) {
+    values[threadIdx.x] = sinf(values[threadIdx.x]);
+}

@@ -1,0 +1,53 @@
+//! Which toolkit a program would use, and whether it is complete.
+
+use cuda_rs::Version;
+use cuda_toolkit::{Error, Part};
+
+use crate::report::{Outcome, Toolkit};
+use crate::text;
+
+const INSTALL: &str = "\
+Set CUDA_HOME to a complete toolkit, 11.8 or later. To get one, use NVIDIA's
+installer, your distribution's package or, in an active Python environment,
+pip install 'cuda-toolkit[cudart,nvvm,nvcc,nvrtc,crt,cccl,nvjitlink]'";
+
+pub fn check(built_with: Version) -> (Option<Toolkit>, Outcome) {
+    let found = match cuda_toolkit::Toolkit::shared() {
+        Ok(found) => found,
+        Err(error) => return (None, explain(error)),
+    };
+    let toolkit = Toolkit {
+        path: found.root().into(),
+        version: found.version(),
+        origin: found.origin().into(),
+        missing: found.missing(),
+    };
+    let outcome = judge(&toolkit, built_with);
+    (Some(toolkit), outcome)
+}
+
+fn judge(Toolkit { path, version, origin, missing }: &Toolkit, built_with: Version) -> Outcome {
+    let mut detail = format!("CUDA {version} in {}\nfound through: {origin}", text::line(path));
+    if *version != built_with {
+        detail += &format!("\ncuda-doctor itself was built with CUDA {built_with}");
+    }
+    if missing.is_empty() {
+        return Outcome::Passed(detail);
+    }
+    let missing: Vec<_> = missing.iter().map(Part::to_string).collect();
+    Outcome::failed(format!("{detail}\nit lacks {}", missing.join(", ")), INSTALL)
+}
+
+fn explain(error: &Error) -> Outcome {
+    match error {
+        Error::WrongVariable { variable, path, reason, .. } => Outcome::failed(
+            format!("{variable} is \"{}\": {}", text::line(path), text::line(reason)),
+            format!("Set {variable} to the folder that holds include/cuda.h, or unset it."),
+        ),
+        Error::NotFound { tried, .. } => {
+            let places: Vec<_> = tried.iter().map(text::line).collect();
+            Outcome::failed(format!("none was found. Tried:\n  {}", places.join("\n  ")), INSTALL)
+        }
+        other => Outcome::failed(other.to_string(), INSTALL),
+    }
+}

@@ -1,0 +1,62 @@
+//! The report for programs. Its fields are a stable interface, which `docs/doctor.md` lists.
+
+use serde_json::json;
+
+use crate::report::Report;
+use crate::text;
+
+pub fn render(report: &Report) -> String {
+    let toolkit = report.toolkit.as_ref().map(|toolkit| {
+        json!({
+            "path": toolkit.path.to_string_lossy(),
+            "version": toolkit.version.to_string(),
+            "origin": toolkit.origin,
+        })
+    });
+    let driver = report.driver.as_ref().map(|driver| {
+        json!({
+            "path": driver.path.as_ref().map(|path| path.to_string_lossy()),
+            "version": driver.version.map(|version| version.to_string()),
+        })
+    });
+    let devices = report.devices.iter().map(|device| {
+        json!({
+            "ordinal": device.ordinal,
+            "name": device.name,
+            "compute_capability": device.capability.to_string(),
+            "memory_bytes": device.memory,
+            "picked": device.picked,
+        })
+    });
+    let checks = report.checks.iter().map(|(name, outcome)| {
+        json!({
+            "name": name,
+            "status": outcome.status(),
+            "detail": outcome.detail(),
+            "remedy": outcome.remedy(),
+        })
+    });
+    let object = json!({
+        "ok": report.failures() == 0,
+        "built_with": report.built_with.to_string(),
+        "toolkit": toolkit,
+        "driver": driver,
+        "devices": Vec::from_iter(devices),
+        "checks": Vec::from_iter(checks),
+    });
+    escape_the_rest(&format!("{object:#}\n"))
+}
+
+/// serde_json escapes only the controls below the space. The others can be nowhere but in a
+/// string, and each fits in four digits.
+fn escape_the_rest(json: &str) -> String {
+    let mut escaped = String::new();
+    for c in json.chars() {
+        if c > ' ' && text::is_active(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}

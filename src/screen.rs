@@ -1,0 +1,36 @@
+//! The report for people.
+
+use crate::report::{Device, Outcome, Report};
+use crate::{checks, text};
+
+pub fn render(report: &Report) -> String {
+    let mut screen = String::new();
+    for (name, outcome) in &report.checks {
+        let mut lines: Vec<String> = outcome.detail().lines().map(String::from).collect();
+        if *name == checks::DEVICES {
+            lines.extend(report.devices.iter().map(device));
+        }
+        let remedy = outcome.remedy().map(|remedy| format!("Remedy: {remedy}"));
+        lines.extend(remedy.iter().flat_map(|remedy| remedy.lines()).map(String::from));
+
+        let status = match outcome {
+            Outcome::Failed { .. } => "FAILED",
+            _ => outcome.status(),
+        };
+        let mut margin = format!("{status:<8}{name}");
+        for line in lines {
+            screen += &format!("{:<21}{}\n", std::mem::take(&mut margin), text::line(line));
+        }
+    }
+    screen
+        + &match (report.failures(), report.checks.len()) {
+            (0, all) => format!("\nAll {all} checks passed.\n"),
+            (failures, all) => format!("\n{failures} of {all} checks failed.\n"),
+        }
+}
+
+fn device(Device { ordinal, name, capability, memory, picked }: &Device) -> String {
+    let gibibytes = *memory as f64 / f64::from(1 << 30);
+    let mark = if *picked { " (picked)" } else { "" };
+    format!("{ordinal}: {name}, compute capability {capability}, {gibibytes:.1} GiB{mark}")
+}
