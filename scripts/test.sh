@@ -18,6 +18,7 @@ lint() {
     bench/cargo clippy --all-targets --target-dir "$(target_dir)" -- -D warnings
     step "docs"
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps --lib
+    check_api
 }
 
 # A crate outside the checkout, which takes cuda-sys from a git URL with its default features.
@@ -132,7 +133,8 @@ test_all() {
     # A workspace build unifies features, so linking directly takes runs of its own. On the
     # simulator these have no seed, so that both of its orders are tested.
     step "tests, with the libraries linked"
-    cargo test -p cuda-sys -p nvvm-sys -p cuda-doctor --no-default-features
+    cargo test -p cuda-sys -p nvvm-sys --features nvvm-sys/nvrtc,nvvm-sys/nvjitlink
+    cargo test -p cuda-doctor --no-default-features
     CUDA_SIM_SEED='' cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc --tests
     assert_links_driver "$(target_dir)/debug/deviceSelect"
     test_downstream

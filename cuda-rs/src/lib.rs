@@ -66,6 +66,7 @@ mod number;
 mod stream;
 mod text;
 
+#[doc(no_inline)]
 pub use bytemuck::{self, Pod};
 #[cfg(compiler)]
 pub use compile::{Cache, Program, Source, Target};
@@ -78,6 +79,7 @@ pub use driver::driver_version;
 pub use error::{Code, Error, Refused, Result};
 pub use graph::{Capture, Graph, Node};
 #[cfg(feature = "half")]
+#[doc(no_inline)]
 pub use half;
 pub use image::{Architecture, Compiled, Embedded, architectures};
 #[cfg(feature = "dlpack")]

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 /// and with the feature `half` also `f16` or `bf16`.
 ///
 /// Other crates cannot implement it.
-pub trait Number: Pod + Sealed {}
+pub trait Number: Pod + Send + Sync + Sealed {}
 
 pub trait Sealed {
     const CLASS: Class;

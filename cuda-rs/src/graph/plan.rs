@@ -1,12 +1,12 @@
 //! Which nodes of a graph come after which, and what they use.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cuda_sys::{CUgraphNode, CUgraphNode_st};
 
 use crate::driver::Handle;
+use crate::memory::Shared;
 use crate::memory::{Access, Captured};
 use crate::{Error, Module, Result};
 
@@ -39,7 +39,7 @@ pub(super) struct Plan {
 }
 
 fn identity(used: &Captured) -> usize {
-    Arc::as_ptr(&used.allocation) as usize
+    Shared::as_ptr(&used.allocation) as usize
 }
 
 impl Plan {

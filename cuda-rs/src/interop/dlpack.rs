@@ -167,7 +167,7 @@ impl Stream {
     /// memory is freed after the work that this stream then has. Until then the tensor holds a clone of the stream.
     ///
     /// It is refused while a graph has the buffer.
-    pub fn export_dlpack<T: Number + Send + Sync>(
+    pub fn export_dlpack<T: Number>(
         &self,
         buffer: DeviceBuffer<T>,
         shape: &[usize],
@@ -186,7 +186,7 @@ impl Stream {
         }
         let (data, ordinal) = (
             buffer.address() as *mut c_void,
-            buffer.region().allocation.context.device().ordinal(),
+            buffer.region().allocation.context().device().ordinal(),
         );
         let export = Arc::new(Export {
             buffer: ManuallyDrop::new(buffer),
@@ -231,7 +231,7 @@ impl Stream {
 /// # Safety
 ///
 /// `tensor` is from `export_dlpack` with this `T`, and is passed once.
-unsafe extern "C" fn delete<T: Number + Send + Sync>(tensor: *mut Managed) {
+unsafe extern "C" fn delete<T: Number>(tensor: *mut Managed) {
     // SAFETY: the caller vouches for the box, and so for the `Arc` in it.
     put_off(&unsafe { Arc::from_raw(Box::from_raw(tensor).manager.cast::<Export<T>>()) });
 }

@@ -138,8 +138,8 @@ impl<M: Memory<Element: Number>> TensorMap<M> {
         let encode = |memory: &M| {
             let Region { allocation, address, len } = memory.region();
             let tensor = tiling.describe::<M::Element>(address, len)?;
-            allocation.context.device().require_hopper("a tensor map")?;
-            let _current = allocation.context.enter()?;
+            allocation.context().device().require_hopper("a tensor map")?;
+            let _current = allocation.context().enter()?;
             compat::encode(&tensor)
         };
         checked(memory, encode).map(|(memory, encoded)| Self { encoded, memory })

@@ -169,8 +169,11 @@ impl<T: Texel> Texture<T> {
         sampling: Sampling,
     ) -> Result<Self, Refused<DeviceBuffer<T>>> {
         Self::over(buffer, sampling, |region| {
-            let alignment =
-                region.allocation.context.device().attribute(attribute::TEXTURE_PITCH_ALIGNMENT)?;
+            let alignment = region
+                .allocation
+                .context()
+                .device()
+                .attribute(attribute::TEXTURE_PITCH_ALIGNMENT)?;
             let bytes = pitch.row().saturating_mul(size_of::<T>());
             if width == 0 || height == 0 || bytes % alignment.max(1) as usize != 0 {
                 return Err(Error::invalid(format!(
@@ -194,7 +197,7 @@ impl<T: Texel> Texture<T> {
         describe: impl FnOnce(Region<'_>) -> Result<CUDA_RESOURCE_DESC>,
     ) -> Result<Self, Refused<DeviceBuffer<T>>> {
         let (buffer, object) = checked(buffer, |buffer| {
-            let (region, context) = (buffer.region(), &buffer.region().allocation.context);
+            let (region, context) = (buffer.region(), buffer.region().allocation.context());
             region.allocation.check_not_captured()?;
             let alignment = context.device().attribute(attribute::TEXTURE_ALIGNMENT)?;
             if region.len == 0 || region.address % u64::from(alignment.max(1)) != 0 {

@@ -1,6 +1,7 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
 
 use std::alloc::Layout;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use cuda_sys::CUdeviceptr;
@@ -15,6 +16,9 @@ use crate::{Code, Context, Error, Pool, Result, attribute};
 
 /// The driver aligns every allocation to this at least.
 const ALIGNMENT: usize = 256;
+
+/// It has no weak count, whose locked instruction would show in the cost of a free.
+pub(crate) type Shared = triomphe::Arc<Allocation>;
 
 #[derive(Debug)]
 pub(crate) enum Kind {
@@ -32,7 +36,7 @@ pub(crate) enum Kind {
     /// Memory that lasts as long as some value, which is dropped when the work has ended.
     Held(Place, #[allow(dead_code, reason = "it is kept for its `Drop`")] Owner),
     /// A range of a device buffer that was split, which is itself no part.
-    Part(Arc<Allocation>),
+    Part(Shared),
     /// A module's, and freed with it.
     Global(WeakModule),
 }
@@ -52,7 +56,8 @@ pub(crate) struct Allocation {
     pub(super) is_on_host: bool,
     pub(super) usage: Usage,
     pub(super) gate: Gate,
-    pub(crate) context: Context,
+    /// Uncounted: `usage` keeps it alive.
+    context: ManuallyDrop<Context>,
 }
 
 /// The size of `len` elements, if memory can hold them.
@@ -83,54 +88,48 @@ impl Allocation {
     ///
     /// `address` is memory of this kind and context. Unless it is a global, it is ours to free and
     /// no work uses it; a global's module outlives the result.
-    pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Arc<Self> {
-        Self::with(context, address, kind, |_| {})
+    pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Shared {
+        Self::with(context, address, kind, |usage| usage.begin_in(context))
     }
 
     /// # Safety
     ///
     /// As for `adopt`, but the work that has been queued on `queue` may use it.
     #[inline(always)]
-    pub(crate) unsafe fn adopt_on(
-        queue: &Arc<Queue>,
-        address: CUdeviceptr,
-        kind: Kind,
-    ) -> Arc<Self> {
+    pub(crate) unsafe fn adopt_on(queue: &Arc<Queue>, address: CUdeviceptr, kind: Kind) -> Shared {
         Self::with(&queue.context, address, kind, |usage| usage.begin_on(queue))
     }
 
     /// # Safety
     ///
     /// The memory lies in `others`, which `kind` keeps alive. They will have no further uses.
-    pub(crate) unsafe fn succeed(
-        others: &[&Arc<Self>],
-        address: CUdeviceptr,
-        kind: Kind,
-    ) -> Arc<Self> {
+    pub(crate) unsafe fn succeed(others: &[&Shared], address: CUdeviceptr, kind: Kind) -> Shared {
         Self::with(&others[0].context, address, kind, |usage| {
+            usage.begin_in(&others[0].context);
             others.iter().for_each(|other| usage.succeed(&other.usage))
         })
     }
 
-    /// It is built where it will stay, as moving it there would take a tenth of an allocation's time.
+    /// `begin` has the record keep the context alive. It is built where it will stay, as moving it there would take a tenth of an allocation's time.
     #[inline(always)]
     fn with(
         context: &Context,
         address: CUdeviceptr,
         kind: Kind,
         begin: impl FnOnce(&mut Usage),
-    ) -> Arc<Self> {
+    ) -> Shared {
         let is_on_host = matches!(
             kind,
             Kind::Pinned
                 | Kind::Managed { .. }
                 | Kind::Held(Place::Registered | Place::Pageable, _)
         );
-        let place = Arc::<Self>::new_uninit();
-        // SAFETY: the `Arc` is new, so nothing else reaches its value, which is written in full.
+        let mut place = triomphe::UniqueArc::<Self>::new_uninit();
+        // SAFETY: the copy of the context is never dropped, nor used after the record has been. The value is
+        // written in full.
         unsafe {
-            let this = Arc::as_ptr(&place).cast::<Self>().cast_mut();
-            let context = context.clone();
+            let (this, context) =
+                (place.as_mut_ptr().cast::<Self>(), ManuallyDrop::new(std::ptr::read(context)));
             this.write(Self {
                 address,
                 kind,
@@ -140,11 +139,16 @@ impl Allocation {
                 context,
             });
             begin(&mut (*this).usage);
-            place.assume_init()
+            triomphe::UniqueArc::assume_init(place).shareable()
         }
     }
 
-    pub(super) fn empty(context: &Context) -> Arc<Self> {
+    #[inline(always)]
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(super) fn empty(context: &Context) -> Shared {
         // SAFETY: there is nothing to free.
         unsafe { Self::adopt(context, 0, Kind::Empty) }
     }
@@ -155,7 +159,7 @@ impl Allocation {
         self.usage.is_ready_for(queue, access)
             && !self.is_on_host
             && !self.gate.has_captures()
-            && self.context == queue.context
+            && *self.context == queue.context
     }
 
     #[inline]
@@ -171,7 +175,7 @@ impl Allocation {
     }
 
     pub(crate) fn check_reach(&self, from: &Context, access: Access) -> Result<()> {
-        if *from == self.context {
+        if from == self.context() {
             return Ok(());
         }
         let (owner, device) = (self.context.device(), from.device());
@@ -205,7 +209,7 @@ impl Allocation {
         insist(|| self.usage.await_all(false)).inspect_err(|error| {
             // Some work may go on, and the end of the context would free the memory under it.
             if !error.is_fault() {
-                std::mem::forget(self.context.clone());
+                std::mem::forget(self.context().clone());
             }
         })
     }

@@ -107,7 +107,7 @@ impl Stream {
                 // Neither the staging nor a partition's turn is kept waiting for earlier work.
                 self.synchronize()?;
                 self.context().staging().copy(&self.0, whole).unwrap_or_else(|| {
-                    self.0.call(buffer.allocation.context != *self.context(), plain)
+                    self.0.call(buffer.allocation.context() != self.context(), plain)
                 })
             })
         }
@@ -183,7 +183,7 @@ impl<'a> End<'a> {
     /// The context that allocated it, if it is in a device buffer of ours.
     fn device_owner(self) -> Option<&'a Context> {
         let allocation = self.region?.allocation;
-        allocation.is_device_buffer().then_some(&allocation.context)
+        allocation.is_device_buffer().then_some(allocation.context())
     }
 
     fn of(region: Region<'a>) -> Self {

@@ -1,8 +1,8 @@
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::Shared;
 use super::slice::slicing;
 use super::{
     Allocation, CopySource, HasRegion, Kind, Memory, MemoryMut, Region, bytes_for, extent,
@@ -24,7 +24,7 @@ use crate::{Context, Pool, Result, Stream};
 /// ```
 #[derive(Debug)]
 pub struct DeviceBuffer<T> {
-    allocation: Arc<Allocation>,
+    allocation: Shared,
     len: usize,
     _elements: PhantomData<T>,
 }
@@ -77,7 +77,7 @@ impl Stream {
 
 impl Context {
     /// Device memory that is from no pool.
-    pub(super) fn plain(&self, bytes: usize) -> Result<Arc<Allocation>> {
+    pub(super) fn plain(&self, bytes: usize) -> Result<Shared> {
         let _current = self.enter()?;
         // SAFETY: the call only writes its output, which is new memory of this context.
         unsafe {
@@ -92,7 +92,7 @@ impl<T> DeviceBuffer<T> {
     ///
     /// The allocation is device memory with no other handle, and starts with `len` `T`s that are aligned
     /// and, after its uses so far, initialised.
-    pub(crate) unsafe fn of(allocation: Arc<Allocation>, len: usize) -> Self {
+    pub(crate) unsafe fn of(allocation: Shared, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }
 }

@@ -9,10 +9,11 @@
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
 use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST};
 
+use super::Shared;
 use super::{Access, Allocation, Kind, Region, Use};
 use crate::driver::{lock, permit};
 use crate::{Error, Module, Result};
@@ -58,7 +59,7 @@ pub(crate) struct Pass<'a> {
 /// A use in a graph, which keeps the memory alive.
 #[derive(Debug)]
 pub(crate) struct Captured {
-    pub allocation: Arc<Allocation>,
+    pub allocation: Shared,
     pub access: Access,
     _module: Option<Module>,
 }
@@ -162,7 +163,7 @@ impl Allocation {
         state.side = Side::Unknown;
         let flags = if side == Side::Host { CU_MEM_ATTACH_HOST } else { CU_MEM_ATTACH_GLOBAL };
         // A stream of its own, which has nothing else to wait for.
-        let (_current, stream) = (self.context.enter()?, self.context.stream()?);
+        let (_current, stream) = (self.context().enter()?, self.context().stream()?);
         // SAFETY: the memory is managed, a length of 0 means all of it, and the side that it leaves
         // has done with it.
         unsafe { call!(cuStreamAttachMemAsync(stream.0.raw(), self.address, 0, flags.0 as _)) }?;

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 use cuda_sys::*;
 
+use super::Shared;
 use super::allocation::refused;
 use super::slice::slicing;
 use super::{Allocation, HasRegion, Kind, Owner, Place, Region, bytes_for, extent};
@@ -30,7 +31,7 @@ use crate::{
 pub struct GrowableBuffer<T> {
     /// Before the allocation, which so drops it last, when the work has ended.
     range: Arc<Reservation>,
-    allocation: Arc<Allocation>,
+    allocation: Shared,
     len: usize,
     max_len: usize,
     _elements: PhantomData<T>,

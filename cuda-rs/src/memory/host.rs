@@ -1,13 +1,13 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
 
 use bytemuck::Pod;
 use cuda_sys::{
     CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE,
 };
 
+use super::Shared;
 use super::allocation::refused;
 use super::gate::Pass;
 use super::slice::slicing;
@@ -35,7 +35,7 @@ use crate::{Context, Device, Result, attribute};
 /// ```
 #[derive(Debug)]
 pub struct HostBuffer<T> {
-    allocation: Arc<Allocation>,
+    allocation: Shared,
     len: usize,
     _elements: PhantomData<T>,
 }
@@ -115,7 +115,7 @@ impl<T> HostBuffer<T> {
     /// # Safety
     ///
     /// The allocation is host memory with no other handle, and holds `len` initialised `T`s.
-    pub(super) unsafe fn of(allocation: Arc<Allocation>, len: usize) -> Self {
+    pub(super) unsafe fn of(allocation: Shared, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }
 }
@@ -148,7 +148,7 @@ impl<T: Pod> HostBuffer<T> {
     where
         T: AtomicElement,
     {
-        let device = self.allocation.context.device();
+        let device = self.allocation.context().device();
         match self.allocation.kind {
             Kind::Pinned | Kind::Held(Place::Registered, _) => {
                 device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?

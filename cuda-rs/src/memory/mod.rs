@@ -22,9 +22,7 @@ mod slice;
 mod staging;
 mod submit;
 
-use std::sync::Arc;
-
-pub(crate) use allocation::{Allocation, Kind, Place, bytes_for};
+pub(crate) use allocation::{Allocation, Kind, Place, Shared, bytes_for};
 pub use atomics::{AtomicElement, Atomics};
 use bytemuck::Pod;
 pub use copy::{CopyDestination, CopySource};
@@ -66,14 +64,14 @@ pub trait HasRegion {
 /// Some elements of an allocation.
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
-    pub(crate) allocation: &'a Arc<Allocation>,
+    pub(crate) allocation: &'a Shared,
     pub(crate) address: CUdeviceptr,
     pub(crate) len: usize,
 }
 
 impl<'a> Region<'a> {
     #[inline]
-    pub(crate) fn whole(allocation: &'a Arc<Allocation>, len: usize) -> Self {
+    pub(crate) fn whole(allocation: &'a Shared, len: usize) -> Self {
         Self { allocation, address: allocation.address, len }
     }
 

@@ -62,9 +62,17 @@ struct State {
     events_due: u32,
     /// What that count starts from. It doubles whenever it proves too low.
     patience: u32,
+    /// The memory's context. Until the lock is first taken, the first home may hold it instead, which saves two locked
+    /// instructions on a short-lived buffer.
+    context: Option<Context>,
 }
 
 impl Usage {
+    /// Starts the record of memory that no work uses.
+    pub fn begin_in(&mut self, context: &Context) {
+        lock(&self.state).context = Some(context.clone());
+    }
+
     /// Starts the record of memory that is ready after the work that has been queued so far.
     #[inline(always)]
     pub fn begin_on(&mut self, queue: &Arc<Queue>) {
@@ -74,11 +82,14 @@ impl Usage {
                 (*self.sole.get_mut(), *self.written_at.get_mut()) = (queue.id, ticket);
                 state.home = Some(queue.clone());
             }
-            _ => self.note_visit(queue, Access::Write, ticket, &mut None, Stay::Never),
+            _ => {
+                self.begin_in(&queue.context);
+                self.note_visit(queue, Access::Write, ticket, &mut None, Stay::Never);
+            }
         }
     }
 
-    /// Starts, or adds to, the record of memory that takes the place of `other`, which will have no more uses.
+    /// Adds to the record of memory that takes the place of `other`, which will have no more uses.
     pub fn succeed(&self, other: &Self) {
         // Or else each part would wait for the work that its siblings have been given since.
         other.state_for(Access::Write).conflicts(Access::Write).for_each(|mark| _ = mark.event());
@@ -278,6 +289,9 @@ impl Usage {
     /// The state, with the tickets that were left without the lock turned into marks.
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
+        if state.context.is_none() {
+            state.context = state.home.as_ref().map(|home| home.context.clone());
+        }
         let take = |ticket: &AtomicU64| match ticket.load(Relaxed) {
             0 => 0,
             _ => ticket.swap(0, Relaxed),

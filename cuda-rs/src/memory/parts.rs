@@ -1,9 +1,8 @@
 //! Splitting a device buffer into parts that are ordered each by itself, and joining those.
 
-use std::sync::Arc;
-
 use bytemuck::Pod;
 
+use super::Shared;
 use super::{Allocation, HasRegion, Kind, Region};
 use crate::error::checked;
 use crate::{DeviceBuffer, Error, Refused, Result};
@@ -42,7 +41,8 @@ impl<T: Pod> DeviceBuffer<T> {
         let ((first, next), ()) = checked((self, next), |(first, next)| {
             let (first, next) = (first.region(), next.region());
             let end = first.address + (first.len * size_of::<T>()) as u64;
-            if !Arc::ptr_eq(whole(first.allocation), whole(next.allocation)) || end != next.address
+            if !Shared::ptr_eq(whole(first.allocation), whole(next.allocation))
+                || end != next.address
             {
                 return Err(Error::invalid(
                     "only a part and the next part of one buffer can be joined",
@@ -63,7 +63,7 @@ impl<T: Pod> DeviceBuffer<T> {
     /// # Safety
     ///
     /// The elements lie in `from`, which are of one whole and will have no further uses. No other part has them.
-    unsafe fn part(from: &[&Arc<Allocation>], address: u64, len: usize) -> Self {
+    unsafe fn part(from: &[&Shared], address: u64, len: usize) -> Self {
         // SAFETY: the caller vouches for the range, and the kind keeps it alive.
         unsafe {
             Self::of(Allocation::succeed(from, address, Kind::Part(whole(from[0]).clone())), len)
@@ -71,6 +71,6 @@ impl<T: Pod> DeviceBuffer<T> {
     }
 }
 
-fn whole(allocation: &Arc<Allocation>) -> &Arc<Allocation> {
+fn whole(allocation: &Shared) -> &Shared {
     if let Kind::Part(whole) = &allocation.kind { whole } else { allocation }
 }

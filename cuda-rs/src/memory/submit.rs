@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cuda_sys::CUstream;
 
+use super::Shared;
 use super::order::Stay;
 use super::{Access, Allocation, Region};
 use crate::Result;
@@ -84,7 +85,7 @@ impl Queue {
         let mut alone = kind == Work::Replay;
         for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
             // The driver adds waits of its own to work on another context's memory.
-            alone |= allocation.context != self.context;
+            alone |= *allocation.context() != self.context;
             if !allocation.usage.is_ready_for(self, *access) {
                 self.check_reach(kind, allocation, *access)?;
                 allocation.usage.prepare(self, *access)?;
@@ -125,9 +126,9 @@ impl Queue {
     ) -> Result<Vec<T>> {
         let mut gated: Vec<_> =
             uses.iter().flatten().filter(|used| used.region.allocation.is_gated()).collect();
-        gated.sort_unstable_by_key(|used| Arc::as_ptr(used.region.allocation));
+        gated.sort_unstable_by_key(|used| Shared::as_ptr(used.region.allocation));
         // Only reads, or only atomic uses, can name an allocation twice.
-        gated.dedup_by_key(|used| Arc::as_ptr(used.region.allocation));
+        gated.dedup_by_key(|used| Shared::as_ptr(used.region.allocation));
         let pass = |&Use { region: Region { allocation, .. }, access }: &Use<'a>| {
             self.check_reach(kind, allocation, access).and_then(|()| admit(allocation, access))
         };

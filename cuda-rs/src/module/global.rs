@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use super::{Module, WeakModule};
 use crate::driver::{c_string, lock};
+use crate::memory::Shared;
 use crate::memory::{Allocation, HasRegion, Kind, Region, bytes_for};
 use crate::{
     AtomicElement, Atomics, Code, Device, Error, Memory, MemoryKind, MemoryMut, Result, attribute,
@@ -28,7 +29,7 @@ use crate::{
 #[derive(Debug)]
 pub struct Global<T> {
     /// `Some` until it goes back to the module, which keeps its record of uses for the next handle.
-    allocation: Option<Arc<Allocation>>,
+    allocation: Option<Shared>,
     module: Module,
     _value: PhantomData<T>,
 }

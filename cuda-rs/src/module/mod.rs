@@ -11,7 +11,7 @@ pub use global::Global;
 
 use crate::driver::{Handle, insist, text_in};
 use crate::image::{self, Architecture, Image, Signatures, Slot};
-use crate::memory::Allocation;
+use crate::memory::Shared;
 use crate::stream::dropped_after_callbacks;
 use crate::{Code, Compiled, ComputeCapability, Context, Embedded, Error, Result, driver_version};
 
@@ -40,7 +40,7 @@ struct Inner {
     /// C++ names, each with the symbol that stands for it.
     names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
-    globals: Mutex<HashMap<u64, Option<Arc<Allocation>>>>,
+    globals: Mutex<HashMap<u64, Option<Shared>>>,
 }
 
 impl Context {

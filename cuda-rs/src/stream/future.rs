@@ -149,7 +149,8 @@ impl<T: Pod + Send> Future for Download<T> {
 impl<T: Send> Drop for Download<T> {
     fn drop(&mut self) {
         // Freeing pinned memory waits for the whole device. A borrowed context may not last that long.
-        let is_ours = |staging: &HostBuffer<T>| !staging.region().allocation.context.is_borrowed();
+        let is_ours =
+            |staging: &HostBuffer<T>| !staging.region().allocation.context().is_borrowed();
         self.staging.take().filter(is_ours).into_iter().for_each(drop_elsewhere);
     }
 }

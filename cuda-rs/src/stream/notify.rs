@@ -47,7 +47,7 @@ macro_rules! dropped_after_callbacks {
 pub(crate) use dropped_after_callbacks;
 
 #[inline]
-pub(crate) fn put_off<T: Send + Sync + 'static>(shared: &std::sync::Arc<T>) {
+pub(crate) fn put_off(shared: &(impl Clone + Send + 'static)) {
     if in_callback() {
         keep(Box::new(shared.clone()));
     }

@@ -183,7 +183,7 @@ fn a_buffer_that_travels_does_not_wait_for_later_work() -> Result<()> {
     let rig = Rig::new()?;
     let (producer, consumer) = (&rig.stream, &rig.gpu.stream()?);
     let (mut item, mut seen) = (producer.zeros::<u32>(N)?, consumer.zeros(N)?);
-    rig.add(consumer, (&item, &item), &mut seen, LEN)?;
+    consumer.copy(&item, &mut seen)?;
     producer.fill(&mut item, 21)?;
     rig.while_held(producer, || {
         consumer.copy(&item, &mut seen)?;

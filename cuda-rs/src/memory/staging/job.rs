@@ -8,9 +8,6 @@ use super::Transfer;
 
 const PIECE: usize = 64 << 10;
 
-/// An upload this long turns the ring over so often that the device finds its lines in the shared cache.
-const CACHED_UPLOAD: usize = 128 << 20;
-
 #[derive(Debug)]
 pub(super) struct Job {
     transfer: Transfer,
@@ -74,15 +71,9 @@ impl Job {
             (self.ring.0 + (start % self.ring.1) as u64) as *mut u8,
         );
         let len = PIECE.min(bytes - start);
+        let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
-        unsafe {
-            let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
-            if !upward || bytes < CACHED_UPLOAD {
-                copy_past_cache(from, to, len)
-            } else {
-                to.copy_from_nonoverlapping(from, len)
-            }
-        }
+        unsafe { copy_past_cache(from, to, len) };
         self.copied[piece / self.pieces_in_chunk].fetch_add(1, Release);
         self.all_copied.fetch_add(1, Release);
         Progress::Copied
@@ -109,18 +100,30 @@ pub(super) fn pause() {
 /// As for `copy_nonoverlapping`.
 unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: the three ranges make up the caller's. The middle one is aligned, and fenced before any other access.
+    // SAFETY: the four ranges make up the caller's. The middle two are aligned, and fenced before any other access.
     unsafe {
         use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
 
+        const PAGE: usize = 4096;
         let start = to.align_offset(64).min(len);
-        let end = len - (len - start) % 64;
+        let end = len - (len - start) % (4 * PAGE);
         to.copy_from_nonoverlapping(from, start);
-        for at in (start..end).step_by(16) {
+        // Four pages at a time, as the prefetcher follows each page by itself.
+        for line in
+            (start..end).step_by(4 * PAGE).flat_map(|block| (block..block + PAGE).step_by(64))
+        {
+            for page in 0..4 {
+                for at in [0, 16, 32, 48].map(|offset| line + page * PAGE + offset) {
+                    _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+                }
+            }
+        }
+        let lines = len - (len - end) % 64;
+        for at in (end..lines).step_by(16) {
             _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
         }
         _mm_sfence();
-        to.add(end).copy_from_nonoverlapping(from.add(end), len - end);
+        to.add(lines).copy_from_nonoverlapping(from.add(lines), len - lines);
     }
     #[cfg(not(target_arch = "x86_64"))]
     // SAFETY: the caller vouches for both ranges.

@@ -19,8 +19,11 @@ use crate::{Context, Result};
 /// Below this, waking the threads costs what they save.
 pub(super) const SMALLEST: usize = 2 << 20;
 
-/// Over this many bytes, a ring saves about twice the time that pinning it takes.
+/// Over this many bytes, a ring saves more than the time that pinning it takes.
 const PAYS_AT: usize = 512 << 20;
+
+/// Where memory is far from a core, each thread moves only 3 GB/s.
+const MOST_THREADS: usize = 16;
 
 static CORES: Lazy<usize> =
     Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -52,7 +55,7 @@ impl Context {
     /// there are no other threads and no pinned memory, and the driver copies by itself. Each thread takes 4 MiB of pinned
     /// memory, and the most is 16.
     ///
-    /// By default there is one for each core, up to 8, and they start only once 512 MiB have been copied, which
+    /// By default there is one for each core, and they start only once 512 MiB have been copied, which
     /// pays for that. After this call, they start with the next large copy.
     ///
     /// ```
@@ -63,7 +66,7 @@ impl Context {
     pub fn set_copy_threads(&self, threads: usize) -> Result<()> {
         let _current = self.enter()?;
         let mut state = lock(&self.staging().state);
-        self.staging().threads.store(threads.clamp(1, 16), Relaxed);
+        self.staging().threads.store(threads.clamp(1, MOST_THREADS), Relaxed);
         *state = State { ring: None, wanted_for: usize::MAX };
         Ok(())
     }
@@ -78,7 +81,7 @@ impl Staging {
     /// current, and comes after all that conflicts.
     pub(super) unsafe fn copy(&self, queue: &Arc<Queue>, transfer: Transfer) -> Option<Result<()>> {
         let threads = match self.threads.load(Relaxed) {
-            0 => CORES.min(8),
+            0 => CORES.min(MOST_THREADS),
             asked => asked,
         };
         // SAFETY: the address is borrowed, and so not freed.
