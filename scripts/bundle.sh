@@ -24,8 +24,11 @@ bundle() {
             install -s "$program" "$dir/bin"
         fi
     done <<<"$built"
-    built=$(programs build -p cuda-rs --all-features --examples)
-    while read -r program; do install -sD -t "$dir/examples" "$program"; done <<<"$built"
+    built=$(programs build -p cuda-rs -p cuda-doctor --all-features --examples --bins)
+    while read -r program; do
+        if [[ $program == */examples/* ]]; then name=examples; else name=bin; fi
+        install -sD -t "$dir/$name" "$program"
+    done <<<"$built"
     "$root/bench/cargo" build --release --bins --examples --target-dir "$root/bench/target"
     program=$root/bench/target/release/examples/cublas
     [[ ! -e $program ]] || install -s "$program" "$dir/examples"

@@ -23,7 +23,12 @@ pub struct Embedded(&'static [u8]);
 #[macro_export]
 macro_rules! include_kernels {
     ($name:literal) => {{
-        const STORED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".kernels"));
+        const STORED: &[u8] = ::core::include_bytes!(::core::concat!(
+            ::core::env!("OUT_DIR"),
+            "/",
+            $name,
+            ".kernels"
+        ));
         // SAFETY: `Program::embed` wrote the file.
         unsafe { $crate::Embedded::__from_build_script(STORED) }
     }};

@@ -156,15 +156,20 @@ impl Allocation {
     /// Whether a use on this stream needs no wait, lock or check.
     #[inline(always)]
     pub(super) fn is_settled_on(&self, queue: &Queue, access: Access) -> bool {
-        self.usage.is_ready_for(queue, access)
+        // In this order: a graph that is gone by the first check has left its marks for the second.
+        !self.gate.has_captures()
+            && self.usage.is_ready_for(queue, access)
             && !self.is_on_host
-            && !self.gate.has_captures()
             && *self.context == queue.context
     }
 
     #[inline]
     pub(crate) fn is_hosts_own(&self) -> bool {
         self.is_on_host && !matches!(self.kind, Kind::Managed { .. })
+    }
+
+    pub(super) fn is_pageable(&self) -> bool {
+        matches!(self.kind, Kind::Held(Place::Pageable, _))
     }
 
     pub(super) fn is_device_buffer(&self) -> bool {

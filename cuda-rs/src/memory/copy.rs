@@ -36,7 +36,7 @@ pub struct End<'a> {
 impl Stream {
     /// Copies all of `from` to `to`, which has the same length.
     ///
-    /// Between buffers this only queues the copy. If either side is a slice, array or `Vec`, it
+    /// Between buffers this only queues the copy, though it may wait if both are on the host or one is pageable. If either side is a slice, array or `Vec`, it
     /// returns when the copy has ended. Two device buffers may be on any devices, with peer access or without.
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
     #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeer", "cuMemcpyPeerAsync"))]
@@ -149,17 +149,21 @@ impl Stream {
             from.region.and_then(|region| region.used(Access::Read)),
             to.region.and_then(|region| region.used(Access::Write)),
         ];
-        if from.region.is_some() && to.region.is_some() {
-            return self.0.submit(kind, &uses, copy);
-        }
-        let queued = if kind == Work::Plain && self.0.is_of_partition() {
-            // The driver would wait for the earlier work in the partition's turn.
+        let has_slice = from.region.is_none() || to.region.is_none();
+        // The driver may read pageable memory before the stream's earlier work has written it. With a slice, it
+        // would wait for that work in a partition's turn.
+        let waits_first = from.region.is_some_and(|from| from.allocation.is_pageable())
+            || (has_slice && self.0.is_of_partition());
+        let queued = if kind == Work::Plain && waits_first {
             self.0.submit(Work::Compound, &uses, |_| {
                 self.synchronize().and_then(|()| self.0.call(true, copy))
             })
         } else {
             self.0.submit(kind, &uses, copy)
         };
+        if !has_slice {
+            return queued;
+        }
         // The slice may be pinned, or managed, so the driver may not have done with it yet.
         let ended = self.synchronize();
         if ended.as_ref().is_err_and(|error| !error.is_fault()) {

@@ -61,7 +61,8 @@ impl Device {
 
 impl Stream {
     /// Copies a rectangle or box of elements from the start of one side to the start of the other. Take
-    /// slices to start elsewhere. It waits when [`copy`](Self::copy) does.
+    /// slices to start elsewhere. It waits when [`copy`](Self::copy) does. The stream must reach both sides,
+    /// and the driver refuses a pitch of 2 GiB or more.
     ///
     /// ```
     /// use cuda_rs::Pitch;

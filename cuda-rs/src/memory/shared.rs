@@ -58,7 +58,8 @@ impl Context {
         Ok((unsafe { DeviceBuffer::of(allocation, len) }, SharedHandle(handle)))
     }
 
-    /// Opens another process's buffer. Dropping the result waits for its work.
+    /// Opens another process's buffer. Dropping the result waits for its work. Of each device here, only
+    /// one context can open those of one device there.
     ///
     /// # Safety
     ///

@@ -50,7 +50,10 @@ impl Event {
         self.synchronize()?;
         let _current = self.context().enter()?;
         // SAFETY: both events are alive.
-        let milliseconds = unsafe { get!(cuEventElapsedTime(_, start.0.raw.0, self.0.raw.0)) }?;
+        let milliseconds = self
+            .0
+            .queue
+            .call(false, |_| unsafe { get!(cuEventElapsedTime(_, start.0.raw.0, self.0.raw.0)) })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

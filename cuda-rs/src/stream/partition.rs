@@ -23,7 +23,8 @@ pub struct Partition(Arc<Inner>);
 
 #[derive(Debug)]
 struct Inner {
-    /// The driver does not lock a green context, so all calls on it or its streams take turns.
+    /// The driver does not lock a green context, so all calls on it or its streams take turns. Another stream's wait for
+    /// one of its events takes none: that is a call on the other stream, which a test holds under load.
     green: ManuallyDrop<Mutex<Green>>,
     multiprocessors: u32,
     context: Context,

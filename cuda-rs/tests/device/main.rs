@@ -9,6 +9,7 @@ mod devices;
 mod dlpack;
 mod futures;
 mod graphs;
+mod hostile;
 mod interop;
 mod launch;
 mod layout;

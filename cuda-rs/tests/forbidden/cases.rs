@@ -163,6 +163,11 @@ fn what_others_share_is_unsafe(g: Given) {
     g.stream.adopt_memory::<u8, _>(1, 1, ());
 }
 
+fn bytes_cannot_pass_for_embedded_kernels() {
+    #[cfg(forbidden)] // E0133
+    Embedded::__from_build_script(b"forged");
+}
+
 struct Impostor;
 
 #[cfg(forbidden)] // E0277

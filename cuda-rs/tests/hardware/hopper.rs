@@ -124,3 +124,28 @@ fn partitions_keep_to_their_own_multiprocessors_and_share_buffers() -> Result<()
     assert_fails!(rig.gpu.partition(2, all), InvalidArgument, "do not make 2");
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn threads_hand_buffers_between_partitions_and_ordinary_streams() -> Result<()> {
+    let rig = Rig::new()?;
+    let parts = rig.gpu.partition(2, 16)?;
+    let (streams, ones) = (
+        [parts[0].stream()?, parts[1].stream()?, rig.gpu.stream()?],
+        rig.stream.upload(&[1u32; 64])?,
+    );
+    let count = |first: usize| -> Result<()> {
+        let (mut count, mut next) = (rig.stream.zeros(64)?, rig.stream.zeros(64)?);
+        for round in first..first + 1000 {
+            rig.add(&streams[round % 3], (&count, &ones), &mut next, 64)?;
+            std::mem::swap(&mut count, &mut next);
+        }
+        streams[first % 3].download(&count).map(|count| assert_eq!(count, [1000; 64]))
+    };
+    std::thread::scope(|scope| {
+        [0, 1, 2, 3]
+            .map(|first| scope.spawn(move || count(first)))
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap())
+    })
+}

@@ -154,3 +154,15 @@ fn what_the_pool_keeps_is_given_back_when_memory_runs_short() {
         Ok(())
     });
 }
+
+#[test]
+fn pageable_memory_is_uploaded_only_after_the_kernel_that_writes_it() {
+    alone(&[("CUDA_SIM_DEVICES", "h100:pageable_memory_access=1")], || -> Result<()> {
+        let rig = Rig::new()?;
+        let (input, mut pageable) =
+            (rig.stream.upload(&[21u32; 8])?, rig.gpu.pageable(vec![0; 8])?);
+        rig.add(&rig.stream, (&input, &input), &mut pageable, 8)?;
+        assert_eq!(rig.stream.download(&rig.stream.upload(&pageable)?)?, [42; 8]);
+        Ok(())
+    });
+}

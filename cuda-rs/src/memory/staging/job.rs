@@ -72,8 +72,18 @@ impl Job {
         );
         let len = PIECE.min(bytes - start);
         let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
+        // The device reads fastest from the shared cache, but writing there is slower, and the lines must have left the
+        // core's own. So that is for when the threads are a whole ring ahead.
+        let is_ahead =
+            upward && self.open.load(Relaxed).saturating_sub(piece) <= 2 * self.pieces_in_chunk;
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
-        unsafe { copy_past_cache(from, to, len) };
+        unsafe {
+            if is_ahead {
+                to.copy_from_nonoverlapping(from, len)
+            } else {
+                copy_past_cache(from, to, len)
+            }
+        }
         self.copied[piece / self.pieces_in_chunk].fetch_add(1, Release);
         self.all_copied.fetch_add(1, Release);
         Progress::Copied

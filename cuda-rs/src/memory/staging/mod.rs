@@ -5,8 +5,6 @@ mod crew;
 mod job;
 mod ring;
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, TryLockError};
 
 use once_cell::sync::Lazy;
@@ -30,13 +28,13 @@ static CORES: Lazy<usize> =
 
 #[derive(Debug, Default)]
 pub(crate) struct Staging {
-    /// What the user has asked for, or 0.
-    threads: AtomicUsize,
     state: Mutex<State>,
 }
 
 #[derive(Debug, Default)]
 struct State {
+    /// What the user has asked for.
+    threads: Option<usize>,
     ring: Option<Ring>,
     /// The bytes that a ring would have carried, since there was none.
     wanted_for: usize,
@@ -56,7 +54,8 @@ impl Context {
     /// memory, and the most is 16.
     ///
     /// By default there is one for each core, and they start only once 512 MiB have been copied, which
-    /// pays for that. After this call, they start with the next large copy.
+    /// pays for that. After this call, they start with the next large copy. If
+    /// some have started, it waits for the context's work.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -65,9 +64,11 @@ impl Context {
     /// ```
     pub fn set_copy_threads(&self, threads: usize) -> Result<()> {
         let _current = self.enter()?;
-        let mut state = lock(&self.staging().state);
-        self.staging().threads.store(threads.clamp(1, MOST_THREADS), Relaxed);
-        *state = State { ring: None, wanted_for: usize::MAX };
+        *lock(&self.staging().state) = State {
+            threads: Some(threads.clamp(1, MOST_THREADS)),
+            ring: None,
+            wanted_for: usize::MAX,
+        };
         Ok(())
     }
 }
@@ -80,14 +81,10 @@ impl Staging {
     /// Both ends have the bytes, and are borrowed as a copy needs them. The queue is of this context, which is
     /// current, and comes after all that conflicts.
     pub(super) unsafe fn copy(&self, queue: &Arc<Queue>, transfer: Transfer) -> Option<Result<()>> {
-        let threads = match self.threads.load(Relaxed) {
-            0 => CORES.min(MOST_THREADS),
-            asked => asked,
-        };
         // SAFETY: the address is borrowed, and so not freed.
         let known = || unsafe { queue.context.pointer_info_at(transfer.host) };
         // Memory that the driver knows is pinned or managed, and needs no help.
-        if !transfer.gains_from(threads) || !matches!(known(), Ok(None)) {
+        if !matches!(known(), Ok(None)) {
             return None;
         }
         let mut state = match self.state.try_lock() {
@@ -95,12 +92,16 @@ impl Staging {
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return None,
         };
+        let threads = state.threads.unwrap_or_else(|| CORES.min(MOST_THREADS));
+        if !transfer.gains_from(threads) {
+            return None;
+        }
         if state.ring.is_none() {
             state.wanted_for = state.wanted_for.saturating_add(transfer.bytes);
             if state.wanted_for < PAYS_AT {
                 return None;
             }
-            *state = State { ring: Ring::new(threads), wanted_for: 0 };
+            (state.ring, state.wanted_for) = (Ring::new(threads), 0);
         }
         // SAFETY: the caller vouches for the ends.
         let result = unsafe { state.ring.as_mut()?.carry(queue, transfer) };
