@@ -23,6 +23,10 @@ static __device__ double block_sum(double value, __mbarrier_t *barrier) {
     return warp_sum(threadIdx.x < blockDim.x / 32 ? of_warp[threadIdx.x] : 0);
 }
 
+static __device__ double dot(float4 x, float4 y) {
+    return (double(x.x * y.x) + double(x.y * y.y)) + (double(x.z * y.z) + double(x.w * y.w));
+}
+
 static __device__ float4 scaled(float4 v, double by) {
     return make_float4(v.x * by, v.y * by, v.z * by, v.w * by);
 }
@@ -41,11 +45,15 @@ extern "C" __global__ void normVecByDotProductAWBarrier(float *a, float *b, doub
     const int quads = n / 4, single = 4 * quads + me;
 
     double sum = me < n % 4 ? a[single] * b[single] : 0;
-    int i = me;
-    for (; i < quads; i += threads) {
-        const float4 x = a4[i], y = b4[i];
-        sum += (double(x.x * y.x) + double(x.y * y.y)) + (double(x.z * y.z) + double(x.w * y.w));
-    }
+    // What a thread reads first will have left the cache by the second pass, so it stays in registers.
+    constexpr int KEPT = 8;
+    float4 kept_a[KEPT] = {}, kept_b[KEPT] = {};
+    for (int k = 0, i = me; k < KEPT; k++, i += threads)
+        if (i < quads) kept_a[k] = a4[i], kept_b[k] = b4[i];
+    for (int k = 0; k < KEPT; k++) sum += dot(kept_a[k], kept_b[k]);
+    const int rest = me + KEPT * threads;
+    int i = rest;
+    for (; i < quads; i += threads) sum += dot(a4[i], b4[i]);
     sum = block_sum(sum, &barrier);
     if (threadIdx.x == 0) of_block[blockIdx.x] = sum;
     grid.sync();
@@ -58,13 +66,15 @@ extern "C" __global__ void normVecByDotProductAWBarrier(float *a, float *b, doub
     }
     grid.sync();
 
-    // Backwards, since what was read last is still in the cache.
+    // Backwards, since what was read last is still in the cache, and telling that what it can drop.
     const double factor = of_block[0];
-    while ((i -= threads) >= 0) {
-        const float4 x = a4[i], y = b4[i];
-        a4[i] = scaled(x, factor);
-        b4[i] = scaled(y, factor);
+    while ((i -= threads) >= rest) {
+        const float4 x = __ldcs(a4 + i), y = __ldcs(b4 + i);
+        __stcs(a4 + i, scaled(x, factor));
+        __stcs(b4 + i, scaled(y, factor));
     }
+    for (int k = 0, i = me; k < KEPT; k++, i += threads)
+        if (i < quads) a4[i] = scaled(kept_a[k], factor), b4[i] = scaled(kept_b[k], factor);
     if (me < n % 4) {
         a[single] *= factor;
         b[single] *= factor;

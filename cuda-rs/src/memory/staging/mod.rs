@@ -81,26 +81,26 @@ impl Staging {
     /// Both ends have the bytes, and are borrowed as a copy needs them. The queue is of this context, which is
     /// current, and comes after all that conflicts.
     pub(super) unsafe fn copy(&self, queue: &Arc<Queue>, transfer: Transfer) -> Option<Result<()>> {
-        // SAFETY: the address is borrowed, and so not freed.
-        let known = || unsafe { queue.context.pointer_info_at(transfer.host) };
-        // Memory that the driver knows is pinned or managed, and needs no help.
-        if !matches!(known(), Ok(None)) {
-            return None;
-        }
         let mut state = match self.state.try_lock() {
             Ok(state) => state,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return None,
         };
-        let threads = state.threads.unwrap_or_else(|| CORES.min(MOST_THREADS));
-        if !transfer.gains_from(threads) {
-            return None;
-        }
         if state.ring.is_none() {
             state.wanted_for = state.wanted_for.saturating_add(transfer.bytes);
+            // Before all else, as even counting the cores would show in a first copy.
             if state.wanted_for < PAYS_AT {
                 return None;
             }
+        }
+        let threads = state.threads.unwrap_or_else(|| CORES.min(MOST_THREADS));
+        // SAFETY: the address is borrowed, and so not freed.
+        let known = || unsafe { queue.context.pointer_info_at(transfer.host) };
+        // Memory that the driver knows is pinned or managed, and needs no help.
+        if !transfer.gains_from(threads) || !matches!(known(), Ok(None)) {
+            return None;
+        }
+        if state.ring.is_none() {
             (state.ring, state.wanted_for) = (Ring::new(threads), 0);
         }
         // SAFETY: the caller vouches for the ends.
