@@ -73,9 +73,9 @@ impl Job {
         let len = PIECE.min(bytes - start);
         let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
         // The device reads fastest from the shared cache, but writing there is slower, and the lines must have left the
-        // core's own. So that is for when the threads are a whole ring ahead.
+        // core's own. So that is for when the threads are half a ring ahead.
         let is_ahead =
-            upward && self.open.load(Relaxed).saturating_sub(piece) <= 2 * self.pieces_in_chunk;
+            upward && self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
         unsafe {
             if is_ahead {

@@ -35,9 +35,11 @@ impl Ring {
         let Transfer { device, bytes, upward, .. } = transfer;
         // Short chunks fill the pipeline sooner, and long ones keep the link busier.
         let chunk = (bytes / 32).next_power_of_two().clamp(512 << 10, 2 << 20);
-        let (chunks, slots) = (bytes.div_ceil(chunk), self.bytes / chunk);
+        // More than this of an upload would not stay in the shared cache.
+        let used = if upward { self.bytes.min(32 << 20) } else { self.bytes };
+        let (chunks, slots) = (bytes.div_ceil(chunk), used / chunk);
         // SAFETY: the caller vouches for the slice, and the loop opens only chunks that the device is not using.
-        let job = unsafe { Job::new(transfer, (self.address, self.bytes), chunk) };
+        let job = unsafe { Job::new(transfer, (self.address, used), chunk) };
         if upward {
             job.open(slots);
         }
