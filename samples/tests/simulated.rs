@@ -89,9 +89,9 @@ fn each_reports_a_failing_call_in_its_originals_words() {
         ("h100", "CUDA_SIM_FAIL=cuLaunchKernel:1:77 uvmlite", 77, "yyy.\n", "CUDA API Error 0077: \"Unknown\""),
         ("m60:cc=5.0", "CUDA_SIM_DRIVER_VERSION=10.2 uvmlite", 1, "loaded\n", "toolkit"),
         ("h100", "CUDA_HOME=/nowhere uvmlite", 1, "loaded\n", "nvvmCreateProgram: Failed\n"),
-        ("h100", "CUDA_SIM_FAIL=cuMemAllocAsync:2:2 vector_add add.ptx", 1, "cubin.\n\n", " — out of memory\n"),
+        ("h100", "CUDA_SIM_FAIL=cuMemPoolCreate:1:2 vector_add add.ptx", 1, "cubin.\n\n", " — out of memory\n"),
         ("h100", "CUDA_SIM_FAIL=cuDeviceGetName:1:999 deviceSelect", 1, "", "error = 0999 \"unknown error\""),
-        ("h100:memory=50M", "simpleAWBarrier", 1, "9.0\n\n", " code=2(cudaErrorMemoryAllocation) \"cuMemAllocAsync\" \n"),
+        ("h100:memory=50M", "simpleAWBarrier", 1, "9.0\n\n", " code=2(cudaErrorMemoryAllocation) \"cuMemAllocFromPoolAsync\" \n"),
         ("h100", "CUDA_SIM_FAIL=cuLaunchKernel:1:719 systemWideAtomics", 1, "memory\n", " code=719(cudaErrorLaunchFailure) "),
     ]);
 }
