@@ -80,9 +80,10 @@ impl Drop for Green {
     }
 }
 
+/// There is never one. The private field hides that, or its users would get warnings of dead code.
 #[cfg(not(cuda_12_5))]
 #[derive(Debug)]
-pub(crate) enum Green {}
+pub(crate) struct Green(std::convert::Infallible);
 
 #[cfg(not(cuda_12_5))]
 impl Green {
@@ -91,14 +92,14 @@ impl Green {
     }
 
     pub fn multiprocessors(&self) -> u32 {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn as_context(&mut self) -> Result<CUcontext> {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn create_stream(&mut self, _: i32) -> Result<Handle<CUstream_st>> {
-        match *self {}
+        match self.0 {}
     }
 }
