@@ -33,7 +33,7 @@ fn uvmlite_reports_each_fault_of_its_ir() {
         (IR.replace("add i32", "sum i32"), 1, "nvvmCompileProgram: Failed\n"),
         (String::new(), 1, "it is empty"),
         (IR.replace("@xxx =", "\0@xxx ="), 1, "there is a NUL at byte"),
-        (IR.replace("!nvvmir.version", "!other"), 1, "must state its version"),
+        (IR.replace("i32 2, i32 0", "i32 3, i32 0"), 1, "must state its version"),
         (IR.replace("target datalayout", "; layout"), 1, "must state its data layout"),
         (IR.replace("i32* %target", "ptr %target"), 1, "Opaque pointers need"),
         (IR.replace("i32 %old, 20", "i32 %new.yyy, 20"), 1, "used before its definition"),
@@ -54,6 +54,12 @@ fn uvmlite_reports_each_fault_of_its_ir() {
         desk.write("uvmlite64.ll", ir);
         desk.expect("uvmlite", status, "", error);
     }
+    // CUDA 11 takes IR with no version.
+    desk.write("uvmlite64.ll", IR.replace("!nvvmir.version", "!other"));
+    match samples::vector_ptx(false).contains("release 11.") {
+        true => desk.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", ""),
+        false => desk.expect("uvmlite", 1, "", "must state its version"),
+    };
     std::fs::remove_file(desk.path().join("uvmlite64.ll")).unwrap();
     std::os::unix::fs::symlink("/dev/zero", desk.path().join("uvmlite64.ll")).unwrap();
     desk.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");

@@ -5,6 +5,8 @@ mod cache;
 mod embed;
 mod includes;
 #[cfg(feature = "nvvm")]
+mod ir_version;
+#[cfg(feature = "nvvm")]
 mod layout;
 mod pipeline;
 mod source;
@@ -20,7 +22,8 @@ use crate::{Compiled, Context, Module, Result};
 /// Sources to compile into one module, with the options that they share. A [`Source`] alone can
 /// stand for one.
 ///
-/// ```
+#[cfg_attr(linker, doc = "```")]
+#[cfg_attr(not(linker), doc = "```ignore (linking needs nvJitLink)")]
 /// use cuda_rs::{ComputeCapability, Program, Source};
 ///
 /// let kernel = r#"extern __device__ float half(float);
@@ -58,7 +61,7 @@ impl Program {
     }
 
     /// Adds a source in any language. Each can call the others' functions, and C++ and IR are
-    /// optimised across those calls.
+    /// optimised across those calls. That needs CUDA 12, unless all the sources are IR.
     #[doc(alias = "nvJitLinkAddData")]
     pub fn link(mut self, source: Source) -> Self {
         self.sources.push(source);
@@ -91,6 +94,7 @@ impl Program {
     }
 
     /// Compiles for the likes of `sm_90a`: with instructions that only this very architecture has.
+    /// That needs CUDA 12.
     pub fn architecture_specific(mut self) -> Self {
         self.options.architecture_specific = true;
         self

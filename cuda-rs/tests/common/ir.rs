@@ -39,6 +39,15 @@ pub fn module(body: &str) -> Source {
     Source::nvvm_ir([HEAD, body].concat())
 }
 
+/// The result of what takes nvJitLink. Without that there is none, and the error must say so.
+pub fn linked<T>(result: Result<T>) -> Result<Option<T>> {
+    if cfg!(linker) {
+        return result.map(Some);
+    }
+    crate::assert_fails!(result, NoCompiler, "nvJitLink", "before CUDA 12.0");
+    Ok(None)
+}
+
 /// Asserts that a module's `wave` gives twice the sine.
 pub fn check_wave(module: &Module) -> Result<()> {
     assert_eq!(

@@ -3,8 +3,8 @@ use std::time::Instant;
 use cuda_rs::*;
 use cuda_toolkit::{Part, Toolkit};
 
-use crate::AMPERE;
 use crate::common::ir;
+use crate::{AMPERE, toolkit_version};
 
 #[test]
 fn an_error_carries_the_log_and_the_sources_name() {
@@ -23,9 +23,7 @@ fn an_error_carries_the_log_and_the_sources_name() {
 #[test]
 fn faulty_ir_gets_a_hint_and_the_process_survives() {
     // CUDA 11 has an older IR, and takes it with no version too.
-    let is_old = Toolkit::find().unwrap().version().major < 12;
-    let head =
-        if is_old { ir::HEAD.replace("i32 2, i32 0", "i32 1, i32 5") } else { ir::HEAD.into() };
+    let (is_old, head) = (toolkit_version().major < 12, ir::HEAD);
     let without = |word: &str| {
         Vec::from_iter(head.split('\n').filter(|line| !line.contains(word))).join("\n")
     };
@@ -33,10 +31,18 @@ fn faulty_ir_gets_a_hint_and_the_process_survives() {
     for target in [AMPERE, ComputeCapability::new(10, 0)] {
         let compile =
             |head: &str, body: &str| Source::nvvm_ir([head, body].concat()).compile(target);
-        match compile(&without("!9"), ir::TWICE_IR) {
-            Ok(_) if is_old => {}
-            other => assert_fails!(other, Compile, "must state its version"),
+        let of_version = |version: &str| head.replace("i32 2, i32 0", version);
+        for old_head in [without("!9"), of_version("i32 1, i32 5")] {
+            match compile(&old_head, ir::TWICE_IR) {
+                compiled if is_old => drop(compiled.unwrap()),
+                refused => assert_fails!(refused, Compile, "must state its version"),
+            }
         }
+        assert_fails!(
+            compile(&of_version("i32 3, i32 0"), ir::TWICE_IR),
+            Compile,
+            "must state its version"
+        );
         assert_fails!(
             compile(&without("datalayout"), ir::TWICE_IR),
             Compile,
@@ -47,7 +53,7 @@ fn faulty_ir_gets_a_hint_and_the_process_survives() {
             InvalidImage,
             "\"i64:64:46\""
         );
-        assert_fails!(compile(&head, early), Compile, "dominate", "used before its definition");
+        assert_fails!(compile(head, early), Compile, "dominate", "used before its definition");
     }
     let opaque = ir::module("define void @f(ptr %p) {\n store i32 1, ptr %p\n ret void\n}");
     assert_fails!(opaque.compile(AMPERE), Compile, "expected type", "Opaque pointers need 10.0");
@@ -67,9 +73,16 @@ fn a_function_that_nothing_defines_is_named() {
         r#"extern "C" __device__ int gone(); __global__ void k(int *x) { printf("%d", *x = gone()); }"#,
     );
     assert_fails!(cpp.clone().compile(AMPERE), Undefined, "nothing defines gone.");
-    for other in [Source::cuda(ir::TWICE_CPP), Source::ptx(ir::TWICE_PTX)] {
-        let error = Program::new(cpp.clone()).link(other).compile(AMPERE).unwrap_err();
-        assert!(error.to_string().contains("gone"), "{error}");
+    // The linker of 12.0 prints the name, and does not log it.
+    let in_linker =
+        if toolkit_version() == Version::new(12, 0) { "standard error" } else { "gone" };
+    for (other, words) in
+        [(Source::cuda(ir::TWICE_CPP), "gone"), (Source::ptx(ir::TWICE_PTX), in_linker)]
+    {
+        match ir::linked(Program::new(cpp.clone()).link(other).compile(AMPERE)) {
+            Ok(made) => assert_eq!(made, None),
+            Err(error) => assert!(error.to_string().contains(words), "{error}"),
+        }
     }
     let error = cpp.compile(Target::from(AMPERE).cubin()).unwrap_err();
     assert!(error.to_string().contains("gone"), "{error}");

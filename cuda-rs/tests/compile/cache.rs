@@ -72,12 +72,13 @@ fn whatever_can_change_the_result_changes_the_key() -> Result<()> {
         desk.program(constant(1).raw_option("-G")),
         desk.program(constant(1).standard(14)),
         desk.program(constant(1)).fast_math(),
-        desk.program(constant(1)).link(Source::cuda("__device__ int other;")),
     ];
     programs.iter().try_for_each(|program| program.compile(AMPERE).map(drop))?;
     programs[0].compile(ComputeCapability::new(8, 6))?;
     programs[0].compile(Target::from(AMPERE).cubin())?;
-    assert_eq!(desk.entries().len(), 10);
+    let two = desk.program(constant(1)).link(Source::cuda("__device__ int other;"));
+    let is_linked = crate::common::ir::linked(two.compile(AMPERE))?.is_some();
+    assert_eq!(desk.entries().len(), 9 + usize::from(is_linked));
     Ok(())
 }
 

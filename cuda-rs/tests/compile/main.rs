@@ -8,4 +8,8 @@ mod bad_input;
 mod cache;
 mod sources;
 
+fn toolkit_version() -> cuda_rs::Version {
+    cuda_toolkit::Toolkit::find().unwrap().version()
+}
+
 const AMPERE: cuda_rs::ComputeCapability = cuda_rs::ComputeCapability::new(8, 0);

@@ -1,7 +1,7 @@
 use cuda_rs::*;
 
-use crate::AMPERE;
 use crate::common::ir;
+use crate::{AMPERE, toolkit_version};
 
 fn ptx(program: impl Into<Program>) -> Result<String> {
     Ok(program.into().compile(AMPERE)?.ptx().unwrap().into())
@@ -35,11 +35,12 @@ fn every_language_compiles_alike_however_it_was_saved() -> Result<()> {
     {
         let compile = |bytes: &[u8]| {
             std::fs::write(folder.join(name), bytes).unwrap();
-            let target =
-                if name.ends_with("ptx") { Target::from(AMPERE).cubin() } else { AMPERE.into() };
-            Source::file(folder.join(name))?
-                .compile(target)
-                .map(|compiled| compiled.image().to_vec())
+            let source = Source::file(folder.join(name))?;
+            let compiled = match name.ends_with("ptx") {
+                true => ir::linked(source.compile(Target::from(AMPERE).cubin()))?,
+                false => Some(source.compile(AMPERE)?),
+            };
+            Ok::<_, Error>(compiled.map(|compiled| compiled.image().to_vec()))
         };
         let clean = compile(text.as_bytes())?;
         as_saved(text, comment)
@@ -75,8 +76,14 @@ fn each_typed_option_has_its_effect() -> Result<()> {
     assert!(!ptx(program().unfused())?.contains("fma."));
     assert!(ptx(program().line_info())?.contains(".loc"));
     assert!(ptx(source.clone().raw_option("--prec-div=false"))?.contains("div.full"));
-    let hopper = program().architecture_specific().compile(ComputeCapability::new(9, 0))?;
-    assert!(hopper.ptx().unwrap().contains(".target sm_90a"));
+    for source in [source.clone(), ir::module(ir::TWICE_IR)] {
+        let hopper =
+            Program::new(source).architecture_specific().compile(ComputeCapability::new(9, 0));
+        match toolkit_version().major {
+            11 => assert_fails!(hopper, Outdated, "specific code needs a toolkit for CUDA 12.0"),
+            _ => assert!(hopper?.ptx().unwrap().contains(".target sm_90a")),
+        }
+    }
     assert!(program().max_registers(24).compile(AMPERE)?.image().starts_with(b"\x7fELF"));
 
     let year = Source::cuda("__device__ long year = __cplusplus;");
@@ -103,20 +110,42 @@ fn warnings_come_with_success() -> Result<()> {
 #[test]
 fn ir_links_with_libdevice_and_with_any_language() -> Result<()> {
     let with = |other: Source| Program::new(ir::module(ir::KERNEL)).link(other).compile(AMPERE);
-    for other in [ir::module(ir::TWICE_IR), Source::cuda(ir::TWICE_CPP)] {
-        let made = with(other)?.ptx().unwrap().to_owned();
+    let with_cpp = ir::linked(with(Source::cuda(ir::TWICE_CPP)))?;
+    for compiled in with_cpp.into_iter().chain([with(ir::module(ir::TWICE_IR))?]) {
+        let made = compiled.ptx().unwrap();
         assert!(
             made.contains(".entry wave") && made.contains("idle = 7") && !made.contains(".extern"),
             "{made}"
         );
     }
-    assert_eq!(architectures(with(Source::ptx(ir::TWICE_PTX))?.image())?[0].to_string(), "sm_80");
+    if let Some(with_ptx) = ir::linked(with(Source::ptx(ir::TWICE_PTX)))? {
+        assert_eq!(architectures(with_ptx.image())?[0].to_string(), "sm_80");
+    }
 
     let relocatable = Source::cuda(ir::TWICE_CPP)
         .raw_option("-rdc=true")
         .compile(Target::from(AMPERE).cubin())?;
     // SAFETY: NVRTC has just made it.
-    assert!(with(unsafe { Source::object(relocatable.image()) })?.ptx().is_none());
+    let object = unsafe { Source::object(relocatable.image()) };
+    assert!(ir::linked(with(object))?.is_none_or(|compiled| compiled.ptx().is_none()));
+    Ok(())
+}
+
+#[test]
+fn libdevices_copysign_compiles_and_hides_no_fault() -> Result<()> {
+    let calls = |name: &str, other: &str| {
+        format!(
+            "declare float @{other}(float, float)
+            define float @{name}(float %x, float %y) {{
+              %z = call float @{other}(float %x, float %y)
+              ret float %z
+            }}\n"
+        )
+    };
+    let sound = calls("f", "__nv_copysignf");
+    assert!(ptx(ir::module(&sound))?.contains(".visible .func"));
+    let faulty = sound + &calls("g", "llvm.pow.f32");
+    assert_fails!(ptx(ir::module(&faulty)), Compile, "nvvmVerifyProgram", "llvm.pow.f32");
     Ok(())
 }
 
@@ -131,7 +160,7 @@ fn bitcode_is_taken_as_text_is() -> Result<()> {
 
 #[test]
 fn the_target_follows_the_gpu_the_compiler_and_the_driver() -> Result<()> {
-    let version = cuda_toolkit::Toolkit::find().unwrap().version();
+    let version = toolkit_version();
     for source in [Source::cuda(ir::TWICE_CPP), ir::module(ir::TWICE_IR)] {
         let made = |target: Target| {
             Ok::<_, Error>(architectures(source.clone().compile(target)?.image())?[0])
@@ -151,9 +180,8 @@ fn the_target_follows_the_gpu_the_compiler_and_the_driver() -> Result<()> {
     let for_driver =
         |ptx: &str| Source::ptx(ptx).compile(Target::from(AMPERE).driver(Version::new(11, 0)));
     assert_eq!(architectures(for_driver(ir::TWICE_PTX)?.image())?[0].to_string(), "compute_75");
-    assert_eq!(
-        architectures(for_driver(&ir::TWICE_PTX.replace("7.0", "7.1"))?.image())?[0].to_string(),
-        "sm_80"
-    );
+    if let Some(later) = ir::linked(for_driver(&ir::TWICE_PTX.replace("7.0", "7.1")))? {
+        assert_eq!(architectures(later.image())?[0].to_string(), "sm_80");
+    }
     Ok(())
 }

@@ -34,10 +34,9 @@ fn a_template_is_found_by_its_cpp_name() -> Result<()> {
 #[test]
 fn ir_calls_libdevice_and_other_ir_or_cpp() -> Result<()> {
     let gpu = Device::get(0)?.context()?;
-    for other in [ir::module(ir::TWICE_IR), Source::cuda(ir::TWICE_CPP)] {
-        ir::check_wave(&gpu.compile(Program::new(ir::module(ir::KERNEL)).link(other))?)?;
-    }
-    Ok(())
+    let with = |other| gpu.compile(Program::new(ir::module(ir::KERNEL)).link(other));
+    ir::check_wave(&with(ir::module(ir::TWICE_IR))?)?;
+    ir::linked(with(Source::cuda(ir::TWICE_CPP)))?.iter().try_for_each(ir::check_wave)
 }
 
 #[test]

@@ -48,8 +48,9 @@ stand_in! { nvvm, "libNVVM", "cuda-rs was built without its feature `nvvm`":
 
 #[cfg(not(linker))]
 stand_in! { nvjitlink, "nvJitLink",
-    "cuda-rs was built without its feature `nvjitlink`, or with a toolkit that lacks it. It is \
-     needed to link, and for a driver that is older than the toolkit":
+    "cuda-rs was built without its feature `nvjitlink`, or with a toolkit that lacks it, as those \
+     before CUDA 12.0 do. It is needed to link, and to make a cubin of IR or PTX, which a driver \
+     that is older than the toolkit must be given":
     fn link(&mut super::Job, &[(String, Vec<u8>)], super::Output) -> Vec<u8>;
 }
 
@@ -77,6 +78,14 @@ impl Job<'_> {
     fn arch(&self) -> String {
         let ComputeCapability { major, minor } = self.architecture;
         format!("{major}{minor}{}", if self.options.architecture_specific { "a" } else { "" })
+    }
+
+    /// The compilers of CUDA 11 would only call the architecture invalid.
+    fn suit_cuda_11(&self) -> Result<()> {
+        match self.options.architecture_specific {
+            true => Err(Error::outdated("architecture-specific code", "a toolkit", 12, 0)),
+            false => Ok(()),
+        }
     }
 
     /// The options on accuracy, as libNVVM and nvJitLink spell them.

@@ -5,6 +5,9 @@ use crate::driver::c_string;
 use crate::image::Format;
 use crate::{Error, Result};
 
+const ON_STDERR: &str =
+    "This release of nvJitLink writes the cause, such as an undefined symbol, to standard error.";
+
 struct Linker(nvJitLinkHandle);
 
 /// Links named pieces of PTX, cubins, fatbins and LTO-IR. Only LTO-IR alone can give PTX.
@@ -75,7 +78,9 @@ impl Linker {
             NVJITLINK_ERROR_INTERNAL => "NVJITLINK_ERROR_INTERNAL".into(),
             other => format!("nvJitLinkResult {}", other.0),
         };
-        Err(Error::Compile { call, status, log: self.log(), hint: "" })
+        let log = self.log();
+        let hint = if log == "ERROR 9: finish" { ON_STDERR } else { "" };
+        Err(Error::Compile { call, status, log, hint })
     }
 
     fn log(&self) -> String {

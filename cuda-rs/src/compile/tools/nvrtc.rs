@@ -8,6 +8,8 @@ use crate::compile::includes::{self, Includes};
 use crate::{ComputeCapability, Error, Result, Source, Target, Version, text};
 
 const NAME: &str = "NVRTC";
+/// The last releases of CUDA 12 say this of each GPU that 13 drops, and no option stops them.
+const OLD_GPU: &str = "nvrtc: warning: Architectures prior to";
 
 struct Unit(nvrtcProgram);
 
@@ -63,7 +65,8 @@ pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec
             .iter()
             .try_for_each(|&name| ask!(unit, nvrtcAddNameExpression(unit.0, name)))?;
         ask!(unit, nvrtcCompileProgram(unit.0, options.count(), options.list()))?;
-        job.warn(&unit.log());
+        let log = unit.log();
+        job.warn(&Vec::from_iter(log.lines().filter(|line| !line.starts_with(OLD_GPU))).join("\n"));
 
         for (name, &pointer) in source.instances.iter().zip(&instances.pointers) {
             let mut symbol = null();
@@ -114,6 +117,9 @@ fn text_with_defines(source: &Source) -> Result<Vec<u8>> {
 }
 
 fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
+    if version()?.major < 12 {
+        job.suit_cuda_11()?;
+    }
     let kind = if output == Output::Cubin { "sm" } else { "compute" };
     let mut options = vec![format!("--gpu-architecture={kind}_{}", job.arch())];
     for dir in source.search_dirs().into_iter().chain(includes::toolkit_dirs()) {

@@ -4,6 +4,7 @@ use cuda_toolkit::{Part, Toolkit};
 use nvvm_sys::*;
 
 use super::{Job, Output, Strings, as_log, fetch, unavailable, without_nul};
+use crate::compile::ir_version::as_version_1;
 use crate::driver::c_string;
 use crate::image::{self, Format};
 use crate::{ComputeCapability, Error, Result, Source, Target};
@@ -13,8 +14,8 @@ const NAME: &str = "libNVVM";
 const ARCHITECTURES: [u32; 20] =
     [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 110, 120, 121];
 
-const NO_VERSION: &str = "IR must state its version: `!nvvmir.version = !{!0}` with `!0 = !{i32 2, i32 0}` \
-    for CUDA 12 and later, or `!0 = !{i32 1, i32 5}` for CUDA 11.";
+const NO_VERSION: &str = "IR must state its version: `!nvvmir.version = !{!0}` with `!0 = !{i32 2, i32 0}`. \
+    Bitcode for CUDA 11 needs `!0 = !{i32 1, i32 5}`, which later toolkits refuse.";
 macro_rules! layout {
     () => {
         "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-\
@@ -90,6 +91,10 @@ fn keeper(symbols: &[(String, Option<u32>)]) -> Source {
 
 fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec<u8>> {
     let mut unit = Unit::new()?;
+    let is_cuda_11 = unit.ir_major()? < 2;
+    if is_cuda_11 {
+        job.suit_cuda_11()?;
+    }
     let (mut calls_libdevice, mut has_layouts, mut lacks) = (false, true, "");
     for source in sources {
         let ir = source.contents()?;
@@ -112,7 +117,8 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
         } else if is_text && !has_layout {
             lacks = NO_LAYOUT;
         }
-        unit.add(&source.name, &ir, false)?;
+        let relabelled = (is_text && is_cuda_11).then(|| as_version_1(&ir)).flatten();
+        unit.add(&source.name, relabelled.as_deref().unwrap_or(&ir), false)?;
     }
     if calls_libdevice {
         let path = Toolkit::shared()
@@ -142,6 +148,7 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
             Ok(())
         };
         verified
+            .or_else(|error| if is_libdevices_copysign(&error) { Ok(()) } else { Err(error) })
             .and_then(|()| ask!(unit, nvvmCompileProgram(unit.0, options.count(), options.list())))
             .and_then(|()| {
                 fetch(
@@ -172,6 +179,15 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
     Ok(if output == Output::Lto { compiled } else { without_nul(compiled) })
 }
 
+/// Whether that is all that the verifier refused. In CUDA 12.9 it does so, though it compiles.
+fn is_libdevices_copysign(error: &Error) -> bool {
+    let Error::Compile { log, .. } = error else { return false };
+    matches!(
+        Vec::from_iter(log.lines().map(str::trim))[..],
+        [place, _, "Unsupported intrinsic: llvm.copysign.f32"] if place.contains("`__nv_copysignf'")
+    )
+}
+
 /// The rest of the last line that starts so, if spaces are left out.
 fn last_line(ir: &[u8], start: &[u8]) -> Option<Vec<u8>> {
     let squeeze = |line: &[u8]| {
@@ -193,6 +209,15 @@ impl Unit {
         let mut unit = Self(std::ptr::null_mut());
         // SAFETY: the call only writes its output.
         unsafe { ask!(unit, nvvmCreateProgram(&mut unit.0)) }.map(|()| unit)
+    }
+
+    fn ir_major(&self) -> Result<i32> {
+        let [mut major, mut minor, mut debug_major, mut debug_minor] = [0; 4];
+        // SAFETY: the call only writes its outputs.
+        unsafe {
+            ask!(self, nvvmIRVersion(&mut major, &mut minor, &mut debug_major, &mut debug_minor))
+        }?;
+        Ok(major)
     }
 
     /// Of a lazy module, only what the others use is kept.
