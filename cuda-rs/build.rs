@@ -2,12 +2,14 @@
 //! compilers there are.
 
 use std::env;
+use std::path::Path;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let version = env::var("DEP_CUDA_VERSION").ok().and_then(|v| v.parse::<u32>().ok());
     let version = version.expect("cuda-sys gives the header's version");
     let has = |feature: &str| env::var_os(format!("CARGO_FEATURE_{feature}")).is_some();
+    let root = env::var_os("DEP_CUDA_ROOT").unwrap_or_default();
     for (cfg, holds) in [
         ("cuda_12", version >= 12_000),
         ("cuda_12_2", version >= 12_020),
@@ -15,6 +17,8 @@ fn main() {
         ("cuda_13", version >= 13_000),
         ("compiler", ["NVJITLINK", "NVRTC", "NVVM"].into_iter().any(has)),
         ("linker", has("NVJITLINK") && env::var_os("DEP_NVVM_NVJITLINK").is_some()),
+        // For tests alone. The wheels before 13.0 lack it.
+        ("fatbinary", Path::new(&root).join("bin/fatbinary").is_file()),
     ] {
         println!("cargo::rustc-check-cfg=cfg({cfg})");
         if holds {

@@ -104,6 +104,11 @@ impl Layout {
         })
     }
 
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+        self.below_prefixes(&["bin"]).iter().map(|dir| dir.join(&file)).find(|path| path.is_file())
+    }
+
     fn below_prefixes(&self, folders: &[&str]) -> Vec<PathBuf> {
         self.prefixes.iter().flat_map(|p| folders.iter().map(|folder| p.join(folder))).collect()
     }

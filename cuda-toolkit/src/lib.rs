@@ -102,6 +102,12 @@ impl Toolkit {
         })
     }
 
+    /// One of its programs, such as `ptxas`, for our tests.
+    #[doc(hidden)]
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        self.layout.program(name)
+    }
+
     /// What the toolkit lacks to be complete: a complete one has the driver's header, libNVVM and
     /// NVRTC with their headers, and libdevice.
     pub fn missing(&self) -> Vec<Part> {

@@ -11,58 +11,87 @@ const PTX: &str = ".version 7.0\n.target sm_75\n.address_size 64
     }";
 const AMPERE: ComputeCapability = ComputeCapability::new(8, 0);
 
-/// A cubin, then fatbins of it and of the PTX, both plain and compressed.
-fn images() -> Vec<Vec<u8>> {
+/// A cubin, or fatbins of it and of the PTX, both plain and compressed.
+fn images(format: Format) -> Vec<Vec<u8>> {
     let (toolkit, folder) = (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
     std::fs::write(folder.path().join("k.ptx"), PTX).unwrap();
     let run = |line: &str, output: &str| {
         let (tool, arguments) = line.split_once(' ').unwrap();
-        let mut command = Command::new(toolkit.root().join("bin").join(tool));
+        let mut command = Command::new(toolkit.program(tool).expect(tool));
         let status = command.args(arguments.split(' ')).current_dir(folder.path()).status();
         assert!(status.expect(tool).success(), "{line}");
         std::fs::read(folder.path().join(output)).unwrap()
     };
-    let mut images = vec![run("ptxas -arch=sm_80 k.ptx -o k.cubin", "k.cubin")];
+    let cubin = run("ptxas -arch=sm_80 k.ptx -o k.cubin", "k.cubin");
+    if format == Format::Cubin {
+        return vec![cubin];
+    }
+    // Before 12.8 there is no choice: it is always LZ4.
+    let has_modes = toolkit.version() >= crate::Version::new(12, 8);
+    let lz4 = if has_modes { "--compress-all --compress-mode=speed" } else { "--compress-all" };
+    let mut images = Vec::new();
     for image in ["kind=elf,sm=80,file=k.cubin", "kind=ptx,sm=75,file=k.ptx"] {
-        for packing in ["--compress=false", "--compress-all --compress-mode=speed"] {
+        for packing in ["--compress=false", lz4] {
             images.push(run(&format!("fatbinary --64 --create=f {packing} --image3={image}"), "f"));
         }
     }
     images
 }
 
-#[test]
-fn every_form_of_a_kernel_has_the_same_parameters() {
+/// Makes two tests of each function of a format.
+macro_rules! for_each_format {
+    ($($test:ident),*) => {$(
+        mod $test {
+            #[test]
+            fn cubin() {
+                super::$test(super::Format::Cubin);
+            }
+
+            #[test]
+            #[cfg_attr(not(fatbinary), ignore = "the toolkit lacks fatbinary")]
+            fn fatbin() {
+                super::$test(super::Format::Fatbin);
+            }
+        }
+    )*};
+}
+
+for_each_format!(
+    every_form_of_a_kernel_has_the_same_parameters,
+    an_image_cut_at_any_length_is_refused,
+    each_image_says_what_it_is_for,
+    a_damaged_image_is_refused_or_read_without_a_panic
+);
+
+fn every_form_of_a_kernel_has_the_same_parameters(format: Format) {
     let expected = Slot::pack([(1, 1), (8, 8), (48, 16), (2, 2)]);
     assert_eq!(expected[3], Slot { offset: 64, size: 2 });
-    for bytes in images().iter().map(Vec::as_slice).chain([PTX.as_bytes()]) {
+    for bytes in images(format).iter().map(Vec::as_slice).chain([PTX.as_bytes()]) {
         let found = Image::new(bytes).unwrap().signatures(AMPERE);
         assert_eq!(found, [(b"k".to_vec(), expected.clone())].into());
     }
 }
 
-#[test]
-fn an_image_cut_at_any_length_is_refused() {
-    for bytes in images() {
+fn an_image_cut_at_any_length_is_refused(format: Format) {
+    for bytes in images(format) {
         for length in 0..bytes.len() {
             assert!(Image::new(&bytes[..length]).is_err(), "{length} of {}", bytes.len());
         }
     }
 }
 
-#[test]
-fn each_image_says_what_it_is_for() {
-    let found = images().into_iter().flat_map(|bytes| architectures(&bytes).unwrap());
-    assert_eq!(
-        Vec::from_iter(found.map(|a| a.to_string())),
-        ["sm_80", "sm_80", "sm_80", "compute_75", "compute_75"]
-    );
+fn each_image_says_what_it_is_for(format: Format) {
+    let found = images(format).into_iter().flat_map(|bytes| architectures(&bytes).unwrap());
+    let expected = match format {
+        Format::Cubin => &["sm_80"][..],
+        _ => &["sm_80", "sm_80", "compute_75", "compute_75"],
+    };
+    assert_eq!(Vec::from_iter(found.map(|a| a.to_string())), expected);
 }
 
-#[test]
-fn a_damaged_image_is_refused_or_read_without_a_panic() {
+fn a_damaged_image_is_refused_or_read_without_a_panic(format: Format) {
     let (mut random, mut verdicts) = (fastrand::Rng::with_seed(7), [0; 2]);
-    for whole in images().into_iter().chain([PTX.into()]) {
+    for whole in images(format).into_iter().chain([PTX.into()]) {
         for _ in 0..3000 {
             let mut bytes = whole.clone();
             for _ in 0..random.u8(1..4) {
@@ -77,12 +106,13 @@ fn a_damaged_image_is_refused_or_read_without_a_panic() {
             verdicts[usize::from(image.is_ok())] += 1;
         }
     }
-    assert!(verdicts.iter().all(|&count| count > 2000), "{verdicts:?}");
+    let all = verdicts[0] + verdicts[1];
+    assert!(verdicts.iter().all(|&count| count > all / 9), "{verdicts:?}");
 }
 
 #[test]
 fn a_section_that_is_moved_or_grown_past_the_end_is_refused() {
-    let (cubin, mut random) = (images().remove(0), fastrand::Rng::with_seed(7));
+    let (cubin, mut random) = (images(Format::Cubin).remove(0), fastrand::Rng::with_seed(7));
     let (table, count) = (number::<8>(&cubin, 40).unwrap(), number::<2>(&cubin, 60).unwrap());
     let has_bytes = |header: &usize| {
         number::<4>(&cubin, header + 4) != Some(8) && number::<8>(&cubin, header + 32) > Some(0)
