@@ -1,4 +1,5 @@
-//! Lists the header's error names, and the functions in it that `src/api` does not define.
+//! Lists the header's error names, the functions in it that `src/api` does not define, and when each
+//! function came.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -13,7 +14,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libcuda.so.1");
     // Its threads outlive any `dlclose`.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
-    let header = fs::read(Toolkit::find_for_build()?.locate(Part::DriverHeader)?)?;
+    let (toolkit, out) = (Toolkit::find_for_build()?, PathBuf::from(env::var("OUT_DIR")?));
+    // For tests alone. The wheels before 13.0 lack it.
+    println!("cargo::rustc-check-cfg=cfg(fatbinary)");
+    if toolkit.program("fatbinary").is_some() {
+        println!("cargo::rustc-cfg=fatbinary");
+    }
+    let header = toolkit.locate(Part::DriverHeader)?;
+    let typedefs = fs::read(header.with_file_name("cudaTypedefs.h"))?;
+    let dates = Vec::from_iter(first_versions(&String::from_utf8_lossy(&typedefs)));
+    fs::write(out.join("dates.rs"), format!("&{dates:?}"))?;
+
+    let header = fs::read(header)?;
     let header = String::from_utf8_lossy(&header);
 
     let mut functions = BTreeSet::new();
@@ -45,7 +57,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut code = format!("unsupported! {{ {} }}\n", Vec::from_iter(functions).join(" "));
     code += "const ERROR_NAMES: &[(u32, &CStr)] = &[";
     errors.iter().try_for_each(|(number, name)| write!(code, "({number}, c{name:?}),"))?;
-    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("header.rs"), code + "];")?)
+    Ok(fs::write(out.join("header.rs"), code + "];")?)
+}
+
+/// Each form of a function has a type such as `PFN_cuMemAlloc_v3020`.
+fn first_versions(typedefs: &str) -> BTreeMap<String, u32> {
+    let dated = words(typedefs).into_iter().filter_map(|word| {
+        let (name, version) = word.strip_prefix("PFN_")?.split_once("_v")?;
+        Some((name, version.split('_').next()?.parse().ok().filter(|&number| number >= 1000)?))
+    });
+    let mut first = BTreeMap::new();
+    for (name, version) in dated {
+        let known: &mut u32 = first.entry(name.to_owned()).or_insert(version);
+        *known = version.min(*known);
+    }
+    first
 }
 
 fn words(text: &str) -> Vec<&str> {

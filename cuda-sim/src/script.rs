@@ -10,8 +10,10 @@ use crate::profile::Device;
 pub static SCRIPT: LazyLock<Result<Script, String>> =
     LazyLock::new(|| Script::read(|name| Some(std::env::var_os(name)?.to_string_lossy().into())));
 
-/// The functions that we have and that a driver for CUDA 11.8 lacks, with their first versions.
-const NEWER: [(&str, u32); 1] = [("cuFuncGetParamInfo", 12_040)];
+/// The header's functions, with their first versions.
+const DATES: &[(&str, u32)] = include!(concat!(env!("OUT_DIR"), "/dates.rs"));
+/// Likewise those that we have even if the header lacks them.
+const NEWER: &[(&str, u32)] = &[("cuFuncGetParamInfo", 12_040)];
 
 #[derive(Debug)]
 pub struct Script {
@@ -66,8 +68,8 @@ impl Script {
         let mut hidden =
             setting(&variable, "CUDA_SIM_HIDE", |text| list(text).map(function).collect())?
                 .unwrap_or_else(Vec::new);
-        hidden
-            .extend(NEWER.iter().filter(|(_, since)| driver_version < *since).map(|f| f.0.into()));
+        let later = DATES.iter().chain(NEWER).filter(|(_, since)| driver_version < *since);
+        hidden.extend(later.map(|(name, _)| name.to_string()));
         Ok(Self {
             devices: visible(devices, variable("CUDA_VISIBLE_DEVICES")),
             driver_version,
@@ -158,6 +160,16 @@ mod tests {
                 [("CUDA_SIM_DEVICES", "t4, H100,m60"), ("CUDA_VISIBLE_DEVICES", selection)];
             let seen: Vec<_> = read(&machine).unwrap().devices.iter().map(|d| d.slot).collect();
             assert_eq!(seen, slots, "{selection}");
+        }
+    }
+
+    #[test]
+    fn a_driver_lacks_the_functions_that_came_after_it() {
+        for (version, hidden) in [("11.1", 3), ("11.2", 2), ("12.3", 1), ("12.4", 0)] {
+            let script = read(&[("CUDA_SIM_DRIVER_VERSION", version)]).unwrap();
+            let by_age =
+                ["cuFuncGetParamInfo", "cuGetProcAddress", "cuMemFreeAsync", "cuCtxCreate"];
+            assert_eq!(by_age.map(|name| script.hides(name)), [0, 1, 2, 3].map(|n| n < hidden));
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use cuda_rs::{Device, Error, Result};
+use cuda_rs::{Device, Error, Module, Result};
 use cuda_toolkit::{Part, Toolkit};
 
 /// Runs a part of `program.c`.
@@ -91,37 +91,36 @@ fn a_mistake_in_the_script_is_named() {
     );
 }
 
-#[test]
-fn a_fatbin_loads_by_its_ptx_and_machine_code_is_refused() -> Result<()> {
-    let (toolkit, folder) = (Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+/// Loads the file `out` that a program of the toolkit makes of `k.ptx`.
+fn load_made_by(tool: &str, arguments: &str) -> Result<Module> {
+    let folder = tempfile::tempdir().unwrap();
     let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .global .u32 answer = 42;\n";
     std::fs::write(folder.path().join("k.ptx"), ptx).unwrap();
-    let gpu = Device::get(0)?.context()?;
-    let load = |tool: &str, arguments: &str| {
-        let mut command = Command::new(toolkit.root().join("bin").join(tool));
-        assert!(
-            command
-                .args(arguments.split(' '))
-                .current_dir(folder.path())
-                .status()
-                .unwrap()
-                .success()
-        );
-        // SAFETY: the toolkit has just written it.
-        unsafe { gpu.load_file(folder.path().join("out")) }
+    let mut command = Command::new(Toolkit::find().unwrap().program(tool).expect(tool));
+    assert!(
+        command.args(arguments.split(' ')).current_dir(folder.path()).status().unwrap().success()
+    );
+    // SAFETY: the toolkit has just written it.
+    unsafe { Device::get(0)?.context()?.load_file(folder.path().join("out")) }
+}
+
+#[test]
+#[cfg_attr(not(fatbinary), ignore = "the toolkit lacks fatbinary")]
+fn a_fatbin_loads_by_its_ptx() -> Result<()> {
+    let compressed = match cuda_sys::CUDA_VERSION {
+        ..12_080 => &["--compress-all"][..],
+        _ => &["--compress-all --compress-mode=speed", "--compress-all --compress-mode=size"],
     };
-    for packing in [
-        "--compress=false",
-        "--compress-all --compress-mode=speed",
-        "--compress-all --compress-mode=size",
-    ] {
-        let module = load(
-            "fatbinary",
-            &format!("--64 --create=out {packing} --image3=kind=ptx,sm=75,file=k.ptx"),
-        )?;
+    for packing in compressed.iter().chain(&["--compress=false"]) {
+        let arguments = format!("--64 --create=out {packing} --image3=kind=ptx,sm=75,file=k.ptx");
+        let module = load_made_by("fatbinary", &arguments)?;
         assert_eq!(module.global::<u32>("answer")?.get()?, 42, "{packing}");
     }
-    let refused = load("ptxas", "-arch=sm_90 k.ptx -o out").unwrap_err();
-    assert!(matches!(&refused, Error::Load { log, .. } if log.contains("only PTX")), "{refused}");
     Ok(())
+}
+
+#[test]
+fn machine_code_is_refused() {
+    let refused = load_made_by("ptxas", "-arch=sm_90 k.ptx -o out").unwrap_err();
+    assert!(matches!(&refused, Error::Load { log, .. } if log.contains("only PTX")), "{refused}");
 }
