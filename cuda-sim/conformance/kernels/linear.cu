@@ -31,10 +31,16 @@ KERNEL matmul_registers(const double *__restrict__ a, const double2 *__restrict_
     for (int i = 0; i < 4; i++) c[(row + i) * n / 2 + pair] = sums[i];
 }
 
+// Old releases of NVRTC declare __dp4a, but do not define it.
+static __device__ int dp4a(int a, int b, int sum) {
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
 KERNEL matvec_int8(const int *matrix, const int *vector, signed char *out, int words) {
     const u32 row = thread_index() / 32;
     int sum = 0;
-    for (int i = lane(); i < words; i += 32) sum = __dp4a(matrix[row * words + i], vector[i], sum);
+    for (int i = lane(); i < words; i += 32) sum = dp4a(matrix[row * words + i], vector[i], sum);
     sum = warp_sum(sum);
     if (lane() == 0) out[row] = max(-128, min(127, sum >> 10));
 }

@@ -63,9 +63,12 @@ impl Suite {
     }
 
     /// Runs the cases and hands on their outputs. The error lists every case that failed.
-    fn run(self, filter: &str, mut then: impl FnMut(&Case, &[Data]) -> Result<()>) -> Result<()> {
+    fn run(
+        cases: impl Iterator<Item = Case>,
+        mut then: impl FnMut(&Case, &[Data]) -> Result<()>,
+    ) -> Result<()> {
         let (mut runner, mut failures, mut count) = (Runner::new()?, Vec::new(), 0);
-        for case in self.cases(filter) {
+        for case in cases {
             count += 1;
             if let Err(error) = runner.run(&case).and_then(|outputs| then(&case, &outputs)) {
                 failures.push(format!("{}: {error}", case.name));
@@ -77,11 +80,18 @@ impl Suite {
         }
     }
 
-    /// Compares the loaded driver's results with a recording.
-    pub fn check(self, recording: &str) -> Result<()> {
+    /// Compares the loaded driver's results with a recording, in the cases that are `wanted` by the
+    /// names of their program and of themselves.
+    pub fn check(self, recording: &str, wanted: impl Fn(&str, &str) -> bool) -> Result<()> {
         let lines = recording.lines().filter(|line| !line.starts_with('#'));
         let mut recorded: BTreeMap<_, _> = lines.filter_map(|line| line.split_once(' ')).collect();
-        self.run("", |case, outputs| {
+        let (cases, others): (Vec<_>, Vec<_>) =
+            self.cases("").partition(|case| wanted(&case.program.name, &case.name));
+        if cases.is_empty() {
+            return Err("no case is wanted".into());
+        }
+        others.iter().for_each(|case| _ = recorded.remove(&*case.name));
+        Self::run(cases.into_iter(), |case, outputs| {
             compare::check(case, outputs, recorded.remove(&*case.name).ok_or("not recorded")?)
         })?;
         let stale = recorded.first_key_value();
@@ -96,7 +106,7 @@ impl Suite {
             "# {card}, driver for CUDA {driver}, toolkit {toolkit}\n\
              # By `conformance record`: a digest, or the values if the case has a tolerance.\n"
         );
-        self.run("", |case, outputs| {
+        Self::run(self.cases(""), |case, outputs| {
             text += &format!("{} {}\n", case.name, compare::summary(case, outputs));
             Ok(())
         })?;
@@ -105,7 +115,9 @@ impl Suite {
 
     /// Writes each case's inputs, and its outputs as they are compared, to `dir/suite/case.txt`.
     pub fn dump(self, dir: &Path, filter: &str) -> Result<()> {
-        self.run(filter, |case, outputs| self.write(dir, &case.name, "txt", &case.table(outputs)))
+        Self::run(self.cases(filter), |case, outputs| {
+            self.write(dir, &case.name, "txt", &case.table(outputs))
+        })
     }
 
     /// Writes the PTX that the cases load to `dir/suite/program.ptx`.

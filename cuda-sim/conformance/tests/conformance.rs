@@ -2,20 +2,41 @@
 
 use cuda_sim_conformance::Suite;
 
-fn check(suite: Suite, recording: &str) {
-    if let Err(error) = suite.check(recording) {
+const KERNELS: &str = include_str!("../recorded/kernels.txt");
+const MATHS: &str = include_str!("../recorded/maths.txt");
+/// The functions that some toolkit computes in another way than the one that was recorded.
+const REVISED: [&str; 4] = ["atan2_f32", "expm1_f32", "sinpi_f32", "tgamma_f32"];
+
+fn check_some(suite: Suite, recording: &str, wanted: impl Fn(&str, &str) -> bool) {
+    if let Err(error) = suite.check(recording, wanted) {
         panic!("{error}");
     }
 }
 
+fn check(suite: Suite, recording: &str) {
+    check_some(suite, recording, |_, _| true);
+}
+
 #[test]
 fn kernels_match_the_gpu() {
-    check(Suite::Kernels, include_str!("../recorded/kernels.txt"));
+    check_some(Suite::Kernels, KERNELS, |program, _| program != "cooperation.cu");
+}
+
+#[test]
+#[cfg_attr(not(cuda_12_9), ignore = "needs the libcu++ and the cooperative groups of CUDA 12.9")]
+fn cooperating_kernels_match_the_gpu() {
+    check_some(Suite::Kernels, KERNELS, |program, _| program == "cooperation.cu");
 }
 
 #[test]
 fn maths_functions_match_the_gpu() {
-    check(Suite::Maths, include_str!("../recorded/maths.txt"));
+    check_some(Suite::Maths, MATHS, |_, case| !REVISED.contains(&case));
+}
+
+#[test]
+#[cfg_attr(not(recorded_toolkit), ignore = "these four were recorded with CUDA 13.0's algorithms")]
+fn revised_maths_functions_match_the_gpu() {
+    check_some(Suite::Maths, MATHS, |_, case| REVISED.contains(&case));
 }
 
 #[test]

@@ -1,0 +1,17 @@
+//! Tells the test which cases the toolkit can compile to what was recorded.
+
+use cuda_toolkit::{Error, Toolkit, Version};
+
+fn main() -> Result<(), Error> {
+    let version = Toolkit::find_for_build()?.version();
+    for (cfg, holds) in [
+        ("cuda_12_9", version >= Version::new(12, 9)),
+        ("recorded_toolkit", version == Version::new(13, 0)),
+    ] {
+        println!("cargo::rustc-check-cfg=cfg({cfg})");
+        if holds {
+            println!("cargo::rustc-cfg={cfg}");
+        }
+    }
+    Ok(())
+}
