@@ -1,5 +1,8 @@
 //! Compiles the CUDA C++ kernels, so that the samples that use them need only a driver.
 
+use std::path::Path;
+use std::{env, fs};
+
 use cuda_rs::{ComputeCapability, Error, Program, Result, Source};
 
 const fn sm(major: u32) -> ComputeCapability {
@@ -14,6 +17,8 @@ const KERNELS: [(&str, &[ComputeCapability]); 4] = [
     ("barrier", &[sm(7), sm(8), sm(9)]),
 ];
 
+const NO_HEADER: &str = "open source file ";
+
 fn main() {
     if let Err(error) = KERNELS.into_iter().try_for_each(|(name, wanted)| embed(name, wanted)) {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
@@ -25,6 +30,16 @@ fn embed(name: &str, wanted: &[ComputeCapability]) -> Result<()> {
     match program.embed(name, wanted) {
         Err(Error::TargetTooOld { oldest, .. }) => {
             program.embed(name, &[&[oldest], &wanted[1..]].concat())
+        }
+        // It alone includes headers, and a toolkit that lacks one can still build the other samples.
+        Err(Error::Compile { log, .. }) if name == "barrier" && log.contains(NO_HEADER) => {
+            let header = log.split(NO_HEADER).nth(1).and_then(|rest| rest.lines().next());
+            let why = format!("the toolkit that built it lacks {}", header.unwrap_or_default());
+            println!("cargo::warning=simpleAWBarrier will not run: {why}");
+            println!("cargo::rustc-env=BARRIER_UNBUILT={why}");
+            let out = env::var_os("OUT_DIR").expect("cargo sets it");
+            fs::write(Path::new(&out).join("barrier.kernels"), []).expect("it is cargo's folder");
+            Ok(())
         }
         other => other,
     }

@@ -2,6 +2,9 @@
 
 use cuda_rs::{Context, DeviceBuffer, InOut, Kernel, LaunchConfig, Out, Result, Stream, attribute};
 
+/// Why the kernel could not be compiled, if that is so.
+pub const UNBUILT: Option<&str> = option_env!("BARRIER_UNBUILT");
+
 type Params = (InOut<f32>, InOut<f32>, Out<f64>, i32);
 
 /// The kernel, with the largest grid that fits on its device at once.
