@@ -41,29 +41,46 @@ if ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version)) == 0:
     print(version.value)' || true
 }
 
-# NVIDIA's wheels of the newest toolkit that we know and whose PTX a driver of this version loads.
-wheels_for() {
+data_dir() { echo "${XDG_DATA_HOME:-$HOME/.local/share}/cuda-rs"; }
+
+# The newest toolkit that we fetch and whose PTX a driver of this version loads.
+toolkit_for() {
     if (($1 >= 13000)); then
-        echo 'cuda-toolkit[cudart,nvvm,nvcc,nvrtc,crt,cccl,nvjitlink]==13.0.3 nvidia-nvjitlink==13.0.88'
+        echo 13.0
     elif (($1 >= 12090)); then
-        echo 'cuda-toolkit[cudart,nvcc,nvrtc,cccl,nvjitlink]==12.9.1'
+        echo 12.9
     elif (($1 >= 12000)); then
-        echo nvidia-{cuda-runtime==12.0.146,cuda-nvcc==12.0.140,cuda-nvrtc==12.0.140} \
-            nvidia-{cuda-cccl==12.0.140,nvjitlink==12.0.140} | sed 's/==/-cu12==/g'
+        echo 12.0
     elif (($1 >= 11080)); then
-        echo nvidia-cuda-{runtime,nvcc,nvrtc}-cu11==11.8.89 nvidia-cuda-cccl-cu11==11.8.89.post1
+        echo 11.8
     else
         die "the installed driver is too old: CUDA 11.8 needs release 520 or later"
     fi
 }
 
-# Unpacks the wheels for a driver version to a folder, which appears whole or not at all.
+# NVIDIA's wheels of a toolkit. Some parts float to a newer release unless they are named.
+wheels_of() {
+    local parts=cudart,nvvm,nvcc,nvrtc,crt,cccl,nvjitlink
+    case $1 in
+        13.5) echo "cuda-toolkit[$parts]==13.5.0 nvidia-nvjitlink==13.5.79 nvidia-nvvm==13.5.37" ;;
+        13.0) echo "cuda-toolkit[$parts]==13.0.3 nvidia-nvjitlink==13.0.88" ;;
+        12.9) echo 'cuda-toolkit[cudart,nvcc,nvrtc,cccl,nvjitlink]==12.9.1' ;;
+        12.0)
+            echo nvidia-{cuda-runtime==12.0.146,cuda-nvcc==12.0.140,cuda-nvrtc==12.0.140} \
+                nvidia-{cuda-cccl==12.0.140,nvjitlink==12.0.140} | sed 's/==/-cu12==/g'
+            ;;
+        11.8) echo nvidia-cuda-{runtime,nvcc,nvrtc}-cu11==11.8.89 nvidia-cuda-cccl-cu11==11.8.89.post1 ;;
+        *) die "no wheels are pinned for CUDA '$1'" ;;
+    esac
+}
+
+# Unpacks the wheels of a toolkit to a folder, which appears whole or not at all.
 fetch_toolkit() {
     local wheels list partial
-    list=$(wheels_for "$1")
+    list=$(wheels_of "$1")
     read -ra wheels <<<"$list"
     python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip python3-pip
-    step "fetching NVIDIA's toolkit (about 250 MB, under NVIDIA's licence) to $2"
+    step "fetching NVIDIA's toolkit $1 (about 250 MB, under NVIDIA's licence) to $2"
     mkdir -p "$(dirname "$2")"
     partial=$(mktemp -d "$2.XXXXXX")
     PIP_ROOT_USER_ACTION=ignore python3 -m pip install --disable-pip-version-check \
@@ -83,6 +100,7 @@ setup() {
     if ((status == 1)); then
         has python3 || install_packages python3-pip python3-pip
         version=$(driver_version)
-        fetch_toolkit "${version:-13000}" "${XDG_DATA_HOME:-$HOME/.local/share}/cuda-rs/toolkit"
+        version=$(toolkit_for "${version:-13000}")
+        fetch_toolkit "$version" "$(data_dir)/toolkit"
     fi
 }
