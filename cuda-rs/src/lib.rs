@@ -40,11 +40,11 @@
 //! | `dynamic-loading` | the program starts with no driver, and gets [`Error::NoDriver`] |
 
 #[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../README.md")]
 struct Readme;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/compiling.md")]
+#[doc = include_str!("../docs/compiling.md")]
 struct Compiling;
 
 #[macro_use]
