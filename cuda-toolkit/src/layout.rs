@@ -70,6 +70,9 @@ impl Layout {
         if platform.arch == "aarch64" {
             folders.push("targets/sbsa-linux".into());
         }
+        if platform.windows {
+            folders.clear();
+        }
         let others = ["", "nvvm", "Library", "Library/nvvm", "lib/nvidia-cuda-toolkit"];
         folders.extend(others.into_iter().chain(WHEEL_FOLDERS).map(String::from));
         let prefixes = folders.iter().map(|f| root.join(f)).filter(|p| p.is_dir()).collect();
