@@ -51,7 +51,9 @@ fn link(toolkit: &Toolkit, part: Part, name: &str, soname: &str, key: &str) -> R
         found => found?,
     };
     let mut dir = library.parent().ok_or("a library outside any folder")?.to_owned();
-    let mut search = dir.with_file_name("lib").join("x64");
+    // Windows has import libraries in `lib/x64`, and DLLs in `bin` or, from 13.0, a folder down.
+    let bin = dir.ancestors().take(2).find(|dir| dir.ends_with("bin")).unwrap_or(&dir);
+    let mut search = bin.with_file_name("lib").join("x64");
 
     if env::var("CARGO_CFG_TARGET_OS")? != "windows" {
         // A wheel has the name that the linker wants or the one that the loader wants, never both.
