@@ -11,6 +11,7 @@ usage: ./x setup              install libclang and, if there is none, a CUDA too
        ./x kernels            write add.ptx and mul.ptx, for vector_add, to this folder
        ./x sim COMMAND...     run any command with the simulator as its driver
        ./x test               check the format, the lints and the docs, and run the tests
+       ./x test --matrix      run the tests on CUDA 11.8, 12.0, 12.9, 13.0 and 13.5
        ./x api                list the public API, as docs/api.txt has it
        ./x bundle DIR         pack the samples and the tests for a GPU host that has no Rust
 EOF
@@ -30,6 +31,8 @@ target_dir() { workspace metadata --no-deps --format-version 1 | sed 's/.*"targe
 . "$root/scripts/test.sh"
 # shellcheck source=scripts/api.sh
 . "$root/scripts/api.sh"
+# shellcheck source=scripts/matrix.sh
+. "$root/scripts/matrix.sh"
 # shellcheck source=scripts/bundle.sh
 . "$root/scripts/bundle.sh"
 
@@ -68,6 +71,12 @@ case ${1-}:$# in
     sim:1) usage >&2 && exit 2 ;;
     sim:*) setup; simulate; exec "${@:2}" ;;
     test:1) test_all ;;
+    test:2)
+        case $2 in
+            --matrix) test_matrix ;;
+            *) usage >&2 && exit 2 ;;
+        esac
+        ;;
     api:1) setup; list_api ;;
     bundle:2) bundle "$2" ;;
     help:1 | --help:1 | -h:1) usage ;;

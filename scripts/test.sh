@@ -140,4 +140,5 @@ test_all() {
     test_downstream
     test_embedding
     test_mutants
+    test_toolkit 12.9
 }

@@ -47,6 +47,14 @@ struct Readme;
 #[doc = include_str!("../docs/compiling.md")]
 struct Compiling;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/porting.md")]
+struct Porting;
+
 #[macro_use]
 mod driver;
 

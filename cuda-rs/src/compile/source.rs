@@ -64,20 +64,20 @@ impl Source {
     }
 
     /// CUDA C++, for NVRTC. It can include the toolkit's headers.
-    pub fn cuda(text: impl Into<Vec<u8>>) -> Self {
-        Self::new(Language::Cuda, "source.cu", text.into())
+    pub fn cuda(text: impl AsRef<[u8]>) -> Self {
+        Self::new(Language::Cuda, "source.cu", text.as_ref().into())
     }
 
     /// NVVM IR as text or bitcode, for libNVVM. It can call libdevice's `__nv_` functions.
     ///
     /// Bitcode is checked for being whole, and is otherwise trusted to libNVVM's own checks.
-    pub fn nvvm_ir(text_or_bitcode: impl Into<Vec<u8>>) -> Self {
-        Self::new(Language::NvvmIr, "source.ll", text_or_bitcode.into())
+    pub fn nvvm_ir(text_or_bitcode: impl AsRef<[u8]>) -> Self {
+        Self::new(Language::NvvmIr, "source.ll", text_or_bitcode.as_ref().into())
     }
 
     /// PTX: to link with other sources, or to have made into a cubin if the driver is too old for it.
-    pub fn ptx(text: impl Into<Vec<u8>>) -> Self {
-        Self::new(Language::Ptx, "source.ptx", text.into())
+    pub fn ptx(text: impl AsRef<[u8]>) -> Self {
+        Self::new(Language::Ptx, "source.ptx", text.as_ref().into())
     }
 
     /// A relocatable cubin, a fatbin or LTO-IR, to link with other sources.
@@ -85,8 +85,8 @@ impl Source {
     /// # Safety
     ///
     /// It is what a compiler wrote: the linker and the driver trust it.
-    pub unsafe fn object(bytes: impl Into<Vec<u8>>) -> Self {
-        Self::new(Language::Object, "object", bytes.into())
+    pub unsafe fn object(bytes: impl AsRef<[u8]>) -> Self {
+        Self::new(Language::Object, "object", bytes.as_ref().into())
     }
 
     /// Reads a file: NVVM IR if it ends in `.ll` or `.bc`, PTX if in `.ptx`, and else CUDA C++, which
@@ -110,8 +110,8 @@ impl Source {
     }
 
     /// For C++: a header that `#include` finds under this name.
-    pub fn header(mut self, name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
-        self.headers.push((name.into(), text.into()));
+    pub fn header(mut self, name: impl Into<String>, text: impl AsRef<[u8]>) -> Self {
+        self.headers.push((name.into(), text.as_ref().into()));
         self
     }
 
