@@ -42,22 +42,32 @@ fn a_cluster_that_the_driver_refuses_is_explained() -> Result<()> {
     Ok(())
 }
 
-#[test]
-#[ignore = "needs a real GPU"]
-fn a_kernel_starts_early_only_if_it_may() -> Result<()> {
+/// Whether the follower started before the leader had ended. It must see the leader's result in any case.
+fn starts_early(config: LaunchConfig) -> Result<bool> {
     let rig = Rig::new()?;
     let leader = kernel::<(InOut<u64>,)>(&rig, "leader")?;
     let follower = kernel::<(InOut<u64>,)>(&rig, "follower")?;
-    for (config, is_early) in [(ONE(), false), (ONE().early_start(), true)] {
-        let mut times = rig.stream.zeros(3)?;
-        // SAFETY: both keep to three elements, and the follower waits before it touches them.
-        unsafe {
-            rig.stream.launch(&leader, ONE(), (&mut times,))?;
-            rig.stream.launch(&follower, config, (&mut times,))?;
-        }
-        let times = rig.stream.download(&times)?;
-        assert_eq!((times[1] < times[0], times[2]), (is_early, times[0]));
+    let mut times = rig.stream.zeros(3)?;
+    // SAFETY: both keep to three elements, and the follower waits before it touches them.
+    unsafe {
+        rig.stream.launch(&leader, ONE(), (&mut times,))?;
+        rig.stream.launch(&follower, config, (&mut times,))?;
     }
+    let times = rig.stream.download(&times)?;
+    assert!(times[0] > 0 && times[2] == times[0], "{times:?}");
+    Ok(times[1] < times[0])
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_kernel_that_may_start_early_sees_what_came_before() -> Result<()> {
+    starts_early(ONE().early_start()).map(drop)
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn kernels_overlap_only_if_the_second_may_start_early() -> Result<()> {
+    assert_eq!([starts_early(ONE())?, starts_early(ONE().early_start())?], [false, true]);
     Ok(())
 }
 
