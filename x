@@ -12,6 +12,7 @@ usage: ./x setup              install libclang and, if there is none, a CUDA too
        ./x sim COMMAND...     run any command with the simulator as its driver
        ./x test               check the format, the lints and the docs, and run the tests
        ./x test --matrix      run the tests on CUDA 11.8, 12.0, 12.9, 13.0 and 13.5
+       ./x test --packaging   check offline, reproducible and cross builds, the packages and a .deb
        ./x api                list the public API, as docs/api.txt has it
        ./x bundle DIR         pack the samples and the tests for a GPU host that has no Rust
 EOF
@@ -33,6 +34,8 @@ target_dir() { workspace metadata --no-deps --format-version 1 | sed 's/.*"targe
 . "$root/scripts/api.sh"
 # shellcheck source=scripts/matrix.sh
 . "$root/scripts/matrix.sh"
+# shellcheck source=scripts/package.sh
+. "$root/scripts/package.sh"
 # shellcheck source=scripts/bundle.sh
 . "$root/scripts/bundle.sh"
 
@@ -74,6 +77,7 @@ case ${1-}:$# in
     test:2)
         case $2 in
             --matrix) test_matrix ;;
+            --packaging) test_packaging ;;
             *) usage >&2 && exit 2 ;;
         esac
         ;;

@@ -242,6 +242,7 @@ test_matrix() {
     local version
     setup
     for version in "${toolkits[@]}"; do test_toolkit "$version"; done
+    for version in "${toolkits[@]}"; do CUDA_HOME=$(wheels_dir "$version") check_api; done
     test_layout installer
     test_layout debian
     test_missing_header

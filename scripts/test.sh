@@ -141,4 +141,5 @@ test_all() {
     test_embedding
     test_mutants
     test_toolkit 12.9
+    test_packaging_quickly
 }
