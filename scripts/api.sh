@@ -39,8 +39,11 @@ list_api() {
     done
 }
 
+# A toolkit before 12.0 has no nvJitLink, and so nvvm-sys has no module for it.
 check_api() {
     step "the public API"
-    list_api | diff -u "$root/docs/api.txt" - ||
+    local absent=
+    [[ $(workspace run --quiet -p cuda-toolkit) != 'CUDA 11.'* ]] || absent='/^nvvm_sys::nvjitlink::/,+1d'
+    list_api | diff -u <(sed "$absent" "$root/docs/api.txt") - ||
         die "the public API has changed. If that breaks no program, run: ./x api >docs/api.txt"
 }

@@ -358,6 +358,10 @@ test_packaging_quickly() {
     prepare_packaging
     test_dependency_policy
     check_oldest_rust
+    if (($(cargo --version | cut -d. -f2) < 90)); then
+        echo "note: the packages were not tested, as making them needs cargo 1.90" >&2
+        return
+    fi
     test_example_from_packages --no-verify
 }
 
