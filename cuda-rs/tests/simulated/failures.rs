@@ -58,6 +58,14 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(a.download(&left.join(right)?)?, [4, 4, 4, 4, 3, 3, 3, 3]);
     borrowed.copy(&input, &mut growable)?;
 
+    // So many reads on two streams that they go without notes, and then a write.
+    let (mut weights, mut copies) = (a.zeros::<u32>(1)?, [a.zeros(1)?, b.zeros(1)?]);
+    for _ in 0..10 {
+        [a, b].iter().zip(&mut copies).try_for_each(|(stream, to)| stream.copy(&weights, to))?;
+    }
+    a.fill(&mut weights, 1)?;
+    assert_eq!(a.download(&copies[1])?, [0]);
+
     // SAFETY: the kernel does nothing.
     unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;
     b.copy(&input, &mut pinned)?;
