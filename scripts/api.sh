@@ -23,8 +23,7 @@ declarations() {
 list_api() {
     local docs crate page name
     docs=$(target_dir)/doc
-    RUSTDOCFLAGS="-D warnings" workspace doc --quiet --all-features --no-deps --lib \
-        -p cuda-rs -p cuda-sys -p cuda-toolkit -p nvvm-sys
+    RUSTDOCFLAGS="-D warnings" workspace doc --quiet --workspace --all-features --no-deps --lib
     for crate in cuda_rs cuda_sys cuda_toolkit nvvm_sys; do
         grep -oE '<code>pub use .*;</code>' "$docs/$crate/index.html" | sed -E 's/<\/code>/\n/g' |
             sed -nE "s/.*<code>//; s/<[^>]*>//g; s/^pub use (bytemuck|half)/$crate: &/p" | uniq || true
