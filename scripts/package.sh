@@ -3,7 +3,7 @@
 #
 # A check whose body is in round brackets changes the folder or the environment for itself alone.
 
-packaging_tools=${XDG_DATA_HOME:-$HOME/.local/share}/cuda-rs
+packaging_tools=$(data_dir)
 oldest_rust=1.85.0
 cross_targets=(aarch64-unknown-linux-gnu x86_64-pc-windows-msvc)
 libraries=(-p cuda-rs -p cuda-sys -p cuda-toolkit -p nvvm-sys)
@@ -342,9 +342,7 @@ test_install_from_git() {
     step "the README's example and cargo install, from a git URL"
     local repository=$scratch/origin
     copy_sources "$repository"
-    git -C "$repository" init --quiet
-    git -C "$repository" add --all
-    git -C "$repository" -c user.name=test -c user.email=test@example.com commit --quiet -m copy
+    make_repository "$repository"
     run_readme_example <<<"cuda-rs = { git = \"file://$repository\" }"
     install_samples --locked --git "file://$repository" samples
 }

@@ -16,9 +16,15 @@ lint() {
         cargo clippy -p cuda-rs --no-default-features --features "$features" -- -D warnings
     done
     bench/cargo clippy --all-targets --target-dir "$(target_dir)" -- -D warnings
-    step "docs"
-    RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps --lib
+    # This also builds the docs, and fails on a warning in them.
     check_api
+}
+
+# Commits all of a folder to a new git repository there.
+make_repository() {
+    git -C "$1" init --quiet
+    git -C "$1" add --all
+    git -C "$1" -c user.name=test -c user.email=test@example.com commit --quiet -m copy
 }
 
 # A crate outside the checkout, which takes cuda-sys from a git URL with its default features.
@@ -27,9 +33,7 @@ test_downstream() {
     scratch=$(mktemp -d)
     mkdir "$scratch/repo"
     tar -c --exclude=target --exclude='./.[a-z]*' . | tar -x -C "$scratch/repo"
-    git -C "$scratch/repo" init --quiet
-    git -C "$scratch/repo" add --all
-    git -C "$scratch/repo" -c user.name=test -c user.email=test@example.com commit --quiet -m copy
+    make_repository "$scratch/repo"
     cargo new --quiet --vcs none "$scratch/user"
     echo "cuda-sys = { git = \"file://$scratch/repo\" }" >>"$scratch/user/Cargo.toml"
     echo 'fn main() { println!("{:?}", unsafe { cuda_sys::cuInit(0) }); }' >"$scratch/user/src/main.rs"
