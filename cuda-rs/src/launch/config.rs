@@ -77,6 +77,10 @@ impl LaunchConfig {
 
     /// Groups the blocks into clusters of this shape, which run at the same time and can reach each
     /// other's shared memory. The grid must be a whole number of them. This needs compute capability 9.0.
+    ///
+    /// ```
+    /// let pairs = cuda_rs::LaunchConfig::new(8, 128).cluster(2);
+    /// ```
     #[doc(alias = "cuLaunchKernelEx")]
     pub fn cluster(self, blocks: impl Into<Dim>) -> Self {
         Self { cluster: Some(blocks.into()), ..self }
@@ -85,6 +89,10 @@ impl LaunchConfig {
     /// Programmatic dependent launch: the kernel may start while the one before it on the stream is
     /// still running, once that has called `cudaTriggerProgrammaticLaunchCompletion`. This needs compute
     /// capability 9.0, and [asks more](crate::Stream::launch) of the kernel.
+    ///
+    /// ```
+    /// let follower = cuda_rs::LaunchConfig::new(8, 128).early_start();
+    /// ```
     pub fn early_start(self) -> Self {
         Self { early_start: true, ..self }
     }

@@ -36,8 +36,9 @@ pub struct End<'a> {
 impl Stream {
     /// Copies all of `from` to `to`, which has the same length.
     ///
-    /// Between buffers this only queues the copy, though it may wait if both are on the host or one is pageable. If either side is a slice, array or `Vec`, it
-    /// returns when the copy has ended. Two device buffers may be on any devices, with peer access or without.
+    /// If either side is a slice, array or `Vec`, it returns when the copy has ended. Between buffers
+    /// it only queues the copy, though it may wait if both are on the host or one is pageable. Two
+    /// device buffers may be on any devices, with peer access or without.
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
     #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeer", "cuMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(
