@@ -109,7 +109,8 @@ impl Context {
         unsafe { call!(cuCtxSynchronize()) }
     }
 
-    /// The bytes of device memory that no process is using.
+    /// The bytes of device memory that no process is using. An allocation may not get them all, and
+    /// what a [`Pool`](crate::Pool) keeps for reuse counts as used.
     #[doc(alias = "cuMemGetInfo")]
     pub fn free_memory(&self) -> Result<usize> {
         let _current = self.enter()?;

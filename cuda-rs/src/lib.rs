@@ -80,9 +80,7 @@ pub use bytemuck::{self, Pod};
 pub use compile::{Cache, Program, Source, Target};
 pub use context::Context;
 pub use cuda_toolkit::Version;
-pub use device::{
-    Attribute, ComputeCapability, ComputeMode, Device, Rejection, Requirements, Uuid, attribute,
-};
+pub use device::{ComputeCapability, Device, Rejection, Requirements, Uuid, attribute};
 pub use driver::driver_version;
 pub use error::{Code, Error, Refused, Result};
 pub use graph::{Capture, Graph, Node};

@@ -3,6 +3,16 @@ use bytemuck::Pod;
 /// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32` or `f64`,
 /// and with the feature `half` also `f16` or `bf16`.
 ///
+/// ```
+/// # #[cfg(feature = "half")] {
+/// use cuda_rs::half::f16;
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// let halves = stream.upload(&[0.5, 1.5].map(f16::from_f32))?;
+/// assert_eq!(stream.download(&halves)?[1].to_f32(), 1.5);
+/// # }
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+///
 /// Other crates cannot implement it.
 pub trait Number: Pod + Send + Sync + Sealed {}
 

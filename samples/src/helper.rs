@@ -4,7 +4,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use cuda_rs::{Code, ComputeCapability, ComputeMode, Device, Error, attribute};
+use cuda_rs::attribute::{self, ComputeMode};
+use cuda_rs::{Code, ComputeCapability, Device, Error};
 
 use crate::flags::Flags;
 use crate::{FAILURE, Failure, Outcome};

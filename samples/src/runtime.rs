@@ -31,5 +31,5 @@ pub fn find_device() -> Outcome<Device> {
 }
 
 fn architecture(device: Device) -> Outcome<&'static str> {
-    Ok(device.compute_capability()?.architecture().unwrap_or("Graphics Device"))
+    Ok(device.compute_capability()?.architecture_name().unwrap_or("Graphics Device"))
 }

@@ -6,7 +6,7 @@ use std::fmt;
 /// use cuda_rs::ComputeCapability;
 ///
 /// let hopper = ComputeCapability::new(9, 0);
-/// assert_eq!(hopper.architecture(), Some("Hopper"));
+/// assert_eq!(hopper.architecture_name(), Some("Hopper"));
 /// assert_eq!(hopper.cores_per_multiprocessor(), Some(128));
 /// assert!(hopper > ComputeCapability::new(8, 9));
 /// ```
@@ -25,7 +25,7 @@ impl ComputeCapability {
     }
 
     /// The architecture's name, if it is known.
-    pub fn architecture(self) -> Option<&'static str> {
+    pub fn architecture_name(self) -> Option<&'static str> {
         Some(match (self.major, self.minor) {
             (3, _) => "Kepler",
             (5, _) => "Maxwell",

@@ -3,7 +3,7 @@ mod capability;
 mod identity;
 mod pick;
 
-pub use attribute::{Attribute, ComputeMode};
+use attribute::{Attribute, ComputeMode};
 pub use capability::ComputeCapability;
 use cuda_sys::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,

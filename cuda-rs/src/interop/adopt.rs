@@ -12,6 +12,7 @@ use crate::{Context, Device, DeviceBuffer, Error, Refused, Result, Stream};
 
 /// Who destroys a handle that is adopted. If adopting fails, it stays the caller's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ownership {
     /// This library does, after its last use.
     Owned,
@@ -22,6 +23,16 @@ pub enum Ownership {
 impl Context {
     /// Adopts another library's context. For a primary context, this gives what [`Device::context`] does, and to own
     /// it means to take over one retain.
+    ///
+    /// ```
+    /// use cuda_rs::{AsRaw, Context, Ownership};
+    /// # let theirs = cuda_rs::Device::fastest()?.context()?;
+    /// # let raw = theirs.as_raw();
+    /// // SAFETY: the other library keeps its context for as long as this one is used.
+    /// let gpu = unsafe { Context::adopt(raw, Ownership::Borrowed) }?;
+    /// assert_eq!(gpu.as_raw(), raw);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

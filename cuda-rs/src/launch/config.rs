@@ -69,7 +69,8 @@ impl LaunchConfig {
         Self { shared_bytes, ..self }
     }
 
-    /// Lets the kernel synchronise its whole grid, which must then fit on the device at once.
+    /// Lets the kernel synchronise its whole grid, which must then fit on the device at once. It
+    /// cannot launch kernels of its own.
     #[doc(alias = "cuLaunchCooperativeKernel")]
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }

@@ -82,26 +82,14 @@ impl Stream {
             // SAFETY: the caller vouches for the ends.
             return unsafe { self.copy_alike(from, to, bytes) };
         };
-        let plain = |raw| {
-            // SAFETY: the caller vouches for the ends, of which one is on the device. To say which saves the driver
-            // a search.
-            unsafe {
-                match upward {
-                    true => {
-                        call!(cuMemcpyHtoDAsync(to.address, from.address as *const _, bytes, raw))
-                    }
-                    false => {
-                        call!(cuMemcpyDtoHAsync(to.address as *mut _, from.address, bytes, raw))
-                    }
-                }
-            }
-        };
+        let host = if upward { from.address } else { to.address };
+        let whole = Transfer { host, device: buffer.address, bytes, upward };
+        // SAFETY: the caller vouches for the ends, and `transfer` makes the context current.
+        let plain = |raw| unsafe { whole.queue(raw) };
         if bytes < staging::SMALLEST {
             // SAFETY: the copy keeps to the ends.
             return unsafe { self.transfer(Work::Plain, from, to, plain) };
         }
-        let host = if upward { from.address } else { to.address };
-        let whole = Transfer { host, device: buffer.address, bytes, upward };
         // SAFETY: as above; `transfer` makes the context current, and orders the stream.
         unsafe {
             self.transfer(Work::Compound, from, to, |_| {

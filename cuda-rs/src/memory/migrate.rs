@@ -53,7 +53,8 @@ impl Stream {
 }
 
 impl Context {
-    /// Tells the driver how managed memory will be used.
+    /// Tells the driver how managed memory will be used. That holds for all of each page that
+    /// `memory` has a part in.
     #[doc(alias = "cuMemAdvise")]
     pub fn advise<M: Memory>(&self, memory: &M, advice: Advice) -> Result<()> {
         let (name, location) = match advice {

@@ -25,8 +25,9 @@ impl Context {
     ///
     /// ```no_run
     /// # use std::io::Write;
+    /// # use std::process::{Command, Stdio};
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
-    /// # let mut worker = std::process::Command::new("worker").spawn()?;
+    /// let mut worker = Command::new("worker").stdin(Stdio::piped()).spawn()?;
     /// // SAFETY: the buffer is left alone until the worker has ended.
     /// let (results, handle) = unsafe { gpu.shared::<f32>(1024) }?;
     /// worker.stdin.take().unwrap().write_all(&handle.0)?;

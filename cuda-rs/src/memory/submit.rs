@@ -69,19 +69,16 @@ impl Queue {
         uses: &[Option<Use<'_>>],
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        let is_gated = uses.iter().flatten().any(|used| used.region.allocation.is_gated());
-        let _entries = match (is_gated, kind) {
-            (false, _) => None,
-            (true, Work::Loan) => {
-                Some((Vec::new(), self.pass_gates(kind, uses, Allocation::admit_loan)?))
+        // A loan runs a user's code, so it only leaves its name at each gate. Other work holds them.
+        let (_lent, _held);
+        if uses.iter().flatten().any(|used| used.region.allocation.is_gated()) {
+            if kind == Work::Loan {
+                _lent = self.pass_gates(kind, uses, Allocation::admit_loan)?;
+            } else {
+                let is_borrowed = kind != Work::Replay;
+                _held = self.pass_gates(kind, uses, |it, access| it.admit(access, is_borrowed))?;
             }
-            (true, _) => Some((
-                self.pass_gates(kind, uses, |allocation, access| {
-                    allocation.admit(access, kind != Work::Replay)
-                })?,
-                Vec::new(),
-            )),
-        };
+        }
         let mut alone = kind == Work::Replay;
         for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
             // The driver adds waits of its own to work on another context's memory.

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::AcqRel;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 
-use super::notify::{drop_elsewhere, notifier};
+use super::elsewhere::drop_elsewhere;
+use super::notify::notifier;
 use crate::driver::{check, lock};
 use crate::memory::HasRegion;
 use crate::{Error, Event, HostBuffer, Memory, Pod, Result, Stream};

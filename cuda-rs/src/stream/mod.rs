@@ -1,3 +1,4 @@
+mod elsewhere;
 mod event;
 mod future;
 mod notify;
@@ -33,6 +34,14 @@ impl Context {
 
     /// A new stream, whose kernels go before those of streams with a higher number. The usual priority
     /// is 0 and more urgent ones are negative; one that the device lacks becomes the nearest.
+    /// It is a hint: running kernels and copies are not affected.
+    ///
+    /// ```
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// let (urgent, usual) = (gpu.stream_with_priority(i32::MIN)?, gpu.stream()?);
+    /// assert!(urgent.priority()? <= usual.priority()?);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
     #[doc(alias = "cuStreamCreateWithPriority")]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
         let raw = self.create_raw_stream(priority)?;
@@ -59,7 +68,8 @@ impl Stream {
         &self.0.context
     }
 
-    /// Blocks until the work queued so far has finished.
+    /// Blocks until the work queued so far has finished. The driver may spin meanwhile, which
+    /// [`done`](Self::done) does not.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         self.0.synchronize()

@@ -6,7 +6,6 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
@@ -16,6 +15,7 @@ use cuda_sys::{CUresult, CUstream};
 use once_cell::sync::OnceCell;
 
 use super::Queue;
+use super::elsewhere::drop_elsewhere;
 use crate::driver::lock;
 use crate::{Error, Result};
 
@@ -109,10 +109,4 @@ unsafe extern "C" fn called_back(_: CUstream, status: CUresult, data: *mut c_voi
     if !kept.is_empty() {
         drop_elsewhere(kept);
     }
-}
-
-/// For a drop that may wait for the device. With no thread to be had, it leaks.
-pub(super) fn drop_elsewhere(value: impl Send + 'static) {
-    let kept = ManuallyDrop::new(value);
-    let _ = thread::Builder::new().spawn(move || drop(ManuallyDrop::into_inner(kept)));
 }

@@ -1,3 +1,4 @@
+use cuda_rs::attribute::Attribute;
 use cuda_rs::*;
 
 use crate::common::Rig;
@@ -6,7 +7,7 @@ use crate::common::Rig;
 fn a_device_describes_itself() -> Result<()> {
     let device = Device::get(0)?;
     assert!(!device.name()?.is_empty() && device.total_memory()? > 1 << 30);
-    assert!(device.compute_capability()?.architecture().is_some());
+    assert!(device.compute_capability()?.architecture_name().is_some());
     assert_eq!(device.attribute(attribute::WARP_SIZE)?, 32);
     assert_eq!(device.attribute(Attribute::from_number(10))?, 32);
     assert!(device.attribute(attribute::UNIFIED_ADDRESSING)?);

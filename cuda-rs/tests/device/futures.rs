@@ -116,3 +116,33 @@ fn a_priority_that_the_device_lacks_becomes_the_nearest() -> Result<()> {
     assert!((-100..0).contains(&given(i32::MIN)?));
     Ok(())
 }
+
+#[test]
+fn an_exit_lets_a_drop_that_was_put_off_end() -> Result<()> {
+    struct Slow(Vec<u32>, Sender<()>);
+    impl AsMut<[u32]> for Slow {
+        fn as_mut(&mut self) -> &mut [u32] {
+            &mut self.0
+        }
+    }
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            self.1.send(()).unwrap();
+            std::thread::sleep(Duration::from_millis(500));
+            println!("the drop has ended");
+        }
+    }
+    if std::env::var_os("TEST_WORKER").is_some() {
+        let (gpu, (sender, begun)) = (Device::get(0)?.context()?, channel());
+        let buffer = gpu.register(Slow(vec![0; 64], sender))?;
+        gpu.stream()?.callback(move || drop(buffer))?;
+        begun.recv_timeout(SOON).unwrap();
+        std::process::exit(0);
+    }
+    let mut worker = std::process::Command::new(std::env::current_exe().unwrap());
+    let worker = worker.args(["--nocapture", "an_exit_lets"]).env("TEST_WORKER", "1");
+    let output = worker.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("the drop has ended"));
+    Ok(())
+}

@@ -5,7 +5,8 @@
 
 use std::process::ExitCode;
 
-use cuda_rs::{ComputeMode, LaunchConfig, attribute};
+use cuda_rs::LaunchConfig;
+use cuda_rs::attribute::{self, ComputeMode};
 use samples::atomics::{self, START};
 use samples::{FAILURE, Failure, Outcome, Style, WAIVED, flags, runtime, say};
 

@@ -7,6 +7,7 @@ mod ring;
 
 use std::sync::{Arc, Mutex, TryLockError};
 
+use cuda_sys::CUstream;
 use once_cell::sync::Lazy;
 use ring::Ring;
 
@@ -119,6 +120,23 @@ impl Staging {
 }
 
 impl Transfer {
+    /// Leaves it to the driver. To say which end is on the device saves that a search.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is alive and current, and may use both ends until the copy has ended.
+    #[inline]
+    pub unsafe fn queue(self, stream: CUstream) -> Result<()> {
+        let Self { host, device, bytes, upward } = self;
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            match upward {
+                true => call!(cuMemcpyHtoDAsync(device, host as *const _, bytes, stream)),
+                false => call!(cuMemcpyDtoHAsync(host as *mut _, device, bytes, stream)),
+            }
+        }
+    }
+
     /// While its source fits the cache, the driver uploads as fast as a few threads do.
     fn gains_from(self, threads: usize) -> bool {
         match threads {

@@ -56,18 +56,14 @@ impl Ring {
                 }
             };
             if queued < chunks && is_ready() {
-                let (there, here) = (
-                    device + (queued * chunk) as u64,
-                    self.address + (queued % slots * chunk) as u64,
-                );
-                let len = chunk.min(bytes - queued * chunk);
+                let piece = Transfer {
+                    host: self.address + (queued % slots * chunk) as u64,
+                    device: device + (queued * chunk) as u64,
+                    bytes: chunk.min(bytes - queued * chunk),
+                    upward,
+                };
                 // SAFETY: the chunk lies in the buffer and in the ring, where the threads have done with it.
-                queue.call(true, |raw| unsafe {
-                    match upward {
-                        true => call!(cuMemcpyHtoDAsync(there, here as *const _, len, raw)),
-                        false => call!(cuMemcpyDtoHAsync(here as *mut _, there, len, raw)),
-                    }
-                })?;
+                queue.call(true, |raw| unsafe { piece.queue(raw) })?;
                 in_flight.push_back(Marker::record(queue, false)?);
                 queued += 1;
             } else if in_flight.front().map_or(Ok(false), Marker::is_done)? {
