@@ -26,7 +26,7 @@ list_api() {
     RUSTDOCFLAGS="-D warnings" workspace doc --quiet --workspace --all-features --no-deps --lib
     for crate in cuda_rs cuda_sys cuda_toolkit nvvm_sys; do
         grep -oE '<code>pub use .*;</code>' "$docs/$crate/index.html" | sed -E 's/<\/code>/\n/g' |
-            sed -nE "s/.*<code>//; s/<[^>]*>//g; s/^pub use (bytemuck|half)/$crate: &/p" | uniq || true
+            sed -nE "s/.*<code>//; s/<[^>]*>//g; s/^pub use (bytemuck|cuda_sys|half)/$crate: &/p" | uniq || true
         grep -oE '<li><a href="[^"#]*\.html"' "$docs/$crate/all.html" | cut -d'"' -f2 |
             sed -E 's/^(.*\/)?[a-z]+\.([^.]*)\.html$/\1\2 &/' | LC_ALL=C sort |
             while read -r name page; do

@@ -115,7 +115,7 @@ use cuda_rs::{ComputeCapability, Program, Source};
 
 fn main() -> cuda_rs::Result<()> {
     let cpp = Source::cuda("#include <cuda_fp16.h>\n__global__ void k(half *x) { *x = 1.0f; }");
-    let ir = Source::nvvm_ir(include_str!("uvmlite64.ll"));
+    let ir = unsafe { Source::nvvm_ir(include_str!("uvmlite64.ll")) };
     for name in std::env::args().skip(1) {
         let program = match &*name {
             "C++" => Program::new(cpp.clone()),

@@ -15,7 +15,7 @@ use crate::{Code, Device, Result, attribute, compat};
 ///
 /// It works on any thread with no bind call, and leaves another library's context current. It ends
 /// when the last handle made from it is dropped, and waits for its work then.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[doc(alias = "CUcontext")]
 pub struct Context(Arc<Inner>);
 
@@ -255,5 +255,14 @@ impl Drop for Inner {
                 Origin::Borrowed => Ok(()),
             }
         };
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context")
+            .field("device", &self.device().ordinal())
+            .field("origin", &self.0.origin)
+            .finish_non_exhaustive()
     }
 }

@@ -25,7 +25,7 @@
 //! Safe code cannot cause undefined behaviour, whatever it drops, forgets or sends to another
 //! thread. Every handle keeps its parents alive and works on any thread. Every buffer remembers
 //! the work that uses it, so that other streams, host views and its own `Drop` wait as they must.
-//! `unsafe` remains on running device code, on loading machine code, and on what other libraries or
+//! `unsafe` remains on running device code, on loading machine code or LLVM IR, and on what other libraries or
 //! processes share with us.
 //!
 //! # Features
@@ -55,6 +55,10 @@ struct Guide;
 #[doc = include_str!("../docs/porting.md")]
 struct Porting;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/simulator.md")]
+struct Simulator;
+
 #[macro_use]
 mod driver;
 
@@ -79,6 +83,8 @@ pub use bytemuck::{self, Pod};
 #[cfg(compiler)]
 pub use compile::{Cache, Program, Source, Target};
 pub use context::Context;
+#[doc(no_inline)]
+pub use cuda_sys;
 pub use cuda_toolkit::Version;
 pub use device::{ComputeCapability, Device, Rejection, Requirements, Uuid, attribute};
 pub use driver::driver_version;

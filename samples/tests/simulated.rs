@@ -91,6 +91,7 @@ fn each_reports_a_failing_call_in_its_originals_words() {
         ("h100", "CUDA_HOME=/nowhere uvmlite", 1, "loaded\n", "nvvmCreateProgram: Failed\n"),
         ("h100", "CUDA_SIM_FAIL=cuMemPoolCreate:1:2 vector_add add.ptx", 1, "cubin.\n\n", " — out of memory\n"),
         ("h100", "CUDA_SIM_FAIL=cuDeviceGetName:1:999 deviceSelect", 1, "", "error = 0999 \"unknown error\""),
+        ("h100", "CUDA_SIM_FAIL=cuMisspelt:1:2 deviceSelect", 0, "", "the call that was to fail never came"),
         ("h100:memory=50M", "simpleAWBarrier", 1, "9.0\n\n", " code=2(cudaErrorMemoryAllocation) \"cuMemAllocFromPoolAsync\" \n"),
         ("h100", "CUDA_SIM_FAIL=cuLaunchKernel:1:719 systemWideAtomics", 1, "memory\n", " code=719(cudaErrorLaunchFailure) "),
     ]);

@@ -99,7 +99,8 @@ impl Language {
             Self::Ir => {
                 let (major, minor) = ir_version();
                 let version = format!("!1 = !{{i32 {major}, i32 {minor}}}\n");
-                Source::nvvm_ir([include_str!("sine.ll"), &version].concat())
+                // SAFETY: it is our own IR, with the version that this libNVVM reads.
+                unsafe { Source::nvvm_ir([include_str!("sine.ll"), &version].concat()) }
             }
         }
     }

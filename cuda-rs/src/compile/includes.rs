@@ -14,6 +14,8 @@ use crate::{image, text};
 const FILE_OPTIONS: [&str; 8] =
     ["I", "include", "pre-include", "pch", "use-pch", "create-pch", "options-file", "@"];
 
+const BLANKS: [char; 4] = [' ', '\t', '\x0b', '\x0c'];
+
 #[derive(Debug, Default)]
 pub(super) struct Includes {
     /// The paths outside the toolkit that are tried, whether or not a file is there.
@@ -32,12 +34,10 @@ pub(super) fn toolkit_dirs() -> Vec<PathBuf> {
 
 impl Includes {
     pub fn of(program: &Program) -> Self {
-        let mut found = Self::default();
-        program
-            .sources
-            .iter()
-            .filter(|s| s.language == Language::Cuda)
-            .for_each(|s| found.follow(s, &toolkit_dirs()));
+        let (mut found, toolkit_dirs) = (Self::default(), toolkit_dirs());
+        for source in program.sources.iter().filter(|source| source.language == Language::Cuda) {
+            found.follow(source, &toolkit_dirs);
+        }
         found
     }
 
@@ -69,7 +69,7 @@ impl Includes {
 
     fn follow(&mut self, source: &Source, toolkit_dirs: &[PathBuf]) {
         let names_file = |option: &String| {
-            FILE_OPTIONS.iter().any(|o| option.trim_start_matches(['-', ' ']).starts_with(o))
+            FILE_OPTIONS.iter().any(|o| option.trim_start().trim_start_matches('-').starts_with(o))
         };
         self.is_open |= source.raw_options.iter().any(names_file);
         let own_dirs = source.search_dirs();
@@ -89,11 +89,11 @@ impl Includes {
             let beside = includer.parent().map(Path::to_owned);
             let (names, is_open) = mentions(&text);
             self.is_open |= is_open && !is_toolkit;
-            for name in names {
+            for (name, is_quoted) in names {
                 let own = own_dirs
                     .iter()
                     .map(|dir| (dir, false))
-                    .chain(beside.iter().map(|dir| (dir, is_toolkit)));
+                    .chain(beside.iter().filter(|_| is_quoted).map(|dir| (dir, is_toolkit)));
                 let joined = own
                     .chain(toolkit_dirs.iter().map(|dir| (dir, true)))
                     .map(|(dir, t)| (dir.join(&name), t));
@@ -122,19 +122,23 @@ impl Includes {
     }
 }
 
-/// The files that a text names, and whether it names one through a macro or asks for the time.
-fn mentions(text: &[u8]) -> (Vec<String>, bool) {
+/// The files that a text names, each with whether that is in quotes and so may be one beside it. Also
+/// whether it names one through a macro or asks for the time.
+fn mentions(text: &[u8]) -> (Vec<(String, bool)>, bool) {
     let text = String::from_utf8_lossy(text).replace("\\\r\n", "").replace("\\\n", "");
     let mut is_open =
         ["__DATE__", "__TIME__", "__TIMESTAMP__"].iter().any(|word| text.contains(word));
     let mut names = Vec::new();
     for (at, word) in text.match_indices("include").chain(text.match_indices("embed")) {
         let rest = &text[at + word.len()..];
-        let rest = rest.strip_prefix("_next").unwrap_or(rest).trim_start_matches([' ', '\t', '(']);
-        let before = text[..at].trim_end_matches([' ', '\t']);
+        let rest = rest
+            .strip_prefix("_next")
+            .unwrap_or(rest)
+            .trim_start_matches(|c| BLANKS.contains(&c) || c == '(');
+        let before = text[..at].trim_end_matches(BLANKS);
         let close = if rest.starts_with('<') { '>' } else { '"' };
         match rest.strip_prefix(['"', '<']).and_then(|name| name.split([close, '\n']).next()) {
-            Some(name) => names.push(name.to_owned()),
+            Some(name) => names.push((name.to_owned(), close == '"')),
             None => {
                 is_open |= ["#", "%:", "*/", "__has_"].iter().any(|lead| before.ends_with(lead))
             }
@@ -150,8 +154,14 @@ mod tests {
     #[test]
     fn every_way_of_naming_a_file_is_seen() {
         let text = b"#include <a>\n # include\t\"b c\"\n#inc\\\nlude<d>\n#if __has_include(<e>)\n#include_next <f>";
-        assert_eq!(mentions(text), (["a", "b c", "d", "e", "f"].map(String::from).into(), false));
-        assert_eq!(mentions(b"#include \"a>b\"").0, ["a>b"]);
+        assert_eq!(
+            mentions(text),
+            (
+                ["a", "b c", "d", "e", "f"].map(|name| (name.to_owned(), name == "b c")).into(),
+                false
+            )
+        );
+        assert_eq!(mentions(b"#include \"a>b\"").0, [("a>b".to_owned(), true)]);
         assert_eq!(mentions(b"// These include the bounds."), (vec![], false));
         for open in [
             "#include NAME",
@@ -160,6 +170,7 @@ mod tests {
             "__has_include(X)",
             "__TIME__",
             "%:include NAME",
+            "#\x0cinclude NAME",
         ] {
             assert!(mentions(open.as_bytes()).1, "{open}");
         }

@@ -3,7 +3,7 @@
 /// Gives the first item of a `target datalayout` that is not well formed.
 pub(super) fn check(ir: &[u8]) -> Result<(), String> {
     let text = String::from_utf8_lossy(ir);
-    let code: Vec<&str> = text.lines().filter_map(|line| line.split(';').next()).collect();
+    let code: Vec<&str> = text.lines().filter_map(without_comment).collect();
     let code = code.join(" ");
     let layouts = code.split("datalayout").skip(1).filter_map(|rest| {
         rest.trim_start().strip_prefix('=')?.trim_start().strip_prefix('"')?.split('"').next()
@@ -11,6 +11,15 @@ pub(super) fn check(ir: &[u8]) -> Result<(), String> {
     let mut items =
         layouts.filter(|layout| !layout.is_empty()).flat_map(|layout| layout.split('-'));
     items.find(|item| is_sound(item) != Some(true)).map_or(Ok(()), |item| Err(item.into()))
+}
+
+fn without_comment(line: &str) -> Option<&str> {
+    let mut is_quoted = false;
+    line.split(|c| {
+        is_quoted ^= c == '"';
+        c == ';' && !is_quoted
+    })
+    .next()
 }
 
 /// An item is a letter and numbers of bits between colons.
@@ -50,7 +59,7 @@ mod tests {
     fn each_faulty_item_is_named() {
         let check = |item: &str| {
             super::check(
-                format!("target\ndatalayout = \"e-{item}\" ; datalayout = \"?\"").as_bytes(),
+                format!("source_filename = \"a;b\" target\ndatalayout = \"e-{item}\" ; datalayout = \"?\"").as_bytes(),
             )
         };
         for item in

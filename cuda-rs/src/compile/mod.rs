@@ -69,13 +69,14 @@ impl Program {
     }
 
     /// Trades accuracy for speed in single precision: subnormals become zero, and division, roots
-    /// and, in C++, the common maths functions are approximate.
+    /// and, in C++, the common maths functions are approximate. PTX stays as it is written.
     pub fn fast_math(mut self) -> Self {
         self.options.fast_math = true;
         self
     }
 
-    /// Never fuses a multiplication with an addition, so that results are those of a CPU.
+    /// Never fuses a multiplication with an addition, so that results are those of a CPU. A source of
+    /// PTX then becomes a cubin.
     pub fn unfused(mut self) -> Self {
         self.options.unfused = true;
         self
@@ -94,7 +95,7 @@ impl Program {
     }
 
     /// Compiles for the likes of `sm_90a`: with instructions that only this very architecture has.
-    /// That needs CUDA 12.
+    /// That needs CUDA 12, and compute capability 9.0 or later.
     pub fn architecture_specific(mut self) -> Self {
         self.options.architecture_specific = true;
         self

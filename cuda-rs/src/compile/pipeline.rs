@@ -1,17 +1,42 @@
 //! Which tools a program goes through.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use super::source::Language;
 use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
-use super::{Program, Source, Target};
-use crate::image::ptx;
+use super::{Options, Program, Source, Target};
+use crate::image::{Image, ptx};
 use crate::{Compiled, Error, Result};
 
+/// The compilers recurse over a source: a few thousand `else if`s overflow a usual thread's stack.
+/// Only the pages that they reach take memory.
+const STACK: usize = 512 << 20;
+
 impl Program {
-    pub(super) fn build(&self, mut target: Target) -> Result<Compiled> {
-        if self.options.max_registers.is_some() {
+    pub(super) fn build(&self, target: Target) -> Result<Compiled> {
+        thread::scope(|scope| {
+            let roomy = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK);
+            match roomy.spawn_scoped(scope, || self.run_tools(target)) {
+                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(_) => self.run_tools(target),
+            }
+        })
+    }
+
+    fn run_tools(&self, mut target: Target) -> Result<Compiled> {
+        let of = |language| self.sources.iter().filter(move |source| source.language == language);
+        let Options { max_registers, unfused, architecture_specific, .. } = self.options;
+        // Only machine code settles these.
+        if max_registers.is_some() || (unfused && of(Language::Ptx).count() > 0) {
             target = target.cubin();
         }
-        let of = |language| self.sources.iter().filter(move |source| source.language == language);
+        if architecture_specific && target.capability.major < 9 {
+            return Err(Error::invalid(format!(
+                "architecture-specific code begins with compute capability 9.0, not {}",
+                target.capability
+            )));
+        }
         let (cpp, ir): (Vec<&Source>, Vec<&Source>) =
             (of(Language::Cuda).collect(), of(Language::NvvmIr).collect());
         let made = of(Language::Ptx).chain(of(Language::Object));
@@ -29,6 +54,13 @@ impl Program {
         }
         if !ir.is_empty() {
             target.capability = nvvm::nearest(target)?;
+        }
+        let newest = target.capability;
+        let is_machine_code_alone = links && !is_all_source;
+        if (architecture_specific && newest != asked)
+            || (is_machine_code_alone && newest.major != asked.major)
+        {
+            return Err(Error::TargetTooNew { target: asked, newest });
         }
         let mut job = Job {
             architecture: target.capability,
@@ -59,6 +91,12 @@ impl Program {
             true => vec![nvjitlink::link(&mut job, &pieces, Output::Cubin)?],
             false => pieces.into_iter().map(|(_, image)| image).collect(),
         };
+        if let Err(Error::InvalidImage { reason }) = Image::new(&images[0]) {
+            return Err(Error::invalid(format!(
+                "the compiler's output cannot be loaded, as {reason}. Does a raw option ask for \
+                 another kind?"
+            )));
+        }
         if let Some((_, needed)) = ptx::versions(&images[0]) {
             let names = ptx::undefined(&images[0]);
             if !names.is_empty() {

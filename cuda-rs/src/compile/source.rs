@@ -70,9 +70,23 @@ impl Source {
 
     /// NVVM IR as text or bitcode, for libNVVM. It can call libdevice's `__nv_` functions.
     ///
-    /// Bitcode is checked for being whole, and is otherwise trusted to libNVVM's own checks.
-    pub fn nvvm_ir(text_or_bitcode: impl AsRef<[u8]>) -> Self {
+    /// # Safety
+    ///
+    /// The IR is well formed, as a compiler writes it, or has only faults that are reported: bad
+    /// syntax, a wrong version or data layout, what the verifier finds, or bitcode cut short.
+    /// libNVVM trusts the rest. It corrupts memory or ends the process on some damaged bitcode,
+    /// malformed metadata and inline assembly with wrong operands.
+    pub unsafe fn nvvm_ir(text_or_bitcode: impl AsRef<[u8]>) -> Self {
         Self::new(Language::NvvmIr, "source.ll", text_or_bitcode.as_ref().into())
+    }
+
+    /// Reads a file of NVVM IR, as text or bitcode.
+    ///
+    /// # Safety
+    ///
+    /// As for [`nvvm_ir`](Self::nvvm_ir).
+    pub unsafe fn nvvm_ir_file(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(Language::NvvmIr, path.as_ref())
     }
 
     /// PTX: to link with other sources, or to have made into a cubin if the driver is too old for it.
@@ -89,19 +103,23 @@ impl Source {
         Self::new(Language::Object, "object", bytes.as_ref().into())
     }
 
-    /// Reads a file: NVVM IR if it ends in `.ll` or `.bc`, PTX if in `.ptx`, and else CUDA C++, which
-    /// can then include the files beside it.
+    /// Reads a file: PTX if it ends in `.ptx`, and else CUDA C++, which can then include the files
+    /// beside it. For `.ll` and `.bc` there is [`nvvm_ir_file`](Self::nvvm_ir_file).
     pub fn file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let language = match extension.to_str() {
-            Some("ll" | "bc") => Language::NvvmIr,
-            Some("ptx") => Language::Ptx,
-            _ => Language::Cuda,
-        };
-        let mut source = Self::new(language, &path.to_string_lossy(), image::read(path)?);
-        source.path = Some(path.into());
-        Ok(source)
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("ll" | "bc") => Err(Error::invalid(format!(
+                "{} is NVVM IR, which libNVVM must be able to trust: use `Source::nvvm_ir_file`",
+                path.display()
+            ))),
+            Some("ptx") => Self::read(Language::Ptx, path),
+            _ => Self::read(Language::Cuda, path),
+        }
+    }
+
+    fn read(language: Language, path: &Path) -> Result<Self> {
+        let source = Self::new(language, &path.to_string_lossy(), image::read(path)?);
+        Ok(Self { path: Some(path.into()), ..source })
     }
 
     /// The name that the compiler's messages give it.
@@ -141,7 +159,7 @@ impl Source {
     }
 
     /// One option for its compiler, passed as it is. Pieces of IR are compiled together, so they
-    /// share theirs.
+    /// share theirs. A file that it names is trusted, as the program's own file is.
     pub fn raw_option(mut self, option: impl Into<String>) -> Self {
         self.raw_options.push(option.into());
         self
@@ -151,6 +169,13 @@ impl Source {
     pub(super) fn search_dirs(&self) -> Vec<PathBuf> {
         let beside = self.path.iter().map(|path| Path::new(".").join(path).with_file_name(""));
         beside.chain(self.include_dirs.iter().cloned()).collect()
+    }
+
+    /// Its name, in a form that the tools take for no option and can put between quotes.
+    #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+    pub(super) fn label(&self) -> String {
+        let lead = if self.name.trim_start().starts_with(['-', '@']) { "./" } else { "" };
+        lead.to_owned() + &self.name.replace(|c: char| c == '"' || c.is_control(), "_")
     }
 
     /// What its compiler is given, once it is known to be of the right kind and whole.

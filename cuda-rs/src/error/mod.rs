@@ -2,6 +2,7 @@ mod code;
 mod refused;
 
 use std::fmt::Write;
+use std::io::ErrorKind::NotFound;
 use std::path::PathBuf;
 
 pub use code::Code;
@@ -55,6 +56,7 @@ pub enum Error {
         "CUDA cannot be used after fork, as the parent had already started it. Fork before the \
          first use, or start a new program"
     )]
+    #[non_exhaustive]
     Forked,
 
     /// An argument makes no sense in itself.
@@ -90,7 +92,7 @@ pub enum Error {
     /// Memory is in a use that excludes this one.
     #[error("the memory is in use: {reason}")]
     #[non_exhaustive]
-    InUse { reason: &'static str },
+    InUse { reason: String },
 
     /// The library was used inside a stream's callback.
     #[error("{call} cannot be called in a stream's callback. Send the work to another thread")]
@@ -102,13 +104,13 @@ pub enum Error {
     #[non_exhaustive]
     NoThread { error: std::io::Error },
 
-    /// A module has no kernel of this name.
+    /// A module has no kernel of this name. Those that could be read from its image are `known`.
     #[error(
-        "cuModuleGetFunction failed: CUDA_ERROR_NOT_FOUND: the module has no kernel {name:?}. \
-         A C++ kernel keeps its name only if it is `extern \"C\"`"
+        "cuModuleGetFunction failed: CUDA_ERROR_NOT_FOUND: the module has no kernel {name:?}{}",
+        kernels_instead(name, known)
     )]
     #[non_exhaustive]
-    NoSuchKernel { name: String },
+    NoSuchKernel { name: String, known: Vec<String> },
 
     /// A module has no global of this name.
     #[error("cuModuleGetGlobal failed: CUDA_ERROR_NOT_FOUND: the module has no global {name:?}")]
@@ -158,15 +160,23 @@ pub enum Error {
     #[non_exhaustive]
     TargetTooOld { compiler: &'static str, target: ComputeCapability, oldest: ComputeCapability },
 
+    /// The compiler does not know the GPU, and what was asked for cannot be PTX for an older one.
+    #[error(
+        "the toolkit does not know compute capability {target}, and code for {newest} does not run \
+         there if it is architecture-specific or linked with PTX or objects. Use a newer toolkit"
+    )]
+    #[non_exhaustive]
+    TargetTooNew { target: ComputeCapability, newest: ComputeCapability },
+
     /// A compiler refused a source.
     #[error("{call} failed: {status}{}{}", below(log), below(hint))]
     #[non_exhaustive]
-    Compile { call: &'static str, status: String, log: String, hint: &'static str },
+    Compile { call: &'static str, status: String, log: String, hint: String },
 
-    /// The driver cannot run anything that this toolkit makes.
+    /// The driver cannot run anything that a toolkit of this version makes.
     #[error(
-        "the toolkit is CUDA {toolkit}, but the driver supports only CUDA {driver}. Upgrade the \
-         driver, or use a {}.x toolkit", driver.major
+        "the device code is for CUDA {toolkit}, but the driver supports only CUDA {driver}. \
+         Upgrade the driver, or use a {}.x toolkit to make it", driver.major
     )]
     #[non_exhaustive]
     DriverTooOld { toolkit: Version, driver: Version },
@@ -189,7 +199,8 @@ impl Error {
             Self::NoSuchDevice { .. } => Some(Code::INVALID_DEVICE),
             Self::OutOfMemory { .. } => Some(Code::OUT_OF_MEMORY),
             Self::NoSuchKernel { .. } | Self::NoSuchGlobal { .. } => Some(Code::NOT_FOUND),
-            Self::File { .. } => Some(Code::FILE_NOT_FOUND),
+            Self::File { error, .. } if error.kind() == NotFound => Some(Code::FILE_NOT_FOUND),
+            Self::File { .. } => Some(Code::OPERATING_SYSTEM),
             Self::InvalidImage { .. } => Some(Code::INVALID_IMAGE),
             _ => None,
         }
@@ -224,6 +235,10 @@ impl Error {
         Self::InvalidArgument { reason: reason.into() }
     }
 
+    pub(crate) fn in_use(reason: &str) -> Self {
+        Self::InUse { reason: reason.into() }
+    }
+
     pub(crate) fn image(reason: impl Into<String>) -> Self {
         Self::InvalidImage { reason: reason.into() }
     }
@@ -250,6 +265,21 @@ fn list(rejected: &[Rejection]) -> String {
         let _ = write!(text, "\n  {rejection}");
         text
     })
+}
+
+fn kernels_instead(name: &str, known: &[String]) -> String {
+    const SHOWN: usize = 10;
+    let mut text = String::new();
+    if !known.is_empty() {
+        let more = if known.len() > SHOWN { " and more" } else { "" };
+        let _ = write!(text, ". It has {}{more}", known[..known.len().min(SHOWN)].join(", "));
+    }
+    let plain = name.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or(name);
+    if known.is_empty() || known.iter().any(|it| it.starts_with("_Z") && it.contains(plain)) {
+        text += ". A C++ kernel keeps its name only if it is `extern \"C\"`, or is given to \
+                 `Source::instantiate`";
+    }
+    text
 }
 
 fn toolkit_for(target: ComputeCapability) -> &'static str {

@@ -2,7 +2,9 @@ use std::fmt;
 
 use crate::{Error, Result};
 
-/// An error, with the value that the call would have consumed. `?` turns it into an [`Error`].
+/// An error, with the value that the call would have consumed. In a function that returns this
+/// crate's [`Result`], `?` turns it into an [`Error`]. For another error type, `.map_err(Error::from)?`
+/// lets the value go first.
 #[non_exhaustive]
 pub struct Refused<T> {
     /// What went wrong.

@@ -44,7 +44,6 @@ use crate::{Args, Context, Error, Kernel, LaunchConfig, Result, Stream};
 /// assert_eq!(stream.download(&x)?, [11]);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
-#[derive(Debug)]
 #[doc(alias("CUgraph", "CUgraphExec"))]
 pub struct Graph {
     executable: Arc<Owned<CUgraphExec_st>>,
@@ -149,9 +148,12 @@ impl Graph {
         args: impl Args<P>,
     ) -> Result<()> {
         let Draft { plan, context, .. } = &mut self.draft;
-        if node.graph != plan.id || !node.config.has_the_options_of(&config) {
+        if node.graph != plan.id {
+            return Err(Error::invalid("the node belongs to another graph"));
+        }
+        if !node.config.has_the_options_of(&config) {
             return Err(Error::invalid(
-                "a node keeps to its graph, to its clusters, and to being cooperative or not",
+                "an update cannot change a node's clusters, or whether it is cooperative",
             ));
         }
         node.kernel.describe(context, config, args, |uses, params| {
@@ -204,5 +206,14 @@ impl Drop for Graph {
     fn drop(&mut self) {
         put_off(&self.executable);
         put_off(&self.draft.graph);
+    }
+}
+
+impl std::fmt::Debug for Graph {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Graph")
+            .field("id", &self.draft.plan.id)
+            .field("context", &self.draft.context)
+            .finish_non_exhaustive()
     }
 }

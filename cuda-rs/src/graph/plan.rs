@@ -117,9 +117,7 @@ impl Plan {
             && !self.has_same_uses(index, uses)
             && self.steps.iter().enumerate().any(races)
         {
-            return Err(Error::InUse {
-                reason: "another branch of the graph uses it at the same time",
-            });
+            return Err(Error::in_use("another branch of the graph uses it at the same time"));
         }
         Ok(self.steps[index].raw.0)
     }

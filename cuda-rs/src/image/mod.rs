@@ -16,12 +16,14 @@ pub(crate) use format::{Format, read};
 use crate::{ComputeCapability, Result, text};
 
 /// What one piece of an image was compiled for. It prints as `sm_90` or, for PTX, `compute_90`.
+///
+/// Code for one architecture or family alone, such as `sm_90a`, is listed without that letter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Architecture {
     /// The compute capability.
     pub capability: ComputeCapability,
-    /// Whether it is PTX, which any later GPU can run, or else machine code.
+    /// Whether it is PTX, which the driver compiles for the GPU, or else machine code.
     pub is_ptx: bool,
 }
 

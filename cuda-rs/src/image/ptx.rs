@@ -36,7 +36,7 @@ pub(crate) fn versions(text: &[u8]) -> Option<(Version, Version)> {
 #[cfg(feature = "nvvm")]
 pub(crate) fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
     let (mut tokens, mut symbols) = (tokens(text), Vec::new());
-    while tokens.any(|token| token == b".visible") {
+    while tokens.any(|token| token == b".visible" || token == b".weak") {
         let space = match tokens.next() {
             Some(b".entry") => None,
             Some(b".global") => Some(1),
@@ -63,11 +63,16 @@ pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
             Some(b"(") => tokens.find(|&token| token == b")").and_then(|_| tokens.next()),
             name => name,
         };
-        let name = String::from_utf8_lossy(name.unwrap_or_default());
+        let first = String::from_utf8_lossy(name.unwrap_or_default());
+        // An intrinsic that libNVVM does not know is left as a call, with the dots in its name.
+        let rest = tokens.by_ref().take_while(|token| first == "llvm" && token[0] == b'.');
+        let name: String =
+            [first.clone()].into_iter().chain(rest.map(String::from_utf8_lossy)).collect();
         let is_system =
             matches!(&*name, "vprintf" | "malloc" | "free" | "__assertfail" | "__profile")
-                || name.starts_with("__cuda_syscall");
-        names.extend((!is_system && is_called(&name)).then(|| name.into_owned()));
+                || name.starts_with("__cuda_syscall")
+                || name.starts_with("cudaGraph");
+        names.extend((!is_system && is_called(&first)).then_some(name));
     }
     names
 }

@@ -31,6 +31,10 @@ pub struct Atomic<T>(PhantomData<T>);
 /// any [`bytemuck::NoUninit`] type.
 ///
 /// Other crates cannot implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's parameter",
+    note = "a pointer is `In<T>`, `Out<T>` or `InOut<T>`; a plain value is any `bytemuck::NoUninit`"
+)]
 pub trait Param: sealed::Param {}
 
 /// What can be passed for the parameter `P`.
@@ -46,12 +50,22 @@ pub trait Arg<P>: sealed::Arg<P> {}
 /// The parameters of a kernel: a tuple of up to 24 [`Param`]s, or [`Untyped`](crate::Untyped).
 ///
 /// Other crates cannot implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of a kernel's parameters",
+    note = "write a tuple of `In<T>`, `Out<T>`, `InOut<T>` and plain values, and with one of them \
+            a comma, as in `(In<f32>,)`"
+)]
 pub trait Params: sealed::Params {}
 
 /// What can be passed for the parameters `P`: a tuple of [`Arg`]s, or `&mut` an
 /// [`ArgList`](crate::ArgList).
 ///
 /// Other crates cannot implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed to a kernel that takes `{P}`",
+    note = "pass a tuple with one argument for each parameter, and with one of them a comma, as in \
+            `(&x,)`; an `Untyped` kernel takes `&mut` an `ArgList`"
+)]
 pub trait Args<P>: sealed::Args<P> {}
 
 pub(super) mod sealed {

@@ -45,6 +45,9 @@ pub struct Occupancy {
 impl Module {
     /// The kernel of this name, whose parameters must be `P`. A C++ name that was given to
     /// `Source::instantiate` is found as it was written there.
+    ///
+    /// Only the parameters' count, sizes and offsets are checked, so an `i32` passes for a `float`.
+    /// Such a type is wrong all the same, and may be refused where the image tells.
     #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
     pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
         let entry = self.entry(name)?;
@@ -56,7 +59,7 @@ impl Module {
         let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
-            .map_err(|e| e.when(Code::NOT_FOUND, || Error::NoSuchKernel { name: name.into() }))?;
+            .map_err(|error| error.when(Code::NOT_FOUND, || self.no_such_kernel(name)))?;
         let device = self.context().device();
         // SAFETY: the kernel lives as long as the module, whose context is current.
         let slots = unsafe { compat::parameters(raw, self.signature(name)) }?;
@@ -146,12 +149,17 @@ impl Entry {
 
     pub(super) fn check_sizes(&self, sizes: impl ExactSizeIterator<Item = usize>) -> Result<()> {
         if sizes.len() != self.slots.len() {
-            return self.mismatch(format!("it has {}, not {}", self.slots.len(), sizes.len()));
+            return self.mismatch(format!(
+                "it has {}, not {} as here",
+                self.slots.len(),
+                sizes.len()
+            ));
         }
         match sizes.zip(&self.slots).enumerate().find(|(_, (size, slot))| *size != slot.size) {
-            Some((index, (size, slot))) => {
-                self.mismatch(format!("parameter {index} has {} bytes, not {size}", slot.size))
-            }
+            Some((index, (size, slot))) => self.mismatch(format!(
+                "its parameter {index} has {} bytes, not {size} as here (the first is 0)",
+                slot.size
+            )),
             None => Ok(()),
         }
     }
@@ -163,7 +171,7 @@ impl Entry {
         let declared = Slot::pack(layouts.map(|layout| (layout.size(), layout.align())));
         match declared.iter().zip(&self.slots).enumerate().find(|(_, (ours, its))| ours != its) {
             Some((index, (ours, its))) => self.mismatch(format!(
-                "parameter {index} is at offset {}, not {}: the types differ in alignment",
+                "its parameter {index} is at offset {}, not {} as here (the first is 0): the types differ in alignment",
                 its.offset, ours.offset
             )),
             None => Ok(()),

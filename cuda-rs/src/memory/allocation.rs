@@ -49,7 +49,6 @@ pub(crate) enum Place {
     Pageable,
 }
 
-#[derive(Debug)]
 pub(crate) struct Allocation {
     pub(super) address: CUdeviceptr,
     pub(super) kind: Kind,
@@ -265,5 +264,14 @@ impl Context {
             false => format!("{what} of device {owner}, as it is on device {device}"),
         };
         Error::Unreachable { what }
+    }
+}
+
+impl std::fmt::Debug for Allocation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Allocation")
+            .field("address", &format_args!("{:#x}", self.address))
+            .field("device", &self.context.device().ordinal())
+            .finish_non_exhaustive()
     }
 }

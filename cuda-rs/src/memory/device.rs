@@ -38,7 +38,7 @@ pub struct UninitBuffer<T>(DeviceBuffer<T>);
 
 impl Stream {
     /// Device memory for `len` elements, not initialised, from the context's [pool](Context::pool) if the device has pools.
-    #[doc(alias("cuMemAlloc", "cuMemAllocAsync"))]
+    #[doc(alias("cuMemAlloc", "cuMemAllocAsync", "cuMemAllocFromPoolAsync"))]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<UninitBuffer<T>> {
         self.allocate(None, len)
     }

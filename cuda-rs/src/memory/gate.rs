@@ -95,7 +95,7 @@ impl Allocation {
     pub(crate) fn check_not_captured(&self) -> Result<()> {
         match self.gate.has_captures() {
             false => Ok(()),
-            true => Err(Error::InUse { reason: "a graph has the buffer" }),
+            true => Err(Error::in_use("a graph has the buffer")),
         }
     }
 
@@ -112,9 +112,7 @@ impl Allocation {
         let (mut state, exclusive) = (lock(&self.gate.state), access != Access::Read);
         state.forget_views(if exclusive { Access::Write } else { Access::Read });
         if self.takes_sides() && state.read_loans > 0 {
-            return Err(Error::InUse {
-                reason: "it is lent to a device that cannot share managed memory",
-            });
+            return Err(Error::in_use("it is lent to a device that cannot share managed memory"));
         }
         self.move_to(Side::Host, &mut state)?;
         state.exclusive_view = exclusive;
@@ -134,15 +132,13 @@ impl Allocation {
         if borrowed {
             state.forget_views(access);
         } else if state.exclusive_view || (access == Access::Write && state.read_views > 0) {
-            return Err(Error::InUse {
-                reason: "the host has a view of a buffer that the graph uses",
-            });
+            return Err(Error::in_use("the host has a view of a buffer that the graph uses"));
         } else if state.write_loans > 0 || (access == Access::Write && state.read_loans > 0) {
-            return Err(Error::InUse { reason: "a buffer that the graph uses is lent" });
+            return Err(Error::in_use("a buffer that the graph uses is lent"));
         }
         if self.takes_sides() && state.read_views > 0 {
             let reason = "this device cannot share managed memory with a view on the host";
-            return Err(Error::InUse { reason });
+            return Err(Error::in_use(reason));
         }
         self.move_to(Side::Device, &mut state).map(|()| state)
     }

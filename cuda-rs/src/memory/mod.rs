@@ -22,6 +22,8 @@ mod slice;
 mod staging;
 mod submit;
 
+use std::ops::RangeBounds;
+
 pub(crate) use allocation::{Allocation, Kind, Place, Shared, bytes_for};
 pub use atomics::{AtomicElement, Atomics};
 use bytemuck::Pod;
@@ -44,16 +46,62 @@ pub use slice::{Slice, SliceMut};
 pub(crate) use staging::Staging;
 pub(crate) use submit::{Use, Work};
 
+use crate::Result;
+
 /// Initialised elements that a device can read: a buffer, a part of one, or a global.
+///
+/// The buffers have its methods as their own too, so only generic code needs to name it.
+///
+/// ```
+/// use cuda_rs::{Memory, Result, Stream};
+///
+/// fn last<M: Memory>(stream: &Stream, memory: &M) -> Result<M::Element> {
+///     Ok(stream.download(&memory.slice(memory.len() - 1..)?)?[0])
+/// }
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// assert_eq!(last(&stream, &stream.upload(&[1, 2, 3])?)?, 3);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
 ///
 /// Other crates cannot implement it.
 pub trait Memory: HasRegion {
     /// The type of its elements.
     type Element: Pod;
+
+    /// The number of elements.
+    fn len(&self) -> usize {
+        self.region().len
+    }
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Where a device finds the first element.
+    fn address(&self) -> u64 {
+        self.region().address
+    }
+
+    /// The elements in `range`, to read.
+    fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, Self::Element>>
+    where
+        Self: Sized,
+    {
+        self.region().part::<Self::Element>(range).map(Slice::of)
+    }
 }
 
 /// [`Memory`] that a device can also write, when it is lent by `&mut`.
-pub trait MemoryMut: Memory {}
+pub trait MemoryMut: Memory {
+    /// The elements in `range`, to read or write.
+    fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, Self::Element>>
+    where
+        Self: Sized,
+    {
+        self.region().part::<Self::Element>(range).map(SliceMut::of)
+    }
+}
 
 /// Seals [`Memory`].
 pub trait HasRegion {

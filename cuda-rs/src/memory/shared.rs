@@ -10,10 +10,25 @@ use crate::{Context, DeviceBuffer, Error, Result};
 /// The driver shares whole blocks of this size, so a smaller allocation would lay its neighbours open.
 const BLOCK: usize = 2 << 20;
 
-/// What another process needs to open a buffer from [`Context::shared`]. Send its bytes by any means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What another process needs to open a buffer from [`Context::shared`]. Send its bytes by any
+/// means, with their count, which may differ between versions.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[doc(alias = "CUipcMemHandle")]
-pub struct SharedHandle(pub [u8; 72]);
+pub struct SharedHandle([u8; 72]);
+
+impl SharedHandle {
+    /// What to send.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// The handle that has these bytes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (given, whole) = (bytes.len(), size_of::<Self>());
+        let wrong = |_| Error::invalid(format!("a shared handle has {whole} bytes, not {given}"));
+        bytes.try_into().map(Self).map_err(wrong)
+    }
+}
 
 struct Opened {
     address: u64,
@@ -30,7 +45,7 @@ impl Context {
     /// let mut worker = Command::new("worker").stdin(Stdio::piped()).spawn()?;
     /// // SAFETY: the buffer is left alone until the worker has ended.
     /// let (results, handle) = unsafe { gpu.shared::<f32>(1024) }?;
-    /// worker.stdin.take().unwrap().write_all(&handle.0)?;
+    /// worker.stdin.take().unwrap().write_all(handle.as_bytes())?;
     /// worker.wait()?;
     /// println!("{:?}", gpu.stream()?.download(&results)?);
     /// # Ok::<(), Box<dyn std::error::Error>>(())

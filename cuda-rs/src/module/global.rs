@@ -56,7 +56,7 @@ impl Module {
         let adopt = || Some(unsafe { Allocation::adopt(self.context(), address, kind) });
         let allocation = lock(&self.0.globals).entry(address).or_insert_with(adopt).take();
         if allocation.is_none() {
-            return Err(Error::InUse { reason: "another handle of this global is alive" });
+            return Err(Error::in_use("another handle of this global is alive"));
         }
         Ok(Global { allocation, module: self.clone(), _value: PhantomData })
     }

@@ -18,7 +18,7 @@ use crate::{Code, Compiled, ComputeCapability, Context, Embedded, Error, Result,
 /// Device code that is loaded into a context. Clones share it.
 ///
 /// It is unloaded with the last of its kernels and globals, which waits for all the context's work.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
@@ -195,6 +195,16 @@ impl Module {
         self.0.names.iter().find(|(known, _)| known == name).map_or(name, |(_, symbol)| symbol)
     }
 
+    pub(crate) fn no_such_kernel(&self, name: &str) -> Error {
+        let spell = |symbol: &Vec<u8>| {
+            let instance = self.0.names.iter().find(|(_, its)| its.as_bytes() == symbol);
+            instance.map_or_else(|| text_in(symbol), |(name, _)| name.clone())
+        };
+        let mut known: Vec<_> = self.0.signatures.keys().map(spell).collect();
+        known.sort();
+        Error::NoSuchKernel { name: name.into(), known }
+    }
+
     /// A kernel's parameters, if they could be read from the image.
     pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
         self.0.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
@@ -209,5 +219,11 @@ impl Drop for Inner {
             // SAFETY: no kernel or global of the module is left, and no work on one.
             let _ = unsafe { call!(cuModuleUnload(self.raw.0)) };
         }
+    }
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Module").field("context", self.context()).finish_non_exhaustive()
     }
 }

@@ -25,7 +25,6 @@ pub(crate) enum Source {
     Partition(Partition),
 }
 
-#[derive(Debug)]
 pub struct Queue {
     /// Never 0, and never used again, as the driver's handle may be.
     pub(crate) id: u64,
@@ -180,5 +179,14 @@ impl Drop for Queue {
                 let _ = call!(cuStreamDestroy(raw));
             }
         });
+    }
+}
+
+impl std::fmt::Debug for Queue {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Queue")
+            .field("id", &self.id)
+            .field("context", &self.context)
+            .finish_non_exhaustive()
     }
 }

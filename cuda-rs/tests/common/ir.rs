@@ -35,8 +35,22 @@ pub const TWICE_PTX: &str = ".version 7.0\n.target sm_75\n.address_size 64
         .reg .f32 %f; ld.param.f32 %f, [x]; add.f32 %f, %f, %f; st.param.f32 [y], %f; ret;
     }";
 
+pub fn source(ir: impl AsRef<[u8]>) -> Source {
+    // SAFETY: the tests' IR is well formed, or has a fault of a kind that is reported.
+    unsafe { Source::nvvm_ir(ir) }
+}
+
 pub fn module(body: &str) -> Source {
-    Source::nvvm_ir([HEAD, body].concat())
+    source([HEAD, body].concat())
+}
+
+/// A file in any language.
+pub fn file(path: &std::path::Path) -> Result<Source> {
+    match path.extension().unwrap().to_str() {
+        // SAFETY: as for `source`.
+        Some("ll" | "bc") => unsafe { Source::nvvm_ir_file(path) },
+        _ => Source::file(path),
+    }
 }
 
 /// The result of what takes nvJitLink. Without that there is none, and the error must say so.

@@ -29,8 +29,7 @@ fn faulty_ir_gets_a_hint_and_the_process_survives() {
     };
     let early = "define float @f(float %x) {\n %y = fadd float %z, %x\n %z = fadd float %x, %x\n ret float %y\n}";
     for target in [AMPERE, ComputeCapability::new(10, 0)] {
-        let compile =
-            |head: &str, body: &str| Source::nvvm_ir([head, body].concat()).compile(target);
+        let compile = |head: &str, body: &str| ir::source([head, body].concat()).compile(target);
         let of_version = |version: &str| head.replace("i32 2, i32 0", version);
         for old_head in [without("!9"), of_version("i32 1, i32 5")] {
             match compile(&old_head, ir::TWICE_IR) {
@@ -129,11 +128,19 @@ fn a_file_of_the_wrong_kind_is_called_what_it_is() -> Result<()> {
         (cubin.image(), "a cubin"),
         (b"\x1f\x8b\x08", "a compressed archive"),
     ] {
-        for source in [Source::cuda(bytes), Source::nvvm_ir(bytes), Source::ptx(bytes)] {
+        for source in [Source::cuda(bytes), ir::source(bytes), Source::ptx(bytes)] {
             assert_fails!(source.named("given").compile(AMPERE), InvalidImage, "given: ", words);
         }
     }
     assert_fails!(Source::file(std::env::temp_dir()), File, "directory");
+    let code = |path: &str| Source::file(path).unwrap_err().code();
+    assert_eq!(
+        [code("/no/such.cu"), code("/")],
+        [Code::FILE_NOT_FOUND, Code::OPERATING_SYSTEM].map(Some)
+    );
+    for name in ["k.ll", "k.BC"] {
+        assert_fails!(Source::file(name), InvalidArgument, "nvvm_ir_file");
+    }
     assert_fails!(architectures(b"BC\xc0\xde"), InvalidImage, "LLVM bitcode, not a cubin");
     Ok(())
 }
@@ -146,11 +153,7 @@ fn bitcode_cut_at_any_length_is_refused() {
         .chain((200..bitcode.len() - 40_000).step_by(997))
         .chain((bitcode.len() - 40_000..bitcode.len()).step_by(4));
     for length in ends {
-        assert_fails!(
-            Source::nvvm_ir(&bitcode[..length]).compile(AMPERE),
-            InvalidImage,
-            "cut short"
-        );
+        assert_fails!(ir::source(&bitcode[..length]).compile(AMPERE), InvalidImage, "cut short");
     }
 }
 

@@ -35,7 +35,7 @@ fn every_language_compiles_alike_however_it_was_saved() -> Result<()> {
     {
         let compile = |bytes: &[u8]| {
             std::fs::write(folder.join(name), bytes).unwrap();
-            let source = Source::file(folder.join(name))?;
+            let source = ir::file(&folder.join(name))?;
             let compiled = match name.ends_with("ptx") {
                 true => ir::linked(source.compile(Target::from(AMPERE).cubin()))?,
                 false => Some(source.compile(AMPERE)?),
@@ -154,7 +154,7 @@ fn bitcode_is_taken_as_text_is() -> Result<()> {
     let libdevice =
         cuda_toolkit::Toolkit::find().unwrap().locate(cuda_toolkit::Part::Libdevice).unwrap();
     let program = Program::new(ir::module(ir::KERNEL)).link(ir::module(ir::TWICE_IR));
-    assert!(ptx(program.link(Source::file(libdevice)?))?.contains(".entry wave"));
+    assert!(ptx(program.link(ir::file(&libdevice)?))?.contains(".entry wave"));
     Ok(())
 }
 

@@ -114,7 +114,7 @@ fn an_update_reaches_only_later_replays_and_cannot_make_a_race() -> Result<()> {
     assert_fails!(
         stranger.update(&node, ONE(), (&new, &new, &mut second, LEN)),
         InvalidArgument,
-        "its graph"
+        "another graph"
     );
     assert_fails!(
         replay(&rig.gpu.device().create_context()?.stream()?, &mut graph),

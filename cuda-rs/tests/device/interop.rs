@@ -142,16 +142,12 @@ fn after_a_fork_the_error_says_so_and_the_parent_goes_on() -> Result<()> {
     if child == 0 {
         let errors = [Device::count().err(), rig.stream.synchronize().err(), pinned.read().err()];
         drop((buffer, pinned, rig));
+        let is_forked = |error: &Option<Error>| matches!(error, Some(it @ Error::Forked { .. }) if it.to_string().contains("after fork"));
         // SAFETY: this only ends the process.
-        unsafe {
-            libc::_exit(
-                errors.iter().filter(|error| matches!(error, Some(Error::Forked))).count() as i32
-            )
-        };
+        unsafe { libc::_exit(errors.iter().filter(|error| is_forked(error)).count() as i32) };
     }
     // SAFETY: the call only writes its output.
     assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
     assert_eq!((status, rig.stream.download(&buffer)?), (3 << 8, vec![42]));
-    assert!(Error::Forked.to_string().contains("after fork"));
     Ok(())
 }

@@ -166,3 +166,18 @@ fn the_driver_tells_what_an_address_is() -> Result<()> {
     assert_eq!(unsafe { gpu.pointer_info_at(16) }?, None);
     Ok(())
 }
+
+#[test]
+fn debug_shows_a_handle_in_a_line() -> Result<()> {
+    let rig = Rig::new()?;
+    let mut buffer = rig.stream.zeros::<u32>(3)?;
+    let (graph, ()) = rig.gpu.capture(|capture| capture.fill(&mut buffer, 1))?;
+    let (event, pinned) = (rig.stream.record()?, rig.gpu.pinned::<u8>(1)?);
+    let all: [&dyn std::fmt::Debug; 7] =
+        [&rig.gpu, &rig.stream, &rig.module, &buffer, &pinned, &event, &graph];
+    for text in all.map(|handle| format!("{handle:?}")) {
+        assert!(text.len() < 200, "{text}");
+    }
+    assert!(format!("{buffer:?}").contains(&format!("{:#x}", buffer.address())));
+    Ok(())
+}

@@ -7,7 +7,10 @@ use crate::common::{ONE, Rig, Sum, ptx};
 #[test]
 fn what_a_module_lacks_is_named() -> Result<()> {
     let module = Rig::new()?.module;
-    assert_fails!(module.kernel::<()>("absent"), NoSuchKernel, "\"absent\"", "extern \"C\"");
+    assert_fails!(module.kernel::<()>("absent"), NoSuchKernel, "\"absent\". It has ", "delay");
+    let mangled = module.context().compile(Source::cuda("__global__ void plain() {}"))?;
+    assert_fails!(mangled.kernel::<()>("plain"), NoSuchKernel, "_Z5plainv", "extern \"C\"");
+    assert!(!mangled.kernel::<()>("typo").unwrap_err().to_string().contains("extern"));
     assert_fails!(module.global::<u32>("absent"), NoSuchGlobal, "\"absent\"");
     assert_fails!(module.kernel::<()>("nothing\0else"), InvalidArgument, "NUL");
     assert_fails!(module.global::<[u32; 3]>("table"), GlobalSizeMismatch, "16 bytes", "12");

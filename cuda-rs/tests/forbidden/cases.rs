@@ -183,3 +183,11 @@ fn main() {
     shareable::<(Pool, Partition, Texture<u8>, GrowableBuffer<u8>, TensorMap<DeviceBuffer<u8>>)>();
     shareable::<(Given, Graph, Done, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
 }
+
+fn llvm_ir_is_vouched_for() {
+    Source::cuda("");
+    #[cfg(forbidden)] // E0133
+    Source::nvvm_ir("");
+    #[cfg(forbidden)] // E0133
+    Source::nvvm_ir_file("k.bc");
+}

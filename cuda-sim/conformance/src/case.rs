@@ -29,7 +29,8 @@ impl Program {
         let source = match &self.code {
             Code::Ptx(ptx) => return Ok(ptx.clone()),
             Code::Cuda(text) => Source::cuda(*text),
-            Code::NvvmIr(text) => Source::nvvm_ir(*text),
+            // SAFETY: it is our own IR, from `kernels/`.
+            Code::NvvmIr(text) => unsafe { Source::nvvm_ir(*text) },
         };
         let compiled = source.named(&self.name).compile(ComputeCapability::new(9, 0))?;
         Ok(String::from_utf8_lossy(compiled.image()).into())

@@ -63,6 +63,9 @@ static AT_EXIT: extern "C" fn() = at_exit;
 
 extern "C" fn at_exit() {
     let Ok(script) = &*SCRIPT else { return };
+    if script.failure.is_some() && calls().failure.is_some() {
+        report!("the call that was to fail never came; CUDA_SIM_REPORT=calls lists those that did");
+    }
     if script.report_calls {
         calls().counts.iter().for_each(|(name, count)| report!("called: {name} {count}"));
     }

@@ -22,10 +22,12 @@ fn run() -> Outcome {
     let device = init_device()?;
     let gpu = device.create_context()?;
 
-    let source = match Source::file(FILE) {
+    // SAFETY: whoever replaces the IR vouches for it.
+    let source = match unsafe { Source::nvvm_ir_file(FILE) } {
         Ok(source) => source,
         Err(Error::File { error, .. }) if error.kind() == ErrorKind::NotFound => {
-            Source::nvvm_ir(include_str!("../../kernels/uvmlite64.ll")).named(FILE)
+            // SAFETY: it is our own IR.
+            unsafe { Source::nvvm_ir(include_str!("../../kernels/uvmlite64.ll")) }.named(FILE)
         }
         Err(error) => return Failure::with(FAILURE, format!("Error reading file {FILE}\n{error}")),
     };

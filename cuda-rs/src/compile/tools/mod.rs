@@ -135,10 +135,10 @@ fn unavailable(compiler: &'static str) -> impl Fn(&str) -> Error {
 }
 
 /// Fetches something that a library gives by one call for its size and one for its bytes.
-fn fetch(
-    size: impl FnOnce(&mut usize) -> Result<()>,
-    bytes: impl FnOnce(*mut c_char) -> Result<()>,
-) -> Result<Vec<u8>> {
+fn fetch<E>(
+    size: impl FnOnce(&mut usize) -> Result<(), E>,
+    bytes: impl FnOnce(*mut c_char) -> Result<(), E>,
+) -> Result<Vec<u8>, E> {
     let mut length = 0;
     size(&mut length)?;
     // Some sizes leave out the NUL that is written after a text.
@@ -153,6 +153,11 @@ fn without_nul(mut text: Vec<u8>) -> Vec<u8> {
     text
 }
 
-fn as_log(fetched: Result<Vec<u8>>) -> String {
-    String::from_utf8_lossy(&without_nul(fetched.unwrap_or_default())).trim_end().into()
+/// Each call tells whether it succeeded. A log that cannot be had is empty.
+fn fetch_log(
+    size: impl FnOnce(&mut usize) -> bool,
+    text: impl FnOnce(*mut c_char) -> bool,
+) -> String {
+    let log = fetch(|n| size(n).then_some(()).ok_or(()), |b| text(b).then_some(()).ok_or(()));
+    String::from_utf8_lossy(&without_nul(log.unwrap_or_default())).trim_end().into()
 }

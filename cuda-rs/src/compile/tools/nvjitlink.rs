@@ -1,18 +1,36 @@
 use nvvm_sys::nvjitlink::*;
 
-use super::{Job, OWN_CACHE, Output, Strings, as_log, fetch, unavailable, without_nul};
+use super::{Job, OWN_CACHE, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::driver::c_string;
 use crate::image::Format;
-use crate::{Error, Result};
+use crate::{ComputeCapability, Error, Result};
 
 const ON_STDERR: &str =
     "This release of nvJitLink writes the cause, such as an undefined symbol, to standard error.";
+
+/// By number. The library has no function for their names, and older headers lack the later ones.
+const STATUSES: &str = "SUCCESS UNRECOGNIZED_OPTION MISSING_ARCH INVALID_INPUT PTX_COMPILE \
+    NVVM_COMPILE INTERNAL THREADPOOL UNRECOGNIZED_INPUT FINALIZE NULL_INPUT INCOMPATIBLE_OPTIONS \
+    INCORRECT_INPUT_TYPE ARCH_MISMATCH OUTDATED_LIBRARY MISSING_FATBIN UNRECOGNIZED_ARCH \
+    UNSUPPORTED_ARCH LTO_NOT_ENABLED";
 
 struct Linker(nvJitLinkHandle);
 
 /// Links named pieces of PTX, cubins, fatbins and LTO-IR. Only LTO-IR alone can give PTX.
 pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Result<Vec<u8>> {
     let toolkit = load().map_err(unavailable("nvJitLink"))?;
+    // It cannot list its architectures.
+    let oldest = match toolkit.map(|toolkit| toolkit.version().major) {
+        Some(13..) => ComputeCapability::new(7, 5),
+        _ => ComputeCapability::new(5, 0),
+    };
+    if job.architecture < oldest {
+        return Err(Error::TargetTooOld {
+            compiler: "nvJitLink",
+            target: job.architecture,
+            oldest,
+        });
+    }
     let kind = |bytes: &[u8]| match Format::of(bytes) {
         Ok(Format::Text) => NVJITLINK_INPUT_PTX,
         Ok(Format::Cubin) => NVJITLINK_INPUT_CUBIN,
@@ -25,6 +43,7 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     }
     options.extend(toolkit.filter(|t| t.version() >= OWN_CACHE).map(|_| "-no-cache".into()));
     options.extend((output == Output::Ptx).then(|| "-ptx".into()));
+    options.extend(job.options.unfused.then(|| "-Xptxas=--fmad=false".into()));
     options.extend(job.options.line_info.then(|| "-lineinfo".into()));
     options.extend(job.options.max_registers.map(|count| format!("-maxrregcount={count}")));
     let options = Strings::new(options.iter().chain(&job.options.for_linker))?;
@@ -69,33 +88,27 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
 
 impl Linker {
     fn check(&self, call: &'static str, status: nvJitLinkResult) -> Result<()> {
-        let status = match status {
-            NVJITLINK_SUCCESS => return Ok(()),
-            NVJITLINK_ERROR_UNRECOGNIZED_OPTION => "NVJITLINK_ERROR_UNRECOGNIZED_OPTION".into(),
-            NVJITLINK_ERROR_INVALID_INPUT => "NVJITLINK_ERROR_INVALID_INPUT".into(),
-            NVJITLINK_ERROR_PTX_COMPILE => "NVJITLINK_ERROR_PTX_COMPILE".into(),
-            NVJITLINK_ERROR_NVVM_COMPILE => "NVJITLINK_ERROR_NVVM_COMPILE".into(),
-            NVJITLINK_ERROR_INTERNAL => "NVJITLINK_ERROR_INTERNAL".into(),
-            other => format!("nvJitLinkResult {}", other.0),
+        let status = match STATUSES.split_whitespace().nth(status.0 as usize) {
+            _ if status == NVJITLINK_SUCCESS => return Ok(()),
+            Some(name) => format!("NVJITLINK_ERROR_{name}"),
+            None => format!("nvJitLinkResult {}", status.0),
         };
         let log = self.log();
         let hint = if log == "ERROR 9: finish" { ON_STDERR } else { "" };
-        Err(Error::Compile { call, status, log, hint })
+        Err(Error::Compile { call, status, log, hint: hint.into() })
     }
 
     fn log(&self) -> String {
         if self.0.is_null() {
             return String::new();
         }
-        let quiet =
-            |status| if status == NVJITLINK_SUCCESS { Ok(()) } else { Err(Error::invalid("")) };
         // SAFETY: the linker is alive, and the buffer has the size that the library gave.
-        as_log(unsafe {
-            fetch(
-                |n| quiet(nvJitLinkGetErrorLogSize(self.0, n)),
-                |b| quiet(nvJitLinkGetErrorLog(self.0, b)),
+        unsafe {
+            fetch_log(
+                |n| nvJitLinkGetErrorLogSize(self.0, n) == NVJITLINK_SUCCESS,
+                |b| nvJitLinkGetErrorLog(self.0, b) == NVJITLINK_SUCCESS,
             )
-        })
+        }
     }
 }
 

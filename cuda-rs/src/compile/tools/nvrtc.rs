@@ -3,7 +3,7 @@ use std::ptr::{null, null_mut};
 
 use nvvm_sys::nvrtc::*;
 
-use super::{Job, OWN_CACHE, Output, Strings, as_log, fetch, unavailable, without_nul};
+use super::{Job, OWN_CACHE, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::compile::includes::{self, Includes};
 use crate::{ComputeCapability, Error, Result, Source, Target, Version, text};
 
@@ -40,7 +40,7 @@ pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec
     let headers = source.headers.iter().chain(more.iter().filter(is_new));
     let mut unit = Unit::loaded()?;
     let options = Strings::new(options(job, source, output)?)?;
-    let main = Strings::new([&*text_with_defines(source)?, source.name.as_bytes()])?;
+    let main = Strings::new([&*text_with_defines(source)?, source.label().as_bytes()])?;
     let names = Strings::new(headers.clone().map(|(name, _)| name))?;
     let headers = headers.map(|(_, header)| text::decode(header));
     let (headers, instances) = (Strings::new(headers)?, Strings::new(&source.instances)?);
@@ -133,6 +133,8 @@ fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
     options.extend(standard.map(|year| format!("--std=c++{year:02}")));
     options.extend(job.options.max_registers.map(|count| format!("--maxrregcount={count}")));
     let flags = [
+        // It would change the limit for the whole process, and to no effect on this thread.
+        (!is_given("modify-stack-limit"), "--modify-stack-limit=false"),
         (version()? >= OWN_CACHE, "--no-cache"),
         (job.options.fast_math, "--use_fast_math"),
         (job.options.unfused, "--fmad=false"),
@@ -166,18 +168,17 @@ impl Unit {
             }
             () => "",
         };
-        Err(Error::Compile { call, status, log, hint })
+        Err(Error::Compile { call, status, log, hint: hint.into() })
     }
 
     fn log(&self) -> String {
-        let quiet = |status| if status == NVRTC_SUCCESS { Ok(()) } else { Err(Error::invalid("")) };
         // SAFETY: a null program is refused, and the buffer has the size that the library gave.
-        as_log(unsafe {
-            fetch(
-                |n| quiet(nvrtcGetProgramLogSize(self.0, n)),
-                |b| quiet(nvrtcGetProgramLog(self.0, b)),
+        unsafe {
+            fetch_log(
+                |n| nvrtcGetProgramLogSize(self.0, n) == NVRTC_SUCCESS,
+                |b| nvrtcGetProgramLog(self.0, b) == NVRTC_SUCCESS,
             )
-        })
+        }
     }
 }
 

@@ -3,7 +3,7 @@ use std::ffi::CStr;
 use cuda_toolkit::{Part, Toolkit};
 use nvvm_sys::*;
 
-use super::{Job, Output, Strings, as_log, fetch, unavailable, without_nul};
+use super::{Job, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::compile::ir_version::as_version_1;
 use crate::driver::c_string;
 use crate::image::{self, Format};
@@ -86,7 +86,8 @@ fn keeper(symbols: &[(String, Option<u32>)]) -> Source {
             "@llvm.used = appending global [{count} x i8*] [{list}], section \"llvm.metadata\"\n"
         );
     }
-    Source::nvvm_ir(ir)
+    // SAFETY: it is well formed, with names that libNVVM has just written.
+    unsafe { Source::nvvm_ir(ir) }
 }
 
 fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec<u8>> {
@@ -118,7 +119,7 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
             lacks = NO_LAYOUT;
         }
         let relabelled = (is_text && is_cuda_11).then(|| as_version_1(&ir)).flatten();
-        unit.add(&source.name, relabelled.as_deref().unwrap_or(&ir), false)?;
+        unit.add(&source.label(), relabelled.as_deref().unwrap_or(&ir), false)?;
     }
     if calls_libdevice {
         let path = Toolkit::shared()
@@ -171,7 +172,7 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
                 () if lacks.is_empty() && status.contains("VERSION_MISMATCH") => NO_VERSION,
                 () => lacks,
             };
-            Error::Compile { call, status, log, hint }
+            Error::Compile { call, status, log, hint: hint.into() }
         }
         other => other,
     })?;
@@ -241,18 +242,17 @@ impl Unit {
         // SAFETY: any status is allowed, and the result is null or a constant string.
         let name = unsafe { nvvmGetErrorString(status).as_ref().map(|name| CStr::from_ptr(name)) };
         let status = name.map_or(format!("status {}", status.0), |n| n.to_string_lossy().into());
-        Err(Error::Compile { call, status, log: self.log(), hint: "" })
+        Err(Error::Compile { call, status, log: self.log(), hint: String::new() })
     }
 
     fn log(&self) -> String {
-        let quiet = |status| if status == NVVM_SUCCESS { Ok(()) } else { Err(Error::invalid("")) };
         // SAFETY: a null program is refused, and the buffer has the size that the library gave.
-        as_log(unsafe {
-            fetch(
-                |n| quiet(nvvmGetProgramLogSize(self.0, n)),
-                |b| quiet(nvvmGetProgramLog(self.0, b)),
+        unsafe {
+            fetch_log(
+                |n| nvvmGetProgramLogSize(self.0, n) == NVVM_SUCCESS,
+                |b| nvvmGetProgramLog(self.0, b) == NVVM_SUCCESS,
             )
-        })
+        }
     }
 }
 
