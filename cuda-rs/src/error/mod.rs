@@ -2,7 +2,6 @@ mod code;
 mod refused;
 
 use std::fmt::Write;
-use std::io::ErrorKind::NotFound;
 use std::path::PathBuf;
 
 pub use code::Code;
@@ -199,8 +198,8 @@ impl Error {
             Self::NoSuchDevice { .. } => Some(Code::INVALID_DEVICE),
             Self::OutOfMemory { .. } => Some(Code::OUT_OF_MEMORY),
             Self::NoSuchKernel { .. } | Self::NoSuchGlobal { .. } => Some(Code::NOT_FOUND),
-            Self::File { error, .. } if error.kind() == NotFound => Some(Code::FILE_NOT_FOUND),
-            Self::File { .. } => Some(Code::OPERATING_SYSTEM),
+            // The driver says so of any file that it cannot open.
+            Self::File { .. } => Some(Code::FILE_NOT_FOUND),
             Self::InvalidImage { .. } => Some(Code::INVALID_IMAGE),
             _ => None,
         }

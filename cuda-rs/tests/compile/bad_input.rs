@@ -133,11 +133,6 @@ fn a_file_of_the_wrong_kind_is_called_what_it_is() -> Result<()> {
         }
     }
     assert_fails!(Source::file(std::env::temp_dir()), File, "directory");
-    let code = |path: &str| Source::file(path).unwrap_err().code();
-    assert_eq!(
-        [code("/no/such.cu"), code("/")],
-        [Code::FILE_NOT_FOUND, Code::OPERATING_SYSTEM].map(Some)
-    );
     for name in ["k.ll", "k.BC"] {
         assert_fails!(Source::file(name), InvalidArgument, "nvvm_ir_file");
     }
