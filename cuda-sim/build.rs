@@ -1,5 +1,5 @@
-//! Lists the header's error names, the functions in it that `src/api` does not define, and when each
-//! function came.
+//! Lists the header's error names, the functions in it that `src/api` does not define, and when
+//! each function came.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;

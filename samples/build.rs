@@ -31,7 +31,8 @@ fn embed(name: &str, wanted: &[ComputeCapability]) -> Result<()> {
         Err(Error::TargetTooOld { oldest, .. }) => {
             program.embed(name, &[&[oldest], &wanted[1..]].concat())
         }
-        // It alone includes headers, and a toolkit that lacks one can still build the other samples.
+        // It alone includes headers, and a toolkit that lacks one can still build the other
+        // samples.
         Err(Error::Compile { log, .. }) if name == "barrier" && log.contains(NO_HEADER) => {
             let header = log.split(NO_HEADER).nth(1).and_then(|rest| rest.lines().next());
             let why = format!("the toolkit that built it lacks {}", header.unwrap_or_default());

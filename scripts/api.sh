@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2154
 # The listing of the hand-written public API, read from rustdoc's pages. Part of ./x.
 
-# One line for each declaration, impl, inherent method and associated type on a page. Left out is what
-# changes with the compiler: blanket impls, the methods of others' traits, and newer auto traits.
+# One line for each declaration, impl, inherent method and associated type on a page. Left out is
+# what changes with the compiler: blanket impls, the methods of others' traits, and newer auto
+# traits.
 declarations() {
     tr '\n' ' ' <"$1" | sed -E 's/id="blanket-implementations".*//
         s/id="deref-methods.*id="trait-implementations"//

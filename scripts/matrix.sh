@@ -6,8 +6,8 @@ toolkits=(11.8 12.0 12.9 13.0 13.5)
 wheels_dir() { echo "$(data_dir)/toolkits/$1"; }
 need_wheels() { [[ -d $(wheels_dir "$1") ]] || fetch_toolkit "$1" "$(wheels_dir "$1")"; }
 
-# Cargo, with a profile of their own for these crates. They compile sooner, and land beside the usual
-# toolkit's build, not over it. What depends on no toolkit is shared with that build.
+# Cargo, with a profile of their own for these crates. They compile sooner, and land beside the
+# usual toolkit's build, not over it. What depends on no toolkit is shared with that build.
 matrix_cargo() {
     local package options=(--color never)
     for package in cuda-toolkit cuda-sys nvvm-sys cuda-rs; do

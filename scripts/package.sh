@@ -295,7 +295,8 @@ run_readme_example() (
     cat >>"$user/Cargo.toml"
     awk '/^```$/ && inside { exit } inside; /^```rust/ { inside = 1 }' "$root/README.md" >"$user/src/main.rs"
     grep -q 'assert_eq!' "$user/src/main.rs" || die "the README's first example checks no result"
-    # The versions that the workspace is tested with, so that a new release elsewhere cannot fail this.
+    # The versions that the workspace is tested with, so that a new release elsewhere cannot fail
+    # this.
     cp "$root/Cargo.lock" "$user"
     cd "$user" || exit
     cargo build --quiet --target-dir "$target"

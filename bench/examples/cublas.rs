@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let columns: Vec<f32> = (0..N * N).map(|i| (i % 7) as f32).collect();
     let (a, b) = (other.upload(&columns)?, other.alloc(N * N)?.fill(&other, 2.0)?);
     let (mut c, n) = (stream.alloc(N * N)?, N as i32);
-    // SAFETY: each matrix has N × N floats, and cuBLAS writes all of `c`, on the stream they are lent to.
+    // SAFETY: each matrix has N × N floats, and cuBLAS writes all of `c`, on the stream they are
+    // lent to.
     let c = unsafe {
         stream.lend((&a, &b, &mut c), |(a, b, c)| {
             cublas::sgemm(blas, PLAIN, PLAIN, n, n, n, &1.0, a, n, b, n, &0.0, c, n)

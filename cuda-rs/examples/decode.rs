@@ -33,7 +33,8 @@ fn main() -> Result<()> {
     let start = Instant::now();
     for position in 0..TOKENS {
         step.update(&last, one, (&state, &mut tokens, position))?;
-        // SAFETY: each thread of a layer has its element of `state`, and `position` is within `tokens`.
+        // SAFETY: each thread of a layer has its element of `state`, and `position` is within
+        // `tokens`.
         unsafe { stream.replay(&mut step) }?;
     }
     let tokens = stream.download(&tokens)?;

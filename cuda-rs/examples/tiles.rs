@@ -1,5 +1,5 @@
-//! Hopper's tensor maps and clusters. Each block has the hardware copy a tile of a matrix to its shared
-//! memory, adds the tile of its neighbour in the cluster, and has the sum copied back.
+//! Hopper's tensor maps and clusters. Each block has the hardware copy a tile of a matrix to its
+//! shared memory, adds the tile of its neighbour in the cluster, and has the sum copied back.
 
 use cuda_rs::{Device, LaunchConfig, Result, Source, TensorIn, TensorInOut, TensorMap, Tiling};
 

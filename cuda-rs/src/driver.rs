@@ -12,8 +12,8 @@ use crate::{Code, Error, Result, Version};
 
 /// Calls a driver function, and names it in the error.
 ///
-/// One that is newer than CUDA 11.0 says `since` when, and is looked up on first use. Linking it would
-/// keep the program from starting on a driver that lacks it.
+/// One that is newer than CUDA 11.0 says `since` when, and is looked up on first use. Linking it
+/// would keep the program from starting on a driver that lacks it.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
         match $crate::driver::permit(stringify!($function)) {

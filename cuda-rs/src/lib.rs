@@ -23,10 +23,10 @@
 //! ```
 //!
 //! Safe code cannot cause undefined behaviour, whatever it drops, forgets or sends to another
-//! thread. Every handle keeps its parents alive and works on any thread. Every buffer remembers
-//! the work that uses it, so that other streams, host views and its own `Drop` wait as they must.
-//! `unsafe` remains on running device code, on loading machine code or LLVM IR, and on what other libraries or
-//! processes share with us.
+//! thread. Every handle keeps its parents alive and works on any thread. Every buffer remembers the
+//! work that uses it, so that other streams, host views and its own `Drop` wait as they must.
+//! `unsafe` remains on running device code, on loading machine code or LLVM IR, and on what other
+//! libraries or processes share with us.
 //!
 //! # Features
 //!

@@ -1,7 +1,7 @@
 use bytemuck::Pod;
 
-/// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32` or `f64`,
-/// and with the feature `half` also `f16` or `bf16`.
+/// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32`
+/// or `f64`, and with the feature `half` also `f16` or `bf16`.
 ///
 /// ```
 /// # #[cfg(feature = "half")] {

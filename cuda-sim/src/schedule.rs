@@ -28,7 +28,8 @@ pub type Task = Arc<dyn Fn(&Reach) -> Outcome + Send + Sync>;
 const ALONE: Duration = Duration::from_millis(250);
 /// With a seed, how long the program may make no call before all work runs: it may be spinning too.
 const SILENCE: Duration = Duration::from_secs(1);
-/// With a seed, how long work may lie before all runs: one thread may spin while another makes calls.
+/// With a seed, how long work may lie before all runs: one thread may spin while another makes
+/// calls.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 static WORK_TO_DO: Condvar = Condvar::new();

@@ -16,7 +16,8 @@
 //! 1. the active conda environment (`CONDA_PREFIX`) or Python environment (`VIRTUAL_ENV`);
 //! 2. what pkg-config knows as `cuda` or `cuda-X.Y`;
 //! 3. the toolkit of the `nvcc` on `PATH`;
-//! 4. `/usr/local/cuda`, `/usr/local/cuda-X.Y` (newest first), `/opt/cuda`, `/usr/lib/cuda`, `/usr`;
+//! 4. `/usr/local/cuda`, `/usr/local/cuda-X.Y` (newest first), `/opt/cuda`, `/usr/lib/cuda`,
+//!    `/usr`;
 //! 5. `cuda-rs/toolkit` in the user's data folder (`XDG_DATA_HOME`, or `~/.local/share`).
 //!
 //! If none is complete, the first that has `cuda.h` is taken, which is all that the driver API

@@ -1,6 +1,7 @@
 //! libNVVM as `nvvm.h` declares it, generated at build time from the installed header. The features
-//! `nvrtc` and `nvjitlink` add those libraries, in modules of their names. None needs a GPU or driver.
-//! With a toolkit that lacks nvJitLink its module is absent; `DEP_NVVM_NVJITLINK` is set if it is there.
+//! `nvrtc` and `nvjitlink` add those libraries, in modules of their names. None needs a GPU or
+//! driver. With a toolkit that lacks nvJitLink its module is absent; `DEP_NVVM_NVJITLINK` is set if
+//! it is there.
 //!
 //! ```
 //! use nvvm_sys::{NVVM_SUCCESS, nvvmVersion};

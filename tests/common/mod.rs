@@ -115,7 +115,8 @@ pub fn stub() -> TempDir {
     folder
 }
 
-/// A folder with a `libcuda.so.1` whose launches succeed and do nothing. The rest is the simulator's.
+/// A folder with a `libcuda.so.1` whose launches succeed and do nothing. The rest is the
+/// simulator's.
 pub fn idle_driver() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let (source, rest) = ("int cuLaunchKernel(void) { return 0; }", folder.path().join("rest.so"));
@@ -134,7 +135,8 @@ fn build_library(folder: &Path, name: &str, source: &str, more: &[&str]) {
     assert!(cc.args(more).current_dir(folder).status().unwrap().success());
 }
 
-/// Makes a toolkit of links to the real one's files, but for those whose names start with `without`.
+/// Makes a toolkit of links to the real one's files, but for those whose names start with
+/// `without`.
 pub fn link_toolkit(root: &Path, without: Option<&str>) {
     use cuda_toolkit::Part::*;
     let headers = [DriverHeader, NvvmHeader, NvrtcHeader];

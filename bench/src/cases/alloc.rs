@@ -39,8 +39,8 @@ fn batches(
     })
 }
 
-/// The default pool empties at each sync, and refilling it costs as much as hundreds of allocations.
-/// So a few that are not timed come first.
+/// The default pool empties at each sync, and refilling it costs as much as hundreds of
+/// allocations. So a few that are not timed come first.
 pub fn time_batch<A: Api>(
     api: &A,
     stream: &A::Stream,

@@ -35,7 +35,8 @@ impl<'a, A: Api> Lane<'a, A> {
     /// Another lane, which reads one of this one's buffers.
     pub fn sibling(&self) -> Result<Self> {
         let (api, stream, b) = (self.api, self.api.stream()?, data::words(WORDS as usize));
-        // On the old stream, as the driver's first allocation on a new one takes longer for each that has made any.
+        // On the old stream, as the driver's first allocation on a new one takes longer for each
+        // that has made any.
         let operands = self.operands.sibling(api, &self.stream, &b)?;
         api.synchronize(&self.stream)?;
         Ok(Self { api, operands, stream, a: self.a.clone(), b, launches: 0 })

@@ -20,7 +20,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     for done in (1..=10).map(|stretches| stretches * stretch) {
         for index in 0..stretch {
             let mut scratch = stream.alloc(1 << (index % sizes))?;
-            // SAFETY: both buffers have an element, and the kernel writes `scratch` before it reads it.
+            // SAFETY: both buffers have an element, and the kernel writes `scratch` before it reads
+            // it.
             unsafe { stream.launch(&tally, LaunchConfig::new(1, 1), (&mut scratch, &mut count)) }?;
         }
         let counted = stream.download(&count)?[0];

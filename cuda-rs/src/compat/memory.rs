@@ -27,7 +27,8 @@ pub(crate) fn access_by(device: Device) -> CUmemAccessDesc {
 
 /// # Safety
 ///
-/// The range is managed memory, which outlives the prefetch. `stream` is alive, and its context current.
+/// The range is managed memory, which outlives the prefetch. `stream` is alive, and its context
+/// current.
 pub(crate) unsafe fn prefetch(
     address: u64,
     bytes: usize,

@@ -111,7 +111,8 @@ impl Cache {
         Some(compiled)
     }
 
-    /// Others see the entry whole or not at all. What a killed writer leaves is evicted in its turn.
+    /// Others see the entry whole or not at all. What a killed writer leaves is evicted in its
+    /// turn.
     fn write(&self, dir: &Path, key: &str, body: &[u8]) -> io::Result<()> {
         let entry = [&checksum(key, body), body].concat();
         let Some(room) = self.limit.checked_sub(entry.len() as u64) else { return Ok(()) };

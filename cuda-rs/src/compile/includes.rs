@@ -1,5 +1,5 @@
-//! Which files a C++ source may read. NVRTC does not tell, so every `#include` is followed, whatever
-//! the conditions around it, to every folder in which it might be found.
+//! Which files a C++ source may read. NVRTC does not tell, so every `#include` is followed,
+//! whatever the conditions around it, to every folder in which it might be found.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -48,8 +48,9 @@ impl Includes {
         found
     }
 
-    /// Headers in memory that stand in for those on disk which are not plain text. Each is given under
-    /// its full path, so that it finds its neighbours, and its name leads there if it can mean no other.
+    /// Headers in memory that stand in for those on disk which are not plain text. Each is given
+    /// under its full path, so that it finds its neighbours, and its name leads there if it can
+    /// mean no other.
     #[cfg(feature = "nvrtc")]
     pub fn recoded(&self) -> Vec<(String, Vec<u8>)> {
         let mut headers = BTreeMap::new();
@@ -122,8 +123,8 @@ impl Includes {
     }
 }
 
-/// The files that a text names, each with whether that is in quotes and so may be one beside it. Also
-/// whether it names one through a macro or asks for the time.
+/// The files that a text names, each with whether that is in quotes and so may be one beside it.
+/// Also whether it names one through a macro or asks for the time.
 fn mentions(text: &[u8]) -> (Vec<(String, bool)>, bool) {
     let text = String::from_utf8_lossy(text).replace("\\\r\n", "").replace("\\\n", "");
     let mut is_open =

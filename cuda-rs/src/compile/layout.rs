@@ -1,4 +1,5 @@
-//! Checks the data layout of textual IR, since libNVVM ends the process on one that it cannot parse.
+//! Checks the data layout of textual IR, since libNVVM ends the process on one that it cannot
+//! parse.
 
 /// Gives the first item of a `target datalayout` that is not well formed.
 pub(super) fn check(ir: &[u8]) -> Result<(), String> {

@@ -75,8 +75,8 @@ impl Program {
         self
     }
 
-    /// Never fuses a multiplication with an addition, so that results are those of a CPU. A source of
-    /// PTX then becomes a cubin.
+    /// Never fuses a multiplication with an addition, so that results are those of a CPU. A source
+    /// of PTX then becomes a cubin.
     pub fn unfused(mut self) -> Self {
         self.options.unfused = true;
         self

@@ -89,7 +89,8 @@ impl Source {
         Self::read(Language::NvvmIr, path.as_ref())
     }
 
-    /// PTX: to link with other sources, or to have made into a cubin if the driver is too old for it.
+    /// PTX: to link with other sources, or to have made into a cubin if the driver is too old for
+    /// it.
     pub fn ptx(text: impl AsRef<[u8]>) -> Self {
         Self::new(Language::Ptx, "source.ptx", text.as_ref().into())
     }

@@ -6,8 +6,8 @@ use crate::{ComputeCapability, Device, Error, Result, Version, driver_version};
 ///
 /// The result is PTX for the newest architecture that both the GPU and the compiler have. It is a
 /// cubin, with that PTX beside it, if the driver is too old for the PTX, or if a lone C++ source is
-/// compiled for a device at hand, which spares each later run the driver's compile. Linking in PTX or
-/// objects gives a cubin alone.
+/// compiled for a device at hand, which spares each later run the driver's compile. Linking in PTX
+/// or objects gives a cubin alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Target {
@@ -24,7 +24,8 @@ impl Target {
         Ok(target.driver(driver_version()?))
     }
 
-    /// For a driver that supports this CUDA version. With none, the driver is taken to be new enough.
+    /// For a driver that supports this CUDA version. With none, the driver is taken to be new
+    /// enough.
     pub fn driver(self, version: Version) -> Self {
         Self { driver: Some(version), ..self }
     }

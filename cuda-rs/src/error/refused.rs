@@ -3,8 +3,8 @@ use std::fmt;
 use crate::{Error, Result};
 
 /// An error, with the value that the call would have consumed. In a function that returns this
-/// crate's [`Result`], `?` turns it into an [`Error`]. For another error type, `.map_err(Error::from)?`
-/// lets the value go first.
+/// crate's [`Result`], `?` turns it into an [`Error`]. For another error type,
+/// `.map_err(Error::from)?` lets the value go first.
 #[non_exhaustive]
 pub struct Refused<T> {
     /// What went wrong.

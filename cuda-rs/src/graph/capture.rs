@@ -164,7 +164,8 @@ impl<'g> Capture<'g> {
         added.map(drop)
     }
 
-    /// On driver 580, a fill or copy of another context's memory now and then runs out of the graph's order.
+    /// On driver 580, a fill or copy of another context's memory now and then runs out of the
+    /// graph's order.
     fn own<'a>(&self, region: Region<'a>) -> Result<Region<'a>> {
         let (owner, context) = (region.allocation.context(), self.context());
         if *owner == context {

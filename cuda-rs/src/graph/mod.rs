@@ -1,7 +1,8 @@
 //! Work that is recorded once and replayed many times.
 //!
 //! The driver's own capture of streams is not used: it forbids many calls on every thread while it
-//! lasts. Nodes are added one by one instead, so a capture can fail, panic, allocate or drop freely.
+//! lasts. Nodes are added one by one instead, so a capture can fail, panic, allocate or drop
+//! freely.
 
 mod capture;
 mod plan;
@@ -23,8 +24,8 @@ use crate::{Args, Context, Error, Kernel, LaunchConfig, Result, Stream};
 
 /// Launches, fills and copies that a stream replays as one, for far less than launching each.
 ///
-/// It keeps its buffers and kernels alive, but borrows nothing: its buffers can be used in other ways
-/// between replays, and each use waits for the others as usual.
+/// It keeps its buffers and kernels alive, but borrows nothing: its buffers can be used in other
+/// ways between replays, and each use waits for the others as usual.
 ///
 /// ```
 /// # use cuda_rs::{InOut, Kernel, LaunchConfig, Source};
@@ -112,19 +113,21 @@ impl Context {
 }
 
 impl Stream {
-    /// Queues a graph, after all work on any stream that conflicts with its buffers, and after its own
-    /// earlier replays. While a host view conflicts with it, this gives [`Error::InUse`].
+    /// Queues a graph, after all work on any stream that conflicts with its buffers, and after its
+    /// own earlier replays. While a host view conflicts with it, this gives [`Error::InUse`].
     ///
     /// # Safety
     ///
-    /// The caller vouches for each launch in the graph as it now stands, as for [`launch`](Self::launch).
+    /// The caller vouches for each launch in the graph as it now stands, as for
+    /// [`launch`](Self::launch).
     #[doc(alias = "cuGraphLaunch")]
     pub unsafe fn replay(&self, graph: &mut Graph) -> Result<()> {
         if graph.draft.context != *self.context() {
             return Err(graph.draft.context.out_of_reach("a graph", self.context()));
         }
         let uses: Vec<_> = graph.draft.plan.uses().map(Captured::used).collect();
-        // SAFETY: both are alive and of the current context, and the caller vouches for the kernels.
+        // SAFETY: both are alive and of the current context, and the caller vouches for the
+        // kernels.
         self.0.submit(Work::Replay, &uses, |raw| unsafe {
             call!(cuGraphLaunch(graph.executable.raw.0, raw))
         })
@@ -136,10 +139,11 @@ impl Graph {
         self.executable.raw.0
     }
 
-    /// Gives a launch another shape and other arguments, for the replays that are queued from now on.
+    /// Gives a launch another shape and other arguments, for the replays that are queued from now
+    /// on.
     ///
-    /// The graph's order stays as it was captured, so this refuses buffers that would make the launch
-    /// conflict with work on another branch.
+    /// The graph's order stays as it was captured, so this refuses buffers that would make the
+    /// launch conflict with work on another branch.
     #[doc(alias = "cuGraphExecKernelNodeSetParams")]
     pub fn update<P>(
         &mut self,
@@ -159,7 +163,8 @@ impl Graph {
         node.kernel.describe(context, config, args, |uses, params| {
             let uses = capture::keep(context, uses)?;
             let raw = plan.check_change(node.index, &uses)?;
-            // SAFETY: the node is of this graph, and the driver copies the values before it returns.
+            // SAFETY: the node is of this graph, and the driver copies the values before it
+            // returns.
             unsafe { call!(cuGraphExecKernelNodeSetParams(self.executable.raw.0, raw, params)) }?;
             plan.change(node.index, uses);
             Ok(())

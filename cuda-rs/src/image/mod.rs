@@ -27,7 +27,8 @@ pub struct Architecture {
     pub is_ptx: bool,
 }
 
-/// Lists the code in a cubin, a fatbin or PTX, after checking that a binary is whole. This needs no driver.
+/// Lists the code in a cubin, a fatbin or PTX, after checking that a binary is whole. This needs no
+/// driver.
 ///
 /// ```
 /// let found = cuda_rs::architectures(b".version 7.0\n.target sm_75\n")?;

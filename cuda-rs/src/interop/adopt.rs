@@ -21,8 +21,8 @@ pub enum Ownership {
 }
 
 impl Context {
-    /// Adopts another library's context. For a primary context, this gives what [`Device::context`] does, and to own
-    /// it means to take over one retain.
+    /// Adopts another library's context. For a primary context, this gives what [`Device::context`]
+    /// does, and to own it means to take over one retain.
     ///
     /// ```
     /// use cuda_rs::{AsRaw, Context, Ownership};
@@ -36,9 +36,10 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// `raw` is a live context. Unless it is a primary one, it has no other `Context`, and if it is borrowed, it outlives
-    /// the result, all that is made from that, and all buffers that its streams have used. None of those
-    /// is then dropped in a stream's callback, which puts a drop off for no known time.
+    /// `raw` is a live context. Unless it is a primary one, it has no other `Context`, and if it is
+    /// borrowed, it outlives the result, all that is made from that, and all buffers that its
+    /// streams have used. None of those is then dropped in a stream's callback, which puts a drop
+    /// off for no known time.
     #[doc(alias = "cuCtxGetDevice")]
     pub unsafe fn adopt(raw: CUcontext, ownership: Ownership) -> Result<Self> {
         let all = Device::all()?;
@@ -82,8 +83,9 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// `raw` is a live stream. If it is borrowed, it outlives the result and its clones. All its other users keep to the
-    /// rules of [`AsRaw`](crate::AsRaw), and another `Stream` for the same handle counts as one of them.
+    /// `raw` is a live stream. If it is borrowed, it outlives the result and its clones. All its
+    /// other users keep to the rules of [`AsRaw`](crate::AsRaw), and another `Stream` for the same
+    /// handle counts as one of them.
     #[doc(alias = "cuStreamGetCtx")]
     pub unsafe fn adopt_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
         if raw == CU_STREAM_PER_THREAD {
@@ -105,16 +107,17 @@ impl Context {
 }
 
 impl Stream {
-    /// Adopts `len` elements of another library's device memory, which are ready in this stream's order.
+    /// Adopts `len` elements of another library's device memory, which are ready in this stream's
+    /// order.
     ///
-    /// When the buffer and any graphs that have it are gone, their work is waited for, and then `owner` is dropped. To
-    /// hand the memory over, pass what frees it. To lend it, pass `()`.
+    /// When the buffer and any graphs that have it are gone, their work is waited for, and then
+    /// `owner` is dropped. To hand the memory over, pass what frees it. To lend it, pass `()`.
     ///
     /// # Safety
     ///
-    /// The elements are memory that this stream's context can read and write, and are initialised after the work that
-    /// this stream has so far. Until `owner` is dropped, they stay valid, and nothing else uses them but through
-    /// [`lend`](Self::lend).
+    /// The elements are memory that this stream's context can read and write, and are initialised
+    /// after the work that this stream has so far. Until `owner` is dropped, they stay valid, and
+    /// nothing else uses them but through [`lend`](Self::lend).
     pub unsafe fn adopt_memory<T: Pod, O: Send + 'static>(
         &self,
         address: u64,

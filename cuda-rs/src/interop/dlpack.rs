@@ -13,7 +13,8 @@ use crate::{DeviceBuffer, Error, Number, Refused, Result, Stream};
 const CUDA: i32 = 2;
 const READ_ONLY: u64 = 1;
 
-/// A tensor on its way between frameworks: a `DLManagedTensorVersioned` of DLPack 1. Dropping it calls its deleter.
+/// A tensor on its way between frameworks: a `DLManagedTensorVersioned` of DLPack 1. Dropping it
+/// calls its deleter.
 ///
 /// ```
 /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
@@ -87,7 +88,8 @@ fn packed(shape: &[i64]) -> Option<(Vec<i64>, usize)> {
 }
 
 impl DlPack {
-    /// Takes over another framework's tensor. One of another major version is refused, and stays the caller's.
+    /// Takes over another framework's tensor. One of another major version is refused, and stays
+    /// the caller's.
     ///
     /// # Safety
     ///
@@ -163,8 +165,9 @@ impl Drop for DlPack {
 }
 
 impl Stream {
-    /// Turns a buffer into a row-major tensor, for a framework that will use it on this stream. When that deletes it, the
-    /// memory is freed after the work that this stream then has. Until then the tensor holds a clone of the stream.
+    /// Turns a buffer into a row-major tensor, for a framework that will use it on this stream.
+    /// When that deletes it, the memory is freed after the work that this stream then has. Until
+    /// then the tensor holds a clone of the stream.
     ///
     /// It is refused while a graph has the buffer.
     pub fn export_dlpack<T: Number>(
@@ -210,13 +213,13 @@ impl Stream {
         Ok(DlPack(NonNull::from(Box::leak(Box::new(tensor)))))
     }
 
-    /// Turns a contiguous, writable tensor on this device into a buffer, with no copy. Dropping that waits for its work, and
-    /// then deletes the tensor.
+    /// Turns a contiguous, writable tensor on this device into a buffer, with no copy. Dropping
+    /// that waits for its work, and then deletes the tensor.
     ///
     /// # Safety
     ///
-    /// The tensor's memory is as [`adopt_memory`](Self::adopt_memory) asks: ready in this stream's order, and left alone by
-    /// its framework until it is deleted.
+    /// The tensor's memory is as [`adopt_memory`](Self::adopt_memory) asks: ready in this stream's
+    /// order, and left alone by its framework until it is deleted.
     pub unsafe fn import_dlpack<T: Number>(
         &self,
         tensor: DlPack,

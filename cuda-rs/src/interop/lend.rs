@@ -7,8 +7,8 @@ use bytemuck::Pod;
 use crate::memory::{Access, HasRegion, Use, Work};
 use crate::{Memory, MemoryMut, Result, Stream, UninitBuffer};
 
-/// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`], or a tuple of up to
-/// eight, an array or a `Vec` of these.
+/// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
+/// or a tuple of up to eight, an array or a `Vec` of these.
 ///
 /// Other crates cannot implement it.
 pub trait Loan: Sealed {
@@ -22,12 +22,12 @@ pub trait Loan: Sealed {
 pub trait Sealed {}
 
 impl Stream {
-    /// Lets other code queue work on this stream that uses our memory: a library such as cuBLAS, or a kernel that
-    /// follows pointers.
+    /// Lets other code queue work on this stream that uses our memory: a library such as cuBLAS, or
+    /// a kernel that follows pointers.
     ///
-    /// The stream first waits for all that conflicts, and later uses wait for what `queue` has queued on it by the time
-    /// it returns or panics. It runs with the context current. Meanwhile, a replay that conflicts with the
-    /// loan gives [`Error::InUse`](crate::Error::InUse).
+    /// The stream first waits for all that conflicts, and later uses wait for what `queue` has
+    /// queued on it by the time it returns or panics. It runs with the context current. Meanwhile,
+    /// a replay that conflicts with the loan gives [`Error::InUse`](crate::Error::InUse).
     ///
     /// ```
     /// use cuda_rs::AsRaw;

@@ -2,12 +2,13 @@ use cuda_sys::*;
 
 use crate::{Context, Device, Event, Graph, Kernel, Module, Pool, Stream, Texture};
 
-/// The driver's own handle, for another library. Memory has `address` instead, and [`Stream::lend`].
+/// The driver's own handle, for another library. Memory has `address` instead, and
+/// [`Stream::lend`].
 ///
-/// It is valid while `self` is. Whoever uses it must not destroy or change the object, record the event anew, or
-/// capture the stream while we use it. Nor may another library launch a graph on the stream, or make it wait,
-/// while a second thread gives it work: driver 580 can lose a wait then. While it uses a partition's stream, no other
-/// thread may use that partition.
+/// It is valid while `self` is. Whoever uses it must not destroy or change the object, record the
+/// event anew, or capture the stream while we use it. Nor may another library launch a graph on the
+/// stream, or make it wait, while a second thread gives it work: driver 580 can lose a wait then.
+/// While it uses a partition's stream, no other thread may use that partition.
 ///
 /// ```
 /// use cuda_rs::AsRaw;

@@ -27,8 +27,8 @@ pub struct Out<T>(PhantomData<T>);
 #[derive(Debug)]
 pub struct Atomic<T>(PhantomData<T>);
 
-/// One parameter of a kernel: [`In`], [`InOut`], [`Out`], [`Atomic`], a texture or tensor map, or a plain value, which may be
-/// any [`bytemuck::NoUninit`] type.
+/// One parameter of a kernel: [`In`], [`InOut`], [`Out`], [`Atomic`], a texture or tensor map, or a
+/// plain value, which may be any [`bytemuck::NoUninit`] type.
 ///
 /// Other crates cannot implement it.
 #[diagnostic::on_unimplemented(
@@ -80,8 +80,8 @@ pub(super) mod sealed {
     pub trait Arg<P> {
         fn memory(&self) -> Option<Use<'_>>;
 
-        /// Where the driver finds the value, which it only reads: by default the address of the memory,
-        /// and with none the argument itself.
+        /// Where the driver finds the value, which it only reads: by default the address of the
+        /// memory, and with none the argument itself.
         #[inline]
         fn value(&self, memory: &Option<Use<'_>>) -> *const c_void {
             match memory {

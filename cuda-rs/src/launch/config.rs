@@ -77,7 +77,8 @@ impl LaunchConfig {
     }
 
     /// Groups the blocks into clusters of this shape, which run at the same time and can reach each
-    /// other's shared memory. The grid must be a whole number of them. This needs compute capability 9.0.
+    /// other's shared memory. The grid must be a whole number of them. This needs compute
+    /// capability 9.0.
     ///
     /// ```
     /// let pairs = cuda_rs::LaunchConfig::new(8, 128).cluster(2);
@@ -88,8 +89,8 @@ impl LaunchConfig {
     }
 
     /// Programmatic dependent launch: the kernel may start while the one before it on the stream is
-    /// still running, once that has called `cudaTriggerProgrammaticLaunchCompletion`. This needs compute
-    /// capability 9.0, and [asks more](crate::Stream::launch) of the kernel.
+    /// still running, once that has called `cudaTriggerProgrammaticLaunchCompletion`. This needs
+    /// compute capability 9.0, and [asks more](crate::Stream::launch) of the kernel.
     ///
     /// ```
     /// let follower = cuda_rs::LaunchConfig::new(8, 128).early_start();

@@ -114,7 +114,8 @@ impl<P> Kernel<P> {
         self.entry.max_shared_bytes
     }
 
-    /// The block size with the highest occupancy, if each block has this much dynamic shared memory.
+    /// The block size with the highest occupancy, if each block has this much dynamic shared
+    /// memory.
     #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
     pub fn best_occupancy(&self, shared_bytes: u32) -> Result<Occupancy> {
         let _current = self.entry.module.context().enter()?;

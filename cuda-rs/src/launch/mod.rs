@@ -33,10 +33,11 @@ impl Stream {
     /// - it does not write an [`In`], reads an [`Out`] only where it has written it, and uses an
     ///   [`Atomic`] only through system-scope atomics of that size;
     /// - it has no data race, nor one with other work over its module's globals;
-    /// - it reaches no memory but its arguments, its module's globals, its own, and what is [lent](Self::lend) to
-    ///   this stream meanwhile;
-    /// - if it may [start early](LaunchConfig::early_start), each thread calls `cudaGridDependencySynchronize` before it touches any
-    ///   but shared or local memory, and at least one thread calls it.
+    /// - it reaches no memory but its arguments, its module's globals, its own, and what is
+    ///   [lent](Self::lend) to this stream meanwhile;
+    /// - if it may [start early](LaunchConfig::early_start), each thread calls
+    ///   `cudaGridDependencySynchronize` before it touches any but shared or local memory, and at
+    ///   least one thread calls it.
     #[doc(alias = "cuLaunchKernel")]
     #[inline]
     pub unsafe fn launch<P>(

@@ -8,8 +8,8 @@ use crate::error::checked;
 use crate::memory::{Access, HasRegion, Region, Use};
 use crate::{Arg, Error, Memory, MemoryMut, Number, Param, Refused, Result};
 
-/// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the dimension whose
-/// elements are next to each other.
+/// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the
+/// dimension whose elements are next to each other.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Tiling {
@@ -20,10 +20,11 @@ pub struct Tiling {
     promotion: u32,
 }
 
-/// Memory with a description by which kernels copy its tiles to and from shared memory. This needs compute
-/// capability 9.0 and CUDA 12.
+/// Memory with a description by which kernels copy its tiles to and from shared memory. This needs
+/// compute capability 9.0 and CUDA 12.
 ///
-/// `M` is a buffer, which the map then owns, or a slice of one. The map can be used as that memory too.
+/// `M` is a buffer, which the map then owns, or a slice of one. The map can be used as that memory
+/// too.
 ///
 /// ```no_run
 /// use cuda_rs::{TensorMap, Tiling};
@@ -39,17 +40,19 @@ pub struct TensorMap<M> {
     memory: M,
 }
 
-/// A `const __grid_constant__ CUtensorMap` through which the kernel only reads. It takes `&` a [`TensorMap`].
+/// A `const __grid_constant__ CUtensorMap` through which the kernel only reads. It takes `&` a
+/// [`TensorMap`].
 #[derive(Debug)]
 pub struct TensorIn<T>(PhantomData<T>);
 
-/// A `const __grid_constant__ CUtensorMap` through which the kernel also writes. It takes `&mut` a [`TensorMap`].
+/// A `const __grid_constant__ CUtensorMap` through which the kernel also writes. It takes `&mut` a
+/// [`TensorMap`].
 #[derive(Debug)]
 pub struct TensorInOut<T>(PhantomData<T>);
 
 impl Tiling {
-    /// A tensor of one to five dimensions with no gaps, in tiles of at most 256 elements along each. Where a tile
-    /// reaches outside, it reads zeros.
+    /// A tensor of one to five dimensions with no gaps, in tiles of at most 256 elements along
+    /// each. Where a tile reaches outside, it reads zeros.
     pub fn new(shape: &[usize], tile: &[u32]) -> Self {
         Self { shape: shape.into(), tile: tile.into(), strides: None, swizzle: 0, promotion: 0 }
     }
@@ -69,7 +72,8 @@ impl Tiling {
         Self { promotion: bytes, ..self }
     }
 
-    /// Holds it against the header's rules, as the driver does not say which one is broken, and against the memory.
+    /// Holds it against the header's rules, as the driver does not say which one is broken, and
+    /// against the memory.
     fn describe<T: Number>(&self, address: u64, len: usize) -> Result<Tensor> {
         let need = |holds: bool, rule: &str| match holds {
             true => Ok(()),

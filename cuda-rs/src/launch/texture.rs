@@ -16,7 +16,8 @@ use crate::{
 
 /// A device buffer that kernels read through the texture unit.
 ///
-/// It can still be copied, filled and passed as plain memory. Dropping it waits for the work that uses it.
+/// It can still be copied, filled and passed as plain memory. Dropping it waits for the work that
+/// uses it.
 ///
 /// ```no_run
 /// use cuda_rs::{Pitch, Sampling, Texture};
@@ -40,7 +41,8 @@ pub struct Texture<T> {
 #[derive(Debug)]
 pub struct Sampled<T>(PhantomData<T>);
 
-/// An element of a texture: a [`Number`] of up to 32 bits that is no `bf16`, or an array of two or four.
+/// An element of a texture: a [`Number`] of up to 32 bits that is no `bf16`, or an array of two or
+/// four.
 ///
 /// Other crates cannot implement it.
 pub trait Texel: Pod + Channels {}
@@ -49,8 +51,8 @@ pub trait Channels {
     type Channel: Number;
 }
 
-/// How a kernel's fetch turns into elements. At first it gets the nearest one as it is, by its column and row, and
-/// outside the image the one at the edge.
+/// How a kernel's fetch turns into elements. At first it gets the nearest one as it is, by its
+/// column and row, and outside the image the one at the edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Sampling {
@@ -147,7 +149,8 @@ fn format<T: Texel>() -> Result<(CUarray_format, u32)> {
 }
 
 impl<T: Texel> Texture<T> {
-    /// A texture for `tex1Dfetch`, which gives each element as it is. It is refused while a graph has the buffer.
+    /// A texture for `tex1Dfetch`, which gives each element as it is. It is refused while a graph
+    /// has the buffer.
     #[doc(alias = "cuTexObjectCreate")]
     pub fn linear(buffer: DeviceBuffer<T>) -> Result<Self, Refused<DeviceBuffer<T>>> {
         Self::over(buffer, Sampling::new(), |region| {
@@ -160,8 +163,9 @@ impl<T: Texel> Texture<T> {
         })
     }
 
-    /// A texture for `tex2D`, of a width and a height. [`Device::pitch_for`](crate::Device::pitch_for) gives a
-    /// pitch that suits. It is refused while a graph has the buffer.
+    /// A texture for `tex2D`, of a width and a height.
+    /// [`Device::pitch_for`](crate::Device::pitch_for) gives a pitch that suits. It is refused
+    /// while a graph has the buffer.
     pub fn pitched(
         buffer: DeviceBuffer<T>,
         pitch: Pitch,

@@ -24,7 +24,8 @@ pub(crate) type Shared = triomphe::Arc<Allocation>;
 pub(crate) enum Kind {
     /// No memory at all.
     Empty,
-    /// Device memory from the stream-ordered allocator, which belongs to no context. `None` stands for the context's own pool.
+    /// Device memory from the stream-ordered allocator, which belongs to no context. `None` stands
+    /// for the context's own pool.
     Pooled(Option<Pool>),
     /// Device memory of one context.
     Plain,
@@ -109,7 +110,8 @@ impl Allocation {
         })
     }
 
-    /// `begin` has the record keep the context alive. It is built where it will stay, as moving it there would take a tenth of an allocation's time.
+    /// `begin` has the record keep the context alive. It is built where it will stay, as moving it
+    /// there would take a tenth of an allocation's time.
     #[inline(always)]
     fn with(
         context: &Context,
@@ -124,8 +126,8 @@ impl Allocation {
                 | Kind::Held(Place::Registered | Place::Pageable, _)
         );
         let mut place = triomphe::UniqueArc::<Self>::new_uninit();
-        // SAFETY: the copy of the context is never dropped, nor used after the record has been. The value is
-        // written in full.
+        // SAFETY: the copy of the context is never dropped, nor used after the record has been. The
+        // value is written in full.
         unsafe {
             let (this, context) =
                 (place.as_mut_ptr().cast::<Self>(), ManuallyDrop::new(std::ptr::read(context)));

@@ -81,8 +81,8 @@ impl<T: AtomicElement> Deref for Atomics<'_, T> {
     type Target = [T::Atomic];
 
     fn deref(&self) -> &Self::Target {
-        // SAFETY: an atomic has its integer's size. The view waited for all other uses, and its borrow
-        // and its pass keep them out.
+        // SAFETY: an atomic has its integer's size. The view waited for all other uses, and its
+        // borrow and its pass keep them out.
         unsafe { &*self.cells }
     }
 }

@@ -36,9 +36,9 @@ pub struct End<'a> {
 impl Stream {
     /// Copies all of `from` to `to`, which has the same length.
     ///
-    /// If either side is a slice, array or `Vec`, it returns when the copy has ended. Between buffers
-    /// it only queues the copy, though it may wait if both are on the host or one is pageable. Two
-    /// device buffers may be on any devices, with peer access or without.
+    /// If either side is a slice, array or `Vec`, it returns when the copy has ended. Between
+    /// buffers it only queues the copy, though it may wait if both are on the host or one is
+    /// pageable. Two device buffers may be on any devices, with peer access or without.
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
     #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeer", "cuMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(
@@ -111,7 +111,8 @@ impl Stream {
         let peers = from.device_owner().zip(to.device_owner());
         let peers = peers.filter(|(a, b)| *a != self.context() || *b != self.context());
         let kind = if peers.is_some() { Work::PeerCopy } else { Work::Plain };
-        // SAFETY: the caller vouches for the ends, and each lies in the context that is named for it.
+        // SAFETY: the caller vouches for the ends, and each lies in the context that is named for
+        // it.
         unsafe {
             self.transfer(kind, from, to, |raw| match peers {
                 Some((a, b)) => {
@@ -126,7 +127,8 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// `copy` reads within `from`, which is borrowed, and writes within `to`, which is so exclusively.
+    /// `copy` reads within `from`, which is borrowed, and writes within `to`, which is so
+    /// exclusively.
     pub(super) unsafe fn transfer(
         &self,
         kind: Work,
@@ -139,8 +141,8 @@ impl Stream {
             to.region.and_then(|region| region.used(Access::Write)),
         ];
         let has_slice = from.region.is_none() || to.region.is_none();
-        // The driver may read pageable memory before the stream's earlier work has written it. With a slice, it
-        // would wait for that work in a partition's turn.
+        // The driver may read pageable memory before the stream's earlier work has written it. With
+        // a slice, it would wait for that work in a partition's turn.
         let waits_first = from.region.is_some_and(|from| from.allocation.is_pageable())
             || (has_slice && self.0.is_of_partition());
         let queued = if kind == Work::Plain && waits_first {

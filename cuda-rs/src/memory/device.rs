@@ -37,7 +37,8 @@ pub struct DeviceBuffer<T> {
 pub struct UninitBuffer<T>(DeviceBuffer<T>);
 
 impl Stream {
-    /// Device memory for `len` elements, not initialised, from the context's [pool](Context::pool) if the device has pools.
+    /// Device memory for `len` elements, not initialised, from the context's [pool](Context::pool)
+    /// if the device has pools.
     #[doc(alias("cuMemAlloc", "cuMemAllocAsync", "cuMemAllocFromPoolAsync"))]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<UninitBuffer<T>> {
         self.allocate(None, len)
@@ -61,7 +62,8 @@ impl Stream {
             Allocation::empty(context)
         } else if context.has_pools() {
             let raw_pool = context.raw_pool(pool)?.raw();
-            // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's order.
+            // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's
+            // order.
             unsafe {
                 let ask =
                     |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
@@ -90,8 +92,8 @@ impl Context {
 impl<T> DeviceBuffer<T> {
     /// # Safety
     ///
-    /// The allocation is device memory with no other handle, and starts with `len` `T`s that are aligned
-    /// and, after its uses so far, initialised.
+    /// The allocation is device memory with no other handle, and starts with `len` `T`s that are
+    /// aligned and, after its uses so far, initialised.
     pub(crate) unsafe fn of(allocation: Shared, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }

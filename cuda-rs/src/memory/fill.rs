@@ -38,8 +38,8 @@ pub(crate) enum Stroke {
 }
 
 impl Stroke {
-    /// What writes `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so anything
-    /// else is written once, piece by piece, and then doubled by copies.
+    /// What writes `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so
+    /// anything else is written once, piece by piece, and then doubled by copies.
     pub fn filling(address: u64, pattern: &[u8], count: usize) -> impl Iterator<Item = Self> {
         let fits = |width: &usize| address % *width as u64 == 0 && pattern.len() % width == 0;
         let widths = || [4, 2, 1].into_iter().filter(fits);

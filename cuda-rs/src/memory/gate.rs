@@ -69,7 +69,8 @@ impl State {
         if access == Access::Read { &mut self.read_loans } else { &mut self.write_loans }
     }
 
-    /// Whoever has borrowed the memory for this access shows that any view in its way was forgotten.
+    /// Whoever has borrowed the memory for this access shows that any view in its way was
+    /// forgotten.
     fn forget_views(&mut self, access: Access) {
         self.exclusive_view &= access == Access::Atomic;
         if access == Access::Write {
@@ -104,8 +105,8 @@ impl Allocation {
         matches!(self.kind, Kind::Managed { concurrent: false })
     }
 
-    /// Waits for all that conflicts with a view for this access, and keeps graphs from adding to it.
-    /// For any but a read, the caller has the memory by `&mut`.
+    /// Waits for all that conflicts with a view for this access, and keeps graphs from adding to
+    /// it. For any but a read, the caller has the memory by `&mut`.
     pub(crate) fn open_view(&self, access: Access) -> Result<Pass<'_>> {
         // A forked child has none of the driver's memory, and a callback must not wait at the gate.
         permit("a host view")?;

@@ -18,7 +18,8 @@ use super::{
 use crate::stream::dropped_after_callbacks;
 use crate::{Context, Device, Result, attribute};
 
-/// Elements that both the host and a device can reach: pinned, managed, registered or pageable memory.
+/// Elements that both the host and a device can reach: pinned, managed, registered or pageable
+/// memory.
 ///
 /// Kernels and copies take it as they take a [`DeviceBuffer`](crate::DeviceBuffer). The host
 /// reaches it through views, which wait for that work, as dropping it does.
@@ -158,7 +159,8 @@ impl<T: Pod> HostBuffer<T> {
             }
             _ => {}
         }
-        // SAFETY: the elements are initialised and open to both sides, and `self` is borrowed exclusively.
+        // SAFETY: the elements are initialised and open to both sides, and `self` is borrowed
+        // exclusively.
         unsafe { Atomics::new(self.region(), self.allocation.address) }
     }
 

@@ -10,8 +10,8 @@ use crate::stream::{Marker, Queue, Ticket};
 pub(super) struct Mark {
     pub queue: Arc<Queue>,
     pub ticket: Ticket,
-    /// An event at or after the use. With none, waiting for the use means waiting for the stream, or for
-    /// the context if the stream is borrowed.
+    /// An event at or after the use. With none, waiting for the use means waiting for the stream,
+    /// or for the context if the stream is borrowed.
     pub event: Option<Arc<Marker>>,
 }
 

@@ -62,8 +62,8 @@ struct State {
     events_due: u32,
     /// What that count starts from. It doubles whenever it proves too low.
     patience: u32,
-    /// The memory's context. Until the lock is first taken, the first home may hold it instead, which saves two locked
-    /// instructions on a short-lived buffer.
+    /// The memory's context. Until the lock is first taken, the first home may hold it instead,
+    /// which saves two locked instructions on a short-lived buffer.
     context: Option<Context>,
 }
 
@@ -238,8 +238,8 @@ impl Usage {
         outcome
     }
 
-    /// Calls `free` with a stream that is behind every use. If the uses are on
-    /// several streams, none of those is made to wait: one of `context`'s own is. So it is for a stream that is
+    /// Calls `free` with a stream that is behind every use. If the uses are on several streams,
+    /// none of those is made to wait: one of `context`'s own is. So it is for a stream that is
     /// borrowed, or on another device.
     #[inline]
     pub fn free_in_order(

@@ -8,8 +8,8 @@ use crate::error::checked;
 use crate::{DeviceBuffer, Error, Refused, Result};
 
 impl<T: Pod> DeviceBuffer<T> {
-    /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same time,
-    /// which they cannot on slices. The memory is freed with the last part.
+    /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same
+    /// time, which they cannot on slices. The memory is freed with the last part.
     ///
     /// It is refused while a graph has the buffer.
     ///
@@ -62,7 +62,8 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// # Safety
     ///
-    /// The elements lie in `from`, which are of one whole and will have no further uses. No other part has them.
+    /// The elements lie in `from`, which are of one whole and will have no further uses. No other
+    /// part has them.
     unsafe fn part(from: &[&Shared], address: u64, len: usize) -> Self {
         // SAFETY: the caller vouches for the range, and the kind keeps it alive.
         unsafe {

@@ -10,9 +10,9 @@ impl Device {
 }
 
 impl Context {
-    /// Lets this context's kernels and fills take the device buffers of a context on another device, from
-    /// now on. It works one way. A [copy](crate::Stream::copy) between device buffers does not need it, but
-    /// is faster with it.
+    /// Lets this context's kernels and fills take the device buffers of a context on another
+    /// device, from now on. It works one way. A [copy](crate::Stream::copy) between device buffers
+    /// does not need it, but is faster with it.
     ///
     /// ```
     /// if let [a, b, ..] = cuda_rs::Device::all()?[..] {

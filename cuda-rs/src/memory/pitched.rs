@@ -60,16 +60,17 @@ impl Device {
 }
 
 impl Stream {
-    /// Copies a rectangle or box of elements from the start of one side to the start of the other. Take
-    /// slices to start elsewhere. It waits when [`copy`](Self::copy) does. The stream must reach both sides,
-    /// and the driver refuses a pitch of 2 GiB or more.
+    /// Copies a rectangle or box of elements from the start of one side to the start of the other.
+    /// Take slices to start elsewhere. It waits when [`copy`](Self::copy) does. The stream must
+    /// reach both sides, and the driver refuses a pitch of 2 GiB or more.
     ///
     /// ```
     /// use cuda_rs::Pitch;
     /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
     /// let image = stream.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?;
     /// let mut corner = [0; 4];
-    /// stream.copy_pitched((&image.slice(4..)?, Pitch::rows(3)), (&mut corner, Pitch::rows(2)), (2, 2))?;
+    /// let from = (&image.slice(4..)?, Pitch::rows(3));
+    /// stream.copy_pitched(from, (&mut corner, Pitch::rows(2)), (2, 2))?;
     /// assert_eq!(corner, [5, 6, 8, 9]);
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```

@@ -31,7 +31,8 @@ pub struct PointerInfo {
 }
 
 impl Context {
-    /// What the driver knows of a buffer, slice or global. It is `None` for pageable or empty memory.
+    /// What the driver knows of a buffer, slice or global. It is `None` for pageable or empty
+    /// memory.
     #[doc(alias("cuPointerGetAttribute", "cuPointerGetAttributes"))]
     pub fn pointer_info(&self, memory: &impl Memory) -> Result<Option<PointerInfo>> {
         let region = memory.region();
@@ -43,8 +44,9 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// The address is not in device memory that has been freed in stream order, as that of a dropped
-    /// [`DeviceBuffer`](crate::DeviceBuffer) has. The driver leaves asking about that undefined.
+    /// The address is not in device memory that has been freed in stream order, as that of a
+    /// dropped [`DeviceBuffer`](crate::DeviceBuffer) has. The driver leaves asking about that
+    /// undefined.
     pub unsafe fn pointer_info_at(&self, address: u64) -> Result<Option<PointerInfo>> {
         let (mut memory_type, mut managed, mut ordinal) = (0u32, 0u32, 0u32);
         let (mut host, mut start, mut size) = (0u64, 0u64, 0usize);

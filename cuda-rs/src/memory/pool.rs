@@ -68,8 +68,8 @@ impl Context {
         Ok(Pool { raw: RawPool::new(self, None)?, context: self.clone() })
     }
 
-    /// A new pool that takes no more than `bytes` from the device, which the driver rounds up. This needs
-    /// CUDA 12.2.
+    /// A new pool that takes no more than `bytes` from the device, which the driver rounds up. This
+    /// needs CUDA 12.2.
     pub fn create_pool_with_limit(&self, bytes: usize) -> Result<Pool> {
         if bytes == 0 {
             return Err(Error::invalid("a pool's limit cannot be 0"));
@@ -117,16 +117,16 @@ impl Stream {
 dropped_after_callbacks!(impl for Pool, |pool| pool.raw);
 
 impl Pool {
-    /// Sets how many bytes the pool holds on to across synchronisations. At first that is a 32nd of the
-    /// device's memory, and at most 1 GiB.
+    /// Sets how many bytes the pool holds on to across synchronisations. At first that is a 32nd of
+    /// the device's memory, and at most 1 GiB.
     #[doc(alias = "cuMemPoolSetAttribute")]
     pub fn keep(&self, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         self.raw.keep(bytes)
     }
 
-    /// Gives memory back to the device until about `bytes` are left. A buffer's memory can go only once
-    /// the buffer has been dropped, and its streams synchronised.
+    /// Gives memory back to the device until about `bytes` are left. A buffer's memory can go only
+    /// once the buffer has been dropped, and its streams synchronised.
     #[doc(alias = "cuMemPoolTrimTo")]
     pub fn trim(&self, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
@@ -172,7 +172,8 @@ impl RawPool {
         let raw = Handle(unsafe { get!(cuMemPoolCreate(_, &properties), since(11, 2)) }?);
         let pool = Self { raw, peers: Mutex::default() };
         pool.keep((device.total_memory()? / 32).min(1 << 30))?;
-        // An allocation must not make its stream wait for another, behind the back of `Queue::call`.
+        // An allocation must not make its stream wait for another, behind the back of
+        // `Queue::call`.
         let (name, mut no) = (CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 0i32);
         // SAFETY: the pool is alive, and the attribute is an `int`.
         unsafe {
@@ -215,7 +216,8 @@ impl RawPool {
 
 impl Drop for RawPool {
     fn drop(&mut self) {
-        // SAFETY: nothing else holds the pool, and the driver keeps it until its queued frees are done.
+        // SAFETY: nothing else holds the pool, and the driver keeps it until its queued frees are
+        // done.
         let _ = unsafe { call!(cuMemPoolDestroy(self.raw()), since(11, 2)) };
     }
 }

@@ -17,8 +17,8 @@ struct Registration {
 }
 
 impl Context {
-    /// Takes over ordinary memory, such as a `Vec` or a mapped file, and pins it where it is. It is dropped
-    /// after the buffer.
+    /// Takes over ordinary memory, such as a `Vec` or a mapped file, and pins it where it is. It is
+    /// dropped after the buffer.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -49,7 +49,8 @@ impl Context {
         place: Place,
     ) -> Result<HostBuffer<T>, Refused<O>> {
         let memory = Box::into_raw(Box::new(memory));
-        // SAFETY: the box is ours. It is not touched again until the borrow of its elements has ended.
+        // SAFETY: the box is ours. It is not touched again until the borrow of its elements has
+        // ended.
         let elements = unsafe { (*memory).as_mut() };
         let (len, address) = (elements.len(), elements.as_mut_ptr() as u64);
         let opened = bytes_for::<T>(len).and_then(|bytes| {
@@ -81,7 +82,8 @@ impl Context {
                 owner: ManuallyDrop::new(owner),
             });
         }
-        // SAFETY: the elements are borrowed exclusively from the owner, for as long as that is kept.
+        // SAFETY: the elements are borrowed exclusively from the owner, for as long as that is
+        // kept.
         Ok(unsafe {
             HostBuffer::of(Allocation::adopt(self, address, Kind::Held(place, owner)), len)
         })

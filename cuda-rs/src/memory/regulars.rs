@@ -1,7 +1,7 @@
 //! Streams that keep reading one allocation, as several do with a model's weights.
 //!
-//! Noting each such read would have their threads queue for one lock. So a regular leaves no note, and the
-//! next write waits for all that it has queued.
+//! Noting each such read would have their threads queue for one lock. So a regular leaves no note,
+//! and the next write waits for all that it has queued.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

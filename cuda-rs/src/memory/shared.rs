@@ -7,7 +7,8 @@ use super::{Allocation, Kind, Owner, Place, bytes_for};
 use crate::driver::insist;
 use crate::{Context, DeviceBuffer, Error, Result};
 
-/// The driver shares whole blocks of this size, so a smaller allocation would lay its neighbours open.
+/// The driver shares whole blocks of this size, so a smaller allocation would lay its neighbours
+/// open.
 const BLOCK: usize = 2 << 20;
 
 /// What another process needs to open a buffer from [`Context::shared`]. Send its bytes by any
@@ -53,15 +54,16 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// Each process orders only its own work. So the processes see to it that work which writes the memory
-    /// has ended before another process reads or writes it, and a read before another writes. The buffer is
-    /// kept until all others have dropped theirs.
+    /// Each process orders only its own work. So the processes see to it that work which writes the
+    /// memory has ended before another process reads or writes it, and a read before another
+    /// writes. The buffer is kept until all others have dropped theirs.
     #[doc(alias = "cuIpcGetMemHandle")]
     pub unsafe fn shared<T: Pod>(&self, len: usize) -> Result<(DeviceBuffer<T>, SharedHandle)> {
         let bytes = bytes_for::<T>(len)?;
         let size = bytes.max(1).next_multiple_of(BLOCK);
         let (allocation, stream) = (self.plain(size)?, self.stream()?);
-        // SAFETY: the memory is new, and is filled before anything else can see it. This handle ends there.
+        // SAFETY: the memory is new, and is filled before anything else can see it. This handle
+        // ends there.
         stream.fill(&mut unsafe { DeviceBuffer::of(allocation.clone(), size) }, 0u8)?;
         stream.synchronize()?;
 
@@ -74,13 +76,13 @@ impl Context {
         Ok((unsafe { DeviceBuffer::of(allocation, len) }, SharedHandle(handle)))
     }
 
-    /// Opens another process's buffer. Dropping the result waits for its work. Of each device here, only
-    /// one context can open those of one device there.
+    /// Opens another process's buffer. Dropping the result waits for its work. Of each device here,
+    /// only one context can open those of one device there.
     ///
     /// # Safety
     ///
-    /// The handle is as [`shared`](Self::shared) gave it in another process, and its contract is kept. This
-    /// process has no other buffer from the same handle.
+    /// The handle is as [`shared`](Self::shared) gave it in another process, and its contract is
+    /// kept. This process has no other buffer from the same handle.
     #[doc(alias = "cuIpcOpenMemHandle")]
     pub unsafe fn open_shared<T: Pod>(&self, handle: &SharedHandle) -> Result<DeviceBuffer<T>> {
         let raw = CUipcMemHandle { reserved: bytemuck::pod_read_unaligned(&handle.0[..64]) };
@@ -91,7 +93,8 @@ impl Context {
             )));
         }
         let (_current, flags) = (self.enter()?, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _);
-        // SAFETY: the caller vouches for the handle, whose memory is initialised, and open until `Opened` is dropped.
+        // SAFETY: the caller vouches for the handle, whose memory is initialised, and open until
+        // `Opened` is dropped.
         unsafe {
             let address = get!(cuIpcOpenMemHandle(_, raw, flags))?;
             let kind =

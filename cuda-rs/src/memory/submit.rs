@@ -69,7 +69,8 @@ impl Queue {
         uses: &[Option<Use<'_>>],
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        // A loan runs a user's code, so it only leaves its name at each gate. Other work holds them.
+        // A loan runs a user's code, so it only leaves its name at each gate. Other work holds
+        // them.
         let (_lent, _held);
         if uses.iter().flatten().any(|used| used.region.allocation.is_gated()) {
             if kind == Work::Loan {
@@ -114,7 +115,8 @@ impl Queue {
         if kind == Work::PeerCopy { Ok(()) } else { allocation.check_reach(&self.context, access) }
     }
 
-    /// Each gate is taken once, and all in one order, so that no two submissions wait for each other.
+    /// Each gate is taken once, and all in one order, so that no two submissions wait for each
+    /// other.
     fn pass_gates<'a, T>(
         &self,
         kind: Work,

@@ -15,8 +15,8 @@ use crate::{
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
 ///
 /// Any launch may touch it, so it is never lent as a reference, and no one can tell which launches
-/// to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to one
-/// stream's order instead, [copy](crate::Stream::copy) it as [`Memory`] of one element.
+/// to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to
+/// one stream's order instead, [copy](crate::Stream::copy) it as [`Memory`] of one element.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -37,7 +37,8 @@ pub struct Global<T> {
 impl Module {
     /// The global of this name, which must have the size of a `T`.
     ///
-    /// Like a buffer, it has one handle at a time: while another lives, this gives [`Error::InUse`].
+    /// Like a buffer, it has one handle at a time: while another lives, this gives
+    /// [`Error::InUse`].
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
         let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
@@ -85,8 +86,8 @@ impl<T: Pod> Global<T> {
 
     /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.
     ///
-    /// Every device needs concurrent managed access. This waits for the work that has the global as an
-    /// argument, but not for kernels that name it.
+    /// Every device needs concurrent managed access. This waits for the work that has the global as
+    /// an argument, but not for kernels that name it.
     pub fn atomics<E: AtomicElement>(&mut self) -> Result<Atomics<'_, E>> {
         let (context, width) = (self.module.context(), size_of::<E>());
         let info = context.pointer_info(self)?;
@@ -100,7 +101,8 @@ impl<T: Pod> Global<T> {
         if size_of::<T>() % width != 0 {
             return Err(Error::invalid("the global is not a whole number of atomics of this size"));
         }
-        // SAFETY: the global is managed and initialised, and its one handle is borrowed exclusively.
+        // SAFETY: the global is managed and initialised, and its one handle is borrowed
+        // exclusively.
         unsafe { Atomics::new(Region { len: size_of::<T>() / width, ..self.region() }, host) }
     }
 }

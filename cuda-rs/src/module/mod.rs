@@ -89,7 +89,8 @@ impl Context {
         unsafe { self.load_image(&image::read(path.as_ref())?) }
     }
 
-    /// Loads one of several forms of the same code: machine code if it suits, or else the newest PTX.
+    /// Loads one of several forms of the same code: machine code if it suits, or else the newest
+    /// PTX.
     ///
     /// # Safety
     ///

@@ -25,7 +25,8 @@ struct Signal {
     waker: Option<Waker>,
 }
 
-/// A future for a buffer's elements, from [`Stream::download_async`]. Dropping it blocks only in a borrowed context.
+/// A future for a buffer's elements, from [`Stream::download_async`]. Dropping it blocks only in a
+/// borrowed context.
 #[derive(Debug)]
 #[must_use = "a future does nothing unless it is awaited"]
 pub struct Download<T: Send + 'static> {
@@ -40,8 +41,8 @@ impl Done {
 }
 
 impl Stream {
-    /// A future for the end of the work queued so far. Once it is ready, host views of what that work
-    /// wrote do not block.
+    /// A future for the end of the work queued so far. Once it is ready, host views of what that
+    /// work wrote do not block.
     ///
     /// ```
     /// # async fn example(stream: cuda_rs::Stream) -> cuda_rs::Result<()> {
@@ -89,11 +90,12 @@ impl Stream {
         Ok(done)
     }
 
-    /// Runs `callback` on a thread of the driver's when the work queued so far has ended. The stream's
-    /// later work waits for it. After a kernel's fault it is dropped without being run.
+    /// Runs `callback` on a thread of the driver's when the work queued so far has ended. The
+    /// stream's later work waits for it. After a kernel's fault it is dropped without being run.
     ///
-    /// In it, calls that need the driver give [`Error::InCallback`], and handles that are dropped are
-    /// freed afterwards. It must not wait for any device work, future or other callback. A panic ends only the callback.
+    /// In it, calls that need the driver give [`Error::InCallback`], and handles that are dropped
+    /// are freed afterwards. It must not wait for any device work, future or other callback. A
+    /// panic ends only the callback.
     ///
     /// ```
     /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
@@ -149,7 +151,8 @@ impl<T: Pod + Send> Future for Download<T> {
 
 impl<T: Send> Drop for Download<T> {
     fn drop(&mut self) {
-        // Freeing pinned memory waits for the whole device. A borrowed context may not last that long.
+        // Freeing pinned memory waits for the whole device. A borrowed context may not last that
+        // long.
         let is_ours =
             |staging: &HostBuffer<T>| !staging.region().allocation.context().is_borrowed();
         self.staging.take().filter(is_ours).into_iter().for_each(drop_elsewhere);

@@ -32,9 +32,9 @@ impl Context {
         self.stream_with_priority(0)
     }
 
-    /// A new stream, whose kernels go before those of streams with a higher number. The usual priority
-    /// is 0 and more urgent ones are negative; one that the device lacks becomes the nearest.
-    /// It is a hint: running kernels and copies are not affected.
+    /// A new stream, whose kernels go before those of streams with a higher number. The usual
+    /// priority is 0 and more urgent ones are negative; one that the device lacks becomes the
+    /// nearest. It is a hint: running kernels and copies are not affected.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;

@@ -1,7 +1,8 @@
 //! What happens when the driver calls us back.
 //!
-//! A driver's callback may make no CUDA call, and a waker or a drop can. So a future's callback only
-//! signals a thread of ours, and in a user's callback our calls fail and our drops are put off.
+//! A driver's callback may make no CUDA call, and a waker or a drop can. So a future's callback
+//! only signals a thread of ours, and in a user's callback our calls fail and our drops are put
+//! off.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -81,8 +82,8 @@ impl Queue {
         let _current = self.context.enter()?;
         let callback = Arc::new(Mutex::new(Some(callback)));
         let data = Arc::into_raw(callback.clone()).cast_mut().cast();
-        // SAFETY: the stream is alive, and the driver passes `data` on once at most. As it may do so even
-        // after an error, that takes back only the closure.
+        // SAFETY: the stream is alive, and the driver passes `data` on once at most. As it may do
+        // so even after an error, that takes back only the closure.
         self.call(true, |raw| unsafe {
             call!(cuStreamAddCallback(raw, Some(called_back), data, 0))
         })

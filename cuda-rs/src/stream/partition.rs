@@ -6,10 +6,12 @@ use crate::compat::Green;
 use crate::driver::{lock, permit};
 use crate::{Context, Error, Result, Stream, attribute};
 
-/// Some of a device's multiprocessors, to which the kernels of its streams keep: a green context. Clones share it.
+/// Some of a device's multiprocessors, to which the kernels of its streams keep: a green context.
+/// Clones share it.
 ///
-/// Its streams belong to the primary context, and take that one's kernels and buffers. A graph is not kept to
-/// the partition. The driver's object lasts until the context ends or is next partitioned, which then waits for its work.
+/// Its streams belong to the primary context, and take that one's kernels and buffers. A graph is
+/// not kept to the partition. The driver's object lasts until the context ends or is next
+/// partitioned, which then waits for its work.
 ///
 /// ```no_run
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -23,16 +25,18 @@ pub struct Partition(Arc<Inner>);
 
 #[derive(Debug)]
 struct Inner {
-    /// The driver does not lock a green context, so all calls on it or its streams take turns. Another stream's wait for
-    /// one of its events takes none: that is a call on the other stream, which a test holds under load.
+    /// The driver does not lock a green context, so all calls on it or its streams take turns.
+    /// Another stream's wait for one of its events takes none: that is a call on the other stream,
+    /// which a test holds under load.
     green: ManuallyDrop<Mutex<Green>>,
     multiprocessors: u32,
     context: Context,
 }
 
 impl Context {
-    /// Sets apart `count` partitions of at least this many multiprocessors each. If any are left over, one more
-    /// partition follows with those. This must be a primary context, and needs CUDA 12.5.
+    /// Sets apart `count` partitions of at least this many multiprocessors each. If any are left
+    /// over, one more partition follows with those. This must be a primary context, and needs CUDA
+    /// 12.5.
     #[doc(alias("cuDevSmResourceSplitByCount", "cuGreenCtxCreate"))]
     pub fn partition(&self, count: u32, multiprocessors: u32) -> Result<Vec<Partition>> {
         let all = self.device().attribute(attribute::MULTIPROCESSORS)?;

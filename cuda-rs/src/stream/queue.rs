@@ -20,7 +20,8 @@ pub(crate) type Ticket = u64;
 #[derive(Debug)]
 pub(crate) enum Source {
     Ours,
-    /// Another library's, which may be gone once our handles of it are. Only events stand for its work.
+    /// Another library's, which may be gone once our handles of it are. Only events stand for its
+    /// work.
     Borrowed,
     Partition(Partition),
 }
@@ -31,7 +32,8 @@ pub struct Queue {
     raw: Handle<CUstream_st>,
     pub(crate) context: Context,
     pub(crate) source: Source,
-    /// Driver 580 can lose a wait that is queued while another thread launches a graph on the stream.
+    /// Driver 580 can lose a wait that is queued while another thread launches a graph on the
+    /// stream.
     turns: Mutex<()>,
     stretch: AtomicU64,
     /// The ticket of the latest work. Threads may race on it, as it only guides a guess.
@@ -84,8 +86,8 @@ impl Queue {
         matches!(self.source, Source::Partition(_))
     }
 
-    /// Makes driver calls on the stream. A graph's launch, and any call that may make the stream wait,
-    /// must be `alone`.
+    /// Makes driver calls on the stream. A graph's launch, and any call that may make the stream
+    /// wait, must be `alone`.
     #[inline]
     pub(crate) fn call<T>(&self, alone: bool, calls: impl FnOnce(CUstream) -> T) -> T {
         let _turn = match &self.source {
@@ -95,7 +97,8 @@ impl Queue {
         calls(self.raw())
     }
 
-    /// Makes a call that takes its context from the stream, as those of the pools do from any but a default one.
+    /// Makes a call that takes its context from the stream, as those of the pools do from any but a
+    /// default one.
     #[inline]
     pub(crate) fn call_anywhere<T>(&self, call: impl FnOnce(CUstream) -> Result<T>) -> Result<T> {
         if self.is_ordinary() {
@@ -148,7 +151,8 @@ impl Queue {
         })
     }
 
-    /// `wait` is told whether it may block, which on a partition would keep other threads from their turn.
+    /// `wait` is told whether it may block, which on a partition would keep other threads from
+    /// their turn.
     pub(super) fn wait(
         &self,
         ticket: Ticket,

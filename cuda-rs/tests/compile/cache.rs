@@ -1,4 +1,5 @@
-//! An entry is replaced by a rename, so a file that keeps its inode shows that nothing was compiled.
+//! An entry is replaced by a rename, so a file that keeps its inode shows that nothing was
+//! compiled.
 #![cfg(unix)]
 
 use std::fs;

@@ -17,7 +17,8 @@ fn an_export_has_dlpacks_layout_and_is_freed_after_its_consumers_work() -> Resul
     rig.stall(&rig.stream)?;
     rig.stream.fill(&mut buffer, 5u32)?;
     let tensor = consumer.adopted().export_dlpack(buffer, &[2, 3])?.into_raw();
-    // SAFETY: the offsets are those of the header, and the tensor is deleted once, after its last use is queued.
+    // SAFETY: the offsets are those of the header, and the tensor is deleted once, after its last
+    // use is queued.
     unsafe {
         assert_eq!((*field::<u32>(tensor, 0), *field::<u64>(tensor, 24)), (1, 0));
         assert_eq!(

@@ -95,7 +95,8 @@ fn adopted_memory_is_ready_in_its_streams_order_and_its_owner_outlasts_the_work(
     }
     let (rig, alive, mut address, mut raw) = (Rig::new()?, Arc::new(()), 0, null_mut());
     let mut to = rig.stream.zeros::<u32>(8)?;
-    // SAFETY: the stream and the memory are new, and are handed over once the memory's fill is queued.
+    // SAFETY: the stream and the memory are new, and are handed over once the memory's fill is
+    // queued.
     let adopted = unsafe {
         within(&rig.gpu, || {
             [cuMemAlloc(&mut address, 32), cuStreamCreate(&mut raw, 1)].map(succeeds)

@@ -42,7 +42,8 @@ fn a_cluster_that_the_driver_refuses_is_explained() -> Result<()> {
     Ok(())
 }
 
-/// Whether the follower started before the leader had ended. It must see the leader's result in any case.
+/// Whether the follower started before the leader had ended. It must see the leader's result in any
+/// case.
 fn starts_early(config: LaunchConfig) -> Result<bool> {
     let rig = Rig::new()?;
     let leader = kernel::<(InOut<u64>,)>(&rig, "leader")?;

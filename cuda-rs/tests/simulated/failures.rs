@@ -5,7 +5,8 @@ use cuda_rs::*;
 use crate::common::{ONE, Rig, ptx};
 use crate::control;
 
-/// A call that frees is never tried again, as it may have taken effect. So its object leaks, and with a mapping its addresses.
+/// A call that frees is never tried again, as it may have taken effect. So its object leaks, and
+/// with a mapping its addresses.
 const RELEASES: [&str; 15] = [
     "cuMemAddressFree",
     "cuMemHostUnregister",

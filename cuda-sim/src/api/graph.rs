@@ -1,5 +1,5 @@
-//! Graphs that are built node by node. A replay runs its nodes one at a time: in the order that they
-//! were added or, with a seed, the last that is ready first.
+//! Graphs that are built node by node. A replay runs its nodes one at a time: in the order that
+//! they were added or, with a seed, the last that is ready first.
 
 use std::ffi::OsStr;
 use std::fmt::Write;

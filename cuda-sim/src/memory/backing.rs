@@ -48,7 +48,8 @@ impl Mapping {
     /// Makes the host fault on these pages, or lets it in again.
     pub fn set_open(&self, open: bool) {
         let protection = if open { PROT_READ | PROT_WRITE } else { PROT_NONE };
-        // SAFETY: the pages are ours, and devices use them through another mapping if they are shut.
+        // SAFETY: the pages are ours, and devices use them through another mapping if they are
+        // shut.
         unsafe { libc::mprotect(self.address as *mut _, self.len, protection) };
     }
 

@@ -23,7 +23,8 @@ impl Reach {
         Self { context, stream, position, held: Mutex::default() }
     }
 
-    /// The memory in which a copy or a fill finds an address. Access was checked when it was queued.
+    /// The memory in which a copy or a fill finds an address. Access was checked when it was
+    /// queued.
     pub fn locate(&self, address: u64) -> Result<Span, (CUresult, String)> {
         let state = state::lock();
         let allocation =

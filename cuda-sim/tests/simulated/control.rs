@@ -17,7 +17,8 @@ pub fn alone<T: Termination>(variables: &[(&str, &str)], body: impl FnOnce() -> 
     }
 }
 
-/// The same, but gives what that process did, for the test to judge. In that process it gives `None`.
+/// The same, but gives what that process did, for the test to judge. In that process it gives
+/// `None`.
 pub fn observed<T: Termination>(
     variables: &[(&str, &str)],
     body: impl FnOnce() -> T,

@@ -49,8 +49,8 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     let options = Strings::new(options.iter().chain(&job.options.for_linker))?;
 
     let mut linker = Linker(std::ptr::null_mut());
-    // SAFETY: the linker is created before it is used, each list and piece has the length given, and
-    // each buffer the size that the library gave.
+    // SAFETY: the linker is created before it is used, each list and piece has the length given,
+    // and each buffer the size that the library gave.
     unsafe {
         ask!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
         // It reads PTX on to a NUL, and may keep a piece until it completes.

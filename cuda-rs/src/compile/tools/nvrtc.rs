@@ -34,7 +34,8 @@ pub fn nearest(target: Target) -> Result<ComputeCapability> {
 
 /// Gives the output asked for, and after a cubin the PTX that it was made of.
 pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec<u8>>> {
-    // NVRTC misreads a header on disk that has a byte-order mark or lone CRs, but it can be given one.
+    // NVRTC misreads a header on disk that has a byte-order mark or lone CRs, but it can be given
+    // one.
     let more = Includes::outside_toolkit(source).recoded();
     let is_new = |header: &&(String, _)| source.headers.iter().all(|given| given.0 != header.0);
     let headers = source.headers.iter().chain(more.iter().filter(is_new));

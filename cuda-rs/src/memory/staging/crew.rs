@@ -1,4 +1,5 @@
-//! Threads that sleep until there is a copy to help with. A copy does not wait for one that wakes late.
+//! Threads that sleep until there is a copy to help with. A copy does not wait for one that wakes
+//! late.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;

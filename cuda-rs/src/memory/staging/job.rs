@@ -34,8 +34,9 @@ pub(super) enum Progress {
 impl Job {
     /// # Safety
     ///
-    /// `ring` is a multiple of `chunk`, and that of a piece. Until `end` has returned, the slice and the ring are
-    /// valid, and nothing else uses a chunk's place in either from its opening until it has been copied.
+    /// `ring` is a multiple of `chunk`, and that of a piece. Until `end` has returned, the slice
+    /// and the ring are valid, and nothing else uses a chunk's place in either from its opening
+    /// until it has been copied.
     pub unsafe fn new(transfer: Transfer, ring: (u64, usize), chunk: usize) -> Arc<Self> {
         let (taken, open, all_copied) = Default::default();
         let copied = (0..transfer.bytes.div_ceil(chunk)).map(|_| AtomicUsize::new(0)).collect();
@@ -72,8 +73,9 @@ impl Job {
         );
         let len = PIECE.min(bytes - start);
         let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
-        // The device reads fastest from the shared cache, but writing there is slower, and the lines must have left the
-        // core's own. So that is for when the threads are half a ring ahead.
+        // The device reads fastest from the shared cache, but writing there is slower, and the
+        // lines must have left the core's own. So that is for when the threads are half a ring
+        // ahead.
         let is_ahead =
             upward && self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
@@ -103,14 +105,16 @@ pub(super) fn pause() {
     std::thread::yield_now();
 }
 
-/// Copies without first reading the destination into the cache, which `memcpy` does only for far more bytes.
+/// Copies without first reading the destination into the cache, which `memcpy` does only for far
+/// more bytes.
 ///
 /// # Safety
 ///
 /// As for `copy_nonoverlapping`.
 unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: the four ranges make up the caller's. The middle two are aligned, and fenced before any other access.
+    // SAFETY: the four ranges make up the caller's. The middle two are aligned, and fenced before
+    // any other access.
     unsafe {
         use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
 

@@ -1,5 +1,6 @@
-//! Large copies of ordinary memory. The driver moves those on one thread, at a fraction of the link's rate.
-//! Here several threads move them through a ring of pinned memory, while the device empties or fills that.
+//! Large copies of ordinary memory. The driver moves those on one thread, at a fraction of the
+//! link's rate. Here several threads move them through a ring of pinned memory, while the device
+//! empties or fills that.
 
 mod crew;
 mod job;
@@ -50,13 +51,13 @@ pub(super) struct Transfer {
 }
 
 impl Context {
-    /// Sets how many threads, the caller's among them, share a large copy from or to ordinary memory. With 0 or 1
-    /// there are no other threads and no pinned memory, and the driver copies by itself. Each thread takes 4 MiB of pinned
-    /// memory, and the most is 16.
+    /// Sets how many threads, the caller's among them, share a large copy from or to ordinary
+    /// memory. With 0 or 1 there are no other threads and no pinned memory, and the driver copies
+    /// by itself. Each thread takes 4 MiB of pinned memory, and the most is 16.
     ///
-    /// By default there is one for each core, and they start only once 512 MiB have been copied, which
-    /// pays for that. After this call, they start with the next large copy. If
-    /// some have started, it waits for the context's work.
+    /// By default there is one for each core, and they start only once 512 MiB have been copied,
+    /// which pays for that. After this call, they start with the next large copy. If some have
+    /// started, it waits for the context's work.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -79,8 +80,8 @@ impl Staging {
     ///
     /// # Safety
     ///
-    /// Both ends have the bytes, and are borrowed as a copy needs them. The queue is of this context, which is
-    /// current, and comes after all that conflicts.
+    /// Both ends have the bytes, and are borrowed as a copy needs them. The queue is of this
+    /// context, which is current, and comes after all that conflicts.
     pub(super) unsafe fn copy(&self, queue: &Arc<Queue>, transfer: Transfer) -> Option<Result<()>> {
         let mut state = match self.state.try_lock() {
             Ok(state) => state,

@@ -1,5 +1,5 @@
-//! The device's half of a staged copy. Only the caller's thread calls the driver, as threads that all did would
-//! queue for its lock.
+//! The device's half of a staged copy. Only the caller's thread calls the driver, as threads that
+//! all did would queue for its lock.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -21,7 +21,8 @@ pub(super) struct Ring {
 
 impl Ring {
     pub fn new(threads: usize) -> Option<Self> {
-        // The device is slow on lines that are in a core's own cache, so each thread's share must outgrow that.
+        // The device is slow on lines that are in a core's own cache, so each thread's share must
+        // outgrow that.
         let bytes = threads * (4 << 20);
         // SAFETY: the call only writes its output.
         let address = unsafe { get!(cuMemHostAlloc(_, bytes, 0)) }.ok()? as u64;
@@ -38,7 +39,8 @@ impl Ring {
         // More than this of an upload would not stay in the shared cache.
         let used = if upward { self.bytes.min(32 << 20) } else { self.bytes };
         let (chunks, slots) = (bytes.div_ceil(chunk), used / chunk);
-        // SAFETY: the caller vouches for the slice, and the loop opens only chunks that the device is not using.
+        // SAFETY: the caller vouches for the slice, and the loop opens only chunks that the device
+        // is not using.
         let job = unsafe { Job::new(transfer, (self.address, used), chunk) };
         if upward {
             job.open(slots);
@@ -62,7 +64,8 @@ impl Ring {
                     bytes: chunk.min(bytes - queued * chunk),
                     upward,
                 };
-                // SAFETY: the chunk lies in the buffer and in the ring, where the threads have done with it.
+                // SAFETY: the chunk lies in the buffer and in the ring, where the threads have done
+                // with it.
                 queue.call(true, |raw| unsafe { piece.queue(raw) })?;
                 in_flight.push_back(Marker::record(queue, false)?);
                 queued += 1;
