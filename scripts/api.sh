@@ -18,7 +18,12 @@ declarations() {
             s/ +/ /g; s/\( /(/g; s/, ?\)/)/g; s/,? *$//; s/^ //' |
         grep -E '^(#|pub |impl|type |macro)' |
         grep -vE '^impl(<.*>)? !?(Freeze|UnsafeUnpin|Structural[A-Za-z]*|(Ref)?UnwindSafe) for' |
-        awk '!/^impl/ || !seen[$0]++' || true
+        awk '!/^impl/ || !seen[$0]++' | sort_impls || true
+}
+
+# Rustdoc's order of them changes with unrelated edits. Each keeps the lines that follow it.
+sort_impls() {
+    awk '/^impl/ { key = $0 } { print key "\t" $0 }' | LC_ALL=C sort --stable -t $'\t' -k1,1 | cut -f2-
 }
 
 list_api() {

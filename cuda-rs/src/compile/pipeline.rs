@@ -56,9 +56,9 @@ impl Program {
             target.capability = nvvm::nearest(target)?;
         }
         let newest = target.capability;
-        let is_machine_code_alone = links && !is_all_source;
+        let needs_machine_code = (links && !is_all_source) || max_registers.is_some();
         if (architecture_specific && newest != asked)
-            || (is_machine_code_alone && newest.major != asked.major)
+            || (needs_machine_code && newest.major != asked.major)
         {
             return Err(Error::TargetTooNew { target: asked, newest });
         }

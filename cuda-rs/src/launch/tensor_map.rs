@@ -47,6 +47,8 @@ pub struct TensorIn<T>(PhantomData<T>);
 
 /// A `const __grid_constant__ CUtensorMap` through which the kernel also writes. It takes `&mut` a
 /// [`TensorMap`].
+///
+/// A store writes 16 bytes at a time, so it overwrites the gap after a row that ends between those.
 #[derive(Debug)]
 pub struct TensorInOut<T>(PhantomData<T>);
 
@@ -120,6 +122,11 @@ impl Tiling {
         if end > len {
             return Err(Error::OutOfRange { start: 0, end, len });
         }
+        // The header does not say that the hardware stores in pieces of that size.
+        need(
+            end.next_multiple_of(16 / size) <= len,
+            "memory that holds the tensor's last row, rounded up to 16 bytes",
+        )?;
         let (swizzle, promotion) = swizzle.zip(promotion).unwrap_or_default();
         Ok(Tensor {
             class: T::CLASS,
@@ -136,7 +143,7 @@ impl Tiling {
 }
 
 impl<M: Memory<Element: Number>> TensorMap<M> {
-    /// Describes `memory`, which the tensor must lie within.
+    /// Describes `memory`, which the tensor must lie within, with its rows rounded up to 16 bytes.
     #[doc(alias = "cuTensorMapEncodeTiled")]
     pub fn new(memory: M, tiling: &Tiling) -> Result<Self, Refused<M>> {
         let encode = |memory: &M| {

@@ -93,12 +93,9 @@ pub trait Memory: HasRegion {
 }
 
 /// [`Memory`] that a device can also write, when it is lent by `&mut`.
-pub trait MemoryMut: Memory {
+pub trait MemoryMut: Memory + Sized {
     /// The elements in `range`, to read or write.
-    fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, Self::Element>>
-    where
-        Self: Sized,
-    {
+    fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, Self::Element>> {
         self.region().part::<Self::Element>(range).map(SliceMut::of)
     }
 }

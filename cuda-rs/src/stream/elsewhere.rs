@@ -7,15 +7,24 @@ use std::thread;
 /// Each drop reads it, and the process's exit writes it.
 static DROPS: RwLock<()> = RwLock::new(());
 
-/// Drops `value` on a thread of its own. With no thread to be had, it leaks.
-pub(super) fn drop_elsewhere(value: impl Send + 'static) {
+/// Has the exit wait for drops. This comes after the driver's start, and before the exit can begin.
+pub(super) fn watch_exit() {
     #[cfg(unix)]
     exit::watch();
+}
+
+/// Runs what may drop handles on a thread of ours, unless the process is exiting.
+pub(super) fn before_exit(drops: impl FnOnce()) {
+    let _under_way = DROPS.read();
+    drops();
+}
+
+/// Drops `value` on a thread of its own. With no thread to be had, it leaks.
+pub(super) fn drop_elsewhere(value: impl Send + 'static) {
+    watch_exit();
     let kept = ManuallyDrop::new(value);
-    let _ = thread::Builder::new().name("cuda-rs drop".into()).spawn(move || {
-        let _under_way = DROPS.read();
-        drop(ManuallyDrop::into_inner(kept));
-    });
+    let end = move || before_exit(|| drop(ManuallyDrop::into_inner(kept)));
+    let _ = thread::Builder::new().name("cuda-rs drop".into()).spawn(end);
 }
 
 /// The driver takes itself apart at exit, and a user cannot join these threads before that. Windows

@@ -94,8 +94,8 @@ impl Stream {
     /// stream's later work waits for it. After a kernel's fault it is dropped without being run.
     ///
     /// In it, calls that need the driver give [`Error::InCallback`], and handles that are dropped
-    /// are freed afterwards. It must not wait for any device work, future or other callback. A
-    /// panic ends only the callback.
+    /// are freed afterwards. It must not wait for any device work, future or other callback, nor
+    /// drop a host view. A panic ends only the callback.
     ///
     /// ```
     /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;

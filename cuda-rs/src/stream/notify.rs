@@ -16,7 +16,7 @@ use cuda_sys::{CUresult, CUstream};
 use once_cell::sync::OnceCell;
 
 use super::Queue;
-use super::elsewhere::drop_elsewhere;
+use super::elsewhere::{before_exit, drop_elsewhere, watch_exit};
 use crate::driver::lock;
 use crate::{Error, Result};
 
@@ -65,7 +65,7 @@ pub(super) fn notifier() -> Result<&'static Sender<Errand>> {
     NOTIFIER.get_or_try_init(|| {
         let (sender, errands) = channel::<Errand>();
         // One waker's panic must not leave all other futures asleep.
-        let serve = move || errands.into_iter().for_each(quietly);
+        let serve = move || errands.into_iter().for_each(|errand| before_exit(|| quietly(errand)));
         let started = thread::Builder::new().name("cuda-rs wakers".into()).spawn(serve);
         started.map(|_| sender).map_err(|error| Error::NoThread { error })
     })
@@ -80,6 +80,7 @@ impl Queue {
     /// Has the driver call `callback` once, after the work so far or after a fault.
     pub(super) fn call_back(&self, callback: Callback) -> Result<()> {
         let _current = self.context.enter()?;
+        watch_exit();
         let callback = Arc::new(Mutex::new(Some(callback)));
         let data = Arc::into_raw(callback.clone()).cast_mut().cast();
         // SAFETY: the stream is alive, and the driver passes `data` on once at most. As it may do

@@ -74,6 +74,7 @@ fn code_that_the_target_could_not_load_is_refused() -> Result<()> {
     let specific = program.clone().architecture_specific();
     assert_fails!(specific.compile(future), TargetTooNew, "99.0", "newer toolkit");
     assert_fails!(specific.compile(AMPERE), InvalidArgument, "begins with compute capability 9.0");
+    assert_fails!(program.clone().max_registers(32).compile(future), TargetTooNew);
     assert_fails!(program.link(Source::ptx(ir::TWICE_PTX)).compile(future), TargetTooNew);
 
     let old =

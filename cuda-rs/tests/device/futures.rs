@@ -1,3 +1,4 @@
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::task::{Context, Wake};
@@ -117,32 +118,50 @@ fn a_priority_that_the_device_lacks_becomes_the_nearest() -> Result<()> {
     Ok(())
 }
 
+/// Owns memory, and says when its slow drop begins and ends.
+struct Slow(Vec<u32>, Sender<()>);
+
+impl AsMut<[u32]> for Slow {
+    fn as_mut(&mut self) -> &mut [u32] {
+        &mut self.0
+    }
+}
+
+impl Drop for Slow {
+    fn drop(&mut self) {
+        self.1.send(()).unwrap();
+        std::thread::sleep(Duration::from_millis(500));
+        println!("the drop has ended");
+    }
+}
+
 #[test]
-fn an_exit_lets_a_drop_that_was_put_off_end() -> Result<()> {
-    struct Slow(Vec<u32>, Sender<()>);
-    impl AsMut<[u32]> for Slow {
-        fn as_mut(&mut self) -> &mut [u32] {
-            &mut self.0
-        }
+fn an_exit_lets_a_drop_on_the_librarys_threads_end() -> Result<()> {
+    struct Task(#[allow(dead_code, reason = "it is kept for its `Drop`")] HostBuffer<u32>);
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {}
     }
-    impl Drop for Slow {
-        fn drop(&mut self) {
-            self.1.send(()).unwrap();
-            std::thread::sleep(Duration::from_millis(500));
-            println!("the drop has ended");
+    if let Ok(dropper) = std::env::var("TEST_WORKER") {
+        let (rig, (sender, begun)) = (Rig::new()?, channel());
+        let buffer = rig.gpu.register(Slow(vec![0; 64], sender))?;
+        let (go_on, held) = channel();
+        let mut done = rig.stream.callback(move || _ = held.recv()).map(|()| rig.stream.done())?;
+        if dropper == "waker" {
+            let waker = Arc::new(Task(buffer)).into();
+            assert!(Pin::new(&mut done).poll(&mut Context::from_waker(&waker)).is_pending());
+        } else {
+            rig.stream.callback(move || drop(buffer))?;
         }
-    }
-    if std::env::var_os("TEST_WORKER").is_some() {
-        let (gpu, (sender, begun)) = (Device::get(0)?.context()?, channel());
-        let buffer = gpu.register(Slow(vec![0; 64], sender))?;
-        gpu.stream()?.callback(move || drop(buffer))?;
+        go_on.send(()).unwrap();
         begun.recv_timeout(SOON).unwrap();
         std::process::exit(0);
     }
-    let mut worker = std::process::Command::new(std::env::current_exe().unwrap());
-    let worker = worker.args(["--nocapture", "an_exit_lets"]).env("TEST_WORKER", "1");
-    let output = worker.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    assert!(String::from_utf8_lossy(&output.stdout).contains("the drop has ended"));
+    for dropper in ["callback", "waker"] {
+        let mut worker = std::process::Command::new(std::env::current_exe().unwrap());
+        let worker = worker.args(["--nocapture", "an_exit_lets"]).env("TEST_WORKER", dropper);
+        let output = worker.output().unwrap();
+        let has_ended = String::from_utf8_lossy(&output.stdout).contains("the drop has ended");
+        assert!(output.status.success() && has_ended, "{dropper}: {output:?}");
+    }
     Ok(())
 }

@@ -178,5 +178,7 @@ fn a_tensor_map_that_breaks_a_rule_is_told_which() -> Result<()> {
     }
     assert_fails!(map(1, square()), InvalidArgument, "aligned");
     assert_fails!(map(4, square()), OutOfRange);
+    let ragged = TensorMap::new(buffer.slice(..5)?, &Tiling::new(&[5], &[8]));
+    assert_fails!(ragged, InvalidArgument, "rounded up to 16 bytes");
     Ok(())
 }

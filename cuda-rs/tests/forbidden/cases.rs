@@ -177,6 +177,11 @@ impl Param for Impostor {}
 #[cfg(forbidden)] // E0277
 impl Arg<Impostor> for u64 {}
 
+trait ReadOnly: Memory<Element = u32> {}
+
+#[cfg(forbidden)] // E0277
+impl MemoryMut for dyn ReadOnly {}
+
 fn shareable<T: Send + Sync>() {}
 
 fn main() {

@@ -102,6 +102,22 @@ fn a_tile_is_copied_through_tensor_maps() -> Result<()> {
 
 #[test]
 #[ignore = "needs a real GPU"]
+fn a_store_rounds_each_row_up_to_16_bytes_and_no_further() -> Result<()> {
+    let rig = Rig::new()?;
+    let tiling = |row| Tiling::new(&[row, 2, 3], &[4, 2, 2]).strides(&[8, 16]);
+    let from = TensorMap::new(rig.stream.upload(&[7u32; 48])?, &tiling(4))?;
+    let mut to = TensorMap::new(rig.stream.zeros(48)?, &tiling(1))?;
+    // SAFETY: the kernel moves one tile of this shape.
+    unsafe {
+        let typed = kernel::<(i32, TensorIn<u32>, TensorInOut<u32>)>(&rig, "move")?;
+        rig.stream.launch(&typed, ONE(), (0, &from, &mut to))?;
+    }
+    assert_eq!(rig.stream.download(&to.slice(..32)?)?, [[7; 4], [0; 4]].concat().repeat(4));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
 fn partitions_keep_to_their_own_multiprocessors_and_share_buffers() -> Result<()> {
     let rig = Rig::new()?;
     let (note, all) = (

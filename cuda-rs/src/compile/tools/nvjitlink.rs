@@ -94,7 +94,11 @@ impl Linker {
             None => format!("nvJitLinkResult {}", status.0),
         };
         let log = self.log();
-        let hint = if log == "ERROR 9: finish" { ON_STDERR } else { "" };
+        let hint = match () {
+            () if log == "ERROR 9: finish" => ON_STDERR,
+            () if status.ends_with("_ARCH") => "A newer toolkit may know this GPU.",
+            () => "",
+        };
         Err(Error::Compile { call, status, log, hint: hint.into() })
     }
 
