@@ -2,8 +2,8 @@
 # The listing of the hand-written public API, read from rustdoc's pages. Part of ./x.
 
 # One line for each declaration, impl, inherent method and associated type on a page. Left out is
-# what changes with the compiler: blanket impls, the methods of others' traits, and newer auto
-# traits.
+# what changes with the compiler: blanket impls, the methods of others' traits, newer auto
+# traits, and the attributes of variants.
 declarations() {
     tr '\n' ' ' <"$1" | sed -E 's/id="blanket-implementations".*//
         s/id="deref-methods.*id="trait-implementations"//
@@ -15,6 +15,7 @@ declarations() {
         sed -E '/^@/!d; s/^@//; s/<div class="(where|code-attribute)">/ /g; s/(\])<\/div>/\1 /g; s/<[^>]*>//g
             s/&lt;/</g; s/&gt;/>/g; s/&quot;/"/g; s/&#39;/'\''/g; s/&amp;/\&/g; s/ⓘ//g
             s/\/\/ (Required|Provided) methods?//g; s/#\[(repr|must_use)[^]]*\]//g
+            s/([{,] *)#\[non_exhaustive\]/\1/g; /^ *#\[non_exhaustive\] *[A-Z]/d
             s/ +/ /g; s/\( /(/g; s/, ?\)/)/g; s/,? *$//; s/^ //' |
         grep -E '^(#|pub |impl|type |macro)' |
         grep -vE '^impl(<.*>)? !?(Freeze|UnsafeUnpin|Structural[A-Za-z]*|(Ref)?UnwindSafe) for' |
@@ -39,7 +40,7 @@ list_api() {
                 # What has a C name is the header's.
                 [[ $crate == *_sys && ! $page =~ fn\.[a-z_]+\.html ]] && continue
                 printf '%s::%s\n' "$crate" "${name//\//::}"
-                declarations "$docs/$crate/$page" | sed -E 's/^/    /; s/, (#\[non_exhaustive\])/,\n        \1/g'
+                declarations "$docs/$crate/$page" | sed -E 's/^/    /; /pub enum/s/\}, ([A-Z])/},\n        \1/g'
             done
     done
 }

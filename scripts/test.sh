@@ -6,16 +6,20 @@ lint() {
     { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 ||
         rustup component add rustfmt clippy
     step "format and lints"
-    local features
+    local features verdict=(-D warnings)
+    if (($(cargo --version | cut -d. -f2) < 95)); then
+        echo "note: the code is held to the clippy of Rust 1.95, so this older one only warns" >&2
+        verdict=(--cap-lints warn)
+    fi
     shellcheck --external-sources x .ci/run bench/cargo scripts/*
     cargo fmt --all --check
     cargo fmt --check --manifest-path bench/Cargo.toml
-    cargo clippy --workspace --all-features --all-targets -- -D warnings
-    cargo clippy -p cuda-doctor --no-default-features --all-targets -- -D warnings
+    cargo clippy --workspace --all-features --all-targets -- "${verdict[@]}"
+    cargo clippy -p cuda-doctor --no-default-features --all-targets -- "${verdict[@]}"
     for features in '' dlpack half nvjitlink nvrtc nvvm; do
-        cargo clippy -p cuda-rs --no-default-features --features "$features" -- -D warnings
+        cargo clippy -p cuda-rs --no-default-features --features "$features" -- "${verdict[@]}"
     done
-    bench/cargo clippy --all-targets --target-dir "$(target_dir)" -- -D warnings
+    bench/cargo clippy --all-targets --target-dir "$(target_dir)" -- "${verdict[@]}"
     # This also builds the docs, and fails on a warning in them.
     check_api
 }
