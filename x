@@ -22,6 +22,7 @@ step() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
 # Cargo on the workspace, from the caller's folder, so that the caller's paths hold.
 workspace() { cargo "$1" --manifest-path "$root/Cargo.toml" "${@:2}"; }
+rust_is_at_least() { (($(cargo --version | cut -d. -f2) >= ${1#1.})); }
 target_dir() { workspace metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'; }
 
 # shellcheck source=scripts/setup.sh

@@ -266,7 +266,7 @@ test_deb() (
 # the section by which cargo takes them for the registry's.
 unpack_packages() {
     local crate name file packages=$scratch/packages
-    (($(cargo --version | cut -d. -f2) >= 90)) || die "packaging a workspace needs cargo 1.90 or later"
+    rust_is_at_least 1.90 || die "packaging a workspace needs cargo 1.90 or later"
     rm -rf "$packages" "$scratch/package-target"
     mkdir "$packages"
     # A target folder of its own: cargo would take an earlier package of this version for this one.
@@ -357,7 +357,7 @@ test_packaging_quickly() {
     prepare_packaging
     test_dependency_policy
     check_oldest_rust
-    if (($(cargo --version | cut -d. -f2) < 90)); then
+    if ! rust_is_at_least 1.90; then
         echo "note: the packages were not tested, as making them needs cargo 1.90" >&2
         return
     fi

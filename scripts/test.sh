@@ -7,7 +7,7 @@ lint() {
         rustup component add rustfmt clippy
     step "format and lints"
     local features verdict=(-D warnings)
-    if (($(cargo --version | cut -d. -f2) < 95)); then
+    if ! rust_is_at_least 1.95; then
         echo "note: the code is held to the clippy of Rust 1.95, so this older one only warns" >&2
         verdict=(--cap-lints warn)
     fi

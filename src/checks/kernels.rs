@@ -96,12 +96,8 @@ impl Language {
     fn source(self) -> Source {
         match self {
             Self::Cpp => Source::cuda(include_str!("sine.cu")),
-            Self::Ir => {
-                let (major, minor) = ir_version();
-                let version = format!("!1 = !{{i32 {major}, i32 {minor}}}\n");
-                // SAFETY: it is our own IR, with the version that this libNVVM reads.
-                unsafe { Source::nvvm_ir([include_str!("sine.ll"), &version].concat()) }
-            }
+            // SAFETY: it is our own IR.
+            Self::Ir => unsafe { Source::nvvm_ir(include_str!("sine.ll")) },
         }
     }
 
@@ -119,16 +115,6 @@ impl Language {
         };
         toolkit.is_some_and(|toolkit| !needs.iter().any(|part| toolkit.missing.contains(part)))
     }
-}
-
-/// No one version suits both CUDA 11 and 12, and the library at hand need not be the build's.
-fn ir_version() -> (i32, i32) {
-    let (mut major, mut minor, mut debug_major, mut debug_minor) = (0, 0, 0, 0);
-    // SAFETY: the call only writes its outputs. If there is no library, the compile says so.
-    let _ = unsafe {
-        nvvm_sys::nvvmIRVersion(&mut major, &mut minor, &mut debug_major, &mut debug_minor)
-    };
-    (major, minor)
 }
 
 #[cfg(test)]

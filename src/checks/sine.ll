@@ -16,5 +16,5 @@ define void @sine(float* %values) {
 !nvvm.annotations = !{!0}
 !0 = !{void (float*)* @sine, !"kernel", i32 1}
 
-; `!1` is appended at run time: it is the version that the library reports.
 !nvvmir.version = !{!1}
+!1 = !{i32 2, i32 0}

@@ -1,5 +1,7 @@
 //! Lets the libNVVM of CUDA 11 read text of IR 2.0, which only took things away from IR 1.
 
+use super::layout::without_comment;
+
 /// A number for our own node, as the text may use its version's node for more.
 const NODE: &str = "!2000000000";
 
@@ -26,7 +28,7 @@ pub(super) fn as_version_1(ir: &[u8]) -> Option<Vec<u8>> {
 /// The items of a line that is `name = !{…}` and nothing else.
 fn items(line: &[u8], name: &str) -> Option<Vec<String>> {
     let rest = line.trim_ascii_start().strip_prefix(name.as_bytes())?;
-    let code = std::str::from_utf8(rest.split(|&byte| byte == b';').next()?).ok()?;
+    let code = std::str::from_utf8(without_comment(rest)).ok()?;
     let list = code.trim().strip_prefix('=')?.trim_start().strip_prefix("!{")?.strip_suffix('}')?;
     let tidy = |item: &str| Vec::from_iter(item.split_whitespace()).join(" ");
     (!list.contains('}')).then(|| list.split(',').map(tidy).collect())

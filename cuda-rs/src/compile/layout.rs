@@ -3,9 +3,8 @@
 
 /// Gives the first item of a `target datalayout` that is not well formed.
 pub(super) fn check(ir: &[u8]) -> Result<(), String> {
-    let text = String::from_utf8_lossy(ir);
-    let code: Vec<&str> = text.lines().filter_map(without_comment).collect();
-    let code = code.join(" ");
+    let code = Vec::from_iter(ir.split(|&byte| byte == b'\n').map(without_comment)).join(&b' ');
+    let code = String::from_utf8_lossy(&code);
     let layouts = code.split("datalayout").skip(1).filter_map(|rest| {
         rest.trim_start().strip_prefix('=')?.trim_start().strip_prefix('"')?.split('"').next()
     });
@@ -14,13 +13,14 @@ pub(super) fn check(ir: &[u8]) -> Result<(), String> {
     items.find(|item| is_sound(item) != Some(true)).map_or(Ok(()), |item| Err(item.into()))
 }
 
-fn without_comment(line: &str) -> Option<&str> {
+/// A line of IR up to its comment.
+pub(super) fn without_comment(line: &[u8]) -> &[u8] {
     let mut is_quoted = false;
-    line.split(|c| {
-        is_quoted ^= c == '"';
-        c == ';' && !is_quoted
-    })
-    .next()
+    let start = line.iter().position(|&byte| {
+        is_quoted ^= byte == b'"';
+        byte == b';' && !is_quoted
+    });
+    &line[..start.unwrap_or(line.len())]
 }
 
 /// An item is a letter and numbers of bits between colons.

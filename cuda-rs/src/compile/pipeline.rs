@@ -41,7 +41,7 @@ impl Program {
             (of(Language::Cuda).collect(), of(Language::NvvmIr).collect());
         let made = of(Language::Ptx).chain(of(Language::Object));
         let mut pieces =
-            made.map(|s| Ok((s.name.clone(), s.contents()?.into()))).collect::<Result<Vec<_>>>()?;
+            made.map(|s| Ok((s.label(), s.contents()?.into()))).collect::<Result<Vec<_>>>()?;
         let is_all_source = pieces.is_empty();
         let links = pieces.len() + cpp.len() + usize::from(!ir.is_empty()) > 1
             || of(Language::Object).count() > 0;
@@ -79,10 +79,10 @@ impl Program {
         };
         for source in cpp {
             let images = nvrtc::compile(&mut job, source, output)?;
-            pieces.extend(images.into_iter().map(|image| (source.name.clone(), image)));
+            pieces.extend(images.into_iter().map(|image| (source.label(), image)));
         }
         if let Some(first) = ir.first() {
-            pieces.push((first.name.clone(), nvvm::compile(&mut job, &ir, output)?));
+            pieces.push((first.label(), nvvm::compile(&mut job, &ir, output)?));
         }
 
         let mut images: Vec<Vec<u8>> = match links {
@@ -103,7 +103,7 @@ impl Program {
                 return Err(Error::Undefined { names });
             }
             if target.needs_cubin(needed)? {
-                let piece = (self.sources[0].name.clone(), images[0].clone());
+                let piece = (self.sources[0].label(), images[0].clone());
                 images.insert(0, nvjitlink::link(&mut job, &[piece], Output::Cubin)?);
             }
         }

@@ -173,7 +173,6 @@ impl Source {
     }
 
     /// Its name, in a form that the tools take for no option and can put between quotes.
-    #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
     pub(super) fn label(&self) -> String {
         let lead = if self.name.trim_start().starts_with(['-', '@']) { "./" } else { "" };
         lead.to_owned() + &self.name.replace(|c: char| c == '"' || c.is_control(), "_")

@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cuda_sys::{CUgraphNode, CUgraphNode_st};
 
 use crate::driver::Handle;
-use crate::memory::Shared;
-use crate::memory::{Access, Captured};
+use crate::memory::{Access, Captured, Shared};
 use crate::{Error, Module, Result};
 
 #[derive(Debug)]

@@ -45,7 +45,7 @@ macro_rules! slicing {
             &self,
             range: impl std::ops::RangeBounds<usize>,
         ) -> Result<crate::Slice<'_, T>> {
-            self.region().part::<T>(range).map(crate::Slice::of)
+            crate::Memory::slice(self, range)
         }
 
         /// The elements in `range`, to read or write.
@@ -53,7 +53,7 @@ macro_rules! slicing {
             &mut self,
             range: impl std::ops::RangeBounds<usize>,
         ) -> Result<crate::SliceMut<'_, T>> {
-            self.region().part::<T>(range).map(crate::SliceMut::of)
+            crate::MemoryMut::slice_mut(self, range)
         }
     };
 }

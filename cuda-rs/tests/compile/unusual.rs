@@ -23,6 +23,7 @@ fn a_sources_name_stays_a_name() -> Result<()> {
         let compiled = compiled.unwrap_or_else(|error| panic!("{name:?}: {error}"));
         assert!(compiled.ptx().unwrap().contains(".entry k"), "{name:?}");
         ir::module(ir::TWICE_IR).named(name).compile(AMPERE)?;
+        ir::linked(Source::ptx(ir::TWICE_PTX).named(name).compile(Target::from(AMPERE).cubin()))?;
     }
     Ok(())
 }

@@ -88,8 +88,10 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
 
 impl Linker {
     fn check(&self, call: &'static str, status: nvJitLinkResult) -> Result<()> {
+        if status == NVJITLINK_SUCCESS {
+            return Ok(());
+        }
         let status = match STATUSES.split_whitespace().nth(status.0 as usize) {
-            _ if status == NVJITLINK_SUCCESS => return Ok(()),
             Some(name) => format!("NVJITLINK_ERROR_{name}"),
             None => format!("nvJitLinkResult {}", status.0),
         };

@@ -118,7 +118,8 @@ fn text_with_defines(source: &Source) -> Result<Vec<u8>> {
 }
 
 fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
-    if version()?.major < 12 {
+    let version = version()?;
+    if version.major < 12 {
         job.suit_cuda_11()?;
     }
     let kind = if output == Output::Cubin { "sm" } else { "compute" };
@@ -136,7 +137,7 @@ fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
     let flags = [
         // It would change the limit for the whole process, and to no effect on this thread.
         (!is_given("modify-stack-limit"), "--modify-stack-limit=false"),
-        (version()? >= OWN_CACHE, "--no-cache"),
+        (version >= OWN_CACHE, "--no-cache"),
         (job.options.fast_math, "--use_fast_math"),
         (job.options.unfused, "--fmad=false"),
         (job.options.line_info, "--generate-line-info"),

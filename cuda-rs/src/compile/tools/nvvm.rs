@@ -5,6 +5,7 @@ use nvvm_sys::*;
 
 use super::{Job, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::compile::ir_version::as_version_1;
+use crate::compile::layout;
 use crate::driver::c_string;
 use crate::image::{self, Format};
 use crate::{ComputeCapability, Error, Result, Source, Target};
@@ -106,7 +107,7 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
             && last_line(&ir, b"targetdatalayout=").is_some_and(|rest| rest.starts_with(b"\"e"));
         has_layouts &= has_layout;
         if is_text {
-            crate::compile::layout::check(&ir).map_err(|item| {
+            layout::check(&ir).map_err(|item| {
                 Error::image(format!(
                     "{}: its data layout has the faulty item {item:?}. {NO_LAYOUT}",
                     source.name
@@ -199,8 +200,7 @@ fn last_line(ir: &[u8], start: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn has_opaque_pointer(ir: &[u8]) -> bool {
-    let code =
-        ir.split(|&byte| byte == b'\n').flat_map(|line| line.split(|&byte| byte == b';').next());
+    let code = ir.split(|&byte| byte == b'\n').map(layout::without_comment);
     code.flat_map(|line| line.split(|byte| b" \t\r(),{}".contains(byte))).any(|word| word == b"ptr")
 }
 
