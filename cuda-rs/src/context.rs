@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use cuda_sys::{CU_STREAM_NON_BLOCKING, CUctx_st, CUstream, CUstream_st};
 use once_cell::sync::OnceCell;
 
-use crate::compat::Green;
+use crate::compat::{self, Green};
+use crate::device::attribute;
 use crate::driver::{Handle, insist, lock};
+use crate::error::{Code, Result};
 use crate::memory::{RawPool, Staging};
 use crate::stream::dropped_after_callbacks;
-use crate::{Code, Device, Result, attribute, compat};
+use crate::types::Device;
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
 ///

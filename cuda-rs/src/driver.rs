@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuda_sys::{CUDA_SUCCESS, CUresult};
 use once_cell::sync::OnceCell;
 
-use crate::{Code, Error, Result, Version};
+use crate::error::{Code, Error, Result};
+use crate::types::Version;
 
 /// Calls a driver function, and names it in the error.
 ///

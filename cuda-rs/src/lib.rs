@@ -74,9 +74,8 @@ mod interop;
 mod launch;
 mod memory;
 mod module;
-mod number;
 mod stream;
-mod text;
+mod types;
 
 #[doc(no_inline)]
 pub use bytemuck::{self, Pod};
@@ -85,8 +84,7 @@ pub use compile::{Cache, Program, Source, Target};
 pub use context::Context;
 #[doc(no_inline)]
 pub use cuda_sys;
-pub use cuda_toolkit::Version;
-pub use device::{ComputeCapability, Device, Rejection, Requirements, Uuid, attribute};
+pub use device::{Requirements, Uuid, attribute};
 pub use driver::driver_version;
 pub use error::{Code, Error, Refused, Result};
 pub use graph::{Capture, Graph, Node};
@@ -98,14 +96,14 @@ pub use image::{Architecture, Compiled, Embedded, architectures};
 pub use interop::DlPack;
 pub use interop::{AsRaw, Loan, Ownership};
 pub use launch::{
-    Arg, ArgList, Args, Atomic, Dim, Edge, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
+    Arg, ArgList, Args, Atomic, Edge, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
     Params, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling, Untyped,
 };
 pub use memory::{
     Advice, AtomicElement, Atomics, CopyDestination, CopySource, DeviceBuffer, GrowableBuffer,
-    HostBuffer, Location, Memory, MemoryKind, MemoryMut, Pitch, PointerInfo, Pool, PoolStatistics,
+    HostBuffer, Memory, MemoryKind, MemoryMut, Pitch, PointerInfo, Pool, PoolStatistics,
     SharedHandle, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
 pub use module::{Global, Module};
-pub use number::Number;
 pub use stream::{Done, Download, Event, Partition, Stream};
+pub use types::{ComputeCapability, Device, Dim, Location, Number, Rejection, Version};

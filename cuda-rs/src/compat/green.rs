@@ -3,7 +3,8 @@
 use cuda_sys::*;
 
 use crate::driver::Handle;
-use crate::{Device, Result};
+use crate::error::Result;
+use crate::types::Device;
 
 #[cfg(cuda_12_5)]
 #[derive(Debug)]

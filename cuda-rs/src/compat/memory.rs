@@ -2,7 +2,8 @@
 
 use cuda_sys::*;
 
-use crate::{Device, Location, Result};
+use crate::error::Result;
+use crate::types::{Device, Location};
 
 fn ordinal(location: Location) -> CUdevice {
     match location {
@@ -63,8 +64,8 @@ pub(crate) unsafe fn advise(
 
 #[cfg(cuda_12_2)]
 pub(crate) fn limit_pool(properties: &mut CUmemPoolProps, bytes: usize) -> Result<()> {
-    if crate::driver_version()? < (crate::Version { major: 12, minor: 2 }) {
-        return Err(crate::Error::outdated("a pool's limit", "a driver", 12, 2));
+    if crate::driver::driver_version()? < (crate::types::Version { major: 12, minor: 2 }) {
+        return Err(crate::error::Error::outdated("a pool's limit", "a driver", 12, 2));
     }
     properties.maxSize = bytes;
     Ok(())
@@ -83,7 +84,7 @@ pub(crate) struct EncodedMap(pub [u64; 16]);
 /// A tensor, as the driver takes it. The lists are as long as the highest rank.
 #[cfg_attr(not(cuda_12), allow(dead_code))]
 pub(crate) struct Tensor {
-    pub class: crate::number::Class,
+    pub class: crate::types::Class,
     pub element_bytes: usize,
     pub address: u64,
     pub rank: usize,
@@ -97,7 +98,7 @@ pub(crate) struct Tensor {
 
 #[cfg(cuda_12)]
 pub(crate) fn encode(tensor: &Tensor) -> Result<EncodedMap> {
-    use crate::number::Class::*;
+    use crate::types::Class::*;
 
     let kind = match (tensor.class, tensor.element_bytes) {
         (_, 1) => CU_TENSOR_MAP_DATA_TYPE_UINT8,

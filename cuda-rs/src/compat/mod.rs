@@ -11,8 +11,8 @@ pub(crate) use memory::*;
 use once_cell::sync::Lazy;
 
 use crate::driver::check;
-use crate::image::Slot;
-use crate::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
+use crate::types::Slot;
 
 #[allow(dead_code, reason = "a new header lacks nothing")]
 fn needs_toolkit<T>(what: &'static str, major: u32, minor: u32) -> Result<T> {

@@ -1,7 +1,7 @@
 //! Checks that LLVM bitcode is whole.
 
+use crate::error::{Error, Result};
 use crate::image::number;
-use crate::{Error, Result};
 
 const MODULE: usize = 8;
 const STRINGS: usize = 23;

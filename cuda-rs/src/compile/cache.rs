@@ -16,8 +16,9 @@ use sha2::{Digest, Sha256};
 
 use super::includes::Includes;
 use super::{Program, Target};
+use crate::error::{Error, Result};
 use crate::image::compiled::{join, split};
-use crate::{Compiled, Error, Result, image};
+use crate::image::{self, Compiled};
 
 const FORMAT: &str = "v1";
 const DEFAULT_LIMIT: u64 = 256 << 20;

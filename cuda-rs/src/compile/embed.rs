@@ -8,7 +8,9 @@ use cuda_toolkit::Toolkit;
 
 use super::includes::Includes;
 use super::{Program, Target};
-use crate::{Compiled, ComputeCapability, Error, Result};
+use crate::error::{Error, Result};
+use crate::image::Compiled;
+use crate::types::ComputeCapability;
 
 impl Program {
     /// In a build script, compiles the program for [`include_kernels!`](crate::include_kernels) to

@@ -8,7 +8,7 @@ use cuda_toolkit::Toolkit;
 
 use super::source::Language;
 use super::{Program, Source};
-use crate::{image, text};
+use crate::image::{self, text};
 
 /// Raw options that name files of their own.
 const FILE_OPTIONS: [&str; 8] =

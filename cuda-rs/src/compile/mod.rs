@@ -17,7 +17,10 @@ pub use cache::Cache;
 pub use source::Source;
 pub use target::Target;
 
-use crate::{Compiled, Context, Module, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::image::Compiled;
+use crate::module::Module;
 
 /// Sources to compile into one module, with the options that they share. A [`Source`] alone can
 /// stand for one.

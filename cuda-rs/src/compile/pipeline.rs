@@ -6,8 +6,8 @@ use std::thread;
 use super::source::Language;
 use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
 use super::{Options, Program, Source, Target};
-use crate::image::{Image, ptx};
-use crate::{Compiled, Error, Result};
+use crate::error::{Error, Result};
+use crate::image::{Compiled, Image, ptx};
 
 /// The compilers recurse over a source: a few thousand `else if`s overflow a usual thread's stack.
 /// Only the pages that they reach take memory.

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use crate::image::{self, Format, Image};
-use crate::{Error, Result, text};
+use crate::error::{Error, Result};
+use crate::image::{self, Format, Image, text};
 
 /// One piece of device code, with the options that concern it alone.
 ///

@@ -1,6 +1,8 @@
 //! What to compile for.
 
-use crate::{ComputeCapability, Device, Error, Result, Version, driver_version};
+use crate::driver::driver_version;
+use crate::error::{Error, Result};
+use crate::types::{ComputeCapability, Device, Version};
 
 /// The GPU to compile for, and the driver that will load the result.
 ///

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A device's unique identifier. It reads and prints as `nvidia-smi -L` shows it.
 ///

@@ -1,38 +1,19 @@
 pub mod attribute;
-mod capability;
 mod identity;
 mod pick;
 
 use attribute::{Attribute, ComputeMode};
-pub use capability::ComputeCapability;
 use cuda_sys::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-    CUdevice, CUdevice_attribute,
+    CUdevice_attribute,
 };
 pub use identity::Uuid;
 use once_cell::sync::OnceCell;
-pub use pick::{Rejection, Requirements};
+pub use pick::Requirements;
 
 use crate::driver::{self, text_in};
-use crate::{Error, Result};
-
-/// A GPU. Asking about one creates no context.
-///
-/// ```
-/// use cuda_rs::{Device, attribute};
-///
-/// for device in Device::all()? {
-///     let multiprocessors = device.attribute(attribute::MULTIPROCESSORS)?;
-///     println!("{}: {multiprocessors} multiprocessors", device.name()?);
-/// }
-/// # Ok::<(), cuda_rs::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(alias = "CUdevice")]
-pub struct Device {
-    pub(crate) raw: CUdevice,
-    ordinal: usize,
-}
+use crate::error::{Error, Result};
+use crate::types::{ComputeCapability, Device};
 
 impl Device {
     /// How many devices the driver sees. It takes having none as an error, [`Code::NO_DEVICE`].

@@ -1,10 +1,10 @@
 //! Choosing among devices.
 
 use std::cmp::Reverse;
-use std::fmt;
 
-use super::{Attribute, ComputeCapability, ComputeMode, Device, attribute};
-use crate::{Error, Result};
+use super::{Attribute, ComputeMode, attribute};
+use crate::error::{Error, Result};
+use crate::types::{ComputeCapability, Device, Rejection};
 
 /// What a program needs of a device. One whose compute mode is prohibited never does.
 ///
@@ -24,18 +24,6 @@ pub struct Requirements {
     capability: Option<ComputeCapability>,
     memory: usize,
     features: Vec<Attribute<bool>>,
-}
-
-/// A device that does not meet the [`Requirements`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Rejection {
-    /// The device.
-    pub device: Device,
-    /// Its name.
-    pub name: String,
-    /// Each thing that is wrong with it.
-    pub reasons: Vec<String>,
 }
 
 /// What is known of one device, as plain data.
@@ -141,12 +129,6 @@ impl Candidate {
         // An unknown capability is newer than our table, and all recent ones have 128.
         let cores = self.capability.cores_per_multiprocessor().unwrap_or(128);
         [self.multiprocessors, cores, self.clock_khz].map(u128::from).iter().product()
-    }
-}
-
-impl fmt::Display for Rejection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "device {} ({}): {}", self.device.ordinal, self.name, self.reasons.join("; "))
     }
 }
 

@@ -178,7 +178,8 @@ mod tests {
             let [name, number, ..] = words[..] else { continue };
             if let (true, Ok(number)) = (name.starts_with("CUDA_ERROR_"), number.parse()) {
                 let ours = Code(number).name();
-                let is_newer = toolkit.version() > crate::Version::new(13, 5) && ours.is_none();
+                let is_newer =
+                    toolkit.version() > crate::types::Version::new(13, 5) && ours.is_none();
                 assert!(ours == Some(name) || is_newer, "{name} is {ours:?}");
                 compared += 1;
             }

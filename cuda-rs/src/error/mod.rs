@@ -8,7 +8,7 @@ pub use code::Code;
 pub use refused::Refused;
 pub(crate) use refused::checked;
 
-use crate::{ComputeCapability, Rejection, Version};
+use crate::types::{ComputeCapability, Rejection, Version};
 
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

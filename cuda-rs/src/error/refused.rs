@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// An error, with the value that the call would have consumed. In a function that returns this
 /// crate's [`Result`], `?` turns it into an [`Error`]. For another error type,

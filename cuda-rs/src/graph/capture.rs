@@ -3,8 +3,11 @@ use std::cell::RefCell;
 use cuda_sys::*;
 
 use super::{Draft, Node};
-use crate::memory::{Access, Captured, Region, Stroke, Use, bytes_for};
-use crate::{Args, Context, Error, Kernel, LaunchConfig, Memory, MemoryMut, Module, Result};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::launch::{Args, Kernel, LaunchConfig};
+use crate::memory::{Access, Captured, Memory, MemoryMut, Region, Stroke, Use, bytes_for};
+use crate::module::Module;
 
 /// One branch of a graph that [`Context::capture`] is recording. Nothing runs until a replay.
 ///

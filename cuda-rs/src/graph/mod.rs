@@ -17,10 +17,12 @@ use cuda_sys::{
 };
 use plan::Plan;
 
+use crate::context::Context;
 use crate::driver::{Handle, c_string, insist};
+use crate::error::{Error, Result};
+use crate::launch::{Args, Kernel, LaunchConfig};
 use crate::memory::{Captured, Work};
-use crate::stream::put_off;
-use crate::{Args, Context, Error, Kernel, LaunchConfig, Result, Stream};
+use crate::stream::{Stream, put_off};
 
 /// Launches, fills and copies that a stream replays as one, for far less than launching each.
 ///

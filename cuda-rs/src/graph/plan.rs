@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cuda_sys::{CUgraphNode, CUgraphNode_st};
 
 use crate::driver::Handle;
+use crate::error::{Error, Result};
 use crate::memory::{Access, Captured, Shared};
-use crate::{Error, Module, Result};
+use crate::module::Module;
 
 #[derive(Debug)]
 struct Step {

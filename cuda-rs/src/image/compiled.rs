@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Format, number};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// What a `Program` was compiled to. [`Context::load`](crate::Context::load) loads it safely.
 #[derive(Clone, PartialEq, Eq)]

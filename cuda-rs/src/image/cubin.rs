@@ -5,7 +5,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::{Architecture, Signatures, Slot, number};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
 

@@ -8,7 +8,8 @@ use std::cmp::Reverse;
 
 use super::format::BINARY_LIMIT;
 use super::{Architecture, cubin, number};
-use crate::{ComputeCapability, Error, Result};
+use crate::error::{Error, Result};
+use crate::types::ComputeCapability;
 
 pub(super) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{cubin, fatbin, number};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The limits are several times what the largest libraries have in one piece.
 pub(super) const BINARY_LIMIT: usize = 1 << 30;

@@ -13,7 +13,8 @@ use std::fmt;
 pub use compiled::{Compiled, Embedded};
 pub(crate) use format::{Format, read};
 
-use crate::{ComputeCapability, Result, text};
+use crate::error::Result;
+use crate::types::{ComputeCapability, Slot};
 
 /// What one piece of an image was compiled for. It prints as `sm_90` or, for PTX, `compute_90`.
 ///
@@ -54,26 +55,6 @@ impl fmt::Display for Architecture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ComputeCapability { major, minor } = self.capability;
         write!(f, "{}_{major}{minor}", if self.is_ptx { "compute" } else { "sm" })
-    }
-}
-
-/// Where one parameter lies among a kernel's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Slot {
-    pub offset: usize,
-    pub size: usize,
-}
-
-impl Slot {
-    /// Lays out parameters of these sizes and alignments as a device does.
-    pub fn pack(layouts: impl IntoIterator<Item = (usize, usize)>) -> Vec<Self> {
-        let mut end = 0usize;
-        let place = |(size, align): (usize, usize)| {
-            let offset = end.checked_next_multiple_of(align).unwrap_or(end);
-            end = offset.saturating_add(size);
-            Self { offset, size }
-        };
-        layouts.into_iter().map(place).collect()
     }
 }
 
@@ -150,3 +131,4 @@ pub(crate) fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
 
 #[cfg(test)]
 mod tests;
+pub(crate) mod text;

@@ -1,7 +1,8 @@
 //! The little that we need to read of PTX.
 
 use super::{Architecture, Signatures, Slot};
-use crate::{Error, Result, Version};
+use crate::error::{Error, Result};
+use crate::types::Version;
 
 /// Checks that text is meant as PTX, so that the driver cannot take it for a binary image, and
 /// blots out the accents in its comments and file names, which the driver would refuse.

@@ -27,7 +27,7 @@ fn images(format: Format) -> Vec<Vec<u8>> {
         return vec![cubin];
     }
     // Before 12.8 there is no choice: it is always LZ4.
-    let has_modes = toolkit.version() >= crate::Version::new(12, 8);
+    let has_modes = toolkit.version() >= crate::types::Version::new(12, 8);
     let lz4 = if has_modes { "--compress-all --compress-mode=speed" } else { "--compress-all" };
     let mut images = Vec::new();
     for image in ["kind=elf,sm=80,file=k.cubin", "kind=ptx,sm=75,file=k.ptx"] {

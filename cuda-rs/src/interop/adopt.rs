@@ -3,12 +3,12 @@
 use bytemuck::Pod;
 use cuda_sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUcontext, CUstream};
 
-use crate::context::Origin;
+use crate::context::{Context, Origin};
 use crate::driver::Handle;
-use crate::error::checked;
-use crate::memory::{Allocation, Kind, Owner, Place, bytes_for};
-use crate::stream::{Queue, Source};
-use crate::{Context, Device, DeviceBuffer, Error, Refused, Result, Stream};
+use crate::error::{Error, Refused, Result, checked};
+use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, Place, bytes_for};
+use crate::stream::{Queue, Source, Stream};
+use crate::types::Device;
 
 /// Who destroys a handle that is adopted. If adopting fails, it stays the caller's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

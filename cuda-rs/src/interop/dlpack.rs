@@ -4,11 +4,10 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use crate::driver::insist;
-use crate::error::checked;
-use crate::memory::HasRegion;
-use crate::number::Class;
-use crate::stream::{in_callback, put_off};
-use crate::{DeviceBuffer, Error, Number, Refused, Result, Stream};
+use crate::error::{Error, Refused, Result, checked};
+use crate::memory::{DeviceBuffer, HasRegion};
+use crate::stream::{Stream, in_callback, put_off};
+use crate::types::{Class, Number};
 
 const CUDA: i32 = 2;
 const READ_ONLY: u64 = 1;

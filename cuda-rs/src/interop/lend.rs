@@ -4,8 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bytemuck::Pod;
 
-use crate::memory::{Access, HasRegion, Use, Work};
-use crate::{Memory, MemoryMut, Result, Stream, UninitBuffer};
+use crate::error::Result;
+use crate::memory::{Access, HasRegion, Memory, MemoryMut, UninitBuffer, Use, Work};
+use crate::stream::Stream;
 
 /// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
 /// or a tuple of up to eight, an array or a `Vec` of these.

@@ -1,6 +1,12 @@
 use cuda_sys::*;
 
-use crate::{Context, Device, Event, Graph, Kernel, Module, Pool, Stream, Texture};
+use crate::context::Context;
+use crate::graph::Graph;
+use crate::launch::{Kernel, Texture};
+use crate::memory::Pool;
+use crate::module::Module;
+use crate::stream::{Event, Stream};
+use crate::types::Device;
 
 /// The driver's own handle, for another library. Memory has `address` instead, and
 /// [`Stream::lend`].

@@ -6,8 +6,10 @@ use std::marker::PhantomData;
 use bytemuck::{NoUninit, Pod};
 
 use super::Entry;
-use crate::memory::{Access, HasRegion, Use};
-use crate::{AtomicElement, Atomics, Memory, MemoryMut, Result, UninitBuffer};
+use crate::error::Result;
+use crate::memory::{
+    Access, AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use,
+};
 
 /// A pointer to `T`s that the kernel only reads. It takes `&` any [`Memory`].
 #[derive(Debug)]

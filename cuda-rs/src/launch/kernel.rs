@@ -6,9 +6,12 @@ use std::sync::Arc;
 use cuda_sys::*;
 
 use super::{LaunchConfig, Params};
+use crate::compat;
+use crate::device::attribute;
 use crate::driver::{Handle, c_string};
-use crate::image::Slot;
-use crate::{Code, Error, Module, Result, attribute, compat};
+use crate::error::{Code, Error, Result};
+use crate::module::Module;
+use crate::types::Slot;
 
 /// A kernel whose parameters are `P`, such as `(f32, In<f32>, InOut<f32>, u32)`. Clones share it.
 ///

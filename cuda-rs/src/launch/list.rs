@@ -7,10 +7,10 @@ use bytemuck::{NoUninit, Pod};
 
 use super::Entry;
 use super::args::sealed;
-use crate::memory::{Access, HasRegion, Use};
-use crate::{
-    Args, AtomicElement, Atomics, Memory, MemoryMut, Params, Result, TensorMap, Texture,
-    UninitBuffer,
+use crate::error::Result;
+use crate::launch::{Args, Params, TensorMap, Texture};
+use crate::memory::{
+    Access, AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use,
 };
 
 /// The parameters of a kernel that is launched with an [`ArgList`].

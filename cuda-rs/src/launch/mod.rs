@@ -9,7 +9,7 @@ mod texture;
 use std::ffi::c_void;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
-pub use config::{Dim, LaunchConfig};
+pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 use kernel::Entry;
 pub use kernel::{Kernel, Occupancy};
@@ -17,8 +17,10 @@ pub use list::{ArgList, Untyped};
 pub use tensor_map::{TensorIn, TensorInOut, TensorMap, Tiling};
 pub use texture::{Edge, Sampled, Sampling, Texel, Texture};
 
+use crate::context::Context;
+use crate::error::Result;
 use crate::memory::{Use, Work};
-use crate::{Context, Result, Stream};
+use crate::stream::Stream;
 
 impl Stream {
     /// Queues a kernel, after all work on any stream that conflicts with its arguments.

@@ -1,8 +1,8 @@
 //! Works out why the driver refused a launch. A launch that succeeds pays nothing for this.
 
 use super::{Entry, LaunchConfig};
-use crate::attribute::*;
-use crate::{Error, Result};
+use crate::device::attribute::*;
+use crate::error::{Error, Result};
 
 impl Entry {
     #[cold]

@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use super::args::sealed;
 use crate::compat::{self, EncodedMap, Tensor};
-use crate::error::checked;
-use crate::memory::{Access, HasRegion, Region, Use};
-use crate::{Arg, Error, Memory, MemoryMut, Number, Param, Refused, Result};
+use crate::error::{Error, Refused, Result, checked};
+use crate::launch::{Arg, Param};
+use crate::memory::{Access, HasRegion, Memory, MemoryMut, Region, Use};
+use crate::types::Number;
 
 /// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the
 /// dimension whose elements are next to each other.

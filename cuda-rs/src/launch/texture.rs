@@ -5,14 +5,16 @@ use bytemuck::Pod;
 use cuda_sys::*;
 
 use super::args::sealed;
+use crate::context::Context;
+use crate::device::attribute;
 use crate::driver::insist;
-use crate::error::checked;
-use crate::memory::{Access, Allocation, HasRegion, Kind, Owner, Place, Region, Use};
-use crate::number::{Class, Sealed as _};
-use crate::{
-    Arg, Context, DeviceBuffer, Error, Memory, MemoryMut, Number, Param, Pitch, Refused, Result,
-    attribute,
+use crate::error::{Error, Refused, Result, checked};
+use crate::launch::{Arg, Param};
+use crate::memory::{
+    Access, Allocation, DeviceBuffer, HasRegion, Kind, Memory, MemoryMut, Owner, Pitch, Place,
+    Region, Use,
 };
+use crate::types::{Class, HasClass as _, Number};
 
 /// A device buffer that kernels read through the texture unit.
 ///

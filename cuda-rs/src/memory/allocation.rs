@@ -9,10 +9,13 @@ use cuda_sys::CUdeviceptr;
 use super::Owner;
 use super::gate::Gate;
 use super::order::{Access, Usage};
+use crate::context::Context;
+use crate::device::attribute;
 use crate::driver::insist;
+use crate::error::{Code, Error, Result};
+use crate::memory::Pool;
 use crate::module::WeakModule;
 use crate::stream::Queue;
-use crate::{Code, Context, Error, Pool, Result, attribute};
 
 /// The driver aligns every allocation to this at least.
 const ALIGNMENT: usize = 256;

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::gate::Pass;
 use super::{Access, Region};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Memory that the host and kernels use at the same time, by atomic operations alone.
 ///

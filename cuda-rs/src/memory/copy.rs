@@ -3,7 +3,9 @@ use cuda_sys::CUstream;
 
 use super::staging::{self, Transfer};
 use super::{Access, Memory, MemoryMut, Region, Work, bytes_for};
-use crate::{Context, Error, Result, Stream};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::stream::Stream;
 
 /// What a copy can read: any [`Memory`], or a slice, array or `Vec` on the host.
 ///

@@ -7,8 +7,10 @@ use super::slice::slicing;
 use super::{
     Allocation, CopySource, HasRegion, Kind, Memory, MemoryMut, Region, bytes_for, extent,
 };
-use crate::stream::dropped_after_callbacks;
-use crate::{Context, Pool, Result, Stream};
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::Pool;
+use crate::stream::{Stream, dropped_after_callbacks};
 
 /// Initialised elements in a device's memory.
 ///

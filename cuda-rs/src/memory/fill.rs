@@ -1,7 +1,8 @@
 use cuda_sys::CUstream;
 
 use super::{Access, MemoryMut, Work};
-use crate::{Result, Stream};
+use crate::error::Result;
+use crate::stream::Stream;
 
 impl Stream {
     /// Queues setting every element of `memory` to `value`.

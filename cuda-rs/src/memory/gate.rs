@@ -16,7 +16,8 @@ use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST};
 use super::Shared;
 use super::{Access, Allocation, Kind, Region, Use};
 use crate::driver::{lock, permit};
-use crate::{Error, Module, Result};
+use crate::error::{Error, Result};
+use crate::module::Module;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Side {

@@ -8,11 +8,14 @@ use super::Shared;
 use super::allocation::refused;
 use super::slice::slicing;
 use super::{Allocation, HasRegion, Kind, Owner, Place, Region, bytes_for, extent};
+use crate::compat;
+use crate::context::Context;
+use crate::device::attribute;
 use crate::driver::{insist, lock};
-use crate::stream::dropped_after_callbacks;
-use crate::{
-    Context, Error, Location, Memory, MemoryMut, Result, SliceMut, Stream, attribute, compat,
-};
+use crate::error::{Error, Result};
+use crate::memory::{Memory, MemoryMut, SliceMut};
+use crate::stream::{Stream, dropped_after_callbacks};
+use crate::types::Location;
 
 /// Device memory that grows in place: its address stays, and nothing is copied.
 ///

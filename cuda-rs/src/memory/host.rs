@@ -15,8 +15,11 @@ use super::{Access, bytes_for, extent};
 use super::{
     Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Place, Region,
 };
+use crate::context::Context;
+use crate::device::attribute;
+use crate::error::Result;
 use crate::stream::dropped_after_callbacks;
-use crate::{Context, Device, Result, attribute};
+use crate::types::Device;
 
 /// Elements that both the host and a device can reach: pinned, managed, registered or pageable
 /// memory.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Result;
+use crate::error::Result;
 use crate::stream::{Marker, Queue, Ticket};
 
 /// One use on one stream.

@@ -3,17 +3,13 @@
 use cuda_sys::*;
 
 use super::{Access, Kind, Region, Work};
-use crate::{Context, Device, Error, Memory, Result, Stream, attribute, compat};
-
-/// A processor that managed memory can be near.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Location {
-    /// The CPU.
-    Host,
-    /// A GPU.
-    Device(Device),
-}
+use crate::compat;
+use crate::context::Context;
+use crate::device::attribute;
+use crate::error::{Error, Result};
+use crate::memory::Memory;
+use crate::stream::Stream;
+use crate::types::Location;
 
 /// How managed memory will be used, for [`Context::advise`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -34,7 +34,7 @@ pub(crate) use fill::Stroke;
 pub(crate) use gate::Captured;
 pub use growable::GrowableBuffer;
 pub use host::{HostBuffer, View, ViewMut};
-pub use migrate::{Advice, Location};
+pub use migrate::Advice;
 pub(crate) use order::Access;
 pub(crate) use owner::Owner;
 pub use pitched::Pitch;
@@ -46,7 +46,7 @@ pub use slice::{Slice, SliceMut};
 pub(crate) use staging::Staging;
 pub(crate) use submit::{Use, Work};
 
-use crate::Result;
+use crate::error::Result;
 
 /// Initialised elements that a device can read: a buffer, a part of one, or a global.
 ///

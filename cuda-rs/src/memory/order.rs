@@ -17,9 +17,10 @@ use cuda_sys::CUstream;
 
 use super::mark::{Mark, Marks};
 use super::regulars::Regulars;
+use crate::context::Context;
 use crate::driver::{insist, lock};
+use crate::error::Result;
 use crate::stream::{Marker, Queue, Ticket};
-use crate::{Context, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {

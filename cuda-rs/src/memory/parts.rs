@@ -4,8 +4,8 @@ use bytemuck::Pod;
 
 use super::Shared;
 use super::{Allocation, HasRegion, Kind, Region};
-use crate::error::checked;
-use crate::{DeviceBuffer, Error, Refused, Result};
+use crate::error::{Error, Refused, Result, checked};
+use crate::memory::DeviceBuffer;
 
 impl<T: Pod> DeviceBuffer<T> {
     /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same

@@ -1,4 +1,6 @@
-use crate::{Code, Context, Device, Error, Result};
+use crate::context::Context;
+use crate::error::{Code, Error, Result};
+use crate::types::Device;
 
 impl Device {
     /// Whether this device's kernels can be given access to the memory of another.

@@ -4,7 +4,11 @@ use bytemuck::Pod;
 use cuda_sys::{CU_MEMORYTYPE_UNIFIED, CUDA_MEMCPY3D};
 
 use super::{Work, bytes_for};
-use crate::{CopyDestination, CopySource, Device, Dim, Error, Result, Stream, attribute};
+use crate::device::attribute;
+use crate::error::{Error, Result};
+use crate::memory::{CopyDestination, CopySource};
+use crate::stream::Stream;
+use crate::types::{Device, Dim};
 
 /// How the rows and planes of an image or volume lie in a run of elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,9 @@ use std::ops::Range;
 
 use cuda_sys::*;
 
-use crate::{Context, Memory, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::Memory;
 
 /// What kind of memory the driver takes an address for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,11 +4,14 @@ use bytemuck::Pod;
 use cuda_sys::*;
 
 use super::allocation::refused;
+use crate::compat;
+use crate::context::Context;
+use crate::device::attribute;
 use crate::driver::{Handle, lock};
-use crate::stream::dropped_after_callbacks;
-use crate::{
-    Code, Context, Device, Error, Location, Result, Stream, UninitBuffer, attribute, compat,
-};
+use crate::error::{Code, Error, Result};
+use crate::memory::UninitBuffer;
+use crate::stream::{Stream, dropped_after_callbacks};
+use crate::types::{Device, Location};
 
 /// Device memory that is kept for reuse, which makes allocating and freeing cheap. Clones share it.
 ///

@@ -7,8 +7,11 @@ use cuda_sys::{CU_MEMHOSTREGISTER_DEVICEMAP, CU_MEMHOSTREGISTER_PORTABLE};
 
 use super::allocation::refused;
 use super::{Allocation, Kind, Owner, Place, bytes_for};
+use crate::context::Context;
+use crate::device::attribute;
 use crate::driver::insist;
-use crate::{Context, HostBuffer, Refused, Result, attribute};
+use crate::error::{Refused, Result};
+use crate::memory::HostBuffer;
 
 struct Registration {
     address: u64,

@@ -4,8 +4,10 @@ use bytemuck::Pod;
 use cuda_sys::{CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUipcMemHandle};
 
 use super::{Allocation, Kind, Owner, Place, bytes_for};
+use crate::context::Context;
 use crate::driver::insist;
-use crate::{Context, DeviceBuffer, Error, Result};
+use crate::error::{Error, Result};
+use crate::memory::DeviceBuffer;
 
 /// The driver shares whole blocks of this size, so a smaller allocation would lay its neighbours
 /// open.

@@ -6,7 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use bytemuck::Pod;
 
 use super::{HasRegion, Memory, MemoryMut, Region, extent};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Part of a buffer, to read. Work on it is ordered as if it used the whole buffer.
 #[derive(Clone, Copy, Debug)]
@@ -44,16 +44,16 @@ macro_rules! slicing {
         pub fn slice(
             &self,
             range: impl std::ops::RangeBounds<usize>,
-        ) -> Result<crate::Slice<'_, T>> {
-            crate::Memory::slice(self, range)
+        ) -> Result<crate::memory::Slice<'_, T>> {
+            crate::memory::Memory::slice(self, range)
         }
 
         /// The elements in `range`, to read or write.
         pub fn slice_mut(
             &mut self,
             range: impl std::ops::RangeBounds<usize>,
-        ) -> Result<crate::SliceMut<'_, T>> {
-            crate::MemoryMut::slice_mut(self, range)
+        ) -> Result<crate::memory::SliceMut<'_, T>> {
+            crate::memory::MemoryMut::slice_mut(self, range)
         }
     };
 }

@@ -7,7 +7,7 @@ use cuda_sys::CUstream;
 use super::Shared;
 use super::order::Stay;
 use super::{Access, Allocation, Region};
-use crate::Result;
+use crate::error::Result;
 use crate::stream::Queue;
 
 /// Memory that some work touches, and how.

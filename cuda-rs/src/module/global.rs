@@ -5,12 +5,14 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{Module, WeakModule};
+use crate::device::attribute;
 use crate::driver::{c_string, lock};
-use crate::memory::Shared;
-use crate::memory::{Allocation, HasRegion, Kind, Region, bytes_for};
-use crate::{
-    AtomicElement, Atomics, Code, Device, Error, Memory, MemoryKind, MemoryMut, Result, attribute,
+use crate::error::{Code, Error, Result};
+use crate::memory::{
+    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryKind, MemoryMut, Region,
+    Shared, bytes_for,
 };
+use crate::types::Device;
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
 ///

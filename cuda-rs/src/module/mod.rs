@@ -9,11 +9,13 @@ use std::sync::{Arc, Mutex, Weak};
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
 
-use crate::driver::{Handle, insist, text_in};
-use crate::image::{self, Architecture, Image, Signatures, Slot};
+use crate::context::Context;
+use crate::driver::{Handle, driver_version, insist, text_in};
+use crate::error::{Code, Error, Result};
+use crate::image::{self, Architecture, Compiled, Embedded, Image, Signatures};
 use crate::memory::Shared;
 use crate::stream::dropped_after_callbacks;
-use crate::{Code, Compiled, ComputeCapability, Context, Embedded, Error, Result, driver_version};
+use crate::types::{ComputeCapability, Slot};
 
 /// Device code that is loaded into a context. Clones share it.
 ///

@@ -4,8 +4,9 @@ use std::time::Duration;
 use cuda_sys::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CUevent_st, CUstream};
 
 use super::{Queue, Source, Ticket, dropped_after_callbacks};
+use crate::context::Context;
 use crate::driver::{Handle, insist, lock};
-use crate::{Context, Error, Result};
+use crate::error::{Error, Result};
 
 /// A point in a stream's work, from [`Stream::record`](crate::Stream::record).
 ///

@@ -8,9 +8,11 @@ use std::task::{Context, Poll, Waker, ready};
 
 use super::elsewhere::drop_elsewhere;
 use super::notify::notifier;
+use crate::Pod;
 use crate::driver::{check, lock};
-use crate::memory::HasRegion;
-use crate::{Error, Event, HostBuffer, Memory, Pod, Result, Stream};
+use crate::error::{Error, Result};
+use crate::memory::{HasRegion, HostBuffer, Memory};
+use crate::stream::{Event, Stream};
 
 /// A future for the end of some work, from [`Stream::done`] or [`Event::done`].
 ///

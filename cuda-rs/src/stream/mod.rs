@@ -14,7 +14,8 @@ pub(crate) use notify::{dropped_after_callbacks, in_callback, put_off};
 pub use partition::Partition;
 pub(crate) use queue::{Queue, Source, Ticket};
 
-use crate::{Context, Result};
+use crate::context::Context;
+use crate::error::Result;
 
 /// A line of work for a device, which runs in the order that it was queued. Clones share it.
 ///

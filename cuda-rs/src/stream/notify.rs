@@ -18,7 +18,7 @@ use once_cell::sync::OnceCell;
 use super::Queue;
 use super::elsewhere::{before_exit, drop_elsewhere, watch_exit};
 use crate::driver::lock;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 type Callback = Box<dyn FnOnce(CUresult) + Send>;
 pub(super) type Errand = Box<dyn FnOnce() + Send>;

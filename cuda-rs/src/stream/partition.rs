@@ -3,8 +3,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Queue, Source, dropped_after_callbacks};
 use crate::compat::Green;
+use crate::context::Context;
+use crate::device::attribute;
 use crate::driver::{lock, permit};
-use crate::{Context, Error, Result, Stream, attribute};
+use crate::error::{Error, Result};
+use crate::stream::Stream;
 
 /// Some of a device's multiprocessors, to which the kernels of its streams keep: a green context.
 /// Clones share it.

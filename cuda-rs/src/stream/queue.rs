@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use cuda_sys::{CUevent_st, CUstream, CUstream_st};
 
+use crate::context::Context;
 use crate::driver::{Handle, insist, lock};
-use crate::{Code, Context, Partition, Result};
+use crate::error::{Code, Result};
+use crate::stream::Partition;
 
 /// The stretch of a queue that some work lies in, from 1 up.
 ///

@@ -20,13 +20,14 @@ use std::ffi::{CString, c_char};
 
 use super::Options;
 use crate::driver::c_string;
-use crate::{ComputeCapability, Error, Result, Version};
+use crate::error::{Error, Result};
+use crate::types::{ComputeCapability, Version};
 
 #[allow(unused_macros)]
 macro_rules! stand_in {
     ($module:ident, $name:literal, $reason:literal: $(fn $function:ident($($ty:ty),*) -> $output:ty;)*) => {
         pub(super) mod $module {
-            $(pub fn $function($(_: $ty),*) -> crate::Result<$output> {
+            $(pub fn $function($(_: $ty),*) -> crate::error::Result<$output> {
                 Err(super::unavailable($name)($reason))
             })*
         }
@@ -35,15 +36,15 @@ macro_rules! stand_in {
 
 #[cfg(not(feature = "nvrtc"))]
 stand_in! { nvrtc, "NVRTC", "cuda-rs was built without its feature `nvrtc`":
-    fn version() -> crate::Version;
-    fn nearest(crate::Target) -> crate::ComputeCapability;
-    fn compile(&mut super::Job, &crate::Source, super::Output) -> Vec<Vec<u8>>;
+    fn version() -> crate::types::Version;
+    fn nearest(crate::compile::Target) -> crate::types::ComputeCapability;
+    fn compile(&mut super::Job, &crate::compile::Source, super::Output) -> Vec<Vec<u8>>;
 }
 
 #[cfg(not(feature = "nvvm"))]
 stand_in! { nvvm, "libNVVM", "cuda-rs was built without its feature `nvvm`":
-    fn nearest(crate::Target) -> crate::ComputeCapability;
-    fn compile(&mut super::Job, &[&crate::Source], super::Output) -> Vec<u8>;
+    fn nearest(crate::compile::Target) -> crate::types::ComputeCapability;
+    fn compile(&mut super::Job, &[&crate::compile::Source], super::Output) -> Vec<u8>;
 }
 
 #[cfg(not(linker))]

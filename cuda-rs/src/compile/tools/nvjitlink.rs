@@ -2,8 +2,9 @@ use nvvm_sys::nvjitlink::*;
 
 use super::{Job, OWN_CACHE, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::driver::c_string;
+use crate::error::{Error, Result};
 use crate::image::Format;
-use crate::{ComputeCapability, Error, Result};
+use crate::types::ComputeCapability;
 
 const ON_STDERR: &str =
     "This release of nvJitLink writes the cause, such as an undefined symbol, to standard error.";

@@ -5,7 +5,10 @@ use nvvm_sys::nvrtc::*;
 
 use super::{Job, OWN_CACHE, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::compile::includes::{self, Includes};
-use crate::{ComputeCapability, Error, Result, Source, Target, Version, text};
+use crate::compile::{Source, Target};
+use crate::error::{Error, Result};
+use crate::image::text;
+use crate::types::{ComputeCapability, Version};
 
 const NAME: &str = "NVRTC";
 /// The last releases of CUDA 12 say this of each GPU that 13 drops, and no option stops them.

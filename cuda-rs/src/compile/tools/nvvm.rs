@@ -5,10 +5,11 @@ use nvvm_sys::*;
 
 use super::{Job, Output, Strings, fetch, fetch_log, unavailable, without_nul};
 use crate::compile::ir_version::as_version_1;
-use crate::compile::layout;
+use crate::compile::{Source, Target, layout};
 use crate::driver::c_string;
+use crate::error::{Error, Result};
 use crate::image::{self, Format};
-use crate::{ComputeCapability, Error, Result, Source, Target};
+use crate::types::ComputeCapability;
 
 const NAME: &str = "libNVVM";
 /// The library cannot list its architectures, so these and the GPU's own are tried.

@@ -12,9 +12,10 @@ use cuda_sys::CUstream;
 use once_cell::sync::Lazy;
 use ring::Ring;
 
+use crate::context::Context;
 use crate::driver::lock;
+use crate::error::Result;
 use crate::stream::Queue;
-use crate::{Context, Result};
 
 /// Below this, waking the threads costs what they save.
 pub(super) const SMALLEST: usize = 2 << 20;

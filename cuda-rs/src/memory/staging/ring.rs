@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::Transfer;
 use super::crew::Crew;
 use super::job::{Job, Progress, pause};
-use crate::Result;
 use crate::driver::insist;
+use crate::error::Result;
 use crate::stream::{Marker, Queue};
 
 /// Pinned memory and threads. It is made and dropped with its context current.

@@ -1,3 +1,5 @@
+//! A GPU's generation.
+
 use std::fmt;
 
 /// A GPU's instruction set and generation, such as 9.0 for `sm_90`. Later ones compare greater.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The text without a byte-order mark or trailing NULs, and turned into UTF-8 if it was UTF-16.
 /// Other encodings are left as they are: the compilers look only at their ASCII part.

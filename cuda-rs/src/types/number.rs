@@ -1,3 +1,5 @@
+//! The element types whose format a device or another framework knows.
+
 use bytemuck::Pod;
 
 /// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32`
@@ -14,9 +16,9 @@ use bytemuck::Pod;
 /// ```
 ///
 /// Other crates cannot implement it.
-pub trait Number: Pod + Send + Sync + Sealed {}
+pub trait Number: Pod + Send + Sync + HasClass {}
 
-pub trait Sealed {
+pub trait HasClass {
     const CLASS: Class;
 }
 
@@ -31,7 +33,7 @@ pub enum Class {
 macro_rules! numbers {
     ($($class:ident: $($number:ty),*;)*) => {$($(
         impl Number for $number {}
-        impl Sealed for $number {
+        impl HasClass for $number {
             const CLASS: Class = Class::$class;
         }
     )*)*};

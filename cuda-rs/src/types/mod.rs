@@ -1,0 +1,15 @@
+//! Plain data that several layers share. Nothing here calls the driver.
+
+mod capability;
+mod device;
+mod dim;
+mod number;
+mod slot;
+
+pub use capability::ComputeCapability;
+pub use cuda_toolkit::Version;
+pub use device::{Device, Location, Rejection};
+pub use dim::Dim;
+pub use number::Number;
+pub(crate) use number::{Class, HasClass};
+pub(crate) use slot::Slot;
