@@ -1,82 +1,66 @@
+// Divides two vectors by the square root of their dot product, in one cooperative launch.
 #include <cooperative_groups.h>
-#include <cuda_awbarrier_primitives.h>
+#include <cuda_awbarrier.h>
 
 namespace cg = cooperative_groups;
+using nvcuda::experimental::awbarrier;
+using Tile = cg::thread_block_tile<32>;
 
-// The sum over a warp, in its first lane.
-static __device__ double warp_sum(double value) {
-    for (int distance = 16; distance > 0; distance >>= 1)
-        value += __shfl_down_sync(~0u, value, distance);
+// Adds up `value` over a tile. The tile's first thread gets the sum.
+static __device__ double tile_sum(const Tile &tile, double value) {
+    for (int distance = tile.size() / 2; distance > 0; distance /= 2)
+        value += tile.shfl_down(value, distance);
     return value;
 }
 
-// The sum over a block of whole warps, in its first thread.
-static __device__ double block_sum(double value, __mbarrier_t *barrier) {
-    extern __shared__ double of_warp[];
-    value = warp_sum(value);
-    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
+// Adds up `value` over a block of whole tiles. The block's first thread gets the sum.
+static __device__ double block_sum(awbarrier &barrier, const Tile &tile, double value) {
+    extern __shared__ double tile_sums[];
 
-    const __mbarrier_token_t phase = __mbarrier_arrive(barrier);
-    while (!__mbarrier_test_wait(barrier, phase)) {}
+    value = tile_sum(tile, value);
+    if (tile.thread_rank() == 0) tile_sums[tile.meta_group_rank()] = value;
 
-    if (threadIdx.x >= 32) return 0;
-    return warp_sum(threadIdx.x < blockDim.x / 32 ? of_warp[threadIdx.x] : 0);
+    // Arriving does not block. Only after the wait has every tile stored its sum.
+    const awbarrier::arrival_token token = barrier.arrive();
+    barrier.wait(token);
+
+    if (tile.meta_group_rank() != 0) return 0;
+    const bool has_sum = tile.thread_rank() < tile.meta_group_size();
+    return tile_sum(tile, has_sum ? tile_sums[tile.thread_rank()] : 0);
 }
 
-static __device__ double dot(float4 x, float4 y) {
-    return (double(x.x * y.x) + double(x.y * y.y)) + (double(x.z * y.z) + double(x.w * y.w));
-}
-
-static __device__ float4 scaled(float4 v, double by) {
-    return make_float4(v.x * by, v.y * by, v.z * by, v.w * by);
-}
-
-// Divides `a` and `b`, which are aligned to 16 bytes, by the root of their dot product.
-// `of_block` has room for a sum from each block. The launch is cooperative.
-extern "C" __global__ void normVecByDotProductAWBarrier(float *a, float *b, double *of_block, int n) {
-    __shared__ __mbarrier_t barrier;
-    if (threadIdx.x == 0) __mbarrier_init(&barrier, blockDim.x);
-    __syncthreads();
-
+// `a` and `b` have `n` elements, and `block_sums` has one for each block.
+extern "C" __global__ void normVecByDotProductAWBarrier(
+    float *a, float *b, double *block_sums, int n
+) {
     const cg::grid_group grid = cg::this_grid();
-    const int me = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x;
-    // Four elements at a time, and the last few singly.
-    float4 *const a4 = reinterpret_cast<float4 *>(a), *const b4 = reinterpret_cast<float4 *>(b);
-    const int quads = n / 4, single = 4 * quads + me;
+    const cg::thread_block block = cg::this_thread_block();
+    const Tile tile = cg::tiled_partition<32>(block);
+    const bool is_first_thread = block.thread_rank() == 0;
 
-    double sum = me < n % 4 ? a[single] * b[single] : 0;
-    // What a thread reads first will have left the cache by the second pass, so it stays in registers.
-    constexpr int KEPT = 8;
-    float4 kept_a[KEPT] = {}, kept_b[KEPT] = {};
-    for (int k = 0, i = me; k < KEPT; k++, i += threads)
-        if (i < quads) kept_a[k] = a4[i], kept_b[k] = b4[i];
-    for (int k = 0; k < KEPT; k++) sum += dot(kept_a[k], kept_b[k]);
-    const int rest = me + KEPT * threads;
-    int i = rest;
-    for (; i < quads; i += threads) sum += dot(a4[i], b4[i]);
-    sum = block_sum(sum, &barrier);
-    if (threadIdx.x == 0) of_block[blockIdx.x] = sum;
+    __shared__ awbarrier barrier;
+    if (is_first_thread) init(&barrier, block.size());
+    block.sync();
+
+    // Each block adds up its share of the dot product.
+    double sum = 0;
+    for (int i = grid.thread_rank(); i < n; i += grid.size()) sum += a[i] * b[i];
+    sum = block_sum(barrier, tile, sum);
+    if (is_first_thread) block_sums[blockIdx.x] = sum;
     grid.sync();
 
+    // The first block adds up the shares, and leaves the square root for all blocks to read.
     if (blockIdx.x == 0) {
         sum = 0;
-        for (int block = threadIdx.x; block < gridDim.x; block += blockDim.x) sum += of_block[block];
-        sum = block_sum(sum, &barrier);
-        if (threadIdx.x == 0) of_block[0] = 1 / sqrt(sum);
+        for (int i = block.thread_rank(); i < gridDim.x; i += block.size()) sum += block_sums[i];
+        sum = block_sum(barrier, tile, sum);
+        if (is_first_thread) block_sums[0] = sqrt(sum);
     }
     grid.sync();
 
-    // Backwards, since what was read last is still in the cache, and telling that what it can drop.
-    const double factor = of_block[0];
-    while ((i -= threads) >= rest) {
-        const float4 x = __ldcs(a4 + i), y = __ldcs(b4 + i);
-        __stcs(a4 + i, scaled(x, factor));
-        __stcs(b4 + i, scaled(y, factor));
-    }
-    for (int k = 0, i = me; k < KEPT; k++, i += threads)
-        if (i < quads) a4[i] = scaled(kept_a[k], factor), b4[i] = scaled(kept_b[k], factor);
-    if (me < n % 4) {
-        a[single] *= factor;
-        b[single] *= factor;
+    const double norm = block_sums[0];
+    for (int i = grid.thread_rank(); i < n; i += grid.size()) {
+        a[i] /= norm;
+        b[i] /= norm;
     }
 }

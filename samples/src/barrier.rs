@@ -1,4 +1,4 @@
-//! The work of `simpleAWBarrier`: dividing two vectors by the root of their dot product.
+//! The work of `simpleAWBarrier`: dividing two vectors by the square root of their dot product.
 
 use cuda_rs::{Context, DeviceBuffer, InOut, Kernel, LaunchConfig, Out, Result, Stream, attribute};
 
@@ -38,8 +38,8 @@ impl Normalizer {
     ) -> Result<()> {
         let len = a.len().min(b.len()).min(1 << 30) as i32;
         let mut sums = stream.alloc(self.config.grid().x as usize)?;
-        // SAFETY: whole buffers are aligned, the kernel keeps to `len` elements of each, and it
-        // writes a sum for each block before it reads any.
+        // SAFETY: the kernel accesses only `len` elements of each vector, and it writes a sum for
+        // each block before it reads any.
         unsafe { stream.launch(&self.kernel, self.config, (a, b, &mut sums, len)) }
     }
 }

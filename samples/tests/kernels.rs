@@ -1,6 +1,6 @@
-//! The samples' kernels, with inputs that tell more than the originals' do.
+//! Tests the samples' kernels, with inputs that expose more faults than the originals' inputs do.
 
-use cuda_rs::{Device, LaunchConfig, Result};
+use cuda_rs::{ComputeCapability, Device, LaunchConfig, Result, Source, Target};
 use samples::atomics;
 use samples::barrier::Normalizer;
 
@@ -44,5 +44,18 @@ fn both_vectors_are_normalised_to_within_one_ulp() -> Result<()> {
             }
         }
     }
+    Ok(())
+}
+
+/// A Hopper multiprocessor has 65,536 registers, so two blocks of 1,024 threads fit only with 32 for
+/// each thread. The simulator's occupancy ignores registers, so this asks the assembler.
+#[test]
+fn the_barrier_kernel_has_few_enough_registers_for_full_occupancy() -> Result<()> {
+    let compiled = Source::cuda(include_str!("../kernels/barrier.cu"))
+        .raw_option("--ptxas-options=--verbose")
+        .compile(Target::from(ComputeCapability::new(9, 0)).cubin())?;
+    let log = compiled.log();
+    let registers = log.split("Used ").nth(1).and_then(|rest| rest.split(' ').next()?.parse().ok());
+    assert!(matches!(registers, Some(1..=32)), "{log}");
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod common;
 
 use common::Desk;
+use cuda_rs::{Device, attribute};
 
 const IR: &str = include_str!("../kernels/uvmlite64.ll");
 const ADDED: &str =
@@ -13,6 +14,23 @@ fn systemwideatomics_and_simpleawbarrier_pass() {
     let desk = Desk::new();
     desk.expect("systemWideAtomics", 0, " memory\nsystemWideAtomics completed, returned OK \n", "");
     desk.expect("simpleAWBarrier --DEVICE=0", 0, "simpleAWBarrier completed, returned OK\n", "");
+}
+
+/// The original's kernel fills every multiprocessor with threads, in the largest blocks that allow
+/// it. On an H100 or H200 with 132 multiprocessors, that is 264 blocks of 1,024.
+#[test]
+#[ignore = "needs a real GPU"]
+fn simpleawbarrier_has_its_originals_launch_shape() -> cuda_rs::Result<()> {
+    let device = Device::get(0)?;
+    let threads = device.attribute(attribute::MAX_THREADS_PER_MULTIPROCESSOR)?;
+    let blocks_per_multiprocessor = threads.div_ceil(1024);
+    let blocks = blocks_per_multiprocessor * device.attribute(attribute::MULTIPROCESSORS)?;
+    let shape =
+        format!("numBlocks = {blocks} blockSize = {}\n", threads / blocks_per_multiprocessor);
+
+    let run = Desk::new().expect("simpleAWBarrier -device=0", 0, "returned OK\n", "");
+    assert!(run.out.contains(&shape), "expected {shape:?}, but got {run:#?}");
+    Ok(())
 }
 
 #[test]
@@ -48,6 +66,12 @@ fn uvmlite_reports_each_fault_of_its_ir() {
             "CUDA API Error 0500: \"CUDA_ERROR_NOT_FOUND\" from file <",
         ),
         (IR.replace("@yyy", "@zzz"), 500 % 256, "no global \"yyy\""),
+        (
+            IR.replace("(i32* %target)", "(i32* %target, i32 %more)")
+                .replace("(i32*)", "(i32*, i32)"),
+            1,
+            "CUDA API Error 0001: \"CUDA_ERROR_INVALID_VALUE\"",
+        ),
         (IR.replace("!{!0, !1, !2}", "!{!0, !1}"), 1, "Failed check at "),
         (IR.replace("i32 100", "i32 99"), 1, "Failed check at "),
     ] {

@@ -1,4 +1,4 @@
-//! The kernel of `simpleAWBarrier` against a plain scalar one, by the device's clock.
+//! A tuned kernel for the work of `simpleAWBarrier` against a scalar one, by the device's clock.
 
 use cuda_rs::{InOut, Kernel, LaunchConfig, Out, Source, attribute};
 
@@ -11,11 +11,8 @@ type Normalize = Kernel<(InOut<f32>, InOut<f32>, Out<f64>, i32)>;
 type Vectors = [Vec<f32>; 2];
 
 pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
-    let source = Source::cuda(include_str!("../../kernels/scalar.cu"))
-        .header("barrier.cu", include_str!("../../../samples/kernels/barrier.cu"));
-    let module = bench.gpu.compile(source)?;
-    let (tuned, scalar) =
-        (module.kernel("normVecByDotProductAWBarrier")?, module.kernel("scalar")?);
+    let module = bench.gpu.compile(Source::cuda(include_str!("../../kernels/barrier.cu")))?;
+    let (tuned, scalar) = (module.kernel("tuned")?, module.kernel("scalar")?);
 
     let inputs: Vectors = [bench.size(10_000_000, 10_003); 2].map(|len| {
         data::words(len).into_iter().map(|word| 0.5 + word as f32 / u32::MAX as f32).collect()
