@@ -1,41 +1,42 @@
-//! Checks that LLVM bitcode is whole.
+//! Checks that LLVM bitcode is not truncated, because libNVVM can crash on bitcode that is.
 
 use crate::error::{Error, Result};
 use crate::image::number;
 
+/// The ids of LLVM's module block and string table block.
 const MODULE: usize = 8;
 const STRINGS: usize = 23;
 
 pub(super) fn check(bytes: &[u8]) -> Result<()> {
-    match is_whole(bytes) {
+    match is_complete(bytes) {
         Some(true) => Ok(()),
         _ => Err(Error::image("it is LLVM bitcode cut short or damaged")),
     }
 }
 
-/// Walks the outermost blocks. Each is a word with its id and the width of its records' tags, its
-/// length in words, and those words.
-fn is_whole(mut bytes: &[u8]) -> Option<bool> {
+/// Walks the top-level blocks. Each has a word with its id and abbreviation width, a word with its
+/// length in words, and then its contents.
+fn is_complete(mut bytes: &[u8]) -> Option<bool> {
     if !bytes.starts_with(b"BC") {
-        // A wrapper gives the place and length of the bitcode.
+        // This is a wrapper header, which holds the offset and length of the bitcode.
         bytes = bytes.get(number::<4>(bytes, 8)?..)?.get(..number::<4>(bytes, 12)?)?;
     }
-    let (mut rest, mut whole) = (bytes.strip_prefix(b"BC\xc0\xde")?, false);
-    let mut awaits_names = false;
+    let (mut rest, mut complete) = (bytes.strip_prefix(b"BC\xc0\xde")?, false);
+    let mut needs_strings = false;
     while rest.iter().any(|&byte| byte != 0) {
         let start = number::<4>(rest, 0).filter(|word| word & 3 == 1)?;
         match start >> 2 & 0xff {
             MODULE => {
-                // Its first record is its version. From 2 on, the names are in a later block.
+                // The first record is the version. From version 2 on, a string table must follow.
                 let version = number::<4>(rest, 8)? >> (start >> 10 & 0xf) >> 12 & 0x3f;
-                (whole, awaits_names) = (version < 2, version >= 2);
+                (complete, needs_strings) = (version < 2, version >= 2);
             }
-            STRINGS => whole |= awaits_names,
+            STRINGS => complete |= needs_strings,
             _ => {}
         }
         rest = rest.get(8 + 4 * number::<4>(rest, 4)?..)?;
     }
-    Some(whole && rest.len() % 4 == 0)
+    Some(complete && rest.len() % 4 == 0)
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
-//! Compiled programs on disk.
+//! The on-disk cache of compiled programs.
 //!
-//! An entry is `v1/KEY`. The key is the SHA-256 of the program, the target and the toolkit's
-//! libraries. The entry holds the SHA-256 of its key and the rest, and then a list: the included
-//! files, each with its fingerprint, and the result. Anything wrong with one only costs a compile.
+//! An entry is the file `v1/KEY`, where the key is the SHA-256 of the program, the target and the
+//! toolkit's libraries. It holds a checksum, the included files with their fingerprints, and the
+//! result. An entry that is damaged or out of date is ignored, and the program is compiled again.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
@@ -21,11 +21,14 @@ use crate::image::compiled::{join, split};
 use crate::image::{self, Compiled};
 
 const FORMAT: &str = "v1";
+/// Part of every key. Increase it whenever the same program could compile differently.
+const REVISION: u32 = 2;
 const DEFAULT_LIMIT: u64 = 256 << 20;
 
 /// Where compiled programs are kept between runs.
 ///
-/// Whoever can write the folder can make the program run any device code, as with its own files.
+/// Anyone who can write to the folder can make the program run any device code, so protect it like
+/// the program's own files.
 ///
 /// ```
 /// let cache = cuda_rs::Cache::at("/var/cache/my-app").limit(64 << 20);
@@ -39,10 +42,14 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The default: `cuda-rs` in the user's cache folder, with 256 MiB at most.
+    /// The default cache: `cuda-rs` in the user's cache folder, limited to 256 MiB.
     ///
-    /// `CUDA_RS_CACHE_DIR` names another folder. `CUDA_RS_CACHE_MB` is another limit, in MiB, and 0
-    /// turns the cache off.
+    /// `CUDA_RS_CACHE_DIR` names another folder. `CUDA_RS_CACHE_MB` sets another limit, in MiB, and
+    /// 0 turns the cache off.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if `CUDA_RS_CACHE_MB` is not a whole number.
     pub fn from_env() -> Result<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -60,17 +67,17 @@ impl Cache {
         Ok(Self { dir: variable("CUDA_RS_CACHE_DIR").map(PathBuf::from).or_else(users), limit })
     }
 
-    /// In this folder, with 256 MiB at most. Other files in it are left alone.
+    /// A cache in this folder, limited to 256 MiB. Other files in the folder are left alone.
     pub fn at(dir: impl Into<PathBuf>) -> Self {
         Self { dir: Some(dir.into()), limit: DEFAULT_LIMIT }
     }
 
-    /// None: every program is compiled.
+    /// No cache: every program is compiled.
     pub fn off() -> Self {
         Self { dir: None, limit: 0 }
     }
 
-    /// The most bytes to keep. The entries that were used longest ago go first.
+    /// Sets the size limit in bytes. The least recently used entries are evicted first.
     pub fn limit(self, bytes: u64) -> Self {
         Self { limit: bytes, ..self }
     }
@@ -98,7 +105,9 @@ impl Cache {
     }
 
     fn read(&self, path: &Path, key: &str) -> Option<Compiled> {
-        fs::metadata(path).ok().filter(|about| about.is_file() && about.len() <= self.limit)?;
+        fs::metadata(path)
+            .ok()
+            .filter(|metadata| metadata.is_file() && metadata.len() <= self.limit)?;
         let entry = fs::read(path).ok()?;
         let (_, body) =
             entry.split_at_checked(32).filter(|(sum, body)| **sum == checksum(key, body))?;
@@ -112,8 +121,8 @@ impl Cache {
         Some(compiled)
     }
 
-    /// Others see the entry whole or not at all. What a killed writer leaves is evicted in its
-    /// turn.
+    /// Writes a temporary file and renames it, so that readers never see a partial entry. A
+    /// temporary file that a killed process leaves behind is evicted like an entry.
     fn write(&self, dir: &Path, key: &str, body: &[u8]) -> io::Result<()> {
         let entry = [&checksum(key, body), body].concat();
         let Some(room) = self.limit.checked_sub(entry.len() as u64) else { return Ok(()) };
@@ -144,7 +153,9 @@ fn evict(dir: &Path, mut room: u64) -> io::Result<()> {
     let mut files: Vec<_> = (dir.read_dir()?.flatten())
         .filter(|file| file.file_name().to_str().is_some_and(is_ours))
         .filter_map(|file| {
-            file.metadata().ok().map(|about| (about.modified().ok(), about.len(), file.path()))
+            file.metadata()
+                .ok()
+                .map(|metadata| (metadata.modified().ok(), metadata.len(), file.path()))
         })
         .collect();
     files.sort();
@@ -161,7 +172,7 @@ fn checksum(key: &str, body: &[u8]) -> [u8; 32] {
     Sha256::new().chain_update(key).chain_update(body).finalize().into()
 }
 
-/// Feeds `Hash`, which no field can be left out of, to SHA-256.
+/// Feeds a derived `Hash` to SHA-256, so that no field can be left out of the key.
 struct Digester(Sha256);
 
 impl Hasher for Digester {
@@ -174,53 +185,59 @@ impl Hasher for Digester {
     }
 }
 
-/// `None` if the compilers come from the loader's path, where we cannot tell which they are.
+/// `None` if the toolkit is incomplete. The compilers may then come from the loader's search path,
+/// where they cannot be identified.
 fn key(program: &Program, target: Target) -> Option<String> {
     let (toolkit, mut digester) = (Toolkit::shared().ok()?, Digester(Sha256::new()));
     toolkit.missing().is_empty().then_some(())?;
     let parts = [Part::Nvrtc, Part::NvrtcBuiltins, Part::Nvvm, Part::NvJitLink, Part::Libdevice];
     let libraries = parts.map(|part| toolkit.locate(part).ok().map(|path| (stamp(&path), path)));
-    (env!("CARGO_PKG_VERSION"), &program.sources, &program.options, target, libraries)
-        .hash(&mut digester);
+    let version = (env!("CARGO_PKG_VERSION"), REVISION);
+    (version, &program.sources, &program.options, target, libraries).hash(&mut digester);
     Some(format!("{:x}", digester.0.finalize()))
 }
 
-/// The toolkit's many files are known by size and time, and the user's by their contents.
-fn fingerprint(path: &Path, is_own: bool) -> Vec<u8> {
-    match is_own {
-        true if path.is_file() => {
-            image::read(path).map_or(vec![0], |bytes| Sha256::digest(bytes).to_vec())
-        }
-        true => Vec::new(),
-        false => stamp(path),
+/// How an entry records that a fingerprint was made from a file's contents, or from its metadata.
+const BY_CONTENTS: u8 = 1;
+const BY_METADATA: u8 = 0;
+
+/// The user's files are compared by contents. The toolkit has too many files for that, so they are
+/// compared by size and times.
+fn fingerprint(path: &Path, method: u8) -> Vec<u8> {
+    match method {
+        BY_CONTENTS if !path.is_file() => Vec::new(),
+        BY_CONTENTS => image::read(path).map_or(vec![0], |bytes| Sha256::digest(bytes).to_vec()),
+        _ => stamp(path),
     }
 }
 
+/// A file's size and times, or nothing if it does not exist.
 fn stamp(path: &Path) -> Vec<u8> {
-    let Ok(about) = fs::metadata(path) else { return Vec::new() };
-    // Packages set the time of modification as they please, but not that of the last change.
+    let Ok(metadata) = fs::metadata(path) else { return Vec::new() };
+    // A package manager can set any modification time, but not the inode's change time.
     #[cfg(unix)]
-    let changed = std::os::unix::fs::MetadataExt::ctime(&about);
+    let changed = std::os::unix::fs::MetadataExt::ctime(&metadata);
     #[cfg(not(unix))]
-    let changed = about.created().ok();
-    format!("{} {:?} {changed:?}", about.len(), about.modified().ok()).into_bytes()
+    let changed = metadata.created().ok();
+    format!("{} {:?} {changed:?}", metadata.len(), metadata.modified().ok()).into_bytes()
 }
 
-/// For each file its path, whether it is the user's own, and its fingerprint.
+/// Serialises each file's path, fingerprint method and fingerprint. `None` if some file is unknown.
 fn list(includes: &Includes) -> Option<Vec<u8>> {
-    let own = includes.own.iter().map(|path| (path, true));
-    let describe = |(path, is_own): (&PathBuf, bool)| {
-        Some([path.to_str()?.into(), vec![is_own.into()], fingerprint(path, is_own)])
-    };
-    let files: Option<Vec<_>> =
-        own.chain(includes.toolkit.iter().map(|path| (path, false))).map(describe).collect();
-    Some(join(files.filter(|_| !includes.is_open)?.into_iter().flatten()))
+    let user = includes.user.iter().map(|path| (path, BY_CONTENTS));
+    let all = user.chain(includes.toolkit.iter().map(|path| (path, BY_METADATA)));
+    let files: Option<Vec<_>> = all
+        .map(|(path, method)| {
+            Some([path.to_str()?.into(), vec![method], fingerprint(path, method)])
+        })
+        .collect();
+    Some(join(files.filter(|_| !includes.is_incomplete)?.into_iter().flatten()))
 }
 
 fn are_unchanged(files: &[u8]) -> bool {
     let same = |file: &[&[u8]]| {
         std::str::from_utf8(file[0])
-            .is_ok_and(|path| fingerprint(path.as_ref(), file[1] == [1]) == file[2])
+            .is_ok_and(|path| fingerprint(path.as_ref(), file[1][0]) == file[2])
     };
     split(files).is_some_and(|files| files.chunks_exact(3).all(same))
 }

@@ -1,4 +1,4 @@
-//! Compiling in a build script.
+//! Compiles kernels in a build script, so that the built program needs no compiler.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -18,6 +18,7 @@ impl Program {
     ///
     /// Each architecture gets a cubin, and PTX for later GPUs. The program that embeds them needs
     /// only a driver. The cache is not used, so nothing is written outside cargo's own folder.
+    /// Blocks until every architecture is compiled.
     ///
     /// ```no_run
     /// use cuda_rs::{ComputeCapability, Program, Source};
@@ -26,13 +27,19 @@ impl Program {
     /// Program::new(Source::file("kernels/saxpy.cu")?).embed("saxpy", &architectures)?;
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`compile`](Self::compile). Also [`Error::InvalidArgument`] outside a build script,
+    /// with no architecture, or if `name` is not a file name, and [`Error::File`] if the output
+    /// cannot be written.
     pub fn embed(&self, name: &str, architectures: &[ComputeCapability]) -> Result<()> {
         let out =
             env::var_os("OUT_DIR").ok_or_else(|| Error::invalid("`embed` is for build scripts"))?;
         if name.is_empty() || name.contains(['/', '\\', '\0']) {
             return Err(Error::invalid(format!("{name:?} cannot be part of a file's name")));
         }
-        self.tell_cargo_what_to_watch();
+        self.print_rerun_directives();
 
         let mut all: Option<Compiled> = None;
         for &capability in BTreeSet::from_iter(architectures) {
@@ -43,23 +50,23 @@ impl Program {
         }
         let mut all =
             all.ok_or_else(|| Error::invalid("`embed` needs at least one architecture"))?;
-        // The log holds paths of the machine that builds.
+        // The log is shown but not embedded, because it holds paths of the build machine.
         std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
         let path = Path::new(&out).join(format!("{name}.kernels"));
         fs::write(&path, all.store()).map_err(|error| Error::File { path, error })
     }
 
-    fn tell_cargo_what_to_watch(&self) {
-        // This names the variables that choose the toolkit. A failure comes again with the compile.
+    fn print_rerun_directives(&self) {
+        // This prints the variables that choose the toolkit. The compile reports any failure.
         let _ = Toolkit::find_for_build();
         let includes = Includes::of(self);
         let read = self.sources.iter().filter_map(|source| source.path.clone());
         let mut watched: BTreeSet<_> =
-            read.chain(includes.own.into_iter().filter(|path| path.is_file())).collect();
-        // A header that is added to one of these may hide another.
-        watched.extend(self.sources.iter().flat_map(|source| source.include_dirs.clone()));
-        if includes.is_open {
-            // For a file that is not there, cargo runs the script at every build.
+            read.chain(includes.user.into_iter().filter(|path| path.is_file())).collect();
+        // A new header in one of these folders may shadow one that is used now.
+        watched.extend(self.sources.iter().flat_map(|source| source.cpp.include_dirs.clone()));
+        if includes.is_incomplete {
+            // Naming a file that does not exist makes cargo run the script at every build.
             watched.insert("headers that cannot be listed".into());
         }
         // A line break would start another directive.

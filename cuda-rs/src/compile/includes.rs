@@ -1,5 +1,8 @@
-//! Which files a C++ source may read. NVRTC does not tell, so every `#include` is followed,
-//! whatever the conditions around it, to every folder in which it might be found.
+//! Lists the files that a C++ source may read.
+//!
+//! NVRTC does not report them, so this scans the text. It follows every `#include`, whatever `#if`
+//! surrounds it, into every folder that could hold the file. The list may be too long, which is
+//! harmless. If it could be too short, it is marked as incomplete.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,7 +13,7 @@ use super::source::Language;
 use super::{Program, Source};
 use crate::image::{self, text};
 
-/// Raw options that name files of their own.
+/// The prefixes of raw options that make NVRTC read files which the scan does not see.
 const FILE_OPTIONS: [&str; 8] =
     ["I", "include", "pre-include", "pch", "use-pch", "create-pch", "options-file", "@"];
 
@@ -18,14 +21,14 @@ const BLANKS: [char; 4] = [' ', '\t', '\x0b', '\x0c'];
 
 #[derive(Debug, Default)]
 pub(super) struct Includes {
-    /// The paths outside the toolkit that are tried, whether or not a file is there.
-    pub own: BTreeSet<PathBuf>,
-    /// Those at which a file is, by the name that leads there.
+    /// The paths outside the toolkit that the compiler may try, whether or not a file exists there.
+    pub user: BTreeSet<PathBuf>,
+    /// The user's headers that exist, as canonical paths, by the name that includes them.
     found: BTreeMap<String, Vec<PathBuf>>,
     /// The toolkit's headers.
     pub toolkit: BTreeSet<PathBuf>,
-    /// The result also depends on something that cannot be listed.
-    pub is_open: bool,
+    /// Whether the result also depends on something that cannot be listed, such as the time.
+    pub is_incomplete: bool,
 }
 
 pub(super) fn toolkit_dirs() -> Vec<PathBuf> {
@@ -48,73 +51,76 @@ impl Includes {
         found
     }
 
-    /// Headers in memory that stand in for those on disk which are not plain text. Each is given
-    /// under its full path, so that it finds its neighbours, and its name leads there if it can
-    /// mean no other.
+    /// In-memory replacements for the headers on disk that NVRTC would misread, as `(name, text)`.
+    ///
+    /// Each is registered under its full path, so that its own relative includes still resolve. The
+    /// name that includes it forwards to that path, unless the name can also mean another file.
     #[cfg(feature = "nvrtc")]
-    pub fn recoded(&self) -> Vec<(String, Vec<u8>)> {
+    pub fn replacements(&self) -> BTreeMap<String, Vec<u8>> {
         let mut headers = BTreeMap::new();
-        for (name, paths) in
-            self.found.iter().filter(|(_, paths)| paths.iter().all(|p| *p == paths[0]))
-        {
+        for (name, paths) in &self.found {
             let (Ok(bytes), Some(path)) = (image::read(&paths[0]), paths[0].to_str()) else {
                 continue;
             };
-            if text::decode(&bytes) != bytes {
+            // The scan ignores `#if`, so a header that is not text fails only if it is really used.
+            let text =
+                text::decode(&bytes).unwrap_or_else(|error| format!("#error {error}").into());
+            if text != bytes && paths.iter().all(|other| *other == paths[0]) {
                 headers.insert(name.clone(), format!("#include \"{path}\"").into_bytes());
-                headers.insert(path.to_owned(), bytes);
+                headers.insert(path.to_owned(), text);
             }
         }
-        Vec::from_iter(headers)
+        headers
     }
 
+    /// Adds everything that one source may include, to any depth.
     fn follow(&mut self, source: &Source, toolkit_dirs: &[PathBuf]) {
         let names_file = |option: &String| {
             FILE_OPTIONS.iter().any(|o| option.trim_start().trim_start_matches('-').starts_with(o))
         };
-        self.is_open |= source.raw_options.iter().any(names_file);
-        let own_dirs = source.search_dirs();
+        self.is_incomplete |= source.raw_options.iter().any(names_file);
+        let user_dirs = source.search_dirs();
         let mut seen = BTreeSet::new();
 
-        // A text in memory counts as lying where its name says, from the working directory.
-        let headers = source.headers.iter().map(|(name, header)| (name, text::decode(header)));
-        let defined = source.defines.iter().map(|(_, value)| value).chain(&source.raw_options);
-        let main = source.contents().into_iter().chain(defined.map(|text| text.as_bytes().into()));
-        // Each text to read, its path, and whether it is the toolkit's.
-        let mut pending: Vec<(Vec<u8>, PathBuf, bool)> = (headers
-            .chain(main.map(|text| (&source.name, text))))
-        .map(|(name, text)| (text.into(), Path::new(".").join(name), false))
-        .collect();
+        // Text in memory resolves quoted includes as if it were a file of that name.
+        let headers = source.cpp.headers.iter().map(|(name, header)| (name, text::decode(header)));
+        let macros = source.cpp.defines.iter().map(|(_, value)| value).chain(&source.raw_options);
+        let main = macros.map(|text| Ok(text.clone().into())).chain([source.contents()]);
+        let in_memory = headers.chain(main.map(|text| (&source.name, text)));
+        // Each text still to scan, its path, and whether it is the toolkit's.
+        let mut pending = Vec::from_iter(
+            in_memory
+                .filter_map(|(name, text)| Some((text.ok()?, Path::new(".").join(name), false))),
+        );
 
         while let Some((text, includer, is_toolkit)) = pending.pop() {
             let beside = includer.parent().map(Path::to_owned);
-            let (names, is_open) = mentions(&text);
-            self.is_open |= is_open && !is_toolkit;
+            let (names, is_incomplete) = scan(&text);
+            self.is_incomplete |= is_incomplete && !is_toolkit;
             for (name, is_quoted) in names {
-                let own = own_dirs
+                let nearby = user_dirs
                     .iter()
                     .map(|dir| (dir, false))
                     .chain(beside.iter().filter(|_| is_quoted).map(|dir| (dir, is_toolkit)));
-                let joined = own
+                let joined = nearby
                     .chain(toolkit_dirs.iter().map(|dir| (dir, true)))
                     .map(|(dir, t)| (dir.join(&name), t));
                 for (path, is_toolkit) in joined {
                     if !is_toolkit {
-                        self.own.insert(path.clone());
+                        self.user.insert(path.clone());
                     }
-                    // By its real name, so that `..` and links cannot lead round for ever.
+                    // Files are compared by canonical path, so that `..` and links cannot loop.
                     let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else {
                         continue;
                     };
                     if !is_toolkit {
                         self.found.entry(name.clone()).or_default().push(real.clone());
                     }
-                    // A link to a header has other neighbours than the header has.
+                    // A symbolic link resolves quoted includes in its own folder, not its target's.
                     if seen.insert((real, path.parent().and_then(|dir| dir.canonicalize().ok()))) {
-                        let text = image::read(&path)
-                            .inspect_err(|_| self.is_open |= !is_toolkit)
-                            .unwrap_or_default();
-                        pending.push((text::decode(&text).into(), path.clone(), is_toolkit));
+                        let text = image::read(&path).and_then(|bytes| text::decode(&bytes));
+                        self.is_incomplete |= text.is_err() && !is_toolkit;
+                        pending.push((text.unwrap_or_default(), path.clone(), is_toolkit));
                         self.toolkit.extend(is_toolkit.then_some(path));
                     }
                 }
@@ -123,11 +129,11 @@ impl Includes {
     }
 }
 
-/// The files that a text names, each with whether that is in quotes and so may be one beside it.
-/// Also whether it names one through a macro or asks for the time.
-fn mentions(text: &[u8]) -> (Vec<(String, bool)>, bool) {
+/// Returns the names that a text includes, each with whether it is in quotes rather than angle
+/// brackets. The flag is set if the text also includes through a macro, or uses the date or time.
+fn scan(text: &[u8]) -> (Vec<(String, bool)>, bool) {
     let text = String::from_utf8_lossy(text).replace("\\\r\n", "").replace("\\\n", "");
-    let mut is_open =
+    let mut is_incomplete =
         ["__DATE__", "__TIME__", "__TIMESTAMP__"].iter().any(|word| text.contains(word));
     let mut names = Vec::new();
     for (at, word) in text.match_indices("include").chain(text.match_indices("embed")) {
@@ -141,29 +147,30 @@ fn mentions(text: &[u8]) -> (Vec<(String, bool)>, bool) {
         match rest.strip_prefix(['"', '<']).and_then(|name| name.split([close, '\n']).next()) {
             Some(name) => names.push((name.to_owned(), close == '"')),
             None => {
-                is_open |= ["#", "%:", "*/", "__has_"].iter().any(|lead| before.ends_with(lead))
+                is_incomplete |=
+                    ["#", "%:", "*/", "__has_"].iter().any(|lead| before.ends_with(lead))
             }
         }
     }
-    (names, is_open)
+    (names, is_incomplete)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::mentions;
+    use super::scan;
 
     #[test]
     fn every_way_of_naming_a_file_is_seen() {
         let text = b"#include <a>\n # include\t\"b c\"\n#inc\\\nlude<d>\n#if __has_include(<e>)\n#include_next <f>";
         assert_eq!(
-            mentions(text),
+            scan(text),
             (
                 ["a", "b c", "d", "e", "f"].map(|name| (name.to_owned(), name == "b c")).into(),
                 false
             )
         );
-        assert_eq!(mentions(b"#include \"a>b\"").0, [("a>b".to_owned(), true)]);
-        assert_eq!(mentions(b"// These include the bounds."), (vec![], false));
+        assert_eq!(scan(b"#include \"a>b\"").0, [("a>b".to_owned(), true)]);
+        assert_eq!(scan(b"// These include the bounds."), (vec![], false));
         for open in [
             "#include NAME",
             "#include /**/ <a>",
@@ -173,7 +180,7 @@ mod tests {
             "%:include NAME",
             "#\x0cinclude NAME",
         ] {
-            assert!(mentions(open.as_bytes()).1, "{open}");
+            assert!(scan(open.as_bytes()).1, "{open}");
         }
     }
 }

@@ -1,8 +1,9 @@
-//! Lets the libNVVM of CUDA 11 read text of IR 2.0, which only took things away from IR 1.
+//! Relabels textual IR 2.0 as IR 1.5, so that the libNVVM of CUDA 11 accepts it. That is valid
+//! because IR 2.0 only removed features.
 
 use super::layout::without_comment;
 
-/// A number for our own node, as the text may use its version's node for more.
+/// The id of a new metadata node for the version. The old node stays, as other metadata may use it.
 const NODE: &str = "!2000000000";
 
 /// The text labelled as IR 1.5, if it is labelled 2.0. Its lines keep their numbers.
@@ -13,7 +14,7 @@ pub(super) fn as_version_1(ir: &[u8]) -> Option<Vec<u8>> {
         metadata.find_map(|(index, line)| Some((index, items(line, name)?)))
     };
     let (index, nodes) = definition("!nvvmir.version")?;
-    // Modules that were linked have a node each. After the version may come that of the debug info.
+    // A linked module has one node for each input. A node may end with the debug info's version.
     let rests = nodes.iter().map(|node| match &definition(node)?.1[..] {
         [major, minor, rest @ ..] if major == "i32 2" && minor == "i32 0" => Some(rest.to_vec()),
         _ => None,

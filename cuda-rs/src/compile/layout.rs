@@ -1,7 +1,7 @@
-//! Checks the data layout of textual IR, since libNVVM ends the process on one that it cannot
+//! Checks the data layout of textual IR, because libNVVM exits the process on one that it cannot
 //! parse.
 
-/// Gives the first item of a `target datalayout` that is not well formed.
+/// Checks every `target datalayout`. The error is the first malformed item.
 pub(super) fn check(ir: &[u8]) -> Result<(), String> {
     let code = Vec::from_iter(ir.split(|&byte| byte == b'\n').map(without_comment)).join(&b' ');
     let code = String::from_utf8_lossy(&code);
@@ -10,7 +10,7 @@ pub(super) fn check(ir: &[u8]) -> Result<(), String> {
     });
     let mut items =
         layouts.filter(|layout| !layout.is_empty()).flat_map(|layout| layout.split('-'));
-    items.find(|item| is_sound(item) != Some(true)).map_or(Ok(()), |item| Err(item.into()))
+    items.find(|item| is_valid(item) != Some(true)).map_or(Ok(()), |item| Err(item.into()))
 }
 
 /// A line of IR up to its comment.
@@ -23,8 +23,8 @@ pub(super) fn without_comment(line: &[u8]) -> &[u8] {
     &line[..start.unwrap_or(line.len())]
 }
 
-/// An item is a letter and numbers of bits between colons.
-fn is_sound(item: &str) -> Option<bool> {
+/// Checks one item: a letter, then sizes in bits separated by colons. `None` also means invalid.
+fn is_valid(item: &str) -> Option<bool> {
     let (kind, rest) = item.split_at_checked(1)?;
     let number = |digits: &str| match digits {
         "" => Some(0),
@@ -33,25 +33,20 @@ fn is_sound(item: &str) -> Option<bool> {
     let numbers: Vec<u16> = rest.split(':').map(number).collect::<Option<_>>()?;
     let is_aligned =
         |bits: &[u16]| bits.iter().all(|n| n.is_power_of_two() && *n >= 8) && bits.is_sorted();
-    let is_whole = rest.split(':').skip(1).all(|digits| !digits.is_empty());
-    Some(
-        is_whole
-            && match (kind, &numbers[..]) {
-                ("e", _) => rest.is_empty(),
-                ("p", [_, size @ (32 | 64), bits @ ..]) => {
-                    (1..=2).contains(&bits.len()) && is_aligned(bits) && bits[0] <= *size
-                }
-                ("i" | "f" | "v", [1..=u16::MAX, bits @ ..]) => {
-                    (1..=2).contains(&bits.len()) && is_aligned(bits)
-                }
-                ("a", [0, 0, bits @ ..] | [0, bits @ ..]) => {
-                    bits.len() <= 2 && numbers.len() > 1 && is_aligned(bits)
-                }
-                ("n", widths) => !widths.contains(&0),
-                ("S", bits @ [_]) => is_aligned(bits),
-                _ => false,
-            },
-    )
+    if rest.split(':').skip(1).any(str::is_empty) {
+        return None;
+    }
+    let is_alignment = |bits: &[u16]| (1..=2).contains(&bits.len()) && is_aligned(bits);
+    Some(match (kind, &numbers[..]) {
+        ("e", _) => rest.is_empty(),
+        ("p", [_, size @ (32 | 64), bits @ ..]) => is_alignment(bits) && bits[0] <= *size,
+        ("i" | "f" | "v", [1..=u16::MAX, bits @ ..]) => is_alignment(bits),
+        ("a", [0, 0]) => true,
+        ("a", [0, 0, bits @ ..] | [0, bits @ ..]) => is_alignment(bits),
+        ("n", widths) => !widths.contains(&0),
+        ("S", bits @ [_]) => is_aligned(bits),
+        _ => false,
+    })
 }
 
 #[cfg(test)]

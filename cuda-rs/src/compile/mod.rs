@@ -1,4 +1,10 @@
-//! From sources to an image. This needs no GPU or driver.
+//! Compiles CUDA C++, NVVM IR and PTX into loadable images. This needs no GPU or driver.
+//!
+//! A [`Program`] is a list of [`Source`]s with shared options, and a [`Target`] says what to
+//! compile it for. [`Program::compile`] first looks in the `cache`. On a miss, `pipeline` chooses
+//! among NVRTC, libNVVM and nvJitLink, which `tools` wraps. `includes` lists the headers that a
+//! result depends on, for the cache and for `embed`. `bitcode`, `layout` and `ir_version` check or
+//! adapt IR before libNVVM reads it.
 
 mod bitcode;
 mod cache;
@@ -22,8 +28,8 @@ use crate::error::Result;
 use crate::image::Compiled;
 use crate::module::Module;
 
-/// Sources to compile into one module, with the options that they share. A [`Source`] alone can
-/// stand for one.
+/// Sources to compile into one module, with the options that they share. A single [`Source`]
+/// converts into a program.
 ///
 #[cfg_attr(linker, doc = "```")]
 #[cfg_attr(not(linker), doc = "```ignore (linking needs nvJitLink)")]
@@ -43,10 +49,11 @@ use crate::module::Module;
 pub struct Program {
     sources: Vec<Source>,
     options: Options,
-    /// `None` for the one that the environment describes.
+    /// `None` means [`Cache::from_env`].
     cache: Option<Cache>,
 }
 
+/// The options that apply to every source of a program.
 #[derive(Clone, Debug, Default, Hash)]
 struct Options {
     fast_math: bool,
@@ -54,11 +61,11 @@ struct Options {
     line_info: bool,
     max_registers: Option<u32>,
     architecture_specific: bool,
-    for_linker: Vec<String>,
+    link_options: Vec<String>,
 }
 
 impl Program {
-    /// A program of one source so far.
+    /// Starts a program with one source. [`link`](Self::link) adds more.
     pub fn new(source: Source) -> Self {
         Self { sources: vec![source], options: Options::default(), cache: None }
     }
@@ -78,8 +85,8 @@ impl Program {
         self
     }
 
-    /// Never fuses a multiplication with an addition, so that results are those of a CPU. A source
-    /// of PTX then becomes a cubin.
+    /// Never fuses a multiplication with an addition, so that results match a CPU's. If a source is
+    /// PTX, the result is a cubin, because the driver would fuse when it compiles PTX.
     pub fn unfused(mut self) -> Self {
         self.options.unfused = true;
         self
@@ -91,31 +98,53 @@ impl Program {
         self
     }
 
-    /// The most registers for a thread. That is settled in machine code, so the result is a cubin.
+    /// Limits the registers of each thread. Registers are allocated when machine code is generated,
+    /// so the result is a cubin.
     pub fn max_registers(mut self, count: u32) -> Self {
         self.options.max_registers = Some(count);
         self
     }
 
-    /// Compiles for the likes of `sm_90a`: with instructions that only this very architecture has.
+    /// Allows instructions that only the target's exact architecture has, as `sm_90a` does.
     /// That needs CUDA 12, and compute capability 9.0 or later.
     pub fn architecture_specific(mut self) -> Self {
         self.options.architecture_specific = true;
         self
     }
 
-    /// One option for nvJitLink, passed as it is if anything is linked.
+    /// Passes one option to nvJitLink unchanged. It has no effect if nvJitLink is not needed.
     pub fn raw_link_option(mut self, option: impl Into<String>) -> Self {
-        self.options.for_linker.push(option.into());
+        self.options.link_options.push(option.into());
         self
     }
 
-    /// Where results are kept, in the place of [`Cache::from_env`].
+    /// Uses this cache instead of [`Cache::from_env`].
     pub fn cache(self, cache: Cache) -> Self {
         Self { cache: Some(cache), ..self }
     }
 
-    /// Compiles it for a [`Target`] or a compute capability, or takes the result from the cache.
+    /// Compiles the program for a [`Target`] or a compute capability, or takes the result from the
+    /// cache. Blocks until the compilers finish, which can take seconds.
+    ///
+    /// # Errors
+    ///
+    /// - [`Compile`], with the compiler's log, if a compiler rejects a source or an option.
+    /// - [`Undefined`] if the code calls a function that no source defines.
+    /// - [`InvalidImage`] if a source is empty, truncated, too large or in another format.
+    /// - [`InvalidArgument`] if an option does not apply to its source or to the target.
+    /// - [`NoCompiler`] if a library that is needed cannot be loaded.
+    /// - [`TargetTooOld`], [`TargetTooNew`], [`DriverTooOld`] or [`Outdated`] if the toolkit cannot
+    ///   produce code for the target.
+    ///
+    /// [`Compile`]: crate::Error::Compile
+    /// [`Undefined`]: crate::Error::Undefined
+    /// [`InvalidImage`]: crate::Error::InvalidImage
+    /// [`InvalidArgument`]: crate::Error::InvalidArgument
+    /// [`NoCompiler`]: crate::Error::NoCompiler
+    /// [`TargetTooOld`]: crate::Error::TargetTooOld
+    /// [`TargetTooNew`]: crate::Error::TargetTooNew
+    /// [`DriverTooOld`]: crate::Error::DriverTooOld
+    /// [`Outdated`]: crate::Error::Outdated
     #[doc(alias("nvrtcCompileProgram", "nvvmCompileProgram", "nvJitLinkComplete"))]
     pub fn compile(&self, target: impl Into<Target>) -> Result<Compiled> {
         let (target, cache) = (target.into(), self.cache.clone().map_or_else(Cache::from_env, Ok)?);
@@ -130,14 +159,23 @@ impl From<Source> for Program {
 }
 
 impl Source {
-    /// Compiles it as a [`Program`] of its own.
+    /// Compiles this source as a [`Program`] of its own. Blocks until the compilers finish.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Program::compile`].
     pub fn compile(self, target: impl Into<Target>) -> Result<Compiled> {
         Program::new(self).compile(target)
     }
 }
 
 impl Context {
-    /// Compiles a [`Source`] or a [`Program`] for this context's device, and loads it.
+    /// Compiles a [`Source`] or a [`Program`] for this context's device, and loads it. Blocks until
+    /// the compilers finish and the driver has loaded the result.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Program::compile`] and [`load`](Self::load).
     pub fn compile(&self, program: impl Into<Program>) -> Result<Module> {
         self.load(&program.into().compile(Target::of(self.device())?)?)
     }

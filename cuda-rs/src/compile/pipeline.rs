@@ -1,4 +1,7 @@
-//! Which tools a program goes through.
+//! Chooses the tools that a program needs, and runs them in order.
+//!
+//! NVRTC compiles each C++ source, and libNVVM compiles all IR sources together. If that leaves
+//! several pieces, nvJitLink links them. It also turns PTX into a cubin when the target needs one.
 
 use std::panic::resume_unwind;
 use std::thread;
@@ -9,15 +12,16 @@ use super::{Options, Program, Source, Target};
 use crate::error::{Error, Result};
 use crate::image::{Compiled, Image, ptx};
 
-/// The compilers recurse over a source: a few thousand `else if`s overflow a usual thread's stack.
-/// Only the pages that they reach take memory.
+/// The compilers recurse over a source, and a few thousand `else if`s overflow a default stack.
+/// Only the pages that they touch use memory.
 const STACK: usize = 512 << 20;
 
 impl Program {
+    /// Compiles without the cache, on a thread with a large stack.
     pub(super) fn build(&self, target: Target) -> Result<Compiled> {
         thread::scope(|scope| {
-            let roomy = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK);
-            match roomy.spawn_scoped(scope, || self.run_tools(target)) {
+            let builder = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK);
+            match builder.spawn_scoped(scope, || self.run_tools(target)) {
                 Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
                 Err(_) => self.run_tools(target),
             }
@@ -27,7 +31,7 @@ impl Program {
     fn run_tools(&self, mut target: Target) -> Result<Compiled> {
         let of = |language| self.sources.iter().filter(move |source| source.language == language);
         let Options { max_registers, unfused, architecture_specific, .. } = self.options;
-        // Only machine code settles these.
+        // These options take effect only when machine code is generated.
         if max_registers.is_some() || (unfused && of(Language::Ptx).count() > 0) {
             target = target.cubin();
         }
@@ -39,16 +43,16 @@ impl Program {
         }
         let (cpp, ir): (Vec<&Source>, Vec<&Source>) =
             (of(Language::Cuda).collect(), of(Language::NvvmIr).collect());
-        let made = of(Language::Ptx).chain(of(Language::Object));
+        let prebuilt = of(Language::Ptx).chain(of(Language::Object));
         let mut pieces =
-            made.map(|s| Ok((s.label(), s.contents()?.into()))).collect::<Result<Vec<_>>>()?;
+            prebuilt.map(|s| Ok((s.label(), s.contents()?))).collect::<Result<Vec<_>>>()?;
         let is_all_source = pieces.is_empty();
-        let links = pieces.len() + cpp.len() + usize::from(!ir.is_empty()) > 1
+        let needs_linking = pieces.len() + cpp.len() + usize::from(!ir.is_empty()) > 1
             || of(Language::Object).count() > 0;
 
         // Bad input is reported before any compiler is loaded.
         cpp.iter().chain(&ir).try_for_each(|source| source.contents().map(drop))?;
-        let asked = target.capability;
+        let requested = target.capability;
         if !cpp.is_empty() {
             target.capability = nvrtc::nearest(target)?;
         }
@@ -56,21 +60,16 @@ impl Program {
             target.capability = nvvm::nearest(target)?;
         }
         let newest = target.capability;
-        let needs_machine_code = (links && !is_all_source) || max_registers.is_some();
-        if (architecture_specific && newest != asked)
-            || (needs_machine_code && newest.major != asked.major)
+        let needs_machine_code = (needs_linking && !is_all_source) || max_registers.is_some();
+        if (architecture_specific && newest != requested)
+            || (needs_machine_code && newest.major != requested.major)
         {
-            return Err(Error::TargetTooNew { target: asked, newest });
+            return Err(Error::TargetTooNew { target: requested, newest });
         }
-        let mut job = Job {
-            architecture: target.capability,
-            options: &self.options,
-            names: Vec::new(),
-            log: String::new(),
-        };
+        let mut job = Job::new(target.capability, &self.options);
 
-        let is_native = target.is_at_hand && target.capability == asked;
-        let output = if links {
+        let is_native = target.is_local && target.capability == requested;
+        let output = if needs_linking {
             Output::Lto
         } else if !cpp.is_empty() && (target.needs_cubin(nvrtc::version()?)? || is_native) {
             Output::Cubin
@@ -85,8 +84,8 @@ impl Program {
             pieces.push((first.label(), nvvm::compile(&mut job, &ir, output)?));
         }
 
-        let mut images: Vec<Vec<u8>> = match links {
-            // Optimising across sources gives PTX, which is then treated as any other.
+        let mut images: Vec<Vec<u8>> = match needs_linking {
+            // Link-time optimisation gives PTX, which is then checked like any other.
             true if is_all_source => vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?],
             true => vec![nvjitlink::link(&mut job, &pieces, Output::Cubin)?],
             false => pieces.into_iter().map(|(_, image)| image).collect(),

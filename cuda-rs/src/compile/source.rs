@@ -1,12 +1,15 @@
-use std::borrow::Cow;
+//! One input of a compile: its bytes, its language, and the options that apply only to it.
+
 use std::path::{Path, PathBuf};
 
+use super::bitcode;
 use crate::error::{Error, Result};
 use crate::image::{self, Format, Image, text};
 
-/// One piece of device code, with the options that concern it alone.
+/// One piece of device code, with the options that apply only to it.
 ///
-/// Text may be as any editor saves it: with CRLF or a byte-order mark, in UTF-16, or with accents.
+/// Text is UTF-8, or UTF-16 with a byte-order mark. Any line ending is accepted, and so is Latin-1
+/// in a comment. The contents are checked when the source is compiled.
 ///
 /// ```
 /// use cuda_rs::{ComputeCapability, Source};
@@ -27,12 +30,18 @@ pub struct Source {
     bytes: Vec<u8>,
     /// The file that it was read from.
     pub(super) path: Option<PathBuf>,
-    pub(super) headers: Vec<(String, Vec<u8>)>,
-    pub(super) include_dirs: Vec<PathBuf>,
-    pub(super) defines: Vec<(String, String)>,
-    pub(super) instances: Vec<String>,
-    pub(super) standard: Option<u32>,
+    pub(super) cpp: CppOptions,
     pub(super) raw_options: Vec<String>,
+}
+
+/// The options that only a C++ source can have.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub(super) struct CppOptions {
+    pub headers: Vec<(String, Vec<u8>)>,
+    pub include_dirs: Vec<PathBuf>,
+    pub defines: Vec<(String, String)>,
+    pub instances: Vec<String>,
+    pub standard: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,21 +55,8 @@ pub(super) enum Language {
 
 impl Source {
     fn new(language: Language, name: &str, bytes: Vec<u8>) -> Self {
-        let (path, headers, include_dirs, defines, instances, standard, raw_options) =
-            Default::default();
-        let name = name.into();
-        Self {
-            language,
-            name,
-            bytes,
-            path,
-            headers,
-            include_dirs,
-            defines,
-            instances,
-            standard,
-            raw_options,
-        }
+        let (name, cpp) = (name.into(), CppOptions::default());
+        Self { language, name, bytes, path: None, cpp, raw_options: Vec::new() }
     }
 
     /// CUDA C++, for NVRTC. It can include the toolkit's headers.
@@ -82,6 +78,11 @@ impl Source {
 
     /// Reads a file of NVVM IR, as text or bitcode.
     ///
+    /// # Errors
+    ///
+    /// [`Error::File`] if the file cannot be read, and [`Error::InvalidImage`] if it is too large
+    /// or is not device code.
+    ///
     /// # Safety
     ///
     /// As for [`nvvm_ir`](Self::nvvm_ir).
@@ -89,8 +90,8 @@ impl Source {
         Self::read(Language::NvvmIr, path.as_ref())
     }
 
-    /// PTX: to link with other sources, or to have made into a cubin if the driver is too old for
-    /// it.
+    /// PTX, to link with other sources, or to compile to a cubin for a driver that is too old to
+    /// load it as PTX.
     pub fn ptx(text: impl AsRef<[u8]>) -> Self {
         Self::new(Language::Ptx, "source.ptx", text.as_ref().into())
     }
@@ -99,18 +100,25 @@ impl Source {
     ///
     /// # Safety
     ///
-    /// It is what a compiler wrote: the linker and the driver trust it.
+    /// The bytes are a compiler's unmodified output, because the linker and the driver trust them.
     pub unsafe fn object(bytes: impl AsRef<[u8]>) -> Self {
         Self::new(Language::Object, "object", bytes.as_ref().into())
     }
 
-    /// Reads a file: PTX if it ends in `.ptx`, and else CUDA C++, which can then include the files
-    /// beside it. For `.ll` and `.bc` there is [`nvvm_ir_file`](Self::nvvm_ir_file).
+    /// Reads a file, as PTX if its name ends in `.ptx` and otherwise as CUDA C++. C++ can then
+    /// include the files in the same folder.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::File`] if the file cannot be read.
+    /// - [`Error::InvalidImage`] if it is too large or is not device code.
+    /// - [`Error::InvalidArgument`] for `.ll` and `.bc`, which need
+    ///   [`nvvm_ir_file`](Self::nvvm_ir_file).
     pub fn file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("ll" | "bc") => Err(Error::invalid(format!(
-                "{} is NVVM IR, which libNVVM must be able to trust: use `Source::nvvm_ir_file`",
+                "{} is NVVM IR, which is unsafe to compile: use `Source::nvvm_ir_file`",
                 path.display()
             ))),
             Some("ptx") => Self::read(Language::Ptx, path),
@@ -123,44 +131,44 @@ impl Source {
         Ok(Self { path: Some(path.into()), ..source })
     }
 
-    /// The name that the compiler's messages give it.
+    /// Sets the name that identifies this source in the compiler's messages.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
     }
 
-    /// For C++: a header that `#include` finds under this name.
+    /// For C++: adds a header in memory, which `#include` finds under this name.
     pub fn header(mut self, name: impl Into<String>, text: impl AsRef<[u8]>) -> Self {
-        self.headers.push((name.into(), text.as_ref().into()));
+        self.cpp.headers.push((name.into(), text.as_ref().into()));
         self
     }
 
-    /// For C++: a folder that `#include` searches, before the toolkit's.
+    /// For C++: adds a folder that `#include` searches, before the toolkit's.
     pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.include_dirs.push(dir.into());
+        self.cpp.include_dirs.push(dir.into());
         self
     }
 
-    /// For C++: a macro, whose value is one line of any text.
+    /// For C++: defines a macro. Its value can be any text that fits on one line.
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
-        self.defines.push((name.into(), value.to_string()));
+        self.cpp.defines.push((name.into(), value.to_string()));
         self
     }
 
-    /// For C++: a kernel such as `scale<float>` or `math::sum`, or a global such as `&math::table`.
-    /// A template is instantiated, and the module then finds it by this very name.
+    /// For C++: names a kernel such as `scale<float>` or `math::sum`, or a global such as
+    /// `&math::table`. A template is instantiated, and the module can look it up by this same name.
     #[doc(alias = "nvrtcAddNameExpression")]
     pub fn instantiate(mut self, name: impl Into<String>) -> Self {
-        self.instances.push(name.into());
+        self.cpp.instances.push(name.into());
         self
     }
 
-    /// For C++: the language standard, such as 20. The default is 17.
+    /// For C++: sets the language standard, such as 20. The default is 17.
     pub fn standard(self, year: u32) -> Self {
-        Self { standard: Some(year), ..self }
+        Self { cpp: CppOptions { standard: Some(year), ..self.cpp }, ..self }
     }
 
-    /// One option for its compiler, passed as it is. Pieces of IR are compiled together, so they
-    /// share theirs. A file that it names is trusted, as the program's own file is.
+    /// Passes one option to this source's compiler unchanged. A program's IR sources are compiled
+    /// together, so they share their options. A file that an option names is read unchecked.
     pub fn raw_option(mut self, option: impl Into<String>) -> Self {
         self.raw_options.push(option.into());
         self
@@ -169,52 +177,45 @@ impl Source {
     /// The folders that `#include` searches before the toolkit's.
     pub(super) fn search_dirs(&self) -> Vec<PathBuf> {
         let beside = self.path.iter().map(|path| Path::new(".").join(path).with_file_name(""));
-        beside.chain(self.include_dirs.iter().cloned()).collect()
+        beside.chain(self.cpp.include_dirs.iter().cloned()).collect()
     }
 
-    /// Its name, in a form that the tools take for no option and can put between quotes.
+    /// The source's name, escaped so that a tool cannot mistake it for an option, and can quote it.
     pub(super) fn label(&self) -> String {
         let lead = if self.name.trim_start().starts_with(['-', '@']) { "./" } else { "" };
         lead.to_owned() + &self.name.replace(|c: char| c == '"' || c.is_control(), "_")
     }
 
-    /// What its compiler is given, once it is known to be of the right kind and whole.
-    pub(super) fn contents(&self) -> Result<Cow<'_, [u8]>> {
-        let for_cpp = self.headers.len()
-            + self.include_dirs.len()
-            + self.defines.len()
-            + self.instances.len();
-        if self.language != Language::Cuda && (for_cpp > 0 || self.standard.is_some()) {
-            return Err(Error::invalid(format!(
-                "{} is not C++, but has options for C++",
-                self.name
-            )));
+    /// The bytes to give the compiler: decoded, and checked to be complete and in this language.
+    pub(super) fn contents(&self) -> Result<Vec<u8>> {
+        let Self { name, language, bytes, .. } = self;
+        if *language != Language::Cuda && self.cpp != CppOptions::default() {
+            return Err(Error::invalid(format!("{name} is not C++, but has options for C++")));
         }
-        if matches!(self.language, Language::Ptx | Language::Object) && !self.raw_options.is_empty()
-        {
-            return Err(Error::invalid(format!(
-                "{} has options, but only the linker reads it",
-                self.name
-            )));
+        if matches!(language, Language::Ptx | Language::Object) && !self.raw_options.is_empty() {
+            let remedy = "only the linker reads it: use `Program::raw_link_option`";
+            return Err(Error::invalid(format!("{name} has compiler options, but {remedy}")));
         }
-        let bytes = &self.bytes[..];
-        let checked = Format::of(bytes).and_then(|format| match (self.language, format) {
-            (Language::Cuda | Language::NvvmIr, Format::Text) => text::clean(bytes),
-            (Language::NvvmIr, Format::Bitcode) => {
-                super::bitcode::check(bytes).map(|()| bytes.into())
-            }
-            (Language::Ptx, _) => Ok(Image::ptx(bytes)?.bytes().to_vec().into()),
+        let checked = Format::of(bytes).and_then(|format| match (language, format) {
+            (Language::Cuda | Language::NvvmIr, Format::Text) => text::decode_source(bytes),
+            (Language::NvvmIr, Format::Bitcode) => bitcode::check(bytes).map(|()| bytes.clone()),
+            (Language::Ptx, _) => Ok(Image::ptx(bytes)?.bytes().into()),
             (Language::Object, Format::Cubin | Format::Fatbin) => {
-                Image::new(bytes).map(|_| bytes.into())
+                Ok(Image::new(bytes)?.bytes().into())
             }
-            (Language::Object, Format::LtoIr) => Ok(bytes.into()),
+            (Language::Object, Format::LtoIr) => Ok(bytes.clone()),
             (Language::Cuda, _) => Err(format.instead_of("CUDA C++")),
             (Language::NvvmIr, _) => Err(format.instead_of("NVVM IR")),
             (Language::Object, _) => Err(format.instead_of("a cubin, a fatbin or LTO-IR")),
         });
-        checked.map_err(|error| match error {
-            Error::InvalidImage { reason } => Error::image(format!("{}: {reason}", self.name)),
-            other => other,
-        })
+        checked.map_err(|error| in_file(name, error))
+    }
+}
+
+/// Adds the name of a source or header to an error about its contents.
+pub(super) fn in_file(name: &str, error: Error) -> Error {
+    match error {
+        Error::InvalidImage { reason } => Error::image(format!("{name}: {reason}")),
+        other => other,
     }
 }

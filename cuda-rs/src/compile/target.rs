@@ -1,4 +1,4 @@
-//! What to compile for.
+//! The GPU and driver that a program is compiled for, and the kind of output that they need.
 
 use crate::driver::driver_version;
 use crate::error::{Error, Result};
@@ -6,33 +6,38 @@ use crate::types::{ComputeCapability, Device, Version};
 
 /// The GPU to compile for, and the driver that will load the result.
 ///
-/// The result is PTX for the newest architecture that both the GPU and the compiler have. It is a
-/// cubin, with that PTX beside it, if the driver is too old for the PTX, or if a lone C++ source is
-/// compiled for a device at hand, which spares each later run the driver's compile. Linking in PTX
-/// or objects gives a cubin alone.
+/// By default the result is PTX, for the newest architecture that both the GPU and the compiler
+/// support. It is a cubin together with that PTX in two cases: the driver is too old for the PTX,
+/// or a single C++ source is compiled for a device of this machine, so that later runs skip the
+/// driver's own compile. Linking in PTX or objects gives only a cubin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Target {
     pub(super) capability: ComputeCapability,
     driver: Option<Version>,
     cubin: bool,
-    pub(super) is_at_hand: bool,
+    /// Whether the GPU is in this machine.
+    pub(super) is_local: bool,
 }
 
 impl Target {
-    /// A device of this machine, and its driver.
+    /// Targets a device of this machine, and the installed driver.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Driver`] if the driver cannot report the device's compute capability.
     pub fn of(device: Device) -> Result<Self> {
-        let target = Self { is_at_hand: true, ..device.compute_capability()?.into() };
+        let target = Self { is_local: true, ..device.compute_capability()?.into() };
         Ok(target.driver(driver_version()?))
     }
 
-    /// For a driver that supports this CUDA version. With none, the driver is taken to be new
-    /// enough.
+    /// Targets a driver that supports this CUDA version. By default the driver is assumed to be as
+    /// new as the toolkit.
     pub fn driver(self, version: Version) -> Self {
         Self { driver: Some(version), ..self }
     }
 
-    /// A cubin in any case. It loads sooner, but only on GPUs of its own major version.
+    /// Always produces a cubin. It loads faster than PTX, but only on GPUs of its major version.
     pub fn cubin(self) -> Self {
         Self { cubin: true, ..self }
     }
@@ -55,18 +60,15 @@ impl Target {
         known: impl Iterator<Item = ComputeCapability> + Clone,
     ) -> Result<ComputeCapability> {
         let target = self.capability;
-        let too_old = || Error::TargetTooOld {
-            compiler,
-            target,
-            oldest: known.clone().min().unwrap_or(target),
-        };
-        known.clone().filter(|&known| known <= target).max().ok_or_else(too_old)
+        let oldest = known.clone().min().unwrap_or(target);
+        let nearest = known.filter(|&known| known <= target).max();
+        nearest.ok_or(Error::TargetTooOld { compiler, target, oldest })
     }
 }
 
 impl From<ComputeCapability> for Target {
     fn from(capability: ComputeCapability) -> Self {
-        Self { capability, driver: None, cubin: false, is_at_hand: false }
+        Self { capability, driver: None, cubin: false, is_local: false }
     }
 }
 

@@ -1,4 +1,5 @@
-//! What [`Device::attribute`](crate::Device::attribute) can ask, each with the type of its answer.
+//! The device properties that [`Device::attribute`](crate::Device::attribute) can query. Each
+//! constant carries the Rust type of its value.
 
 use cuda_sys::*;
 
@@ -7,6 +8,7 @@ use cuda_sys::*;
 #[doc(alias = "CUdevice_attribute")]
 pub struct Attribute<T> {
     pub(crate) raw: CUdevice_attribute,
+    /// Describes the attribute in error messages.
     pub(crate) meaning: &'static str,
     pub(crate) decode: fn(i32) -> T,
 }
@@ -18,7 +20,7 @@ impl Attribute<i32> {
     }
 }
 
-/// Who may use a device.
+/// How many processes may use a device at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ComputeMode {
@@ -26,11 +28,11 @@ pub enum ComputeMode {
     Default,
     /// One process at a time.
     Exclusive,
-    /// None.
+    /// No process.
     Prohibited,
 }
 
-fn mode(value: i32) -> ComputeMode {
+fn compute_mode(value: i32) -> ComputeMode {
     match CUcomputemode(value as _) {
         CU_COMPUTEMODE_DEFAULT => ComputeMode::Default,
         CU_COMPUTEMODE_PROHIBITED => ComputeMode::Prohibited,
@@ -46,7 +48,7 @@ macro_rules! attributes {
     )*};
 }
 
-attributes! { ComputeMode, mode, "The ":
+attributes! { ComputeMode, compute_mode, "The ":
     COMPUTE_MODE = CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, "compute mode";
 }
 
@@ -75,21 +77,21 @@ attributes! { u32, |value| value as u32, "The ":
     CONSTANT_BYTES = CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, "size of constant memory";
     COPY_ENGINES = CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, "number of copy engines";
     L2_CACHE_BYTES = CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, "size of the L2 cache";
-    MAX_BLOCK_X = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, "most threads along a block's x";
-    MAX_BLOCK_Y = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, "most threads along a block's y";
-    MAX_BLOCK_Z = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, "most threads along a block's z";
-    MAX_GRID_X = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, "most blocks along a grid's x";
-    MAX_GRID_Y = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, "most blocks along a grid's y";
-    MAX_GRID_Z = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, "most blocks along a grid's z";
+    MAX_BLOCK_X = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, "maximum block size in x";
+    MAX_BLOCK_Y = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, "maximum block size in y";
+    MAX_BLOCK_Z = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, "maximum block size in z";
+    MAX_GRID_X = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, "maximum grid size in x";
+    MAX_GRID_Y = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, "maximum grid size in y";
+    MAX_GRID_Z = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, "maximum grid size in z";
     MAX_REGISTERS_PER_BLOCK =
-        CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, "most registers in a block";
+        CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, "register limit of a block";
     MAX_SHARED_BYTES_PER_BLOCK =
-        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, "most shared memory in a block";
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, "shared memory limit of a block";
     MAX_SHARED_BYTES_PER_MULTIPROCESSOR =
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, "shared memory of a multiprocessor";
-    MAX_THREADS_PER_BLOCK = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, "most threads in a block";
+    MAX_THREADS_PER_BLOCK = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, "thread limit of a block";
     MAX_THREADS_PER_MULTIPROCESSOR =
-        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, "most threads on a multiprocessor";
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, "thread limit of a multiprocessor";
     MEMORY_BUS_BITS = CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, "width of the memory bus";
     MEMORY_CLOCK_KHZ = CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, "peak memory clock in kHz";
     MULTIPROCESSORS = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, "number of multiprocessors";

@@ -1,11 +1,12 @@
-//! The names of a device that outlast a process: its UUID and its PCI address.
+//! Parses and prints the identifiers of a device that are the same in every process: its UUID and
+//! its PCI address.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
 
-/// A device's unique identifier. It reads and prints as `nvidia-smi -L` shows it.
+/// A device's unique identifier. It parses and prints as `nvidia-smi -L` shows it.
 ///
 /// ```
 /// let uuid: cuda_rs::Uuid = "00112233-4455-6677-8899-AABBCCDDEEFF".parse()?;
@@ -35,7 +36,7 @@ impl fmt::Display for Uuid {
     }
 }
 
-/// The domain, bus, device and function in an address as `lspci` or `nvidia-smi` prints it.
+/// Parses an address, as `lspci` or `nvidia-smi` prints it, into domain, bus, device and function.
 pub(super) fn parse_pci_address(text: &str) -> Result<[u128; 4]> {
     let (slot, function) = text.trim().split_once('.').unwrap_or((text.trim(), "0"));
     let numbers: Option<Vec<_>> = slot.split(':').chain([function]).map(hex).collect();

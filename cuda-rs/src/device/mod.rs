@@ -1,12 +1,14 @@
+//! Finds devices and queries their properties.
+//!
+//! Nothing here creates a context or waits for a device's work. The type [`Device`] is defined in
+//! `types`, because errors carry it.
+
 pub mod attribute;
 mod identity;
 mod pick;
 
-use attribute::{Attribute, ComputeMode};
-use cuda_sys::{
-    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-    CUdevice_attribute,
-};
+use attribute::Attribute;
+use cuda_sys::*;
 pub use identity::Uuid;
 use once_cell::sync::OnceCell;
 pub use pick::Requirements;
@@ -16,7 +18,15 @@ use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Device};
 
 impl Device {
-    /// How many devices the driver sees. It takes having none as an error, [`Code::NO_DEVICE`].
+    /// The number of devices that the driver sees.
+    ///
+    /// The first call in a process blocks while the driver starts, which can take seconds. So does
+    /// every other function that finds a device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoDriver`] if no driver can be loaded, and the driver's [`Code::NO_DEVICE`] if
+    /// there is no device: the count is never 0.
     ///
     /// [`Code::NO_DEVICE`]: crate::Code::NO_DEVICE
     #[doc(alias("cuDeviceGetCount", "cuInit"))]
@@ -26,12 +36,20 @@ impl Device {
         unsafe { get!(cuDeviceGetCount(_)) }.map(|count| count as usize)
     }
 
-    /// Every device, by ordinal.
+    /// Every device, in order of ordinal.
+    ///
+    /// # Errors
+    ///
+    /// As for [`count`](Self::count).
     pub fn all() -> Result<Vec<Self>> {
         (0..Self::count()?).map(Self::get).collect()
     }
 
     /// The device with this ordinal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchDevice`] if the ordinal is not below [`count`](Self::count).
     #[doc(alias = "cuDeviceGet")]
     pub fn get(ordinal: usize) -> Result<Self> {
         let count = Self::count()?;
@@ -43,11 +61,20 @@ impl Device {
     }
 
     /// The device with this UUID.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchDevice`] if no visible device has it.
     pub fn by_uuid(uuid: Uuid) -> Result<Self> {
         Self::find(uuid.to_string(), |device| Ok(device.uuid()? == uuid))
     }
 
     /// The device at a PCI address such as `0000:3b:00.0`. The domain may be left out.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for a malformed address, and [`Error::NoSuchDevice`] if no
+    /// visible device is there.
     #[doc(alias = "cuDeviceGetByPCIBusId")]
     pub fn by_pci_address(address: &str) -> Result<Self> {
         let wanted = identity::parse_pci_address(address)?;
@@ -56,12 +83,21 @@ impl Device {
         })
     }
 
-    /// The usable device with the most cores times clock, and of equals the first.
+    /// The device with the highest product of core count and clock rate. A tie goes to the lowest
+    /// ordinal. [`Requirements`] can narrow the choice.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuitableDevice`] if the compute mode of every device is prohibited.
     pub fn fastest() -> Result<Self> {
         Requirements::new().fastest()
     }
 
     /// The first usable device that shares the host's memory, as a Jetson's does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuitableDevice`] if there is none.
     pub fn integrated() -> Result<Self> {
         Requirements::new().feature(attribute::INTEGRATED).first()
     }
@@ -76,12 +112,12 @@ impl Device {
         Err(Error::NoSuchDevice { wanted, count: all.len() })
     }
 
-    /// Its place among the devices that this process sees.
+    /// The device's index among those that this process sees.
     pub fn ordinal(self) -> usize {
         self.ordinal
     }
 
-    /// The product's name.
+    /// The device's product name.
     #[doc(alias = "cuDeviceGetName")]
     pub fn name(self) -> Result<String> {
         let mut name = [0u8; 256];
@@ -90,15 +126,15 @@ impl Device {
         Ok(text_in(&name))
     }
 
-    /// Its UUID.
+    /// The device's UUID.
     #[doc(alias = "cuDeviceGetUuid")]
     pub fn uuid(self) -> Result<Uuid> {
-        // SAFETY: the call only writes its output. This form tells MIG instances apart.
+        // SAFETY: the call only writes its output. Only `_v2` tells MIG instances apart.
         let uuid = unsafe { get!(cuDeviceGetUuid_v2(_, self.raw), since(11, 4)) }?;
         Ok(Uuid(bytemuck::cast(uuid.bytes)))
     }
 
-    /// Its PCI address, such as `0000:3B:00.0`.
+    /// The device's PCI address, such as `0000:3B:00.0`.
     #[doc(alias = "cuDeviceGetPCIBusId")]
     pub fn pci_address(self) -> Result<String> {
         let mut id = [0u8; 32];
@@ -107,14 +143,14 @@ impl Device {
         Ok(text_in(&id))
     }
 
-    /// The size of its memory, in bytes.
+    /// The size of the device's memory, in bytes.
     #[doc(alias = "cuDeviceTotalMem")]
     pub fn total_memory(self) -> Result<usize> {
         // SAFETY: the call only writes its output.
         unsafe { get!(cuDeviceTotalMem(_, self.raw)) }
     }
 
-    /// Its compute capability.
+    /// The device's compute capability.
     pub fn compute_capability(self) -> Result<ComputeCapability> {
         Ok(ComputeCapability::new(
             self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32,
@@ -122,7 +158,11 @@ impl Device {
         ))
     }
 
-    /// One of the properties in [`attribute`].
+    /// Queries one of the properties in [`attribute`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Driver`] if the driver does not know the attribute, as an older one may not.
     #[doc(alias = "cuDeviceGetAttribute")]
     pub fn attribute<T>(self, attribute: Attribute<T>) -> Result<T> {
         self.raw_attribute(attribute.raw).map(attribute.decode)
@@ -141,7 +181,8 @@ impl Device {
         Err(Error::Unsupported { what, feature: "compute capability 9.0", ordinal: self.ordinal })
     }
 
-    /// Whether no device can lock the host out of managed memory.
+    /// Whether every device has concurrent managed access. On one without it, the host must not
+    /// touch managed memory while any kernel runs.
     pub(crate) fn all_share_managed_memory() -> Result<bool> {
         static ANSWER: OnceCell<bool> = OnceCell::new();
         let shares = |all: bool, device: Self| {

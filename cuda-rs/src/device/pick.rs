@@ -1,12 +1,12 @@
-//! Choosing among devices.
+//! Picks the device that meets a program's requirements, or explains why none does.
 
 use std::cmp::Reverse;
 
-use super::{Attribute, ComputeMode, attribute};
+use super::attribute::{self, Attribute, ComputeMode};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Device, Rejection};
 
-/// What a program needs of a device. One whose compute mode is prohibited never does.
+/// What a program needs of a device. A device whose compute mode is prohibited is never picked.
 ///
 /// ```
 /// use cuda_rs::{ComputeCapability, Requirements, attribute};
@@ -26,7 +26,7 @@ pub struct Requirements {
     features: Vec<Attribute<bool>>,
 }
 
-/// What is known of one device, as plain data.
+/// One device's properties, copied so that the choice can be tested without a driver.
 struct Candidate {
     device: Device,
     name: String,
@@ -39,37 +39,44 @@ struct Candidate {
 }
 
 impl Requirements {
-    /// No requirements yet.
+    /// Starts with no requirements.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// At least this compute capability.
+    /// Requires at least this compute capability.
     pub fn compute_capability(mut self, least: ComputeCapability) -> Self {
         self.capability = Some(least);
         self
     }
 
-    /// At least this many bytes of memory in all.
+    /// Requires at least this many bytes of memory in total, whether or not they are free.
     pub fn memory(mut self, bytes: usize) -> Self {
         self.memory = bytes;
         self
     }
 
-    /// A feature, besides those already asked for.
+    /// Requires a feature, in addition to those already required.
     pub fn feature(mut self, feature: Attribute<bool>) -> Self {
         self.features.push(feature);
         self
     }
 
-    /// Of the devices that will do, that with the most cores times clock, and of equals the first.
+    /// The suitable device with the highest product of core count and clock rate. A tie goes to
+    /// the lowest ordinal. Blocks if the driver has yet to start.
     ///
-    /// If none will, [`Error::NoSuitableDevice`] has the reasons for each.
+    /// # Errors
+    ///
+    /// [`Error::NoSuitableDevice`], with the reasons for each device, if none is suitable.
     pub fn fastest(&self) -> Result<Device> {
         self.choose(self.candidates()?, Candidate::speed)
     }
 
-    /// Of the devices that will do, that with the lowest ordinal.
+    /// The suitable device with the lowest ordinal. Blocks if the driver has yet to start.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fastest`](Self::fastest).
     pub fn first(&self) -> Result<Device> {
         self.choose(self.candidates()?, |_| 0)
     }
@@ -95,19 +102,17 @@ impl Requirements {
     }
 
     fn choose(&self, candidates: Vec<Candidate>, score: fn(&Candidate) -> u128) -> Result<Device> {
-        let suitable = candidates.iter().filter(|candidate| self.objections(candidate).is_empty());
+        let suitable = candidates.iter().filter(|candidate| self.unmet(candidate).is_empty());
         if let Some(best) = suitable.min_by_key(|candidate| Reverse(score(candidate))) {
             return Ok(best.device);
         }
-        let reject = |c: Candidate| Rejection {
-            reasons: self.objections(&c),
-            device: c.device,
-            name: c.name,
-        };
+        let reject =
+            |c: Candidate| Rejection { reasons: self.unmet(&c), device: c.device, name: c.name };
         Err(Error::NoSuitableDevice { rejected: candidates.into_iter().map(reject).collect() })
     }
 
-    fn objections(&self, candidate: &Candidate) -> Vec<String> {
+    /// Describes each requirement that the candidate fails.
+    fn unmet(&self, candidate: &Candidate) -> Vec<String> {
         let Candidate { capability, memory, .. } = *candidate;
         let mut reasons = Vec::new();
         if candidate.prohibited {
@@ -126,7 +131,7 @@ impl Requirements {
 
 impl Candidate {
     fn speed(&self) -> u128 {
-        // An unknown capability is newer than our table, and all recent ones have 128.
+        // An unknown capability is newer than the table, and every recent one has 128 cores.
         let cores = self.capability.cores_per_multiprocessor().unwrap_or(128);
         [self.multiprocessors, cores, self.clock_khz].map(u128::from).iter().product()
     }

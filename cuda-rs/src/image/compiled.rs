@@ -1,25 +1,27 @@
-//! A compiler's output, and the form in which it is stored and embedded.
+//! The result of a compile, and its serialised form, which the cache stores and programs embed.
 
 use std::fmt;
 
 use super::{Format, number};
 use crate::error::{Error, Result};
 
-/// What a `Program` was compiled to. [`Context::load`](crate::Context::load) loads it safely.
+/// The result of compiling a `Program`. [`Context::load`](crate::Context::load) loads it with no
+/// `unsafe`, because only this crate's compilers can produce one.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Compiled {
-    /// The same code in one or more forms, the one that was asked for first.
+    /// The same code in one or more forms, such as a cubin and its PTX. The preferred one is first.
     pub(crate) images: Vec<Vec<u8>>,
-    /// C++ names, each with its symbol.
+    /// Each name given to `Source::instantiate`, with its mangled symbol.
     pub(crate) names: Vec<(String, String)>,
     pub(crate) log: String,
 }
 
-/// Kernels that a build script compiled. [`include_kernels!`](crate::include_kernels) gives them.
+/// Kernels that a build script compiled. [`include_kernels!`](crate::include_kernels) returns them.
 #[derive(Clone, Copy)]
 pub struct Embedded(&'static [u8]);
 
-/// The [`Embedded`] kernels that this crate's build script gave to `Program::embed` under a name.
+/// Includes, as [`Embedded`], the kernels that the calling crate's build script compiled with
+/// `Program::embed` under this name.
 #[macro_export]
 macro_rules! include_kernels {
     ($name:literal) => {{
@@ -35,48 +37,46 @@ macro_rules! include_kernels {
 }
 
 impl Compiled {
-    /// The image: PTX or a cubin.
+    /// The compiled code: a cubin if there is one, and otherwise PTX.
     pub fn image(&self) -> &[u8] {
         self.images.first().map_or(&[], Vec::as_slice)
     }
 
     /// The PTX, unless there is only machine code.
     pub fn ptx(&self) -> Option<&str> {
-        let text = self.images.iter().find(|image| Format::Text.expect(image, "").is_ok());
+        let text = self.images.iter().find(|image| matches!(Format::of(image), Ok(Format::Text)));
         std::str::from_utf8(text?).ok()
     }
 
-    /// The compilers' warnings, if they had any.
+    /// The compilers' warnings. It is empty if there were none.
     pub fn log(&self) -> &str {
         &self.log
     }
 
-    /// The symbol for a C++ name that was given to `Source::instantiate`.
+    /// The mangled symbol of a C++ name that was given to `Source::instantiate`.
     #[doc(alias = "nvrtcGetLoweredName")]
     pub fn symbol(&self, name: &str) -> Option<&str> {
         self.names.iter().find(|(known, _)| known == name).map(|(_, symbol)| symbol.as_str())
     }
 
+    /// Serialises it for [`restore`](Self::restore).
     #[cfg(compiler)]
     pub(crate) fn store(&self) -> Vec<u8> {
         let names = self.names.iter().flat_map(|(name, symbol)| [name, symbol]);
         join([&join(&self.images), &join(names), self.log.as_bytes()])
     }
 
+    /// Deserialises the output of `store`.
+    ///
     /// # Safety
     ///
-    /// The bytes are what `store` gave.
+    /// `store` produced the bytes. Safe code can load the result, and the driver trusts a cubin.
     pub(crate) unsafe fn restore(stored: &[u8]) -> Option<Self> {
         let [images, names, log] = split(stored)?[..] else { return None };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Some(Self {
-            images: split(images)?.into_iter().map(Vec::from).collect(),
-            names: split(names)?
-                .chunks_exact(2)
-                .map(|pair| (text(pair[0]), text(pair[1])))
-                .collect(),
-            log: text(log),
-        })
+        let images = split(images)?.into_iter().map(Vec::from).collect();
+        let names = split(names)?.chunks_exact(2).map(|it| (text(it[0]), text(it[1]))).collect();
+        Some(Self { images, names, log: text(log) })
     }
 }
 
@@ -89,15 +89,19 @@ impl Embedded {
         Self(stored)
     }
 
-    /// All that was embedded.
+    /// Copies out the embedded code, for all of its architectures.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidImage`] if the build script's output file was damaged.
     pub fn compiled(self) -> Result<Compiled> {
-        // SAFETY: whoever made `self` vouched for the bytes.
+        // SAFETY: the constructor requires bytes from `Program::embed`, which writes `store`'s.
         unsafe { Compiled::restore(self.0) }
             .ok_or_else(|| Error::image("the embedded file is damaged"))
     }
 }
 
-/// A list of byte strings, each after its length in 8 bytes.
+/// Serialises a list of byte strings, each prefixed with its length as a little-endian `u64`.
 #[cfg(compiler)]
 pub(crate) fn join(items: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
     items.into_iter().fold(Vec::new(), |mut list, item| {
@@ -107,6 +111,7 @@ pub(crate) fn join(items: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
     })
 }
 
+/// The inverse of `join`. It returns `None` for a truncated list.
 pub(crate) fn split(mut list: &[u8]) -> Option<Vec<&[u8]>> {
     let mut items = Vec::new();
     while !list.is_empty() {

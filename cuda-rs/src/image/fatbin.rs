@@ -1,7 +1,7 @@
-//! A bundle of cubins and PTX for several architectures.
+//! Reads fatbins: bundles of cubins and PTX for several architectures.
 //!
-//! Its header has the magic number, a version, its own length (2 bytes at 6) and that of the rest
-//! (8 bytes at 8). Then come entries, each a header and its code.
+//! The file header holds the magic number, a version, the header's length (2 bytes at offset 6) and
+//! the length of the rest (8 bytes at offset 8). Entries follow, each a header and then its code.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -13,18 +13,21 @@ use crate::types::ComputeCapability;
 
 pub(super) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
 
+/// The flags of a compressed entry.
 const LZ4: usize = 0x2000;
 const ZSTD: usize = 0x8000;
 
 struct Entry<'a> {
-    /// `None` for an entry that is not for a driver, such as input for a linker.
+    /// `None` for an entry that the driver does not load, such as LTO-IR.
     architecture: Option<Architecture>,
     flags: usize,
     /// The code, compressed if the flags say so.
     stored: &'a [u8],
+    /// The length after decompression, or 0 if the code is not compressed.
     full_len: usize,
 }
 
+/// Checks that every entry lies within `bytes`, and that each uncompressed cubin is complete.
 pub(super) fn check(bytes: &[u8]) -> Result<()> {
     let entries =
         entries(bytes).ok_or_else(|| Error::image("it is a fatbin cut short or damaged"))?;
@@ -36,20 +39,19 @@ pub(super) fn architectures(bytes: &[u8]) -> Vec<Architecture> {
     entries(bytes).unwrap_or_default().iter().filter_map(|entry| entry.architecture).collect()
 }
 
-/// The code that a device could run, the likeliest first. Entries in zstd are left out: any
-/// driver that reads those can tell a kernel's parameters itself.
-pub(super) fn contents(
-    bytes: &[u8],
-    device: ComputeCapability,
-) -> impl Iterator<Item = Cow<'_, [u8]>> {
-    let mut entries = entries(bytes).unwrap_or_default();
+/// The code that the driver most likely picks for `device`: the newest suitable cubin, or else PTX.
+///
+/// Entries compressed with zstd are skipped, because every driver that can read them can also
+/// report a kernel's parameters itself.
+pub(super) fn best_code(bytes: &[u8], device: ComputeCapability) -> Option<Cow<'_, [u8]>> {
+    let mut entries = entries(bytes)?;
     entries.retain(|entry| {
         entry.architecture.is_some_and(|a| a.suits(device)) && entry.flags & ZSTD == 0
     });
     entries.sort_by_key(|entry| entry.architecture.map(|a| (a.is_ptx, Reverse(a.capability))));
-    // LZ4 packs no tighter than 255 to 1, so a damaged length cannot ask for much memory.
+    // LZ4 compresses by at most 255 to 1. A larger length is damage, and must not be allocated.
     entries.retain(|entry| entry.full_len / 255 <= entry.stored.len());
-    entries.into_iter().filter_map(|entry| match entry.flags & LZ4 {
+    entries.into_iter().find_map(|entry| match entry.flags & LZ4 {
         0 => Some(entry.stored.into()),
         _ => lz4_flex::block::decompress(entry.stored, entry.full_len).ok().map(Cow::Owned),
     })
@@ -64,18 +66,16 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry<'_>>> {
         let padded;
         (padded, rest) = after.split_at_checked(number::<8>(header, 8)?)?;
         let flags = number::<4>(header, 40)?;
-        let (kind, target) = (number::<2>(header, 0)?, number::<4>(header, 28)?);
-        let is_compressed = flags & (LZ4 | ZSTD) != 0;
-        entries.push(Entry {
-            architecture: matches!(kind, 1 | 2).then(|| Architecture::new(target, kind == 1)),
-            flags,
-            stored: if is_compressed { padded.get(..number::<4>(header, 16)?)? } else { padded },
-            full_len: if is_compressed {
-                number::<8>(header, 56).filter(|&n| n <= BINARY_LIMIT)?
-            } else {
-                0
-            },
-        });
+        let kind = number::<2>(header, 0)?;
+        let capability = ComputeCapability::from_number(number::<4>(header, 28)? as u32);
+        // Kind 1 is PTX, and kind 2 is a cubin.
+        let architecture =
+            matches!(kind, 1 | 2).then_some(Architecture { capability, is_ptx: kind == 1 });
+        let (stored, full_len) = match flags & (LZ4 | ZSTD) {
+            0 => (padded, 0),
+            _ => (padded.get(..number::<4>(header, 16)?)?, number::<8>(header, 56)?),
+        };
+        entries.push(Entry { architecture, flags, stored, full_len });
     }
-    Some(entries)
+    entries.iter().all(|entry| entry.full_len <= BINARY_LIMIT).then_some(entries)
 }

@@ -1,4 +1,4 @@
-//! Telling what a file is, and reading no more of it than its kind may have.
+//! Recognises a file's format from its first bytes, and reads files within a size limit.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,11 +7,13 @@ use std::path::Path;
 use super::{cubin, fatbin, number};
 use crate::error::{Error, Result};
 
-/// The limits are several times what the largest libraries have in one piece.
+/// Both limits are several times the size of any single image in the largest CUDA libraries.
 pub(super) const BINARY_LIMIT: usize = 1 << 30;
 const TEXT_LIMIT: usize = 256 << 20;
-/// How much of a file is read to tell what it is.
+/// How many bytes of a file are read to recognise its format.
 const HEAD: usize = 4096;
+/// The `e_machine` of a cubin's ELF header.
+const EM_CUDA: usize = 190;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -20,22 +22,19 @@ pub(crate) enum Format {
     Fatbin,
     Bitcode,
     LtoIr,
-    /// Nothing that a GPU's tools take.
+    /// Not device code. The string describes it for an error message.
     Other(&'static str),
 }
 
 impl Format {
-    /// What the first bytes say, if there are not too many for that kind.
+    /// Recognises the format by its magic number. Fails if the bytes exceed that format's limit.
     pub fn of(bytes: &[u8]) -> Result<Self> {
         let for_cpu = Self::Other("a program or library for a CPU");
         let format = match bytes {
-            _ if bytes.starts_with(cubin::MAGIC) => {
-                if number::<2>(bytes, 18).is_none_or(|machine| machine == 190) {
-                    Self::Cubin
-                } else {
-                    for_cpu
-                }
-            }
+            _ if bytes.starts_with(cubin::MAGIC) => match number::<2>(bytes, 18) {
+                None | Some(EM_CUDA) => Self::Cubin,
+                Some(_) => for_cpu,
+            },
             _ if bytes.starts_with(fatbin::MAGIC) => Self::Fatbin,
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
             [0xed, 0x43, 0x4e, 0x7f, ..] => Self::LtoIr,
@@ -52,12 +51,7 @@ impl Format {
         format.check_size(bytes.len() as u64).map(|()| format)
     }
 
-    /// Fails unless the bytes are of this format, which the caller knows as `wanted`.
-    pub fn expect(self, bytes: &[u8], wanted: &str) -> Result<()> {
-        let found = Self::of(bytes)?;
-        if found == self { Ok(()) } else { Err(found.instead_of(wanted)) }
-    }
-
+    /// The error for finding this format where `wanted` was expected.
     pub fn instead_of(self, wanted: &str) -> Error {
         Error::image(format!("it is {}, not {wanted}", self.name()))
     }
@@ -78,17 +72,18 @@ impl Format {
     }
 
     fn check_size(self, bytes: u64) -> Result<()> {
-        if bytes <= self.limit() as u64 {
-            return Ok(());
+        let (name, limit) = (self.name(), self.limit());
+        match bytes <= limit as u64 {
+            true => Ok(()),
+            false => {
+                Err(Error::image(format!("it is {name} past the limit of {} MiB", limit >> 20)))
+            }
         }
-        Err(Error::image(format!(
-            "it is {} past the limit of {} MiB",
-            self.name(),
-            self.limit() >> 20
-        )))
     }
 }
 
+/// Reads a file of device code. A file of another kind, or one past the size limit, is refused
+/// early, so that a path such as `/dev/zero` cannot exhaust memory.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let failed = |error| Error::File { path: path.into(), error };
     let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
@@ -97,7 +92,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     if let Format::Other(_) = format {
         return Err(format.instead_of("device code"));
     }
-    // Even UTF-16 has no more than two NULs in a row, but for padding at its end.
+    // Text, even in UTF-16, never has four NULs in a row, except as padding at its end.
     let content = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
     if format == Format::Text && bytes[..content].windows(4).any(|run| run == [0; 4]) {
         return Err(Format::Other("binary data").instead_of("device code"));

@@ -1,10 +1,16 @@
-//! Device code as bytes. The driver takes no length with an image, so it is checked here first.
+//! Device code as bytes: recognising it, checking it, and reading its kernels' parameters.
+//!
+//! An *image* is what the driver loads: PTX (text), a cubin (machine code for one architecture) or
+//! a fatbin (a bundle of both). The driver takes a pointer to an image and no length, so it reads
+//! past the end of a truncated one. Every image therefore becomes an [`Image`] first, which checks
+//! that it is complete. Nothing here calls the driver or a compiler.
 
 pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
 mod format;
 pub(crate) mod ptx;
+pub(crate) mod text;
 
 use std::collections::HashMap;
 use std::ffi::c_void;
@@ -16,36 +22,38 @@ pub(crate) use format::{Format, read};
 use crate::error::Result;
 use crate::types::{ComputeCapability, Slot};
 
-/// What one piece of an image was compiled for. It prints as `sm_90` or, for PTX, `compute_90`.
+/// The GPU architecture that one piece of code in an image was compiled for. It prints as `sm_90`
+/// or, for PTX, `compute_90`.
 ///
-/// Code for one architecture or family alone, such as `sm_90a`, is listed without that letter.
+/// The suffix of architecture-specific or family-specific code, as in `sm_90a`, is not recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Architecture {
     /// The compute capability.
     pub capability: ComputeCapability,
-    /// Whether it is PTX, which the driver compiles for the GPU, or else machine code.
+    /// Whether the code is PTX, which the driver compiles for the GPU, rather than machine code.
     pub is_ptx: bool,
 }
 
-/// Lists the code in a cubin, a fatbin or PTX, after checking that a binary is whole. This needs no
-/// driver.
+/// Lists the architectures that a cubin, a fatbin or PTX has code for. This needs no driver.
 ///
 /// ```
 /// let found = cuda_rs::architectures(b".version 7.0\n.target sm_75\n")?;
 /// assert_eq!(found[0].to_string(), "compute_75");
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`Error::InvalidImage`](crate::Error::InvalidImage) if the bytes are in none of these formats,
+/// are truncated, or exceed 256 MiB of text or 1 GiB of binary.
 pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
     Image::new(image).map(|image| image.architectures())
 }
 
 impl Architecture {
-    fn new(number: usize, is_ptx: bool) -> Self {
-        Self { capability: ComputeCapability::from_number(number as u32), is_ptx }
-    }
-
-    /// Machine code keeps to its major version.
+    /// Whether a device can run this code. PTX runs on any later device, and machine code only
+    /// within its major version.
     pub(crate) fn suits(self, device: ComputeCapability) -> bool {
         self.capability <= device && (self.is_ptx || self.capability.major == device.major)
     }
@@ -58,16 +66,17 @@ impl fmt::Display for Architecture {
     }
 }
 
-/// Kernels' parameters, by the kernels' names.
+/// The parameter layout of each kernel, by the kernel's symbol.
 pub(crate) type Signatures = HashMap<Vec<u8>, Vec<Slot>>;
 
-/// A whole image, aligned as the driver needs it and followed by a NUL.
+/// An image that is known to be complete, aligned as the driver needs it and followed by a NUL.
 pub(crate) struct Image {
     words: Vec<u64>,
     len: usize,
 }
 
 impl Image {
+    /// Checks and copies a cubin, a fatbin or PTX.
     pub fn new(bytes: &[u8]) -> Result<Self> {
         match Format::of(bytes)? {
             Format::Cubin => cubin::check(bytes).map(|()| Self::copy_of(bytes)),
@@ -77,11 +86,12 @@ impl Image {
         }
     }
 
+    /// Decodes, checks and copies PTX. Binary images are refused.
     pub fn ptx(bytes: &[u8]) -> Result<Self> {
-        Format::Text.expect(bytes, "PTX")?;
-        let mut image = Self::copy_of(&text::clean(bytes)?);
-        ptx::prepare(&mut bytemuck::cast_slice_mut(&mut image.words)[..image.len])?;
-        Ok(image)
+        match Format::of(bytes)? {
+            Format::Text => Ok(Self::copy_of(&ptx::prepare(text::decode_source(bytes)?)?)),
+            other => Err(other.instead_of("PTX")),
+        }
     }
 
     fn copy_of(bytes: &[u8]) -> Self {
@@ -106,23 +116,21 @@ impl Image {
         }
     }
 
-    /// The parameters of each kernel that can be read in the code that this device would run.
+    /// The parameters of the kernels in the code that `device` would run. A kernel whose parameters
+    /// cannot be read is left out.
     pub fn signatures(&self, device: ComputeCapability) -> Signatures {
-        let bytes = self.bytes();
         let read = |code: &[u8]| match code.starts_with(cubin::MAGIC) {
             true => cubin::signatures(code).unwrap_or_default(),
             false => ptx::signatures(code),
         };
-        match bytes.starts_with(fatbin::MAGIC) {
-            true => {
-                fatbin::contents(bytes, device).next().map(|code| read(&code)).unwrap_or_default()
-            }
-            false => read(bytes),
+        match self.bytes().starts_with(fatbin::MAGIC) {
+            true => read(&fatbin::best_code(self.bytes(), device).unwrap_or_default()),
+            false => read(self.bytes()),
         }
     }
 }
 
-/// The little-endian number of `N` bytes at `at`.
+/// Reads a little-endian integer of `N` bytes at offset `at`, or `None` if it is out of bounds.
 pub(crate) fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
     let mut wide = [0; 8];
     wide[..N].copy_from_slice(bytes.get(at..)?.get(..N)?);
@@ -131,4 +139,3 @@ pub(crate) fn number<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
 
 #[cfg(test)]
 mod tests;
-pub(crate) mod text;

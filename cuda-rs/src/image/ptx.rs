@@ -1,26 +1,28 @@
-//! The little that we need to read of PTX.
+//! Reads PTX's header, symbols and kernel parameters. It works on tokens, and is not a full parser.
 
-use super::{Architecture, Signatures, Slot};
+use super::{Architecture, Signatures};
 use crate::error::{Error, Result};
-use crate::types::Version;
+use crate::types::{ComputeCapability, Slot, Version};
 
-/// Checks that text is meant as PTX, so that the driver cannot take it for a binary image, and
-/// blots out the accents in its comments and file names, which the driver would refuse.
-pub(super) fn prepare(text: &mut [u8]) -> Result<()> {
+/// Checks that text starts as PTX does, so that the driver cannot mistake it for a binary image.
+/// Non-ASCII bytes become `?`, because the driver refuses them even in comments and file names.
+pub(super) fn prepare(mut text: Vec<u8>) -> Result<Vec<u8>> {
     text.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'?');
-    match tokens(text).next() {
-        Some(b".version") => Ok(()),
-        _ => Err(Error::image("it is text, but not PTX, which begins with `.version`")),
+    if tokens(&text).next() != Some(b".version") {
+        return Err(Error::image("it is text, but not PTX, which begins with `.version`"));
     }
+    Ok(text)
 }
 
+/// The architecture in the `.target` directive.
 pub(super) fn architecture(text: &[u8]) -> Option<Architecture> {
     let target = tokens(text).take(16).find_map(|token| token.strip_prefix(b"sm_"))?;
     let digits = std::str::from_utf8(target).ok()?.trim_end_matches(char::is_alphabetic);
-    Some(Architecture::new(digits.parse().ok()?, true))
+    let capability = ComputeCapability::from_number(digits.parse().ok()?);
+    Some(Architecture { capability, is_ptx: true })
 }
 
-/// The text's `.version`, and the first CUDA version whose driver reads that.
+/// The PTX version in the `.version` directive, and the first CUDA version whose driver accepts it.
 pub(crate) fn versions(text: &[u8]) -> Option<(Version, Version)> {
     let mut tokens = tokens(text);
     tokens.next().filter(|&first| first == b".version")?;
@@ -28,12 +30,13 @@ pub(crate) fn versions(text: &[u8]) -> Option<(Version, Version)> {
         std::str::from_utf8(token).ok()?.trim_start_matches('.').parse::<u16>().ok().map(u32::from)
     });
     let ptx = Version::new(numbers.next()??, numbers.next()??);
-    // CUDA 12.6 brought no new PTX.
+    // CUDA 12.6 had no PTX version of its own, so the minor numbers differ by one from 8.6 on.
     let skipped = u32::from(ptx.major == 8 && ptx.minor >= 6);
     Some((ptx, Version::new(ptx.major + 4, ptx.minor + skipped)))
 }
 
-/// The kernels and globals that the host can look up, each global with its address space in IR.
+/// The symbols that the host can look up: each global with its NVVM address space, and each kernel
+/// with `None`.
 #[cfg(feature = "nvvm")]
 pub(crate) fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
     let (mut tokens, mut symbols) = (tokens(text), Vec::new());
@@ -78,6 +81,7 @@ pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
     names
 }
 
+/// The parameter layout of each `.entry` whose parameters all have a known size.
 pub(super) fn signatures(text: &[u8]) -> Signatures {
     let (mut tokens, mut found) = (tokens(text), Signatures::new());
     while let (Some(_), Some(name)) = (tokens.find(|&token| token == b".entry"), tokens.next()) {
@@ -92,14 +96,14 @@ pub(super) fn signatures(text: &[u8]) -> Signatures {
     found
 }
 
-/// The size and alignment of `.param .align 8 .b8 name[24]` and its like.
+/// The size and alignment of one parameter, declared as in `.param .align 8 .b8 name[24]`.
 fn layout(declaration: &[&[u8]]) -> Option<(usize, usize)> {
     let (mut element, mut align, mut count, mut is_pointer) = (None, None, 1usize, false);
     let mut tokens = declaration.iter().map(|token| std::str::from_utf8(token).unwrap_or(""));
     while let Some(token) = tokens.next() {
         match token {
             ".ptr" => is_pointer = true,
-            // After `.ptr` it is the alignment of what is pointed to.
+            // After `.ptr`, `.align` describes the memory pointed to, not the parameter.
             ".align" if !is_pointer => align = Some(integer(tokens.next()?)?),
             "[" => count = count.checked_mul(integer(tokens.next()?)?)?,
             ".texref" | ".samplerref" | ".surfref" => return None,
@@ -121,7 +125,8 @@ fn integer(token: &str) -> Option<usize> {
     }
 }
 
-/// Directives, names, numbers, strings and single signs, without the comments.
+/// Splits PTX into directives, names, numbers, strings and single punctuation characters. Comments
+/// are skipped.
 fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     let through = |text: &[u8], from: usize, end: &[u8]| {
         let found = text[from..].windows(end.len()).position(|window| window == end);
@@ -182,9 +187,7 @@ mod tests {
 
     #[test]
     fn only_text_that_begins_with_a_version_is_ptx() {
-        let mut text = "// é\n.version 8.0".as_bytes().to_vec();
-        prepare(&mut text).unwrap();
-        assert_eq!(text, b"// ??\n.version 8.0");
-        assert!(prepare(&mut b"Notes. .version 8.0".to_vec()).is_err());
+        assert_eq!(prepare("// é\n.version 8.0".into()).unwrap(), b"// ??\n.version 8.0");
+        assert!(prepare("Notes. .version 8.0".into()).is_err());
     }
 }

@@ -1,4 +1,4 @@
-//! Holds the readers against what the toolkit's own assembler and packer write.
+//! Tests the image readers on the output of the toolkit's `ptxas` and `fatbinary`.
 
 use std::process::Command;
 
@@ -38,7 +38,7 @@ fn images(format: Format) -> Vec<Vec<u8>> {
     images
 }
 
-/// Makes two tests of each function of a format.
+/// Runs each function as two tests: one on a cubin, and one on fatbins.
 macro_rules! for_each_format {
     ($($test:ident),*) => {$(
         mod $test {

@@ -1,4 +1,4 @@
-//! A GPU's generation.
+//! Compute capabilities, and what is known of each GPU generation.
 
 use std::fmt;
 
@@ -14,9 +14,9 @@ use std::fmt;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ComputeCapability {
-    /// The 8 of 8.6.
+    /// The major version: 8 in 8.6.
     pub major: u32,
-    /// The 6 of 8.6.
+    /// The minor version: 6 in 8.6.
     pub minor: u32,
 }
 
@@ -43,7 +43,7 @@ impl ComputeCapability {
         })
     }
 
-    /// The single-precision cores in one multiprocessor, if that is known.
+    /// The number of single-precision cores in one multiprocessor, if it is known.
     pub fn cores_per_multiprocessor(self) -> Option<u32> {
         match (self.major, self.minor) {
             (3, 0 | 2 | 5 | 7) => Some(192),
@@ -54,7 +54,7 @@ impl ComputeCapability {
         }
     }
 
-    /// From the 86 of `sm_86`.
+    /// Converts the number in an architecture's name: 86, from `sm_86`, is 8.6.
     pub(crate) const fn from_number(number: u32) -> Self {
         Self::new(number / 10, number % 10)
     }

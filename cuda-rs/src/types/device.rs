@@ -4,7 +4,7 @@ use std::fmt;
 
 use cuda_sys::CUdevice;
 
-/// A GPU. Asking about one creates no context.
+/// A GPU. Querying one creates no context, and does not wait for its work.
 ///
 /// ```
 /// use cuda_rs::{Device, attribute};
@@ -22,7 +22,7 @@ pub struct Device {
     pub(crate) ordinal: usize,
 }
 
-/// A processor that managed memory can be near.
+/// A processor whose memory can hold the pages of a managed buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Location {
@@ -38,9 +38,9 @@ pub enum Location {
 pub struct Rejection {
     /// The device.
     pub device: Device,
-    /// Its name.
+    /// The device's product name.
     pub name: String,
-    /// Each thing that is wrong with it.
+    /// Each requirement that the device fails, as a phrase for people.
     pub reasons: Vec<String>,
 }
 

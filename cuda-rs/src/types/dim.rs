@@ -1,6 +1,7 @@
-//! A size in up to three dimensions.
+//! Sizes of up to three dimensions, for launches and copies.
 
-/// The size of a grid, a block or a box of elements. It is made from one, two or three `u32`s.
+/// The size of a grid, a block or a box of elements. It converts from a `u32` or a tuple of two or
+/// three, and the dimensions that are left out are 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct Dim {
@@ -10,6 +11,7 @@ pub struct Dim {
 }
 
 impl Dim {
+    /// The product of the three dimensions, which cannot overflow a `u128`.
     pub(crate) fn volume(self) -> u128 {
         [self.x, self.y, self.z].map(u128::from).iter().product()
     }

@@ -18,10 +18,12 @@ use bytemuck::Pod;
 /// Other crates cannot implement it.
 pub trait Number: Pod + Send + Sync + HasClass {}
 
+/// Seals [`Number`], and tells how the bits of an element are interpreted.
 pub trait HasClass {
     const CLASS: Class;
 }
 
+/// The kind of number, which together with the size determines the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Signed,

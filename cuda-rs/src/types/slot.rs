@@ -1,6 +1,6 @@
 //! The layout of a kernel's parameters.
 
-/// Where one parameter lies among a kernel's.
+/// The position of one parameter in a kernel's parameter buffer, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Slot {
     pub offset: usize,
@@ -8,7 +8,7 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    /// Lays out parameters of these sizes and alignments as a device does.
+    /// Lays out parameters, each given as `(size, alignment)`, in order and with C's padding.
     pub fn pack(layouts: impl IntoIterator<Item = (usize, usize)>) -> Vec<Self> {
         let mut end = 0usize;
         let place = |(size, align): (usize, usize)| {

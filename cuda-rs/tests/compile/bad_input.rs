@@ -1,3 +1,5 @@
+//! Invalid input gives an error that explains, and never ends the process.
+
 use std::time::Instant;
 
 use cuda_rs::*;

@@ -1,5 +1,5 @@
-//! An entry is replaced by a rename, so a file that keeps its inode shows that nothing was
-//! compiled.
+//! The compile cache. An entry is replaced by a rename, so a file that keeps its inode shows that
+//! nothing was compiled.
 #![cfg(unix)]
 
 use std::fs;
@@ -11,9 +11,9 @@ use tempfile::TempDir;
 
 use crate::AMPERE;
 
-struct Desk(TempDir);
+struct Sandbox(TempDir);
 
-impl Desk {
+impl Sandbox {
     fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
@@ -52,100 +52,100 @@ fn value(program: &Program) -> String {
 
 #[test]
 fn a_hit_gives_the_image_the_names_and_the_warnings() -> Result<()> {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let source =
         Source::cuda("template <int N> __global__ void k() { int idle; }").instantiate("k<1>");
-    let (first, entries) = (desk.program(source.clone()).compile(AMPERE)?, desk.entries());
-    assert_eq!(desk.program(source).compile(AMPERE)?, first);
-    assert_eq!((desk.entries(), entries.len()), (entries, 1));
+    let (first, entries) = (sandbox.program(source.clone()).compile(AMPERE)?, sandbox.entries());
+    assert_eq!(sandbox.program(source).compile(AMPERE)?, first);
+    assert_eq!((sandbox.entries(), entries.len()), (entries, 1));
     assert!(first.symbol("k<1>").is_some() && first.log().contains("idle"));
     Ok(())
 }
 
 #[test]
 fn whatever_can_change_the_result_changes_the_key() -> Result<()> {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let programs = [
-        desk.program(constant(1)),
-        desk.program(constant(2)),
-        desk.program(constant(1).header("a", "")),
-        desk.program(constant(1).header("a", " ")),
-        desk.program(constant(1).raw_option("-G")),
-        desk.program(constant(1).standard(14)),
-        desk.program(constant(1)).fast_math(),
+        sandbox.program(constant(1)),
+        sandbox.program(constant(2)),
+        sandbox.program(constant(1).header("a", "")),
+        sandbox.program(constant(1).header("a", " ")),
+        sandbox.program(constant(1).raw_option("-G")),
+        sandbox.program(constant(1).standard(14)),
+        sandbox.program(constant(1)).fast_math(),
     ];
     programs.iter().try_for_each(|program| program.compile(AMPERE).map(drop))?;
     programs[0].compile(ComputeCapability::new(8, 6))?;
     programs[0].compile(Target::from(AMPERE).cubin())?;
-    let two = desk.program(constant(1)).link(Source::cuda("__device__ int other;"));
+    let two = sandbox.program(constant(1)).link(Source::cuda("__device__ int other;"));
     let is_linked = crate::common::ir::linked(two.compile(AMPERE))?.is_some();
-    assert_eq!(desk.entries().len(), 9 + usize::from(is_linked));
+    assert_eq!(sandbox.entries().len(), 9 + usize::from(is_linked));
     Ok(())
 }
 
 #[test]
 fn included_files_are_followed_to_any_depth_and_may_be_hidden_by_new_ones() {
-    let desk = Desk::new();
-    desk.write(
+    let sandbox = Sandbox::new();
+    sandbox.write(
         "k.cu",
         "#include <cuda_fp16.h>\n#include \"sub/outer.h\"\n__device__ int value = VALUE;",
     );
-    desk.write("sub/outer.h", "#pragma once\n#include \"../sub/outer.h\"\n#include <inner.h>");
-    desk.write("second/inner.h", "#define VALUE 1");
-    let source = Source::file(desk.path("k.cu")).unwrap();
-    let program =
-        desk.program(source.include_dir(desk.path("first")).include_dir(desk.path("second")));
+    sandbox.write("sub/outer.h", "#pragma once\n#include \"../sub/outer.h\"\n#include <inner.h>");
+    sandbox.write("second/inner.h", "#define VALUE 1");
+    let source = Source::file(sandbox.path("k.cu")).unwrap();
+    let program = sandbox
+        .program(source.include_dir(sandbox.path("first")).include_dir(sandbox.path("second")));
     assert_eq!(value(&program), "1");
-    let entries = desk.entries();
-    assert_eq!((value(&program), desk.entries(), entries.len()), ("1".into(), entries, 1));
+    let entries = sandbox.entries();
+    assert_eq!((value(&program), sandbox.entries(), entries.len()), ("1".into(), entries, 1));
 
-    desk.write("second/inner.h", "#define VALUE 2");
+    sandbox.write("second/inner.h", "#define VALUE 2");
     assert_eq!(value(&program), "2");
-    desk.write("first/inner.h", "#define VALUE 3");
+    sandbox.write("first/inner.h", "#define VALUE 3");
     assert_eq!(value(&program), "3");
-    fs::remove_file(desk.path("first/inner.h")).unwrap();
+    fs::remove_file(sandbox.path("first/inner.h")).unwrap();
     assert_eq!(value(&program), "2");
 }
 
 #[test]
 fn each_link_to_one_header_is_followed_to_its_own_neighbours() {
-    let desk = Desk::new();
-    desk.write("shared.h", "#include \"v.h\"");
+    let sandbox = Sandbox::new();
+    sandbox.write("shared.h", "#include \"v.h\"");
     for (dir, text) in [("a", ""), ("b", "#define VALUE 1")] {
-        desk.write(&format!("{dir}/v.h"), text);
-        std::os::unix::fs::symlink(desk.path("shared.h"), desk.path(&format!("{dir}/c.h")))
+        sandbox.write(&format!("{dir}/v.h"), text);
+        std::os::unix::fs::symlink(sandbox.path("shared.h"), sandbox.path(&format!("{dir}/c.h")))
             .unwrap();
     }
     let source = Source::cuda("#include <a/c.h>\n#include <b/c.h>\n__device__ int value = VALUE;");
-    let program = desk.program(source.include_dir(desk.path("")));
+    let program = sandbox.program(source.include_dir(sandbox.path("")));
     assert_eq!(value(&program), "1");
-    desk.write("b/v.h", "#define VALUE 2");
+    sandbox.write("b/v.h", "#define VALUE 2");
     assert_eq!(value(&program), "2");
 }
 
 #[test]
 fn what_reads_files_that_cannot_be_listed_is_not_kept() {
-    let desk = Desk::new();
-    desk.write("v.h", "#define VALUE 1");
+    let sandbox = Sandbox::new();
+    sandbox.write("v.h", "#define VALUE 1");
     let by_macro = Source::cuda("#define NAME <v.h>\n#include NAME\n__device__ int value = VALUE;");
     let by_option = Source::cuda("#include <v.h>\n__device__ int value = VALUE;");
     for source in [
-        by_macro.include_dir(desk.path("")),
-        by_option.raw_option(format!("-I{}", desk.path("").display())),
+        by_macro.include_dir(sandbox.path("")),
+        by_option.raw_option(format!("-I{}", sandbox.path("").display())),
     ] {
-        assert_eq!((value(&desk.program(source)), desk.entries()), ("1".into(), vec![]));
+        assert_eq!((value(&sandbox.program(source)), sandbox.entries()), ("1".into(), vec![]));
     }
 }
 
 #[test]
 fn a_damaged_entry_costs_a_compile_and_is_replaced() {
-    let desk = Desk::new();
-    value(&desk.program(constant(2)));
-    let other = fs::read(&desk.entries()[0].0).unwrap();
-    fs::remove_dir_all(desk.path("cache")).unwrap();
-    let program = desk.program(constant(1));
+    let sandbox = Sandbox::new();
+    value(&sandbox.program(constant(2)));
+    let other = fs::read(&sandbox.entries()[0].0).unwrap();
+    fs::remove_dir_all(sandbox.path("cache")).unwrap();
+    let program = sandbox.program(constant(1));
     value(&program);
-    let path = desk.entries().remove(0).0;
+    let path = sandbox.entries().remove(0).0;
     let whole = fs::read(&path).unwrap();
 
     let mut random = fastrand::Rng::with_seed(1);
@@ -163,36 +163,42 @@ fn a_damaged_entry_costs_a_compile_and_is_replaced() {
 
 #[test]
 fn a_place_that_cannot_be_written_costs_only_the_compile() {
-    let desk = Desk::new();
-    desk.write("file", "");
-    for dir in [&desk.path("file/below"), Path::new("/proc/cuda-rs"), Path::new("/dev/full")] {
+    let sandbox = Sandbox::new();
+    sandbox.write("file", "");
+    for dir in [&sandbox.path("file/below"), Path::new("/proc/cuda-rs"), Path::new("/dev/full")] {
         assert_eq!(value(&Program::new(constant(1)).cache(Cache::at(dir))), "1");
     }
     // The rename fails here, and its file must not stay.
-    value(&desk.program(constant(1)));
-    let path = desk.entries().remove(0).0;
+    value(&sandbox.program(constant(1)));
+    let path = sandbox.entries().remove(0).0;
     fs::remove_file(&path).and_then(|()| fs::create_dir(&path)).unwrap();
-    assert_eq!((value(&desk.program(constant(1))), desk.entries().len()), ("1".into(), 1));
+    assert_eq!((value(&sandbox.program(constant(1))), sandbox.entries().len()), ("1".into(), 1));
 }
 
 #[test]
 fn the_least_recently_used_goes_first_and_only_our_files_go() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let leftover = format!("cache/v1/{}.{}", "0".repeat(64), "0".repeat(16));
-    desk.write(&leftover, "what a killed writer left");
-    desk.write("cache/v1/notes.txt", [0; 10_000]);
+    sandbox.write(&leftover, "what a killed writer left");
+    sandbox.write("cache/v1/notes.txt", [0; 10_000]);
     let mut added = Vec::new();
     for number in [1, 2, 1, 3] {
         std::thread::sleep(std::time::Duration::from_millis(20));
         let size = added.first().map_or(1 << 20, |path| fs::metadata(path).unwrap().len());
-        let before = desk.entries();
-        value(&Program::new(constant(number)).cache(Cache::at(desk.path("cache")).limit(2 * size)));
+        let before = sandbox.entries();
+        value(
+            &Program::new(constant(number)).cache(Cache::at(sandbox.path("cache")).limit(2 * size)),
+        );
         added.extend(
-            desk.entries().into_iter().filter(|entry| !before.contains(entry)).map(|entry| entry.0),
+            sandbox
+                .entries()
+                .into_iter()
+                .filter(|entry| !before.contains(entry))
+                .map(|entry| entry.0),
         );
     }
     assert_eq!(added.iter().map(|path| path.exists()).collect::<Vec<_>>(), [true, false, true]);
-    assert!(desk.path("cache/v1/notes.txt").exists() && !desk.path(&leftover).exists());
+    assert!(sandbox.path("cache/v1/notes.txt").exists() && !sandbox.path(&leftover).exists());
 }
 
 #[test]
@@ -204,16 +210,16 @@ fn racing_processes_all_get_their_results_and_the_variables_are_heeded() {
         });
         return;
     }
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let race = |racers: usize, limit: &str| {
         let mut command = std::process::Command::new(std::env::current_exe().unwrap());
         command.args(["--exact", TEST]).stdout(std::process::Stdio::piped()).env("TEST_RACER", "1");
-        command.env("CUDA_RS_CACHE_DIR", desk.path("cache")).env("CUDA_RS_CACHE_MB", limit);
+        command.env("CUDA_RS_CACHE_DIR", sandbox.path("cache")).env("CUDA_RS_CACHE_MB", limit);
         let started: Vec<_> = (0..racers).map(|_| command.spawn().unwrap()).collect();
         let outputs = started.into_iter().map(|racer| racer.wait_with_output().unwrap().stdout);
         String::from_utf8(outputs.flatten().collect()).unwrap()
     };
     assert!(race(1, "lots").contains("CUDA_RS_CACHE_MB is \"lots\""));
-    assert!(race(1, "0").contains(" 1 passed") && desk.entries().is_empty());
-    assert_eq!((race(6, "1").matches(" 1 passed").count(), desk.entries().len()), (6, 3));
+    assert!(race(1, "0").contains(" 1 passed") && sandbox.entries().is_empty());
+    assert_eq!((race(6, "1").matches(" 1 passed").count(), sandbox.entries().len()), (6, 3));
 }

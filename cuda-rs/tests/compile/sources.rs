@@ -1,3 +1,5 @@
+//! Each language and option, on valid input.
+
 use cuda_rs::*;
 
 use crate::common::ir;
@@ -52,6 +54,31 @@ fn every_language_compiles_alike_however_it_was_saved() -> Result<()> {
         assert_eq!(ptx(Source::cuda("#include <k.h>").include_dir(&folder))?, clean_ptx);
         assert_eq!(ptx(Source::cuda("#include <k.h>").header("k.h", saved))?, clean_ptx);
     }
+    Ok(())
+}
+
+#[test]
+fn utf16_with_no_byte_order_mark_is_refused_in_a_source_and_in_a_header() {
+    const REMEDY: &str = "UTF-16 with a byte-order mark";
+    let folder = tempfile::tempdir().unwrap();
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let text: Vec<u8> = "__device__ int x;".encode_utf16().flat_map(unit).collect();
+        for source in [Source::cuda(&text), ir::source(&text), Source::ptx(&text)] {
+            assert_fails!(ptx(source), InvalidImage, REMEDY);
+        }
+        let includer = Source::cuda("#include <k.h>");
+        assert_fails!(ptx(includer.clone().header("k.h", &text)), InvalidImage, "k.h", REMEDY);
+        std::fs::write(folder.path().join("k.h"), text).unwrap();
+        assert_fails!(ptx(includer.include_dir(folder.path())), Compile, "k.h", REMEDY);
+        ptx(Source::cuda("#if 0\n#include <k.h>\n#endif").include_dir(folder.path())).unwrap();
+    }
+}
+
+#[test]
+fn a_latin_1_string_keeps_its_bytes() -> Result<()> {
+    let global = b"@text = addrspace(1) global [2 x i8] c\"\xe9\xe8\"";
+    let made = ptx(ir::source([ir::HEAD.as_bytes(), global].concat()))?;
+    assert!(made.contains("{233, 232}"), "{made}");
     Ok(())
 }
 

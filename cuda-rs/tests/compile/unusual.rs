@@ -1,4 +1,4 @@
-//! Valid programs, names and targets that are seldom met.
+//! Valid programs, names and targets that are rare.
 
 use cuda_rs::*;
 

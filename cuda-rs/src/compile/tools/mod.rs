@@ -1,12 +1,25 @@
-//! The three libraries. One that is not built in has a stand-in, which says so.
-#![cfg_attr(not(all(feature = "nvrtc", feature = "nvvm", linker)), allow(dead_code))]
+//! Wrappers around NVRTC, libNVVM and nvJitLink, and the helpers that they share.
+//!
+//! A library whose feature is off is replaced by a stub module, whose functions return an error
+//! that names the feature. So the pipeline needs no `cfg`.
+#![cfg_attr(not(all(feature = "nvrtc", feature = "nvvm", linker)), allow(dead_code, unused_macros))]
 
 /// Calls a function of a tool, and turns its status into a result through `$handle.check`.
-macro_rules! ask {
+macro_rules! call_tool {
     ($handle:expr, $function:ident($($argument:expr),* $(,)?)) => {{
         let status = $function($($argument),*);
         $handle.check(stringify!($function), status)
     }};
+}
+
+/// Fetches a tool's output through its pair of functions: one for the size, one for the bytes.
+macro_rules! fetch_output {
+    ($handle:expr, $size:ident, $bytes:ident) => {
+        super::fetch(
+            |size| call_tool!($handle, $size($handle.0, size)),
+            |buffer| call_tool!($handle, $bytes($handle.0, buffer.cast())),
+        )
+    };
 }
 
 #[cfg(linker)]
@@ -24,7 +37,7 @@ use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Version};
 
 #[allow(unused_macros)]
-macro_rules! stand_in {
+macro_rules! stub {
     ($module:ident, $name:literal, $reason:literal: $(fn $function:ident($($ty:ty),*) -> $output:ty;)*) => {
         pub(super) mod $module {
             $(pub fn $function($(_: $ty),*) -> crate::error::Result<$output> {
@@ -35,38 +48,39 @@ macro_rules! stand_in {
 }
 
 #[cfg(not(feature = "nvrtc"))]
-stand_in! { nvrtc, "NVRTC", "cuda-rs was built without its feature `nvrtc`":
+stub! { nvrtc, "NVRTC", "cuda-rs was built without its feature `nvrtc`":
     fn version() -> crate::types::Version;
     fn nearest(crate::compile::Target) -> crate::types::ComputeCapability;
     fn compile(&mut super::Job, &crate::compile::Source, super::Output) -> Vec<Vec<u8>>;
 }
 
 #[cfg(not(feature = "nvvm"))]
-stand_in! { nvvm, "libNVVM", "cuda-rs was built without its feature `nvvm`":
+stub! { nvvm, "libNVVM", "cuda-rs was built without its feature `nvvm`":
     fn nearest(crate::compile::Target) -> crate::types::ComputeCapability;
     fn compile(&mut super::Job, &[&crate::compile::Source], super::Output) -> Vec<u8>;
 }
 
 #[cfg(not(linker))]
-stand_in! { nvjitlink, "nvJitLink",
+stub! { nvjitlink, "nvJitLink",
     "cuda-rs was built without its feature `nvjitlink`, or with a toolkit that lacks it, as those \
      before CUDA 12.0 do. It is needed to link, and to make a cubin of IR or PTX, which a driver \
      that is older than the toolkit must be given":
     fn link(&mut super::Job, &[(String, Vec<u8>)], super::Output) -> Vec<u8>;
 }
 
-/// From here on NVRTC and nvJitLink start the driver to use its cache, unless they are told not to.
-const OWN_CACHE: Version = Version::new(12, 9);
+/// From this version on, NVRTC and nvJitLink start the driver to use its cache, unless told not to.
+const USES_DRIVER_CACHE: Version = Version::new(12, 9);
 
+/// The kind of code that a tool is asked to produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Output {
     Ptx,
     Cubin,
-    /// For the linker to optimise.
+    /// LTO-IR, which the linker optimises across sources.
     Lto,
 }
 
-/// What the tools are told, and what they add besides code.
+/// One compile: the settings that every tool reads, and the symbols and warnings that they add.
 pub(crate) struct Job<'a> {
     pub(super) architecture: ComputeCapability,
     pub(super) options: &'a Options,
@@ -74,26 +88,29 @@ pub(crate) struct Job<'a> {
     pub(super) log: String,
 }
 
-impl Job<'_> {
-    /// The `90a` of `sm_90a`.
+impl<'a> Job<'a> {
+    pub(super) fn new(architecture: ComputeCapability, options: &'a Options) -> Self {
+        Self { architecture, options, names: Vec::new(), log: String::new() }
+    }
+
+    /// The architecture as options spell it, such as `90a` in `sm_90a`.
     fn arch(&self) -> String {
         let ComputeCapability { major, minor } = self.architecture;
         format!("{major}{minor}{}", if self.options.architecture_specific { "a" } else { "" })
     }
 
-    /// The compilers of CUDA 11 would only call the architecture invalid.
-    fn suit_cuda_11(&self) -> Result<()> {
+    /// Refuses options that need CUDA 12. The compilers would only say "invalid architecture".
+    fn check_for_cuda_11(&self) -> Result<()> {
         match self.options.architecture_specific {
             true => Err(Error::outdated("architecture-specific code", "a toolkit", 12, 0)),
             false => Ok(()),
         }
     }
 
-    /// The options on accuracy, as libNVVM and nvJitLink spell them.
-    fn accuracy(&self) -> Vec<String> {
-        let fast = ["-ftz=1", "-prec-div=0", "-prec-sqrt=0"]
-            .into_iter()
-            .filter(|_| self.options.fast_math);
+    /// The floating-point options, as libNVVM and nvJitLink spell them.
+    fn float_options(&self) -> Vec<String> {
+        let fast: &[&str] = &["-ftz=1", "-prec-div=0", "-prec-sqrt=0"];
+        let fast = fast.iter().copied().filter(|_| self.options.fast_math);
         fast.chain(self.options.unfused.then_some("-fma=0")).map(String::from).collect()
     }
 
@@ -105,13 +122,13 @@ impl Job<'_> {
     }
 }
 
-/// Strings as C takes a list of them. Each is one option, whatever it holds.
-struct Strings {
+/// An array of C strings, as the tools take their options and headers.
+struct CStrings {
     _owned: Vec<CString>,
     pointers: Vec<*const c_char>,
 }
 
-impl Strings {
+impl CStrings {
     fn new(strings: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self> {
         let convert = |bytes: &[u8]| {
             CString::new(bytes).or_else(|_| c_string(&String::from_utf8_lossy(bytes)))
@@ -125,7 +142,7 @@ impl Strings {
         self.pointers.len() as i32
     }
 
-    /// Some headers ask for a mutable list, but no library writes it.
+    /// The pointer is mutable because some headers declare it so. No library writes through it.
     fn list(&self) -> *mut *const c_char {
         self.pointers.as_ptr().cast_mut()
     }
@@ -135,7 +152,7 @@ fn unavailable(compiler: &'static str) -> impl Fn(&str) -> Error {
     move |reason| Error::NoCompiler { compiler, reason: reason.into() }
 }
 
-/// Fetches something that a library gives by one call for its size and one for its bytes.
+/// Calls `size` for the length of some output, and then `bytes` with a buffer that can hold it.
 fn fetch<E>(
     size: impl FnOnce(&mut usize) -> Result<(), E>,
     bytes: impl FnOnce(*mut c_char) -> Result<(), E>,
@@ -154,7 +171,7 @@ fn without_nul(mut text: Vec<u8>) -> Vec<u8> {
     text
 }
 
-/// Each call tells whether it succeeded. A log that cannot be had is empty.
+/// Like [`fetch`], with calls that return whether they succeeded. On failure the log is empty.
 fn fetch_log(
     size: impl FnOnce(&mut usize) -> bool,
     text: impl FnOnce(*mut c_char) -> bool,

@@ -1,6 +1,8 @@
+//! Links device code, and compiles PTX to cubins, with nvJitLink.
+
 use nvvm_sys::nvjitlink::*;
 
-use super::{Job, OWN_CACHE, Output, Strings, fetch, fetch_log, unavailable, without_nul};
+use super::{CStrings, Job, Output, USES_DRIVER_CACHE, fetch_log, unavailable, without_nul};
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::image::Format;
@@ -9,7 +11,8 @@ use crate::types::ComputeCapability;
 const ON_STDERR: &str =
     "This release of nvJitLink writes the cause, such as an undefined symbol, to standard error.";
 
-/// By number. The library has no function for their names, and older headers lack the later ones.
+/// The status names, in order of value. The library has no function that names a status, and older
+/// headers lack the later ones.
 const STATUSES: &str = "SUCCESS UNRECOGNIZED_OPTION MISSING_ARCH INVALID_INPUT PTX_COMPILE \
     NVVM_COMPILE INTERNAL THREADPOOL UNRECOGNIZED_INPUT FINALIZE NULL_INPUT INCOMPATIBLE_OPTIONS \
     INCORRECT_INPUT_TYPE ARCH_MISMATCH OUTDATED_LIBRARY MISSING_FATBIN UNRECOGNIZED_ARCH \
@@ -20,17 +23,14 @@ struct Linker(nvJitLinkHandle);
 /// Links named pieces of PTX, cubins, fatbins and LTO-IR. Only LTO-IR alone can give PTX.
 pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Result<Vec<u8>> {
     let toolkit = load().map_err(unavailable("nvJitLink"))?;
-    // It cannot list its architectures.
+    // nvJitLink cannot list the architectures that it supports.
     let oldest = match toolkit.map(|toolkit| toolkit.version().major) {
         Some(13..) => ComputeCapability::new(7, 5),
         _ => ComputeCapability::new(5, 0),
     };
-    if job.architecture < oldest {
-        return Err(Error::TargetTooOld {
-            compiler: "nvJitLink",
-            target: job.architecture,
-            oldest,
-        });
+    let target = job.architecture;
+    if target < oldest {
+        return Err(Error::TargetTooOld { compiler: "nvJitLink", target, oldest });
     }
     let kind = |bytes: &[u8]| match Format::of(bytes) {
         Ok(Format::Text) => NVJITLINK_INPUT_PTX,
@@ -40,44 +40,36 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     };
     let mut options = vec![format!("-arch=sm_{}", job.arch())];
     if pieces.iter().any(|(_, bytes)| kind(bytes) == NVJITLINK_INPUT_LTOIR) {
-        options.extend(job.accuracy().into_iter().chain(["-lto".into()]));
+        options.extend(job.float_options().into_iter().chain(["-lto".into()]));
     }
-    options.extend(toolkit.filter(|t| t.version() >= OWN_CACHE).map(|_| "-no-cache".into()));
+    options
+        .extend(toolkit.filter(|t| t.version() >= USES_DRIVER_CACHE).map(|_| "-no-cache".into()));
     options.extend((output == Output::Ptx).then(|| "-ptx".into()));
     options.extend(job.options.unfused.then(|| "-Xptxas=--fmad=false".into()));
     options.extend(job.options.line_info.then(|| "-lineinfo".into()));
     options.extend(job.options.max_registers.map(|count| format!("-maxrregcount={count}")));
-    let options = Strings::new(options.iter().chain(&job.options.for_linker))?;
+    let options = CStrings::new(options.iter().chain(&job.options.link_options))?;
 
     let mut linker = Linker(std::ptr::null_mut());
     // SAFETY: the linker is created before it is used, each list and piece has the length given,
     // and each buffer the size that the library gave.
     unsafe {
-        ask!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
-        // It reads PTX on to a NUL, and may keep a piece until it completes.
-        let ended: Vec<Vec<u8>> =
-            pieces.iter().map(|(_, bytes)| [bytes, &b"\0"[..]].concat()).collect();
-        for ((name, bytes), ended) in pieces.iter().zip(&ended) {
-            let (name, kind) = (c_string(name)?, kind(bytes));
+        call_tool!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
+        // nvJitLink reads PTX up to a NUL, and may use a piece until the link is complete.
+        let terminated =
+            Vec::from_iter(pieces.iter().map(|(_, bytes)| [bytes, &b"\0"[..]].concat()));
+        for ((name, bytes), terminated) in pieces.iter().zip(&terminated) {
+            let (name, kind, data) = (c_string(name)?, kind(bytes), terminated.as_ptr().cast());
             let size = bytes.len() + usize::from(kind == NVJITLINK_INPUT_PTX);
-            ask!(
-                linker,
-                nvJitLinkAddData(linker.0, kind, ended.as_ptr().cast(), size, name.as_ptr())
-            )?;
+            call_tool!(linker, nvJitLinkAddData(linker.0, kind, data, size, name.as_ptr()))?;
         }
-        ask!(linker, nvJitLinkComplete(linker.0))?;
+        call_tool!(linker, nvJitLinkComplete(linker.0))?;
         job.warn(&linker.log());
 
         let linked = match output {
-            Output::Ptx => fetch(
-                |n| ask!(linker, nvJitLinkGetLinkedPtxSize(linker.0, n)),
-                |b| ask!(linker, nvJitLinkGetLinkedPtx(linker.0, b)),
-            )
-            .map(without_nul),
-            _ => fetch(
-                |n| ask!(linker, nvJitLinkGetLinkedCubinSize(linker.0, n)),
-                |b| ask!(linker, nvJitLinkGetLinkedCubin(linker.0, b.cast())),
-            ),
+            Output::Ptx => fetch_output!(linker, nvJitLinkGetLinkedPtxSize, nvJitLinkGetLinkedPtx)
+                .map(without_nul),
+            _ => fetch_output!(linker, nvJitLinkGetLinkedCubinSize, nvJitLinkGetLinkedCubin),
         }?;
         // Some releases report an undefined symbol only in the log.
         if linked.is_empty() {

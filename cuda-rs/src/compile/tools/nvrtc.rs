@@ -1,110 +1,98 @@
+//! Compiles CUDA C++ with NVRTC.
+
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use nvvm_sys::nvrtc::*;
 
-use super::{Job, OWN_CACHE, Output, Strings, fetch, fetch_log, unavailable, without_nul};
+use super::{CStrings, Job, Output, USES_DRIVER_CACHE, fetch_log, unavailable, without_nul};
 use crate::compile::includes::{self, Includes};
+use crate::compile::source::in_file;
 use crate::compile::{Source, Target};
 use crate::error::{Error, Result};
 use crate::image::text;
 use crate::types::{ComputeCapability, Version};
 
 const NAME: &str = "NVRTC";
-/// The last releases of CUDA 12 say this of each GPU that 13 drops, and no option stops them.
-const OLD_GPU: &str = "nvrtc: warning: Architectures prior to";
+/// Late CUDA 12 releases give this warning for each GPU that CUDA 13 drops. No option silences it.
+const DEPRECATION: &str = "nvrtc: warning: Architectures prior to";
 
-struct Unit(nvrtcProgram);
+const NO_HEADER: &str = "NVRTC has no host headers: use those of libcu++, such as \
+    <cuda/std/cstdint>. Supply your own headers with `Source::header` or `Source::include_dir`.";
 
+/// An NVRTC program. It is null until `nvrtcCreateProgram` has run.
+struct Handle(nvrtcProgram);
+
+/// The version of the loaded library.
 pub fn version() -> Result<Version> {
-    let (unit, mut major, mut minor) = (Unit::loaded()?, 0, 0);
+    let (handle, mut major, mut minor) = (Handle::loaded()?, 0, 0);
     // SAFETY: the call only writes its outputs.
-    unsafe { ask!(unit, nvrtcVersion(&mut major, &mut minor)) }?;
+    unsafe { call_tool!(handle, nvrtcVersion(&mut major, &mut minor)) }?;
     Ok(Version::new(major as u32, minor as u32))
 }
 
+/// The newest architecture that NVRTC supports and the target can run.
 pub fn nearest(target: Target) -> Result<ComputeCapability> {
-    let (unit, mut count) = (Unit::loaded()?, 0);
+    let (handle, mut count) = (Handle::loaded()?, 0);
     // SAFETY: the list has the length that the library gave.
     let numbers = unsafe {
-        ask!(unit, nvrtcGetNumSupportedArchs(&mut count))?;
+        call_tool!(handle, nvrtcGetNumSupportedArchs(&mut count))?;
         let mut numbers = vec![0; count as usize];
-        ask!(unit, nvrtcGetSupportedArchs(numbers.as_mut_ptr())).map(|()| numbers)?
+        call_tool!(handle, nvrtcGetSupportedArchs(numbers.as_mut_ptr())).map(|()| numbers)?
     };
     target
         .nearest(NAME, numbers.iter().map(|&number| ComputeCapability::from_number(number as u32)))
 }
 
-/// Gives the output asked for, and after a cubin the PTX that it was made of.
+/// Compiles one source. It returns one image, except that a cubin is followed by its PTX.
 pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec<u8>>> {
-    // NVRTC misreads a header on disk that has a byte-order mark or lone CRs, but it can be given
-    // one.
-    let more = Includes::outside_toolkit(source).recoded();
-    let is_new = |header: &&(String, _)| source.headers.iter().all(|given| given.0 != header.0);
-    let headers = source.headers.iter().chain(more.iter().filter(is_new));
-    let mut unit = Unit::loaded()?;
-    let options = Strings::new(options(job, source, output)?)?;
-    let main = Strings::new([&*text_with_defines(source)?, source.label().as_bytes()])?;
-    let names = Strings::new(headers.clone().map(|(name, _)| name))?;
-    let headers = headers.map(|(_, header)| text::decode(header));
-    let (headers, instances) = (Strings::new(headers)?, Strings::new(&source.instances)?);
+    // NVRTC misreads a header on disk that has a byte-order mark or lone CRs, so such a header is
+    // decoded here and passed in memory. The user's own in-memory headers take precedence.
+    let mut headers = Includes::outside_toolkit(source).replacements();
+    for (name, header) in source.cpp.headers.iter().rev() {
+        headers.insert(name.clone(), text::decode(header).map_err(|error| in_file(name, error))?);
+    }
+    let mut handle = Handle::loaded()?;
+    let options = CStrings::new(options(job, source, output)?)?;
+    let main = CStrings::new([&*text_with_defines(source)?, source.label().as_bytes()])?;
+    let (names, texts) = (CStrings::new(headers.keys())?, CStrings::new(headers.values())?);
+    let instances = CStrings::new(&source.cpp.instances)?;
 
     // SAFETY: the program is created before it is used, each list has the length given, and each
     // buffer the size that the library gave.
     unsafe {
-        let (text, name) = (main.pointers[0], main.pointers[1]);
-        ask!(
-            unit,
-            nvrtcCreateProgram(
-                &mut unit.0,
-                text,
-                name,
-                names.count(),
-                headers.list(),
-                names.list()
-            )
-        )?;
-        instances
-            .pointers
-            .iter()
-            .try_for_each(|&name| ask!(unit, nvrtcAddNameExpression(unit.0, name)))?;
-        ask!(unit, nvrtcCompileProgram(unit.0, options.count(), options.list()))?;
-        let log = unit.log();
-        job.warn(&Vec::from_iter(log.lines().filter(|line| !line.starts_with(OLD_GPU))).join("\n"));
+        let (text, name, count) = (main.pointers[0], main.pointers[1], names.count());
+        let (texts, names) = (texts.list(), names.list());
+        call_tool!(handle, nvrtcCreateProgram(&mut handle.0, text, name, count, texts, names))?;
+        for &name in &instances.pointers {
+            call_tool!(handle, nvrtcAddNameExpression(handle.0, name))?;
+        }
+        call_tool!(handle, nvrtcCompileProgram(handle.0, options.count(), options.list()))?;
+        let log = handle.log();
+        job.warn(
+            &Vec::from_iter(log.lines().filter(|line| !line.starts_with(DEPRECATION))).join("\n"),
+        );
 
-        for (name, &pointer) in source.instances.iter().zip(&instances.pointers) {
+        for (name, &pointer) in source.cpp.instances.iter().zip(&instances.pointers) {
             let mut symbol = null();
-            ask!(unit, nvrtcGetLoweredName(unit.0, pointer, &mut symbol))?;
+            call_tool!(handle, nvrtcGetLoweredName(handle.0, pointer, &mut symbol))?;
             job.names.push((name.clone(), CStr::from_ptr(symbol).to_string_lossy().into()));
         }
-        let ptx = || {
-            fetch(
-                |n| ask!(unit, nvrtcGetPTXSize(unit.0, n)),
-                |b| ask!(unit, nvrtcGetPTX(unit.0, b)),
-            )
-        };
+        let ptx = || fetch_output!(handle, nvrtcGetPTXSize, nvrtcGetPTX).map(without_nul);
         Ok(match output {
-            Output::Cubin => vec![
-                fetch(
-                    |n| ask!(unit, nvrtcGetCUBINSize(unit.0, n)),
-                    |b| ask!(unit, nvrtcGetCUBIN(unit.0, b)),
-                )?,
-                without_nul(ptx()?),
-            ],
+            Output::Cubin => vec![fetch_output!(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN)?, ptx()?],
             #[cfg(linker)]
-            Output::Lto => vec![fetch(
-                |n| ask!(unit, nvrtcGetLTOIRSize(unit.0, n)),
-                |b| ask!(unit, nvrtcGetLTOIR(unit.0, b)),
-            )?],
-            _ => vec![without_nul(ptx()?)],
+            Output::Lto => vec![fetch_output!(handle, nvrtcGetLTOIRSize, nvrtcGetLTOIR)?],
+            _ => vec![ptx()?],
         })
     }
 }
 
-/// The compiler splits and unquotes the values of its options, so macros go into the text.
+/// The source, preceded by its macros. They cannot be `-D` options, because NVRTC splits and
+/// unquotes the value of an option.
 fn text_with_defines(source: &Source) -> Result<Vec<u8>> {
     let mut text = String::new();
-    for (name, value) in &source.defines {
+    for (name, value) in &source.cpp.defines {
         let is_name = !name.is_empty()
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "_(),. ".contains(c));
         if !is_name || value.contains(['\n', '\r']) || value.trim_end().ends_with('\\') {
@@ -123,7 +111,7 @@ fn text_with_defines(source: &Source) -> Result<Vec<u8>> {
 fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
     let version = version()?;
     if version.major < 12 {
-        job.suit_cuda_11()?;
+        job.check_for_cuda_11()?;
     }
     let kind = if output == Output::Cubin { "sm" } else { "compute" };
     let mut options = vec![format!("--gpu-architecture={kind}_{}", job.arch())];
@@ -134,13 +122,13 @@ fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
     let is_given = |prefix: &str| {
         source.raw_options.iter().any(|raw| raw.trim_start_matches('-').starts_with(prefix))
     };
-    let standard = source.standard.or((!is_given("std")).then_some(17));
+    let standard = source.cpp.standard.or((!is_given("std")).then_some(17));
     options.extend(standard.map(|year| format!("--std=c++{year:02}")));
     options.extend(job.options.max_registers.map(|count| format!("--maxrregcount={count}")));
     let flags = [
-        // It would change the limit for the whole process, and to no effect on this thread.
+        // NVRTC would raise the process's stack limit, which does not affect this thread anyway.
         (!is_given("modify-stack-limit"), "--modify-stack-limit=false"),
-        (version >= OWN_CACHE, "--no-cache"),
+        (version >= USES_DRIVER_CACHE, "--no-cache"),
         (job.options.fast_math, "--use_fast_math"),
         (job.options.unfused, "--fmad=false"),
         (job.options.line_info, "--generate-line-info"),
@@ -151,7 +139,7 @@ fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
     Ok([options, source.raw_options.clone()].concat())
 }
 
-impl Unit {
+impl Handle {
     fn loaded() -> Result<Self> {
         load().map(|_| Self(null_mut())).map_err(unavailable(NAME))
     }
@@ -164,15 +152,7 @@ impl Unit {
         let status =
             unsafe { CStr::from_ptr(nvrtcGetErrorString(status)) }.to_string_lossy().into();
         let log = self.log();
-        let hint = match () {
-            () if log.contains("cannot open source file")
-                || log.contains("could not open source file") =>
-            {
-                "NVRTC has no host headers: use the likes of <cuda/std/cstdint>. Give your own by \
-                 `Source::header` or `Source::include_dir`."
-            }
-            () => "",
-        };
+        let hint = if log.contains("not open source file") { NO_HEADER } else { "" };
         Err(Error::Compile { call, status, log, hint: hint.into() })
     }
 
@@ -187,7 +167,7 @@ impl Unit {
     }
 }
 
-impl Drop for Unit {
+impl Drop for Handle {
     fn drop(&mut self) {
         if !self.0.is_null() {
             // SAFETY: the program is ours, and is not used again.

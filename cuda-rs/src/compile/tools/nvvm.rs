@@ -1,23 +1,27 @@
+//! Compiles NVVM IR with libNVVM, and explains its most common errors.
+
 use std::ffi::CStr;
 
 use cuda_toolkit::{Part, Toolkit};
 use nvvm_sys::*;
 
-use super::{Job, Output, Strings, fetch, fetch_log, unavailable, without_nul};
+use super::{CStrings, Job, Output, fetch_log, unavailable, without_nul};
 use crate::compile::ir_version::as_version_1;
-use crate::compile::{Source, Target, layout};
+use crate::compile::{Source, Target, bitcode, layout};
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::image::{self, Format};
 use crate::types::ComputeCapability;
 
 const NAME: &str = "libNVVM";
-/// The library cannot list its architectures, so these and the GPU's own are tried.
+/// libNVVM cannot list the architectures that it supports, so these and the GPU's own are probed.
 const ARCHITECTURES: [u32; 20] =
     [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 110, 120, 121];
 
-const NO_VERSION: &str = "IR must state its version: `!nvvmir.version = !{!0}` with `!0 = !{i32 2, i32 0}`. \
-    Bitcode for CUDA 11 needs `!0 = !{i32 1, i32 5}`, which later toolkits refuse.";
+// Hints that are added to libNVVM's own messages.
+const NO_VERSION: &str = "IR must state its version: `!nvvmir.version = !{!0}` with \
+    `!0 = !{i32 2, i32 0}`. Bitcode for CUDA 11 needs `!0 = !{i32 1, i32 5}`, which later \
+    toolkits refuse.";
 macro_rules! layout {
     () => {
         "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-\
@@ -27,26 +31,34 @@ macro_rules! layout {
 const LAYOUT: &str = layout!();
 const NO_LAYOUT: &str =
     concat!("IR must state its data layout: `target datalayout = \"", layout!(), "\"`.");
-const OPAQUE: &str = "Below compute capability 10.0, libNVVM reads the IR of LLVM 7: write `i32*` and its \
-    like for `ptr`. Opaque pointers need 10.0, and CUDA 12.8 or later.";
+const OPAQUE: &str = "Below compute capability 10.0, libNVVM reads the IR of LLVM 7: write \
+    typed pointers such as `i32*` instead of `ptr`. Opaque pointers need 10.0, and CUDA 12.8 or \
+    later.";
 const UNDEFINED: &str =
     "A value is used before its definition, or on a path that does not define it.";
 
-struct Unit(nvvmProgram);
+/// A libNVVM program.
+struct Handle(nvvmProgram);
 
+/// How much of a module ends up in the program.
+enum Linkage {
+    Everything,
+    /// Only the functions that other modules call, as for a library.
+    OnlyUsed,
+}
+
+/// The newest architecture that libNVVM supports and the target can run.
 pub fn nearest(target: Target) -> Result<ComputeCapability> {
-    let accepts = |ComputeCapability { major, minor }: &ComputeCapability| {
-        let (Ok(mut unit), Ok(option)) =
-            (Unit::new(), Strings::new([format!("-arch=compute_{major}{minor}")]))
-        else {
-            return false;
-        };
-        // The options are read before the text, which is not IR.
+    // libNVVM checks its options before it parses, so the probe need not be valid IR.
+    let probe = |&ComputeCapability { major, minor }: &ComputeCapability| {
+        let mut handle = Handle::new()?;
+        let option = CStrings::new([format!("-arch=compute_{major}{minor}")])?;
+        handle.add("probe", b"?", Linkage::Everything)?;
         // SAFETY: the program is alive, and the list has one option.
-        unit.add("probe", b"?", false).is_ok()
-            && unsafe { nvvmCompileProgram(unit.0, 1, option.list()) } != NVVM_ERROR_INVALID_OPTION
+        Ok::<_, Error>(unsafe { nvvmCompileProgram(handle.0, 1, option.list()) })
     };
-    Unit::new()?;
+    let accepts = |it: &_| probe(it).is_ok_and(|status| status != NVVM_ERROR_INVALID_OPTION);
+    Handle::new()?;
     if accepts(&target.capability) {
         return Ok(target.capability);
     }
@@ -55,18 +67,20 @@ pub fn nearest(target: Target) -> Result<ComputeCapability> {
     target.nearest(NAME, known.into_iter())
 }
 
+/// Compiles all of a program's IR sources into one image.
 pub fn compile(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec<u8>> {
     if output != Output::Lto {
         return compile_all(job, sources, output);
     }
-    // The linker drops whatever IR does not mark as used, kernels too. The PTX tells what there is.
-    let mut silent = Job { names: Vec::new(), log: String::new(), ..*job };
-    let keeper = keeper(&image::ptx::exported(&compile_all(&mut silent, sources, Output::Ptx)?));
-    compile_all(job, &[sources, &[&keeper]].concat(), output)
+    // Link-time optimisation drops every symbol that IR does not mark as used, even kernels. So a
+    // first compile to PTX lists the symbols, and an extra module marks them.
+    let ptx = compile_all(&mut Job::new(job.architecture, job.options), sources, Output::Ptx)?;
+    let markers = mark_as_used(&image::ptx::exported(&ptx));
+    compile_all(job, &[sources, &[&markers]].concat(), output)
 }
 
-/// A module that marks symbols as used. Each comes with its address space, or none for a kernel.
-fn keeper(symbols: &[(String, Option<u32>)]) -> Source {
+/// A module that lists symbols in `llvm.used`. Each has its address space, or `None` for a kernel.
+fn mark_as_used(symbols: &[(String, Option<u32>)]) -> Source {
     let mut ir =
         format!("target datalayout = \"{LAYOUT}\"\ntarget triple = \"nvptx64-nvidia-cuda\"\n");
     ir += "!nvvmir.version = !{!0}\n!0 = !{i32 2, i32 0}\n";
@@ -93,12 +107,12 @@ fn keeper(symbols: &[(String, Option<u32>)]) -> Source {
 }
 
 fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec<u8>> {
-    let mut unit = Unit::new()?;
-    let is_cuda_11 = unit.ir_major()? < 2;
+    let mut handle = Handle::new()?;
+    let is_cuda_11 = handle.ir_major()? < 2;
     if is_cuda_11 {
-        job.suit_cuda_11()?;
+        job.check_for_cuda_11()?;
     }
-    let (mut calls_libdevice, mut has_layouts, mut lacks) = (false, true, "");
+    let (mut calls_libdevice, mut has_layouts, mut missing) = (false, true, "");
     for source in sources {
         let ir = source.contents()?;
         let has = |words: &str| ir.windows(words.len()).any(|window| window == words.as_bytes());
@@ -108,82 +122,72 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
             && last_line(&ir, b"targetdatalayout=").is_some_and(|rest| rest.starts_with(b"\"e"));
         has_layouts &= has_layout;
         if is_text {
+            let name = &source.name;
             layout::check(&ir).map_err(|item| {
-                Error::image(format!(
-                    "{}: its data layout has the faulty item {item:?}. {NO_LAYOUT}",
-                    source.name
-                ))
+                Error::image(format!("{name}: {item:?} is invalid in a data layout. {NO_LAYOUT}"))
             })?;
         }
         if is_text && last_line(&ir, b"!nvvmir.version").is_none() {
-            lacks = NO_VERSION;
+            missing = NO_VERSION;
         } else if is_text && !has_layout {
-            lacks = NO_LAYOUT;
+            missing = NO_LAYOUT;
         }
         let relabelled = (is_text && is_cuda_11).then(|| as_version_1(&ir)).flatten();
-        unit.add(&source.label(), relabelled.as_deref().unwrap_or(&ir), false)?;
+        handle.add(&source.label(), relabelled.as_deref().unwrap_or(&ir), Linkage::Everything)?;
     }
     if calls_libdevice {
-        let path = Toolkit::shared()
-            .map_err(Clone::clone)
-            .and_then(|toolkit| toolkit.locate(Part::Libdevice));
+        let path =
+            Toolkit::shared().map_err(Clone::clone).and_then(|it| it.locate(Part::Libdevice));
         let path = path.map_err(|error| unavailable("libdevice")(&error.to_string()))?;
         let libdevice = image::read(&path)?;
-        crate::compile::bitcode::check(&libdevice)
+        bitcode::check(&libdevice)
             .map_err(|e| unavailable("libdevice")(&format!("{}: {e}", path.display())))?;
-        unit.add("libdevice", &libdevice, true)?;
+        handle.add("libdevice", &libdevice, Linkage::OnlyUsed)?;
     }
 
-    let mut options = [job.accuracy(), vec![format!("-arch=compute_{}", job.arch())]].concat();
+    let mut options = [job.float_options(), vec![format!("-arch=compute_{}", job.arch())]].concat();
     options.extend((output == Output::Lto).then(|| "-gen-lto".into()));
     options.extend(sources.iter().flat_map(|source| source.raw_options.clone()));
-    let options = Strings::new(options)?;
-    // Old releases exit on some faulty IR unless it is verified first. From 10.0 on it is verifying
-    // that aborts, on IR with no data layout, which compiling refuses safely.
-    let verifies = job.architecture.major < 10 || has_layouts;
+    let options = CStrings::new(options)?;
+    let (count, options) = (options.count(), options.list());
 
-    // SAFETY: the program is alive, the list has the length given, and the buffer the size that the
-    // library gave.
-    let compiled = unsafe {
-        let verified = if verifies {
-            ask!(unit, nvvmVerifyProgram(unit.0, options.count(), options.list()))
-        } else {
-            Ok(())
-        };
-        verified
-            .or_else(|error| if is_libdevices_copysign(&error) { Ok(()) } else { Err(error) })
-            .and_then(|()| ask!(unit, nvvmCompileProgram(unit.0, options.count(), options.list())))
-            .and_then(|()| {
-                fetch(
-                    |n| ask!(unit, nvvmGetCompiledResultSize(unit.0, n)),
-                    |b| ask!(unit, nvvmGetCompiledResult(unit.0, b)),
-                )
-            })
-    };
-    let compiled = compiled.map_err(|error| match error {
-        Error::Compile { call, status, log, .. } => {
-            let uses_ptr = || {
-                sources
-                    .iter()
-                    .any(|source| source.contents().is_ok_and(|ir| has_opaque_pointer(&ir)))
-            };
-            let hint = match () {
-                () if log.contains("parse") && job.architecture.major < 10 && uses_ptr() => OPAQUE,
-                () if log.contains("dominate") || log.contains("undefined value") => UNDEFINED,
-                () if log.contains("parse") => "",
-                () if lacks.is_empty() && status.contains("VERSION_MISMATCH") => NO_VERSION,
-                () => lacks,
-            };
-            Error::Compile { call, status, log, hint: hint.into() }
+    let run = || {
+        // Old releases exit on some invalid IR unless it is verified first. But from compute
+        // capability 10.0 on, the verifier aborts on IR with no data layout, which compiling
+        // refuses safely.
+        if job.architecture.major < 10 || has_layouts {
+            // SAFETY: the program is alive, and the list has the length given.
+            unsafe { call_tool!(handle, nvvmVerifyProgram(handle.0, count, options)) }
+                .or_else(|error| if is_copysign_bug(&error) { Ok(()) } else { Err(error) })?;
         }
-        other => other,
-    })?;
-    job.warn(&unit.log());
+        // SAFETY: as above, and the buffer has the size that the library gave.
+        unsafe {
+            call_tool!(handle, nvvmCompileProgram(handle.0, count, options))?;
+            fetch_output!(handle, nvvmGetCompiledResultSize, nvvmGetCompiledResult)
+        }
+    };
+    let compiled = run().map_err(|error| with_hint(error, job, sources, missing))?;
+    job.warn(&handle.log());
     Ok(if output == Output::Lto { compiled } else { without_nul(compiled) })
 }
 
-/// Whether that is all that the verifier refused. In CUDA 12.9 it does so, though it compiles.
-fn is_libdevices_copysign(error: &Error) -> bool {
+/// Adds the likely remedy to an error. `missing` is the hint for a directive that a source lacks.
+fn with_hint(error: Error, job: &Job, sources: &[&Source], missing: &str) -> Error {
+    let Error::Compile { call, status, log, .. } = error else { return error };
+    let uses_ptr = || sources.iter().flat_map(|it| it.contents()).any(|ir| has_opaque_pointer(&ir));
+    let hint = match () {
+        () if log.contains("parse") && job.architecture.major < 10 && uses_ptr() => OPAQUE,
+        () if log.contains("dominate") || log.contains("undefined value") => UNDEFINED,
+        () if log.contains("parse") => "",
+        () if missing.is_empty() && status.contains("VERSION_MISMATCH") => NO_VERSION,
+        () => missing,
+    };
+    Error::Compile { call, status, log, hint: hint.into() }
+}
+
+/// Whether the verifier's only complaint is about libdevice's own `__nv_copysignf`. CUDA 12.9
+/// reports that, although the code compiles.
+fn is_copysign_bug(error: &Error) -> bool {
     let Error::Compile { log, .. } = error else { return false };
     matches!(
         Vec::from_iter(log.lines().map(str::trim))[..],
@@ -191,7 +195,8 @@ fn is_libdevices_copysign(error: &Error) -> bool {
     )
 }
 
-/// The rest of the last line that starts so, if spaces are left out.
+/// Finds the last line that begins with `start`, ignoring whitespace, and returns what follows it.
+/// Only the first 40 other characters of a line are considered.
 fn last_line(ir: &[u8], start: &[u8]) -> Option<Vec<u8>> {
     let squeeze = |line: &[u8]| {
         Vec::from_iter(line.iter().copied().filter(|b| !b.is_ascii_whitespace()).take(40))
@@ -205,33 +210,39 @@ fn has_opaque_pointer(ir: &[u8]) -> bool {
     code.flat_map(|line| line.split(|byte| b" \t\r(),{}".contains(byte))).any(|word| word == b"ptr")
 }
 
-impl Unit {
+impl Handle {
     fn new() -> Result<Self> {
         load().map_err(unavailable(NAME))?;
-        let mut unit = Self(std::ptr::null_mut());
+        let mut handle = Self(std::ptr::null_mut());
         // SAFETY: the call only writes its output.
-        unsafe { ask!(unit, nvvmCreateProgram(&mut unit.0)) }.map(|()| unit)
+        unsafe { call_tool!(handle, nvvmCreateProgram(&mut handle.0)) }.map(|()| handle)
     }
 
     fn ir_major(&self) -> Result<i32> {
         let [mut major, mut minor, mut debug_major, mut debug_minor] = [0; 4];
         // SAFETY: the call only writes its outputs.
         unsafe {
-            ask!(self, nvvmIRVersion(&mut major, &mut minor, &mut debug_major, &mut debug_minor))
+            call_tool!(
+                self,
+                nvvmIRVersion(&mut major, &mut minor, &mut debug_major, &mut debug_minor)
+            )
         }?;
         Ok(major)
     }
 
-    /// Of a lazy module, only what the others use is kept.
-    fn add(&mut self, name: &str, ir: &[u8], lazy: bool) -> Result<()> {
-        // The parser reads on to a NUL, whatever length it is given.
-        let (name, ended) = (c_string(name)?, [ir, b"\0"].concat());
-        let (first, name) = (ended.as_ptr().cast(), name.as_ptr());
+    fn add(&mut self, name: &str, ir: &[u8], linkage: Linkage) -> Result<()> {
+        // The parser reads up to a NUL, whatever length it is given.
+        let (name, terminated) = (c_string(name)?, [ir, b"\0"].concat());
+        let (data, len, name) = (terminated.as_ptr().cast(), ir.len(), name.as_ptr());
         // SAFETY: the program is alive, and it copies the module, which has this length.
         unsafe {
-            match lazy {
-                true => ask!(self, nvvmLazyAddModuleToProgram(self.0, first, ir.len(), name)),
-                false => ask!(self, nvvmAddModuleToProgram(self.0, first, ir.len(), name)),
+            match linkage {
+                Linkage::Everything => {
+                    call_tool!(self, nvvmAddModuleToProgram(self.0, data, len, name))
+                }
+                Linkage::OnlyUsed => {
+                    call_tool!(self, nvvmLazyAddModuleToProgram(self.0, data, len, name))
+                }
             }
         }
     }
@@ -257,7 +268,7 @@ impl Unit {
     }
 }
 
-impl Drop for Unit {
+impl Drop for Handle {
     fn drop(&mut self) {
         if !self.0.is_null() {
             // SAFETY: the program is ours, and is not used again.
