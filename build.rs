@@ -1,4 +1,5 @@
-//! Builds the ABI probe: one list of facts, worked out once by the C compiler and once by rustc.
+//! Builds the ABI probe: a list of sizes, offsets, constants and symbols, which the C compiler and
+//! rustc each evaluate. The doctor compares the two results.
 
 #[path = "probe/facts.rs"]
 mod facts;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use quote::ToTokens;
 
+/// One value to compare, as an expression in each language.
 pub struct Fact {
     pub subject: String,
     pub c: String,
@@ -17,11 +18,12 @@ pub struct Facts {
     pub symbols: Vec<Fact>,
 }
 
-/// What the C preprocessor saw. The macros are listed from here, so that none can be overlooked.
+/// What the C preprocessor saw. Macros are listed from its output rather than from the bindings, so
+/// that a macro which the bindings lack is noticed.
 pub struct Header {
     /// The body of each macro without parameters, by the file that defines it.
     macros: HashMap<String, BTreeMap<String, String>>,
-    /// Macros that a header takes back, which bindgen binds all the same.
+    /// Macros that a header removes with `#undef`, which bindgen still binds.
     undefined: HashSet<String>,
     /// `struct NAME`, `union NAME` and `enum NAME`, by name.
     tags: HashMap<String, String>,
@@ -57,6 +59,7 @@ impl Header {
 type Records<'a> = BTreeMap<String, Vec<&'a syn::Field>>;
 
 impl Facts {
+    /// Adds the facts of the header `NAME.h`, given the source of its generated bindings.
     pub fn add_library(
         &mut self,
         header: &Header,

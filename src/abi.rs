@@ -1,4 +1,6 @@
-//! Holds the bindings against the C compiler's view of the same headers.
+//! Compares the bindings with the C compiler's view of the same headers.
+//!
+//! The build script generates both sides: a table in C, and the same expressions in Rust.
 
 use std::ffi::{CStr, c_char};
 use std::fmt;
@@ -33,7 +35,7 @@ pub struct Fact {
 }
 
 impl Fact {
-    pub fn holds(&self) -> bool {
+    pub fn agrees(&self) -> bool {
         self.rust.as_ref() == Some(&self.c)
     }
 }
@@ -67,7 +69,7 @@ mod tests {
 
     #[test]
     fn the_bindings_agree_with_the_c_compiler() {
-        let wrong: Vec<_> = facts().iter().filter(|f| !f.holds()).map(Fact::to_string).collect();
+        let wrong: Vec<_> = facts().iter().filter(|f| !f.agrees()).map(Fact::to_string).collect();
         assert!(wrong.is_empty(), "{wrong:#?}");
     }
 

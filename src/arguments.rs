@@ -1,4 +1,4 @@
-//! The command line.
+//! Parses the command line.
 
 use std::ffi::OsString;
 
@@ -16,7 +16,7 @@ The exit status is 0 if every check passed, 1 if one failed, and 2 for an unknow
 CUDA_HOME chooses the toolkit, and CUDA_VISIBLE_DEVICES the devices.
 ";
 
-/// Of several requests, the one that comes last here wins.
+/// What to print. If several are given, the variant that is declared last wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {
     Screen,

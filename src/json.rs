@@ -1,4 +1,4 @@
-//! The report for programs. Its fields are a stable interface, which `docs/doctor.md` lists.
+//! Renders the report as JSON. Its fields are a stable interface, which `docs/doctor.md` lists.
 
 use serde_json::json;
 
@@ -44,15 +44,15 @@ pub fn render(report: &Report) -> String {
         "devices": Vec::from_iter(devices),
         "checks": Vec::from_iter(checks),
     });
-    escape_the_rest(&format!("{object:#}\n"))
+    escape_controls(&format!("{object:#}\n"))
 }
 
-/// serde_json escapes only the controls below the space. The others can be nowhere but in a
-/// string, and each fits in four digits.
-fn escape_the_rest(json: &str) -> String {
+/// Escapes the control characters that serde_json leaves alone: those above U+0020. They can occur
+/// only inside a JSON string, and each fits in a `\uXXXX` escape.
+fn escape_controls(json: &str) -> String {
     let mut escaped = String::new();
     for c in json.chars() {
-        if c > ' ' && text::is_active(c) {
+        if c > ' ' && text::is_control(c) {
             escaped += &format!("\\u{:04x}", u32::from(c));
         } else {
             escaped.push(c);

@@ -1,4 +1,4 @@
-//! What was found, as plain data.
+//! The results of the checks, as plain data that `screen` and `json` render.
 
 use std::path::PathBuf;
 
@@ -45,7 +45,7 @@ pub enum Outcome {
         detail: String,
         remedy: String,
     },
-    /// It needs something that another check has failed to give.
+    /// The check depends on one that failed.
     Skipped(&'static str),
 }
 

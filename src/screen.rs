@@ -1,4 +1,4 @@
-//! The report for people.
+//! Renders the report as text for a terminal.
 
 use crate::report::{Device, Outcome, Report};
 use crate::{checks, text};

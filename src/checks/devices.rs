@@ -1,4 +1,4 @@
-//! Which devices there are, and which a program would pick.
+//! Lists the devices, and checks that a program could pick one.
 
 use std::env;
 
@@ -17,7 +17,7 @@ const NO_GPU: &str = "\
 Check that `nvidia-smi` lists a GPU, and that this user may open /dev/nvidia*.
 In a container, pass the GPU in (`docker run --gpus all`).";
 
-/// Gives the devices that answered, and the one to run on.
+/// Returns the devices that could be queried, the one to run the kernels on, and the outcome.
 pub fn check() -> (Vec<report::Device>, Option<Device>, Outcome) {
     let visible = env::var_os(VISIBLE).map(text::line);
     let all = match Device::all() {
@@ -52,11 +52,11 @@ fn describe(device: Device, picked: Option<Device>) -> Result<report::Device> {
     })
 }
 
-/// Why the driver lists nothing. It gives the same answer for hidden devices as for none.
+/// Explains an empty device list. The driver returns the same code for hidden devices as for none.
 fn explain(error: &Error, visible: Option<&str>) -> Outcome {
     match (error.code(), visible) {
         (Some(Code::NO_DEVICE | Code::INVALID_DEVICE), Some(value)) => {
-            Outcome::failed(format!("{VISIBLE}=\"{value}\" hides any device that there is"), UNHIDE)
+            Outcome::failed(format!("{VISIBLE}=\"{value}\" hides every device"), UNHIDE)
         }
         (Some(Code::NO_DEVICE), None) => Outcome::failed("the driver sees no device", NO_GPU),
         _ => remedy::failure(error),

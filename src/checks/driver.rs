@@ -1,4 +1,4 @@
-//! Which library answers as the driver.
+//! Checks that the driver loads, and reports which file it is.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ const INSTALL: &str = "\
 Install NVIDIA's driver. In a container, pass the GPU in (`docker run --gpus all`).
 If the driver is in an unusual folder, add that to LD_LIBRARY_PATH.";
 
-const UNSTUB: &str = "\
+const REMOVE_STUB: &str = "\
 Take its folder out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove that link.
 A stub is only for linking: programs run on NVIDIA's driver.";
 
@@ -27,14 +27,14 @@ pub fn check() -> (Option<Driver>, Outcome) {
             return (None, Outcome::failed(detail, INSTALL));
         }
         Err(error) if error.code() == Some(Code::STUB_LIBRARY) => {
-            Outcome::failed(format!("{place} is a toolkit's link stub, not a driver"), UNSTUB)
+            Outcome::failed(format!("{place} is a toolkit's link stub, not a driver"), REMOVE_STUB)
         }
         Err(error) => Outcome::failed(format!("{place}: {error}"), remedy::of(error)),
     };
     (Some(Driver { path, version: version.ok() }), outcome)
 }
 
-/// A link's target is worth showing: the name of NVIDIA's file ends in the driver's release.
+/// Shows a symbolic link with its target, because the target's name ends in the driver's release.
 fn describe(path: &Path) -> String {
     match path.read_link() {
         Ok(target) => format!("{} -> {}", text::line(path), text::line(target)),

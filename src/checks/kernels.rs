@@ -10,7 +10,7 @@ use super::remedy;
 use crate::report::{Outcome, Toolkit};
 
 /// What to compile for when there is no device. Every supported toolkit knows it.
-const STAND_IN: ComputeCapability = ComputeCapability::new(9, 0);
+const DEFAULT_TARGET: ComputeCapability = ComputeCapability::new(9, 0);
 const THREADS: u32 = 64;
 /// `sinf` is within 2 ulps.
 const TOLERANCE: f32 = 1e-6;
@@ -31,12 +31,12 @@ pub struct Machine<'a> {
 
 /// The outcomes of compiling and of running.
 pub fn check(language: Language, machine: &Machine) -> [Outcome; 2] {
-    // It is tried even with no toolkit, as the compiler may be on the loader's path.
+    // Compiling is tried even with no toolkit, because the compiler may be on the loader's path.
     let (compiled, capability) = match compile(language, machine) {
         Ok(result) => result,
         Err(error) => {
             let outcome = match error {
-                Error::NoCompiler { .. } if !language.is_served_by(machine.toolkit) => {
+                Error::NoCompiler { .. } if !language.has_compiler_in(machine.toolkit) => {
                     Outcome::Skipped("needs a complete toolkit")
                 }
                 _ => remedy::failure(&error),
@@ -48,15 +48,18 @@ pub fn check(language: Language, machine: &Machine) -> [Outcome; 2] {
         None => Outcome::Skipped("needs a device"),
         Some(_) if machine.driver_is_too_old => Outcome::Skipped("needs a newer driver"),
         Some(device) => match run(&compiled, device) {
-            Ok(sines) => judge(&sines, device.ordinal()),
+            Ok(sines) => verify(&sines, device.ordinal()),
             Err(error) => remedy::failure(&error),
         },
     };
-    [Outcome::Passed(format!("{}, for compute capability {capability}", language.route())), ran]
+    [
+        Outcome::Passed(format!("{}, for compute capability {capability}", language.description())),
+        ran,
+    ]
 }
 
 fn compile(language: Language, machine: &Machine) -> Result<(Compiled, ComputeCapability)> {
-    let capability = machine.device.map_or(Ok(STAND_IN), Device::compute_capability)?;
+    let capability = machine.device.map_or(Ok(DEFAULT_TARGET), Device::compute_capability)?;
     let target = match machine.device {
         Some(device) if !machine.driver_is_too_old => Target::of(device)?,
         _ => capability.into(),
@@ -74,12 +77,12 @@ fn run(compiled: &Compiled, device: Device) -> Result<Vec<f32>> {
     stream.download(&values)
 }
 
-/// None is near its own sine, so an element that the kernel missed is noticed.
+/// The kernel's input. No angle is close to its own sine, so a skipped element is noticed.
 fn angles() -> Vec<f32> {
     (1..=THREADS).map(|n| n as f32).collect()
 }
 
-fn judge(sines: &[f32], ordinal: usize) -> Outcome {
+fn verify(sines: &[f32], ordinal: usize) -> Outcome {
     let is_right = |(angle, sine): &(f32, &f32)| (angle.sin() - *sine).abs() <= TOLERANCE;
     match angles().into_iter().zip(sines).find(|pair| !is_right(pair)) {
         None => {
@@ -101,14 +104,14 @@ impl Language {
         }
     }
 
-    fn route(self) -> &'static str {
+    fn description(self) -> &'static str {
         match self {
             Self::Cpp => "C++ through NVRTC",
             Self::Ir => "IR and libdevice through libNVVM",
         }
     }
 
-    fn is_served_by(self, toolkit: Option<&Toolkit>) -> bool {
+    fn has_compiler_in(self, toolkit: Option<&Toolkit>) -> bool {
         let needs: &[Part] = match self {
             Self::Cpp => &[Part::Nvrtc],
             Self::Ir => &[Part::Nvvm, Part::Libdevice],
@@ -124,9 +127,9 @@ mod tests {
     #[test]
     fn one_wrong_element_fails() {
         let right: Vec<_> = angles().into_iter().map(f32::sin).collect();
-        assert_eq!(judge(&right, 0).status(), "ok");
+        assert_eq!(verify(&right, 0).status(), "ok");
         for wrong in [right[63] + 1e-5, f32::NAN] {
-            assert_eq!(judge(&[&right[..63], &[wrong]].concat(), 0).status(), "failed");
+            assert_eq!(verify(&[&right[..63], &[wrong]].concat(), 0).status(), "failed");
         }
     }
 }

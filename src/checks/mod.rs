@@ -1,4 +1,4 @@
-//! Runs the checks. Each is given what it depends on, and is skipped only for the lack of that.
+//! Runs the checks in order. A check is skipped only if one that it depends on has failed.
 
 mod bindings;
 mod devices;
@@ -21,7 +21,7 @@ pub fn run() -> Report {
     let (toolkit, toolkit_outcome) = toolkit::check(built_with);
     let (driver, driver_outcome) = driver::check();
     let driver_version = driver.as_ref().and_then(|driver| driver.version);
-    let versions = versions::judge(toolkit.as_ref().map(|toolkit| toolkit.version), driver_version);
+    let versions = versions::check(toolkit.as_ref().map(|toolkit| toolkit.version), driver_version);
     let (devices, picked, devices_outcome) = match driver_version {
         Some(_) => devices::check(),
         None => (Vec::new(), None, Outcome::Skipped("needs a driver")),
@@ -36,7 +36,7 @@ pub fn run() -> Report {
         ("toolkit", toolkit_outcome),
         ("driver", driver_outcome),
         ("versions", versions),
-        ("abi", bindings::judge(&crate::abi::facts(), built_with)),
+        ("abi", bindings::check(&crate::abi::facts(), built_with)),
         (DEVICES, devices_outcome),
         ("compile-cpp", compile_cpp),
         ("run-cpp", run_cpp),

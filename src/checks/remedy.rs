@@ -1,4 +1,4 @@
-//! What to do about an error of the library's that no check has a better account of.
+//! The remedy for each library error, for checks that have no more specific advice.
 
 use cuda_rs::{Code, Error};
 
@@ -34,7 +34,7 @@ fn of_code(code: Option<Code>) -> &'static str {
             | Code::CALL_REQUIRES_NEWER_DRIVER,
         ) => NEWER_DRIVER,
         Some(Code::OUT_OF_MEMORY | Code::DEVICE_UNAVAILABLE) => {
-            "See in `nvidia-smi` what holds the device, or choose another by CUDA_VISIBLE_DEVICES."
+            "Run `nvidia-smi` to see what holds the device, or set CUDA_VISIBLE_DEVICES."
         }
         Some(Code::SYSTEM_DRIVER_MISMATCH) => "Reboot, so that the matching kernel module loads.",
         _ => "Look for the cause in `nvidia-smi` and `dmesg`. Reboot, or reinstall the driver.",

@@ -1,4 +1,4 @@
-//! Which toolkit a program would use, and whether it is complete.
+//! Finds the toolkit that a program would use, and checks that it is complete.
 
 use cuda_rs::Version;
 use cuda_toolkit::{Error, Part};
@@ -22,11 +22,14 @@ pub fn check(built_with: Version) -> (Option<Toolkit>, Outcome) {
         origin: found.origin().into(),
         missing: found.missing(),
     };
-    let outcome = judge(&toolkit, built_with);
+    let outcome = check_parts(&toolkit, built_with);
     (Some(toolkit), outcome)
 }
 
-fn judge(Toolkit { path, version, origin, missing }: &Toolkit, built_with: Version) -> Outcome {
+fn check_parts(
+    Toolkit { path, version, origin, missing }: &Toolkit,
+    built_with: Version,
+) -> Outcome {
     let mut detail = format!("CUDA {version} in {}\nfound through: {origin}", text::line(path));
     if *version != built_with {
         detail += &format!("\ncuda-doctor itself was built with CUDA {built_with}");

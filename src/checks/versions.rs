@@ -1,10 +1,10 @@
-//! Whether the driver can run what the toolkit makes.
+//! Checks that the driver is new enough for the code that the toolkit produces.
 
 use cuda_rs::Version;
 
 use crate::report::Outcome;
 
-pub fn judge(toolkit: Option<Version>, driver: Option<Version>) -> Outcome {
+pub fn check(toolkit: Option<Version>, driver: Option<Version>) -> Outcome {
     match (toolkit, driver) {
         (None, _) => Outcome::Skipped("needs a toolkit"),
         (_, None) => Outcome::Skipped("needs a driver"),
@@ -33,7 +33,7 @@ mod tests {
     use super::*;
 
     fn on_driver(major: u32, minor: u32) -> Outcome {
-        judge(Some(Version::new(12, 4)), Some(Version::new(major, minor)))
+        check(Some(Version::new(12, 4)), Some(Version::new(major, minor)))
     }
 
     #[test]
