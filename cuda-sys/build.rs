@@ -13,6 +13,7 @@ fn main() {
 fn build() -> Result<(), Box<dyn Error>> {
     let toolkit = Toolkit::find_for_build()?;
     let symbols = bindings::generate(&toolkit, "wrapper.h", "cuda", "cudaError_enum")?;
+    bindings::write_loader()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
     let include = env::join_paths(toolkit.include_dirs())?;

@@ -15,6 +15,7 @@ fn main() {
 fn build() -> Result<()> {
     let toolkit = Toolkit::find_for_build()?;
     println!("cargo::metadata=bindings={}", env::var("OUT_DIR")?);
+    bindings::write_loader()?;
 
     toolkit.locate(Part::NvvmHeader)?;
     bindings::generate(&toolkit, "wrapper.h", "nvvm", "nvvmResult")?;

@@ -15,7 +15,7 @@
 //! # Linking
 //!
 //! By default a program links `libcuda.so.1` and does not start without it; building needs no
-//! driver. With the feature `dynamic-loading`, every function is its twin in [`lazy`].
+//! driver. With the feature `dynamic-loading`, every function is the one in [`lazy`].
 //!
 //! # Build scripts
 //!
@@ -30,6 +30,9 @@
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
 pub mod lazy;
+
+// The module `loader`, which the build script copies from `cuda-toolkit/templates/loader.rs`.
+include!(concat!(env!("OUT_DIR"), "/loader.rs"));
 
 #[allow(missing_docs, missing_debug_implementations)]
 #[allow(clippy::all, clippy::undocumented_unsafe_blocks)]

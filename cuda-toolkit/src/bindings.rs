@@ -3,8 +3,9 @@
 //! For a library `NAME`, two files are written to `OUT_DIR`:
 //!
 //! - `NAME_types.rs`: types and constants;
-//! - `NAME_functions.rs`: one call of a macro `functions!`, which the sys crate defines once for
-//!   linking and once for loading at run time, then a `use` for each renamed function.
+//! - `NAME_functions.rs`: one call of a macro `functions!`, then a `use` for each renamed function.
+//!   To link the library, the sys crate defines that macro. To load it at run time, the crate takes
+//!   the macro from the module that [`write_loader`] writes.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -108,12 +109,24 @@ pub fn generate(
         }
     }
 
-    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("not in a build script")?);
+    let out = out_dir()?;
     let types_file = out.join(format!("{name}_types.rs"));
     let functions_file = out.join(format!("{name}_functions.rs"));
     fs::write(&types_file, types)?;
     fs::write(&functions_file, functions)?;
     Ok(symbols)
+}
+
+/// Writes `loader.rs` to `OUT_DIR`. Included at a crate's root, it defines the private module
+/// `loader`, which loads a library at run time. `templates/loader.rs` says how to use it.
+pub fn write_loader() -> Result<(), Box<dyn Error>> {
+    // An included file cannot start with a module's doc comment, so it holds the `mod` item too.
+    let module = concat!("mod loader {\n", include_str!("../templates/loader.rs"), "}\n");
+    Ok(fs::write(out_dir()?.join("loader.rs"), module)?)
+}
+
+fn out_dir() -> Result<PathBuf, &'static str> {
+    env::var_os("OUT_DIR").map(PathBuf::from).ok_or("not in a build script")
 }
 
 /// The macros that choose a default stream leave the name as it is, since we ask for none.

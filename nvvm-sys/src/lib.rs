@@ -28,7 +28,11 @@
 
 #[cfg(feature = "dynamic-loading")]
 #[macro_use]
-mod loader;
+mod lazy;
+
+// The module `loader`, which the build script copies from `cuda-toolkit/templates/loader.rs`.
+#[cfg(feature = "dynamic-loading")]
+include!(concat!(env!("OUT_DIR"), "/loader.rs"));
 
 #[cfg(not(feature = "dynamic-loading"))]
 macro_rules! functions {
@@ -46,9 +50,9 @@ macro_rules! library {
         #[allow(clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
         mod generated {
             include!(concat!(env!("OUT_DIR"), "/", $name, "_types.rs"));
-            include!(concat!(env!("OUT_DIR"), "/", $name, "_functions.rs"));
             #[cfg(feature = "dynamic-loading")]
             loader!($status, $part, $soname);
+            include!(concat!(env!("OUT_DIR"), "/", $name, "_functions.rs"));
         }
         pub use generated::*;
     };
