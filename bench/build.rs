@@ -1,3 +1,5 @@
+//! Compiles the C contender's timed loops against the toolkit's `cuda.h`.
+
 fn main() {
     println!("cargo::rerun-if-changed=src/api/loops.c");
     let include = std::env::var_os("DEP_CUDA_INCLUDE").expect("cuda-sys gives the include folders");

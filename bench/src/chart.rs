@@ -1,8 +1,8 @@
 //! Results as SVG: a panel of bars for each case, each panel on its own scale.
 
 use crate::api::OURS;
-use crate::race::Times;
 use crate::report::duration;
+use crate::timing::Times;
 
 const COLUMNS: usize = 3;
 const LINE: usize = 15;
@@ -10,7 +10,7 @@ const LINE: usize = 15;
 const PANEL: usize = 290;
 const NAMES: usize = 104;
 const BAR: f64 = 115.0;
-/// These stand out from white and from near black alike, so there is no background.
+/// These colours are legible on both light and dark pages, so the chart has no background.
 const INK: &str = "#768390";
 const ACCENT: &str = "#2b9348";
 
@@ -35,12 +35,12 @@ pub fn draw(machine: &str, results: &[(&str, Times)]) -> String {
 }
 
 fn panel(case: &str, times: &Times) -> String {
-    let longest = times.iter().map(|(_, its)| its.median).fold(0.0, f64::max);
+    let longest = times.iter().map(|(_, quartiles)| quartiles.median).fold(0.0, f64::max);
     let mut panel = format!("<text font-size=\"13\" font-weight=\"bold\">{case}</text>\n");
-    for (line, (contender, its)) in (1..).zip(times) {
+    for (line, (contender, quartiles)) in (1..).zip(times) {
         let colour = if *contender == OURS { ACCENT } else { INK };
-        let (y, width) = (line * LINE, (BAR * its.median / longest).max(1.0));
-        let (top, end, time) = (y - 9, NAMES as f64 + width + 5.0, duration(its.median));
+        let (y, width) = (line * LINE, (BAR * quartiles.median / longest).max(1.0));
+        let (top, end, time) = (y - 9, NAMES as f64 + width + 5.0, duration(quartiles.median));
         panel += &format!(
             "<g fill=\"{colour}\"><text y=\"{y}\">{contender}</text>\
              <rect x=\"{NAMES}\" y=\"{top}\" width=\"{width:.1}\" height=\"10\"/>\

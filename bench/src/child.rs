@@ -27,7 +27,9 @@ pub fn main(args: &[&str]) -> Result<()> {
     let gpu = Device::fastest()?.context()?;
     let nanoseconds = match *args {
         ["compile"] => compile::child(&gpu)?,
-        ["first", contender, way, bytes] => first::child(&gpu, contender, way, bytes.parse()?)?,
+        ["first", contender, direction, bytes] => {
+            first::child(&gpu, contender, direction, bytes.parse()?)?
+        }
         _ => return Err(format!("no child does {args:?}").into()),
     };
     println!("{nanoseconds}");

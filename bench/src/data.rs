@@ -9,7 +9,7 @@ pub fn seed() -> u64 {
     RandomState::new().hash_one(0)
 }
 
-/// The kernel `noise` does the same.
+/// The pseudo-random word at an index. The kernel `noise` computes the same function.
 fn word(seed: u64, index: usize) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let x = seed.wrapping_add(index as u64).wrapping_mul(ODD);
@@ -21,7 +21,7 @@ pub fn words(len: usize) -> Vec<u32> {
     (0..len).map(|index| (word(seed, index) >> 32) as u32).collect()
 }
 
-/// Ordinary memory, with all its pages touched.
+/// Pageable memory filled with random bytes, so that all its pages are resident.
 pub fn random(bytes: usize, seed: u64) -> Vec<u8> {
     let mut data = vec![0; bytes.next_multiple_of(8)];
     let share = share(bytes);
@@ -51,7 +51,7 @@ pub fn compare(found: &[u8], expected: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// The bytes for one thread.
+/// How many of the bytes each thread handles.
 fn share(bytes: usize) -> usize {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     bytes.div_ceil(cores).next_multiple_of(16 << 20)

@@ -15,40 +15,41 @@ mod child;
 mod data;
 mod modes;
 mod options;
-mod race;
 mod report;
+mod timing;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use cuda_rs::{Context, Device};
 
-use api::Contenders;
+use api::Libraries;
 use options::Options;
-use race::Plan;
+use timing::Plan;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// What every measurement starts from.
+/// The device, the contenders and the options, which every measurement needs.
 struct Bench {
     gpu: Context,
-    contenders: Contenders,
+    libraries: Libraries,
     options: Options,
 }
 
 impl Bench {
+    /// Picks the full-size value, or the small one under `--quick`.
     fn size<T>(&self, full: T, quick: T) -> T {
         if self.options.quick { quick } else { full }
     }
 
-    /// So many set-ups and rounds, after a tenth as many rounds to warm up.
+    /// A plan with these set-ups and rounds, and a tenth as many rounds to warm up.
     fn plan(&self, set_ups: usize, rounds: usize) -> Plan {
         let (set_ups, rounds) = self.size((set_ups, rounds), (1, 2));
         Plan { set_ups, warm_up: rounds.div_ceil(10), rounds }
     }
 
-    /// For work so slow that it is done just three times, when all that it needs is already warm.
-    fn thrice(&self) -> Plan {
+    /// A plan of three rounds with no warm-up, for slow work whose resources are already warm.
+    fn three_rounds(&self) -> Plan {
         Plan { set_ups: 1, warm_up: 0, rounds: self.size(3, 1) }
     }
 }
@@ -80,7 +81,7 @@ fn run(options: Options) -> Result<()> {
     let (gpu, cores) = (device.context()?, std::thread::available_parallelism()?);
     let (name, driver) = (device.name()?, cuda_rs::driver_version()?);
     let machine = format!("{name}, driver for CUDA {driver}, {cores} cores");
-    let bench = Bench { contenders: Contenders::open(&gpu)?, gpu, options };
+    let bench = Bench { libraries: Libraries::open(&gpu)?, gpu, options };
     match bench.options.mode {
         Some(mode) => {
             println!("{machine}");

@@ -10,7 +10,7 @@ pub struct Options {
     pub json: bool,
     pub chart: Option<PathBuf>,
     pub max: Option<usize>,
-    /// None means all.
+    /// The cases to run. If it is empty, all run.
     pub cases: Vec<&'static str>,
     pub mode: Option<modes::Mode>,
 }

@@ -1,7 +1,7 @@
 //! Results as text.
 
 use crate::cases::Case;
-use crate::race::{Spread, Times};
+use crate::timing::{Quartiles, Times};
 
 /// Three or four digits, and a unit.
 pub fn duration(nanoseconds: f64) -> String {
@@ -17,7 +17,7 @@ fn scale(nanoseconds: f64) -> (f64, usize, &'static str) {
 }
 
 /// The median and, in its unit, the quartiles.
-pub fn spread(Spread { low, median, high }: Spread) -> String {
+pub fn spread(Quartiles { low, median, high }: Quartiles) -> String {
     let (divisor, decimals, _) = scale(median);
     let quartiles = format!("({:.decimals$}–{:.decimals$})", low / divisor, high / divisor);
     format!("{:>9} {quartiles:13}", duration(median))
@@ -36,22 +36,26 @@ pub fn heading() -> String {
     )
 }
 
-/// A line for each contender. A target stands beside the contender that it names.
+/// A line for each contender. A target is shown on the line of the contender that it compares with.
 pub fn rows(case: &Case, times: &Times) -> String {
-    let row = |(index, &(contender, its)): (usize, &(&str, Spread))| {
+    let row = |(index, &(contender, quartiles)): (usize, &(&str, Quartiles))| {
         let name = if index == 0 { case.name } else { "" };
-        let target = case.targets.iter().find(|target| target.rival(times) == Some(contender));
-        let verdict = target.map(|target| target.judge(times[0].1.median / its.median));
+        let target = case.targets.iter().find(|target| target.reference(times) == Some(contender));
+        let verdict = target.map(|target| target.judge(times[0].1.median / quartiles.median));
         let (ratio, verdict) = verdict.unwrap_or_default();
-        format!("{name:16}{contender:17}{} {ratio:17}{verdict}", spread(its)).trim_end().to_owned()
+        format!("{name:16}{contender:17}{} {ratio:17}{verdict}", spread(quartiles))
+            .trim_end()
+            .to_owned()
     };
     times.iter().enumerate().map(row).collect::<Vec<_>>().join("\n")
 }
 
 pub fn json(results: &[(&str, Times)]) -> String {
     let case = |(name, times): &(&str, Times)| {
-        let medians: Vec<_> =
-            times.iter().map(|(who, its)| format!("{who:?}: {:.1}", its.median)).collect();
+        let medians: Vec<_> = times
+            .iter()
+            .map(|(contender, quartiles)| format!("{contender:?}: {:.1}", quartiles.median))
+            .collect();
         format!("  {name:?}: {{{}}}", medians.join(", "))
     };
     format!("{{\n{}\n}}", results.iter().map(case).collect::<Vec<_>>().join(",\n"))

@@ -69,7 +69,7 @@ macro_rules! call {
     };
 }
 
-/// A driver's handle, and the call that ends it.
+/// A driver handle, and the function that destroys it.
 pub struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T) -> CUresult);
 
 // SAFETY: the driver's handles work on any thread.
@@ -89,13 +89,13 @@ type Stream = Arc<Owned<CUstream_st>>;
 pub struct Buffer {
     pub address: CUdeviceptr,
     bytes: usize,
-    home: Stream,
+    stream: Stream,
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // SAFETY: the memory is ours, and every turn waits for its work on other streams.
-        let _ = unsafe { cuMemFreeAsync(self.address, self.home.0) };
+        // SAFETY: the memory is ours, and every trial waits for its work on other streams.
+        let _ = unsafe { cuMemFreeAsync(self.address, self.stream.0) };
     }
 }
 
@@ -170,7 +170,7 @@ impl Api for C {
         // SAFETY: the stream is alive, and the memory that is set has just been allocated on it.
         unsafe {
             call!(cuMemAllocAsync(&mut address, bytes, stream.0))?;
-            let buffer = Buffer { address, bytes, home: stream.clone() };
+            let buffer = Buffer { address, bytes, stream: stream.clone() };
             call!(cuMemsetD8Async(address, 0, bytes, stream.0)).map(|()| buffer)
         }
     }

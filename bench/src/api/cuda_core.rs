@@ -18,15 +18,15 @@ type Stream = Arc<cuda_core::Stream>;
 pub struct Buffer {
     address: sys::CUdeviceptr,
     bytes: usize,
-    home: Stream,
+    stream: Stream,
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // SAFETY: the memory is ours, and every turn waits for its work on other streams.
-        let _ = unsafe { cuda_core::free_async(self.address, &self.home) };
+        // SAFETY: the memory is ours, and every trial waits for its work on other streams.
+        let _ = unsafe { cuda_core::free_async(self.address, &self.stream) };
         // A stream that is dropped while busy would start the polling thread.
-        let _ = self.home.synchronize();
+        let _ = self.stream.synchronize();
     }
 }
 
@@ -97,7 +97,7 @@ impl Api for CudaCore {
         // SAFETY: the memory that is set has just been allocated on the stream.
         unsafe {
             let address = cuda_core::malloc_async(bytes, stream)?;
-            let buffer = Buffer { address, bytes, home: stream.clone() };
+            let buffer = Buffer { address, bytes, stream: stream.clone() };
             cuda_core::memset_d8_async(address, 0, bytes, stream)?;
             Ok(buffer)
         }

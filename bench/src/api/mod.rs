@@ -97,7 +97,7 @@ pub trait Api: Sized + Sync {
 }
 
 /// Every library, each with the same kernels in the same primary context.
-pub struct Contenders {
+pub struct Libraries {
     pub ours: Ours,
     pub c: C,
     #[cfg(feature = "peers")]
@@ -106,7 +106,7 @@ pub struct Contenders {
     pub cuda_core: cuda_core::CudaCore,
 }
 
-impl Contenders {
+impl Libraries {
     pub fn open(gpu: &Context) -> Result<Self> {
         let kernels = kernels(gpu)?;
         let ptx = kernels.ptx().ok_or("the driver is too old for the toolkit's PTX")?;
@@ -130,29 +130,29 @@ pub fn kernels(gpu: &Context) -> Result<Compiled> {
     Ok(source.compile(gpu.device().compute_capability()?)?)
 }
 
-/// An [`Entrant`](crate::race::Entrant) for every contender, or for cuda-rs and C alone. It is a
-/// macro because a closure cannot be generic.
-macro_rules! entrants {
+/// Builds a [`Contender`](crate::timing::Contender) for every library, or for cuda-rs and C alone.
+/// It is a macro because a closure cannot be generic.
+macro_rules! contenders {
     (all $of:expr, |$api:ident| $set_up:expr) => {
         vec![
-            entrants!(one & $of.ours, $api, $set_up),
-            entrants!(one & $of.c, $api, $set_up),
+            contenders!(one & $of.ours, $api, $set_up),
+            contenders!(one & $of.c, $api, $set_up),
             #[cfg(feature = "peers")]
-            entrants!(one & $of.cudarc[0], $api, $set_up),
+            contenders!(one & $of.cudarc[0], $api, $set_up),
             #[cfg(feature = "peers")]
-            entrants!(one & $of.cudarc[1], $api, $set_up),
+            contenders!(one & $of.cudarc[1], $api, $set_up),
             #[cfg(feature = "peers")]
-            entrants!(one & $of.cuda_core, $api, $set_up),
+            contenders!(one & $of.cuda_core, $api, $set_up),
         ]
     };
     (pair $of:expr, |$api:ident| $set_up:expr) => {
-        vec![entrants!(one & $of.ours, $api, $set_up), entrants!(one & $of.c, $api, $set_up)]
+        vec![contenders!(one & $of.ours, $api, $set_up), contenders!(one & $of.c, $api, $set_up)]
     };
     (one $contender:expr, $api:ident, $set_up:expr) => {
-        $crate::race::Entrant::new($crate::api::Api::name($contender), || {
+        $crate::timing::Contender::new($crate::api::Api::name($contender), || {
             let $api = $contender;
             $set_up
         })
     };
 }
-pub(crate) use entrants;
+pub(crate) use contenders;

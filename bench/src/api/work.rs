@@ -1,4 +1,5 @@
-//! What the kernels work on. Only the contenders see inside, and they rely on the sizes set here.
+//! The buffers that the kernels work on. The fields are visible only to the contenders, whose
+//! unsafe code relies on the sizes set here.
 
 use std::sync::Arc;
 
@@ -52,7 +53,8 @@ pub struct Slot<A: Api> {
     pub(super) downloaded: A::Event,
 }
 
-/// All its buffers have an element for each thread of `grid` blocks. It is idle between runs.
+/// The streams and buffers of the `pipeline` case. Each buffer has an element for each thread of
+/// `grid` blocks. No work is pending between runs.
 pub struct Pipeline<A: Api> {
     pub(super) slots: [Slot<A>; 2],
     pub(super) inputs: Vec<A::Pinned>,

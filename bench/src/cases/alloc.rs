@@ -1,21 +1,21 @@
 //! Allocating memory and freeing it unused.
 
-use crate::api::{Api, entrants};
-use crate::race::{Times, Turn, race, time};
+use crate::api::{Api, contenders};
+use crate::timing::{Times, Trial, compare_times, time};
 use crate::{Bench, Result};
 
 pub const MIB: usize = 1 << 20;
 
 pub fn queued(bench: &Bench) -> Result<Vec<Times>> {
     let batch = bench.size(1000, 100);
-    let entrants = entrants!(all bench.contenders, |api| batches(bench, api, MIB, false, batch));
-    Ok(race(bench.plan(10, 10), &entrants)?.into())
+    let contenders = contenders!(all bench.libraries, |api| batches(bench, api, MIB, false, batch));
+    Ok(compare_times(bench.plan(10, 10), &contenders)?.into())
 }
 
 pub fn synchronized(bench: &Bench) -> Result<Vec<Times>> {
     let bytes = bench.size(64 * MIB, 2 * MIB);
-    let entrants = entrants!(all bench.contenders, |api| batches(bench, api, bytes, true, 50));
-    Ok(race(bench.plan(5, 5), &entrants)?.into())
+    let contenders = contenders!(all bench.libraries, |api| batches(bench, api, bytes, true, 50));
+    Ok(compare_times(bench.plan(5, 5), &contenders)?.into())
 }
 
 /// Unused memory has no contents to check, so the check is that it was given back.
@@ -25,9 +25,9 @@ fn batches(
     bytes: usize,
     sync: bool,
     batch: u32,
-) -> Result<impl Turn<1>> {
+) -> Result<impl Trial<1>> {
     let stream = api.stream()?;
-    // What a pool takes at its first use, and keeps, is no leak.
+    // A pool keeps the memory that it reserves on first use, which must not count as a leak.
     api.allocate(&stream, bytes, true, 1)?;
     Ok(move || {
         let before = bench.gpu.free_memory()?;
@@ -39,8 +39,8 @@ fn batches(
     })
 }
 
-/// The default pool empties at each sync, and refilling it costs as much as hundreds of
-/// allocations. So a few that are not timed come first.
+/// Times a batch of allocations. The default pool empties at each sync, and refilling it costs as
+/// much as hundreds of allocations, so a few untimed ones come first.
 pub fn time_batch<A: Api>(
     api: &A,
     stream: &A::Stream,

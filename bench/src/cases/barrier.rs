@@ -4,7 +4,7 @@ use cuda_rs::{InOut, Kernel, LaunchConfig, Out, Source, attribute};
 
 use super::BASELINE;
 use crate::api::OURS;
-use crate::race::{Entrant, Times, Turn, race};
+use crate::timing::{Contender, Times, Trial, compare_times};
 use crate::{Bench, Result, data};
 
 type Normalize = Kernel<(InOut<f32>, InOut<f32>, Out<f64>, i32)>;
@@ -21,14 +21,14 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
     let on_host = inputs
         .each_ref()
         .map(|input| input.iter().map(|&x| (f64::from(x) / dot.sqrt()) as f32).collect());
-    // The scalar kernel is held to the host's result, and both are then held to its own.
+    // The scalar kernel is checked against the host, and then both kernels against its result.
     let mut expected = inputs.clone();
     launcher(bench, &scalar, &inputs)?(&mut expected)?;
     compare(&expected, &on_host)?;
 
-    let entrants = [(OURS, &tuned), (BASELINE, &scalar)]
-        .map(|(name, kernel)| Entrant::new(name, || runs(bench, kernel, &inputs, &expected)));
-    Ok(race(bench.plan(1, 15), &entrants)?.into())
+    let contenders = [(OURS, &tuned), (BASELINE, &scalar)]
+        .map(|(name, kernel)| Contender::new(name, || runs(bench, kernel, &inputs, &expected)));
+    Ok(compare_times(bench.plan(1, 15), &contenders)?.into())
 }
 
 fn runs(
@@ -36,7 +36,7 @@ fn runs(
     kernel: &Normalize,
     inputs: &Vectors,
     expected: &Vectors,
-) -> Result<impl Turn<1>> {
+) -> Result<impl Trial<1>> {
     let (mut launch, mut found) = (launcher(bench, kernel, inputs)?, inputs.clone());
     Ok(move || {
         let nanoseconds = launch(&mut found)?;
@@ -44,7 +44,8 @@ fn runs(
     })
 }
 
-/// Something that runs the kernel on the inputs, fetches the results and gives its nanoseconds.
+/// Returns a closure that runs the kernel on the inputs, downloads the results, and returns the
+/// kernel's time in nanoseconds.
 fn launcher(
     bench: &Bench,
     kernel: &Normalize,
@@ -63,8 +64,8 @@ fn launcher(
     let (mut a, mut b) = (stream.zeros(len)?, stream.zeros(len)?);
     let mut sums = stream.zeros(grid as usize)?;
     Ok(move |[found_a, found_b]: &mut Vectors| {
-        // Repeated, so that the device is still busy when the launch has been queued. Else the
-        // host's time would lie between the events.
+        // The copies are repeated so that the device is still busy when the launch is queued.
+        // Otherwise the host's time would fall between the two events.
         for _ in 0..4 {
             stream.copy(&first_a, &mut a)?;
             stream.copy(&first_b, &mut b)?;
@@ -80,7 +81,7 @@ fn launcher(
     })
 }
 
-/// The expected values are positive, so their neighbours have the neighbouring bits.
+/// Checks to within 1 ulp. The values are positive, so adjacent floats have adjacent bit patterns.
 fn compare(found: &Vectors, expected: &Vectors) -> Result<()> {
     for (found, expected) in found.iter().flatten().zip(expected.iter().flatten()) {
         let ulps = found.to_bits().abs_diff(expected.to_bits());

@@ -6,7 +6,7 @@ use cuda_rs::{Context, InOut, LaunchConfig, Source};
 
 use super::BASELINE;
 use crate::api::OURS;
-use crate::race::{Entrant, Times, race};
+use crate::timing::{Contender, Times, compare_times};
 use crate::{Bench, Result, child};
 
 const HEAVY: &str = r#"#include <cooperative_groups.h>
@@ -27,9 +27,9 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
         let mut command = child::command(&["compile"])?;
         child::measure(command.env("CUDA_RS_CACHE_DIR", &cache).env("CUDA_RS_CACHE_MB", mebibytes))
     };
-    let entrants = [(OURS, "64"), (BASELINE, "0")]
-        .map(|(name, mebibytes)| Entrant::new(name, move || Ok(move || once(mebibytes))));
-    let times = once("64").and_then(|_| race(bench.thrice(), &entrants));
+    let contenders = [(OURS, "64"), (BASELINE, "0")]
+        .map(|(name, mebibytes)| Contender::new(name, move || Ok(move || once(mebibytes))));
+    let times = once("64").and_then(|_| compare_times(bench.three_rounds(), &contenders));
     let removed = std::fs::remove_dir_all(&cache);
     let times = times?;
     removed.map_err(|error| format!("the cache at {}: {error}", cache.display()))?;

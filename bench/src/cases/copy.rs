@@ -1,14 +1,15 @@
-//! Copies between a slice and the device. A turn goes up and comes down again, so that each
-//! direction checks the other.
+//! Copies between a slice and the device. A trial uploads and then downloads the same data, so that
+//! each direction checks the other.
 
 use std::cell::RefCell;
 
 use super::PINNED;
-use crate::api::{Api, entrants};
-use crate::race::{Entrant, Plan, Times, Turn, race, time};
+use crate::api::{Api, contenders};
+use crate::timing::{Contender, Plan, Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
-/// Each turn's source starts a page further on, so that no earlier turn's data passes its check.
+/// Each trial's source starts one page further on, so that stale data from an earlier trial cannot
+/// pass its check.
 const PAGE: usize = 4096;
 const STARTS: usize = 64;
 
@@ -16,7 +17,7 @@ const STARTS: usize = 64;
 pub struct Host<'a> {
     source: &'a [u8],
     destination: &'a mut [u8],
-    turns: usize,
+    trials: usize,
 }
 
 impl<'a> Host<'a> {
@@ -26,7 +27,7 @@ impl<'a> Host<'a> {
     }
 
     pub fn new(source: &'a [u8], destination: &'a mut [u8]) -> RefCell<Self> {
-        RefCell::new(Self { source, destination, turns: 0 })
+        RefCell::new(Self { source, destination, trials: 0 })
     }
 }
 
@@ -53,23 +54,23 @@ fn measure(bench: &Bench, bytes: usize, plan: Plan, with_pinned: bool) -> Result
     from.copy_from_slice(&source);
     let pinned = Host::new(&from, &mut to);
 
-    let mut entrants = entrants!(all bench.contenders, |api| round_trips(api, &host, bytes));
+    let mut contenders = contenders!(all bench.libraries, |api| round_trips(api, &host, bytes));
     if with_pinned {
-        entrants.push(Entrant::new(PINNED, || round_trips(&bench.contenders.c, &pinned, bytes)));
+        contenders.push(Contender::new(PINNED, || round_trips(&bench.libraries.c, &pinned, bytes)));
     }
-    Ok(race(plan, &entrants)?.into())
+    Ok(compare_times(plan, &contenders)?.into())
 }
 
 /// Times an upload and a download.
-pub fn round_trips(api: &impl Api, host: &RefCell<Host>, bytes: usize) -> Result<impl Turn<2>> {
+pub fn round_trips(api: &impl Api, host: &RefCell<Host>, bytes: usize) -> Result<impl Trial<2>> {
     let stream = api.stream()?;
     let mut buffer = api.zeros(&stream, bytes)?;
     api.synchronize(&stream)?;
     let batch = ((1 << 20) / bytes).clamp(1, 20) as u32;
     Ok(move || {
         let host = &mut *host.borrow_mut();
-        host.turns += 1;
-        let from = &host.source[host.turns % STARTS * PAGE..][..bytes];
+        host.trials += 1;
+        let from = &host.source[host.trials % STARTS * PAGE..][..bytes];
         let to = &mut host.destination[..bytes];
         let up = time(batch, |times| api.upload(&stream, from, &mut buffer, times))?;
         let down = time(batch, |times| api.download(&stream, &buffer, to, times))?;

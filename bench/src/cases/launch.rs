@@ -5,8 +5,8 @@ use std::thread;
 use std::time::Instant;
 
 use super::BASELINE;
-use crate::api::{Api, IN_C, OURS, Operands, WORDS, entrants};
-use crate::race::{Entrant, Times, Turn, race, time};
+use crate::api::{Api, IN_C, OURS, Operands, WORDS, contenders};
+use crate::timing::{Contender, Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
 /// Launches in a timed batch: too few to fill the driver's queue, so that the host's cost shows.
@@ -15,8 +15,9 @@ const THREADS: u32 = 4;
 const NODES: u32 = 100;
 const REPLAYS: u32 = 10;
 
-/// A fresh stream with operands of its own, and what their sum must be by now.
-pub struct Lane<'a, A: Api> {
+/// A fresh stream with its own operands, and the host's copies from which to compute the expected
+/// sum.
+pub struct Workload<'a, A: Api> {
     api: &'a A,
     operands: Operands<A>,
     pub stream: A::Stream,
@@ -25,18 +26,18 @@ pub struct Lane<'a, A: Api> {
     launches: u32,
 }
 
-impl<'a, A: Api> Lane<'a, A> {
+impl<'a, A: Api> Workload<'a, A> {
     pub fn new(api: &'a A) -> Result<Self> {
         let (stream, [a, b]) = (api.stream()?, [WORDS as usize; 2].map(data::words));
         let operands = Operands::new(api, &stream, &a, &b)?;
         Ok(Self { api, operands, stream, a, b, launches: 0 })
     }
 
-    /// Another lane, which reads one of this one's buffers.
+    /// A workload on another stream, which reads one of this one's buffers.
     pub fn sibling(&self) -> Result<Self> {
         let (api, stream, b) = (self.api, self.api.stream()?, data::words(WORDS as usize));
-        // On the old stream, as the driver's first allocation on a new one takes longer for each
-        // that has made any.
+        // Allocate on the existing stream: the driver's first allocation on a new stream gets
+        // slower with every other stream that has allocated.
         let operands = self.operands.sibling(api, &self.stream, &b)?;
         api.synchronize(&self.stream)?;
         Ok(Self { api, operands, stream, a: self.a.clone(), b, launches: 0 })
@@ -58,49 +59,51 @@ impl<'a, A: Api> Lane<'a, A> {
 }
 
 pub fn single(bench: &Bench) -> Result<Vec<Times>> {
-    let entrants = entrants!(all bench.contenders, |api| batches(api));
-    Ok(race(bench.plan(10, 80), &entrants)?.into())
+    let contenders = contenders!(all bench.libraries, |api| batches(api));
+    Ok(compare_times(bench.plan(10, 80), &contenders)?.into())
 }
 
-fn batches(api: &impl Api) -> Result<impl Turn<1>> {
-    let mut lane = Lane::new(api)?;
+fn batches(api: &impl Api) -> Result<impl Trial<1>> {
+    let mut workload = Workload::new(api)?;
     Ok(move || {
-        let each = time(BATCH, |times| lane.launch(times))?;
-        lane.check().map(|()| [each])
+        let each = time(BATCH, |times| workload.launch(times))?;
+        workload.check().map(|()| [each])
     })
 }
 
 pub fn threads(bench: &Bench) -> Result<Vec<Times>> {
-    let entrants = entrants!(all bench.contenders, |api| batches_at_once(api));
-    Ok(race(bench.plan(10, 10), &entrants)?.into())
+    let contenders = contenders!(all bench.libraries, |api| batches_at_once(api));
+    Ok(compare_times(bench.plan(10, 10), &contenders)?.into())
 }
 
-/// Times from the first thread's start to the last one's end, and shares that among all launches.
-fn batches_at_once<A: Api>(api: &A) -> Result<impl Turn<1>> {
-    let mut lanes = vec![Lane::new(api)?];
+/// Measures from the first thread's start to the last one's end, and divides by the number of
+/// launches.
+fn batches_at_once<A: Api>(api: &A) -> Result<impl Trial<1>> {
+    let mut workloads = vec![Workload::new(api)?];
     for _ in 1..THREADS {
-        lanes.push(lanes[0].sibling()?);
+        workloads.push(workloads[0].sibling()?);
     }
     Ok(move || {
         let ready = AtomicU32::new(0);
-        let work = |lane: &mut Lane<A>| -> Result<_> {
+        let work = |workload: &mut Workload<A>| -> Result<_> {
             // A thread's first calls are slow.
-            let warmed = api.enter().and_then(|()| lane.launch(BATCH / 10));
-            // A barrier that sleeps would let the threads go too far apart.
+            let warmed = api.enter().and_then(|()| workload.launch(BATCH / 10));
+            // Spin, because threads that sleep at a barrier would wake too far apart.
             ready.fetch_add(1, Relaxed);
             while ready.load(Relaxed) < THREADS {
                 std::hint::spin_loop();
             }
             let start = warmed.map(|()| Instant::now())?;
-            lane.launch(BATCH).map(|()| [start, Instant::now()])
+            workload.launch(BATCH).map(|()| [start, Instant::now()])
         };
         let spans = thread::scope(|scope| {
-            let threads: Vec<_> = lanes.iter_mut().map(|lane| scope.spawn(|| work(lane))).collect();
+            let threads: Vec<_> =
+                workloads.iter_mut().map(|workload| scope.spawn(|| work(workload))).collect();
             let join =
                 |thread: thread::ScopedJoinHandle<_>| thread.join().expect("a launching thread");
             threads.into_iter().map(join).collect::<Result<Vec<_>>>()
         })?;
-        lanes.iter().try_for_each(Lane::check)?;
+        workloads.iter().try_for_each(Workload::check)?;
         let mut instants = spans.concat();
         instants.sort();
         let span = instants[instants.len() - 1] - instants[0];
@@ -109,31 +112,31 @@ fn batches_at_once<A: Api>(api: &A) -> Result<impl Turn<1>> {
 }
 
 pub fn graph(bench: &Bench) -> Result<Vec<Times>> {
-    let mut entrants = entrants!(all bench.contenders, |api| replays(api));
+    let mut contenders = contenders!(all bench.libraries, |api| replays(api));
     if bench.gpu.device().name()?.starts_with("Simulated") {
         // The others make graphs only by capturing a stream, which is not simulated.
-        entrants.retain(|entrant| [OURS, IN_C].contains(&entrant.name));
+        contenders.retain(|contender| [OURS, IN_C].contains(&contender.name));
     }
-    entrants.push(Entrant::new(BASELINE, || one_by_one(&bench.contenders.ours)));
-    Ok(race(bench.plan(10, 15), &entrants)?.into())
+    contenders.push(Contender::new(BASELINE, || one_by_one(&bench.libraries.ours)));
+    Ok(compare_times(bench.plan(10, 15), &contenders)?.into())
 }
 
-fn replays(api: &impl Api) -> Result<impl Turn<1>> {
-    let mut lane = Lane::new(api)?;
-    // SAFETY: the turn holds the lane, and borrows `api`.
-    let mut replay = unsafe { api.graph(&lane.stream, &mut lane.operands, NODES) }?;
+fn replays(api: &impl Api) -> Result<impl Trial<1>> {
+    let mut workload = Workload::new(api)?;
+    // SAFETY: the trial's closure owns the operands, and borrows `api`.
+    let mut replay = unsafe { api.graph(&workload.stream, &mut workload.operands, NODES) }?;
     Ok(move || {
         let each = time(REPLAYS, &mut replay)?;
-        lane.launches += REPLAYS * NODES;
-        lane.check().map(|()| [each])
+        workload.launches += REPLAYS * NODES;
+        workload.check().map(|()| [each])
     })
 }
 
-fn one_by_one(api: &impl Api) -> Result<impl Turn<1>> {
-    let mut lane = Lane::new(api)?;
+fn one_by_one(api: &impl Api) -> Result<impl Trial<1>> {
+    let mut workload = Workload::new(api)?;
     Ok(move || {
-        let once = |_| lane.launch(NODES).and_then(|()| api.synchronize(&lane.stream));
+        let once = |_| workload.launch(NODES).and_then(|()| api.synchronize(&workload.stream));
         let each = time(REPLAYS, |times| (0..times).try_for_each(once))?;
-        lane.check().map(|()| [each])
+        workload.check().map(|()| [each])
     })
 }

@@ -10,7 +10,7 @@ mod target;
 
 use target::Target::{self, AboutPeers, AtMostC, Baseline, Peers, PinnedRate};
 
-use crate::race::Times;
+use crate::timing::Times;
 use crate::{Bench, Result};
 
 const PINNED: &str = "pinned";

@@ -2,8 +2,8 @@
 
 use cuda_rs::bytemuck::cast_slice;
 
-use crate::api::{Api, Pipeline, entrants};
-use crate::race::{Times, Turn, race, time};
+use crate::api::{Api, Pipeline, contenders};
+use crate::timing::{Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
 const CHUNKS: usize = 8;
@@ -12,7 +12,8 @@ struct Work {
     input: Vec<u32>,
     len: usize,
     steps: u32,
-    /// Factors with their outputs. Turns alternate, so that the last turn's output does not pass.
+    /// Two factors, each with its expected output. Trials alternate between them, so that the
+    /// previous trial's output cannot pass the check.
     variants: [(u32, Vec<u32>); 2],
 }
 
@@ -26,15 +27,15 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
         (factor, input.iter().map(|x| x.wrapping_mul(power).wrapping_add(offset)).collect())
     });
     let work = Work { input, len, steps, variants };
-    let entrants = entrants!(all bench.contenders, |api| runs(api, &work));
-    Ok(race(bench.plan(5, 11), &entrants)?.into())
+    let contenders = contenders!(all bench.libraries, |api| runs(api, &work));
+    Ok(compare_times(bench.plan(5, 11), &contenders)?.into())
 }
 
-fn runs(api: &impl Api, work: &Work) -> Result<impl Turn<1>> {
-    let (mut pipeline, mut turns) = (Pipeline::new(api, &work.input, work.len)?, 0);
+fn runs(api: &impl Api, work: &Work) -> Result<impl Trial<1>> {
+    let (mut pipeline, mut trials) = (Pipeline::new(api, &work.input, work.len)?, 0);
     Ok(move || {
-        turns += 1;
-        let (factor, expected) = &work.variants[turns % 2];
+        trials += 1;
+        let (factor, expected) = &work.variants[trials % 2];
         let all = time(1, |_| api.pipeline(&mut pipeline, *factor, work.steps))?;
         for (output, expected) in pipeline.outputs().iter().zip(expected.chunks(work.len)) {
             ensure!(api.holds(output, cast_slice(expected))?, "a chunk is wrong");

@@ -1,8 +1,8 @@
-//! What cuda-rs is held to.
+//! The performance targets, and how a result is judged against one.
 
 use super::{BASELINE, PINNED};
 use crate::api::{IN_C, OURS};
-use crate::race::Times;
+use crate::timing::Times;
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -12,7 +12,7 @@ pub enum Target {
     Baseline(f64),
     /// At least this many times as fast as the best peer, C among them.
     Peers(f64),
-    /// The same as an expectation, which is neither met nor missed.
+    /// Like `Peers`, but only a guide: it is reported as neither met nor missed.
     AboutPeers(f64),
     /// At least this share of the rate from pinned memory.
     PinnedRate(f64),
@@ -20,7 +20,7 @@ pub enum Target {
 
 impl Target {
     /// The contender that cuda-rs is compared with.
-    pub fn rival(self, times: &Times) -> Option<&'static str> {
+    pub fn reference(self, times: &Times) -> Option<&'static str> {
         match self {
             Self::AtMostC(_) => Some(IN_C),
             Self::Baseline(_) => Some(BASELINE),
@@ -33,7 +33,7 @@ impl Target {
         }
     }
 
-    /// The ratio and the verdict in words, from cuda-rs's time over its rival's.
+    /// Formats the ratio and the verdict. `ratio` is cuda-rs's time divided by the reference's.
     pub fn judge(self, ratio: f64) -> (String, String) {
         let (speed, verdict) = (1.0 / ratio, |met| if met { "met" } else { "MISSED" });
         let as_fast = format!("{speed:.2}× as fast");

@@ -5,7 +5,7 @@ mod scale;
 mod soak;
 mod sweep;
 
-use crate::race::Times;
+use crate::timing::Times;
 use crate::{Bench, Result, report};
 
 pub type Mode = fn(&Bench) -> Result<()>;
@@ -21,14 +21,14 @@ pub fn find(name: &str) -> Option<Mode> {
 }
 
 const UPLOAD: &str = "upload";
-const WAYS: [&str; 2] = [UPLOAD, "download"];
+const DIRECTIONS: [&str; 2] = [UPLOAD, "download"];
 
-/// Prints cuda-rs's copy beside C's. It is slower beyond the noise if the quartiles do not overlap,
-/// and the medians differ by more than two streams do.
-fn print_copy(way: &str, bytes: usize, times: &Times) {
+/// Prints the times of a copy by cuda-rs and by C. It marks cuda-rs as slower if the interquartile
+/// ranges do not overlap, and the medians differ by more than the 3% that two streams may.
+fn print_copy(direction: &str, bytes: usize, times: &Times) {
     let (ours, c) = (times[0].1, times[1].1);
     let is_slower = ours.low > c.high && ours.median > 1.03 * c.median;
-    let row = report::pair(&format!("{way:9}{:>8}", report::size(bytes)), times);
+    let row = report::pair(&format!("{direction:9}{:>8}", report::size(bytes)), times);
     let rate = bytes as f64 / ours.median;
     println!("{row} {rate:6.2} GB/s{}", if is_slower { "  SLOWER" } else { "" });
 }

@@ -8,8 +8,9 @@ use crate::{Bench, Result, api};
 const TOLERANCE: usize = 4 << 20;
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let (gpu, stretch) = (&bench.gpu, bench.size(1_000_000, 500));
-    // Up to 1 MiB, but small for a simulator, whose device memory counts as the host's.
+    let (gpu, batch) = (&bench.gpu, bench.size(1_000_000, 500));
+    // Buffers have up to 1 MiB. They are small under `--quick`, because the simulator's device
+    // memory counts as host memory.
     let sizes = bench.size(19, 4);
     let tally = gpu.load(&api::kernels(gpu)?)?.kernel::<(Out<u32>, InOut<u32>)>("tally")?;
     let stream = gpu.stream()?;
@@ -17,8 +18,8 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     println!("{:>10}{:>16}{:>20}", "launches", "host RSS, KiB", "device free, KiB");
     let (mut first, mut host_growth, mut device_growth) = (None, 0, 0);
-    for done in (1..=10).map(|stretches| stretches * stretch) {
-        for index in 0..stretch {
+    for done in (1..=10).map(|batches| batches * batch) {
+        for index in 0..batch {
             let mut scratch = stream.alloc(1 << (index % sizes))?;
             // SAFETY: both buffers have an element, and the kernel writes `scratch` before it reads
             // it.
@@ -29,7 +30,8 @@ pub fn run(bench: &Bench) -> Result<()> {
 
         let (resident, free) = (resident_bytes()?, gpu.free_memory()?);
         println!("{done:10}{:16}{:20}", resident >> 10, free >> 10);
-        // The first stretch fills the pools and the driver's queues.
+        // The first batch fills the pools and the driver's queues, so growth is measured from its
+        // end.
         let (first_resident, first_free) = *first.get_or_insert((resident, free));
         host_growth = resident.saturating_sub(first_resident).max(host_growth);
         device_growth = first_free.saturating_sub(free).max(device_growth);
