@@ -1,5 +1,5 @@
-//! Lists the header's error names, the functions in it that `src/api` does not define, and when
-//! each function came.
+//! Reads the toolkit's headers, and generates three lists: the error names, the functions that
+//! `src/api` does not define, and the CUDA version that introduced each function.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -12,18 +12,18 @@ use cuda_toolkit::{Part, Toolkit};
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src/api");
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libcuda.so.1");
-    // Its threads outlive any `dlclose`.
+    // The worker threads outlive any `dlclose`, so the library must never be unloaded.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     let (toolkit, out) = (Toolkit::find_for_build()?, PathBuf::from(env::var("OUT_DIR")?));
-    // For tests alone. The wheels before 13.0 lack it.
+    // Only the tests use `fatbinary`, which the wheels before 13.0 lack.
     println!("cargo::rustc-check-cfg=cfg(fatbinary)");
     if toolkit.program("fatbinary").is_some() {
         println!("cargo::rustc-cfg=fatbinary");
     }
     let header = toolkit.locate(Part::DriverHeader)?;
     let typedefs = fs::read(header.with_file_name("cudaTypedefs.h"))?;
-    let dates = Vec::from_iter(first_versions(&String::from_utf8_lossy(&typedefs)));
-    fs::write(out.join("dates.rs"), format!("&{dates:?}"))?;
+    let versions = Vec::from_iter(first_versions(&String::from_utf8_lossy(&typedefs)));
+    fs::write(out.join("first_versions.rs"), format!("&{versions:?}"))?;
 
     let header = fs::read(header)?;
     let header = String::from_utf8_lossy(&header);
@@ -60,14 +60,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(fs::write(out.join("header.rs"), code + "];")?)
 }
 
-/// Each form of a function has a type such as `PFN_cuMemAlloc_v3020`.
+/// The CUDA version that introduced each function. `cudaTypedefs.h` has a type for each version of
+/// a function, such as `PFN_cuMemAlloc_v3020`.
 fn first_versions(typedefs: &str) -> BTreeMap<String, u32> {
-    let dated = words(typedefs).into_iter().filter_map(|word| {
+    let versioned = words(typedefs).into_iter().filter_map(|word| {
         let (name, version) = word.strip_prefix("PFN_")?.split_once("_v")?;
         Some((name, version.split('_').next()?.parse().ok().filter(|&number| number >= 1000)?))
     });
     let mut first = BTreeMap::new();
-    for (name, version) in dated {
+    for (name, version) in versioned {
         let known: &mut u32 = first.entry(name.to_owned()).or_insert(version);
         *known = version.min(*known);
     }

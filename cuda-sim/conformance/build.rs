@@ -1,4 +1,5 @@
-//! Tells the test which cases the toolkit can compile to what was recorded.
+//! Sets the `cfg` flags that skip the cases which this toolkit cannot compile as they were
+//! recorded.
 
 use cuda_toolkit::{Error, Toolkit, Version};
 

@@ -1,4 +1,5 @@
-//! What every exported function does first: it is counted, and fails if it was told to.
+//! The prologue of every exported function: it counts the call, injects any failure that a test has
+//! asked for, and turns a panic into a status.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use cuda_sys::*;
 use crate::Result;
 use crate::script::{Failure, SCRIPT};
 
-/// Defines driver functions. Each body gives a `Result`.
+/// Defines exported driver functions. Each body returns a `Result`, which becomes the `CUresult`.
 macro_rules! exports {
     ($($(#[$meta:meta])* fn $name:ident($($arg:tt: $ty:ty),* $(,)?) $body:block)*) => {$(
         $(#[$meta])*
@@ -22,11 +23,13 @@ macro_rules! exports {
     )*};
 }
 
+/// The call counters, and the state of failure injection.
 pub struct Calls {
     pub counts: BTreeMap<&'static str, u64>,
     pub failure: Option<Failure>,
     /// The function that was last made to fail.
     pub failed: &'static str,
+    /// When the program last called the driver.
     pub latest: Instant,
 }
 
@@ -38,13 +41,13 @@ pub fn calls() -> MutexGuard<'static, Calls> {
     CALLS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `cuMemAlloc` for `cuMemAlloc_v2`.
+/// A symbol without its suffixes: `cuMemAlloc` for `cuMemAlloc_v2`.
 pub fn plain_name(symbol: &str) -> &str {
     symbol.split('_').next().unwrap_or(symbol)
 }
 
 pub fn enter(symbol: &'static str, body: impl FnOnce() -> Result) -> CUresult {
-    match catch_unwind(AssertUnwindSafe(|| admit(plain_name(symbol)).and_then(|()| body()))) {
+    match catch_unwind(AssertUnwindSafe(|| record_call(plain_name(symbol)).and_then(|()| body()))) {
         Ok(result) => result.err().unwrap_or(CUDA_SUCCESS),
         Err(_) => CUDA_ERROR_UNKNOWN,
     }
@@ -52,7 +55,8 @@ pub fn enter(symbol: &'static str, body: impl FnOnce() -> Result) -> CUresult {
 
 thread_local!(pub static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
 
-fn admit(name: &'static str) -> Result {
+/// Counts a call. Fails if it comes from a callback, is hidden, or is the one chosen to fail.
+fn record_call(name: &'static str) -> Result {
     if IN_CALLBACK.get() {
         return Err(crate::state::lock()
             .misuse(CUDA_ERROR_NOT_PERMITTED, format!("{name} was called in a callback")));
@@ -60,7 +64,7 @@ fn admit(name: &'static str) -> Result {
     let mut calls = calls();
     calls.latest = Instant::now();
     *calls.counts.entry(name).or_default() += 1;
-    // A program that links the function has bound it before it could be hidden.
+    // Hiding a symbol affects only `dlsym`. A linked program has already bound it, so fail here.
     if SCRIPT.as_ref().is_ok_and(|script| script.hides(name)) {
         return Err(CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND);
     }

@@ -6,6 +6,7 @@ pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 pub const HEADER: usize = 16;
 const LIMIT: usize = 1 << 30;
 
+/// Reads a little-endian integer of `size` bytes.
 fn field(bytes: &[u8], at: usize, size: usize) -> Option<usize> {
     let digits = bytes.get(at..at + size)?.iter().rev();
     Some(digits.fold(0, |number, &byte| number << 8 | usize::from(byte)))
@@ -16,7 +17,8 @@ pub fn length(header: &[u8]) -> Option<usize> {
     field(header, 6, 2)?.checked_add(field(header, 8, 8)?).filter(|&length| length <= LIMIT)
 }
 
-/// The newest PTX that `architecture` can run, if there is any. `None` means damage.
+/// The newest PTX that `architecture` can run: `Some(None)` if the fatbin has no such PTX, and
+/// `None` if the fatbin is damaged.
 pub fn ptx_for(bytes: &[u8], architecture: u32) -> Option<Option<Vec<u8>>> {
     let mut rest = bytes.get(field(bytes, 6, 2)?..length(bytes)?)?;
     let mut usable = Vec::new();

@@ -1,16 +1,19 @@
-//! The pointers that a C caller passes. Only a caller makes one, and vouches that it is null or as
-//! `cuda.h` asks, so their methods are safe.
+//! Typed wrappers for the pointers that a C caller passes.
+//!
+//! A value of these types only ever arrives as an argument of an exported function. The caller
+//! guarantees that it is null or valid as `cuda.h` requires, so most methods are safe.
 
 use std::ffi::{CStr, c_char, c_void};
 
 use crate::{Result, ensure};
 
-/// Where to put a result.
+/// A pointer to an output.
 #[repr(transparent)]
 pub struct Out<T>(*mut T);
 
 impl<T> Out<T> {
-    /// Fails on null, for calls that must not take effect then.
+    /// Fails on null. A call with side effects checks this first, so that it fails before it has
+    /// any.
     pub fn checked(self) -> Result<Self> {
         ensure(!self.0.is_null()).map(|()| self)
     }
@@ -21,7 +24,7 @@ impl<T> Out<T> {
 
     /// # Safety
     ///
-    /// The caller gave room for all of them.
+    /// The C caller provided room for every value.
     pub unsafe fn set_each(self, values: impl Iterator<Item = T>) -> Result {
         let first = self.checked()?.0;
         values.enumerate().try_for_each(|(index, value)| Self(first.wrapping_add(index)).set(value))
@@ -44,7 +47,7 @@ impl Out<c_void> {
     }
 }
 
-/// Where to put a string, beside which the caller gives the size.
+/// A buffer for a string. The caller passes its size as another argument.
 #[repr(transparent)]
 pub struct TextOut(*mut u8);
 
@@ -56,7 +59,7 @@ impl TextOut {
         Self(address as *mut u8)
     }
 
-    /// Writes as much as fits, with a NUL, and gives the length of that.
+    /// Writes as much of the text as fits, then a NUL. Returns the length of the text written.
     ///
     /// # Safety
     ///
@@ -73,7 +76,7 @@ impl TextOut {
     }
 }
 
-/// A structure to read.
+/// A pointer to an input.
 #[repr(transparent)]
 pub struct In<T>(*const T);
 

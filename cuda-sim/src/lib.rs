@@ -6,7 +6,7 @@
 #![cfg(target_os = "linux")]
 #![allow(non_snake_case, rustdoc::private_intra_doc_links)]
 
-/// Says on standard error what a status code cannot.
+/// Prints a line on standard error, to explain what a status code alone cannot.
 macro_rules! report {
     ($($format:tt)*) => {{
         use std::io::Write;
@@ -29,7 +29,7 @@ mod state;
 
 type Result<T = ()> = std::result::Result<T, cuda_sys::CUresult>;
 
-/// Fails with `CUDA_ERROR_INVALID_VALUE` unless an argument is as it must be.
+/// Fails with `CUDA_ERROR_INVALID_VALUE` unless a condition on the arguments holds.
 fn ensure(valid: bool) -> Result {
     if valid { Ok(()) } else { Err(cuda_sys::CUDA_ERROR_INVALID_VALUE) }
 }

@@ -1,4 +1,4 @@
-//! Loaded code.
+//! Loaded modules and their kernels, and the parsing of an image into one.
 
 use std::sync::Arc;
 
@@ -108,6 +108,7 @@ fn newest_ptx(driver: u32) -> (u32, u32) {
 }
 
 impl State {
+    /// Allocates and initialises a program's globals, and creates handles for it and its kernels.
     pub fn load(&mut self, context: Id, program: Program) -> Result<Id> {
         let mut globals = Vec::new();
         for global in program.globals() {

@@ -1,4 +1,4 @@
-//! The kinds of device, and their attributes.
+//! The simulated device models, and their attributes.
 
 use std::collections::BTreeMap;
 
@@ -65,7 +65,8 @@ const H100: &[(&str, u32, i32)] = &[
     ("memory_pools_supported", 115, 1),
 ];
 
-/// Each kind's name, product name, and differences from an H100, as users write theirs.
+/// Each model's name, its product name, and its differences from an H100 in the syntax of
+/// `CUDA_SIM_DEVICES`.
 const KINDS: [(&str, &str, &str); 5] = [
     ("h100", "H100", "memory=80g"),
     (
@@ -100,13 +101,13 @@ const KINDS: [(&str, &str, &str); 5] = [
     ),
 ];
 
-/// Past the last attribute of any header that we know.
+/// An upper bound on the attribute numbers of every supported header.
 const ATTRIBUTES: u32 = 200;
 
 #[derive(Clone, Debug)]
 pub struct Device {
     pub name: String,
-    /// Its place in the machine, whichever devices are visible.
+    /// Its index among all devices, before `CUDA_VISIBLE_DEVICES` is applied.
     pub slot: u32,
     pub memory: usize,
     attributes: BTreeMap<u32, i32>,
@@ -169,7 +170,7 @@ impl Device {
         self.limit(feature) != 0
     }
 
-    /// Whether its kernels lock the host out of managed memory.
+    /// Whether the host must not access managed memory while this device runs a kernel.
     pub fn locks_managed_memory(&self) -> bool {
         !self.has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
     }

@@ -1,7 +1,12 @@
-//! Streams, and when their work runs.
+//! Streams, and the scheduler that runs their operations on worker threads.
 //!
-//! Normally work runs as soon as it can. With a seed it runs only once something waits for it, one
-//! piece at a time, and of two pieces that are not ordered the later first.
+//! An operation is a launch, copy, fill, free, callback or wait. By default each runs as soon as
+//! its dependencies have finished.
+//!
+//! With a seed (`CUDA_SIM_SEED`), scheduling is adversarial, so that a missing wait gives a wrong
+//! result every time. An operation then runs only once something waits for it, and operations run
+//! one at a time. Of two that are not ordered, the one that was queued later runs first. Three
+//! timeouts relax these rules, so that a program that spins on memory still makes progress.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,31 +17,34 @@ use std::time::{Duration, Instant};
 use cuda_sys::*;
 
 use crate::Result;
-use crate::memory::Reach;
+use crate::memory::MemoryView;
 use crate::state::{self, Guard, Id, State};
 
-/// For each stream, how many of its pieces of work come before some point.
+/// A point in the order of execution, as a vector clock: for each stream, how many of its
+/// operations come before that point.
 pub type Clock = BTreeMap<Id, u64>;
 
-/// The code and the account of a fault.
+/// The result of an operation. A fault has a status code and a description.
 pub type Outcome = std::result::Result<(), (CUresult, String)>;
-pub type Work = Box<dyn FnOnce(&Reach) -> Outcome + Send>;
+pub type Work = Box<dyn FnOnce(&MemoryView) -> Outcome + Send>;
 /// Work that a graph can run again.
-pub type Task = Arc<dyn Fn(&Reach) -> Outcome + Send + Sync>;
+pub type Task = Arc<dyn Fn(&MemoryView) -> Outcome + Send + Sync>;
 
-/// With a seed, how long one piece runs alone: it may be spinning until another has run.
-const ALONE: Duration = Duration::from_millis(250);
-/// With a seed, how long the program may make no call before all work runs: it may be spinning too.
-const SILENCE: Duration = Duration::from_secs(1);
-/// With a seed, how long work may lie before all runs: one thread may spin while another makes
-/// calls.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// With a seed, how long an operation may run before others are started beside it. It may be
+/// spinning until one of them has run.
+const EXCLUSIVE_RUN_TIMEOUT: Duration = Duration::from_millis(250);
+/// With a seed, all queued work runs once the program has made no driver call for this long. The
+/// program may be spinning on memory that the work writes.
+const NO_CALL_TIMEOUT: Duration = Duration::from_secs(1);
+/// With a seed, all queued work runs once any of it has waited this long. One thread may be
+/// spinning while another keeps making driver calls.
+const PENDING_TIMEOUT: Duration = Duration::from_secs(5);
 
 static WORK_TO_DO: Condvar = Condvar::new();
 static WORK_DONE: Condvar = Condvar::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum StreamKind {
     Legacy,
     PerThread(ThreadId),
     Created { blocking: bool, priority: i32 },
@@ -45,22 +53,26 @@ pub enum Role {
 
 pub struct Stream {
     pub context: Id,
-    pub role: Role,
-    pending: VecDeque<Piece>,
-    /// What its next piece comes after, its own pieces included.
+    pub kind: StreamKind,
+    pending: VecDeque<Operation>,
+    /// What the stream's next operation must wait for, including the stream's own earlier
+    /// operations.
     clock: Clock,
+    /// How many of its operations have finished.
     finished: u64,
-    /// With a seed, how many of its pieces may run.
-    wanted: u64,
+    /// How many of its operations something has waited for. With a seed, only those may run.
+    awaited: u64,
     running: bool,
 }
 
-struct Piece {
-    /// Its place among the pieces of all streams.
+struct Operation {
+    /// Its position in the order of submission, across all streams.
     order: u64,
+    /// Its dependencies.
     after: Clock,
-    /// `None` for one that only waits.
+    /// `None` for an operation that only waits.
     work: Option<Work>,
+    /// Whether it runs even after its context has faulted, as a `cuStreamAddCallback` does.
     survives_fault: bool,
     queued: Instant,
 }
@@ -68,7 +80,7 @@ struct Piece {
 pub struct Event {
     pub context: Id,
     pub timed: bool,
-    /// What it last captured, and when that ended.
+    /// The work that its last record captured, and the time at which that work finished.
     pub record: Option<(Clock, Arc<OnceLock<Instant>>)>,
 }
 
@@ -77,47 +89,52 @@ pub struct Schedule {
     pub streams: BTreeMap<Id, Stream>,
     /// The streams with unfinished work.
     busy: BTreeSet<Id>,
-    pub unkind: Option<fastrand::Rng>,
+    /// The source of random choices if there is a seed, in which case scheduling is adversarial.
+    pub adversarial: Option<fastrand::Rng>,
     submitted: u64,
     idle_workers: usize,
-    /// The start of each piece that is running.
+    /// When the running operation of each stream started.
     started: BTreeMap<Id, Instant>,
 }
 
-impl Role {
+impl StreamKind {
     pub fn is_blocking(self) -> bool {
         !matches!(self, Self::Created { blocking: false, .. } | Self::Destroyed { blocking: false })
     }
 }
 
 impl Schedule {
-    pub fn add(&mut self, id: Id, context: Id, role: Role) {
+    pub fn add(&mut self, id: Id, context: Id, kind: StreamKind) {
         let (pending, clock) = Default::default();
         let stream =
-            Stream { context, role, pending, clock, finished: 0, wanted: 0, running: false };
+            Stream { context, kind, pending, clock, finished: 0, awaited: 0, running: false };
         self.streams.insert(id, stream);
     }
 
     /// The streams that the program has to destroy, with their contexts.
     pub fn created(&self) -> impl Iterator<Item = (Id, Id)> {
-        let created = self.streams.iter().filter(|(_, s)| matches!(s.role, Role::Created { .. }));
+        let created =
+            self.streams.iter().filter(|(_, s)| matches!(s.kind, StreamKind::Created { .. }));
         created.map(|(&id, stream)| (id, stream.context))
     }
 
     pub fn destroy(&mut self, id: Id) {
         match self.streams.get_mut(&id).filter(|_| self.busy.contains(&id)) {
-            Some(stream) => stream.role = Role::Destroyed { blocking: stream.role.is_blocking() },
+            Some(stream) => {
+                stream.kind = StreamKind::Destroyed { blocking: stream.kind.is_blocking() }
+            }
             None => _ = self.streams.remove(&id),
         }
     }
 
-    /// The end of what has been queued on a stream. The legacy stream and the blocking streams of
-    /// its context each come after the other's work.
+    /// The point after everything that has been queued on a stream. This includes the implicit
+    /// synchronization between the legacy stream and the blocking streams of its context.
     pub fn tail(&self, id: Id) -> Clock {
         let stream = &self.streams[&id];
         self.join(|other_id, other| {
-            let roles = [stream.role, other.role];
-            let implied = roles.contains(&Role::Legacy) && roles.iter().all(|r| r.is_blocking());
+            let kinds = [stream.kind, other.kind];
+            let implied =
+                kinds.contains(&StreamKind::Legacy) && kinds.iter().all(|r| r.is_blocking());
             other_id == id || (implied && other.context == stream.context)
         })
         .into_iter()
@@ -129,12 +146,13 @@ impl Schedule {
         self.join(|_, stream| stream.context == context)
     }
 
+    /// The point after all work on the streams that are `included`.
     fn join(&self, included: impl Fn(Id, &Stream) -> bool) -> Clock {
         let mut clock = Clock::new();
         for id in self.busy.iter().filter(|id| included(**id, &self.streams[id])) {
             merge(&mut clock, &self.streams[id].clock);
         }
-        // What a busy stream once waited for may since have had more work, and finished it.
+        // A busy stream's clock may name an idle stream, which has since run more operations.
         for (id, count) in &mut clock {
             let idle = self.streams.get(id).filter(|s| s.pending.is_empty() && included(*id, s));
             *count = idle.map_or(*count, |stream| stream.finished);
@@ -152,7 +170,7 @@ impl Schedule {
 
         self.submitted += 1;
         let stream = self.streams.get_mut(&id).expect("the caller has looked the stream up");
-        stream.pending.push_back(Piece {
+        stream.pending.push_back(Operation {
             order: self.submitted,
             after,
             work,
@@ -165,12 +183,13 @@ impl Schedule {
         clock
     }
 
-    /// Queues a call of the program's, which counts as waiting for the work before it.
+    /// Queues a host callback. The program may be waiting for it without a driver call, so it
+    /// counts as a wait for all the work before it.
     pub fn push_callback(&mut self, id: Id, work: Work, survives_fault: bool) {
         let tail = self.push(id, &Clock::new(), Some(work));
         let queued = self.streams.get_mut(&id).and_then(|stream| stream.pending.back_mut());
-        queued.into_iter().for_each(|piece| piece.survives_fault = survives_fault);
-        self.want(&tail);
+        queued.into_iter().for_each(|operation| operation.survives_fault = survives_fault);
+        self.mark_awaited(&tail);
     }
 
     pub fn has_run(&self, id: Id, count: u64) -> bool {
@@ -181,10 +200,11 @@ impl Schedule {
         clock.iter().all(|(&id, &count)| self.has_run(id, count))
     }
 
-    fn want(&mut self, clock: &Clock) {
+    /// Marks the work before `clock` as awaited, which allows it to run under a seed.
+    fn mark_awaited(&mut self, clock: &Clock) {
         for (id, &count) in clock {
             if let Some(stream) = self.streams.get_mut(id) {
-                stream.wanted = stream.wanted.max(count);
+                stream.awaited = stream.awaited.max(count);
             }
         }
         self.wake();
@@ -193,35 +213,38 @@ impl Schedule {
     fn wake(&mut self) {
         if self.idle_workers > 0 {
             WORK_TO_DO.notify_one();
-        } else if thread::Builder::new().name("cuda-sim".into()).spawn(work).is_ok() {
+        } else if thread::Builder::new().name("cuda-sim".into()).spawn(run_worker).is_ok() {
             self.idle_workers += 1;
         }
     }
 
-    /// The stream whose first piece should run now.
+    /// Picks the stream whose first pending operation should run now.
     fn choose(&mut self) -> Option<Id> {
-        if self.unkind.is_some() {
-            let is_stale = |id| self.streams[id].pending[0].queued.elapsed() > PATIENCE;
-            if crate::entry::calls().latest.elapsed() > SILENCE || self.busy.iter().any(is_stale) {
+        if self.adversarial.is_some() {
+            let is_stale = |id| self.streams[id].pending[0].queued.elapsed() > PENDING_TIMEOUT;
+            if crate::entry::calls().latest.elapsed() > NO_CALL_TIMEOUT
+                || self.busy.iter().any(is_stale)
+            {
                 self.streams
                     .values_mut()
-                    .for_each(|s| s.wanted = s.finished + s.pending.len() as u64);
+                    .for_each(|s| s.awaited = s.finished + s.pending.len() as u64);
             }
-            if self.started.values().any(|start| start.elapsed() < ALONE) {
+            if self.started.values().any(|start| start.elapsed() < EXCLUSIVE_RUN_TIMEOUT) {
                 return None;
             }
         }
         let can_start = |id: &Id| {
             let stream = &self.streams[id];
-            let allowed = self.unkind.is_none() || stream.wanted > stream.finished;
+            let allowed = self.adversarial.is_none() || stream.awaited > stream.finished;
             allowed && !stream.running && self.has_passed(&stream.pending[0].after)
         };
         let ready: Vec<Id> = self.busy.iter().copied().filter(can_start).collect();
-        let Some(random) = &mut self.unkind else { return ready.first().copied() };
-        // Where two streams' pieces were queued in turns, the seed decides which counts as later.
+        let Some(random) = &mut self.adversarial else { return ready.first().copied() };
+        // Prefer the stream whose work was queued later. Where the submissions of two streams
+        // interleave, the seed decides which of them counts as later.
         ready.into_iter().max_by_key(|id| {
             let stream = &self.streams[id];
-            stream.pending[random.usize(..(stream.wanted - stream.finished) as usize)].order
+            stream.pending[random.usize(..(stream.awaited - stream.finished) as usize)].order
         })
     }
 }
@@ -235,33 +258,35 @@ pub fn merge(clock: &mut Clock, other: &Clock) {
 /// Blocks until the work before `clock` has run.
 pub fn wait(mut state: Guard, clock: &Clock) -> Guard {
     if !state.schedule.has_passed(clock) {
-        state.schedule.want(clock);
+        state.schedule.mark_awaited(clock);
         let waiting = |state: &mut State| !state.schedule.has_passed(clock);
         state = WORK_DONE.wait_while(state, waiting).unwrap_or_else(PoisonError::into_inner);
     }
-    state.note_seen(clock);
+    state.note_synchronized(clock);
     state
 }
 
-/// The same, and then gives the fault of `context` if it has one.
+/// Blocks as [`wait`] does, and then fails if `context` has faulted.
 pub fn synchronize(state: Guard, context: Id, clock: &Clock) -> Result {
     wait(state, clock).check(context)
 }
 
-/// With a seed, a program that polls is kept waiting for a while, but not for ever.
+/// Fails with `CUDA_ERROR_NOT_READY` unless the work before `clock` has run. With a seed, one query
+/// in eight counts as a wait, so that a polling loop ends.
 pub fn query(state: &mut State, clock: &Clock) -> Result {
     if state.schedule.has_passed(clock) {
-        state.note_seen(clock);
+        state.note_synchronized(clock);
         return Ok(());
     }
-    if state.schedule.unkind.as_mut().is_some_and(|random| random.u8(..8) == 0) {
-        state.schedule.want(clock);
+    if state.schedule.adversarial.as_mut().is_some_and(|random| random.u8(..8) == 0) {
+        state.schedule.mark_awaited(clock);
     }
     Err(CUDA_ERROR_NOT_READY)
 }
 
-/// A worker's life. There is always one idle, so that no piece waits for one that spins.
-fn work() {
+/// The main loop of a worker thread. One worker is always kept idle, so that an operation that
+/// spins cannot prevent another from starting.
+fn run_worker() {
     let mut state = state::lock();
     loop {
         let Some(id) = state.schedule.choose() else {
@@ -269,8 +294,8 @@ fn work() {
                 state.schedule.idle_workers -= 1;
                 return;
             }
-            let ticking = state.schedule.unkind.is_some() && !state.schedule.busy.is_empty();
-            let pause = if ticking { ALONE / 4 } else { Duration::from_secs(3600) };
+            let ticking = state.schedule.adversarial.is_some() && !state.schedule.busy.is_empty();
+            let pause = if ticking { EXCLUSIVE_RUN_TIMEOUT / 4 } else { Duration::from_secs(3600) };
             state = WORK_TO_DO.wait_timeout(state, pause).unwrap_or_else(PoisonError::into_inner).0;
             continue;
         };
@@ -279,6 +304,7 @@ fn work() {
     }
 }
 
+/// Runs a stream's first pending operation, with the state unlocked meanwhile.
 fn run_first(mut state: Guard, id: Id) -> Guard {
     let stream = state.schedule.streams.get_mut(&id).expect("a busy stream is kept");
     let (context, position, work) =
@@ -294,14 +320,15 @@ fn run_first(mut state: Guard, id: Id) -> Guard {
         schedule.wake();
         drop(state);
 
-        let outcome = catch_unwind(AssertUnwindSafe(|| work(&Reach::new(context, id, position))));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| work(&MemoryView::new(context, id, position))));
         state = state::lock();
         state.schedule.idle_workers += 1;
         state.schedule.started.remove(&id);
         let outcome =
             outcome.unwrap_or(Err((CUDA_ERROR_UNKNOWN, "the simulator has a bug".into())));
-        if let Err((code, account)) = outcome {
-            let code = state.misuse(code, account);
+        if let Err((code, description)) = outcome {
+            let code = state.misuse(code, description);
             state
                 .contexts
                 .entry(context)
@@ -315,7 +342,7 @@ fn run_first(mut state: Guard, id: Id) -> Guard {
     stream.pending.pop_front();
     if stream.pending.is_empty() {
         schedule.busy.remove(&id);
-        if matches!(stream.role, Role::Destroyed { .. }) {
+        if matches!(stream.kind, StreamKind::Destroyed { .. }) {
             schedule.streams.remove(&id);
         }
     }

@@ -1,4 +1,4 @@
-//! The machine to simulate, as the environment describes it.
+//! The simulator's configuration, read from the `CUDA_SIM_*` variables and `CUDA_VISIBLE_DEVICES`.
 
 use std::sync::LazyLock;
 
@@ -10,14 +10,14 @@ use crate::profile::Device;
 pub static SCRIPT: LazyLock<Result<Script, String>> =
     LazyLock::new(|| Script::read(|name| Some(std::env::var_os(name)?.to_string_lossy().into())));
 
-/// The header's functions, with their first versions.
-const DATES: &[(&str, u32)] = include!(concat!(env!("OUT_DIR"), "/dates.rs"));
-/// Likewise those that we have even if the header lacks them.
-const NEWER: &[(&str, u32)] = &[("cuFuncGetParamInfo", 12_040)];
+/// Each function of the header, with the CUDA version that introduced it.
+const FIRST_VERSIONS: &[(&str, u32)] = include!(concat!(env!("OUT_DIR"), "/first_versions.rs"));
+/// The same for functions that the simulator exports even if the header lacks them.
+const ALWAYS_EXPORTED: &[(&str, u32)] = &[("cuFuncGetParamInfo", 12_040)];
 
 #[derive(Debug)]
 pub struct Script {
-    /// Those that the program can see.
+    /// The devices that are visible to the program.
     pub devices: Vec<Device>,
     pub driver_version: u32,
     pub seed: Option<u64>,
@@ -27,11 +27,12 @@ pub struct Script {
     pub report_calls: bool,
 }
 
-/// A call that is to fail.
+/// A failure to inject.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
+    /// The function whose calls are counted, or `None` for all functions.
     pub function: Option<String>,
-    /// 1 for the next call.
+    /// How many calls remain until the failure: 1 means that the next one fails.
     pub countdown: u64,
     pub code: CUresult,
 }
@@ -68,7 +69,10 @@ impl Script {
         let mut hidden =
             setting(&variable, "CUDA_SIM_HIDE", |text| list(text).map(function).collect())?
                 .unwrap_or_else(Vec::new);
-        let later = DATES.iter().chain(NEWER).filter(|(_, since)| driver_version < *since);
+        let later = FIRST_VERSIONS
+            .iter()
+            .chain(ALWAYS_EXPORTED)
+            .filter(|(_, since)| driver_version < *since);
         hidden.extend(later.map(|(name, _)| name.to_string()));
         Ok(Self {
             devices: visible(devices, variable("CUDA_VISIBLE_DEVICES")),
@@ -120,7 +124,8 @@ pub fn version(text: &str) -> Result<(u32, u32), String> {
     Ok((number::<u16>(major)?.into(), number::<u16>(minor)?.into()))
 }
 
-/// The list ends at its first entry that names no device, and a repeated one voids it.
+/// Applies `CUDA_VISIBLE_DEVICES` as the driver does. The list ends at its first entry that names
+/// no device, and a repeated entry hides all devices.
 fn visible(devices: Vec<Device>, selection: Option<String>) -> Vec<Device> {
     let Some(selection) = selection else { return devices };
     let find = |item: &str| {

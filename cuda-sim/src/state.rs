@@ -1,4 +1,5 @@
-//! All that the simulated driver holds, and the contexts that own it.
+//! The state of the simulated driver, which is all behind one lock, and each thread's context
+//! stack.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,8 @@ use crate::module::{Function, Module};
 use crate::profile::Device;
 use crate::schedule::{Event, Schedule};
 
-/// What the program takes for a pointer to a context, stream and so on. None is used twice.
+/// The handle of a context, stream, event or other object. The program sees it as a pointer. No
+/// value is used twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Id(pub usize);
@@ -21,11 +23,11 @@ pub struct Id(pub usize);
 pub struct Context {
     pub ordinal: usize,
     pub flags: u32,
-    /// Those that the program has set, which nothing here is held to.
+    /// The values set by `cuCtxSetLimit`. They are reported back, but not enforced.
     pub limits: BTreeMap<u32, usize>,
-    /// A primary context's retains, and 1 for any other. At 0 it cannot be used.
+    /// The retain count of a primary context, or 1 for any other. A context at 0 cannot be used.
     pub retains: usize,
-    /// The first fault, which every later call gives again.
+    /// The first fault. It is sticky: every later call on the context returns it.
     pub fault: Option<CUresult>,
 }
 
@@ -37,17 +39,17 @@ pub struct State {
     pub contexts: BTreeMap<Id, Context>,
     /// The primary context of each device.
     pub primary: Vec<Id>,
-    /// Each context, with another whose memory its kernels may use.
+    /// The enabled peer accesses: kernels of the first context may use memory of the second.
     pub peers: BTreeSet<(Id, Id)>,
     pub schedule: Schedule,
     pub events: BTreeMap<Id, Event>,
     pub modules: BTreeMap<Id, Module>,
     pub functions: BTreeMap<Id, Function>,
-    /// Executable ones too.
+    /// Both graphs and executable graphs.
     pub graphs: BTreeMap<Id, Graph>,
     pub space: Space,
-    /// What was still alive when its context ended.
-    pub abandoned: Vec<String>,
+    /// Descriptions of the resources that were still alive when their context was destroyed.
+    pub destroyed_with_context: Vec<String>,
     /// How many dead handles, double frees and faults have been reported.
     pub misuses: u64,
     last_id: usize,
@@ -62,20 +64,22 @@ pub fn lock() -> Guard {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The state, once `cuInit` has been called. A forked child has none of the threads.
+/// Locks the state, and fails unless this process has called `cuInit`. That excludes a forked
+/// child, which has none of the worker threads.
 pub fn started() -> Result<Guard> {
     Some(lock())
         .filter(|state| state.process == std::process::id())
         .ok_or(CUDA_ERROR_NOT_INITIALIZED)
 }
 
-/// The state, and this thread's context, which must be usable.
+/// Locks the state and returns it with the current context. Fails unless that context is usable.
 pub fn current() -> Result<(Guard, Id)> {
     let state = started()?;
     let context = top().ok_or(CUDA_ERROR_INVALID_CONTEXT)?;
     state.check(context).map(|()| (state, context))
 }
 
+/// The top of this thread's context stack.
 pub fn top() -> Option<Id> {
     STACK.try_with(|stack| stack.borrow().last().copied()).ok().flatten()
 }
@@ -101,34 +105,35 @@ impl State {
         &self.devices[self.contexts[&context].ordinal]
     }
 
+    /// Fails if the context has been destroyed or has faulted.
     pub fn check(&self, context: Id) -> Result {
         let alive = self.contexts.get(&context).filter(|context| context.retains > 0);
         alive.ok_or(CUDA_ERROR_CONTEXT_IS_DESTROYED)?.fault.map_or(Ok(()), Err)
     }
 
-    /// Reports something that is undefined on a real driver, and gives the code to fail with.
+    /// Reports and counts something that is undefined on a real driver. Returns `code`.
     pub fn misuse(&mut self, code: CUresult, what: impl std::fmt::Display) -> CUresult {
         report!("{what}");
         self.misuses += 1;
         code
     }
 
-    /// Reports a misuse, with `CUDA_ERROR_INVALID_VALUE`, unless a rule has been kept.
-    pub fn require(&mut self, kept: bool, mistake: impl std::fmt::Display) -> Result {
-        if kept { Ok(()) } else { Err(self.misuse(CUDA_ERROR_INVALID_VALUE, mistake)) }
+    /// Unless `holds`, reports a misuse and fails with `CUDA_ERROR_INVALID_VALUE`.
+    pub fn require(&mut self, holds: bool, mistake: impl std::fmt::Display) -> Result {
+        if holds { Ok(()) } else { Err(self.misuse(CUDA_ERROR_INVALID_VALUE, mistake)) }
     }
 
     pub fn dead_handle(&mut self, kind: &str, id: Id) -> CUresult {
         self.misuse(CUDA_ERROR_INVALID_HANDLE, format!("{:#x} is not a live {kind}", id.0))
     }
 
-    /// What the program has made and not yet freed, in one context or in all.
-    pub fn belongings(&self, of: Option<Id>) -> Vec<String> {
+    /// Describes what the program has created and not yet freed, in one context or in all.
+    pub fn live_resources(&self, of: Option<Id>) -> Vec<String> {
         let owned = |context: Id| of.is_none_or(|of| of == context);
         let streams = self.schedule.created().filter(|&(_, context)| owned(context));
         let events = self.events.iter().filter(|(_, event)| owned(event.context));
         let modules = self.modules.iter().filter(|(_, module)| owned(module.context));
-        (self.space.belongings(of).into_iter())
+        (self.space.live_resources(of).into_iter())
             .chain(streams.map(|(id, _)| format!("the stream {:#x}", id.0)))
             .chain(events.map(|(id, _)| format!("the event {:#x}", id.0)))
             .chain(modules.map(|(id, _)| format!("the module {:#x}", id.0)))
@@ -140,10 +145,10 @@ impl State {
         let contexts = contexts.map(|context| format!("a context on device {}", context.ordinal));
         let graphs = self.graphs.keys().map(|id| format!("the graph {:#x}", id.0));
         let pools = self.space.pools.iter().filter(|(_, pool)| !pool.is_default && !pool.destroyed);
-        self.abandoned
+        self.destroyed_with_context
             .iter()
             .cloned()
-            .chain(self.belongings(None))
+            .chain(self.live_resources(None))
             .chain(pools.map(|(id, _)| format!("the pool {:#x}", id.0)))
             .chain(self.space.mapped.leaks())
             .chain(graphs)

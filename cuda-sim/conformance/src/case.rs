@@ -1,4 +1,4 @@
-//! A launch, and how closely its results must match.
+//! A conformance case: a kernel launch, its arguments, and how closely its results must match.
 
 use cuda_rs::{ComputeCapability, Dim, LaunchConfig, Pod, Source, bytemuck};
 
@@ -51,13 +51,14 @@ impl Program {
     }
 }
 
+/// How a kernel argument is passed and compared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Value,
     /// A buffer that is not compared: an input, or scratch space.
     Input,
     Output,
-    /// An output whose order is free, and which is sorted before it is compared.
+    /// An output whose order is unspecified, so it is sorted before it is compared.
     Unordered,
 }
 

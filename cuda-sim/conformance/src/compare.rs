@@ -1,4 +1,4 @@
-//! What is recorded of a case's results, and when other results match that.
+//! How a case's results are summarised for a recording, and how new results are compared with that.
 
 use crate::Result;
 use crate::case::Case;
@@ -11,13 +11,13 @@ pub enum Nans {
     /// Every bit: it is moved, or is the canonical NaN.
     Exact,
     /// Only that it is a NaN.
-    Open,
+    Unspecified,
     /// The payload, if it came from the only NaN among the operands. This is the rule for `f64`.
     Propagated,
 }
 
 impl Nans {
-    /// Clears whatever is left open from the NaNs in an output.
+    /// Normalises the bits of each NaN in an output that PTX leaves unspecified.
     pub fn normalize(self, inputs: &[&Data], output: &mut Data) {
         let (Some(format), ty) = (output.ty.format(), output.ty) else { return };
         let nans = output.elements.iter_mut().enumerate().filter(|(_, bits)| ty.is_nan(**bits));
@@ -26,7 +26,7 @@ impl Nans {
             *bits = match self {
                 Self::Exact => *bits,
                 Self::Propagated if sources.count() == 1 => format.magnitude(*bits),
-                Self::Open | Self::Propagated => format.sign() - 1,
+                Self::Unspecified | Self::Propagated => format.sign() - 1,
             };
         }
     }
@@ -82,7 +82,7 @@ pub fn check(case: &Case, outputs: &[Data], recorded: &str) -> Result<()> {
         return if same { Ok(()) } else { Err("the bits differ from the recording".into()) };
     };
     if recorded.split(' ').count() != cells(outputs).count() {
-        return Err("the recording has another number of values".into());
+        return Err("the recording has a different number of values".into());
     }
     let mut misses = Vec::new();
     for ((data, index), want) in cells(outputs).zip(recorded.split(' ')) {

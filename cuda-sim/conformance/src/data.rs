@@ -70,7 +70,7 @@ impl Format {
         (1 << (self.exponent - 1)) - 1
     }
 
-    /// Two to a power, held between zero and infinity.
+    /// The bits of two to a power, clamped between zero and infinity.
     pub fn power(self, exponent: i32) -> u64 {
         ((exponent + self.bias()).clamp(0, 2 * self.bias() + 1) as u64) << self.fraction
     }

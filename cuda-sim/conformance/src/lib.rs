@@ -1,8 +1,8 @@
-//! Kernels whose results on cuda-sim are held against a real GPU's.
+//! Conformance tests: kernels whose results on cuda-sim are compared with a real GPU's.
 //!
 //! A [`Suite`] is a table of cases: CUDA C++ and NVVM IR kernels from `kernels/`, or generated PTX
-//! that tries one instruction on many operands. `recorded/` holds what a GPU made of each, and the
-//! test `conformance` compares whichever driver is loaded with that.
+//! that tries one instruction on many operands. `recorded/` holds a GPU's results for each, and the
+//! test `conformance` compares those of whichever driver is loaded with them.
 //!
 //! | command | what it writes |
 //! | --- | --- |
@@ -21,5 +21,5 @@ mod sweep;
 
 pub use suite::Suite;
 
-/// A result whose error is only ever shown.
+/// A result whose error is only printed, never matched on.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

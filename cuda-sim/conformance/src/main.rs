@@ -1,4 +1,4 @@
-//! Writes out what the loaded driver makes of the conformance cases.
+//! Runs the conformance cases on the loaded driver, and writes their results or their PTX to files.
 
 use std::path::Path;
 use std::process::ExitCode;

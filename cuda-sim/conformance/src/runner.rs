@@ -21,13 +21,14 @@ impl Runner {
         Ok(Self { gpu: Device::get(0)?.create_context()?, compiled: HashMap::new(), loaded: None })
     }
 
-    /// The case's outputs, less whatever is left open: the order of some, and parts of NaNs.
+    /// Runs a case and returns its outputs. Whatever is unspecified is normalised: the order of
+    /// unordered outputs, and some bits of NaNs.
     pub fn run(&mut self, case: &Case) -> Result<Vec<Data>> {
         let kernel = self.module(case)?.kernel(&case.entry)?;
         let buffers = match self.launch(&kernel, case) {
             Ok(buffers) => buffers,
             Err(error) => {
-                // A fault spoils its context, and would fail every later case too.
+                // A fault is sticky, so every later case in the same context would fail too.
                 if let Ok(gpu) = self.gpu.device().create_context() {
                     (self.gpu, self.loaded) = (gpu, None);
                 }

@@ -62,7 +62,8 @@ impl Suite {
         cases.filter(move |case| format!("{}/{}", self.name(), case.name).contains(filter))
     }
 
-    /// Runs the cases and hands on their outputs. The error lists every case that failed.
+    /// Runs the cases, and passes the outputs of each to `then`. The error lists every case that
+    /// failed.
     fn run(
         cases: impl Iterator<Item = Case>,
         mut then: impl FnMut(&Case, &[Data]) -> Result<()>,
@@ -80,22 +81,24 @@ impl Suite {
         }
     }
 
-    /// Compares the loaded driver's results with a recording, in the cases that are `wanted` by the
-    /// names of their program and of themselves.
+    /// Compares the loaded driver's results with a recording. `wanted` selects cases, given the
+    /// name of the program and the name of the case.
     pub fn check(self, recording: &str, wanted: impl Fn(&str, &str) -> bool) -> Result<()> {
         let lines = recording.lines().filter(|line| !line.starts_with('#'));
         let mut recorded: BTreeMap<_, _> = lines.filter_map(|line| line.split_once(' ')).collect();
         let (cases, others): (Vec<_>, Vec<_>) =
             self.cases("").partition(|case| wanted(&case.program.name, &case.name));
         if cases.is_empty() {
-            return Err("no case is wanted".into());
+            return Err("the filter selects no case".into());
         }
         others.iter().for_each(|case| _ = recorded.remove(&*case.name));
         Self::run(cases.into_iter(), |case, outputs| {
             compare::check(case, outputs, recorded.remove(&*case.name).ok_or("not recorded")?)
         })?;
         let stale = recorded.first_key_value();
-        stale.map_or(Ok(()), |(name, _)| Err(format!("{name} is recorded, but is no case").into()))
+        stale.map_or(Ok(()), |(name, _)| {
+            Err(format!("{name} is recorded, but there is no such case").into())
+        })
     }
 
     /// Writes the loaded driver's results to `dir/suite.txt`, unless a case fails to run.

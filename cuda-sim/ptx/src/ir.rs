@@ -11,10 +11,10 @@ pub type Row = [u64; LANES];
 pub const FRAME: u32 = 0;
 /// The register that holds the top of the caller's stack.
 pub const CALLER_TOP: u32 = 1;
-/// The registers below this keep their numbers throughout a function.
+/// Register allocation does not renumber the registers below this.
 pub const PINNED: u32 = 2;
 
-/// Where the other spaces appear among generic addresses.
+/// The ranges of generic addresses at which the other state spaces appear.
 pub mod window {
     pub const MASK: u64 = 0xf << 60;
     pub const SHARED: u64 = 1 << 60;
@@ -62,7 +62,7 @@ pub struct Kernel {
     pub dynamic_shared: usize,
 }
 
-/// The first contents of a global variable.
+/// The initial contents of a global variable.
 #[derive(Default)]
 pub struct Image {
     pub bytes: Vec<u8>,
@@ -83,6 +83,7 @@ pub struct Pointer {
 pub struct Part(pub u64);
 
 impl Part {
+    /// The selected bits of an address, shifted down.
     pub fn of(self, address: u64) -> u64 {
         (address & self.0).wrapping_shr(self.0.trailing_zeros())
     }
@@ -166,19 +167,20 @@ pub struct Op {
     pub kind: Kind,
     pub dst: Box<[u32]>,
     pub src: Box<[Src]>,
-    /// Only computations, loads, stores and plain branches have one.
+    /// The predicate under which it runs. Only computations, loads, stores and plain branches have
+    /// one.
     pub guard: Option<Guard>,
     pub line: u32,
     /// Of two diverged parts of a warp, the one at the lower rank runs first.
     pub rank: u32,
-    /// Whether a basic block starts here, so that diverged lanes may meet.
-    pub leads: bool,
+    /// Whether a basic block starts here. Diverged lanes can reconverge only at such an operation.
+    pub is_leader: bool,
 }
 
 impl Op {
     pub fn new(kind: Kind, dst: &[u32], src: &[Src], line: usize) -> Self {
         let (dst, src) = (dst.into(), src.into());
-        Self { kind, dst, src, guard: None, line: line as u32, rank: 0, leads: false }
+        Self { kind, dst, src, guard: None, line: line as u32, rank: 0, is_leader: false }
     }
 
     /// The registers that it reads.

@@ -58,7 +58,7 @@ pub struct Launch<'a> {
     pub cooperative: bool,
     /// The number of multiprocessors, which bounds how many blocks can wait for each other.
     pub multiprocessors: u32,
-    /// Runs blocks and warps in an unkind order, drawn from this seed.
+    /// Shuffles the order of blocks and warps with this seed, to expose missing synchronisation.
     pub seed: Option<u64>,
 }
 
@@ -93,7 +93,7 @@ impl Program {
         &self.0.globals
     }
 
-    /// The first contents of global `index`, given the device address of each global.
+    /// The initial contents of global `index`, given the device address of each global.
     ///
     /// The result may be shorter than the variable, whose other bytes are zero.
     ///

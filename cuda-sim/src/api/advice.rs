@@ -1,21 +1,21 @@
-//! Advice about managed memory, and prefetches. Nothing moves: they are checked and recorded, each
-//! for the whole of its allocation.
+//! Advice about managed memory, and prefetches. No memory moves: each call is checked, and recorded
+//! for the whole allocation.
 
 use std::ffi::{c_int, c_void};
 
 use cuda_sys::*;
 
 use super::location::Location;
-use super::stream::Target;
+use super::stream::LockedStream;
 use crate::ffi::Out;
 use crate::memory::{DEVICE_BASE, Kind};
 use crate::state::{Id, State, current};
 use crate::{Result, ensure};
 
 const CPU: CUdevice = -1;
-const NOWHERE: CUdevice = -2;
+const INVALID_DEVICE: CUdevice = -2;
 
-/// What the program has said of one allocation.
+/// The advice and the last prefetch that have been recorded for one allocation.
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
     read_mostly: bool,
@@ -45,7 +45,7 @@ exports! {
         answer: Out<c_void>, size: usize, attribute: CUmem_range_attribute, address: u64, bytes: usize,
     ) {
         let advice = current()?.0.advice(address, bytes)?.clone();
-        // The last four are newer than some headers.
+        // Attributes are matched by number, because older headers lack the last four.
         let values = match attribute.0 {
             1 => vec![advice.read_mostly.into()],
             2 => vec![device_at(advice.preferred)],
@@ -58,7 +58,7 @@ exports! {
             _ => return Err(CUDA_ERROR_INVALID_VALUE),
         };
         ensure(size == 4 || (attribute == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY && size > 0 && size % 4 == 0))?;
-        let padded = values.into_iter().chain(std::iter::repeat(NOWHERE));
+        let padded = values.into_iter().chain(std::iter::repeat(INVALID_DEVICE));
         // SAFETY: every answer is made of `int`s, and the caller gave room for `size` bytes.
         unsafe { answer.cast::<c_int>().set_each(padded.take(size / 4)) }
     }
@@ -70,7 +70,7 @@ fn location_of(device: CUdevice) -> Location {
 
 fn device_at(location: Location) -> CUdevice {
     match location.kind {
-        0 => NOWHERE,
+        0 => INVALID_DEVICE,
         Location::DEVICE => location.id,
         _ => CPU,
     }
@@ -102,7 +102,7 @@ fn advise(address: u64, bytes: usize, advice: CUmem_advise, location: Location) 
 }
 
 fn prefetch(address: u64, bytes: usize, location: Location, stream: Id) -> Result {
-    let mut target = Target::of(stream)?;
+    let mut target = LockedStream::of(stream)?;
     let (state, context) = (&mut target.state, target.context);
     state.destination(location_of(state.contexts[&context].ordinal as CUdevice))?;
     let location = state.destination(location)?;
@@ -115,7 +115,7 @@ fn prefetch(address: u64, bytes: usize, location: Location, stream: Id) -> Resul
 }
 
 impl State {
-    /// Checks that managed memory can be sent to a place. The host has one NUMA node.
+    /// Checks that managed memory can migrate to a location. The simulated host has one NUMA node.
     fn destination(&self, location: Location) -> Result<Location> {
         match location.kind {
             Location::DEVICE if self.device(location.id)?.locks_managed_memory() => {
@@ -130,7 +130,8 @@ impl State {
         }
     }
 
-    /// Ordinary memory takes advice too where the device can reach it, but nothing reports that.
+    /// Changes the advice for a range. If the device can access pageable memory, advice for such
+    /// memory is accepted too, but is not stored.
     fn record(
         &mut self,
         context: Id,

@@ -1,8 +1,10 @@
+//! Context management: primary and created contexts, the context stack, limits and synchronization.
+
 use std::ffi::{c_int, c_void};
 
 use cuda_sys::*;
 
-use super::lookup::refuse;
+use super::lookup::not_simulated;
 use crate::ffi::{In, Out};
 use crate::state::{Context, Guard, Id, STACK, State, current, started, top};
 use crate::{Result, ensure, schedule};
@@ -64,13 +66,13 @@ exports! {
     }
 
     fn cuCtxCreate_v3(context: Out<Id>, _: *const c_void, affinities: c_int, flags: u32, device: CUdevice) {
-        if affinities == 0 { create(context, flags, device) } else { refuse("execution affinity") }
+        if affinities == 0 { create(context, flags, device) } else { not_simulated("execution affinity") }
     }
 
     fn cuCtxCreate_v4(context: Out<Id>, params: In<CreateParams>, flags: u32, device: CUdevice) {
         match params.get() {
             Err(_) | Ok(CreateParams { affinities: 0, graphics: 0, .. }) => create(context, flags, device),
-            Ok(_) => refuse("a context with parameters"),
+            Ok(_) => not_simulated("a context with parameters"),
         }
     }
 
@@ -143,11 +145,11 @@ exports! {
 
     fn cuCtxGetLimit(value: Out<usize>, limit: CUlimit) {
         let (state, id) = current()?;
-        value.set(state.contexts[&id].limits.get(&limit.0).copied().unwrap_or(first_limit(limit)?))
+        value.set(state.contexts[&id].limits.get(&limit.0).copied().unwrap_or(default_limit(limit)?))
     }
 
     fn cuCtxSetLimit(limit: CUlimit, value: usize) {
-        let (mut state, id) = first_limit(limit).and(current())?;
+        let (mut state, id) = default_limit(limit).and(current())?;
         state.contexts.entry(id).and_modify(|context| _ = context.limits.insert(limit.0, value));
         Ok(())
     }
@@ -161,7 +163,7 @@ exports! {
     }
 }
 
-fn first_limit(limit: CUlimit) -> Result<usize> {
+fn default_limit(limit: CUlimit) -> Result<usize> {
     match limit {
         CU_LIMIT_STACK_SIZE => Ok(1 << 10),
         CU_LIMIT_PRINTF_FIFO_SIZE => Ok(1 << 20),
@@ -181,7 +183,7 @@ fn create(context: Out<Id>, flags: u32, device: CUdevice) -> Result {
     context.set(id)
 }
 
-/// A thread that is ending may have lost its stack.
+/// Changes this thread's context stack. Fails if the thread is exiting and its stack is destroyed.
 fn on_stack<T>(change: impl FnOnce(&mut Vec<Id>) -> T) -> Result<T> {
     STACK.try_with(|stack| change(&mut stack.borrow_mut())).map_err(|_| CUDA_ERROR_DEINITIALIZED)
 }
@@ -204,7 +206,7 @@ fn synchronize((state, id): (Guard, Id)) -> Result {
     super::stream::synchronize_and_trim(state, id, &tail)
 }
 
-/// Waits for all of a context's work.
+/// Waits for all of a context's work. The state is unlocked during the wait.
 pub fn drain(state: Guard, id: Id) -> Guard {
     let tail = state.schedule.tail_of_context(id);
     schedule::wait(state, &tail)
@@ -233,8 +235,8 @@ impl State {
 
     /// Destroys all that a context owns.
     fn clear(&mut self, id: Id) {
-        let left = self.belongings(Some(id));
-        self.abandoned.extend(left);
+        let left = self.live_resources(Some(id));
+        self.destroyed_with_context.extend(left);
         let modules = self.modules.iter().filter(|(_, module)| module.context == id);
         modules.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|m| self.unload(m));
         let streams = self.schedule.streams.iter().filter(|(_, stream)| stream.context == id);

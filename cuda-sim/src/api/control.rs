@@ -1,4 +1,5 @@
-//! What tests can ask of the simulator beyond `cuda.h`, and the reports at exit.
+//! The `cuSim*` functions, with which tests control and query the simulator, and the reports that
+//! it prints at exit.
 
 use cuda_sys::CUresult;
 
@@ -46,7 +47,7 @@ extern "C" fn cuSimMisuses() -> u64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuSimSeed(seed: u64) {
-    state::lock().schedule.unkind = Some(fastrand::Rng::with_seed(seed));
+    state::lock().schedule.adversarial = Some(fastrand::Rng::with_seed(seed));
 }
 
 #[used]
@@ -64,7 +65,7 @@ static AT_EXIT: extern "C" fn() = at_exit;
 extern "C" fn at_exit() {
     let Ok(script) = &*SCRIPT else { return };
     if script.failure.is_some() && calls().failure.is_some() {
-        report!("the call that was to fail never came; CUDA_SIM_REPORT=calls lists those that did");
+        report!("the call that was to fail never came; CUDA_SIM_REPORT=calls lists the calls made");
     }
     if script.report_calls {
         calls().counts.iter().for_each(|(name, count)| report!("called: {name} {count}"));

@@ -3,25 +3,28 @@
 use cuda_sys::*;
 
 use super::context::drain;
-use super::stream::{LEGACY, Target};
-use super::transfer::{End, Named, Shape, Side, copying, filling, sides};
+use super::stream::{LEGACY, LockedStream};
+use super::transfer::{
+    DeclaredKind, Endpoint, MemoryKind, Shape, copy_task, fill_task, memory_kinds,
+};
 use crate::ffi::In;
 use crate::schedule::Task;
 use crate::state::{Id, State, current, started};
 use crate::{Result, ensure};
 
-/// The most ordinary memory that is put aside for a later copy. A larger copy blocks instead.
-const STAGED: usize = 64 << 20;
+/// The largest pageable source that is copied to a staging buffer, so that the call can return
+/// before the copy runs. A larger copy blocks instead.
+const STAGING_LIMIT: usize = 64 << 20;
 
 macro_rules! copies {
     ($(fn $blocking:ident, fn $queued:ident: $to:ident <- $from:ident;)*) => {
         exports! {$(
             fn $blocking(to: u64, from: u64, bytes: usize) {
-                copy(End::row(to, Named::$to), End::row(from, Named::$from), Shape::row(bytes), None)
+                copy(Endpoint::row(to, DeclaredKind::$to), Endpoint::row(from, DeclaredKind::$from), Shape::row(bytes), None)
             }
 
             fn $queued(to: u64, from: u64, bytes: usize, stream: Id) {
-                let (to, from) = (End::row(to, Named::$to), End::row(from, Named::$from));
+                let (to, from) = (Endpoint::row(to, DeclaredKind::$to), Endpoint::row(from, DeclaredKind::$from));
                 copy(to, from, Shape::row(bytes), Some(stream))
             }
         )*}
@@ -38,19 +41,19 @@ macro_rules! fills {
     ($($ty:ty: fn $row:ident, fn $row_queued:ident, fn $rows:ident, fn $rows_queued:ident;)*) => {
         exports! {$(
             fn $row(to: u64, value: $ty, count: usize) {
-                fill(End::row(to, Named::Device), value, Shape::row(count), None)
+                fill(Endpoint::row(to, DeclaredKind::Device), value, Shape::row(count), None)
             }
 
             fn $row_queued(to: u64, value: $ty, count: usize, stream: Id) {
-                fill(End::row(to, Named::Device), value, Shape::row(count), Some(stream))
+                fill(Endpoint::row(to, DeclaredKind::Device), value, Shape::row(count), Some(stream))
             }
 
             fn $rows(address: u64, pitch: usize, value: $ty, width: usize, height: usize) {
-                fill(End::rows(address, pitch), value, Shape::rows(width, height), None)
+                fill(Endpoint::rows(address, pitch), value, Shape::rows(width, height), None)
             }
 
             fn $rows_queued(address: u64, pitch: usize, value: $ty, width: usize, height: usize, stream: Id) {
-                fill(End::rows(address, pitch), value, Shape::rows(width, height), Some(stream))
+                fill(Endpoint::rows(address, pitch), value, Shape::rows(width, height), Some(stream))
             }
         )*}
     };
@@ -62,19 +65,19 @@ fills! {
 }
 
 exports! {
-    /// It comes after all the work of the contexts at both ends.
+    /// The copy is ordered after all work in the source, destination and current contexts.
     fn cuMemcpyPeer(to: u64, to_context: Id, from: u64, from_context: Id, bytes: usize) {
         let (mut state, context) = current()?;
         state.live_context(to_context).and_then(|()| state.live_context(from_context))?;
         drop([from_context, to_context, context].into_iter().fold(state, drain));
-        let (to, from) = (End::row(to, Named::Peer(to_context)), End::row(from, Named::Peer(from_context)));
+        let (to, from) = (Endpoint::row(to, DeclaredKind::Peer(to_context)), Endpoint::row(from, DeclaredKind::Peer(from_context)));
         copy(to, from, Shape::row(bytes), None)?;
-        Target::of(LEGACY)?.synchronize()
+        LockedStream::of(LEGACY)?.synchronize()
     }
 
     fn cuMemcpyPeerAsync(to: u64, to_context: Id, from: u64, from_context: Id, bytes: usize, stream: Id) {
         [to_context, from_context].into_iter().try_for_each(|id| started()?.live_context(id))?;
-        let (to, from) = (End::row(to, Named::Peer(to_context)), End::row(from, Named::Peer(from_context)));
+        let (to, from) = (Endpoint::row(to, DeclaredKind::Peer(to_context)), Endpoint::row(from, DeclaredKind::Peer(from_context)));
         copy(to, from, Shape::row(bytes), Some(stream))
     }
 
@@ -101,25 +104,27 @@ exports! {
 
 fn copy_2d(d: CUDA_MEMCPY2D, stream: Option<Id>) -> Result {
     let (source, destination) = ((d.srcHost as u64, d.srcDevice), (d.dstHost as u64, d.dstDevice));
-    let from = End::typed(d.srcMemoryType, source, [d.srcXInBytes, d.srcY, 0], (d.srcPitch, 0))?;
-    let to = End::typed(d.dstMemoryType, destination, [d.dstXInBytes, d.dstY, 0], (d.dstPitch, 0))?;
+    let from =
+        Endpoint::typed(d.srcMemoryType, source, [d.srcXInBytes, d.srcY, 0], (d.srcPitch, 0))?;
+    let to =
+        Endpoint::typed(d.dstMemoryType, destination, [d.dstXInBytes, d.dstY, 0], (d.dstPitch, 0))?;
     copy(to, from, Shape::rows(d.WidthInBytes, d.Height), stream)
 }
 
 fn copy_3d(d: CUDA_MEMCPY3D, stream: Option<Id>) -> Result {
-    let Target { state, context, .. } = Target::of(stream.unwrap_or(LEGACY))?;
+    let LockedStream { state, context, .. } = LockedStream::of(stream.unwrap_or(LEGACY))?;
     let (to, from, shape) = read_3d(&state, context, d)?;
     drop(state);
     copy(to, from, shape, stream)
 }
 
 /// The destination, the source and the shape of a 3D copy.
-fn read_3d(state: &State, context: Id, d: CUDA_MEMCPY3D) -> Result<(End, End, Shape)> {
+fn read_3d(state: &State, context: Id, d: CUDA_MEMCPY3D) -> Result<(Endpoint, Endpoint, Shape)> {
     ensure(d.srcLOD == 0 && d.dstLOD == 0 && d.reserved0.is_null() && d.reserved1.is_null())?;
     let shape = Shape { width: d.WidthInBytes, height: d.Height, depth: d.Depth };
     let max_pitch = state.device_of(context).limit(CU_DEVICE_ATTRIBUTE_MAX_PITCH);
     let end = |kind, starts, [x, y, z]: [usize; 3], (pitch, height): (usize, usize)| {
-        // A pitch or a height may be left at 0 where nothing steps by it.
+        // A pitch may be 0 if only the first row is used, and a height if only the first layer is.
         let one_layer = z == 0 && shape.depth == 1;
         let one_row = one_layer && y == 0 && shape.is_row();
         let rows_fit = (x.saturating_add(shape.width)..=max_pitch).contains(&pitch);
@@ -132,7 +137,7 @@ fn read_3d(state: &State, context: Id, d: CUDA_MEMCPY3D) -> Result<(End, End, Sh
             );
             return Err(CUDA_ERROR_INVALID_VALUE);
         }
-        End::typed(kind, starts, [x, y, z], (pitch, height))
+        Endpoint::typed(kind, starts, [x, y, z], (pitch, height))
     };
     let (source, destination) = ((d.srcHost as u64, d.srcDevice), (d.dstHost as u64, d.dstDevice));
     let (from_at, to_at) = ([d.srcXInBytes, d.srcY, d.srcZ], [d.dstXInBytes, d.dstY, d.dstZ]);
@@ -140,34 +145,37 @@ fn read_3d(state: &State, context: Id, d: CUDA_MEMCPY3D) -> Result<(End, End, Sh
     Ok((end(d.dstMemoryType, destination, to_at, (d.dstPitch, d.dstHeight))?, from, shape))
 }
 
-/// With no stream, it is one of the calls that lack `Async` in their names.
-fn copy(to: End, from: End, shape: Shape, stream: Option<Id>) -> Result {
-    let mut target = Target::of(stream.unwrap_or(LEGACY))?;
+/// Queues a copy. `stream` is `None` for the functions without `Async` in their names.
+fn copy(to: Endpoint, from: Endpoint, shape: Shape, stream: Option<Id>) -> Result {
+    let mut target = LockedStream::of(stream.unwrap_or(LEGACY))?;
     if shape.is_empty() {
         return Ok(());
     }
-    let sides = sides(&target.state, target.context, to, from, shape)?;
-    let is_seen = stream.is_none() && [to, from].iter().any(|end| end.is_managed(&target.state));
-    let stages = !is_seen
-        && sides == (Side::Pageable, Side::Device)
+    let memory_kinds = memory_kinds(&target.state, target.context, to, from, shape)?;
+    let is_blocking_managed =
+        stream.is_none() && [to, from].iter().any(|end| end.is_managed(&target.state));
+    let stages = !is_blocking_managed
+        && memory_kinds == (MemoryKind::Pageable, MemoryKind::Device)
         && shape.is_row()
-        && shape.width <= STAGED
-        && (stream.is_some() || target.state.schedule.unkind.is_some());
-    let blocks = match sides {
-        (Side::Device, Side::Device) => is_seen,
-        (Side::Device, Side::Pinned) | (Side::Pinned, Side::Device) => stream.is_none(),
+        && shape.width <= STAGING_LIMIT
+        && (stream.is_some() || target.state.schedule.adversarial.is_some());
+    let blocks = match memory_kinds {
+        (MemoryKind::Device, MemoryKind::Device) => is_blocking_managed,
+        (MemoryKind::Device, MemoryKind::Pinned) | (MemoryKind::Pinned, MemoryKind::Device) => {
+            stream.is_none()
+        }
         _ => !stages,
     };
     if stages && stream.is_none() {
         target.synchronize()?;
-        target = Target::of(LEGACY)?;
+        target = LockedStream::of(LEGACY)?;
     }
     let staged = stages.then(|| {
         // SAFETY: the caller gave that many bytes.
         unsafe { std::slice::from_raw_parts(from.address as *const u8, shape.width) }.to_vec()
     });
-    let task = copying(to, from, sides, shape, staged);
-    target.push(Some(Box::new(move |reach| task(reach))));
+    let task = copy_task(to, from, memory_kinds, shape, staged);
+    target.push(Some(Box::new(move |view| task(view))));
     if blocks { target.synchronize() } else { Ok(()) }
 }
 
@@ -175,34 +183,34 @@ pub fn copy_node(d: CUDA_MEMCPY3D) -> Result<Task> {
     let (state, context) = current()?;
     let (to, from, shape) = read_3d(&state, context, d)?;
     ensure(!shape.is_empty())?;
-    Ok(copying(to, from, sides(&state, context, to, from, shape)?, shape, None))
+    Ok(copy_task(to, from, memory_kinds(&state, context, to, from, shape)?, shape, None))
 }
 
-/// The shape's width is in elements.
+/// Queues a fill. The shape's width is in elements.
 fn fill<T: Copy + Send + Sync + 'static>(
-    to: End,
+    to: Endpoint,
     value: T,
     shape: Shape,
     stream: Option<Id>,
 ) -> Result {
-    let mut target = Target::of(stream.unwrap_or(LEGACY))?;
+    let mut target = LockedStream::of(stream.unwrap_or(LEGACY))?;
     if shape.is_empty() {
         return Ok(());
     }
-    let (side, task) = filling(&target.state, target.context, to, value, shape)?;
-    target.push(Some(Box::new(move |reach| task(reach))));
-    let on_host = side == Side::Pinned || to.is_managed(&target.state);
+    let (memory_kind, task) = fill_task(&target.state, target.context, to, value, shape)?;
+    target.push(Some(Box::new(move |view| task(view))));
+    let on_host = memory_kind == MemoryKind::Pinned || to.is_managed(&target.state);
     if stream.is_none() && on_host { target.synchronize() } else { Ok(()) }
 }
 
 pub fn fill_node(d: CUDA_MEMSET_NODE_PARAMS) -> Result<Task> {
     let (state, context) = current()?;
-    let (to, shape) = (End::rows(d.dst, d.pitch), Shape::rows(d.width, d.height));
+    let (to, shape) = (Endpoint::rows(d.dst, d.pitch), Shape::rows(d.width, d.height));
     ensure(!shape.is_empty())?;
     let filled = match d.elementSize {
-        1 => filling(&state, context, to, d.value as u8, shape),
-        2 => filling(&state, context, to, d.value as u16, shape),
-        4 => filling(&state, context, to, d.value, shape),
+        1 => fill_task(&state, context, to, d.value as u8, shape),
+        2 => fill_task(&state, context, to, d.value as u16, shape),
+        4 => fill_task(&state, context, to, d.value, shape),
         _ => Err(CUDA_ERROR_INVALID_VALUE),
     };
     filled.map(|(_, task)| task)

@@ -1,3 +1,5 @@
+//! Initialization, and the enumeration and attributes of devices.
+
 use std::ffi::c_int;
 
 use cuda_sys::*;
@@ -22,8 +24,8 @@ exports! {
         }
         if state.process == 0 {
             (state.process, state.devices) = (std::process::id(), &script.devices);
-            let unkind = &mut state.schedule.unkind;
-            *unkind = unkind.take().or(script.seed.map(fastrand::Rng::with_seed));
+            let adversarial = &mut state.schedule.adversarial;
+            *adversarial = adversarial.take().or(script.seed.map(fastrand::Rng::with_seed));
             for ordinal in 0..script.devices.len() {
                 let id = state.new_id();
                 state.contexts.insert(id, Context { ordinal, flags: 0, limits: Default::default(), retains: 0, fault: None });

@@ -1,5 +1,7 @@
-//! Graphs that are built node by node. A replay runs its nodes one at a time: in the order that
-//! they were added or, with a seed, the last that is ready first.
+//! Graphs that are built node by node.
+//!
+//! A replay runs the nodes one at a time, in the order in which they were added. With a seed, later
+//! nodes run as early as their dependencies allow, so that a missing edge gives a wrong result.
 
 use std::ffi::OsStr;
 use std::fmt::Write;
@@ -9,8 +11,8 @@ use cuda_sys::*;
 
 use super::copy::{copy_node, fill_node};
 use super::launch::{Kernel, Pointers, Shape};
-use super::lookup::refuse;
-use super::stream::Target;
+use super::lookup::not_simulated;
+use super::stream::LockedStream;
 use crate::ffi::{In, Out, Text, array};
 use crate::schedule::{Clock, Task};
 use crate::state::{Id, State, current, started};
@@ -19,14 +21,14 @@ use crate::{Result, ensure};
 #[derive(Clone, Default)]
 pub struct Graph {
     nodes: Vec<Node>,
-    /// For an executable one, the end of its last replay.
+    /// `Some` for an executable graph: the point after its last replay.
     replayed: Option<Clock>,
 }
 
 #[derive(Clone)]
 struct Node {
     id: Id,
-    /// The indices of earlier nodes.
+    /// The indices of the nodes that it depends on.
     after: Vec<usize>,
     action: Action,
 }
@@ -56,7 +58,7 @@ exports! {
 
     fn cuGraphInstantiateWithFlags(executable: Out<Id>, graph: Id, flags: u64) {
         let nodes = started()?.graph(graph, false)?.nodes.clone();
-        if flags != 0 { refuse("a flag of instantiation") } else { insert(executable, Graph { nodes, replayed: Some(Clock::new()) }) }
+        if flags != 0 { not_simulated("a flag of instantiation") } else { insert(executable, Graph { nodes, replayed: Some(Clock::new()) }) }
     }
 
     fn cuGraphDestroy(graph: Id) {
@@ -93,11 +95,11 @@ exports! {
 
     fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<i32>) {
         if attribute != CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
-            return refuse(&format!("the node attribute {}", attribute.0));
+            return not_simulated(&format!("the node attribute {}", attribute.0));
         }
         let mut state = started()?;
-        let mut drafts = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
-        drafts.find_map(|graph| graph.kernel(node)).ok_or(CUDA_ERROR_INVALID_VALUE)?.set_cooperative(value.get()? != 0)
+        let mut templates = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
+        templates.find_map(|graph| graph.kernel(node)).ok_or(CUDA_ERROR_INVALID_VALUE)?.set_cooperative(value.get()? != 0)
     }
 
     fn cuGraphExecKernelNodeSetParams(graph: Id, node: Id, params: In<KernelParams>) {
@@ -111,10 +113,10 @@ exports! {
     }
 
     fn cuGraphLaunch(id: Id, stream: Id) {
-        let mut target = Target::of(stream)?;
+        let mut target = LockedStream::of(stream)?;
         let graph = target.state.graph(id, true)?.clone();
         let mut has_kernel = false;
-        let tasks: Vec<Task> = (graph.order(target.state.schedule.unkind.is_some()).into_iter())
+        let tasks: Vec<Task> = (graph.order(target.state.schedule.adversarial.is_some()).into_iter())
             .map(|index| match &graph.nodes[index].action {
                 Action::Kernel(kernel) => {
                     has_kernel = true;
@@ -123,7 +125,7 @@ exports! {
                 Action::Other(_, task) => task.clone(),
             })
             .collect();
-        let work = Box::new(move |reach: &_| tasks.iter().try_for_each(|task| task(reach)));
+        let work = Box::new(move |view: &_| tasks.iter().try_for_each(|task| task(view)));
         let tail = target.state.schedule.push(target.stream, &graph.replayed.unwrap_or_default(), Some(work));
         if has_kernel {
             target.note_kernel(&tail);
@@ -166,9 +168,9 @@ impl Graph {
         }
     }
 
-    fn order(&self, unkind: bool) -> Vec<usize> {
+    fn order(&self, adversarial: bool) -> Vec<usize> {
         let mut pending: Vec<usize> = (0..self.nodes.len()).collect();
-        if !unkind {
+        if !adversarial {
             return pending;
         }
         let (mut order, mut is_placed) = (Vec::new(), vec![false; pending.len()]);

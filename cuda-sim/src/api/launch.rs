@@ -1,11 +1,14 @@
+//! Kernel launches: checking the launch configuration, copying the arguments, and queueing the
+//! kernel for the PTX engine.
+
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use cuda_sim_ptx::{FaultKind, Launch};
 use cuda_sys::*;
 
-use super::lookup::refuse;
-use super::stream::Target;
+use super::lookup::not_simulated;
+use super::stream::LockedStream;
 use crate::ffi::{In, array};
 use crate::module::Function;
 use crate::profile::Device;
@@ -61,15 +64,16 @@ exports! {
                 match attribute.id {
                     CU_LAUNCH_ATTRIBUTE_IGNORE | CU_LAUNCH_ATTRIBUTE_PRIORITY => {}
                     CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
-                    // It allows an overlap with the kernel before, and does not promise one.
+                    // This allows overlap with the previous kernel but does not promise it, so it
+                    // can be ignored.
                     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION => {}
                     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
                         let cluster = attribute.value.clusterDim;
                         if [cluster.x, cluster.y, cluster.z] != [1; 3] {
-                            return refuse("a cluster of more than one block");
+                            return not_simulated("a cluster of more than one block");
                         }
                     }
-                    other => return refuse(&format!("the launch attribute {}", other.0)),
+                    other => return not_simulated(&format!("the launch attribute {}", other.0)),
                 }
             }
             launch(function, shape, Id(c.hStream as usize), values, extra)
@@ -81,17 +85,18 @@ exports! {
 ///
 /// `values` and `extra` are as `cuLaunchKernel` asks.
 unsafe fn launch(id: Id, shape: Shape, stream: Id, values: Pointers, extra: Pointers) -> Result {
-    let mut target = Target::of(stream)?;
+    let mut target = LockedStream::of(stream)?;
     // SAFETY: the caller vouches for both.
     let kernel =
         unsafe { Kernel::new(&mut target.state, target.context, id, shape, values, extra) }?;
     let task = kernel.task(&mut target.state);
-    let tail = target.push(Some(Box::new(move |reach| task(reach))));
+    let tail = target.push(Some(Box::new(move |view| task(view))));
     target.note_kernel(&tail);
     Ok(())
 }
 
-impl Target {
+impl LockedStream {
+    /// Records a launch, which on some devices makes managed memory inaccessible to the host.
     pub fn note_kernel(&mut self, tail: &Clock) {
         if self.state.device_of(self.context).locks_managed_memory() {
             self.state.space.note_locking_kernel(self.stream, tail[&self.stream]);
@@ -138,8 +143,8 @@ impl Kernel {
 
     pub fn task(&self, state: &mut State) -> Task {
         let Self { function, device, shape, params } = self.clone();
-        let seed = state.schedule.unkind.as_mut().map(|random| random.u64(..));
-        Arc::new(move |reach| {
+        let seed = state.schedule.adversarial.as_mut().map(|random| random.u64(..));
+        Arc::new(move |view| {
             let globals =
                 state::lock().modules.get(&function.module).map(|module| module.globals.clone());
             let unloaded =
@@ -157,13 +162,13 @@ impl Kernel {
             };
             function
                 .program
-                .run(&launch, reach)
+                .run(&launch, view)
                 .map_err(|fault| (code_for(&fault.kind), fault.to_string()))
         })
     }
 }
 
-/// What the hardware gives, or for a deadlock what its watchdog would.
+/// The status that a GPU returns for a fault. For a deadlock, that is its watchdog's timeout.
 fn code_for(fault: &FaultKind) -> CUresult {
     match fault {
         FaultKind::IllegalAddress | FaultKind::StackOverflow => CUDA_ERROR_ILLEGAL_ADDRESS,

@@ -1,10 +1,11 @@
-//! Places and the access to them, laid out as in every header, whose declarations differ.
+//! `CUmemLocation` and `CUmemAccessDesc`. They are declared here because headers declare them
+//! differently, although the layout is the same in all.
 
 use std::ffi::c_int;
 
 use cuda_sys::*;
 
-use super::lookup::refuse;
+use super::lookup::not_simulated;
 use crate::memory::Access;
 use crate::state::State;
 use crate::{Result, ensure};
@@ -22,10 +23,10 @@ impl Location {
     pub const HOST_NUMA: u32 = 3;
     pub const HOST_NUMA_CURRENT: u32 = 4;
 
-    /// The device that it names, where the simulator has nothing for the host.
+    /// The ordinal of the device that it names. Host locations are refused as not simulated.
     pub fn ordinal(self, state: &State) -> Result<usize> {
         if (Self::HOST..=Self::HOST_NUMA_CURRENT).contains(&self.kind) {
-            return refuse("a pool or a mapping for the host");
+            return not_simulated("a pool or a mapping for the host");
         }
         ensure(self.kind == Self::DEVICE).and_then(|()| state.ordinal(self.id))
     }
@@ -34,13 +35,14 @@ impl Location {
 /// `CUmemAccessDesc`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Grant {
+pub struct AccessDesc {
     location: Location,
     flags: CUmemAccess_flags,
 }
 
-impl Grant {
-    /// The access that each gives to a device, for memory on the device `owner`.
+impl AccessDesc {
+    /// Validates descriptors for memory on the device `owner`. Returns each one's device and
+    /// access.
     pub fn checked(grants: &[Self], state: &State, owner: usize) -> Result<Vec<(usize, Access)>> {
         let check = |grant: &Self| {
             let to = grant.location.ordinal(state)?;

@@ -1,4 +1,5 @@
-//! Names: of errors, and of functions, those that are not simulated too.
+//! Lookups by name or code: error names and descriptions, `cuGetProcAddress`, the stubs for
+//! functions that are not simulated, and the hiding of symbols.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
@@ -13,19 +14,20 @@ macro_rules! unsupported {
     ($($name:ident)*) => {
         exports! {$(
             fn $name() {
-                refuse(stringify!($name))
+                not_simulated(stringify!($name))
             }
         )*}
     };
 }
 include!(concat!(env!("OUT_DIR"), "/header.rs"));
 
-pub fn refuse<T>(what: &str) -> Result<T> {
+/// Reports that a feature is not simulated, and fails with `CUDA_ERROR_NOT_SUPPORTED`.
+pub fn not_simulated<T>(what: &str) -> Result<T> {
     report!("{what} is not simulated");
     Err(CUDA_ERROR_NOT_SUPPORTED)
 }
 
-/// What the real driver says of the codes that we give, as programs print it.
+/// The real driver's descriptions of the codes that the simulator returns. Programs print them.
 const DESCRIPTIONS: &[(u32, &CStr)] = &[
     (0, c"no error"),
     (1, c"invalid argument"),
@@ -66,8 +68,9 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
     (999, c"unknown error"),
 ];
 
-/// Versions of a function that took over its name only in some release. Any other `_v2` always has.
-const TAKEOVERS: [(&str, c_int); 9] = [
+/// Versioned symbols that `cuGetProcAddress` returns only from this CUDA version on. It returns any
+/// other `_v2` symbol for every version.
+const VERSIONED_SINCE: [(&str, c_int); 9] = [
     ("cuCtxCreate_v4", 12_050),
     ("cuCtxCreate_v3", 11_040),
     ("cuDeviceGetUuid_v2", 11_040),
@@ -116,7 +119,7 @@ fn resolve(name: &str, version: c_int, flags: u64) -> Option<*mut c_void> {
     let streams: &[&str] = if per_thread { &["_ptsz", "_ptds", ""] } else { &[""] };
     (versions_of(name).into_iter())
         .filter(|symbol| {
-            TAKEOVERS.iter().all(|(later, since)| later != symbol || version >= *since)
+            VERSIONED_SINCE.iter().all(|(later, since)| later != symbol || version >= *since)
         })
         .find_map(|symbol| {
             streams.iter().find_map(|suffix| address_of(&format!("{symbol}{suffix}")))
@@ -137,8 +140,8 @@ fn address_of(symbol: &str) -> Option<*mut c_void> {
     Some(address).filter(|address| !address.is_null())
 }
 
-/// Takes the hidden functions out of this library's symbol table, as if the driver were too old for
-/// them. The loader passes over a symbol whose value is 0.
+/// Removes the hidden functions from this library's symbol table, as if the driver were too old to
+/// have them. The dynamic loader skips a symbol whose value is 0.
 pub fn hide_functions() {
     const RTLD_DL_SYMENT: c_int = 1;
     let hidden = SCRIPT.iter().flat_map(|script| &script.hidden).flat_map(|name| versions_of(name));

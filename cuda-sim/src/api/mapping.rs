@@ -2,8 +2,8 @@
 
 use cuda_sys::*;
 
-use super::location::{Grant, Location};
-use super::lookup::refuse;
+use super::location::{AccessDesc, Location};
+use super::lookup::not_simulated;
 use crate::ffi::{In, Out, array};
 use crate::memory::{Allocation, GRANULARITY, Kind, page_size};
 use crate::state::{Id, State, started};
@@ -26,7 +26,7 @@ exports! {
         properties.get()?.ordinal(&*started()?).and_then(|_| granularity.set(GRANULARITY))
     }
 
-    /// The address that is asked for is a hint, and is never taken.
+    /// The requested address is only a hint, and is never used.
     fn cuMemAddressReserve(address: Out<u64>, bytes: usize, alignment: usize, hint: usize, flags: u64) {
         let (address, mut state) = (address.checked()?, started()?);
         if !state.devices.iter().any(|device| device.has(SUPPORTED)) {
@@ -52,7 +52,7 @@ exports! {
         let (handle, properties, mut state) = (handle.checked()?, properties.get()?, started()?);
         let ordinal = ensure(flags == 0).and_then(|()| properties.ordinal(&state))?;
         if properties.handle_types != 0 || properties.flags != [0; 8] {
-            return refuse("physical memory for sharing or for a special use");
+            return not_simulated("physical memory for sharing or for a special use");
         }
         state.require_granules(0, bytes)?;
         handle.set(state.create_physical(ordinal, bytes)?)
@@ -77,8 +77,8 @@ exports! {
             (reserved, "does not lie in one reservation"),
             (!state.space.overlaps(address, bytes), "overlaps another"),
         ];
-        for (kept, mistake) in rules {
-            state.require(kept, format_args!("a mapping of {bytes} bytes at {address:#x} {mistake}"))?;
+        for (holds, mistake) in rules {
+            state.require(holds, format_args!("a mapping of {bytes} bytes at {address:#x} {mistake}"))?;
         }
         state.space.map(address, bytes, handle);
         Ok(())
@@ -90,12 +90,12 @@ exports! {
         Ok(())
     }
 
-    fn cuMemSetAccess(address: u64, bytes: usize, grants: *const Grant, count: usize) {
+    fn cuMemSetAccess(address: u64, bytes: usize, grants: *const AccessDesc, count: usize) {
         let mut state = started()?;
         // SAFETY: the caller gave `count` of them.
         let grants = unsafe { array(grants, count) }?;
         let mappings = state.whole_mappings(address, bytes)?.into_iter();
-        let changes = mappings.map(|(start, owner)| Ok((start, Grant::checked(grants, &state, owner)?)));
+        let changes = mappings.map(|(start, owner)| Ok((start, AccessDesc::checked(grants, &state, owner)?)));
         for (start, grants) in changes.collect::<Result<Vec<_>>>()? {
             state.space.starting_at(start).into_iter().for_each(|a| a.access.extend(grants.clone()));
         }
@@ -125,7 +125,9 @@ impl State {
         let whole = bytes > 0 && bytes % GRANULARITY == 0 && address as usize % GRANULARITY == 0;
         self.require(
             whole,
-            format_args!("{bytes} bytes at {address:#x} do not keep to the granularity"),
+            format_args!(
+                "{bytes} bytes at {address:#x} are not aligned to the allocation granularity"
+            ),
         )
     }
 

@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use cuda_sys::*;
 
 use super::context::drain;
-use super::lookup::refuse;
-use super::stream::Target;
+use super::lookup::not_simulated;
+use super::stream::LockedStream;
 use crate::ffi::{Out, array};
 use crate::memory::{Allocation, Attachment, Backing, Kind};
 use crate::state::{self, Id, State, current, started};
@@ -52,7 +52,7 @@ exports! {
     }
 
     fn cuMemFreeAsync(address: u64, stream: Id) {
-        let mut target = Target::of(stream)?;
+        let mut target = LockedStream::of(stream)?;
         if address != 0 {
             target.state.freeable(address, &[Kind::Device, Kind::Pooled])?;
             let tail = target.push(Some(Box::new(move |_| {
@@ -68,12 +68,12 @@ exports! {
         let (mut state, context) = current()?;
         ensure(address != 0 && bytes > 0 && address.saturating_add(bytes as u64) < crate::memory::DEVICE_BASE)?;
         if flags > (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP) {
-            return refuse("registering read-only or I/O memory");
+            return not_simulated("registering read-only or I/O memory");
         }
         if state.space.overlaps(address, bytes) {
             return Err(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
         }
-        state.adopt(context, Kind::Registered, bytes, Backing::Borrowed(address as usize));
+        state.insert_allocation(context, Kind::Registered, bytes, Backing::Borrowed(address as usize));
         Ok(())
     }
 
@@ -96,7 +96,7 @@ exports! {
     }
 
     fn cuStreamAttachMemAsync(stream: Id, address: u64, bytes: usize, flags: CUmemAttach_flags) {
-        let mut target = Target::of(stream)?;
+        let mut target = LockedStream::of(stream)?;
         let whole = |a: &Allocation| a.kind == Kind::Managed && a.start == address && [0, a.len].contains(&bytes);
         ensure(target.state.space.live(address).is_some_and(whole))?;
         ensure(flags != CU_MEM_ATTACH_SINGLE || stream.0 > 1)?;
@@ -115,7 +115,7 @@ exports! {
         let allocation = state.space.live(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
         ensure(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || !allocation.is_on_device())?;
         // SAFETY: the caller gave room for this attribute.
-        unsafe { tell(answer, attribute, Some(allocation), address) }
+        unsafe { write_pointer_attribute(answer, attribute, Some(allocation), address) }
     }
 
     fn cuPointerGetAttributes(
@@ -125,7 +125,7 @@ exports! {
         // SAFETY: the caller gave `count` of each, and room for each attribute.
         unsafe {
             let mut pairs = array(attributes, count as usize)?.iter().zip(array(answers, count as usize)?);
-            pairs.try_for_each(|(&attribute, &answer)| tell(answer, attribute, state.space.live(address), address))
+            pairs.try_for_each(|(&attribute, &answer)| write_pointer_attribute(answer, attribute, state.space.live(address), address))
         }
     }
 }
@@ -160,8 +160,9 @@ fn free(address: u64, kinds: &[Kind]) -> Result {
         return Ok(());
     }
     let (kind, owner) = state.freeable(address, kinds)?;
-    // A real driver waits here, but its header promises only that it may.
-    if kind != Kind::Pooled && state.schedule.unkind.is_none() {
+    // A real driver waits here, but its header does not promise that, so with a seed there is no
+    // wait.
+    if kind != Kind::Pooled && state.schedule.adversarial.is_none() {
         state = drain(state, owner);
         state.check(owner)?;
     }
@@ -170,7 +171,8 @@ fn free(address: u64, kinds: &[Kind]) -> Result {
 }
 
 impl State {
-    /// The kind and context of the allocation that starts at an address.
+    /// Checks that a live allocation of one of these kinds starts at an address. Returns its kind
+    /// and its context.
     fn freeable(&mut self, address: u64, kinds: &[Kind]) -> Result<(Kind, Id)> {
         let mistake = match self.space.starting_at(address) {
             None => format!("{address:#x} is freed, but no allocation starts there"),
@@ -184,10 +186,12 @@ impl State {
     }
 }
 
+/// Writes one pointer attribute, which is 0 for an address in no allocation.
+///
 /// # Safety
 ///
 /// `answer` is null, or has room for the attribute.
-unsafe fn tell(
+unsafe fn write_pointer_attribute(
     answer: *mut c_void,
     attribute: CUpointer_attribute,
     of: Option<&Allocation>,
@@ -211,7 +215,7 @@ unsafe fn tell(
             CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => narrow(|a| a.ordinal as u32),
             CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => wide(of.map(|a| a.start)),
             CU_POINTER_ATTRIBUTE_RANGE_SIZE => wide(of.map(|a| a.len as u64)),
-            _ => return refuse(&format!("the pointer attribute {}", attribute.0)),
+            _ => return not_simulated(&format!("the pointer attribute {}", attribute.0)),
         };
     ensure(!answer.is_null())?;
     // SAFETY: the caller vouches for the room.

@@ -1,4 +1,5 @@
-//! The exported functions. Any other in the header is made by the build script, and is refused.
+//! The exported driver functions. For each function of the header that is not defined here, the
+//! build script adds a stub that returns `CUDA_ERROR_NOT_SUPPORTED`.
 //!
 //! Their signatures are spelt out here, not taken from the header, so that a library built with one
 //! toolkit serves programs built with any.

@@ -1,4 +1,4 @@
-//! Loading code, and asking about its kernels.
+//! Module management, kernel attributes and occupancy.
 
 use std::ffi::{CStr, OsStr, c_int};
 use std::io::Read;
@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use cuda_sys::*;
 
 use super::context::drain;
-use super::lookup::refuse;
+use super::lookup::not_simulated;
 use crate::ffi::{Out, Text, TextOut, array};
 use crate::module::{Function, Module, compile};
 use crate::profile::Device;
@@ -32,7 +32,7 @@ exports! {
         load(module, unsafe { extent(image) }?, |log| report!("{log}"))
     }
 
-    /// The options other than the logs tune a compiler that is not here.
+    /// Only the log options have an effect. The others tune a JIT compiler, and there is none.
     fn cuModuleLoadDataEx(
         module: Out<Id>, image: *const u8, count: u32, options: *const CUjit_option, values: *mut usize,
     ) {
@@ -57,8 +57,9 @@ exports! {
     fn cuModuleUnload(id: Id) {
         let (mut state, _) = current()?;
         let context = state.module(id)?.context;
-        // A real driver waits here, but its header does not promise it.
-        if state.schedule.unkind.is_none() {
+        // A real driver waits here, but its header does not promise that, so with a seed there is
+        // no wait.
+        if state.schedule.adversarial.is_none() {
             state = drain(state, context);
         }
         state.unload(id);
@@ -100,12 +101,12 @@ exports! {
             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => function.info().shared_bytes,
             CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => constants.map(|global| global.size).sum(),
             CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => function.info().local_bytes,
-            // The most with which registers are never the limit.
+            // Registers are not simulated. This is the largest count that never limits occupancy.
             CU_FUNC_ATTRIBUTE_NUM_REGS => 32,
             CU_FUNC_ATTRIBUTE_PTX_VERSION => function.program.target() as usize,
             CU_FUNC_ATTRIBUTE_BINARY_VERSION => device.architecture() as usize,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => function.max_dynamic_shared,
-            _ => return refuse(&format!("the kernel attribute {}", attribute.0)),
+            _ => return not_simulated(&format!("the kernel attribute {}", attribute.0)),
         } as c_int)
     }
 
@@ -120,9 +121,9 @@ exports! {
             }
             // A preference, which the driver is free to ignore.
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => ensure((-1..=100).contains(&value)),
-            // It allows what a launch then refuses.
+            // Accepted, although a launch with a cluster of several blocks is refused later.
             CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED => Ok(()),
-            _ => refuse(&format!("setting the kernel attribute {}", attribute.0)),
+            _ => not_simulated(&format!("setting the kernel attribute {}", attribute.0)),
         }
     }
 
@@ -164,7 +165,8 @@ impl State {
     }
 }
 
-/// As much of an image as is needed of it. The caller gives no length.
+/// The bytes of an image, whose length the caller does not pass: all of a fatbin or of PTX, and
+/// enough of a cubin to recognise it.
 ///
 /// # Safety
 ///
@@ -215,7 +217,7 @@ fn best_block(
     let most =
         function.max_threads(device).min(if limit > 0 { limit as usize } else { usize::MAX });
     let blocks_of = |threads: usize| {
-        // SAFETY: the caller gave the function for just this.
+        // SAFETY: the caller passed this function to be called with a block size.
         let bytes = bytes_for.map_or(bytes, |bytes_for| unsafe { bytes_for(threads as c_int) });
         (threads, function.blocks_per_multiprocessor(device, threads, bytes))
     };

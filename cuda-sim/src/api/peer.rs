@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use cuda_sys::*;
 
 use super::context::drain;
-use super::location::{Grant, Location};
+use super::location::{AccessDesc, Location};
 use crate::ffi::{In, Out, array};
 use crate::memory::Access;
 use crate::state::{Id, State, current, started};
@@ -30,20 +30,20 @@ exports! {
     fn cuCtxDisablePeerAccess(peer: Id) {
         let (mut state, context) = current()?;
         state.check_peer(context, peer)?;
-        // As with a free, the header does not promise a wait.
-        if state.schedule.unkind.is_none() {
+        // The header does not promise a wait, so with a seed there is none.
+        if state.schedule.adversarial.is_none() {
             state = drain(state, context);
         }
         state.peers.remove(&(context, peer)).then_some(()).ok_or(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED)
     }
 
-    fn cuMemPoolSetAccess(id: Id, grants: *const Grant, count: usize) {
+    fn cuMemPoolSetAccess(id: Id, grants: *const AccessDesc, count: usize) {
         let mut state = started()?;
         let owner = state.pool(id)?.ordinal;
         // SAFETY: the caller gave `count` of them.
-        let grants = Grant::checked(unsafe { array(grants, count) }?, &state, owner)?;
+        let grants = AccessDesc::checked(unsafe { array(grants, count) }?, &state, owner)?;
         let keeps_own = grants.iter().all(|&(to, access)| to != owner || access == Access::ReadWrite);
-        state.require(keeps_own, "a pool was shut to its own device")?;
+        state.require(keeps_own, "a pool's own device must keep read and write access to it")?;
         state.pool(id).map(|pool| pool.access.extend(grants))
     }
 

@@ -5,8 +5,8 @@ use std::ffi::{c_int, c_void};
 use cuda_sys::*;
 
 use super::location::Location;
-use super::lookup::refuse;
-use super::stream::Target;
+use super::lookup::not_simulated;
+use super::stream::LockedStream;
 use crate::ffi::{In, Out};
 use crate::memory::Pool;
 use crate::state::{Id, State, started};
@@ -51,7 +51,7 @@ exports! {
         let (out, p, mut state) = (pool.checked()?, properties.get()?, started()?);
         ensure(p.kind != CU_MEM_ALLOCATION_TYPE_INVALID && p.security_attributes == 0 && p.reserved == [0; 54])?;
         if p.kind != CU_MEM_ALLOCATION_TYPE_PINNED || p.handle_types != 0 || p.usage != 0 {
-            return refuse("a pool for sharing, for managed memory or for a special use");
+            return not_simulated("a pool for sharing, for managed memory or for a special use");
         }
         let mut pool = state.new_pool(p.location.ordinal(&state)?)?;
         pool.max_size = Some(p.max_size).filter(|&size| size > 0);
@@ -105,7 +105,7 @@ exports! {
             CU_MEMPOOL_ATTR_USED_MEM_HIGH if bytes()? == 0 => pool.used.high = pool.used.current,
             CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT | CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH
             | CU_MEMPOOL_ATTR_USED_MEM_CURRENT | CU_MEMPOOL_ATTR_USED_MEM_HIGH => {
-                return state.require(false, "of a pool's figures only the highs can be set, and only to 0");
+                return state.require(false, "of a pool's statistics, only the high-water marks can be set, and only to 0");
             }
             // SAFETY: a policy is an `int`.
             _ => _ = pool.policies.insert(policy(attribute)?, unsafe { value.cast::<c_int>() }.get()?),
@@ -114,7 +114,7 @@ exports! {
     }
 
     fn cuMemAllocAsync(address: Out<u64>, bytes: usize, stream: Id) {
-        let Target { mut state, context, .. } = Target::of(stream)?;
+        let LockedStream { mut state, context, .. } = LockedStream::of(stream)?;
         let ordinal = state.contexts[&context].ordinal;
         let pool = state.current_pool(ordinal)?;
         drop(state);
@@ -131,26 +131,26 @@ fn policy(attribute: CUmemPool_attribute) -> Result<u32> {
         CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES
         | CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC
         | CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES => Ok(attribute.0),
-        _ => refuse(&format!("the pool attribute {}", attribute.0)),
+        _ => not_simulated(&format!("the pool attribute {}", attribute.0)),
     }
 }
 
 fn allocate(address: Out<u64>, bytes: usize, pool: Id, stream: Id) -> Result {
-    let (address, mut target) = (address.checked()?, Target::of(stream)?);
+    let (address, mut target) = (address.checked()?, LockedStream::of(stream)?);
     target.state.pool(pool)?;
     if bytes == 0 {
         return address.set(0);
     }
-    // A pool counts on the frees that are queued, so they have to run before it gives up.
+    // A pool may reuse memory whose free is queued, so run those frees before failing.
     if bytes > target.state.room_in_pool(pool) {
         let frees = target.state.space.queued_frees();
         drop(schedule::wait(target.state, &frees));
-        target = Target::of(stream)?;
+        target = LockedStream::of(stream)?;
         target.state.pool(pool)?;
     }
-    let born = Some((target.stream, target.push(None)[&target.stream]));
+    let allocated_at = Some((target.stream, target.push(None)[&target.stream]));
     let allocation = target.state.allocate_from(pool, target.context, bytes)?;
-    allocation.born = born;
+    allocation.allocated_at = allocated_at;
     address.set(allocation.start)
 }
 

@@ -8,7 +8,7 @@ use cuda_sys::*;
 
 use crate::entry::IN_CALLBACK;
 use crate::ffi::Out;
-use crate::schedule::{self, Clock, Event, Role, Work};
+use crate::schedule::{self, Clock, Event, StreamKind, Work};
 use crate::state::{Guard, Id, State, current, started};
 use crate::{Result, ensure};
 
@@ -16,18 +16,19 @@ pub const GREATEST_PRIORITY: c_int = -5;
 pub const LEGACY: Id = Id(0);
 
 /// A stream that work can be queued on, with the state locked.
-pub struct Target {
+pub struct LockedStream {
     pub state: Guard,
     pub context: Id,
     pub stream: Id,
 }
 
-impl Target {
-    /// The stream that a handle names. The small numbers name the current context's default ones.
+impl LockedStream {
+    /// Looks up a stream handle. The handles 0 and 1 name the current context's legacy stream, and
+    /// 2 its per-thread default stream.
     pub fn of(handle: Id) -> Result<Self> {
-        let role = match handle.0 {
-            0 | 1 => Role::Legacy,
-            2 => Role::PerThread(std::thread::current().id()),
+        let kind = match handle.0 {
+            0 | 1 => StreamKind::Legacy,
+            2 => StreamKind::PerThread(std::thread::current().id()),
             _ => {
                 let mut state = started()?;
                 let context = state.created_stream(handle)?;
@@ -36,16 +37,16 @@ impl Target {
         };
         let (mut state, context) = current()?;
         let known =
-            state.schedule.streams.iter().find(|(_, s)| s.context == context && s.role == role);
+            state.schedule.streams.iter().find(|(_, s)| s.context == context && s.kind == kind);
         let stream = known.map(|(&id, _)| id).unwrap_or_else(|| {
             let id = state.new_id();
-            state.schedule.add(id, context, role);
+            state.schedule.add(id, context, kind);
             id
         });
         Ok(Self { state, context, stream })
     }
 
-    /// Queues work, and gives the stream's new tail.
+    /// Queues work, and returns the point just after it.
     pub fn push(&mut self, work: Option<Work>) -> Clock {
         self.state.schedule.push(self.stream, &Clock::new(), work)
     }
@@ -55,8 +56,8 @@ impl Target {
         schedule::synchronize(self.state, self.context, &tail)
     }
 
-    fn role(&self) -> Role {
-        self.state.schedule.streams[&self.stream].role
+    fn kind(&self) -> StreamKind {
+        self.state.schedule.streams[&self.stream].kind
     }
 }
 
@@ -64,7 +65,7 @@ impl State {
     /// The context of a stream that the program has created and not destroyed.
     fn created_stream(&mut self, id: Id) -> Result<Id> {
         let stream =
-            self.schedule.streams.get(&id).filter(|s| matches!(s.role, Role::Created { .. }));
+            self.schedule.streams.get(&id).filter(|s| matches!(s.kind, StreamKind::Created { .. }));
         stream.map(|stream| stream.context).ok_or_else(|| self.dead_handle("stream", id))
     }
 
@@ -97,35 +98,35 @@ exports! {
     }
 
     fn cuStreamGetFlags(stream: Id, flags: Out<u32>) {
-        flags.set((!Target::of(stream)?.role().is_blocking()).into())
+        flags.set((!LockedStream::of(stream)?.kind().is_blocking()).into())
     }
 
     fn cuStreamGetPriority(stream: Id, out: Out<c_int>) {
-        out.set(if let Role::Created { priority, .. } = Target::of(stream)?.role() { priority } else { 0 })
+        out.set(if let StreamKind::Created { priority, .. } = LockedStream::of(stream)?.kind() { priority } else { 0 })
     }
 
     fn cuStreamGetCtx(stream: Id, context: Out<Id>) {
-        context.set(Target::of(stream)?.context)
+        context.set(LockedStream::of(stream)?.context)
     }
 
     fn cuStreamIsCapturing(stream: Id, status: Out<CUstreamCaptureStatus>) {
-        Target::of(stream).and_then(|_| status.set(CU_STREAM_CAPTURE_STATUS_NONE))
+        LockedStream::of(stream).and_then(|_| status.set(CU_STREAM_CAPTURE_STATUS_NONE))
     }
 
     fn cuStreamSynchronize(stream: Id) {
-        let Target { state, context, stream } = Target::of(stream)?;
+        let LockedStream { state, context, stream } = LockedStream::of(stream)?;
         let tail = state.schedule.tail(stream);
         synchronize_and_trim(state, context, &tail)
     }
 
     fn cuStreamQuery(stream: Id) {
-        let Target { mut state, stream, .. } = Target::of(stream)?;
+        let LockedStream { mut state, stream, .. } = LockedStream::of(stream)?;
         let tail = state.schedule.tail(stream);
         schedule::query(&mut state, &tail)
     }
 
     fn cuStreamWaitEvent(stream: Id, event: Id, flags: u32) {
-        let Target { mut state, stream, .. } = Target::of(stream)?;
+        let LockedStream { mut state, stream, .. } = LockedStream::of(stream)?;
         let captured = ensure(flags == 0).and(state.captured(event))?;
         state.schedule.push(stream, &captured, None);
         Ok(())
@@ -135,13 +136,13 @@ exports! {
         stream: Id, callback: Option<unsafe extern "C" fn(Id, CUresult, usize)>, data: usize, flags: u32,
     ) {
         let callback = callback.filter(|_| flags == 0).ok_or(CUDA_ERROR_INVALID_VALUE)?;
-        // SAFETY: the program gave the function and its argument for just this.
+        // SAFETY: the program passed the function to be called with this argument.
         call_back(stream, true, move |status| unsafe { callback(stream, status, data) })
     }
 
     fn cuLaunchHostFunc(stream: Id, function: Option<unsafe extern "C" fn(usize)>, data: usize) {
         let function = function.ok_or(CUDA_ERROR_INVALID_VALUE)?;
-        // SAFETY: the program gave the function and its argument for just this.
+        // SAFETY: the program passed the function to be called with this argument.
         call_back(stream, false, move |_| unsafe { function(data) })
     }
 
@@ -188,7 +189,8 @@ exports! {
     }
 }
 
-/// A wait that the program asks for by name. No other makes pools give memory back.
+/// An explicit synchronization of a stream, event or context. Only these make pools release memory;
+/// implicit waits do not.
 pub fn synchronize_and_trim(state: Guard, context: Id, clock: &Clock) -> Result {
     let mut state = schedule::wait(state, clock);
     state.space.trim_to_thresholds();
@@ -199,7 +201,7 @@ fn create(stream: Out<Id>, flags: u32, priority: c_int) -> Result {
     let (stream, (mut state, context)) = (stream.checked()?, current()?);
     ensure(flags <= CU_STREAM_NON_BLOCKING.0)?;
     let id = state.new_id();
-    state.schedule.add(id, context, Role::Created { blocking: flags == 0, priority });
+    state.schedule.add(id, context, StreamKind::Created { blocking: flags == 0, priority });
     stream.set(id)
 }
 
@@ -208,7 +210,7 @@ fn call_back(
     survives_fault: bool,
     callback: impl FnOnce(CUresult) + Send + 'static,
 ) -> Result {
-    let Target { mut state, context, stream } = Target::of(stream)?;
+    let LockedStream { mut state, context, stream } = LockedStream::of(stream)?;
     let before = state.schedule.tail(stream);
     let work: Work = Box::new(move |_| {
         let status = schedule::synchronize(crate::state::lock(), context, &before);
@@ -222,7 +224,7 @@ fn call_back(
 }
 
 fn record(event: Id, stream: Id) -> Result {
-    let mut target = Target::of(stream)?;
+    let mut target = LockedStream::of(stream)?;
     let Event { context, timed, .. } = *target.state.event(event)?;
     if context != target.context {
         return Err(target

@@ -1,40 +1,42 @@
-//! The ends of a copy or a fill: whether they are valid, and the work of moving their bytes.
+//! The sources and destinations of copies and fills: validating them, and the tasks that move the
+//! bytes.
 
 use std::sync::Arc;
 
 use cuda_sys::*;
 
-use super::lookup::refuse;
-use crate::memory::{Access, Allocation, DEVICE_BASE, Kind, Reach};
+use super::lookup::not_simulated;
+use crate::memory::{Access, Allocation, DEVICE_BASE, Kind, MemoryView};
 use crate::schedule::Task;
 use crate::state::{Id, State};
 use crate::{Result, ensure};
 
-/// What a function's name says of one end.
+/// The kind of memory that a call declares an endpoint to be, as in the `D` of `cuMemcpyHtoD`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Named {
+pub enum DeclaredKind {
     Device,
     Any,
-    /// Memory of the device of this context, which needs no access from any other.
+    /// Memory on this context's device. A peer copy needs no peer access to it.
     Peer(Id),
 }
 
-/// What one end is.
+/// The kind of memory that an endpoint really is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Side {
+pub enum MemoryKind {
     Device,
     Pinned,
     Pageable,
 }
 
+/// The source or the destination of a copy or a fill.
 #[derive(Clone, Copy)]
-pub struct End {
+pub struct Endpoint {
     pub address: u64,
     /// The bytes from one row to the next.
     pitch: usize,
     /// The bytes from one layer to the next.
     layer_pitch: usize,
-    named: Named,
+    declared: DeclaredKind,
 }
 
 #[derive(Clone, Copy)]
@@ -62,30 +64,30 @@ impl Shape {
     }
 }
 
-impl End {
-    pub fn row(address: u64, named: Named) -> Self {
-        Self { address, pitch: 0, layer_pitch: 0, named }
+impl Endpoint {
+    pub fn row(address: u64, declared: DeclaredKind) -> Self {
+        Self { address, pitch: 0, layer_pitch: 0, declared }
     }
 
     pub fn rows(address: u64, pitch: usize) -> Self {
-        Self { pitch, ..Self::row(address, Named::Device) }
+        Self { pitch, ..Self::row(address, DeclaredKind::Device) }
     }
 
-    /// An end as the structures of 2D and 3D copies give it. `height` is that of a layer.
+    /// An endpoint from the fields of a 2D or 3D copy. `height` is the number of rows in a layer.
     pub fn typed(
         kind: CUmemorytype,
         (host, device): (u64, u64),
         [x, y, z]: [usize; 3],
         (pitch, height): (usize, usize),
     ) -> Result<Self> {
-        let (start, named) = match kind {
-            CU_MEMORYTYPE_HOST => (host, Named::Any),
-            CU_MEMORYTYPE_DEVICE => (device, Named::Device),
-            CU_MEMORYTYPE_UNIFIED => (device, Named::Any),
-            _ => return refuse("a copy of an array"),
+        let (start, declared) = match kind {
+            CU_MEMORYTYPE_HOST => (host, DeclaredKind::Any),
+            CU_MEMORYTYPE_DEVICE => (device, DeclaredKind::Device),
+            CU_MEMORYTYPE_UNIFIED => (device, DeclaredKind::Any),
+            _ => return not_simulated("a copy of an array"),
         };
         let first =
-            Self { address: start, pitch, layer_pitch: pitch.saturating_mul(height), named };
+            Self { address: start, pitch, layer_pitch: pitch.saturating_mul(height), declared };
         Ok(Self { address: first.at([x, y, z]), ..first })
     }
 
@@ -103,15 +105,22 @@ impl End {
         state.space.live(self.address).is_some_and(|allocation| allocation.kind == Kind::Managed)
     }
 
-    /// Checks that a shape which is not empty fits here, and that a context may use it so.
-    pub fn side(self, state: &State, context: Id, shape: Shape, needs: Access) -> Result<Side> {
+    /// Checks that a non-empty shape fits at this endpoint, and that the context has the access
+    /// that it `needs`. Returns the kind of memory.
+    pub fn memory_kind(
+        self,
+        state: &State,
+        context: Id,
+        shape: Shape,
+        needs: Access,
+    ) -> Result<MemoryKind> {
         ensure(self.address != 0 && (shape.height == 1 || shape.width <= self.pitch))?;
         let end = self.at([shape.width, shape.height - 1, shape.depth - 1]);
-        let (user, is_peer) = match self.named {
-            Named::Peer(owner) => (state.contexts[&owner].ordinal, true),
+        let (user, is_peer) = match self.declared {
+            DeclaredKind::Peer(owner) => (state.contexts[&owner].ordinal, true),
             _ => (state.contexts[&context].ordinal, false),
         };
-        let objection = |a: &Allocation| {
+        let denial_reason = |a: &Allocation| {
             if a.freed.is_some() {
                 Some(format!("lies in {a}, which the program has freed"))
             } else if is_peer && a.kind != Kind::Mapped && a.is_on_device() && a.ordinal != user {
@@ -123,13 +132,19 @@ impl End {
             }
         };
         let parts = || state.space.adjoining(self.address, end);
-        let mistake = match (parts().find_map(objection), parts().last()) {
+        let mistake = match (parts().find_map(denial_reason), parts().last()) {
             (Some(mistake), _) => mistake,
             (_, Some(a)) if end > a.end() => format!("runs past the end of {a}"),
             (_, Some(a)) => {
-                return Ok(if a.is_page_locked() { Side::Pinned } else { Side::Device });
+                return Ok(if a.is_page_locked() {
+                    MemoryKind::Pinned
+                } else {
+                    MemoryKind::Device
+                });
             }
-            _ if self.named == Named::Any && end < DEVICE_BASE => return Ok(Side::Pageable),
+            _ if self.declared == DeclaredKind::Any && end < DEVICE_BASE => {
+                return Ok(MemoryKind::Pageable);
+            }
             _ => "lies in no allocation".into(),
         };
         report!("a copy or fill of {} bytes at {:#x} {mistake}", end - self.address, self.address);
@@ -137,23 +152,23 @@ impl End {
     }
 }
 
-/// Finds the bytes of one end as its work runs. They may lie in several mappings.
+/// Translates the addresses of one endpoint while its task runs. They may span several mappings.
 struct Cursor<'a> {
-    reach: &'a Reach,
-    /// The addresses that were found last, and where the first of them lies.
+    view: &'a MemoryView,
+    /// The range that was translated last, and the host address of its start.
     known: (std::ops::Range<u64>, *mut u8),
 }
 
 impl<'a> Cursor<'a> {
-    fn new(reach: &'a Reach, side: Side) -> Self {
-        let own = if side == Side::Pageable { DEVICE_BASE } else { 0 };
-        Self { reach, known: (0..own, std::ptr::null_mut()) }
+    fn new(view: &'a MemoryView, memory_kind: MemoryKind) -> Self {
+        let own = if memory_kind == MemoryKind::Pageable { DEVICE_BASE } else { 0 };
+        Self { view, known: (0..own, std::ptr::null_mut()) }
     }
 
-    /// Where an address lies, and how many bytes lie there with it.
+    /// The host pointer for an address, and how many contiguous bytes follow from there.
     fn find(&mut self, address: u64) -> std::result::Result<(*mut u8, usize), (CUresult, String)> {
         if !self.known.0.contains(&address) {
-            let span = self.reach.locate(address)?;
+            let span = self.view.locate(address)?;
             self.known = (span.start..span.start + span.len, span.host);
         }
         let (range, first) = &self.known;
@@ -164,31 +179,41 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// What the source and the destination of a copy are.
-pub fn sides(state: &State, context: Id, to: End, from: End, shape: Shape) -> Result<(Side, Side)> {
-    let source = from.side(state, context, shape, Access::Read)?;
-    Ok((source, to.side(state, context, shape, Access::ReadWrite)?))
+/// Validates a copy, and returns the kinds of memory of its source and its destination.
+pub fn memory_kinds(
+    state: &State,
+    context: Id,
+    to: Endpoint,
+    from: Endpoint,
+    shape: Shape,
+) -> Result<(MemoryKind, MemoryKind)> {
+    let source = from.memory_kind(state, context, shape, Access::Read)?;
+    Ok((source, to.memory_kind(state, context, shape, Access::ReadWrite)?))
 }
 
-/// `staged` stands in for a source that is one row of ordinary memory.
-pub fn copying(
-    to: End,
-    from: End,
-    sides: (Side, Side),
+/// The task that performs a copy. If the source is one row of pageable memory, `staged` may hold a
+/// snapshot of it, which is then read instead.
+pub fn copy_task(
+    to: Endpoint,
+    from: Endpoint,
+    memory_kinds: (MemoryKind, MemoryKind),
     shape: Shape,
     staged: Option<Vec<u8>>,
 ) -> Task {
-    Arc::new(move |reach| {
-        let from =
-            staged.as_ref().map_or(from, |bytes| End::row(bytes.as_ptr() as u64, Named::Any));
-        let (mut reader, mut writer) = (Cursor::new(reach, sides.0), Cursor::new(reach, sides.1));
+    Arc::new(move |view| {
+        let from = staged
+            .as_ref()
+            .map_or(from, |bytes| Endpoint::row(bytes.as_ptr() as u64, DeclaredKind::Any));
+        let (mut reader, mut writer) =
+            (Cursor::new(view, memory_kinds.0), Cursor::new(view, memory_kinds.1));
         for (to, from) in to.row_starts(shape).zip(from.row_starts(shape)) {
             let mut done = 0;
             while done < shape.width {
                 let (source, readable) = reader.find(from + done as u64)?;
                 let (destination, writable) = writer.find(to + done as u64)?;
                 let len = (shape.width - done).min(readable).min(writable);
-                // SAFETY: both have that many bytes, and the program keeps its own memory for this.
+                // SAFETY: both have that many bytes. The program must keep pageable memory alive
+                // until the copy has ended.
                 unsafe { destination.copy_from(source, len) };
                 done += len;
             }
@@ -197,20 +222,20 @@ pub fn copying(
     })
 }
 
-/// The shape's width is in elements.
-pub fn filling<T: Copy + Send + Sync + 'static>(
+/// Validates a fill, and returns the kind of memory and the task. The width is in elements.
+pub fn fill_task<T: Copy + Send + Sync + 'static>(
     state: &State,
     context: Id,
-    to: End,
+    to: Endpoint,
     value: T,
     shape: Shape,
-) -> Result<(Side, Task)> {
+) -> Result<(MemoryKind, Task)> {
     let size = size_of::<T>();
     ensure(to.address as usize % size == 0 && to.pitch % size == 0)?;
     let in_bytes = Shape { width: shape.width.saturating_mul(size), ..shape };
-    let side = to.side(state, context, in_bytes, Access::ReadWrite)?;
-    let task: Task = Arc::new(move |reach| {
-        let mut writer = Cursor::new(reach, side);
+    let memory_kind = to.memory_kind(state, context, in_bytes, Access::ReadWrite)?;
+    let task: Task = Arc::new(move |view| {
+        let mut writer = Cursor::new(view, memory_kind);
         for row in to.row_starts(shape) {
             let mut done = 0;
             while done < in_bytes.width {
@@ -224,5 +249,5 @@ pub fn filling<T: Copy + Send + Sync + 'static>(
         }
         Ok(())
     });
-    Ok((side, task))
+    Ok((memory_kind, task))
 }

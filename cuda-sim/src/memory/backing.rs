@@ -6,10 +6,10 @@ use std::ptr::null_mut;
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE};
 
-/// New memory starts as this, so that a program cannot count on zeros.
+/// New memory is filled with this byte, so that a program cannot rely on zeros.
 const POISON: u8 = 0xcd;
-/// Past this much it is left untouched, so that a huge allocation costs nothing until it is used.
-const POISONED: usize = 64 << 20;
+/// Only this many bytes are filled, so that a huge allocation costs nothing until it is used.
+const POISON_LIMIT: usize = 64 << 20;
 
 pub fn page_size() -> usize {
     // SAFETY: the call has no preconditions.
@@ -22,7 +22,7 @@ pub fn is_mapped(page: usize) -> bool {
     unsafe { libc::mincore(page as *mut _, 1, &mut 0) == 0 }
 }
 
-/// Pages, with one more after them that faults.
+/// Pages from `mmap`, followed by a guard page.
 #[derive(Debug)]
 pub struct Mapping {
     pub address: usize,
@@ -30,7 +30,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    /// Of a file, or of nothing for -1.
+    /// Maps a file descriptor, or anonymous memory if `file` is -1.
     fn new(len: usize, file: i32) -> Option<Self> {
         let (len, private) =
             (len.checked_next_multiple_of(page_size())?, MAP_PRIVATE | MAP_ANONYMOUS);
@@ -45,15 +45,15 @@ impl Mapping {
         }
     }
 
-    /// Makes the host fault on these pages, or lets it in again.
-    pub fn set_open(&self, open: bool) {
-        let protection = if open { PROT_READ | PROT_WRITE } else { PROT_NONE };
-        // SAFETY: the pages are ours, and devices use them through another mapping if they are
-        // shut.
+    /// Allows or forbids access to these pages.
+    pub fn set_accessible(&self, accessible: bool) {
+        let protection = if accessible { PROT_READ | PROT_WRITE } else { PROT_NONE };
+        // SAFETY: the pages are ours. While they are inaccessible, devices use another mapping of
+        // the same memory.
         unsafe { libc::mprotect(self.address as *mut _, self.len, protection) };
     }
 
-    /// Gives the memory back, but keeps its addresses faulting.
+    /// Releases the memory but keeps its addresses reserved, so that any access to them faults.
     pub fn discard(&self) {
         let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
         // SAFETY: the pages are ours, and no work has them any more.
@@ -71,28 +71,29 @@ impl Drop for Mapping {
 #[derive(Debug)]
 pub enum Backing {
     /// Device memory, whose address the host is never told.
-    Hidden(usize, Layout),
+    DeviceOnly(usize, Layout),
     /// Memory that both sides use at one address.
     Shared(Mapping),
-    /// The same pages twice, so that the host's can be shut while a device uses the others.
-    Twice { host: Mapping, device: Mapping },
-    /// The program's own.
+    /// The same pages mapped twice, so that the host's mapping can be made inaccessible while a
+    /// device uses the other.
+    DoubleMapped { host: Mapping, device: Mapping },
+    /// Registered memory, which the program owns.
     Borrowed(usize),
 }
 
 impl Backing {
-    pub fn hidden(len: usize) -> Option<Self> {
+    pub fn device_only(len: usize) -> Option<Self> {
         let layout = Layout::from_size_align(len.max(1), 256).ok()?;
         // SAFETY: the size is not zero.
         let address = unsafe { std::alloc::alloc(layout) } as usize;
-        (address != 0).then(|| Self::Hidden(address, layout).poisoned(len))
+        (address != 0).then(|| Self::DeviceOnly(address, layout).poisoned(len))
     }
 
     pub fn shared(len: usize) -> Option<Self> {
         Some(Self::Shared(Mapping::new(len, -1)?).poisoned(len))
     }
 
-    pub fn twice(len: usize) -> Option<Self> {
+    pub fn double_mapped(len: usize) -> Option<Self> {
         // SAFETY: the name is NUL-terminated, and the file is ours until it is closed.
         unsafe {
             let file = libc::memfd_create(c"managed".as_ptr(), libc::MFD_CLOEXEC);
@@ -100,20 +101,20 @@ impl Backing {
             let both =
                 sized.then(|| Mapping::new(len, file).zip(Mapping::new(len, file))).flatten();
             libc::close(file);
-            both.map(|(host, device)| Self::Twice { host, device }.poisoned(len))
+            both.map(|(host, device)| Self::DoubleMapped { host, device }.poisoned(len))
         }
     }
 
     fn poisoned(self, len: usize) -> Self {
         // SAFETY: the memory is new, and has `len` bytes.
-        unsafe { self.for_device().write_bytes(POISON, len.min(POISONED)) };
+        unsafe { self.for_device().write_bytes(POISON, len.min(POISON_LIMIT)) };
         self
     }
 
     pub fn for_device(&self) -> *mut u8 {
         match self {
-            Self::Hidden(address, _) | Self::Borrowed(address) => *address as *mut u8,
-            Self::Shared(mapping) | Self::Twice { device: mapping, .. } => {
+            Self::DeviceOnly(address, _) | Self::Borrowed(address) => *address as *mut u8,
+            Self::Shared(mapping) | Self::DoubleMapped { device: mapping, .. } => {
                 mapping.address as *mut u8
             }
         }
@@ -121,17 +122,20 @@ impl Backing {
 
     pub fn for_host(&self) -> Option<usize> {
         match self {
-            Self::Hidden(..) => None,
+            Self::DeviceOnly(..) => None,
             Self::Borrowed(address) => Some(*address),
-            Self::Shared(mapping) | Self::Twice { host: mapping, .. } => Some(mapping.address),
+            Self::Shared(mapping) | Self::DoubleMapped { host: mapping, .. } => {
+                Some(mapping.address)
+            }
         }
     }
 
-    /// Gives the memory back, and gives what keeps the host faulting on its addresses.
+    /// Releases the memory. If the host had addresses for it, returns a backing that keeps them
+    /// reserved and inaccessible.
     pub fn discard(self) -> Option<Self> {
         match &self {
             Self::Shared(mapping) => mapping.discard(),
-            Self::Twice { host, device } => [host, device].iter().for_each(|m| m.discard()),
+            Self::DoubleMapped { host, device } => [host, device].iter().for_each(|m| m.discard()),
             _ => return None,
         }
         Some(self)
@@ -140,7 +144,7 @@ impl Backing {
 
 impl Drop for Backing {
     fn drop(&mut self) {
-        if let Self::Hidden(address, layout) = *self {
+        if let Self::DeviceOnly(address, layout) = *self {
             // SAFETY: it was allocated with this layout.
             unsafe { std::alloc::dealloc(address as *mut u8, layout) };
         }

@@ -14,13 +14,13 @@ use crate::state::{Id, State};
 pub const GRANULARITY: usize = 2 << 20;
 /// The size of a real device's address space, and so the most that can be reserved at once.
 const ADDRESSES: usize = 1 << 47;
-/// Where device addresses end, below the handles and the engine's windows.
+/// The end of device addresses. Handles and the PTX engine's address windows lie above it.
 const DEVICE_END: u64 = 1 << 59;
 
 pub struct Physical {
     pub ordinal: usize,
     pub len: usize,
-    /// The program has given up its handle, and it stays for its mappings.
+    /// The program has released its handle. The memory stays until its last mapping is gone.
     pub released: bool,
     mappings: usize,
     backing: Arc<Backing>,
@@ -28,7 +28,7 @@ pub struct Physical {
 
 #[derive(Default)]
 pub struct Virtual {
-    /// The length of each, by its start.
+    /// The length of each reservation, by its start address.
     pub reservations: BTreeMap<u64, usize>,
     pub physical: BTreeMap<Id, Physical>,
 }
@@ -70,7 +70,7 @@ impl Space {
         self.allocations.insert(start, Allocation { physical: Some(handle), ..mapping });
     }
 
-    /// It leaves no grave, as its addresses may be mapped again.
+    /// Removes a mapping. It is not quarantined, because its addresses may be mapped again.
     pub fn unmap(&mut self, start: u64) {
         let Some(handle) = self.allocations.remove(&start).and_then(|a| a.physical) else { return };
         self.change_physical(handle, |memory| memory.mappings -= 1);
@@ -80,7 +80,8 @@ impl Space {
         self.change_physical(handle, |memory| memory.released = true);
     }
 
-    /// Frees the memory if that was the last hold on it.
+    /// Applies a change to physical memory, and frees the memory if it then has no handle or
+    /// mapping.
     fn change_physical(&mut self, handle: Id, change: impl FnOnce(&mut Physical)) {
         let Some(memory) = self.mapped.physical.get_mut(&handle) else { return };
         change(memory);
@@ -90,7 +91,8 @@ impl Space {
         }
     }
 
-    /// An allocation, and then the mappings that follow a mapping with no hole, up to `end`.
+    /// The allocation that holds `address` and, if it is a mapping, the mappings that follow it
+    /// without a gap, up to `end`.
     pub fn adjoining(&self, address: u64, end: u64) -> impl Iterator<Item = &Allocation> {
         std::iter::successors(self.holding(address), move |last| {
             let goes_on = last.kind == Kind::Mapped && last.end() < end;
@@ -101,7 +103,8 @@ impl Space {
 
 impl State {
     pub fn create_physical(&mut self, ordinal: usize, len: usize) -> Result<Id> {
-        let backing = (len <= self.free_memory(ordinal)).then(|| Backing::hidden(len)).flatten();
+        let backing =
+            (len <= self.free_memory(ordinal)).then(|| Backing::device_only(len)).flatten();
         let (backing, id) = (Arc::new(backing.ok_or(CUDA_ERROR_OUT_OF_MEMORY)?), self.new_id());
         *self.space.used.entry(ordinal).or_default() += len;
         let memory = Physical { ordinal, len, released: false, mappings: 0, backing };

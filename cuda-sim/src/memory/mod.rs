@@ -1,9 +1,9 @@
-//! The unified address space: every allocation, and the last few that were freed.
+//! The unified address space: every live allocation, and those that were freed most recently.
 
 mod backing;
 mod mapping;
 mod pool;
-mod reach;
+mod view;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -13,19 +13,20 @@ pub use backing::{Backing, page_size};
 use cuda_sys::*;
 pub use mapping::GRANULARITY;
 pub use pool::Pool;
-pub use reach::Reach;
+pub use view::MemoryView;
 
 use crate::Result;
 use crate::api::Advice;
 use crate::schedule::{Clock, merge};
 use crate::state::{Id, State};
 
-/// Device memory lies from here up, where the host faults. No address is given out twice.
+/// The lowest device address. The host cannot map anything this high, so it faults on device
+/// memory. No address is used twice.
 pub const DEVICE_BASE: u64 = 1 << 49;
-/// The gap after each piece of device memory, in which an overrun is still put down to it.
+/// The unused range after each device allocation, so that an overrun can be attributed to it.
 const GAP: u64 = 1 << 20;
-/// How many freed allocations are remembered.
-const REMEMBERED: usize = 2048;
+/// How many freed allocations are remembered, to explain a use after free.
+const QUARANTINE_LEN: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -39,6 +40,7 @@ pub enum Kind {
     Managed,
 }
 
+/// Who may access managed memory, as set by `cuStreamAttachMemAsync`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attachment {
     Global,
@@ -62,18 +64,18 @@ pub struct Allocation {
     pub kind: Kind,
     pub context: Id,
     pub ordinal: usize,
-    /// The global that it is, if it is one.
+    /// The name of the module global, if the allocation is one.
     pub name: Option<String>,
     pub attachment: Attachment,
-    /// The stream and place of a stream-ordered allocation.
-    pub born: Option<(Id, u64)>,
+    /// For a stream-ordered allocation, its stream and its position in that stream.
+    pub allocated_at: Option<(Id, u64)>,
     pub pool: Option<Id>,
-    /// What a mapping maps.
+    /// For a mapping, the handle of its physical memory.
     physical: Option<Id>,
     /// What each device may do with a mapping, by ordinal.
     pub access: BTreeMap<usize, Access>,
     pub advice: Advice,
-    /// Once it is freed: the work that comes before the free, and so may still use it.
+    /// Set once the program has freed it: the work that precedes the free, and so may still use it.
     pub freed: Option<Clock>,
     /// `None` once the free has taken effect.
     backing: Option<Arc<Backing>>,
@@ -82,8 +84,9 @@ pub struct Allocation {
 #[derive(Default)]
 pub struct Space {
     allocations: BTreeMap<u64, Allocation>,
-    /// Those that were freed last, with whatever keeps their addresses from being used again.
-    graves: VecDeque<(u64, Option<Arc<Backing>>)>,
+    /// The start of each recently freed allocation, oldest first, with any backing that is kept to
+    /// stop the host from reusing its addresses.
+    quarantine: VecDeque<(u64, Option<Arc<Backing>>)>,
     device_end: u64,
     /// Bytes of device memory, by ordinal.
     pub used: BTreeMap<usize, usize>,
@@ -91,8 +94,9 @@ pub struct Space {
     /// By ordinal, the pool that the program has put in place of the default one.
     pub current_pools: BTreeMap<usize, Id>,
     pub mapped: mapping::Virtual,
-    /// The last kernel of each stream that locks managed memory, until the host has seen it end.
-    unseen_kernels: Clock,
+    /// For devices without concurrent managed access: the position of each stream's last kernel,
+    /// until the host has synchronized with it.
+    unsynchronized_kernels: Clock,
 }
 
 impl Space {
@@ -118,7 +122,7 @@ impl Space {
         self.before(start.saturating_add(len as u64 - 1)).is_some_and(|a| a.end() > start)
     }
 
-    /// What has been granted to a device. Only pools and mappings have grants to lack.
+    /// The access that a device has to an allocation. Only pools and mappings can restrict it.
     pub fn access(&self, allocation: &Allocation, ordinal: usize) -> Access {
         let grants = match allocation.pool.and_then(|id| self.pools.get(&id)) {
             Some(pool) => &pool.access,
@@ -128,13 +132,14 @@ impl Space {
         grants.get(&ordinal).copied().unwrap_or_default()
     }
 
-    pub fn belongings(&self, of: Option<Id>) -> Vec<String> {
+    pub fn live_resources(&self, of: Option<Id>) -> Vec<String> {
         let owned = |a: &&Allocation| of.is_none_or(|of| a.context == of && a.kind != Kind::Pooled);
         let live = self.allocations.values().filter(|a| a.freed.is_none() && a.name.is_none());
         live.filter(owned).map(Allocation::to_string).collect()
     }
 
-    /// Frees all that ends with a context, and what its skipped work would have freed.
+    /// Frees the allocations that are destroyed with a context, and those whose queued free was
+    /// skipped after a fault.
     pub fn release_context(&mut self, context: Id) {
         let ends =
             |a: &&Allocation| a.context == context && (a.kind != Kind::Pooled || a.freed.is_some());
@@ -171,29 +176,32 @@ impl Space {
             self.allocations.remove(&start);
             return;
         }
-        // Work that is running keeps the memory, as it must not crash the simulator.
-        let keeper =
+        // A running operation shares the backing, so that an early free cannot crash the simulator.
+        let retained =
             Arc::try_unwrap(backing).map_or_else(Some, |last| last.discard().map(Arc::new));
-        self.graves.push_back((start, keeper));
-        if self.graves.len() > REMEMBERED {
-            self.graves.pop_front().map(|(oldest, _)| self.allocations.remove(&oldest));
+        self.quarantine.push_back((start, retained));
+        if self.quarantine.len() > QUARANTINE_LEN {
+            self.quarantine.pop_front().map(|(oldest, _)| self.allocations.remove(&oldest));
         }
     }
 
-    /// Notes a kernel on a device that locks the host out of managed memory.
+    /// Records a launch on a device without concurrent managed access.
     pub fn note_locking_kernel(&mut self, stream: Id, position: u64) {
-        self.unseen_kernels.insert(stream, position);
+        self.unsynchronized_kernels.insert(stream, position);
         self.guard_managed_memory();
     }
 
-    /// Makes the host fault on exactly the managed memory that such kernels may be using.
+    /// Sets page protections so that the host faults on exactly the managed memory that kernels of
+    /// devices without concurrent managed access may be using.
     pub fn guard_managed_memory(&self) {
         for allocation in self.allocations.values() {
-            if let Some(Backing::Twice { host, .. }) = allocation.backing.as_deref() {
-                host.set_open(match allocation.attachment {
+            if let Some(Backing::DoubleMapped { host, .. }) = allocation.backing.as_deref() {
+                host.set_accessible(match allocation.attachment {
                     Attachment::Host => true,
-                    Attachment::Global => self.unseen_kernels.is_empty(),
-                    Attachment::Single(stream) => !self.unseen_kernels.contains_key(&stream),
+                    Attachment::Global => self.unsynchronized_kernels.is_empty(),
+                    Attachment::Single(stream) => {
+                        !self.unsynchronized_kernels.contains_key(&stream)
+                    }
                 });
             }
         }
@@ -201,14 +209,14 @@ impl Space {
 }
 
 impl State {
-    /// New memory of the kinds that need no pool, handle or memory of the program's.
+    /// Allocates device, pinned or managed memory.
     pub fn allocate(&mut self, context: Id, kind: Kind, len: usize) -> Result<&mut Allocation> {
         let ordinal = self.contexts[&context].ordinal;
         let backing = match kind {
             Kind::Device if len > self.free_memory(ordinal) => None,
-            Kind::Device => Backing::hidden(len),
+            Kind::Device => Backing::device_only(len),
             Kind::Managed if self.devices.iter().any(|d| d.locks_managed_memory()) => {
-                Backing::twice(len)
+                Backing::double_mapped(len)
             }
             _ => Backing::shared(len),
         };
@@ -216,10 +224,11 @@ impl State {
         if kind == Kind::Device {
             *self.space.used.entry(ordinal).or_default() += len;
         }
-        Ok(self.adopt(context, kind, len, backing))
+        Ok(self.insert_allocation(context, kind, len, backing))
     }
 
-    pub fn adopt(
+    /// Adds an allocation with this backing to the address space.
+    pub fn insert_allocation(
         &mut self,
         context: Id,
         kind: Kind,
@@ -240,12 +249,13 @@ impl State {
         self.devices[ordinal].memory - self.space.used.get(&ordinal).unwrap_or(&0)
     }
 
-    /// Notes that the host has seen the work before `clock` end.
-    pub fn note_seen(&mut self, clock: &Clock) {
-        let (schedule, unseen) = (&self.schedule, &mut self.space.unseen_kernels);
-        if !unseen.is_empty() {
+    /// Records that the host has synchronized with the work before `clock`. That may give it access
+    /// to managed memory again.
+    pub fn note_synchronized(&mut self, clock: &Clock) {
+        let (schedule, unsynchronized) = (&self.schedule, &mut self.space.unsynchronized_kernels);
+        if !unsynchronized.is_empty() {
             // A clock leaves out what had already run when it was made.
-            unseen.retain(|id, &mut last| match clock.get(id) {
+            unsynchronized.retain(|id, &mut last| match clock.get(id) {
                 Some(&seen) if schedule.streams.contains_key(id) => seen < last,
                 _ => !schedule.has_run(*id, last),
             });
@@ -271,7 +281,7 @@ impl Allocation {
             ordinal,
             name: None,
             attachment: Attachment::Global,
-            born: None,
+            allocated_at: None,
             pool: None,
             physical: None,
             access: BTreeMap::new(),
@@ -293,10 +303,10 @@ impl Allocation {
         matches!(self.kind, Kind::Pinned | Kind::Registered)
     }
 
-    /// Sets the whole of a new allocation: these bytes, and then zeros.
+    /// Fills a new allocation with these bytes, followed by zeros.
     pub fn initialise(&mut self, bytes: &[u8]) {
         let Some(first) = self.backing.as_ref().map(|backing| backing.for_device()) else { return };
-        // SAFETY: the memory has `len` bytes, and no work has been told of it.
+        // SAFETY: the memory has `len` bytes, and it is new, so no queued work has its address.
         unsafe {
             first.write_bytes(0, self.len);
             first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len().min(self.len));

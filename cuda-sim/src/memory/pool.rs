@@ -1,5 +1,5 @@
-//! What the stream-ordered allocator's pools hold. Only the bytes are counted: no address is used
-//! again, so that a use after a free is still caught.
+//! The accounting of the stream-ordered allocator's pools. Only bytes are counted: no address is
+//! reused, so that a use after free is still caught.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,9 @@ use super::{Access, Allocation, Backing, Kind, Space};
 use crate::Result;
 use crate::state::{Id, State};
 
+/// A number of bytes, with its high-water mark.
 #[derive(Clone, Copy, Default)]
-pub struct Gauge {
+pub struct Usage {
     pub current: usize,
     pub high: usize,
 }
@@ -19,23 +20,23 @@ pub struct Gauge {
 pub struct Pool {
     pub ordinal: usize,
     pub is_default: bool,
-    /// The program has destroyed it, and it stays for its allocations.
+    /// The program has destroyed the pool. It stays until its last allocation is freed.
     pub destroyed: bool,
     pub max_size: Option<usize>,
     pub release_threshold: usize,
-    /// The reuse policies that the program has set, which nothing here is held to.
+    /// The reuse policies that the program has set. They are reported back, but have no effect.
     pub policies: BTreeMap<u32, i32>,
-    /// By ordinal.
+    /// The access of each device, by ordinal.
     pub access: BTreeMap<usize, Access>,
-    /// What it has taken from its device.
-    pub reserved: Gauge,
-    /// What the program has not yet asked to free.
-    pub used: Gauge,
-    /// The same, and what queued frees have yet to give back.
+    /// The bytes that the pool has taken from its device.
+    pub reserved: Usage,
+    /// The bytes that the program has allocated and not yet asked to free.
+    pub used: Usage,
+    /// The bytes in `used`, plus those whose free is queued but has not run.
     outstanding: usize,
 }
 
-impl Gauge {
+impl Usage {
     fn set(&mut self, bytes: usize) {
         *self = Self { current: bytes, high: self.high.max(bytes) };
     }
@@ -59,7 +60,7 @@ impl Space {
         }
     }
 
-    /// What a wait for a stream, an event or a context does to pools.
+    /// Trims each pool to its release threshold, as synchronizing a stream, event or context does.
     pub fn trim_to_thresholds(&mut self) {
         let over = self.pools.iter().filter(|(_, p)| p.reserved.current > p.release_threshold);
         let over: Vec<_> = over.map(|(&id, pool)| (id, pool.release_threshold)).collect();
@@ -84,7 +85,7 @@ impl Space {
 }
 
 impl State {
-    /// How many bytes a pool can give without the help of the frees that are queued.
+    /// How many bytes a pool can allocate before any queued free has run.
     pub fn room_in_pool(&self, id: Id) -> usize {
         let pool = &self.space.pools[&id];
         self.capacity(pool).saturating_sub(pool.outstanding)
@@ -98,17 +99,17 @@ impl State {
     pub fn allocate_from(&mut self, id: Id, context: Id, len: usize) -> Result<&mut Allocation> {
         let pool = &self.space.pools[&id];
         let (ordinal, room) = (pool.ordinal, self.capacity(pool) - pool.used.current);
-        let backing = (len <= room).then(|| Backing::hidden(len)).flatten();
+        let backing = (len <= room).then(|| Backing::device_only(len)).flatten();
         let backing = backing.ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
         self.space.pools.entry(id).and_modify(|pool| {
             pool.outstanding += len;
             pool.used.set(pool.used.current + len);
-            // Memory whose free is only queued serves again, as it does in stream order.
+            // Memory whose free is only queued counts as reusable, as it is in stream order.
             let growth = pool.used.current.saturating_sub(pool.reserved.current);
             pool.reserved.set(pool.reserved.current + growth);
             *self.space.used.entry(ordinal).or_default() += growth;
         });
-        let allocation = self.adopt(context, Kind::Pooled, len, backing);
+        let allocation = self.insert_allocation(context, Kind::Pooled, len, backing);
         (allocation.ordinal, allocation.pool) = (ordinal, Some(id));
         Ok(allocation)
     }

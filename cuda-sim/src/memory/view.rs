@@ -1,4 +1,4 @@
-//! Which memory one piece of work may touch.
+//! Decides which memory a running operation may access, and explains each access that it may not.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,22 +9,23 @@ use super::backing::is_mapped;
 use super::{Access, Allocation, Attachment, Backing, DEVICE_BASE, GAP, Kind, page_size};
 use crate::state::{self, Id, State};
 
-pub struct Reach {
+/// The address space as one running operation sees it.
+pub struct MemoryView {
     context: Id,
     stream: Id,
-    /// The work's place in its stream.
+    /// The operation's position in its stream.
     position: u64,
-    /// What it has been given, which stays until it ends.
+    /// The memory that the operation has accessed, which is kept alive until it ends.
     held: Mutex<Vec<Arc<Backing>>>,
 }
 
-impl Reach {
+impl MemoryView {
     pub fn new(context: Id, stream: Id, position: u64) -> Self {
         Self { context, stream, position, held: Mutex::default() }
     }
 
-    /// The memory in which a copy or a fill finds an address. Access was checked when it was
-    /// queued.
+    /// Finds the memory at an address for a copy or a fill. Device access rights were checked when
+    /// it was queued.
     pub fn locate(&self, address: u64) -> Result<Span, (CUresult, String)> {
         let state = state::lock();
         let allocation =
@@ -34,13 +35,16 @@ impl Reach {
         })
     }
 
-    /// A free that has been queued counts at once for all work that is not ordered before it, so
-    /// that the fault does not depend on which of the two runs first.
+    /// Checks that this operation is ordered after the allocation and before any free, and keeps
+    /// the memory alive for it.
+    ///
+    /// A queued free takes effect at once for all work that is not ordered before it, so that the
+    /// fault does not depend on which of the two runs first.
     fn hold(&self, state: &State, allocation: &Allocation) -> Result<Span, String> {
         let precedes =
             |free: &&crate::schedule::Clock| free.get(&self.stream) >= Some(&self.position);
         if allocation
-            .born
+            .allocated_at
             .is_some_and(|(stream, position)| !state.schedule.has_run(stream, position))
         {
             return Err(format!("this work does not wait for the allocation of {allocation}"));
@@ -57,9 +61,9 @@ impl Reach {
         Ok(Span { start: allocation.start, len: allocation.len as u64, host: backing.for_device() })
     }
 
-    /// Why a kernel may not touch an allocation that a copy could.
-    fn objection(&self, state: &State, allocation: &Allocation) -> Option<&'static str> {
-        let shut_out = match allocation.attachment {
+    /// The reason, if any, why a kernel may not access an allocation that a copy could.
+    fn denial_reason(&self, state: &State, allocation: &Allocation) -> Option<&'static str> {
+        let is_attached_elsewhere = match allocation.attachment {
             Attachment::Global => false,
             Attachment::Host => true,
             // The attachment ends with its stream.
@@ -71,14 +75,14 @@ impl Reach {
         let is_foreign = allocation.kind == Kind::Device
             && allocation.context != self.context
             && !state.peers.contains(&(self.context, allocation.context));
-        let is_shut = state.space.access(allocation, ordinal) == Access::None;
-        if is_shut && allocation.kind == Kind::Mapped {
+        let has_no_access = state.space.access(allocation, ordinal) == Access::None;
+        if has_no_access && allocation.kind == Kind::Mapped {
             Some("this device has not been given access to")
-        } else if is_shut || (is_foreign && allocation.ordinal != ordinal) {
+        } else if has_no_access || (is_foreign && allocation.ordinal != ordinal) {
             Some("belongs to another device")
         } else if is_foreign {
             Some("belongs to another context")
-        } else if shut_out && state.device_of(self.context).locks_managed_memory() {
+        } else if is_attached_elsewhere && state.device_of(self.context).locks_managed_memory() {
             Some("is attached to the host or to another stream")
         } else {
             None
@@ -88,11 +92,11 @@ impl Reach {
 
 // SAFETY: `held` keeps each allocation's memory until the work has ended. Pageable and registered
 // memory is the program's to keep, as it is on a real device.
-unsafe impl Host for Reach {
+unsafe impl Host for MemoryView {
     fn find(&self, address: u64) -> Result<Span, String> {
         let state = state::lock();
         if let Some(allocation) = state.space.holding(address) {
-            return match self.objection(&state, allocation) {
+            return match self.denial_reason(&state, allocation) {
                 Some(why) => Err(format!("it lies in {allocation}, which {why}")),
                 None => self.hold(&state, allocation),
             };
@@ -125,7 +129,8 @@ unsafe impl Host for Reach {
         unsafe extern "C" {
             static stdout: *mut libc::FILE;
         }
-        // SAFETY: the text has this length. C's own stream keeps it in order with a C program's.
+        // SAFETY: the text has this length. Writing to C's `stdout` keeps it in order with what a C
+        // program prints.
         unsafe {
             libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
             libc::fflush(stdout);

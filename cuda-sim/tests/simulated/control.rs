@@ -1,4 +1,4 @@
-//! How a test scripts the simulator and asks it questions.
+//! Helpers with which a test configures the simulator and queries it.
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use std::ffi::{CStr, CString, c_char};
@@ -17,8 +17,8 @@ pub fn alone<T: Termination>(variables: &[(&str, &str)], body: impl FnOnce() -> 
     }
 }
 
-/// The same, but gives what that process did, for the test to judge. In that process it gives
-/// `None`.
+/// Runs the body as [`alone`] does, and returns the child process's output for the test to check.
+/// Inside the child, it returns `None`.
 pub fn observed<T: Termination>(
     variables: &[(&str, &str)],
     body: impl FnOnce() -> T,

@@ -1,4 +1,4 @@
-//! The simulator itself, as programs in C and in Rust find it.
+//! Tests of the simulator itself, through programs in C and in Rust.
 
 mod control;
 mod drop_in;

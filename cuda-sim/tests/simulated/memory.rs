@@ -1,11 +1,11 @@
-//! Pools, peers and mappings keep to their rules.
+//! Tests that pools, peer access and virtual memory enforce their rules.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::drop_in::{build_c, run_part};
 
-/// What a part of `memory.c` says, which must pass.
+/// Runs a part of `memory.c`, which must succeed, and returns its output.
 fn run(part: &str, seed: &str) -> String {
     static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| build_c("memory"));
     let variables = [

@@ -1,4 +1,4 @@
-//! What the hardware lets pass now and then, the simulator refuses every time.
+//! Tests that the simulator always catches mistakes that a GPU only sometimes exposes.
 
 use std::os::unix::process::ExitStatusExt;
 

@@ -88,7 +88,7 @@ fn case<F: Fill>(
     let len = if tolerance.is_some() { 48 } else { 512 };
     let case = cuda!("maths.cu").case(name, 1, len as u32);
     let mut case = case.input(fill(len, 0)).input(fill(len, 1)).output(ty, len);
-    (case.nans, case.tolerance) = (Nans::Open, tolerance);
+    (case.nans, case.tolerance) = (Nans::Unspecified, tolerance);
     case
 }
 

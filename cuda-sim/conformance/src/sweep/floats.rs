@@ -4,24 +4,24 @@ use super::{Form, family};
 use crate::compare::{Nans, Tolerance, absolute, ulps};
 
 const EXACT: &[(&str, &str, Nans)] = &[
-    ("{add,sub,mul}{,.rn,.rz,.rm,.rp}{,.ftz}{,.sat}.f32", "T = T T", Nans::Open),
-    ("fma.{rn,rz,rm,rp}{,.ftz}{,.sat}.f32 mad.{rn,rz}.f32", "T = T T T", Nans::Open),
-    ("div.{rn,rz,rm,rp}{,.ftz}.f32", "T = T T", Nans::Open),
-    ("{rcp,sqrt}.{rn,rz,rm,rp}{,.ftz}.f32", "T = T", Nans::Open),
+    ("{add,sub,mul}{,.rn,.rz,.rm,.rp}{,.ftz}{,.sat}.f32", "T = T T", Nans::Unspecified),
+    ("fma.{rn,rz,rm,rp}{,.ftz}{,.sat}.f32 mad.{rn,rz}.f32", "T = T T T", Nans::Unspecified),
+    ("div.{rn,rz,rm,rp}{,.ftz}.f32", "T = T T", Nans::Unspecified),
+    ("{rcp,sqrt}.{rn,rz,rm,rp}{,.ftz}.f32", "T = T", Nans::Unspecified),
     ("{add,sub,mul}{,.rn,.rz,.rm,.rp}.f64 div.{rn,rz,rm,rp}.f64", "T = T T", Nans::Propagated),
     ("fma.{rn,rz,rm,rp}.f64 mad.{rn,rz}.f64", "T = T T T", Nans::Propagated),
     ("{rcp,sqrt}.{rn,rz,rm,rp}.f64", "T = T", Nans::Propagated),
     (
         "{add,sub,mul}{,.rn}{,.ftz}{,.sat}.f16{,x2} {add,sub,mul}{,.rn}.bf16{,x2}",
         "T = T T",
-        Nans::Open,
+        Nans::Unspecified,
     ),
-    ("fma.rn{,.ftz}{,.sat}.f16{,x2} fma.rn.bf16{,x2}", "T = T T T", Nans::Open),
+    ("fma.rn{,.ftz}{,.sat}.f16{,x2} fma.rn.bf16{,x2}", "T = T T T", Nans::Unspecified),
     ("fma.rn{,.ftz}.relu.f16{,x2} fma.rn.relu.bf16{,x2}", "T = T T T", Nans::Exact),
-    ("{abs,neg}{,.ftz}.{f16,f16x2,f32} {abs,neg}.bf16{,x2} neg.f64", "T = T", Nans::Open),
+    ("{abs,neg}{,.ftz}.{f16,f16x2,f32} {abs,neg}.bf16{,x2} neg.f64", "T = T", Nans::Unspecified),
     ("abs.f64", "T = T", Nans::Exact),
-    ("{min,max}{,.ftz}{,.xorsign.abs}.{f16,f16x2,f32} {min,max}.f64", "T = T T", Nans::Open),
-    ("{min,max}{,.xorsign.abs}.bf16{,x2}", "T = T T", Nans::Open),
+    ("{min,max}{,.ftz}{,.xorsign.abs}.{f16,f16x2,f32} {min,max}.f64", "T = T T", Nans::Unspecified),
+    ("{min,max}{,.xorsign.abs}.bf16{,x2}", "T = T T", Nans::Unspecified),
     ("{min,max}{,.ftz}.NaN{,.xorsign.abs}.{f16,f16x2,f32}", "T = T T", Nans::Exact),
     ("{min,max}.NaN{,.xorsign.abs}.bf16{,x2} copysign.{f32,f64}", "T = T T", Nans::Exact),
 ];
@@ -50,12 +50,12 @@ pub fn forms() -> Vec<Form> {
     }
     let tolerance = absolute(6.8e-7, "good to 2^-20.5 within a turn");
     let waves = family("{sin,cos}.approx{,.ftz}.f32", "T = T");
-    forms.extend(waves.map(|form| form.restrict(within_a_turn).within(tolerance)));
+    forms.extend(waves.map(|form| form.restrict(within_one_period).within(tolerance)));
     forms
 }
 
 /// The error of `sin.approx` and `cos.approx` grows with the angle, and has no bound far out.
-fn within_a_turn(_: usize, row: &mut [u64]) {
+fn within_one_period(_: usize, row: &mut [u64]) {
     let angle = f32::from_bits(row[0] as u32);
     if angle.is_finite() {
         row[0] = (angle % std::f32::consts::TAU).to_bits().into();

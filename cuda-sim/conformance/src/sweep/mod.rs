@@ -16,8 +16,7 @@ const BLOCK: usize = 128;
 const OPERANDS: [&str; 4] = ["%a", "%b", "%c", "%e"];
 const RESULTS: [&str; 2] = ["%d", "%r"];
 
-/// Every word that comes of taking one of the choices in each pair of braces.
-/// `add{,.sat}.s32 sub.s32` has three.
+/// Expands braces as a shell does: `add{,.sat}.s32 sub.s32` gives three words.
 fn expand(patterns: &str) -> Vec<String> {
     let word = |pattern: &str| match pattern.split_once('{') {
         None => vec![pattern.to_owned()],
@@ -68,7 +67,7 @@ impl Form {
             results,
             operands,
             restrict: |_, _| {},
-            nans: Nans::Open,
+            nans: Nans::Unspecified,
             tolerance: None,
         }
     }

@@ -51,7 +51,7 @@ impl Kind {
         self.values == Values::Predicate
     }
 
-    /// The edge cases, the most telling first.
+    /// The edge cases, those most likely to expose a difference first.
     fn edges(self) -> Vec<u64> {
         match (self.values, self.ty.format()) {
             (Values::Predicate, _) => vec![0, 1],
@@ -120,7 +120,8 @@ fn float_edges(format: Format) -> Vec<u64> {
     sizes.into_iter().flat_map(|size| [size, size | format.sign()]).collect()
 }
 
-/// Moves the row of this index to where the instruction is defined, or has something to do.
+/// Adjusts one row of operands, given its index, so that the instruction is defined for it or has
+/// an effect.
 pub type Restriction = fn(usize, &mut [u64]);
 
 /// A column for each operand. Up to half the rows pair every leading edge case with every other,

@@ -1,6 +1,6 @@
 //! `atom` and `red`.
 
-use super::float::{Treatment, extreme};
+use super::float::{FloatModifiers, extreme};
 use super::{Decoded, Decoder, require, unsupported};
 use crate::float::{self, Format, Rounding};
 use crate::ir::{Access, Kind, Space, Src, Update};
@@ -39,10 +39,10 @@ fn float_update(operation: &str, ty: Type, format: Format) -> Decoded<Update> {
     require(adds || (matches!(operation, "min" | "max") && ty.element().bits == 16))?;
     let element = move |old: u64, b: u64, is_global: bool| {
         // Only `f32` in global memory flushes subnormal numbers.
-        let treatment = Treatment::new(format, is_global && ty == Type::F32);
-        let (old, b) = (treatment.read(old), treatment.read(b));
+        let modifiers = FloatModifiers::new(format, is_global && ty == Type::F32);
+        let (old, b) = (modifiers.read(old), modifiers.read(b));
         match adds {
-            true => treatment.write(float::add(format, Rounding::Nearest, old, b)),
+            true => modifiers.write(float::add(format, Rounding::Nearest, old, b)),
             false => format.encode(extreme(old, b, is_min), Rounding::Nearest),
         }
     };

@@ -1,6 +1,6 @@
 //! Comparison and selection.
 
-use super::float::Treatment;
+use super::float::FloatModifiers;
 use super::{Decoded, Decoder, require, unsupported};
 use crate::float::{Format, Rounding};
 use crate::ir::Src;
@@ -53,7 +53,7 @@ impl Decoder<'_, '_, '_> {
         };
         let ty = self.ty(comparable)?;
         require(ty.packed || !to.packed)?;
-        let Some(outcomes) = self.claim(|name| outcomes(name, ty.class)) else {
+        let Some(outcomes) = self.consume(|name| outcomes(name, ty.class)) else {
             return unsupported();
         };
         let ftz = self.flag("ftz") && ty != Type::F64;
@@ -110,9 +110,9 @@ impl Decoder<'_, '_, '_> {
                 holds(outcomes, f32::from_bits(a as u32), f32::from_bits(b as u32))
             }),
             Some(format) => {
-                let treatment = Treatment::new(format, ftz);
+                let modifiers = FloatModifiers::new(format, ftz);
                 self.compute(dst, src, move |[a, b]| {
-                    holds(outcomes, treatment.read(a >> shift), treatment.read(b >> shift))
+                    holds(outcomes, modifiers.read(a >> shift), modifiers.read(b >> shift))
                 });
             }
         }
@@ -124,7 +124,7 @@ impl Decoder<'_, '_, '_> {
             return self.map(ty, [ty, ty, Type::PRED], |[a, b, p]| if p & 1 == 1 { a } else { b });
         }
         let by = self.ty_among(&["s32", "f32"])?;
-        let single = Treatment::new(Format::F32, by == Type::F32 && self.flag("ftz"));
+        let single = FloatModifiers::new(Format::F32, by == Type::F32 && self.flag("ftz"));
         self.map(ty, [ty, ty, by], move |[a, b, c]| {
             let first = if by == Type::F32 { single.read(c) >= 0.0 } else { c as i32 >= 0 };
             if first { a } else { b }

@@ -82,7 +82,8 @@ impl<'t> Decoder<'_, '_, 't> {
         Ok(())
     }
 
-    /// Everything passes through the stack, so a register or a constant is given a slot there.
+    /// Arguments and results are always passed on the stack, so a register or a constant gets a
+    /// slot.
     fn passed(&mut self, operand: &Operand<'t>, formal: Option<&Slot>) -> Decoded<Passed> {
         let ty = match *operand {
             Operand::Name(name) => match self.symbol(name)? {

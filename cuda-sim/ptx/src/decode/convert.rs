@@ -1,6 +1,6 @@
 //! `cvt`.
 
-use super::float::Treatment;
+use super::float::FloatModifiers;
 use super::{Decoded, Decoder, require, unsupported};
 use crate::float::{Format, Rounding};
 use crate::types::{Int, Type};
@@ -34,7 +34,7 @@ impl Decoder<'_, '_, '_> {
     fn integer_to_float(&mut self, to: Type, from: Type, format: Format) -> Decoded {
         let Some(rounding) = self.rounding() else { return unsupported() };
         let ftz = to == Type::F32 && self.flag("ftz");
-        let output = Treatment { sat: self.flag("sat"), ..Treatment::new(format, ftz) };
+        let output = FloatModifiers { sat: self.flag("sat"), ..FloatModifiers::new(format, ftz) };
         let int = from.int();
         if from.bits <= 32 {
             return self.map(to, [from], move |[a]| {
@@ -49,7 +49,7 @@ impl Decoder<'_, '_, '_> {
 
     fn float_to_integer(&mut self, to: Type, from: Type, format: Format) -> Decoded {
         let Some(rounding) = self.integer_rounding() else { return unsupported() };
-        let input = Treatment::new(format, from == Type::F32 && self.flag("ftz"));
+        let input = FloatModifiers::new(format, from == Type::F32 && self.flag("ftz"));
         // The result saturates with or without the modifier.
         self.flag("sat");
         let (int, is_wide) = (to.int(), from == Type::F64 || to.bits == 64);
@@ -73,9 +73,9 @@ impl Decoder<'_, '_, '_> {
         let rounding = rounding.unwrap_or(Rounding::Nearest);
         let ftz = (to == Type::F32 || from == Type::F32) && self.flag("ftz");
         // The hardware does not flush on the way to `f16`.
-        let input = Treatment::new(source, ftz && from == Type::F32 && target != Format::F16);
+        let input = FloatModifiers::new(source, ftz && from == Type::F32 && target != Format::F16);
         let (sat, relu) = (self.flag("sat"), self.flag("relu"));
-        let output = Treatment { format: target, ftz: ftz && to == Type::F32, sat, relu };
+        let output = FloatModifiers { format: target, ftz: ftz && to == Type::F32, sat, relu };
         let finite = self.flag("satfinite");
         require(finite || to.element().bits > 8)?;
         let limit = if finite { target.largest() } else { f64::INFINITY };
@@ -107,7 +107,7 @@ impl Decoder<'_, '_, '_> {
     }
 
     fn convert_and_pack(&mut self) -> Decoded {
-        let part = self.claim(|name| match name.split_at_checked(1)? {
+        let part = self.consume(|name| match name.split_at_checked(1)? {
             (sign @ ("u" | "s"), bits @ ("2" | "4" | "8" | "16")) => {
                 Some((sign == "s", bits.parse::<u32>().ok()?))
             }

@@ -6,9 +6,9 @@ use super::{Decoded, Decoder, require, unsupported};
 use crate::float::{self, Format, Rounding};
 use crate::types::Type;
 
-/// What happens to operands and results around the arithmetic itself.
+/// The modifiers that flush or clamp an operation's operands and result.
 #[derive(Clone, Copy)]
-pub struct Treatment {
+pub struct FloatModifiers {
     pub format: Format,
     pub ftz: bool,
     /// Clamps to 0..=1, and makes a NaN 0.
@@ -16,7 +16,7 @@ pub struct Treatment {
     pub relu: bool,
 }
 
-impl Treatment {
+impl FloatModifiers {
     pub const fn new(format: Format, ftz: bool) -> Self {
         Self { format, ftz, sat: false, relu: false }
     }
@@ -46,21 +46,22 @@ pub fn extreme(a: f64, b: f64, is_min: bool) -> f64 {
 }
 
 impl Decoder<'_, '_, '_> {
-    /// Claims the type and `.ftz`.
-    fn float_type(&mut self) -> Decoded<(Type, Treatment)> {
+    /// Consumes the type and `.ftz`.
+    fn float_type(&mut self) -> Decoded<(Type, FloatModifiers)> {
         let ty = self.ty(Type::is_arithmetic_float)?;
         let Some(format) = ty.format() else { return unsupported() };
         let may_flush = format != Format::F64 || matches!(self.opcode, "rcp" | "rsqrt");
-        Ok((ty, Treatment::new(format, may_flush && self.flag("ftz"))))
+        Ok((ty, FloatModifiers::new(format, may_flush && self.flag("ftz"))))
     }
 
-    /// The common cases get loops of their own, in which the format is a constant.
+    /// Decodes an operation that rounds. Plain `f32` and `f64` get closures of their own, in which
+    /// the format is a constant, for speed.
     fn rounded<const N: usize>(
         &mut self,
-        (ty, treatment, rounding): (Type, Treatment, Rounding),
+        (ty, modifiers, rounding): (Type, FloatModifiers, Rounding),
         f: impl Fn(Format, Rounding, [f64; N]) -> u64 + Send + Sync + 'static,
     ) -> Decoded {
-        let Treatment { format, ftz, sat, relu } = treatment;
+        let FloatModifiers { format, ftz, sat, relu } = modifiers;
         let is_plain = rounding == Rounding::Nearest && !(ftz || sat || relu);
         let scales = matches!(self.opcode, "mul" | "div" | "fma" | "mad");
         match ty {
@@ -71,24 +72,25 @@ impl Decoder<'_, '_, '_> {
                 f(Format::F64, Rounding::Nearest, x.map(f64::from_bits))
             }),
             _ => self.map_elements(ty, move |x: [u64; N]| {
-                let mut x = x.map(|x| treatment.read(x));
+                let mut x = x.map(|x| modifiers.read(x));
                 let result = f(format, rounding, x);
                 if scales && ftz && format.is_least_normal(result) {
-                    // It is flushed if it got there only by the coarser rounding of subnormals.
-                    // Twice the result has its full precision.
+                    // A result that reached the smallest normal number only through the coarser
+                    // rounding of subnormals must be flushed. Computing twice the result shows
+                    // that, since it has full precision.
                     x.iter_mut().step_by(2).for_each(|x| *x *= 2.0);
                     let twice = format.decode(f(format, rounding, x));
                     if twice.abs() < 2.0 * format.decode(result).abs() {
-                        return treatment.write(result & format.sign());
+                        return modifiers.write(result & format.sign());
                     }
                 }
-                treatment.write(result)
+                modifiers.write(result)
             }),
         }
     }
 
     pub(super) fn float_arithmetic(&mut self) -> Decoded {
-        let (ty, mut treatment) = self.float_type()?;
+        let (ty, mut modifiers) = self.float_type()?;
         let (opcode, is_half) = (self.opcode, ty.element().bits == 16);
         let divides = matches!(opcode, "div" | "rcp" | "sqrt");
         let rounding = self.rounding();
@@ -101,10 +103,10 @@ impl Decoder<'_, '_, '_> {
         require(rounding.is_some() || may_omit_rounding)?;
         require(!divides || matches!(ty, Type::F32 | Type::F64))?;
         require(!is_half || matches!(rounding, None | Some(Rounding::Nearest)))?;
-        treatment.sat = !divides && ty != Type::F64 && self.flag("sat");
-        treatment.relu = is_half && opcode == "fma" && self.flag("relu");
+        modifiers.sat = !divides && ty != Type::F64 && self.flag("sat");
+        modifiers.relu = is_half && opcode == "fma" && self.flag("relu");
 
-        let how = (ty, treatment, rounding.unwrap_or(Rounding::Nearest));
+        let how = (ty, modifiers, rounding.unwrap_or(Rounding::Nearest));
         match (opcode, approximation) {
             ("add", _) => self.rounded(how, |to, mode, [a, b]| float::add(to, mode, a, b)),
             ("sub", _) => self.rounded(how, |to, mode, [a, b]| {
@@ -118,7 +120,7 @@ impl Decoder<'_, '_, '_> {
             }),
             ("div", _) => self.rounded(how, |to, mode, [a, b]| float::div(to, mode, a, b)),
             ("rcp", Some(_)) if ty == Type::F64 => {
-                require(treatment.ftz)?;
+                require(modifiers.ftz)?;
                 self.upper_word(|x| 1.0 / x)
             }
             ("rcp", _) => self.rounded(how, |to, mode, [a]| float::div(to, mode, 1.0, a)),
@@ -127,10 +129,10 @@ impl Decoder<'_, '_, '_> {
         }
     }
 
-    /// The rough `f64` functions, which read and write only the upper 32 bits.
+    /// The approximate `f64` functions, which read and write only the upper 32 bits.
     fn upper_word(&mut self, f: fn(f64) -> f64) -> Decoded {
         const UPPER: u64 = u64::MAX << 32;
-        let flushing = Treatment::new(Format::F64, true);
+        let flushing = FloatModifiers::new(Format::F64, true);
         self.map(Type::F64, [Type::F64], move |[a]| match f(flushing.read(a & UPPER)) {
             x if x.is_nan() => 0x7fff_ffff << 32,
             x => flushing.write(x.to_bits()) & UPPER,
@@ -138,10 +140,10 @@ impl Decoder<'_, '_, '_> {
     }
 
     pub(super) fn approximation(&mut self) -> Decoded {
-        let (ty, treatment) = self.float_type()?;
+        let (ty, modifiers) = self.float_type()?;
         require(self.flag("approx"))?;
         let f: fn(f64) -> f64 = match (self.opcode, ty) {
-            ("rsqrt", Type::F64) if treatment.ftz => return self.upper_word(|x| 1.0 / x.sqrt()),
+            ("rsqrt", Type::F64) if modifiers.ftz => return self.upper_word(|x| 1.0 / x.sqrt()),
             ("rsqrt", Type::F32 | Type::F64) => |x| 1.0 / x.sqrt(),
             ("sin", Type::F32) => libm::sin,
             ("cos", Type::F32) => libm::cos,
@@ -151,12 +153,12 @@ impl Decoder<'_, '_, '_> {
             _ => return unsupported(),
         };
         self.map_elements(ty, move |[a]: [u64; 1]| {
-            treatment.write(treatment.format.encode(f(treatment.read(a)), Rounding::Nearest))
+            modifiers.write(modifiers.format.encode(f(modifiers.read(a)), Rounding::Nearest))
         })
     }
 
     pub(super) fn float_sign(&mut self) -> Decoded {
-        let (ty, Treatment { format, ftz, .. }) = self.float_type()?;
+        let (ty, FloatModifiers { format, ftz, .. }) = self.float_type()?;
         let negates = self.opcode == "neg";
         self.map_elements(ty, move |[a]: [u64; 1]| match format.flush(a, ftz) {
             a if format.decode(a).is_nan() => {
@@ -172,12 +174,12 @@ impl Decoder<'_, '_, '_> {
     }
 
     pub(super) fn float_extreme(&mut self) -> Decoded {
-        let (ty, treatment) = self.float_type()?;
-        let (format, is_min) = (treatment.format, self.opcode == "min");
+        let (ty, modifiers) = self.float_type()?;
+        let (format, is_min) = (modifiers.format, self.opcode == "min");
         let [keeps_nan, xors_sign, magnitudes] =
             ["NaN", "xorsign", "abs"].map(|name| ty != Type::F64 && self.flag(name));
         let pick = move |a: u64, b: u64| {
-            let read = |x| treatment.read(if magnitudes { x & !format.sign() } else { x });
+            let read = |x| modifiers.read(if magnitudes { x & !format.sign() } else { x });
             let (x, y) = (read(a), read(b));
             let is_nan = keeps_nan && (x.is_nan() || y.is_nan());
             let result = if is_nan { f64::NAN } else { extreme(x, y, is_min) };

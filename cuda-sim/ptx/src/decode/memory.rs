@@ -7,7 +7,7 @@ use crate::syntax::Operand;
 use crate::types::Type;
 
 impl Decoder<'_, '_, '_> {
-    /// Claims the type and the vector's length.
+    /// Consumes the type and the vector's length.
     fn memory_type(&mut self) -> Decoded<(Type, usize)> {
         let ty = self.ty(|ty| ty.is_word() || (!ty.packed && matches!(ty.bits, 8 | 128)))?;
         let count = self.vector();
@@ -70,7 +70,7 @@ impl Decoder<'_, '_, '_> {
         (count..count + extra).try_for_each(|index| self.source(index, Type::U64).map(drop))
     }
 
-    /// A copy ends at once, so there is nothing to commit or to wait for.
+    /// An asynchronous copy completes immediately, so there is nothing to commit or to wait for.
     pub(super) fn copy_async(&mut self) -> Decoded {
         require(self.flag("async") && !self.modifiers.contains(&"bulk"))?;
         match self.one_of(&["ca", "cg", "commit_group", "wait_group", "wait_all", "mbarrier"]) {

@@ -1,5 +1,5 @@
-//! Turns each instruction into operations. The meaning of arithmetic is given here too, as the
-//! function that an operation applies to each lane.
+//! Decodes each instruction into operations. Arithmetic is also defined here, as the closure that
+//! an operation applies to each lane.
 
 mod atomic;
 mod bits;
@@ -41,7 +41,8 @@ impl<'t> Instruction<'t> {
     }
 }
 
-/// An error completes a sentence that starts with the instruction's name.
+/// The result of decoding. An error is the rest of a sentence that starts with the instruction's
+/// name.
 type Decoded<T = ()> = Result<T, String>;
 
 fn unsupported<T>() -> Decoded<T> {
@@ -64,7 +65,7 @@ impl<const N: usize, F: Fn([u64; N]) -> u64 + Send + Sync + 'static> PerLane<N> 
 struct Decoder<'d, 'l, 't> {
     body: &'d mut Body<'l, 't>,
     opcode: &'t str,
-    /// The modifiers that nothing has claimed yet.
+    /// The modifiers that have not been consumed yet.
     modifiers: Vec<&'t str>,
     operands: &'d [Operand<'t>],
     line: usize,
@@ -145,7 +146,8 @@ impl<'t> Decoder<'_, '_, 't> {
                 | [op @ Op { kind: Kind::Load { .. } | Kind::Store(_), .. }] => {
                     op.guard = Some(Guard { register, negated })
                 }
-                // The others may write the guard or suspend their lanes, so the rest jump over.
+                // Other operations may write the guard or suspend their lanes, so the lanes whose
+                // guard is false branch over them.
                 ops => {
                     let after = self.body.label_at(self.body.ops.len() + 1 + ops.len());
                     let skip = Op::new(Kind::Branch(after), &[], &[], self.line);
@@ -194,7 +196,7 @@ impl<'t> Decoder<'_, '_, 't> {
         self.compute(dst, [src], |[a]| a);
     }
 
-    /// The destination and the sources of an instruction that has just these.
+    /// Reads the operands of an instruction that has exactly one destination and these sources.
     fn signature<const N: usize>(&mut self, to: Type, from: [Type; N]) -> Decoded<(u32, [Src; N])> {
         self.arity(N + 1)?;
         let mut src = [Src::Constant(0); N];

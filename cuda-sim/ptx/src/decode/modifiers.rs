@@ -1,4 +1,4 @@
-//! Claims an instruction's modifiers. One that is left unclaimed refuses the instruction.
+//! Consumes an instruction's modifiers. If any is left over, the instruction is refused.
 
 use super::{Decoded, Decoder, unsupported};
 use crate::float::Rounding;
@@ -6,8 +6,8 @@ use crate::ir::Space;
 use crate::types::Type;
 
 impl<'t> Decoder<'_, '_, 't> {
-    /// Claims the first modifier that `read` understands.
-    pub(super) fn claim<T>(&mut self, read: impl Fn(&'t str) -> Option<T>) -> Option<T> {
+    /// Consumes the first modifier that `read` understands.
+    pub(super) fn consume<T>(&mut self, read: impl Fn(&'t str) -> Option<T>) -> Option<T> {
         let mut found = self.modifiers.iter().enumerate();
         let (index, value) = found.find_map(|(index, name)| Some((index, read(name)?)))?;
         self.modifiers.remove(index);
@@ -15,7 +15,7 @@ impl<'t> Decoder<'_, '_, 't> {
     }
 
     pub(super) fn one_of(&mut self, names: &[&str]) -> Option<&'t str> {
-        self.claim(|name| names.contains(&name).then_some(name))
+        self.consume(|name| names.contains(&name).then_some(name))
     }
 
     pub(super) fn flag(&mut self, name: &str) -> bool {
@@ -23,12 +23,12 @@ impl<'t> Decoder<'_, '_, 't> {
     }
 
     pub(super) fn choice<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
-        self.claim(|name| table.iter().find(|entry| entry.0 == name).map(|entry| entry.1))
+        self.consume(|name| table.iter().find(|entry| entry.0 == name).map(|entry| entry.1))
     }
 
-    /// Claims the next type, which must be `allowed`.
+    /// Consumes the next type, which must be `allowed`.
     pub(super) fn ty(&mut self, allowed: impl Fn(Type) -> bool) -> Decoded<Type> {
-        self.claim(Type::named).filter(|&ty| allowed(ty)).map_or_else(unsupported, Ok)
+        self.consume(Type::named).filter(|&ty| allowed(ty)).map_or_else(unsupported, Ok)
     }
 
     pub(super) fn ty_among(&mut self, names: &[&str]) -> Decoded<Type> {
@@ -42,7 +42,7 @@ impl<'t> Decoder<'_, '_, 't> {
 
     /// A block is alone in its cluster, so the cluster's shared memory is the block's.
     pub(super) fn space(&mut self) -> Space {
-        let space = self.claim(|name| match name {
+        let space = self.consume(|name| match name {
             "global" => Some(Space::Global),
             "const" => Some(Space::Constant),
             "shared" | "shared::cta" | "shared::cluster" => Some(Space::Shared),
@@ -61,11 +61,11 @@ impl<'t> Decoder<'_, '_, 't> {
         self.choice(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1)
     }
 
-    /// Claims the hints to caches, and returns how many operands they add.
+    /// Consumes the hints to caches, and returns how many operands they add.
     pub(super) fn cache_hints(&mut self) -> usize {
         self.one_of(&["L2::64B", "L2::128B", "L2::256B"]);
         for level in ["L1::", "L2::"] {
-            self.claim(|name| match name.strip_prefix(level)? {
+            self.consume(|name| match name.strip_prefix(level)? {
                 "evict_normal" | "evict_unchanged" | "evict_first" | "evict_last" => Some(()),
                 policy => (policy == "no_allocate").then_some(()),
             });

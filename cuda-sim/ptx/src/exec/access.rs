@@ -3,13 +3,13 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::memory::{Place, Request};
-use super::turn::Turn;
-use super::{Outcome, trouble};
+use super::time_slice::TimeSlice;
+use super::{Outcome, lane_fault};
 use crate::FaultKind;
 use crate::ir::{Access, Op, Src, Update, lanes};
 use crate::types::Int;
 
-/// Stable Rust has no 128-bit atomics, so those of all kernels take turns.
+/// Stable Rust has no 128-bit atomics, so one lock serialises lanes_where of all kernels.
 static WIDE_ATOMICS: Mutex<()> = Mutex::new(());
 
 impl Access {
@@ -20,7 +20,7 @@ impl Access {
     }
 }
 
-impl Turn<'_, '_> {
+impl TimeSlice<'_, '_> {
     pub(super) fn load(&mut self, op: &Op, mask: u32, at: Access, signed: bool) -> Outcome {
         let (int, bases) = (Int::new(8 * at.size as u32, signed), *self.registers.row(op.src[0]));
         // Every lane reads the same kernel parameter.
@@ -51,7 +51,7 @@ impl Turn<'_, '_> {
             for (index, &src) in op.src[1..].iter().enumerate() {
                 place.store(index * at.size, at.size, self.registers.row(src)[lane]);
             }
-            self.lap.wrote |= !matches!(place, Place::Local(_));
+            self.iteration.wrote |= !matches!(place, Place::Local(_));
         }
         Ok(())
     }
@@ -63,24 +63,24 @@ impl Turn<'_, '_> {
             let mut place =
                 self.memory.place(&mut self.stacks[lane], at.request(lane, base, true))?;
             if let Place::Local(_) = place {
-                return trouble(FaultKind::IllegalAddress, lane, "an atomic on local memory");
+                return lane_fault(FaultKind::IllegalAddress, lane, "an atomic on local memory");
             }
             let (is_global, mut new) = (matches!(place, Place::Global(_)), 0);
             let old = place.update(at.size, |old| {
                 new = update(old, b, c, is_global);
                 new
             });
-            self.lap.wrote |= old != int.extend(new);
+            self.iteration.wrote |= old != int.extend(new);
             if let [dst] = op.dst[..] {
                 self.registers.set(dst, lane, old);
-                self.lap.polled = true;
+                self.iteration.polled = true;
             }
         }
         Ok(())
     }
 
     pub(super) fn exchange128(&mut self, op: &Op, mask: u32, at: Access) -> Outcome {
-        let _alone = WIDE_ATOMICS.lock().unwrap_or_else(PoisonError::into_inner);
+        let _wide_atomics_lock = WIDE_ATOMICS.lock().unwrap_or_else(PoisonError::into_inner);
         for lane in lanes(mask) {
             let value = |index: usize| self.registers.row(op.src[index])[lane];
             let mut place =
@@ -89,11 +89,11 @@ impl Turn<'_, '_> {
             if old != new && (op.src.len() == 3 || old == [value(3), value(4)]) {
                 place.store(0, 8, new[0]);
                 place.store(8, 8, new[1]);
-                self.lap.wrote = true;
+                self.iteration.wrote = true;
             }
             op.dst.iter().zip(old).for_each(|(&dst, half)| self.registers.set(dst, lane, half));
         }
-        self.lap.polled = true;
+        self.iteration.polled = true;
         Ok(())
     }
 
@@ -103,14 +103,14 @@ impl Turn<'_, '_> {
                 [0, 1, 2].map(|index| self.registers.row(op.src[index])[lane]);
             let (length, source) = (length as u32 as usize, from.request(lane, source, false));
             if length > from.bytes {
-                return trouble(
+                return lane_fault(
                     FaultKind::IllegalInstruction,
                     lane,
                     format!("a copy of {} bytes reads {length}", from.bytes),
                 );
             }
             if length > 0 && source.address % from.bytes as u64 != 0 {
-                return trouble(
+                return lane_fault(
                     FaultKind::Misaligned,
                     lane,
                     format!("a copy of {} bytes from {:#x}", from.bytes, source.address),
@@ -125,7 +125,7 @@ impl Turn<'_, '_> {
             let mut place = self.memory.place(&mut [], to.request(lane, target, true))?;
             (0..to.bytes).for_each(|offset| place.store(offset, 1, staged[offset]));
         }
-        self.lap.wrote = true;
+        self.iteration.wrote = true;
         Ok(())
     }
 }

@@ -4,23 +4,24 @@ use super::global::Global;
 use super::grid::Grid;
 use super::memory::Memory;
 use super::order::Random;
-use super::warp::{Frame, Registers, State, Strand, Warp};
-use super::{POISON, POISON_BYTE, stuck, turn};
+use super::warp::{Frame, LaneGroup, Registers, State, Warp};
+use super::{POISON, POISON_BYTE, stuck, time_slice};
 use crate::ir::{Barrier, FRAME, Kind, LANES, RESERVED_SHARED, Row};
 use crate::{Fault, FaultKind};
 
-/// The rounds after which a block lets others run even though it could go on.
+/// A round gives each warp one time slice. After this many, a block yields to other blocks.
 const ROUNDS: u32 = 64;
-/// The rounds without progress after which it is worth asking whether any can come.
-const SUSPICIOUS: u64 = 32;
+/// After this many rounds without progress, a block is checked for a deadlock.
+const DEADLOCK_CHECK_ROUNDS: u64 = 32;
 
+/// The arrivals at one numbered barrier, and their predicates for `bar.red`.
 #[derive(Clone, Copy, Default)]
-struct Count {
+struct BarrierState {
     warps: usize,
-    /// The warps that it waits for, or 0 for all.
+    /// How many warps the barrier waits for, or 0 for all.
     expected: usize,
-    ayes: u32,
-    noes: u32,
+    true_votes: u32,
+    false_votes: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,10 +36,12 @@ pub struct Block {
     number: u64,
     warps: Vec<Warp>,
     shared: Vec<u8>,
-    barriers: [Count; 16],
-    /// The rounds since anything happened, and what the grid's workspace has held throughout.
-    quiet: (u64, u64),
-    /// Whether it has been shown to go nowhere while the workspace stays the same.
+    barriers: [BarrierState; 16],
+    /// The number of consecutive rounds without progress.
+    idle_rounds: u64,
+    /// The contents of the grid's workspace during those rounds.
+    idle_workspace: u64,
+    /// Whether it is proven that no thread can make progress until the workspace changes.
     is_stuck: bool,
     order: Vec<usize>,
     random: Option<Random>,
@@ -52,7 +55,7 @@ impl Block {
         let warp = |threads: &[_]| {
             let mut rows = vec![[POISON; LANES]; function.registers];
             rows[FRAME as usize] = [frame as u64; LANES];
-            let strand = Strand {
+            let group = LaneGroup {
                 mask: u32::MAX >> (LANES - threads.len()),
                 state: State::Ready,
                 frame: Frame { function: grid.kernel.function, pc: 0, base: 0 },
@@ -62,10 +65,10 @@ impl Block {
             Warp {
                 rows,
                 stacks,
-                stack_paid: stack,
-                strands: vec![strand],
-                held_by: None,
-                hogged: 0,
+                stack_charged: stack,
+                groups: vec![group],
+                waiting_at: None,
+                consecutive_slices: 0,
             }
         };
         let warps: Vec<_> = grid.threads.chunks(LANES).map(warp).collect();
@@ -77,32 +80,33 @@ impl Block {
             warps,
             shared,
             barriers: Default::default(),
-            quiet: (0, 0),
+            idle_rounds: 0,
+            idle_workspace: 0,
             is_stuck: false,
             random: grid.launch.seed.map(|seed| Random::new(seed, number)),
         }
     }
 
     /// What the launch's budget is charged for a block as it starts.
-    pub fn first_cost(grid: &Grid<'_>) -> usize {
+    pub fn initial_bytes(grid: &Grid<'_>) -> usize {
         let function = grid.function();
         let stack = function.frame.place(0) + function.frame.local_bytes;
         grid.shared_bytes
-            + grid.threads.len().div_ceil(LANES) * warp_cost(function.registers, stack)
+            + grid.threads.len().div_ceil(LANES) * warp_bytes(function.registers, stack)
     }
 
     /// What the launch's budget has been charged for this block by now.
-    pub fn cost(&self) -> usize {
-        let warps = self.warps.iter().map(|warp| warp_cost(warp.rows.len(), warp.stack_paid));
+    pub fn charged_bytes(&self) -> usize {
+        let warps = self.warps.iter().map(|warp| warp_bytes(warp.rows.len(), warp.stack_charged));
         self.shared.len() + warps.sum::<usize>()
     }
 
-    /// Whether it can never go on, as long as the grid's workspace holds `workspace`.
+    /// Whether the block cannot make progress as long as the grid's workspace holds `workspace`.
     pub fn is_stuck_at(&self, workspace: u64) -> bool {
-        self.is_stuck && self.quiet.1 == workspace
+        self.is_stuck && self.idle_workspace == workspace
     }
 
-    /// Gives the warps some turns.
+    /// Runs the block until it finishes, has to wait, or should yield to other blocks.
     pub fn run<'a>(
         &mut self,
         grid: &'a Grid<'a>,
@@ -118,13 +122,14 @@ impl Block {
             if self.live_warps() == 0 {
                 return Ok(Status::Finished);
             }
-            let can_run = self.warps.iter().flat_map(|warp| &warp.strands).any(Strand::can_run);
-            if !can_run && !self.count_exited_warps(grid) {
+            let can_run = self.warps.iter().flat_map(|warp| &warp.groups).any(LaneGroup::can_run);
+            if !can_run && !self.release_if_others_exited(grid) {
                 return Err(self.deadlock(grid));
             }
-            let is_quiet = !round.progressed && self.quiet.1 == workspace;
-            self.quiet = (if is_quiet { self.quiet.0 + 1 } else { 0 }, workspace);
-            if self.quiet.0 >= SUSPICIOUS && self.quiet.0.is_power_of_two() {
+            let is_idle = !round.progressed && self.idle_workspace == workspace;
+            self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
+            self.idle_workspace = workspace;
+            if self.idle_rounds >= DEADLOCK_CHECK_ROUNDS && self.idle_rounds.is_power_of_two() {
                 let mut memory = Memory { grid, global, shared: &mut self.shared };
                 self.is_stuck =
                     self.warps.iter_mut().all(|warp| stuck::is_stuck(warp, &mut memory, workspace));
@@ -142,36 +147,31 @@ impl Block {
         Ok(Status::Busy)
     }
 
-    /// Gives a turn to each warp that can use one.
+    /// Gives a time slice to each warp that can run.
     fn round<'a>(
         &mut self,
         grid: &'a Grid<'a>,
         global: &mut Global<'a>,
-    ) -> Result<turn::Report, Fault> {
+    ) -> Result<time_slice::Report, Fault> {
         if let Some(random) = &mut self.random {
             random.shuffle(&mut self.order);
         }
-        let mut round = turn::Report::default();
+        let mut round = time_slice::Report::default();
         for position in 0..self.order.len() {
             let index = self.order[position];
             let (warp, first) = (&mut self.warps[index], index * LANES);
-            if !warp.strands.iter().any(Strand::can_run) {
+            if !warp.groups.iter().any(LaneGroup::can_run) {
                 continue;
             }
             let memory = Memory { grid, global, shared: &mut self.shared };
-            let report = turn::run(warp, memory, self.number, first).map_err(|trouble| {
-                grid.fault(
-                    trouble.kind,
-                    (self.number, first + trouble.lane),
-                    trouble.line,
-                    trouble.message,
-                )
+            let report = time_slice::run(warp, memory, self.number, first).map_err(|fault| {
+                grid.fault(fault.kind, (self.number, first + fault.lane), fault.line, fault.message)
             })?;
             round.progressed |= report.progressed;
             round.busy |= report.busy;
-            if warp.strands.is_empty() {
+            if warp.groups.is_empty() {
                 (0..self.barriers.len()).for_each(|number| self.release_if_full(grid, number));
-            } else if warp.strands.iter().all(|strand| strand.state == State::AtBarrier) {
+            } else if warp.groups.iter().all(|group| group.state == State::AtBarrier) {
                 self.arrive(grid, index)?;
                 round.progressed = true;
             }
@@ -180,17 +180,18 @@ impl Block {
     }
 
     fn live_warps(&self) -> usize {
-        self.warps.iter().filter(|warp| !warp.strands.is_empty()).count()
+        self.warps.iter().filter(|warp| !warp.groups.is_empty()).count()
     }
 
-    /// Counts a warp whose lanes are all at barriers, provided that they are at the same one.
+    /// Records the arrival of a warp whose lanes are all at barriers. They must all be at the same
+    /// one.
     fn arrive(&mut self, grid: &Grid<'_>, index: usize) -> Result<(), Fault> {
-        let Warp { rows, strands, held_by, .. } = &mut self.warps[index];
+        let Warp { rows, groups, waiting_at, .. } = &mut self.warps[index];
         let mut registers = Registers { rows, constants: &grid.module.constants, base: 0 };
-        let (mut barrier, mut ayes, mut noes, mut waits) = (None, 0, 0, false);
-        for strand in strands.iter() {
-            let (op, lane) = (strand.frame.op(grid.module), strand.first_lane());
-            registers.base = strand.frame.base;
+        let (mut barrier, mut true_votes, mut false_votes, mut waits) = (None, 0, 0, false);
+        for group in groups.iter() {
+            let (op, lane) = (group.frame.op(grid.module), group.first_lane());
+            registers.base = group.frame.base;
             let [number, threads] =
                 [0, 1].map(|index| registers.row(op.src[index])[lane] as u32 as usize);
             let fault = |kind, message| {
@@ -209,36 +210,37 @@ impl Block {
                 );
             }
             let truth = registers.truth(op.src[2]);
-            ayes += (strand.mask & truth).count_ones();
-            noes += (strand.mask & !truth).count_ones();
+            true_votes += (group.mask & truth).count_ones();
+            false_votes += (group.mask & !truth).count_ones();
             waits |= !matches!(op.kind, Kind::Barrier(Barrier::Arrive));
         }
         let Some((number, threads)) = barrier else { return Ok(()) };
         let count = &mut self.barriers[number];
-        *count = Count {
+        *count = BarrierState {
             warps: count.warps + 1,
             expected: threads / LANES,
-            ayes: count.ayes.saturating_add(ayes),
-            noes: count.noes.saturating_add(noes),
+            true_votes: count.true_votes.saturating_add(true_votes),
+            false_votes: count.false_votes.saturating_add(false_votes),
         };
         if waits {
-            *held_by = Some(number);
+            *waiting_at = Some(number);
         } else {
-            strands.iter_mut().for_each(Strand::resume);
+            groups.iter_mut().for_each(LaneGroup::resume);
         }
         self.release_if_full(grid, number);
         Ok(())
     }
 
     fn release_if_full(&mut self, grid: &Grid<'_>, number: usize) {
-        let Count { warps, expected, .. } = self.barriers[number];
+        let BarrierState { warps, expected, .. } = self.barriers[number];
         if warps > 0 && warps >= if expected == 0 { self.live_warps() } else { expected } {
             self.release(grid, number);
         }
     }
 
-    /// Releases a counted barrier that all live warps wait at, and that lacks only exited ones.
-    fn count_exited_warps(&mut self, grid: &Grid<'_>) -> bool {
+    /// Releases a barrier with a thread count if every live warp waits at it, and the missing warps
+    /// have exited. Returns whether there was one.
+    fn release_if_others_exited(&mut self, grid: &Grid<'_>) -> bool {
         let live = self.live_warps();
         let full = self
             .barriers
@@ -248,44 +250,46 @@ impl Block {
     }
 
     fn release(&mut self, grid: &Grid<'_>, number: usize) {
-        let Count { ayes, noes, .. } = std::mem::take(&mut self.barriers[number]);
-        for warp in self.warps.iter_mut().filter(|warp| warp.held_by == Some(number)) {
-            warp.held_by = None;
-            for strand in &mut warp.strands {
-                let op = strand.frame.op(grid.module);
+        let BarrierState { true_votes, false_votes, .. } =
+            std::mem::take(&mut self.barriers[number]);
+        for warp in self.warps.iter_mut().filter(|warp| warp.waiting_at == Some(number)) {
+            warp.waiting_at = None;
+            for group in &mut warp.groups {
+                let op = group.frame.op(grid.module);
                 let value = match op.kind {
-                    Kind::Barrier(Barrier::All) => (noes == 0).into(),
-                    Kind::Barrier(Barrier::Any) => (ayes != 0).into(),
-                    _ => ayes.into(),
+                    Kind::Barrier(Barrier::All) => (false_votes == 0).into(),
+                    Kind::Barrier(Barrier::Any) => (true_votes != 0).into(),
+                    _ => true_votes.into(),
                 };
                 let mut registers =
-                    Registers { rows: &mut warp.rows, constants: &[], base: strand.frame.base };
-                op.dst.iter().for_each(|&dst| registers.fill(dst, strand.mask, value));
-                strand.resume();
+                    Registers { rows: &mut warp.rows, constants: &[], base: group.frame.base };
+                op.dst.iter().for_each(|&dst| registers.fill(dst, group.mask, value));
+                group.resume();
             }
         }
     }
 
-    /// Blames a thread that spins if there is one, and else one that waits for its own warp.
+    /// Describes a deadlock. It names a spinning thread if there is one, or else preferably a
+    /// thread that waits for its own warp.
     pub fn deadlock(&self, grid: &Grid<'_>) -> Fault {
-        let strands = self
+        let groups = self
             .warps
             .iter()
             .enumerate()
-            .flat_map(|(index, warp)| warp.strands.iter().map(move |strand| (index, strand)));
+            .flat_map(|(index, warp)| warp.groups.iter().map(move |group| (index, group)));
         let blamed =
-            strands.min_by_key(|(_, strand)| (!strand.can_run(), strand.state == State::AtBarrier));
-        let (index, strand) = blamed.expect("a block that has not finished has a strand");
-        let message = match strand.state {
+            groups.min_by_key(|(_, group)| (!group.can_run(), group.state == State::AtBarrier));
+        let (index, group) = blamed.expect("a block that has not finished has a lane group");
+        let message = match group.state {
             State::AtBarrier => "the thread waits at a barrier that others never reach",
             State::AtCollective => "the thread waits for lanes of its warp that never come",
             _ => "the thread spins on something that no thread can change",
         };
-        let thread = (self.number, index * LANES + strand.first_lane());
-        grid.fault(FaultKind::Deadlock, thread, strand.frame.op(grid.module).line, message.into())
+        let thread = (self.number, index * LANES + group.first_lane());
+        grid.fault(FaultKind::Deadlock, thread, group.frame.op(grid.module).line, message.into())
     }
 }
 
-fn warp_cost(registers: usize, stack: usize) -> usize {
+fn warp_bytes(registers: usize, stack: usize) -> usize {
     size_of::<Warp>() + registers * size_of::<Row>() + stack * LANES
 }

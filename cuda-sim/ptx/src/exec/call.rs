@@ -1,8 +1,8 @@
 //! Calls, returns and the stack.
 
-use super::turn::{Flow, Turn};
-use super::warp::{Frame, Strand};
-use super::{Outcome, POISON, POISON_BYTE, trouble};
+use super::time_slice::{Flow, TimeSlice};
+use super::warp::{Frame, LaneGroup};
+use super::{Outcome, POISON, POISON_BYTE, lane_fault};
 use crate::ir::{
     CALLER_TOP, Code, FRAME, Function, Kind, LANES, Op, Row, Slot, Src, lanes, window,
 };
@@ -16,21 +16,21 @@ fn pass(stack: &mut [u8], (from, sources): (usize, &[Slot]), (to, targets): (usi
     }
 }
 
-impl Turn<'_, '_> {
+impl TimeSlice<'_, '_> {
     fn pinned(&self, register: u32, lane: usize) -> usize {
         self.registers.row(Src::Register(register))[lane] as usize
     }
 
     fn grow_stack(&mut self, lane: usize, top: usize) -> Outcome {
-        let unpaid = top.saturating_sub(*self.stack_paid);
-        if top > limits::LOCAL_BYTES || !self.memory.grid.budget.take(unpaid * LANES) {
-            return trouble(
+        let uncharged = top.saturating_sub(*self.stack_charged);
+        if top > limits::LOCAL_BYTES || !self.memory.grid.budget.take(uncharged * LANES) {
+            return lane_fault(
                 FaultKind::StackOverflow,
                 lane,
                 format!("no room for a stack of {top} bytes"),
             );
         }
-        *self.stack_paid += unpaid;
+        *self.stack_charged += uncharged;
         self.stacks[lane].resize(top, POISON_BYTE);
         Ok(())
     }
@@ -38,13 +38,13 @@ impl Turn<'_, '_> {
     pub(super) fn call(
         &mut self,
         op: &Op,
-        strand: &mut Strand,
+        group: &mut LaneGroup,
         params: &[Slot],
         results: &[Slot],
     ) -> Outcome<Flow> {
         let functions = &self.memory.grid.module.functions;
-        let (address, mask) = self.alike(strand, op.src[0], u64::MAX);
-        self.split(strand, mask, 0);
+        let (address, mask) = self.lanes_matching_first(group, op.src[0], u64::MAX);
+        self.split(group, mask, 0);
         let mut index = address.wrapping_sub(window::FUNCTION) as usize;
         if let Some(&Function { code: Code::Alias(original), .. }) = functions.get(index) {
             index = original;
@@ -53,7 +53,7 @@ impl Turn<'_, '_> {
             (callee.params.len(), callee.results.len()) == (params.len(), results.len())
         };
         match functions.get(index).filter(fits).map(|callee| &callee.code) {
-            Some(Code::Ops(_)) => return self.enter(strand, index, params),
+            Some(Code::Ops(_)) => return self.enter(group, index, params),
             Some(Code::Printf) if params.len() == 2 => {
                 for lane in lanes(mask) {
                     let [format, values] = [0, 1].map(|index| self.argument(lane, params[index]));
@@ -66,19 +66,19 @@ impl Turn<'_, '_> {
                 }
             }
             Some(Code::AssertFail) if params.len() == 5 => {
-                let lane = strand.first_lane();
+                let lane = group.first_lane();
                 let arguments = [0, 1, 2, 3].map(|index| self.argument(lane, params[index]));
-                return trouble(FaultKind::Assert, lane, self.assertion(lane, arguments)?);
+                return lane_fault(FaultKind::Assert, lane, self.assertion(lane, arguments)?);
             }
             _ => {
-                return trouble(
+                return lane_fault(
                     FaultKind::IllegalAddress,
-                    strand.first_lane(),
+                    group.first_lane(),
                     format!("a call of {address:#x}, which is no such function"),
                 );
             }
         }
-        strand.frame.pc += 1;
+        group.frame.pc += 1;
         Ok(Flow::Choose)
     }
 
@@ -87,26 +87,26 @@ impl Turn<'_, '_> {
         bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
     }
 
-    fn enter(&mut self, strand: &mut Strand, function: usize, params: &[Slot]) -> Outcome<Flow> {
+    fn enter(&mut self, group: &mut LaneGroup, function: usize, params: &[Slot]) -> Outcome<Flow> {
         let grid = self.memory.grid;
         let callee = &grid.module.functions[function];
-        let base = strand.frame.base + grid.module.functions[strand.frame.function].registers;
+        let base = group.frame.base + grid.module.functions[group.frame.function].registers;
         let missing = (base + callee.registers).saturating_sub(self.registers.rows.len());
-        if strand.callers.len() == limits::CALL_DEPTH
+        if group.callers.len() == limits::CALL_DEPTH
             || !grid.budget.take(missing * size_of::<Row>())
         {
-            return trouble(
+            return lane_fault(
                 FaultKind::StackOverflow,
-                strand.first_lane(),
-                format!("no room for {} nested calls", strand.callers.len() + 1),
+                group.first_lane(),
+                format!("no room for {} nested calls", group.callers.len() + 1),
             );
         }
         self.registers.rows.extend(std::iter::repeat_n([POISON; LANES], missing));
 
         let outer = *self.registers.row(Src::Register(FRAME));
         self.registers.base = base;
-        self.registers.poison(callee.registers, strand.mask);
-        for lane in lanes(strand.mask) {
+        self.registers.poison(callee.registers, group.mask);
+        for lane in lanes(group.mask) {
             let top = self.stacks[lane].len();
             let frame = callee.frame.place(top);
             self.grow_stack(lane, frame + callee.frame.local_bytes)?;
@@ -114,26 +114,26 @@ impl Turn<'_, '_> {
             self.registers.set(FRAME, lane, frame as u64);
             self.registers.set(CALLER_TOP, lane, top as u64);
         }
-        strand.callers.push(strand.frame);
-        strand.frame = Frame { function, pc: 0, base };
-        self.laps_left -= 1;
+        group.callers.push(group.frame);
+        group.frame = Frame { function, pc: 0, base };
+        self.iterations_left -= 1;
         Ok(Flow::Choose)
     }
 
-    pub(super) fn leave(&mut self, strand: &mut Strand) -> Flow {
+    pub(super) fn leave(&mut self, group: &mut LaneGroup) -> Flow {
         let module = self.memory.grid.module;
-        let Some(caller) = strand.callers.pop() else { return Flow::Ended };
+        let Some(caller) = group.callers.pop() else { return Flow::Ended };
         let Kind::Call { results, .. } = &caller.op(module).kind else {
             unreachable!("a caller waits at its call")
         };
-        let formals = &module.functions[strand.frame.function].results;
-        for lane in lanes(strand.mask) {
+        let formals = &module.functions[group.frame.function].results;
+        for lane in lanes(group.mask) {
             let (inner, top) = (self.pinned(FRAME, lane), self.pinned(CALLER_TOP, lane));
             let outer = self.registers.rows[caller.base + FRAME as usize][lane] as usize;
             pass(&mut self.stacks[lane], (inner, formals), (outer, results));
             self.stacks[lane].truncate(top);
         }
-        strand.frame = Frame { pc: caller.pc + 1, ..caller };
+        group.frame = Frame { pc: caller.pc + 1, ..caller };
         Flow::Choose
     }
 
@@ -147,12 +147,12 @@ impl Turn<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn restore_stack(&mut self, op: &Op, strand: &Strand) -> Outcome {
-        let locals = self.memory.grid.module.functions[strand.frame.function].frame.local_bytes;
-        for lane in lanes(strand.mask) {
+    pub(super) fn restore_stack(&mut self, op: &Op, group: &LaneGroup) -> Outcome {
+        let locals = self.memory.grid.module.functions[group.frame.function].frame.local_bytes;
+        for lane in lanes(group.mask) {
             let top = self.registers.row(op.src[0])[lane] as usize;
             if !(self.pinned(FRAME, lane) + locals..=self.stacks[lane].len()).contains(&top) {
-                return trouble(
+                return lane_fault(
                     FaultKind::IllegalAddress,
                     lane,
                     format!("{top:#x} is no saved top of the stack"),

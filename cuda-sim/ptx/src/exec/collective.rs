@@ -1,12 +1,12 @@
 //! Shuffles, votes and the other exchanges between the lanes of a warp.
 
 use super::POISON;
-use super::turn::{Flow, Turn};
-use super::warp::{State, Strand};
+use super::time_slice::{Flow, TimeSlice};
+use super::warp::{LaneGroup, State};
 use crate::ir::{Collective, Kind, LANES, Op, Reduction, Row, lanes};
 use crate::types::Int;
 
-fn those(among: u32, test: impl Fn(usize) -> bool) -> u32 {
+fn lanes_where(among: u32, test: impl Fn(usize) -> bool) -> u32 {
     lanes(among).fold(0, |mask, lane| mask | u32::from(test(lane)) << lane)
 }
 
@@ -38,17 +38,17 @@ fn reduce(reduction: Reduction, a: u64, b: u64) -> u64 {
 /// The value and the predicate that `lane` gets when the lanes in `present` meet.
 fn result(kind: Collective, [members, a, b, c]: [&Row; 4], present: u32, lane: usize) -> [u64; 2] {
     let group = members[lane] as u32 & present;
-    let ayes = || those(group, |other| a[other] & 1 == 1);
+    let true_votes = || lanes_where(group, |other| a[other] & 1 == 1);
     let matching = |wide| {
         let int = Int::new(if wide { 64 } else { 32 }, false);
-        those(group, |other| int.key(a[other]) == int.key(a[lane]))
+        lanes_where(group, |other| int.key(a[other]) == int.key(a[lane]))
     };
     match kind {
         Collective::Sync => [0, 0],
-        Collective::All => [(ayes() == group).into(), 0],
-        Collective::Any => [(ayes() != 0).into(), 0],
-        Collective::Uniform => [[0, group].contains(&ayes()).into(), 0],
-        Collective::Ballot => [ayes().into(), 0],
+        Collective::All => [(true_votes() == group).into(), 0],
+        Collective::Any => [(true_votes() != 0).into(), 0],
+        Collective::Uniform => [[0, group].contains(&true_votes()).into(), 0],
+        Collective::Ballot => [true_votes().into(), 0],
         Collective::MatchAny { wide } => [matching(wide).into(), 0],
         Collective::MatchAll { wide } if matching(wide) == group => [group.into(), 1],
         Collective::MatchAll { .. } => [0, 0],
@@ -74,64 +74,62 @@ fn results(kind: Collective, operands: [&Row; 4], present: u32) -> [Row; 2] {
     rows
 }
 
-impl Turn<'_, '_> {
-    /// Executes `op` at once if all its members are in `strand`, or else makes the strand wait.
-    pub(super) fn collective(&mut self, op: &Op, strand: &mut Strand, kind: Collective) -> Flow {
-        let elsewhere = self.strands.iter().fold(0, |mask, other| mask | other.mask);
+impl TimeSlice<'_, '_> {
+    /// Executes `op` at once if all its members are in `group`, or else makes the group wait.
+    pub(super) fn collective(&mut self, op: &Op, group: &mut LaneGroup, kind: Collective) -> Flow {
+        let elsewhere = self.groups.iter().fold(0, |mask, other| mask | other.mask);
         let members = self.registers.row(op.src[0]);
-        if elsewhere != 0 && lanes(strand.mask).any(|lane| members[lane] as u32 & elsewhere != 0) {
-            strand.state = State::AtCollective;
+        if elsewhere != 0 && lanes(group.mask).any(|lane| members[lane] as u32 & elsewhere != 0) {
+            group.state = State::AtCollective;
             return Flow::Choose;
         }
         let operands = [0, 1, 2, 3]
             .map(|index| op.src.get(index).map_or(members, |&src| self.registers.row(src)));
-        let rows = results(kind, operands, strand.mask);
-        op.dst
-            .iter()
-            .zip(&rows)
-            .for_each(|(&dst, row)| self.registers.write(dst, strand.mask, row));
+        let rows = results(kind, operands, group.mask);
+        op.dst.iter().zip(&rows).for_each(|(&dst, row)| self.registers.write(dst, group.mask, row));
         Flow::Next
     }
 
-    /// Releases the waiting lanes whose members have all come or ended. They may have come to
-    /// different operations, if those are of one kind and name the same members.
+    /// Resumes the waiting lanes whose member lanes have all arrived or exited. They may have
+    /// arrived at different operations, if lanes_where are of one kind and name the same members.
     pub(super) fn release_collectives(&mut self) {
         let module = self.memory.grid.module;
-        let kind_at = |strand: &Strand| match strand.frame.op(module).kind {
-            Kind::Collective(kind) if strand.state == State::AtCollective => Some(kind),
+        let kind_at = |group: &LaneGroup| match group.frame.op(module).kind {
+            Kind::Collective(kind) if group.state == State::AtCollective => Some(kind),
             _ => None,
         };
-        let alive = self.strands.iter().fold(0, |mask, strand| mask | strand.mask);
-        for first in 0..self.strands.len() {
-            let Some(kind) = kind_at(&self.strands[first]) else { continue };
+        let alive = self.groups.iter().fold(0, |mask, group| mask | group.mask);
+        for first in 0..self.groups.len() {
+            let Some(kind) = kind_at(&self.groups[first]) else { continue };
             let (mut operands, mut waiting) = ([[0; LANES]; 4], 0);
-            for strand in self.strands.iter().filter(|strand| kind_at(strand) == Some(kind)) {
-                self.registers.base = strand.frame.base;
-                for (row, &src) in operands.iter_mut().zip(&strand.frame.op(module).src) {
-                    lanes(strand.mask).for_each(|lane| row[lane] = self.registers.row(src)[lane]);
+            for group in self.groups.iter().filter(|group| kind_at(group) == Some(kind)) {
+                self.registers.base = group.frame.base;
+                for (row, &src) in operands.iter_mut().zip(&group.frame.op(module).src) {
+                    lanes(group.mask).for_each(|lane| row[lane] = self.registers.row(src)[lane]);
                 }
-                waiting |= strand.mask;
+                waiting |= group.mask;
             }
             let members = |lane: usize| operands[0][lane] as u32 & alive;
-            let released = those(waiting, |lane| {
+            let released = lanes_where(waiting, |lane| {
                 members(lane) & !waiting == 0
                     && lanes(members(lane)).all(|other| members(other) == members(lane))
             });
             let rows = results(kind, operands.each_ref(), released);
-            for index in 0..self.strands.len() {
-                let strand = &mut self.strands[index];
-                let (going, staying) = (strand.mask & released, strand.mask & !released);
-                if going == 0 {
+            for index in 0..self.groups.len() {
+                let group = &mut self.groups[index];
+                let (resumed, still_waiting) = (group.mask & released, group.mask & !released);
+                if resumed == 0 {
                     continue;
                 }
-                self.registers.base = strand.frame.base;
-                for (&dst, row) in strand.frame.op(module).dst.iter().zip(&rows) {
-                    self.registers.write(dst, going, row);
+                self.registers.base = group.frame.base;
+                for (&dst, row) in group.frame.op(module).dst.iter().zip(&rows) {
+                    self.registers.write(dst, resumed, row);
                 }
-                let rest = (staying != 0).then(|| Strand { mask: staying, ..strand.clone() });
-                strand.mask = going;
-                strand.resume();
-                self.strands.extend(rest);
+                let rest = (still_waiting != 0)
+                    .then(|| LaneGroup { mask: still_waiting, ..group.clone() });
+                group.mask = resumed;
+                group.resume();
+                self.groups.extend(rest);
             }
         }
     }

@@ -31,7 +31,7 @@ pub unsafe trait Host: Sync {
     fn print(&self, text: &[u8]);
 }
 
-/// What cooperative groups use to synchronise a grid: a size and a counter.
+/// The memory that the driver gives a cooperative launch for `grid.sync()`: a size and a counter.
 #[derive(Default)]
 #[repr(align(8))]
 pub struct Workspace([AtomicU32; 2]);
@@ -42,14 +42,14 @@ impl Workspace {
     }
 }
 
-/// One worker's view of global memory, which remembers the spans that it used last.
+/// One worker's view of global memory, with a cache of the most recently used spans.
 pub struct Global<'a> {
     host: &'a dyn Host,
     workspace: Option<&'a Workspace>,
     recent: Vec<Span>,
 }
 
-const REMEMBERED: usize = 256;
+const CACHED_SPANS: usize = 256;
 
 fn holds(span: &Span, address: u64, bytes: usize) -> bool {
     let offset = address.wrapping_sub(span.start);
@@ -88,7 +88,7 @@ impl<'a> Global<'a> {
                 span.len, span.start
             ));
         }
-        self.recent.truncate(REMEMBERED);
+        self.recent.truncate(CACHED_SPANS);
         self.recent.insert(0, span);
         Ok(span)
     }

@@ -31,7 +31,7 @@ impl Budget {
         bytes == 0 || self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_ok()
     }
 
-    pub fn give_back(&self, bytes: usize) {
+    pub fn release(&self, bytes: usize) {
         self.0.fetch_add(bytes, Relaxed);
     }
 }
@@ -102,6 +102,7 @@ impl<'a> Grid<'a> {
         }
     }
 
+    /// The fault for a launch that exceeds one of the engine's limits.
     pub fn exhausted(&self, message: &str) -> Fault {
         self.fault(FaultKind::OutOfResources, (0, 0), self.function().line as u32, message.into())
     }

@@ -1,8 +1,8 @@
 //! Barriers in shared memory. The state of one, which is also its token, is a 64-bit word.
 
 use super::memory::Place;
-use super::turn::Turn;
-use super::{Outcome, trouble};
+use super::time_slice::TimeSlice;
+use super::{Outcome, lane_fault};
 use crate::FaultKind;
 use crate::ir::{Access, Mbarrier, Op, lanes};
 
@@ -43,14 +43,14 @@ pub fn apply(kind: Mbarrier, state: u64, operand: u64) -> Result<(u64, u64), &'s
     }
 }
 
-impl Turn<'_, '_> {
+impl TimeSlice<'_, '_> {
     pub(super) fn mbarrier(&mut self, op: &Op, mask: u32, at: Access, kind: Mbarrier) -> Outcome {
         for lane in lanes(mask) {
             let [base, operand] = [0, 1].map(|index| self.registers.row(op.src[index])[lane]);
             let mut place =
                 self.memory.place(&mut self.stacks[lane], at.request(lane, base, true))?;
             if !matches!(place, Place::Shared(_)) {
-                return trouble(
+                return lane_fault(
                     FaultKind::IllegalAddress,
                     lane,
                     "an mbarrier outside shared memory",
@@ -58,10 +58,10 @@ impl Turn<'_, '_> {
             }
             let old = place.load(0, 8);
             let (new, result) = apply(kind, old, operand)
-                .or_else(|why| trouble(FaultKind::IllegalInstruction, lane, why))?;
+                .or_else(|why| lane_fault(FaultKind::IllegalInstruction, lane, why))?;
             place.store(0, 8, new);
-            self.lap.wrote |= new != old;
-            self.lap.dozed |= matches!(kind, Mbarrier::Test { .. }) && result == 0;
+            self.iteration.wrote |= new != old;
+            self.iteration.slept |= matches!(kind, Mbarrier::Test { .. }) && result == 0;
             op.dst.iter().for_each(|&dst| self.registers.set(dst, lane, result));
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::global::{Bytes, Global};
 use super::grid::Grid;
-use super::{Outcome, trouble};
+use super::{Outcome, lane_fault};
 use crate::FaultKind;
 use crate::ir::{KERNEL_PARAMS, RESERVED_SHARED, Space, window};
 
@@ -56,7 +56,7 @@ impl Request {
             _ => ("global", self.address),
         };
         let (verb, bytes) = (if self.writes { "write" } else { "read" }, self.bytes);
-        trouble(
+        lane_fault(
             kind,
             self.lane,
             format!("{verb} of {bytes} bytes at {space} address {address:#x}: {why}"),
@@ -73,7 +73,8 @@ impl Request {
 }
 
 impl Memory<'_, '_> {
-    /// Where `request` falls, for a thread with this `stack`.
+    /// Checks a request, and returns the bytes that it refers to. `stack` is the thread's local
+    /// memory.
     #[inline(always)]
     pub fn place<'p>(&'p mut self, stack: &'p mut [u8], request: Request) -> Outcome<Place<'p>> {
         let request = request.narrowed();

@@ -1,8 +1,14 @@
 //! The interpreter.
 //!
-//! A launch ([`grid`]) has workers, one to a core. A [`worker`] takes turns among its resident
-//! blocks, a [`block`] among its warps, and a [`warp`] among its strands: the sets of lanes that
-//! are at the same place. A [`turn`] executes the operations.
+//! Scheduling is cooperative, on four levels:
+//!
+//! - A launch ([`grid`]) has one [`worker`] thread for each core.
+//! - A worker runs its resident blocks round-robin.
+//! - A [`block`] gives each of its warps a [`time_slice`], in which operations are executed.
+//! - A [`warp`] picks which of its lane groups runs next. A lane group is a set of lanes that are
+//!   at the same operation; a warp has several only while it is diverged.
+//!
+//! [`stuck`] tells a deadlock from a long wait.
 
 mod access;
 mod block;
@@ -16,7 +22,7 @@ mod order;
 mod printf;
 mod special;
 mod stuck;
-mod turn;
+mod time_slice;
 mod warp;
 mod worker;
 
@@ -28,20 +34,21 @@ pub use order::Random;
 
 use crate::FaultKind;
 
+/// What registers, shared memory and local memory hold before they are written.
 const POISON_BYTE: u8 = 0xa5;
 const POISON: u64 = u64::from_le_bytes([POISON_BYTE; 8]);
 
-/// A fault on its way up to where its block and kernel are known.
-struct Trouble {
+/// A fault in one lane. The block adds the kernel, block and thread to make a [`crate::Fault`].
+struct LaneFault {
     kind: FaultKind,
     message: String,
     lane: usize,
     line: u32,
 }
 
-type Outcome<T = ()> = Result<T, Box<Trouble>>;
+type Outcome<T = ()> = Result<T, Box<LaneFault>>;
 
 #[cold]
-fn trouble<T>(kind: FaultKind, lane: usize, message: impl Into<String>) -> Outcome<T> {
-    Err(Box::new(Trouble { kind, message: message.into(), lane, line: 0 }))
+fn lane_fault<T>(kind: FaultKind, lane: usize, message: impl Into<String>) -> Outcome<T> {
+    Err(Box::new(LaneFault { kind, message: message.into(), lane, line: 0 }))
 }

@@ -3,7 +3,7 @@
 use super::Outcome;
 use super::grid::coordinates;
 use super::memory::Request;
-use super::turn::Turn;
+use super::time_slice::TimeSlice;
 use crate::ir::Space;
 use crate::types::Int;
 
@@ -140,7 +140,7 @@ struct Values {
     count: i32,
 }
 
-impl Turn<'_, '_> {
+impl TimeSlice<'_, '_> {
     fn peek(&mut self, lane: usize, address: u64, bytes: usize) -> Outcome<u64> {
         let request = Request { lane, space: Space::Generic, address, bytes, writes: false };
         Ok(self.memory.place(&mut self.stacks[lane], request)?.load(0, bytes))

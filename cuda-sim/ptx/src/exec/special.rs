@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::grid::{Grid, coordinates};
-use super::turn::Turn;
+use super::time_slice::TimeSlice;
 use crate::ir::{LANES, RESERVED_SHARED, Special, lanes, window};
 
 /// The start of the clock, and the time of day at that moment.
@@ -30,7 +30,7 @@ impl Grid<'_> {
             Special::Workspace => window::WORKSPACE * u64::from(launch.cooperative),
             Special::DynamicShared => launch.shared_bytes as u64,
             Special::TotalShared => (self.shared_bytes - RESERVED_SHARED) as u64,
-            Special::ActiveMask => unreachable!("only a turn knows the active lanes"),
+            Special::ActiveMask => unreachable!("only a running warp knows the active lanes"),
             Special::GlobalAddress(index) => launch.globals[index as usize],
             Special::SharedAddress(number) => {
                 let shared = &self.kernel.shared;
@@ -48,7 +48,7 @@ impl Grid<'_> {
     }
 }
 
-impl Turn<'_, '_> {
+impl TimeSlice<'_, '_> {
     pub(super) fn special(&mut self, dst: u32, mask: u32, special: Special) {
         let value = |lane| self.memory.grid.special(special, self.block, self.first_thread + lane);
         match special {
@@ -58,6 +58,6 @@ impl Turn<'_, '_> {
             }
             _ => self.registers.fill(dst, mask, value(0)),
         }
-        self.lap.polled |= matches!(special, Special::Clock | Special::Timer);
+        self.iteration.polled |= matches!(special, Special::Clock | Special::Timer);
     }
 }

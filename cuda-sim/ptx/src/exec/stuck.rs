@@ -1,8 +1,9 @@
-//! Proves that a thread spins for ever, unless another thread of its launch does something.
+//! Deadlock detection: proves that a thread spins forever unless another thread of its launch acts.
 //!
-//! It follows the thread with each register either known or unknown. Clocks and global memory are
-//! unknown, and so is whatever differs between laps. The proof fails if any path ends, or does
-//! anything that another thread could see, so a wait with a time limit is never called a deadlock.
+//! This is an abstract interpretation of the thread, in which each register is either known or
+//! unknown. Clocks and global memory are unknown, and so is any value that differs between loop
+//! iterations. The proof fails if any path exits, or has an effect that another thread could see.
+//! So a wait with a time limit is never reported as a deadlock.
 
 use std::collections::HashMap;
 
@@ -12,8 +13,8 @@ use super::warp::{Frame, Warp};
 use crate::ir::{Access, Kind, LANES, Mbarrier, Op, Row, Space, Special, Src, lanes, window};
 use crate::types::Int;
 
-/// How many operations, and copies of a register, one proof may take.
-const EFFORT: usize = 1 << 16;
+/// The most work that one proof may do, counted in operations and copied registers.
+const MAX_STEPS: usize = 1 << 16;
 
 type Values = Vec<Option<u64>>;
 
@@ -23,21 +24,21 @@ struct Proof<'p, 'm, 'a> {
     workspace: u64,
 }
 
-/// Whether no lane of `warp` can get anywhere while the grid's workspace holds `workspace`.
+/// Whether no lane of `warp` can make progress while the grid's workspace holds `workspace`.
 pub fn is_stuck(warp: &mut Warp, memory: &mut Memory<'_, '_>, workspace: u64) -> bool {
-    warp.strands.iter().filter(|strand| strand.can_run()).all(|strand| {
-        let count = memory.grid.module.functions[strand.frame.function].registers;
-        let rows = &warp.rows[strand.frame.base..][..count];
-        lanes(strand.mask).all(|lane| {
+    warp.groups.iter().filter(|group| group.can_run()).all(|group| {
+        let count = memory.grid.module.functions[group.frame.function].registers;
+        let rows = &warp.rows[group.frame.base..][..count];
+        lanes(group.mask).all(|lane| {
             let values = rows.iter().map(|row| Some(row[lane])).collect();
             Proof { memory, stack: &mut warp.stacks[lane], workspace }
-                .spins(strand.frame, values)
+                .spins(group.frame, values)
                 .is_some()
         })
     })
 }
 
-/// Forgets what differs between `known` and `values`, and says whether there was anything.
+/// Makes unknown each register that differs between `known` and `values`. Returns whether any did.
 fn widen(known: &mut Values, values: &Values) -> bool {
     let differing =
         known.iter_mut().zip(values).filter(|(known, value)| known.is_some() && known != value);
@@ -48,12 +49,12 @@ impl Proof<'_, '_, '_> {
     fn spins(&mut self, frame: Frame, values: Values) -> Option<()> {
         let ops = self.memory.grid.module.functions[frame.function].ops();
         let (mut pending, mut seen) = (vec![(frame.pc, values)], HashMap::<usize, Values>::new());
-        let mut effort = EFFORT;
+        let mut steps_left = MAX_STEPS;
         while let Some((pc, mut values)) = pending.pop() {
             let op = &ops[pc];
-            let copies = usize::from(op.leads) + usize::from(op.guard.is_some());
-            effort = effort.checked_sub(1 + copies * values.len())?;
-            if op.leads {
+            let copies = usize::from(op.is_leader) + usize::from(op.guard.is_some());
+            steps_left = steps_left.checked_sub(1 + copies * values.len())?;
+            if op.is_leader {
                 if let Some(known) = seen.get_mut(&pc) {
                     if !widen(known, &values) {
                         continue;

@@ -1,66 +1,71 @@
-//! One turn of a warp: it runs until all its lanes wait or have ended, or its time is up.
+//! Executes a warp's operations for one time slice: until all its lanes wait or have exited, or the
+//! slice is used up.
+//!
+//! Time is measured in iterations. Each backward branch and each call counts as one.
 
 use std::sync::atomic::{Ordering, fence};
 
 use super::memory::Memory;
-use super::warp::{Registers, State, Strand, Warp, take_next};
-use super::{Outcome, trouble};
+use super::warp::{LaneGroup, Registers, State, Warp, take_next};
+use super::{Outcome, lane_fault};
 use crate::FaultKind;
 use crate::ir::{Kind, LANES, Op, Row, Src, lanes};
 
-/// The backward branches and calls in a turn.
-const LAPS: u32 = 256;
-/// After this many laps that poll and change nothing, a strand is taken to be spinning.
-const IDLE_LAPS: u32 = 4;
-/// After this many whole turns, even a strand that never polls gives way. Giving way early would
-/// let the lanes that have left a loop run on without the rest, which hardware does not do.
-const PATIENCE: u32 = 256;
+/// The length of a time slice, in iterations.
+const SLICE_ITERATIONS: u32 = 256;
+/// After this many iterations that poll and write nothing, a lane group is taken to be spinning.
+const SPIN_ITERATIONS: u32 = 4;
+/// After this many whole time slices, even a lane group that never polls yields to the rest of its
+/// warp. Yielding sooner would let lanes that have left a loop run on without the others, which
+/// hardware does not do.
+const MAX_CONSECUTIVE_SLICES: u32 = 256;
 
 /// What has happened since the last backward branch.
 #[derive(Default)]
-pub struct Lap {
+pub struct Iteration {
     /// Something that another thread can see has changed.
     pub wrote: bool,
-    /// A clock was read, or memory in a way that expects other threads to change it.
+    /// The group read a clock, or read memory in a way that expects other threads to change it.
     pub polled: bool,
-    /// The strand slept, or found a barrier incomplete.
-    pub dozed: bool,
+    /// The group slept, or found a barrier incomplete.
+    pub slept: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Report {
     /// Something happened that may end another thread's wait.
     pub progressed: bool,
-    /// The turn ended only because its time was up.
+    /// The time slice was used up, and the warp could have continued.
     pub busy: bool,
 }
 
-pub struct Turn<'m, 'a> {
+/// A warp while it runs.
+pub struct TimeSlice<'m, 'a> {
     pub memory: Memory<'m, 'a>,
     pub registers: Registers<'m>,
     pub stacks: &'m mut [Vec<u8>; LANES],
-    pub stack_paid: &'m mut usize,
-    /// The warp's strands, but for the running one.
-    pub strands: &'m mut Vec<Strand>,
+    pub stack_charged: &'m mut usize,
+    /// The warp's lane groups other than the running one.
+    pub groups: &'m mut Vec<LaneGroup>,
     pub block: u64,
     pub first_thread: usize,
-    pub lap: Lap,
-    pub laps_left: u32,
-    idle_laps: u32,
+    pub iteration: Iteration,
+    pub iterations_left: u32,
+    idle_iterations: u32,
     polled: bool,
     progressed: bool,
     scratch: Row,
 }
 
-/// What follows an operation.
+/// Where execution continues after an operation.
 pub enum Flow {
-    /// The next operation.
+    /// At the next operation.
     Next,
-    /// The operation of this function to which the strand has moved.
+    /// At the operation of the same function to which the group has jumped.
     Jumped,
-    /// The strand that the warp chooses.
+    /// With whichever lane group the warp picks next.
     Choose,
-    /// Nothing: the strand has ended.
+    /// Nowhere: the group's lanes have exited.
     Ended,
 }
 
@@ -70,80 +75,88 @@ pub fn run<'m>(
     block: u64,
     first_thread: usize,
 ) -> Outcome<Report> {
-    let Warp { rows, stacks, stack_paid, strands, hogged, .. } = warp;
+    let Warp { rows, stacks, stack_charged, groups, consecutive_slices, .. } = warp;
     let module = memory.grid.module;
-    if strands.iter().all(|strand| strand.state != State::Ready) {
-        strands
+    if groups.iter().all(|group| group.state != State::Ready) {
+        groups
             .iter_mut()
-            .filter(|strand| strand.can_run())
-            .for_each(|strand| strand.state = State::Ready);
+            .filter(|group| group.can_run())
+            .for_each(|group| group.state = State::Ready);
     }
     let registers = Registers { rows, constants: &module.constants, base: 0 };
-    let mut turn = Turn {
+    let mut slice = TimeSlice {
         memory,
         registers,
         stacks,
-        stack_paid,
-        strands,
+        stack_charged,
+        groups,
         block,
         first_thread,
-        lap: Lap::default(),
-        laps_left: LAPS,
-        idle_laps: 0,
+        iteration: Iteration::default(),
+        iterations_left: SLICE_ITERATIONS,
+        idle_iterations: 0,
         polled: false,
         progressed: false,
         scratch: [0; LANES],
     };
-    while let Some(mut strand) = take_next(turn.strands, module) {
-        let has_ended = turn.follow(&mut strand)?;
-        if turn.laps_left == 0 && strand.state == State::Ready {
-            *hogged = if turn.strands.iter().any(Strand::can_run) { *hogged + 1 } else { 0 };
-            if *hogged >= if turn.polled { 2 } else { PATIENCE } {
-                (strand.state, *hogged) = (State::Deferred, 0);
+    while let Some(mut group) = take_next(slice.groups, module) {
+        let has_ended = slice.run_group(&mut group)?;
+        if slice.iterations_left == 0 && group.state == State::Ready {
+            *consecutive_slices = if slice.groups.iter().any(LaneGroup::can_run) {
+                *consecutive_slices + 1
+            } else {
+                0
+            };
+            if *consecutive_slices >= if slice.polled { 2 } else { MAX_CONSECUTIVE_SLICES } {
+                (group.state, *consecutive_slices) = (State::Deferred, 0);
             }
         }
-        let may_release = has_ended || strand.state == State::AtCollective;
-        turn.progressed |= has_ended;
+        let may_release = has_ended || group.state == State::AtCollective;
+        slice.progressed |= has_ended;
         if !has_ended {
-            turn.strands.push(strand);
+            slice.groups.push(group);
         }
         if may_release {
-            turn.release_collectives();
+            slice.release_collectives();
         }
-        if turn.laps_left == 0 {
+        if slice.iterations_left == 0 {
             break;
         }
     }
-    Ok(Report { progressed: turn.progressed || turn.lap.wrote, busy: turn.laps_left == 0 })
+    Ok(Report {
+        progressed: slice.progressed || slice.iteration.wrote,
+        busy: slice.iterations_left == 0,
+    })
 }
 
-impl Turn<'_, '_> {
-    /// Runs `strand` until the warp has to choose again, and says whether it has ended.
-    fn follow(&mut self, strand: &mut Strand) -> Outcome<bool> {
-        let ops = self.memory.grid.module.functions[strand.frame.function].ops();
-        let is_alone = !self.strands.iter().any(Strand::can_run);
-        self.registers.base = strand.frame.base;
+impl TimeSlice<'_, '_> {
+    /// Runs `group` until the warp has to pick a group again. Returns whether its lanes have
+    /// exited.
+    fn run_group(&mut self, group: &mut LaneGroup) -> Outcome<bool> {
+        let ops = self.memory.grid.module.functions[group.frame.function].ops();
+        let is_alone = !self.groups.iter().any(LaneGroup::can_run);
+        self.registers.base = group.frame.base;
         loop {
-            let op = &ops[strand.frame.pc];
-            match self.step(op, strand) {
-                Ok(Flow::Next) => strand.frame.pc += 1,
+            let op = &ops[group.frame.pc];
+            match self.step(op, group) {
+                Ok(Flow::Next) => group.frame.pc += 1,
                 Ok(Flow::Jumped) => {}
                 Ok(Flow::Choose) => return Ok(false),
                 Ok(Flow::Ended) => return Ok(true),
-                Err(mut trouble) => {
-                    trouble.line = op.line;
-                    return Err(trouble);
+                Err(mut fault) => {
+                    fault.line = op.line;
+                    return Err(fault);
                 }
             }
-            if !is_alone && ops[strand.frame.pc].leads {
+            if !is_alone && ops[group.frame.pc].is_leader {
                 return Ok(false);
             }
         }
     }
 
     #[inline(always)]
-    fn step(&mut self, op: &Op, strand: &mut Strand) -> Outcome<Flow> {
-        let mut mask = strand.mask;
+    fn step(&mut self, op: &Op, group: &mut LaneGroup) -> Outcome<Flow> {
+        let mut mask = group.mask;
         if let Some(guard) = op.guard {
             let truth = self.registers.truth(Src::Register(guard.register));
             mask &= if guard.negated { !truth } else { truth };
@@ -172,7 +185,7 @@ impl Turn<'_, '_> {
                 }
             }
             Kind::Load { at, signed, polls } => {
-                self.lap.polled |= polls;
+                self.iteration.polled |= polls;
                 self.load(op, mask, at, signed)?;
             }
             Kind::Store(at) => self.store(op, mask, at)?,
@@ -181,81 +194,90 @@ impl Turn<'_, '_> {
             Kind::CopyAsync { to, from } => self.copy_async(op, mask, to, from)?,
             Kind::Mbarrier(at, kind) => self.mbarrier(op, mask, at, kind)?,
             Kind::Fence => fence(Ordering::SeqCst),
-            Kind::Sleep => self.lap.dozed = true,
-            Kind::Branch(target) => return Ok(self.branch(strand, mask, target)),
+            Kind::Sleep => self.iteration.slept = true,
+            Kind::Branch(target) => return Ok(self.branch(group, mask, target)),
             Kind::BranchIndexed(ref targets) => {
-                let (index, mask) = self.alike(strand, op.src[0], u32::MAX.into());
+                let (index, mask) = self.lanes_matching_first(group, op.src[0], u32::MAX.into());
                 let Some(&target) = targets.get(index as usize) else {
-                    return trouble(
+                    return lane_fault(
                         FaultKind::IllegalInstruction,
-                        strand.first_lane(),
+                        group.first_lane(),
                         format!("a branch to label {index} of {}", targets.len()),
                     );
                 };
-                self.split(strand, mask, 0);
-                self.branch(strand, mask, target);
+                self.split(group, mask, 0);
+                self.branch(group, mask, target);
                 return Ok(Flow::Choose);
             }
             Kind::Call { ref params, ref results } => {
-                return self.call(op, strand, params, results);
+                return self.call(op, group, params, results);
             }
-            Kind::Return => return Ok(self.leave(strand)),
+            Kind::Return => return Ok(self.leave(group)),
             Kind::Exit => return Ok(Flow::Ended),
-            Kind::Fail(kind, ref message) => return trouble(kind, strand.first_lane(), &**message),
+            Kind::Fail(kind, ref message) => {
+                return lane_fault(kind, group.first_lane(), &**message);
+            }
             Kind::Alloca { align } => self.alloca(op, mask, align)?,
             Kind::StackSave => lanes(mask).for_each(|lane| {
                 self.registers.set(op.dst[0], lane, self.stacks[lane].len() as u64)
             }),
-            Kind::StackRestore => self.restore_stack(op, strand)?,
-            Kind::Collective(kind) => return Ok(self.collective(op, strand, kind)),
+            Kind::StackRestore => self.restore_stack(op, group)?,
+            Kind::Collective(kind) => return Ok(self.collective(op, group, kind)),
             Kind::Barrier(_) => {
-                strand.state = State::AtBarrier;
+                group.state = State::AtBarrier;
                 return Ok(Flow::Choose);
             }
         }
         Ok(Flow::Next)
     }
 
-    /// These `bits` of `src` in the strand's first lane, and the lanes that have the same.
-    pub(super) fn alike(&self, strand: &Strand, src: Src, bits: u64) -> (u64, u32) {
+    /// Returns these `bits` of `src` in the group's first lane, and the mask of the lanes that have
+    /// the same value.
+    pub(super) fn lanes_matching_first(
+        &self,
+        group: &LaneGroup,
+        src: Src,
+        bits: u64,
+    ) -> (u64, u32) {
         let row = self.registers.row(src);
-        let value = row[strand.first_lane()] & bits;
+        let value = row[group.first_lane()] & bits;
         (
             value,
-            lanes(strand.mask)
+            lanes(group.mask)
                 .fold(0, |mask, lane| mask | u32::from(row[lane] & bits == value) << lane),
         )
     }
 
-    /// Narrows `strand` to `mask`. Any other lanes become a strand that is `ahead` operations on.
-    pub(super) fn split(&mut self, strand: &mut Strand, mask: u32, ahead: usize) -> bool {
-        let rest = strand.mask & !mask;
+    /// Narrows `group` to `mask`. Any other lanes become a new group, which continues `ahead`
+    /// operations later. Returns whether there were any.
+    pub(super) fn split(&mut self, group: &mut LaneGroup, mask: u32, ahead: usize) -> bool {
+        let rest = group.mask & !mask;
         if rest != 0 {
-            let mut other = Strand { mask: rest, ..strand.clone() };
+            let mut other = LaneGroup { mask: rest, ..group.clone() };
             other.frame.pc += ahead;
-            self.strands.push(other);
-            strand.mask = mask;
+            self.groups.push(other);
+            group.mask = mask;
         }
         rest != 0
     }
 
-    fn branch(&mut self, strand: &mut Strand, taken: u32, target: u32) -> Flow {
-        let diverged = self.split(strand, taken, 1);
-        if std::mem::replace(&mut strand.frame.pc, target as usize) >= target as usize {
-            self.end_lap(strand);
+    fn branch(&mut self, group: &mut LaneGroup, taken: u32, target: u32) -> Flow {
+        let diverged = self.split(group, taken, 1);
+        if std::mem::replace(&mut group.frame.pc, target as usize) >= target as usize {
+            self.end_iteration(group);
         }
-        let goes_on = !diverged && self.laps_left > 0 && strand.state == State::Ready;
+        let goes_on = !diverged && self.iterations_left > 0 && group.state == State::Ready;
         if goes_on { Flow::Jumped } else { Flow::Choose }
     }
 
-    fn end_lap(&mut self, strand: &mut Strand) {
-        let Lap { wrote, polled, dozed } = std::mem::take(&mut self.lap);
-        self.laps_left -= 1;
+    fn end_iteration(&mut self, group: &mut LaneGroup) {
+        let Iteration { wrote, polled, slept } = std::mem::take(&mut self.iteration);
+        self.iterations_left -= 1;
         self.progressed |= wrote;
         self.polled |= polled;
-        self.idle_laps = if wrote { 0 } else { self.idle_laps + u32::from(polled) };
-        if dozed || self.idle_laps == IDLE_LAPS {
-            (strand.state, self.idle_laps) = (State::Deferred, 0);
+        self.idle_iterations = if wrote { 0 } else { self.idle_iterations + u32::from(polled) };
+        if slept || self.idle_iterations == SPIN_ITERATIONS {
+            (group.state, self.idle_iterations) = (State::Deferred, 0);
         }
     }
 }

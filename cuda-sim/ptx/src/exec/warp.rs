@@ -20,17 +20,17 @@ impl Frame {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
     Ready,
-    /// It seems to wait for someone, so the rest of the warp goes first.
+    /// The group appears to be spinning, so the rest of the warp runs first.
     Deferred,
-    /// It waits for other lanes, at its operation.
+    /// The group waits for other lanes of its warp, at a shuffle, vote or similar operation.
     AtCollective,
-    /// It waits for other threads, at its operation.
+    /// The group waits for other threads of its block, at a barrier.
     AtBarrier,
 }
 
-/// Lanes that are at the same operation, by way of the same calls.
+/// The lanes of a warp that are at the same operation, with the same call stack.
 #[derive(Clone)]
-pub struct Strand {
+pub struct LaneGroup {
     pub mask: u32,
     pub state: State,
     pub frame: Frame,
@@ -38,7 +38,7 @@ pub struct Strand {
     pub callers: Vec<Frame>,
 }
 
-impl Strand {
+impl LaneGroup {
     pub fn can_run(&self) -> bool {
         matches!(self.state, State::Ready | State::Deferred)
     }
@@ -53,7 +53,7 @@ impl Strand {
         self.state = State::Ready;
     }
 
-    /// How far it has come, as a sequence that compares in the order of execution.
+    /// The group's position, as a sequence that sorts in the order of execution.
     fn progress(&self, module: &Module) -> impl Iterator<Item = (usize, u32)> {
         self.callers
             .iter()
@@ -62,19 +62,21 @@ impl Strand {
     }
 }
 
-/// Removes the ready strand that lags most, merged with any that it has caught up with.
-pub fn take_next(strands: &mut Vec<Strand>, module: &Module) -> Option<Strand> {
+/// Removes and returns the ready group that is furthest behind. Groups at the same position are
+/// merged into it, which is how a warp reconverges.
+pub fn take_next(groups: &mut Vec<LaneGroup>, module: &Module) -> Option<LaneGroup> {
     loop {
-        let ready = strands.iter().enumerate().filter(|(_, strand)| strand.state == State::Ready);
+        let ready = groups.iter().enumerate().filter(|(_, group)| group.state == State::Ready);
         let (index, _) =
             ready.min_by(|(_, a), (_, b)| a.progress(module).cmp(b.progress(module)))?;
-        let mut next = strands.swap_remove(index);
-        strands.retain(|other| {
+        let mut next = groups.swap_remove(index);
+        groups.retain(|other| {
             let meets =
                 other.can_run() && other.frame == next.frame && other.callers == next.callers;
             if meets {
                 next.mask |= other.mask;
-                // Otherwise two spinning strands could revive each other, and starve a third.
+                // Otherwise two spinning groups could keep making each other ready, and starve a
+                // third.
                 if other.state == State::Deferred {
                     next.state = State::Deferred;
                 }
@@ -84,7 +86,7 @@ pub fn take_next(strands: &mut Vec<Strand>, module: &Module) -> Option<Strand> {
         if next.state == State::Ready {
             return Some(next);
         }
-        strands.push(next);
+        groups.push(next);
     }
 }
 
@@ -94,12 +96,12 @@ pub struct Warp {
     /// Each lane's local memory, which ends at the top of its stack.
     pub stacks: [Vec<u8>; LANES],
     /// The height of the stacks that the launch's budget has been charged for.
-    pub stack_paid: usize,
-    pub strands: Vec<Strand>,
-    /// The barrier that has counted this warp, and holds it.
-    pub held_by: Option<usize>,
-    /// For how many turns in a row one strand has kept others waiting.
-    pub hogged: u32,
+    pub stack_charged: usize,
+    pub groups: Vec<LaneGroup>,
+    /// The barrier at which this warp has arrived and is waiting.
+    pub waiting_at: Option<usize>,
+    /// For how many consecutive time slices one lane group has run while others were ready.
+    pub consecutive_slices: u32,
 }
 
 /// The registers as one frame sees them.

@@ -1,7 +1,7 @@
 //! Spreads the blocks of a launch over the cores.
 //!
-//! A worker normally holds one block. It takes on more while those that it has are waiting, since
-//! they may be waiting for a block that has not started.
+//! A worker thread normally has one resident block. It starts more while all of its blocks are
+//! waiting, since they may be waiting for a block that has not started.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,81 +15,86 @@ use super::grid::{Grid, volume};
 use super::order::BlockOrder;
 use crate::{Fault, limits};
 
-/// A launch that ends sooner than this would only be slowed by starting threads.
-const ALONE: Duration = Duration::from_micros(200);
-/// A block that has been busy for this many passes may be waiting in a way that does not show.
-const LONG_BUSY: u64 = 256;
+/// More workers are started only after this long, because starting threads would slow a short
+/// launch.
+const SPAWN_DELAY: Duration = Duration::from_micros(200);
+/// If no block has finished for this many passes, another is started: the busy ones may be spinning
+/// in a way that was not recognised.
+const BUSY_PASSES: u64 = 256;
 
 static CORES: LazyLock<u64> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get() as u64));
 
-struct Crew<'a> {
+/// What the workers of one launch share.
+struct WorkerPool<'a> {
     grid: &'a Grid<'a>,
     order: BlockOrder,
     started: AtomicU64,
     /// How many blocks a worker may hold.
     resident: u64,
+    /// The most passes that a worker makes over its blocks. Only tests set a limit.
     passes: u64,
-    standstill: Mutex<Standstill>,
+    detector: Mutex<DeadlockDetector>,
     fault: OnceLock<Fault>,
 }
 
+/// Detects a deadlock of the whole grid: every worker is stuck at the same workspace contents.
 #[derive(Default)]
-struct Standstill {
+struct DeadlockDetector {
     workers: usize,
-    /// For each worker whose blocks are all stuck, the workspace at which they are.
+    /// For each worker whose blocks are all stuck, the contents of the workspace that it saw.
     stuck_at: Vec<u64>,
 }
 
 pub fn run<'a>(grid: &'a Grid<'a>, passes: u64) -> Result<(), Fault> {
     let (launch, blocks) = (grid.launch, volume(grid.launch.grid));
-    let affordable = (limits::LAUNCH_BYTES / Block::first_cost(grid)) as u64;
-    if affordable < if launch.cooperative { blocks } else { 1 } {
+    let blocks_in_budget = (limits::LAUNCH_BYTES / Block::initial_bytes(grid)) as u64;
+    if blocks_in_budget < if launch.cooperative { blocks } else { 1 } {
         return Err(grid.exhausted("the blocks that must run at once need too much memory"));
     }
     let each = (2048 / grid.threads.len() as u64).min(32);
     let resident = if launch.cooperative {
         blocks
     } else {
-        affordable.min(u64::from(launch.multiprocessors.max(1)) * each)
+        blocks_in_budget.min(u64::from(launch.multiprocessors.max(1)) * each)
     };
-    let crew = Crew {
+    let pool = WorkerPool {
         grid,
         order: BlockOrder::new(blocks, resident, launch.seed),
         started: AtomicU64::new(0),
         resident,
         passes,
-        standstill: Mutex::default(),
+        detector: Mutex::default(),
         fault: OnceLock::new(),
     };
     let start = Instant::now();
     thread::scope(|scope| {
-        let mut has_help = blocks <= 1;
-        crew.work(&mut || {
-            if !has_help && start.elapsed() > ALONE {
-                has_help = true;
-                let unstarted = blocks.saturating_sub(crew.started.load(Relaxed));
-                for _ in 1..CORES.min(affordable).min(unstarted.saturating_add(1)) {
+        let mut has_spawned = blocks <= 1;
+        pool.work(&mut || {
+            if !has_spawned && start.elapsed() > SPAWN_DELAY {
+                has_spawned = true;
+                let unstarted = blocks.saturating_sub(pool.started.load(Relaxed));
+                for _ in 1..CORES.min(blocks_in_budget).min(unstarted.saturating_add(1)) {
                     // If the system has no thread to spare, the others do its share.
-                    let _ = thread::Builder::new().spawn_scoped(scope, || crew.work(&mut || {}));
+                    let _ = thread::Builder::new().spawn_scoped(scope, || pool.work(&mut || {}));
                 }
             }
         });
     });
-    crew.fault.into_inner().map_or(Ok(()), Err)
+    pool.fault.into_inner().map_or(Ok(()), Err)
 }
 
-impl Crew<'_> {
-    fn standstill(&self) -> MutexGuard<'_, Standstill> {
-        self.standstill.lock().unwrap_or_else(PoisonError::into_inner)
+impl WorkerPool<'_> {
+    fn detector(&self) -> MutexGuard<'_, DeadlockDetector> {
+        self.detector.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn work(&self, after_each_run: &mut dyn FnMut()) {
-        self.standstill().workers += 1;
+        self.detector().workers += 1;
         if let Err(fault) = self.run_blocks(after_each_run) {
             self.fault.get_or_init(|| fault);
         }
-        self.standstill().workers -= 1;
+        self.detector().workers -= 1;
     }
 
     fn has_unstarted(&self) -> bool {
@@ -97,13 +102,13 @@ impl Crew<'_> {
     }
 
     fn start_block(&self) -> Option<Block> {
-        let cost = Block::first_cost(self.grid);
+        let cost = Block::initial_bytes(self.grid);
         if !self.has_unstarted() || !self.grid.budget.take(cost) {
             return None;
         }
         let number = self.order.block(self.started.fetch_add(1, Relaxed));
         if number.is_none() {
-            self.grid.budget.give_back(cost);
+            self.grid.budget.release(cost);
         }
         Some(Block::new(self.grid, number?))
     }
@@ -124,14 +129,15 @@ impl Crew<'_> {
                 let status = blocks[index].run(grid, &mut global)?;
                 all_wait &= status == Status::Waiting;
                 if status == Status::Finished {
-                    grid.budget.give_back(blocks.swap_remove(index).cost());
+                    grid.budget.release(blocks.swap_remove(index).charged_bytes());
                     has_finished = true;
                 } else {
                     index += 1;
                 }
                 after_each_run();
             }
-            // A worker that cannot afford a block leaves the rest to those that hold the memory.
+            // A worker whose block would exceed the memory budget leaves the remaining blocks to
+            // the other workers.
             if self.fault.get().is_some() || (blocks.is_empty() && !has_finished) {
                 return Ok(());
             }
@@ -139,7 +145,7 @@ impl Crew<'_> {
             wanted = if all_wait {
                 1 + blocks.len() / 2
             } else {
-                usize::from(blocks.is_empty() || busy_passes % LONG_BUSY == LONG_BUSY - 1)
+                usize::from(blocks.is_empty() || busy_passes % BUSY_PASSES == BUSY_PASSES - 1)
             };
             if all_wait {
                 self.wait_if_stuck(&blocks)?;
@@ -149,24 +155,25 @@ impl Crew<'_> {
         Err(grid.exhausted("the kernel ran for too long"))
     }
 
-    /// If only the workspace can free `blocks`, waits for it to change, or finds that it cannot.
+    /// If `blocks` can continue only after the workspace changes, waits for that change. Fails if
+    /// no worker can make it.
     fn wait_if_stuck(&self, blocks: &[Block]) -> Result<(), Fault> {
         let workspace = self.grid.workspace.contents();
         if !blocks.iter().all(|block| block.is_stuck_at(workspace)) {
             return Ok(());
         }
         if self.has_unstarted() {
-            let is_starved = !self.grid.budget.take(Block::first_cost(self.grid));
+            let is_starved = !self.grid.budget.take(Block::initial_bytes(self.grid));
             if is_starved {
                 return Err(self.grid.exhausted("there is no memory for the remaining blocks"));
             }
-            self.grid.budget.give_back(Block::first_cost(self.grid));
+            self.grid.budget.release(Block::initial_bytes(self.grid));
             return Ok(());
         }
-        self.standstill().stuck_at.push(workspace);
+        self.detector().stuck_at.push(workspace);
         loop {
-            let mut standstill = self.standstill();
-            let Standstill { workers, stuck_at } = &mut *standstill;
+            let mut detector = self.detector();
+            let DeadlockDetector { workers, stuck_at } = &mut *detector;
             if self.grid.workspace.contents() != workspace || self.fault.get().is_some() {
                 stuck_at
                     .iter()
@@ -177,7 +184,7 @@ impl Crew<'_> {
             if stuck_at.iter().filter(|&&at| at == workspace).count() == *workers {
                 return Err(blocks[0].deadlock(self.grid));
             }
-            drop(standstill);
+            drop(detector);
             thread::sleep(Duration::from_micros(50));
         }
     }

@@ -1,7 +1,7 @@
 //! Correctly rounded arithmetic.
 //!
-//! To nearest, the host's `f64` does the work: a narrower format has less than half its
-//! precision, so rounding twice is harmless for all but `fma`.
+//! When rounding to nearest, the host's `f64` does the work. A narrower format has less than half
+//! its precision, so rounding twice is harmless for every operation but `fma`.
 
 use super::format::{Format, Rounding, split};
 

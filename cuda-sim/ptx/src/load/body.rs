@@ -1,4 +1,4 @@
-//! The statements of a function.
+//! Parses the statements of a function, and resolves its labels.
 
 use std::collections::HashMap;
 
@@ -104,7 +104,7 @@ impl<'l, 't> Body<'l, 't> {
         self.loader.lexer.error(message)
     }
 
-    /// Lays out the parameters and results of a function that is no kernel.
+    /// Lays out the parameters and results of a device function.
     pub(super) fn signature(
         &mut self,
         params: &[Parameter<'t>],

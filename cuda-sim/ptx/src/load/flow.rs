@@ -1,4 +1,5 @@
-//! The flow graph of a function, and the order in which diverged lanes should cross it.
+//! The control-flow graph of a function, and the order of its operations that lets diverged lanes
+//! reconverge.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -42,18 +43,18 @@ fn falls_through(op: &Op) -> bool {
 impl Graph {
     /// Marks the leaders among `ops`, whose last must not fall through.
     pub fn new(ops: &mut [Op]) -> Self {
-        let mut leads = vec![false; ops.len() + 1];
-        leads[0] = true;
+        let mut is_leader = vec![false; ops.len() + 1];
+        is_leader[0] = true;
         for (index, op) in ops.iter_mut().enumerate() {
-            leads[index + 1] |= !falls_through(op) || !op.kind.targets().is_empty();
-            op.kind.targets().iter().for_each(|&target| leads[target as usize] = true);
+            is_leader[index + 1] |= !falls_through(op) || !op.kind.targets().is_empty();
+            op.kind.targets().iter().for_each(|&target| is_leader[target as usize] = true);
         }
-        let starts: Vec<_> = (0..leads.len()).filter(|&index| leads[index]).collect();
+        let starts: Vec<_> = (0..is_leader.len()).filter(|&index| is_leader[index]).collect();
         let mut blocks: Vec<_> = (starts.windows(2))
             .map(|pair| BasicBlock { ops: pair[0]..pair[1], ..BasicBlock::default() })
             .collect();
         for index in 0..blocks.len() {
-            ops[starts[index]].leads = true;
+            ops[starts[index]].is_leader = true;
             let last = &mut ops[starts[index + 1] - 1];
             let next = falls_through(last).then_some(index + 1);
             let block_at = |&op: &u32| starts.partition_point(|&start| start < op as usize);
@@ -84,7 +85,7 @@ impl Graph {
         Search(times)
     }
 
-    /// How many loops hold each block, not counting one that it heads.
+    /// The loop nesting depth of each block, not counting a loop whose header it is.
     fn loop_depths(&self, search: &Search) -> Vec<u32> {
         let mut depths = vec![0; self.blocks.len()];
         let mut counted_for = vec![usize::MAX; self.blocks.len()];

@@ -1,4 +1,4 @@
-//! The heads of kernels and functions.
+//! Parses the declarations of kernels and functions: their parameters and tuning directives.
 
 use super::{Body, Loader, Symbol};
 use crate::ir::{Code, Function, Kernel};

@@ -1,4 +1,4 @@
-//! What is settled once the whole module has been read: callees, and the layout of shared memory.
+//! The steps that need the whole module: checking callees, and laying out shared memory.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 

@@ -1,4 +1,5 @@
-//! Turns text into a [`Module`], in one pass and a link.
+//! Turns PTX text into a [`Module`]: one pass parses and decodes it, and [`link`] then resolves
+//! what needs the whole module.
 
 mod body;
 mod flow;

@@ -1,4 +1,5 @@
-//! Gives one number to registers that are never live together, which keeps a warp small.
+//! Register allocation by linear scan. Registers that are never live together share a number, which
+//! keeps a warp's register file small.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,7 +9,7 @@ use crate::ir::{Kind, Op, PINNED, Src};
 use crate::limits;
 
 #[derive(Clone, Default)]
-struct Life {
+struct LiveRange {
     /// The first and last point at which it is live. Operation `n` is point `n + 1`, so that a
     /// register that is read before any write lives from point 0, and keeps its poison.
     span: Option<(usize, usize)>,
@@ -19,64 +20,64 @@ struct Life {
     is_read: bool,
 }
 
-impl Life {
+impl LiveRange {
     fn cover(&mut self, point: usize) {
         let (first, last) = self.span.unwrap_or((point, point));
         self.span = Some((first.min(point), last.max(point)));
     }
 }
 
-fn lives(ops: &[Op], graph: &Graph, count: usize) -> Vec<Life> {
-    let mut lives = vec![Life::default(); count];
+fn live_ranges(ops: &[Op], graph: &Graph, count: usize) -> Vec<LiveRange> {
+    let mut live_ranges = vec![LiveRange::default(); count];
     for (block, range) in graph.blocks.iter().map(|block| block.ops.clone()).enumerate() {
         for (op, point) in ops[range.clone()].iter().zip(range.start + 1..) {
             for register in op.reads() {
-                let life = &mut lives[register as usize];
-                life.cover(point);
-                life.is_read = true;
-                if life.written_in.last() != Some(&block) && life.exposed_in.last() != Some(&block)
+                let live = &mut live_ranges[register as usize];
+                live.cover(point);
+                live.is_read = true;
+                if live.written_in.last() != Some(&block) && live.exposed_in.last() != Some(&block)
                 {
-                    life.exposed_in.push(block);
+                    live.exposed_in.push(block);
                 }
             }
             for &register in &op.dst {
-                let life = &mut lives[register as usize];
-                life.cover(point);
-                if op.guard.is_none() && life.written_in.last() != Some(&block) {
-                    life.written_in.push(block);
+                let live = &mut live_ranges[register as usize];
+                live.cover(point);
+                if op.guard.is_none() && live.written_in.last() != Some(&block) {
+                    live.written_in.push(block);
                 }
             }
         }
     }
 
     let (mut live_in, mut steps) = (vec![usize::MAX; graph.blocks.len()], 0);
-    for (register, life) in lives.iter_mut().enumerate() {
-        while let Some(block) = life.exposed_in.pop() {
+    for (register, live) in live_ranges.iter_mut().enumerate() {
+        while let Some(block) = live.exposed_in.pop() {
             if steps > limits::ANALYSIS_STEPS {
-                life.span = Some((0, ops.len()));
+                live.span = Some((0, ops.len()));
                 break;
             }
             if std::mem::replace(&mut live_in[block], register) == register {
                 continue;
             }
-            life.cover(graph.blocks[block].ops.start);
+            live.cover(graph.blocks[block].ops.start);
             for &before in &graph.blocks[block].predecessors {
                 steps += 1;
-                life.cover(graph.blocks[before].ops.end);
-                if life.written_in.binary_search(&before).is_err() {
-                    life.exposed_in.push(before);
+                live.cover(graph.blocks[before].ops.end);
+                if live.written_in.binary_search(&before).is_err() {
+                    live.exposed_in.push(before);
                 }
             }
         }
     }
-    lives
+    live_ranges
 }
 
 /// Renumbers the `count` registers of `ops`, and returns how many are left.
 pub fn allocate(ops: &mut [Op], graph: &Graph, count: u32) -> usize {
-    let lives = lives(ops, graph, count as usize);
-    let mut spans: Vec<_> = (PINNED as usize..lives.len())
-        .filter_map(|register| Some((lives[register].span?, register)))
+    let live_ranges = live_ranges(ops, graph, count as usize);
+    let mut spans: Vec<_> = (PINNED as usize..live_ranges.len())
+        .filter_map(|register| Some((live_ranges[register].span?, register)))
         .collect();
     spans.sort_unstable();
 
@@ -94,7 +95,7 @@ pub fn allocate(ops: &mut [Op], graph: &Graph, count: u32) -> usize {
     }
 
     for op in ops {
-        let is_read = |&register: &u32| lives[register as usize].is_read;
+        let is_read = |&register: &u32| live_ranges[register as usize].is_read;
         if matches!(op.kind, Kind::Atomic(..)) && !op.dst.iter().any(is_read) {
             op.dst = Box::default();
         }

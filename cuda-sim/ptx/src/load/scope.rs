@@ -1,4 +1,4 @@
-//! Names, and the nested blocks in which they hold.
+//! The symbol table, with a scope for each nested block.
 
 use std::collections::HashMap;
 

@@ -116,7 +116,8 @@ impl<'t> Loader<'t> {
         Ok(end)
     }
 
-    /// Reads an address. That of a global is known only later, and is noted in `image`.
+    /// Reads an address. A global's address is known only once the driver has allocated it, so it
+    /// is recorded in `image` as a relocation.
     fn pointer(&mut self, image: &mut Image, at: usize, size: usize, part: Part) -> Parsed<u64> {
         let mut name = self.lexer.name()?;
         if name == "generic" && self.lexer.eat('(')? {

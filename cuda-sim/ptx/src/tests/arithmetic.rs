@@ -1,3 +1,5 @@
+//! Tests of integer, bit and floating-point instructions, and of `printf`.
+
 use super::{Device, module, run, shape};
 use crate::Program;
 use crate::float::{self, Format, Rounding};

@@ -1,3 +1,5 @@
+//! Tests of divergence, warp collectives, barriers and the order of blocks.
+
 use super::{GRID_SYNC, run, shape};
 use crate::Launch;
 

@@ -1,3 +1,5 @@
+//! Tests that each fault and deadlock is detected and described.
+
 use super::{GRID_SYNC, run, shape};
 use crate::FaultKind::{Deadlock, IllegalAddress, Misaligned, StackOverflow, Trap};
 use crate::Launch;

@@ -1,3 +1,5 @@
+//! Tests of what a loaded module reports, and of the errors for PTX that is refused.
+
 use super::module;
 use crate::Program;
 

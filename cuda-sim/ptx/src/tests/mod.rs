@@ -1,4 +1,4 @@
-//! Tests of hand-written PTX. They lie within the crate so that they can bound a kernel's time.
+//! Tests on hand-written PTX. They are inside the crate so that they can limit a kernel's run time.
 
 mod arithmetic;
 mod cooperation;

@@ -1,3 +1,5 @@
+//! Feeds mutated and truncated PTX to the loader and the interpreter, which must not panic.
+
 use super::cooperation::FIBONACCI;
 use super::{Device, GRID_SYNC, module, shape};
 use crate::exec::Random;
