@@ -37,8 +37,9 @@ fn build() -> Result<(), Box<dyn Error>> {
 
 /// Builds a library with the driver's SONAME and symbols, and returns the name to link it by.
 ///
-/// `cargo run` puts every link folder below `target` on the loader's path. So that folder gets only
-/// a linker script, under a name that no loader asks for, and the stub lies one folder down.
+/// `cargo run` puts every link folder below `target` on the loader's path, where the stub would
+/// hide the real driver. So the link folder gets only a linker script, under a name that no program
+/// loads, and the stub is in a subfolder.
 fn write_stub(out: &Path, symbols: &[String]) -> Result<&'static str, Box<dyn Error>> {
     let dir = out.join("stub");
     fs::create_dir_all(&dir)?;

@@ -43,7 +43,7 @@ fn build() -> Result<()> {
     Ok(())
 }
 
-/// Links one library, and tells dependents under `key` in which folder the loader finds it.
+/// Links one library, and exports the folder to load it from as the metadata `key`.
 fn link(toolkit: &Toolkit, part: Part, name: &str, soname: &str, key: &str) -> Result<()> {
     println!("cargo::rustc-env={}_SONAME={soname}", name.to_uppercase());
     let dynamic = env::var_os("CARGO_FEATURE_DYNAMIC_LOADING").is_some();
@@ -57,8 +57,9 @@ fn link(toolkit: &Toolkit, part: Part, name: &str, soname: &str, key: &str) -> R
     let mut search = bin.with_file_name("lib").join("x64");
 
     if env::var("CARGO_CFG_TARGET_OS")? != "windows" {
-        // A wheel has the name that the linker wants or the one that the loader wants, never both.
-        // Cargo also puts this folder on the loader's path for `cargo run` and `cargo test`.
+        // A wheel has either the name that the linker needs or the one that the loader needs, never
+        // both, so this folder gets links with both. Cargo also puts it on the loader's path for
+        // `cargo run` and `cargo test`.
         search = PathBuf::from(env::var("OUT_DIR")?).join(name);
         if search.exists() {
             fs::remove_dir_all(&search)?;

@@ -9,7 +9,7 @@ const fn sm(major: u32) -> ComputeCapability {
     ComputeCapability::new(major, 0)
 }
 
-/// Each kernel's architectures. The first is the oldest that it can serve.
+/// The architectures to compile each kernel for. The first is the oldest that the kernel supports.
 const KERNELS: [(&str, &[ComputeCapability]); 4] = [
     ("vector_add", &[sm(5)]),
     ("vector_mul", &[sm(5)]),
@@ -31,13 +31,13 @@ fn embed(name: &str, wanted: &[ComputeCapability]) -> Result<()> {
         Err(Error::TargetTooOld { oldest, .. }) => {
             program.embed(name, &[&[oldest], &wanted[1..]].concat())
         }
-        // It alone includes headers, and a toolkit that lacks one can still build the other
+        // Only this kernel includes headers. A toolkit that lacks one can still build the other
         // samples.
         Err(Error::Compile { log, .. }) if name == "barrier" && log.contains(NO_HEADER) => {
             let header = log.split(NO_HEADER).nth(1).and_then(|rest| rest.lines().next());
             let why = format!("the toolkit that built it lacks {}", header.unwrap_or_default());
             println!("cargo::warning=simpleAWBarrier will not run: {why}");
-            println!("cargo::rustc-env=BARRIER_UNBUILT={why}");
+            println!("cargo::rustc-env=BARRIER_BUILD_FAILURE={why}");
             let out = env::var_os("OUT_DIR").expect("cargo sets it");
             fs::write(Path::new(&out).join("barrier.kernels"), []).expect("it is cargo's folder");
             Ok(())

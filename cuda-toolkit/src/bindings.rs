@@ -20,7 +20,7 @@ use quote::ToTokens;
 
 use crate::Toolkit;
 
-/// Each macro of the headers, with the tokens that it stands for.
+/// Each macro of the headers, with the tokens that it expands to.
 #[derive(Clone, Debug, Default)]
 struct Macros(Rc<RefCell<BTreeMap<String, Vec<String>>>>);
 
@@ -52,7 +52,7 @@ pub fn generate(
 ) -> Result<Vec<String>, Box<dyn Error>> {
     println!("cargo::rerun-if-changed={wrapper}");
     let macros = Macros::default();
-    // The system's own folder must keep its place, after the compiler's.
+    // Passing `/usr/include` with `-I` would move it ahead of the compiler's own headers.
     let includes = toolkit.include_dirs().into_iter().filter(|d| d != Path::new("/usr/include"));
     let builder = bindgen::builder()
         .header(wrapper)
@@ -129,7 +129,8 @@ fn out_dir() -> Result<PathBuf, &'static str> {
     env::var_os("OUT_DIR").map(PathBuf::from).ok_or("not in a build script")
 }
 
-/// The macros that choose a default stream leave the name as it is, since we ask for none.
+/// The symbol that a renaming macro expands to. The wrappers that select a per-thread default
+/// stream leave the name unchanged, since the bindings do not enable it.
 fn renamed_to<'a>(body: &[&'a str]) -> Option<&'a str> {
     match *body {
         [symbol] | ["__CUDA_API_PTDS" | "__CUDA_API_PTSZ", "(", symbol, ")"] => Some(symbol),

@@ -1,3 +1,5 @@
+//! The errors of the search, whose messages say what was tried and how to install a toolkit.
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -11,14 +13,14 @@ Install a CUDA toolkit (11.8 or later; no GPU is needed), in any one of these wa
   - use NVIDIA's installer or your distribution's package (Debian: nvidia-cuda-toolkit).
 If one is installed elsewhere, set CUDA_HOME to its folder.";
 
-/// Why there is no toolkit, or no part of one.
+/// Why no toolkit was found, or why a part of one was not.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// A variable names a place that holds no toolkit.
     #[non_exhaustive]
     WrongVariable {
-        /// `CUDA_HOME` or one of its like.
+        /// `CUDA_HOME`, `CUDA_PATH`, `CUDA_ROOT` or `CUDA_TOOLKIT_PATH`.
         variable: &'static str,
         /// Its value.
         path: PathBuf,
@@ -28,7 +30,7 @@ pub enum Error {
     /// No place holds a toolkit.
     #[non_exhaustive]
     NotFound {
-        /// Each place, with the reason that it would not do.
+        /// Each place that was searched, with the reason why it was rejected.
         tried: Vec<String>,
     },
     /// The toolkit lacks a part.
@@ -40,7 +42,7 @@ pub enum Error {
         root: PathBuf,
         /// The folders in it that were searched.
         tried: Vec<PathBuf>,
-        /// Other places that were considered, each with the reason that it would not do.
+        /// The other places that were searched, each with the reason why it was rejected.
         passed_over: Vec<String>,
     },
 }

@@ -39,10 +39,10 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// The toolkits that someone who names `place` may mean, likeliest first. Some may not exist.
+    /// The toolkits that the path `place` may refer to, the most likely first. Some may not exist.
     pub fn candidates(place: &Path, platform: &Platform) -> Vec<Self> {
         let mut roots = Vec::new();
-        // One target of a toolkit, or one of its wheels, stands for the whole.
+        // A path to one target or one wheel of a toolkit refers to the whole toolkit.
         if let Some(parent) = place.parent() {
             if parent.ends_with("targets") {
                 roots.extend(parent.parent().map(Path::to_owned));
@@ -99,7 +99,8 @@ impl Layout {
         }
     }
 
-    /// Of several names for a library the shortest wins: it is the link that the others hang on.
+    /// Finds a part's file. If a library has several names, the shortest is taken, which is the one
+    /// with the least specific version.
     pub fn locate(&self, part: Part) -> Option<PathBuf> {
         self.dirs_for(part).iter().find_map(|dir| {
             let files = entries(dir, |name| part.is_named(name, self.platform.windows));

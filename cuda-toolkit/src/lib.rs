@@ -48,7 +48,7 @@ pub struct Toolkit {
     layout: Layout,
     version: Version,
     origin: String,
-    /// The places that were passed over, each with the reason.
+    /// The places that were rejected, each with the reason.
     passed_over: Vec<String>,
 }
 
@@ -58,7 +58,8 @@ impl Toolkit {
         search::find(layout::Platform::host())
     }
 
-    /// What [`find`](Self::find) gave when this was first called, so that a process keeps to one.
+    /// The result of [`find`](Self::find) when this was first called, so that a process uses only
+    /// one toolkit.
     pub fn shared() -> Result<&'static Self, &'static Error> {
         static FOUND: OnceLock<Result<Toolkit, Error>> = OnceLock::new();
         FOUND.get_or_init(Self::find).as_ref()
@@ -103,7 +104,7 @@ impl Toolkit {
         })
     }
 
-    /// One of its programs, such as `ptxas`, for our tests.
+    /// The path of one of its programs, such as `ptxas`. Only this workspace's tests use it.
     #[doc(hidden)]
     pub fn program(&self, name: &str) -> Option<PathBuf> {
         self.layout.program(name)

@@ -1,3 +1,5 @@
+//! The files that a toolkit may hold, and their names on each platform.
+
 use std::fmt;
 
 /// A file that a toolkit may hold.
@@ -6,7 +8,7 @@ use std::fmt;
 pub enum Part {
     /// `cuda.h`.
     DriverHeader,
-    /// What stands in for the driver when linking. It must never be loaded.
+    /// The stub library that stands in for the driver at link time. It must never be loaded.
     DriverStub,
     /// `nvvm.h`.
     NvvmHeader,

@@ -1,4 +1,4 @@
-//! Which places are tried, in which order, and which toolkit wins.
+//! The search for a toolkit: which places are tried, in which order, and which toolkit is chosen.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,15 +8,17 @@ use crate::layout::{Layout, Platform, entries};
 use crate::version::numbers_in;
 use crate::{Error, Part, Toolkit, Version};
 
+/// The variables that name a toolkit. The first that is set decides.
 pub(crate) const EXPLICIT: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
-/// `PATH` is left out: editors and shells disagree on it, and each change would rebuild everything.
+/// The other variables whose change makes cargo search again. `PATH` is left out: editors and
+/// shells disagree on it, and each change would rebuild everything.
 pub(crate) const IMPLICIT: &[&str] =
     &["CONDA_PREFIX", "VIRTUAL_ENV", "PKG_CONFIG_PATH", "XDG_DATA_HOME"];
 
-/// A name for users, and the places that it leads to.
-type Lead = (&'static str, fn() -> Vec<PathBuf>);
+/// A source of candidate folders: its name in messages, and a function that lists them.
+type Source = (&'static str, fn() -> Vec<PathBuf>);
 
-const LEADS: [Lead; 6] = [
+const SOURCES: [Source; 6] = [
     ("CONDA_PREFIX", || path_in("CONDA_PREFIX").into_iter().collect()),
     ("VIRTUAL_ENV", || path_in("VIRTUAL_ENV").into_iter().collect()),
     ("pkg-config", pkg_config_roots),
@@ -33,17 +35,18 @@ pub(crate) fn find(platform: Platform) -> Result<Toolkit, Error> {
             reason,
         });
     }
-    choose(LEADS.into_iter().map(|(origin, places)| (origin, places())), &platform)
+    choose(SOURCES.into_iter().map(|(origin, places)| (origin, places())), &platform)
 }
 
-/// Takes the first complete toolkit, or else the first. Later leads are not followed needlessly.
+/// Takes the first complete toolkit, or else the first incomplete one. The sources after a complete
+/// toolkit are not queried.
 fn choose(
-    leads: impl Iterator<Item = (&'static str, Vec<PathBuf>)>,
+    sources: impl Iterator<Item = (&'static str, Vec<PathBuf>)>,
     platform: &Platform,
 ) -> Result<Toolkit, Error> {
     let mut tried = vec![format!("{}: not set", EXPLICIT.join(", "))];
     let mut partial = None;
-    for (origin, places) in leads {
+    for (origin, places) in sources {
         if places.is_empty() {
             tried.push(format!("{origin}: none"));
         }
@@ -154,8 +157,8 @@ mod tests {
     #[test]
     fn a_failure_lists_every_place_and_says_what_to_install() {
         let empty = tempfile::tempdir().unwrap();
-        let leads = [("pkg-config", vec![]), ("system folder", vec![empty.path().to_owned()])];
-        let message = choose(leads.into_iter(), &Platform::host()).unwrap_err().to_string();
+        let sources = [("pkg-config", vec![]), ("system folder", vec![empty.path().to_owned()])];
+        let message = choose(sources.into_iter(), &Platform::host()).unwrap_err().to_string();
         let place = format!("system folder: {} (no cuda.h in it)", empty.path().display());
         for expected in ["CUDA_HOME", "pkg-config: none", &place, "./x setup", "pip install"] {
             assert!(message.contains(expected), "no {expected:?} in {message}");
@@ -167,8 +170,8 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         fs::create_dir(root.path().join("include")).unwrap();
         fs::write(root.path().join("include/cuda.h"), "#define CUDA_VERSION 12040\r\n").unwrap();
-        let leads = [("VIRTUAL_ENV", vec![root.path().to_owned()]), ("pkg-config", vec![])];
-        let toolkit = choose(leads.into_iter(), &Platform::host()).unwrap();
+        let sources = [("VIRTUAL_ENV", vec![root.path().to_owned()]), ("pkg-config", vec![])];
+        let toolkit = choose(sources.into_iter(), &Platform::host()).unwrap();
         assert_eq!(toolkit.version(), Version::new(12, 4));
         let message = toolkit.locate(Part::Nvvm).unwrap_err().to_string();
         assert!(message.contains("lacks libnvvm") && message.contains("pkg-config: none"));

@@ -1,3 +1,5 @@
+//! CUDA version numbers, and the sorting of names that contain versions.
+
 use std::fmt;
 
 /// A CUDA version, of a toolkit or of a driver.

@@ -96,7 +96,7 @@ fn a_wrong_variable_is_an_error_even_when_another_toolkit_is_at_hand() {
 }
 
 #[test]
-fn leads_are_followed_in_order() {
+fn sources_are_searched_in_order() {
     let machine = Machine::new();
     let conda = machine.install("conda", INSTALLER, 90);
     machine.install("venv/lib/python3.12/site-packages", WHEELS_12, 91);

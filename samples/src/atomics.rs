@@ -1,4 +1,4 @@
-//! The work of `systemWideAtomics`: ten atomic operations, one to a slot.
+//! The work of `systemWideAtomics`: ten atomic operations, each on its own element of an array.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicI32;
@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use cuda_rs::{Atomic, Context, Kernel, Result};
 
-/// What the slots start as, so that AND and XOR have bits to work on.
+/// The initial values, chosen so that AND and XOR have bits to work on.
 pub const START: [i32; 10] = [0, 0, 0, 0, 0, 0, 0, 0xff, 0, 0xff];
 
 /// The kernel. It takes the slots, the number of its first thread, and the rounds.

@@ -3,7 +3,7 @@
 use cuda_rs::{Context, DeviceBuffer, InOut, Kernel, LaunchConfig, Out, Result, Stream, attribute};
 
 /// Why the kernel could not be compiled, if that is so.
-pub const UNBUILT: Option<&str> = option_env!("BARRIER_UNBUILT");
+pub const BUILD_FAILURE: Option<&str> = option_env!("BARRIER_BUILD_FAILURE");
 
 type Params = (InOut<f32>, InOut<f32>, Out<f64>, i32);
 
@@ -53,7 +53,7 @@ pub fn first_mismatch(values: &[f32], expected: f32) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_check_has_two_sides() {
+    fn the_check_rejects_values_too_large_too_small_and_nan() {
         let expected = 0.000_316;
         assert_eq!(super::first_mismatch(&[expected, 0.000_32], expected), None);
         for wrong in [0.0, -1.0, 0.001, f32::NAN, f32::INFINITY] {

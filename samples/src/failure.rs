@@ -7,7 +7,7 @@ use cuda_rs::{Code, Error};
 
 /// The exit status of a run that failed.
 pub const FAILURE: u8 = 1;
-/// The exit status of a run that the device is not fit for.
+/// The exit status of a run that was skipped because the device lacks something that it needs.
 pub const WAIVED: u8 = 2;
 
 /// The result of a sample, or of a step in one.
@@ -16,7 +16,7 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 /// Why a sample stops. It is returned up to `main`, so that everything is freed on the way.
 #[derive(Debug)]
 pub enum Failure {
-    /// All has been said, and this is the exit status.
+    /// The message has already been printed, and this is the exit status.
     Exit(u8),
     /// A CUDA call failed.
     Cuda {
@@ -24,12 +24,12 @@ pub enum Failure {
         error: Box<Error>,
         /// The code that the original reports.
         code: Code,
-        /// The `?` in the sample.
+        /// The place in the sample's source that the error line names.
         at: &'static Location<'static>,
     },
 }
 
-/// Whose error line to print.
+/// Which original's format to use for the error line.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum Style {

@@ -80,7 +80,8 @@ pub fn find_file(name: &str) -> Option<PathBuf> {
     found
 }
 
-/// These helpers ignore a failure to start the driver, and report the call that fails next.
+/// Counts the devices. The original helpers ignore a failure of `cuInit` and report the next
+/// call's, so such a failure gets the code of that call.
 fn count_without_init_check() -> Outcome<usize> {
     Device::count().map_err(|error| match error {
         Error::NoDriver { .. } | Error::Driver { call: "cuInit", .. } => {

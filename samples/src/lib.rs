@@ -1,4 +1,5 @@
-//! What the samples share, and the parts of them that are tested alone. No stable interface.
+//! The code that the samples share, and the parts of them that have tests of their own. This
+//! library has no stable interface.
 
 #[macro_use]
 mod output;
@@ -14,7 +15,7 @@ use cuda_rs::include_kernels;
 pub use failure::{FAILURE, Failure, Outcome, Style, WAIVED, run};
 pub use output::{fixed, write_out};
 
-/// The PTX of the kernel `vector_add`, or of its twin that multiplies.
+/// The PTX of the kernel `vector_add`, or of its variant that multiplies.
 pub fn vector_ptx(multiply: bool) -> String {
     let kernels =
         if multiply { include_kernels!("vector_mul") } else { include_kernels!("vector_add") };

@@ -1,4 +1,4 @@
-//! Printing as C prints.
+//! Output that behaves as C's `printf` does, for closed pipes and for the formatting of NaNs.
 
 use std::fmt::Arguments;
 use std::io::{ErrorKind, Write, stdout};

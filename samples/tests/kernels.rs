@@ -47,8 +47,8 @@ fn both_vectors_are_normalised_to_within_one_ulp() -> Result<()> {
     Ok(())
 }
 
-/// A Hopper multiprocessor has 65,536 registers, so two blocks of 1,024 threads fit only with 32 for
-/// each thread. The simulator's occupancy ignores registers, so this asks the assembler.
+/// A Hopper multiprocessor has 65,536 registers, so two blocks of 1,024 threads fit only if each
+/// thread needs at most 32. The simulator's occupancy ignores registers, so this asks `ptxas`.
 #[test]
 fn the_barrier_kernel_has_few_enough_registers_for_full_occupancy() -> Result<()> {
     let compiled = Source::cuda(include_str!("../kernels/barrier.cu"))

@@ -1,8 +1,8 @@
-//! The samples on whichever driver is loaded.
+//! Tests the samples as programs, on whichever driver is loaded.
 
 mod common;
 
-use common::Desk;
+use common::WorkDir;
 use cuda_rs::{Device, attribute};
 
 const IR: &str = include_str!("../kernels/uvmlite64.ll");
@@ -11,9 +11,9 @@ const ADDED: &str =
 
 #[test]
 fn systemwideatomics_and_simpleawbarrier_pass() {
-    let desk = Desk::new();
-    desk.expect("systemWideAtomics", 0, " memory\nsystemWideAtomics completed, returned OK \n", "");
-    desk.expect("simpleAWBarrier --DEVICE=0", 0, "simpleAWBarrier completed, returned OK\n", "");
+    let dir = WorkDir::new();
+    dir.expect("systemWideAtomics", 0, " memory\nsystemWideAtomics completed, returned OK \n", "");
+    dir.expect("simpleAWBarrier --DEVICE=0", 0, "simpleAWBarrier completed, returned OK\n", "");
 }
 
 /// The original's kernel fills every multiprocessor with threads, in the largest blocks that allow
@@ -28,25 +28,25 @@ fn simpleawbarrier_has_its_originals_launch_shape() -> cuda_rs::Result<()> {
     let shape =
         format!("numBlocks = {blocks} blockSize = {}\n", threads / blocks_per_multiprocessor);
 
-    let run = Desk::new().expect("simpleAWBarrier -device=0", 0, "returned OK\n", "");
+    let run = WorkDir::new().expect("simpleAWBarrier -device=0", 0, "returned OK\n", "");
     assert!(run.out.contains(&shape), "expected {shape:?}, but got {run:#?}");
     Ok(())
 }
 
 #[test]
 fn uvmlite_takes_the_file_in_the_working_directory_however_it_was_saved() {
-    let desk = Desk::new();
-    desk.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", "");
-    desk.write(
+    let dir = WorkDir::new();
+    dir.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", "");
+    dir.write(
         "uvmlite64.ll",
         format!("\u{feff}; café\r\n{}", IR.replace(", 20", ", 21").replace('\n', "\r\n")),
     );
-    desk.expect("uvmlite", 0, "xxx = 32, yyy = 141\n", "");
+    dir.expect("uvmlite", 0, "xxx = 32, yyy = 141\n", "");
 }
 
 #[test]
 fn uvmlite_reports_each_fault_of_its_ir() {
-    let desk = Desk::new();
+    let dir = WorkDir::new();
     for (ir, status, error) in [
         (IR.replace("add i32", "sum i32"), 1, "nvvmCompileProgram: Failed\n"),
         (String::new(), 1, "it is empty"),
@@ -75,31 +75,31 @@ fn uvmlite_reports_each_fault_of_its_ir() {
         (IR.replace("!{!0, !1, !2}", "!{!0, !1}"), 1, "Failed check at "),
         (IR.replace("i32 100", "i32 99"), 1, "Failed check at "),
     ] {
-        desk.write("uvmlite64.ll", ir);
-        desk.expect("uvmlite", status, "", error);
+        dir.write("uvmlite64.ll", ir);
+        dir.expect("uvmlite", status, "", error);
     }
     // CUDA 11 takes IR with no version.
-    desk.write("uvmlite64.ll", IR.replace("!nvvmir.version", "!other"));
+    dir.write("uvmlite64.ll", IR.replace("!nvvmir.version", "!other"));
     match samples::vector_ptx(false).contains("release 11.") {
-        true => desk.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", ""),
-        false => desk.expect("uvmlite", 1, "", "must state its version"),
+        true => dir.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", ""),
+        false => dir.expect("uvmlite", 1, "", "must state its version"),
     };
-    std::fs::remove_file(desk.path().join("uvmlite64.ll")).unwrap();
-    std::os::unix::fs::symlink("/dev/zero", desk.path().join("uvmlite64.ll")).unwrap();
-    desk.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
-    std::fs::remove_file(desk.path().join("uvmlite64.ll")).unwrap();
-    desk.write("uvmlite64.ll/inside", "");
-    desk.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
+    std::fs::remove_file(dir.path().join("uvmlite64.ll")).unwrap();
+    std::os::unix::fs::symlink("/dev/zero", dir.path().join("uvmlite64.ll")).unwrap();
+    dir.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
+    std::fs::remove_file(dir.path().join("uvmlite64.ll")).unwrap();
+    dir.write("uvmlite64.ll/inside", "");
+    dir.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
 }
 
 #[test]
 fn vector_add_judges_by_its_mode() {
-    let desk = Desk::new();
-    desk.expect("vector_add", 1, "", "<path_to_cubin> [multiply|add]\n");
-    desk.expect("vector_add add.ptx", 0, ADDED, "");
-    desk.expect("vector_add add.ptx times", 0, ADDED, "\"times\" is read as \"add\"");
-    desk.expect("vector_add mul.ptx multiply", 0, "GPU is multiplying, not adding!\n", "");
-    let run = desk.expect(
+    let dir = WorkDir::new();
+    dir.expect("vector_add", 1, "", "<path_to_cubin> [multiply|add]\n");
+    dir.expect("vector_add add.ptx", 0, ADDED, "");
+    dir.expect("vector_add add.ptx times", 0, ADDED, "\"times\" is read as \"add\"");
+    dir.expect("vector_add mul.ptx multiply", 0, "GPU is multiplying, not adding!\n", "");
+    let run = dir.expect(
         "vector_add mul.ptx",
         1,
         "(24 more elements)\n\nFAIL: 32/32 elements incorrect.\n",
@@ -110,8 +110,8 @@ fn vector_add_judges_by_its_mode() {
 
 #[test]
 fn vector_add_reports_each_fault_of_its_file() {
-    let desk = Desk::new();
-    desk.expect(
+    let dir = WorkDir::new();
+    dir.expect(
         "vector_add absent",
         1,
         "\n\n",
@@ -130,28 +130,28 @@ fn vector_add_reports_each_fault_of_its_file() {
         ),
         (samples::vector_ptx(false).replace("ret;", "trap;"), " — unspecified launch failure\n"),
     ] {
-        desk.write("k.ptx", ptx);
-        desk.expect("vector_add k.ptx", 1, "", error);
+        dir.write("k.ptx", ptx);
+        dir.expect("vector_add k.ptx", 1, "", error);
     }
 }
 
 #[test]
 fn vector_add_takes_ptx_however_it_was_saved() {
-    let desk = Desk::new();
+    let dir = WorkDir::new();
     let text = format!(
         "\u{feff}// café\r\n{}",
         samples::vector_ptx(false).trim_end().replace('\n', "\r\n")
     );
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for saved in [utf16, format!("{text}\0").into()] {
-        desk.write("été/k.ptx", saved);
-        desk.expect("vector_add été/k.ptx", 0, ADDED, "");
+        dir.write("été/k.ptx", saved);
+        dir.expect("vector_add été/k.ptx", 0, ADDED, "");
     }
 }
 
 #[test]
 fn vector_add_says_what_a_file_is_that_it_cannot_load() {
-    let desk = Desk::new();
+    let dir = WorkDir::new();
     let built = cuda_rs::include_kernels!("vector_add").compiled().unwrap();
     let cubin = built.image();
     let later = samples::vector_ptx(false).replace(".version ", ".version 1");
@@ -162,32 +162,32 @@ fn vector_add_says_what_a_file_is_that_it_cannot_load() {
         (b".version 7.0\0.target", "there is a NUL at byte 12"),
         (later.as_bytes(), "but this driver supports CUDA"),
     ] {
-        desk.write("k", bytes);
-        desk.expect("vector_add k", 1, "\n\n", words);
+        dir.write("k", bytes);
+        dir.expect("vector_add k", 1, "\n\n", words);
     }
-    desk.expect("vector_add .", 1, "\n\n", "Is a directory");
-    desk.expect("vector_add /bin/sh", 1, "\n\n", "a program or library for a CPU");
-    desk.expect("vector_add /dev/zero", 1, "\n\n", "starts with NULs");
+    dir.expect("vector_add .", 1, "\n\n", "Is a directory");
+    dir.expect("vector_add /bin/sh", 1, "\n\n", "a program or library for a CPU");
+    dir.expect("vector_add /dev/zero", 1, "\n\n", "starts with NULs");
 }
 
 #[test]
 fn deviceselect_finds_and_loads_an_image() {
-    let desk = Desk::new();
-    desk.write("data/deep.ptx", samples::vector_ptx(false));
-    desk.write("empty.fatbin", "");
-    desk.expect("deviceSelect -fatbin=add.ptx", 0, "found file at <./add.ptx>\n", "");
-    desk.expect("deviceSelect -fatbin=deep.ptx", 0, "found file at <./data/deep.ptx>\n", "");
-    desk.expect("deviceSelect -fatbin=data", 1, "> findModulePath file not found: <data> \n", "");
-    desk.expect("deviceSelect -fatbin=empty.fatbin", 1, "", "Driver API error = 0200 ");
+    let dir = WorkDir::new();
+    dir.write("data/deep.ptx", samples::vector_ptx(false));
+    dir.write("empty.fatbin", "");
+    dir.expect("deviceSelect -fatbin=add.ptx", 0, "found file at <./add.ptx>\n", "");
+    dir.expect("deviceSelect -fatbin=deep.ptx", 0, "found file at <./data/deep.ptx>\n", "");
+    dir.expect("deviceSelect -fatbin=data", 1, "> findModulePath file not found: <data> \n", "");
+    dir.expect("deviceSelect -fatbin=empty.fatbin", 1, "", "Driver API error = 0200 ");
     assert_eq!(
-        desk.expect("deviceSelect -device=x -quiet -colour", 0, "", "\"colour\" is ignored").out,
+        dir.expect("deviceSelect -device=x -quiet -colour", 0, "", "\"colour\" is ignored").out,
         ""
     );
 }
 
 #[test]
 fn with_no_device_each_prints_its_originals_line_and_the_cause() {
-    let desk = Desk::new();
+    let dir = WorkDir::new();
     for (sample, line) in [
         ("uvmlite", "cudaDeviceInit error: no devices supporting CUDA\n"),
         ("vector_add add.ptx", " — no CUDA-capable device is detected\n"),
@@ -197,7 +197,7 @@ fn with_no_device_each_prints_its_originals_line_and_the_cause() {
         ("deviceSelect -integrated", "error = 0003 "),
         ("deviceSelect -device=0", "error = 0100 "),
     ] {
-        let run = desk.expect(&format!("CUDA_VISIBLE_DEVICES= {sample}"), 1, "", line);
+        let run = dir.expect(&format!("CUDA_VISIBLE_DEVICES= {sample}"), 1, "", line);
         assert!(run.err.contains("CUDA_VISIBLE_DEVICES does not hide it"), "{}", run.err);
     }
 }
@@ -205,8 +205,8 @@ fn with_no_device_each_prints_its_originals_line_and_the_cause() {
 #[test]
 #[cfg(feature = "dynamic-loading")]
 fn with_no_driver_each_prints_its_originals_line_and_the_cause() {
-    let desk = Desk::new();
-    desk.write("broken/libcuda.so.1", "");
+    let dir = WorkDir::new();
+    dir.write("broken/libcuda.so.1", "");
     for (sample, line) in [
         ("uvmlite", "cudaDeviceInit error: no devices supporting CUDA\n"),
         ("vector_add add.ptx", "CUDA Driver API error at "),
@@ -214,7 +214,7 @@ fn with_no_driver_each_prints_its_originals_line_and_the_cause() {
         ("simpleAWBarrier", " code=35(cudaErrorInsufficientDriver) "),
         ("deviceSelect", "checkCudaErrors() Driver API error = "),
     ] {
-        let run = desk.expect(&format!("LD_LIBRARY_PATH=broken {sample}"), 1, "", line);
+        let run = dir.expect(&format!("LD_LIBRARY_PATH=broken {sample}"), 1, "", line);
         assert!(
             run.err.contains("no CUDA driver could be loaded (broken/libcuda.so.1"),
             "{}",

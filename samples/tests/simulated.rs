@@ -1,32 +1,33 @@
-//! The samples on machines that are not at hand.
+//! Tests the samples on simulated devices and with injected failures.
 
 mod common;
 
-use common::Desk;
+use common::WorkDir;
 
-/// Asserts, for each row: a machine, a command, its status, its last output and words of its error.
+/// Runs each row: the simulated devices, the command, its exit status, the end of its standard
+/// output, and a part of its standard error.
 #[track_caller]
 fn expect(rows: &[(&str, &str, i32, &str, &str)]) {
-    let desk = Desk::new();
+    let dir = WorkDir::new();
     for (machine, line, status, ending, error) in rows {
-        desk.expect(&format!("CUDA_SIM_DEVICES={machine} {line}"), *status, ending, error);
+        dir.expect(&format!("CUDA_SIM_DEVICES={machine} {line}"), *status, ending, error);
     }
 }
 
-const SHUT: &str = "h100:compute_mode=prohibited";
+const PROHIBITED: &str = "h100:compute_mode=prohibited";
 const UNKNOWN: &str = "MapSMtoCores for SM 15.1 is undefined.  Default to use 128 Cores/SM\n";
 
 #[test]
 #[rustfmt::skip]
 fn deviceselect_picks_as_the_header_does() {
-    let all_shut = "gpuGetMaxGflopsDeviceIdDRV error: all devices have compute mode prohibited.\n";
+    let all_prohibited = "gpuGetMaxGflopsDeviceIdDRV error: all devices have compute mode prohibited.\n";
     let orin = "GPU Device 2: \"Simulated Orin\" with compute capability 8.7\n\n";
     expect(&[
         ("t4,h100,h100", "deviceSelect", 0, "> Using CUDA Device [1]: Simulated H100\n", ""),
-        (&format!("{SHUT},t4"), "deviceSelect", 0, "[1]: Simulated T4\n", ""),
+        (&format!("{PROHIBITED},t4"), "deviceSelect", 0, "[1]: Simulated T4\n", ""),
         ("t4,t4:cc=15.1", "deviceSelect", 0, &format!("{UNKNOWN}> Using CUDA Device [1]: Simulated T4\n"), ""),
-        (SHUT, "deviceSelect", 1, "", all_shut),
-        (SHUT, "deviceSelect -device=0", 0, "exiting...\n", "<CU_COMPUTEMODE_PROHIBITED>, no threads can use this CUDA Device.\n"),
+        (PROHIBITED, "deviceSelect", 1, "", all_prohibited),
+        (PROHIBITED, "deviceSelect -device=0", 0, "exiting...\n", "<CU_COMPUTEMODE_PROHIBITED>, no threads can use this CUDA Device.\n"),
         ("t4,m60", "deviceSelect -device=1", 0, "gpuDeviceInitDRV() Using CUDA Device [1]: Simulated M60\n", ""),
         ("t4,m60", "deviceSelect -device=2", 0, "exiting...\n", "\n>> 2 CUDA capable GPU device(s) detected. <<\n"),
         ("h100,t4", "CUDA_VISIBLE_DEVICES=1 deviceSelect", 0, "[0]: Simulated T4\n", ""),
@@ -39,7 +40,7 @@ fn deviceselect_picks_as_the_header_does() {
 
 #[test]
 #[rustfmt::skip]
-fn the_runtime_samples_pick_as_theirs_does() {
+fn the_runtime_samples_pick_as_findcudadevice_does() {
     let old = "simpleAWBarrier requires SM 7.0 or higher.  Exiting...\n";
     let unknown = format!("{UNKNOWN}GPU Device 0: \"Graphics Device\" with compute capability 15.1\n\n");
     expect(&[
@@ -48,14 +49,14 @@ fn the_runtime_samples_pick_as_theirs_does() {
         ("t4:cc=15.1:managed_memory=0", "systemWideAtomics", 2, &unknown, ""),
         ("h100", "systemWideAtomics -device=-1", 1, "Invalid command line parameter\n", ""),
         ("h100", "systemWideAtomics -device=1", 1, "exiting...\n", ">> gpuDeviceInit (-device=1) is not a valid GPU device. <<\n"),
-        (SHUT, "systemWideAtomics -device=0", 1, "exiting...\n", "<Compute Mode Prohibited>"),
-        (SHUT, "simpleAWBarrier", 1, " starting...\n", "all devices have compute mode prohibited.\n"),
+        (PROHIBITED, "systemWideAtomics -device=0", 1, "exiting...\n", "<Compute Mode Prohibited>"),
+        (PROHIBITED, "simpleAWBarrier", 1, " starting...\n", "all devices have compute mode prohibited.\n"),
     ]);
 }
 
 #[test]
 #[rustfmt::skip]
-fn each_waives_a_device_that_is_not_fit_for_it() {
+fn each_waives_a_device_that_lacks_what_it_needs() {
     let no_grid = "\nSelected GPU (0) does not support Cooperative Kernel Launch, Waiving the run\n";
     expect(&[
         ("t4:cooperative_launch=0", "simpleAWBarrier", 2, no_grid, ""),

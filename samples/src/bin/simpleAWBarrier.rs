@@ -6,7 +6,7 @@
 use std::process::ExitCode;
 
 use cuda_rs::{Device, attribute};
-use samples::barrier::{Normalizer, UNBUILT, first_mismatch};
+use samples::barrier::{BUILD_FAILURE, Normalizer, first_mismatch};
 use samples::{FAILURE, Failure, Outcome, Style, WAIVED, flags, runtime, say};
 
 const SIZE: usize = 10_000_000;
@@ -18,7 +18,7 @@ fn main() -> ExitCode {
 
 fn run() -> Outcome {
     say!("{} starting...", flags::program());
-    if let Some(why) = UNBUILT {
+    if let Some(why) = BUILD_FAILURE {
         let remedy = "Build it again with a newer or a complete toolkit";
         return Failure::with(WAIVED, format!("simpleAWBarrier has no kernel: {why}. {remedy}."));
     }

@@ -97,7 +97,8 @@ fn init_device() -> Outcome<Device> {
     Ok(device)
 }
 
-/// Adds to a managed global, and gives what it held: in place, if the device lets the host in.
+/// Adds to a managed global, and returns its previous value. With concurrent managed access the
+/// host updates it in place; otherwise the value is copied out and back.
 fn add(global: &mut Global<i32>, amount: i32) -> Outcome<i32> {
     match global.atomics::<i32>() {
         Err(Error::Unsupported { .. }) => {}

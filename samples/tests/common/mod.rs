@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 /// A working directory with `add.ptx` and `mul.ptx` in it.
-pub struct Desk(TempDir);
+pub struct WorkDir(TempDir);
 
 #[derive(Debug)]
 pub struct Run {
@@ -16,12 +16,12 @@ pub struct Run {
     pub err: String,
 }
 
-impl Desk {
+impl WorkDir {
     pub fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("add.ptx", samples::vector_ptx(false));
-        desk.write("mul.ptx", samples::vector_ptx(true));
-        desk
+        let dir = Self(tempfile::tempdir().unwrap());
+        dir.write("add.ptx", samples::vector_ptx(false));
+        dir.write("mul.ptx", samples::vector_ptx(true));
+        dir
     }
 
     pub fn path(&self) -> &Path {
@@ -34,7 +34,7 @@ impl Desk {
         std::fs::write(path, contents).unwrap();
     }
 
-    /// Runs a line of `NAME=VALUE`s, a sample's name and its arguments.
+    /// Runs a command line: any `NAME=VALUE` variables, a sample's name, and its arguments.
     pub fn run(&self, line: &str) -> Run {
         let built = Path::new(env!("CARGO_BIN_EXE_uvmlite")).with_file_name("");
         let folder = std::env::var_os("SAMPLES_BIN").map_or(built, PathBuf::from);
