@@ -50,7 +50,7 @@ fn uvmlite_reports_each_fault_of_its_ir() {
     for (ir, status, error) in [
         (IR.replace("add i32", "sum i32"), 1, "nvvmCompileProgram: Failed\n"),
         (String::new(), 1, "it is empty"),
-        (IR.replace("@xxx =", "\0@xxx ="), 1, "there is a NUL at byte"),
+        (IR.replace("@xxx =", "\0@xxx ="), 1, "it has a NUL at byte"),
         (IR.replace("i32 2, i32 0", "i32 3, i32 0"), 1, "must state its version"),
         (IR.replace("target datalayout", "; layout"), 1, "must state its data layout"),
         (IR.replace("i32* %target", "ptr %target"), 1, "Opaque pointers need"),
@@ -159,7 +159,7 @@ fn vector_add_says_what_a_file_is_that_it_cannot_load() {
         (&cubin[..cubin.len() / 2], "it is a cubin cut short"),
         (cubin, ", and the device is sm_"),
         (b"", "it is empty"),
-        (b".version 7.0\0.target", "there is a NUL at byte 12"),
+        (b".version 7.0\0.target", "it has a NUL at byte 12"),
         (later.as_bytes(), "but this driver supports CUDA"),
     ] {
         dir.write("k", bytes);
