@@ -28,6 +28,10 @@
 //! `unsafe` remains on running device code, on loading machine code or LLVM IR, and on what other
 //! libraries or processes share with us.
 //!
+//! A call blocks only where its documentation says so. Besides the errors that it lists, any call
+//! that reaches the driver can give [`Error::Driver`], which is also how a kernel's fault is
+//! reported, [`Error::InCallback`] inside a stream callback, and [`Error::Forked`] after a fork.
+//!
 //! # Features
 //!
 //! | feature | what it adds |
@@ -74,7 +78,11 @@ mod interop;
 mod launch;
 mod memory;
 mod module;
+mod release;
 mod stream;
+mod texture;
+mod tracking;
+mod transfer;
 mod types;
 
 #[doc(no_inline)]
@@ -94,16 +102,19 @@ pub use half;
 pub use image::{Architecture, Compiled, Embedded, architectures};
 #[cfg(feature = "dlpack")]
 pub use interop::DlPack;
-pub use interop::{AsRaw, Loan, Ownership};
+pub use interop::{AsRaw, Loan, Ownership, SharedHandle};
 pub use launch::{
-    Arg, ArgList, Args, Atomic, Edge, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param,
-    Params, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling, Untyped,
+    Arg, ArgList, Args, Atomic, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param, Params,
+    Untyped,
 };
 pub use memory::{
-    Advice, AtomicElement, Atomics, CopyDestination, CopySource, DeviceBuffer, GrowableBuffer,
-    HostBuffer, Memory, MemoryKind, MemoryMut, Pitch, PointerInfo, Pool, PoolStatistics,
-    SharedHandle, Slice, SliceMut, UninitBuffer, View, ViewMut,
+    Advice, AtomicElement, Atomics, DeviceBuffer, GrowableBuffer, HostBuffer, Memory, MemoryKind,
+    MemoryMut, PointerInfo, Pool, PoolStatistics, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
 pub use module::{Global, Module};
-pub use stream::{Done, Download, Event, Partition, Stream};
+pub use stream::{Done, Event, Partition, Stream};
+pub use texture::{
+    Edge, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling,
+};
+pub use transfer::{CopyDestination, CopySource, Download, Pitch};
 pub use types::{ComputeCapability, Device, Dim, Location, Number, Rejection, Version};

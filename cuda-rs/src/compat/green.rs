@@ -76,7 +76,7 @@ impl Green {
 #[cfg(cuda_12_5)]
 impl Drop for Green {
     fn drop(&mut self) {
-        // SAFETY: its streams hold it, so none is left, and its holder has waited for their work.
+        // SAFETY: its streams and events hold it, so none is left, and their work has ended.
         let _ = unsafe { call!(cuGreenCtxDestroy(self.raw.0), since(12, 5)) };
     }
 }

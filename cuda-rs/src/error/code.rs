@@ -1,3 +1,5 @@
+//! The driver's status codes, with their names and remedies.
+
 use std::ffi::CStr;
 use std::fmt;
 
@@ -83,10 +85,10 @@ impl Code {
         self.0
     }
 
-    /// The driver's own few words on it, if there is a driver and it has any.
+    /// The driver's description of the code, if a driver is loaded and has one.
     #[doc(alias = "cuGetErrorString")]
     pub fn description(self) -> Option<&'static str> {
-        if crate::stream::in_callback() {
+        if super::IN_CALLBACK.get() {
             return None;
         }
         let mut text = std::ptr::null();

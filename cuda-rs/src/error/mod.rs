@@ -1,16 +1,20 @@
+//! The crate's one error type, and the wording of its messages.
+
+mod callback;
 mod code;
 mod refused;
 
 use std::fmt::Write;
 use std::path::PathBuf;
 
+pub(crate) use callback::IN_CALLBACK;
 pub use code::Code;
 pub use refused::Refused;
 pub(crate) use refused::checked;
 
 use crate::types::{ComputeCapability, Rejection, Version};
 
-/// The result of anything in this crate.
+/// The result of every fallible function in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. The message names the call, the cause and, where one is known, the remedy.
@@ -58,7 +62,7 @@ pub enum Error {
     #[non_exhaustive]
     Forked,
 
-    /// An argument makes no sense in itself.
+    /// An argument is invalid.
     #[error("{reason}")]
     #[non_exhaustive]
     InvalidArgument { reason: String },
@@ -88,7 +92,7 @@ pub enum Error {
     #[non_exhaustive]
     Unreachable { what: String },
 
-    /// Memory is in a use that excludes this one.
+    /// Memory is being used in a way that excludes the requested use.
     #[error("the memory is in use: {reason}")]
     #[non_exhaustive]
     InUse { reason: String },
@@ -214,12 +218,12 @@ impl Error {
         self.code().is_some_and(Code::is_fault)
     }
 
-    /// Puts a better account in the place of one code.
+    /// Replaces the error with a more specific one if it has this code.
     pub(crate) fn when(self, code: Code, better: impl FnOnce() -> Self) -> Self {
         if self.is(code) { better() } else { self }
     }
 
-    /// Explains the code that stands for a function which the driver lacks.
+    /// Turns the code for a missing symbol into an error that names the version needed.
     #[cold]
     pub(crate) fn unless_missing(self, what: &'static str, major: u32, minor: u32) -> Self {
         self.when(Code::SHARED_OBJECT_SYMBOL_NOT_FOUND, || {

@@ -1,10 +1,12 @@
+//! An error that returns the value which the failed call would have consumed.
+
 use std::fmt;
 
 use crate::error::{Error, Result};
 
 /// An error, with the value that the call would have consumed. In a function that returns this
 /// crate's [`Result`], `?` turns it into an [`Error`]. For another error type,
-/// `.map_err(Error::from)?` lets the value go first.
+/// `.map_err(Error::from)?` drops the value first.
 #[non_exhaustive]
 pub struct Refused<T> {
     /// What went wrong.

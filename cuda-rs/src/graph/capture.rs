@@ -1,4 +1,8 @@
+//! Recording launches, fills and copies as the nodes of a graph.
+
+use std::any::Any;
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use cuda_sys::*;
 
@@ -6,8 +10,9 @@ use super::{Draft, Node};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
-use crate::memory::{Access, Captured, Memory, MemoryMut, Region, Stroke, Use, bytes_for};
-use crate::module::Module;
+use crate::memory::{Kind, Memory, MemoryMut, Region, SharedAllocation, Use, bytes_for};
+use crate::tracking::{Access, BufferUse, Tracker};
+use crate::transfer::FillOp;
 
 /// One branch of a graph that [`Context::capture`] is recording. Nothing runs until a replay.
 ///
@@ -17,7 +22,7 @@ use crate::module::Module;
 pub struct Capture<'g> {
     draft: &'g RefCell<Draft>,
     branch: usize,
-    /// The steps that the next one comes after.
+    /// The nodes that the next one depends on.
     tail: Vec<usize>,
 }
 
@@ -34,6 +39,10 @@ impl<'g> Capture<'g> {
     }
 
     /// Makes this branch's later work wait for another branch of the same graph.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for a branch of another graph.
     pub fn join(&mut self, other: Capture<'_>) -> Result<()> {
         if !std::ptr::eq(self.draft, other.draft) {
             return Err(Error::invalid("only branches of one graph can be joined"));
@@ -42,9 +51,13 @@ impl<'g> Capture<'g> {
         Ok(())
     }
 
-    /// Records a launch, with these values. An [`Atomic`](crate::Atomic) cannot be among them, as a
-    /// replay may come after its view has ended. A launch that may
+    /// Records a launch, with these values. A launch that may
     /// [start early](LaunchConfig::early_start) waits here as any other does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::launch`](crate::Stream::launch), and [`Error::InvalidArgument`] for an
+    /// [`Atomic`](crate::Atomic) argument, because a replay may come after its view has ended.
     #[doc(alias = "cuGraphAddKernelNode")]
     pub fn launch<P>(
         &mut self,
@@ -56,35 +69,36 @@ impl<'g> Capture<'g> {
         let mut index = 0;
         kernel.describe(&context, config, args, |uses, params| {
             // SAFETY: the graph and the nodes are alive, and the driver copies the values.
-            index = self.add(uses, Some(kernel.module().clone()), |graph, before| unsafe {
-                let node =
-                    get!(cuGraphAddKernelNode(_, graph, before.as_ptr(), before.len(), params))?;
-                for option in config.attributes(false) {
+            index = self.add(uses, |graph, before, count| unsafe {
+                let node = get!(cuGraphAddKernelNode(_, graph, before, count, params))?;
+                for option in config.for_graph().attributes() {
                     call!(cuGraphKernelNodeSetAttribute(node, option.id, &option.value))?;
                 }
                 Ok(node)
             })?;
             Ok(())
         })?;
-        Ok(Node { graph: self.draft.borrow().plan.id, index, kernel: kernel.clone(), config })
+        let mut draft = self.draft.borrow_mut();
+        draft.modules.push(kernel.module().clone());
+        Ok(Node { graph: draft.plan.id, index, kernel: kernel.clone(), config })
     }
 
     /// Records setting every element of `memory` to `value`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`] for memory that was made in another context.
     #[doc(alias = "cuGraphAddMemsetNode")]
     pub fn fill<M: MemoryMut>(&mut self, memory: &mut M, value: M::Element) -> Result<()> {
-        let (region, context) = (memory.region(), self.context());
-        let uses = [self.own(region)?.used(Access::Write)];
-        for stroke in Stroke::filling(region.address, bytemuck::bytes_of(&value), region.len) {
-            match stroke {
-                Stroke::Copy { to, from, bytes } => {
-                    self.copy_bytes(
-                        &uses,
-                        Region { address: to, ..region },
-                        Region { address: from, ..region },
-                        bytes,
-                    )?;
+        let (region, context) = (self.check_own(memory.region())?, self.context().handle());
+        let uses = [region.used(Access::Write)];
+        for op in FillOp::plan(region.address, bytemuck::bytes_of(&value), region.len) {
+            match op {
+                FillOp::Copy { to, from, bytes } => {
+                    let [to, from] = [to, from].map(|address| Region { address, ..region });
+                    self.copy_bytes(&uses, to, from, bytes)?;
                 }
-                Stroke::Set { to, value, width, count } => {
+                FillOp::Set { to, value, width, count } => {
                     let params = CUDA_MEMSET_NODE_PARAMS {
                         dst: to,
                         pitch: 0,
@@ -93,16 +107,9 @@ impl<'g> Capture<'g> {
                         width: count,
                         height: 1,
                     };
-                    // SAFETY: the graph and the nodes are alive, and the stroke lies in the region.
-                    self.add(&uses, None, |graph, before| unsafe {
-                        get!(cuGraphAddMemsetNode(
-                            _,
-                            graph,
-                            before.as_ptr(),
-                            before.len(),
-                            &params,
-                            context.raw()
-                        ))
+                    // SAFETY: the graph and the nodes are alive, and the bytes lie in the region.
+                    self.add(&uses, |graph, before, count| unsafe {
+                        get!(cuGraphAddMemsetNode(_, graph, before, count, &params, context))
                     })?;
                 }
             }
@@ -111,13 +118,18 @@ impl<'g> Capture<'g> {
     }
 
     /// Records a copy of all of `from` to `to`, which has the same length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`] for memory that was made in another context, and
+    /// [`Error::LengthMismatch`].
     #[doc(alias = "cuGraphAddMemcpyNode")]
     pub fn copy<M: Memory>(
         &mut self,
         from: &M,
         to: &mut impl MemoryMut<Element = M::Element>,
     ) -> Result<()> {
-        let (from, to) = (self.own(from.region())?, self.own(to.region())?);
+        let (from, to) = (self.check_own(from.region())?, self.check_own(to.region())?);
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
@@ -137,8 +149,9 @@ impl<'g> Capture<'g> {
         bytes: usize,
     ) -> Result<()> {
         // The driver may refuse to work out a node's kinds of memory by itself.
-        let kind = |end: Region<'_>| {
-            if end.allocation.is_hosts_own() { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE }
+        let kind = |end: Region<'_>| match end.allocation.kind {
+            Kind::Pinned | Kind::Registered | Kind::Pageable => CU_MEMORYTYPE_HOST,
+            _ => CU_MEMORYTYPE_DEVICE,
         };
         let params = CUDA_MEMCPY3D {
             srcMemoryType: kind(from),
@@ -152,24 +165,17 @@ impl<'g> Capture<'g> {
             Depth: 1,
             ..Default::default()
         };
-        let context = self.context();
+        let context = self.context().handle();
         // SAFETY: the graph and the nodes are alive, and both ends have room for the bytes.
-        let added = self.add(uses, None, |graph, before| unsafe {
-            get!(cuGraphAddMemcpyNode(
-                _,
-                graph,
-                before.as_ptr(),
-                before.len(),
-                &params,
-                context.raw()
-            ))
+        let added = self.add(uses, |graph, before, count| unsafe {
+            get!(cuGraphAddMemcpyNode(_, graph, before, count, &params, context))
         });
         added.map(drop)
     }
 
-    /// On driver 580, a fill or copy of another context's memory now and then runs out of the
-    /// graph's order.
-    fn own<'a>(&self, region: Region<'a>) -> Result<Region<'a>> {
+    /// On driver 580, a fill or copy of another context's memory sometimes ignores the graph's
+    /// dependencies.
+    fn check_own<'a>(&self, region: Region<'a>) -> Result<Region<'a>> {
         let (owner, context) = (region.allocation.context(), self.context());
         if *owner == context {
             Ok(region)
@@ -182,27 +188,65 @@ impl<'g> Capture<'g> {
         self.draft.borrow().context.clone()
     }
 
+    /// Adds a node after this branch's work and after all that conflicts with `uses`. `create` gets
+    /// the graph and the node's dependencies.
     fn add(
         &mut self,
         uses: &[Option<Use<'_>>],
-        module: Option<Module>,
-        create: impl FnOnce(CUgraph, &[CUgraphNode]) -> Result<CUgraphNode>,
+        create: impl FnOnce(CUgraph, *const CUgraphNode, usize) -> Result<CUgraphNode>,
     ) -> Result<usize> {
-        let Draft { graph, plan, context, spoilt } = &mut *self.draft.borrow_mut();
-        let (uses, _current) = (keep(context, uses)?, context.enter()?);
-        let index = plan
-            .add((self.branch, &self.tail), (uses, module), |before| create(graph.raw.0, before));
-        let index = index.inspect_err(|_| *spoilt = true)?;
+        let Draft { raw, plan, buffers, context, has_failed, .. } = &mut *self.draft.borrow_mut();
+        let (keys, _current) = (check_uses(context, uses)?, context.enter()?);
+        let create = |before: &[CUgraphNode]| create(raw.0, before.as_ptr(), before.len());
+        let index =
+            plan.add(self.branch, &self.tail, keys, create).inspect_err(|_| *has_failed = true)?;
+        uses.iter().flatten().for_each(|used| buffers.add(HeldBuffer::of(used)));
         self.tail = vec![index];
         Ok(index)
     }
 }
 
-/// Takes hold of the memory that a node uses.
-pub(super) fn keep(context: &Context, uses: &[Option<Use<'_>>]) -> Result<Vec<Captured>> {
-    let keep = |used: &Use<'_>| match used.access {
+/// The key and the access of each buffer that a node uses, if a graph of `context` can use them.
+pub(super) fn check_uses(
+    context: &Context,
+    uses: &[Option<Use<'_>>],
+) -> Result<Vec<(usize, Access)>> {
+    let check = |used: &Use<'_>| match used.access {
         Access::Atomic => Err(Error::invalid("a view of atomics cannot be captured in a graph")),
-        _ => used.region.allocation.check_reach(context, used.access).map(|()| Captured::new(used)),
+        access => used.check_reach(context).map(|()| (used.tracker().key(), access)),
     };
-    uses.iter().flatten().map(keep).collect()
+    uses.iter().flatten().map(check).collect()
+}
+
+/// A graph's hold on a buffer, which keeps the memory alive.
+#[derive(Debug)]
+pub(super) struct HeldBuffer {
+    allocation: SharedAllocation,
+    access: Access,
+    /// A global's memory lives only as long as its module.
+    _module: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl HeldBuffer {
+    pub fn of(used: &Use<'_>) -> Self {
+        let allocation = used.region.allocation.clone();
+        let _module =
+            if let Kind::Global(module) = &allocation.kind { module.upgrade() } else { None };
+        Self { allocation, access: used.access, _module }
+    }
+}
+
+impl BufferUse for HeldBuffer {
+    fn tracker(&self) -> &Tracker {
+        &self.allocation.tracker
+    }
+
+    fn access(&self) -> Access {
+        self.access
+    }
+
+    /// That was checked when the node was recorded, and access is never withdrawn.
+    fn check_reach(&self, _: &Context) -> Result<()> {
+        Ok(())
+    }
 }

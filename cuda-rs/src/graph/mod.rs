@@ -1,28 +1,30 @@
 //! Work that is recorded once and replayed many times.
 //!
-//! The driver's own capture of streams is not used: it forbids many calls on every thread while it
+//! The driver's stream capture is not used, because it forbids many calls on every thread while it
 //! lasts. Nodes are added one by one instead, so a capture can fail, panic, allocate or drop
-//! freely.
+//! freely. `plan` orders the nodes within a graph, and `tracking` orders replays against all else.
 
 mod capture;
 mod plan;
 
 use std::cell::RefCell;
 use std::path::Path;
-use std::sync::Arc;
 
 pub use capture::Capture;
+use capture::HeldBuffer;
 use cuda_sys::{
     CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS, CUgraph_st, CUgraphExec, CUgraphExec_st,
 };
 use plan::Plan;
 
-use crate::context::Context;
-use crate::driver::{Handle, c_string, insist};
+use crate::context::{Context, Owned};
+use crate::driver::{Handle, c_string};
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
-use crate::memory::{Captured, Work};
-use crate::stream::{Stream, put_off};
+use crate::module::Module;
+use crate::release::Cost;
+use crate::stream::Stream;
+use crate::tracking::GraphAccesses;
 
 /// Launches, fills and copies that a stream replays as one, for far less than launching each.
 ///
@@ -49,7 +51,7 @@ use crate::stream::{Stream, put_off};
 /// ```
 #[doc(alias("CUgraph", "CUgraphExec"))]
 pub struct Graph {
-    executable: Arc<Owned<CUgraphExec_st>>,
+    executable: Owned<Handle<CUgraphExec_st>>,
     draft: Draft,
 }
 
@@ -63,18 +65,27 @@ pub struct Node<P> {
     config: LaunchConfig,
 }
 
-/// The driver's graph, and ours. The driver does not lock a graph, so each call takes `&mut`.
+/// A graph without its executable form. The driver does not lock a graph, so every call on it takes
+/// `&mut`.
 #[derive(Debug)]
 struct Draft {
-    graph: Arc<Owned<CUgraph_st>>,
+    raw: Owned<Handle<CUgraph_st>>,
     plan: Plan,
+    buffers: GraphAccesses<HeldBuffer>,
+    modules: Vec<Module>,
     context: Context,
     /// The driver has refused a node, and may have kept a part of it that the plan lacks.
-    spoilt: bool,
+    has_failed: bool,
 }
 
 impl Context {
-    /// Records what `record` asks of a [`Capture`], and gives that as a graph, with its result.
+    /// Records what `record` asks of a [`Capture`], and returns it as a graph, with the
+    /// closure's result.
+    ///
+    /// # Errors
+    ///
+    /// The closure's own, and [`Error::InvalidArgument`] if it went on after the driver had refused
+    /// a node.
     #[doc(alias(
         "cuStreamBeginCapture",
         "cuStreamEndCapture",
@@ -85,38 +96,39 @@ impl Context {
         &self,
         record: impl FnOnce(&mut Capture<'_>) -> Result<R>,
     ) -> Result<(Graph, R)> {
-        let raw = {
-            let _current = self.enter()?;
-            // SAFETY: the call only writes its output.
-            Handle(unsafe { get!(cuGraphCreate(_, 0)) }?)
-        };
-        // SAFETY: `Owned` vouches for the call.
-        let destroy = |raw| unsafe { call!(cuGraphDestroy(raw)) };
-        let graph = Arc::new(Owned { raw, context: self.clone(), destroy });
-        let draft =
-            RefCell::new(Draft { graph, plan: Plan::new(), context: self.clone(), spoilt: false });
+        // SAFETY: creating only writes its output, which nothing else destroys.
+        let raw = self.enter().and_then(|_current| unsafe {
+            let graph = Handle(get!(cuGraphCreate(_, 0))?);
+            Ok(self.own(graph, Cost::Quick, |graph| call!(cuGraphDestroy(graph.0))))
+        })?;
+        let (plan, buffers, context) = (Plan::new(), GraphAccesses::new(), self.clone());
+        let draft = Draft { raw, plan, buffers, modules: Vec::new(), context, has_failed: false };
+        let draft = RefCell::new(draft);
         let result = record(&mut Capture::first(&draft))?;
 
         let (draft, _current) = (draft.into_inner(), self.enter()?);
-        if draft.spoilt {
-            return Err(Error::invalid(
-                "the capture went on after the driver had refused a part of it",
-            ));
+        if draft.has_failed {
+            let reason = "the capture went on after the driver had refused a part of it";
+            return Err(Error::invalid(reason));
         }
-        // SAFETY: the graph is alive, and ours alone.
-        let raw = Handle(unsafe {
-            get!(cuGraphInstantiateWithFlags(_, draft.graph.raw.0, 0), since(11, 4))
-        }?);
-        // SAFETY: `Owned` vouches for the call.
-        let destroy = |raw| unsafe { call!(cuGraphExecDestroy(raw)) };
-        let executable = Arc::new(Owned { raw, context: self.clone(), destroy });
+        // SAFETY: the graph is alive, and ours alone. The driver keeps a destroyed executable until
+        // its replays have ended.
+        let executable = unsafe {
+            let raw = Handle(get!(cuGraphInstantiateWithFlags(_, draft.raw.0, 0), since(11, 4))?);
+            self.own(raw, Cost::Quick, |executable| call!(cuGraphExecDestroy(executable.0)))
+        };
         Ok((Graph { executable, draft }, result))
     }
 }
 
 impl Stream {
     /// Queues a graph, after all work on any stream that conflicts with its buffers, and after its
-    /// own earlier replays. While a host view conflicts with it, this gives [`Error::InUse`].
+    /// own earlier replays.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InUse`] while a host view or a loan conflicts with it, and [`Error::Unreachable`]
+    /// for a graph of another context.
     ///
     /// # Safety
     ///
@@ -127,25 +139,28 @@ impl Stream {
         if graph.draft.context != *self.context() {
             return Err(graph.draft.context.out_of_reach("a graph", self.context()));
         }
-        let uses: Vec<_> = graph.draft.plan.uses().map(Captured::used).collect();
+        let executable = graph.raw();
         // SAFETY: both are alive and of the current context, and the caller vouches for the
         // kernels.
-        self.0.submit(Work::Replay, &uses, |raw| unsafe {
-            call!(cuGraphLaunch(graph.executable.raw.0, raw))
-        })
+        graph.draft.buffers.replay(self, |raw| unsafe { call!(cuGraphLaunch(executable, raw)) })
     }
 }
 
 impl Graph {
     pub(crate) fn raw(&self) -> CUgraphExec {
-        self.executable.raw.0
+        self.executable.0
     }
 
     /// Gives a launch another shape and other arguments, for the replays that are queued from now
     /// on.
     ///
-    /// The graph's order stays as it was captured, so this refuses buffers that would make the
-    /// launch conflict with work on another branch.
+    /// If the graph was the last to hold one of the old buffers, that buffer is dropped here.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Capture::launch`]. The graph's order stays as it was captured, so a buffer that
+    /// would conflict with work on another branch gives [`Error::InUse`]. Another graph's node, or
+    /// a change of clusters or cooperation, gives [`Error::InvalidArgument`].
     #[doc(alias = "cuGraphExecKernelNodeSetParams")]
     pub fn update<P>(
         &mut self,
@@ -153,7 +168,7 @@ impl Graph {
         config: LaunchConfig,
         args: impl Args<P>,
     ) -> Result<()> {
-        let Draft { plan, context, .. } = &mut self.draft;
+        let Draft { plan, buffers, context, .. } = &mut self.draft;
         if node.graph != plan.id {
             return Err(Error::invalid("the node belongs to another graph"));
         }
@@ -163,17 +178,24 @@ impl Graph {
             ));
         }
         node.kernel.describe(context, config, args, |uses, params| {
-            let uses = capture::keep(context, uses)?;
-            let raw = plan.check_change(node.index, &uses)?;
+            let keys = capture::check_uses(context, uses)?;
+            let raw = plan.check_change(node.index, &keys)?;
             // SAFETY: the node is of this graph, and the driver copies the values before it
             // returns.
-            unsafe { call!(cuGraphExecKernelNodeSetParams(self.executable.raw.0, raw, params)) }?;
-            plan.change(node.index, uses);
+            unsafe { call!(cuGraphExecKernelNodeSetParams(self.executable.0, raw, params)) }?;
+            uses.iter().flatten().for_each(|used| buffers.add(HeldBuffer::of(used)));
+            let old = plan.change(node.index, keys).into_iter();
+            // Dropping a buffer can run user code and unwind, so all are collected first.
+            drop(Vec::from_iter(old.map(|(key, access)| buffers.remove(key, access))));
             Ok(())
         })
     }
 
     /// Writes the graph, as it was captured, to a file in Graphviz's DOT language.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`] if it cannot be created.
     #[doc(alias = "cuGraphDebugDotPrint")]
     pub fn write_dot(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
@@ -184,35 +206,8 @@ impl Graph {
             (self.draft.context.enter()?, CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS);
         // SAFETY: the graph is alive and ours alone, and the name is NUL-terminated.
         unsafe {
-            call!(
-                cuGraphDebugDotPrint(self.draft.graph.raw.0, name.as_ptr(), flags.0 as _),
-                since(11, 3)
-            )
+            call!(cuGraphDebugDotPrint(self.draft.raw.0, name.as_ptr(), flags.0 as _), since(11, 3))
         }
-    }
-}
-
-/// One of the driver's two objects for a graph.
-#[derive(Debug)]
-struct Owned<T> {
-    raw: Handle<T>,
-    context: Context,
-    destroy: unsafe fn(*mut T) -> Result<()>,
-}
-
-impl<T> Drop for Owned<T> {
-    fn drop(&mut self) {
-        if let Ok(_current) = insist(|| self.context.enter()) {
-            // SAFETY: nothing else holds it, and the driver keeps it until its replays have ended.
-            let _ = unsafe { (self.destroy)(self.raw.0) };
-        }
-    }
-}
-
-impl Drop for Graph {
-    fn drop(&mut self) {
-        put_off(&self.executable);
-        put_off(&self.draft.graph);
     }
 }
 

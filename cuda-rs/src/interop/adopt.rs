@@ -1,13 +1,12 @@
-//! Taking in contexts, streams and memory that another library made.
+//! Adopting contexts, streams and memory that another library made.
 
 use bytemuck::Pod;
 use cuda_sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUcontext, CUstream};
 
-use crate::context::{Context, Origin};
-use crate::driver::Handle;
+use crate::context::{Context, ContextKind};
 use crate::error::{Error, Refused, Result, checked};
-use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, Place, bytes_for};
-use crate::stream::{Queue, Source, Stream};
+use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, bytes_for};
+use crate::stream::{RawStream, Stream};
 use crate::types::Device;
 
 /// Who destroys a handle that is adopted. If adopting fails, it stays the caller's.
@@ -38,8 +37,8 @@ impl Context {
     ///
     /// `raw` is a live context. Unless it is a primary one, it has no other `Context`, and if it is
     /// borrowed, it outlives the result, all that is made from that, and all buffers that its
-    /// streams have used. None of those is then dropped in a stream's callback, which puts a drop
-    /// off for no known time.
+    /// streams have used. None of those is then dropped in a stream's callback, which delays a drop
+    /// for an unknown time.
     #[doc(alias = "cuCtxGetDevice")]
     pub unsafe fn adopt(raw: CUcontext, ownership: Ownership) -> Result<Self> {
         let all = Device::all()?;
@@ -57,14 +56,14 @@ impl Context {
         unsafe { call!(cuDevicePrimaryCtxGetState(its, &mut 0, &mut active)) }?;
 
         let primary = (active != 0).then(|| device.context()).transpose()?;
-        match (primary.filter(|primary| primary.raw() == raw), ownership) {
+        match (primary.filter(|primary| primary.handle() == raw), ownership) {
             (Some(primary), Ownership::Borrowed) => Ok(primary),
             (Some(primary), Ownership::Owned) => {
                 // SAFETY: the retain is the caller's to give, and `primary` has one of its own.
                 unsafe { call!(cuDevicePrimaryCtxRelease(its)) }.map(|()| primary)
             }
-            (None, Ownership::Borrowed) => device.open(Origin::Borrowed, || Ok(raw)),
-            (None, Ownership::Owned) => device.open(Origin::Created, || Ok(raw)),
+            (None, Ownership::Borrowed) => device.open(ContextKind::Borrowed, || Ok(raw)),
+            (None, Ownership::Owned) => device.open(ContextKind::Created, || Ok(raw)),
         }
     }
 
@@ -81,6 +80,10 @@ impl Context {
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
     ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for `CU_STREAM_PER_THREAD`, or a stream of another context.
+    ///
     /// # Safety
     ///
     /// `raw` is a live stream. If it is borrowed, it outlives the result and its clones. All its
@@ -96,13 +99,19 @@ impl Context {
         let (_current, mut context) = (self.enter()?, std::ptr::null_mut());
         // SAFETY: the caller vouches for the stream.
         unsafe { call!(cuStreamGetCtx(raw, &mut context)) }?;
-        if context != self.raw() {
+        if context != self.handle() {
             return Err(Error::invalid("the stream belongs to another context"));
         }
         let is_ours = ownership == Ownership::Owned && !raw.is_null() && raw != CU_STREAM_LEGACY;
-        let source = if is_ours { Source::Ours } else { Source::Borrowed };
         // SAFETY: the stream is of this context, and the caller vouches for its owner.
-        Ok(Stream(unsafe { Queue::new(self, Handle(raw), source) }))
+        let raw = unsafe {
+            if is_ours {
+                RawStream::owned(self.raw(), raw, None)
+            } else {
+                RawStream::borrowed(self.raw(), raw)
+            }
+        };
+        Ok(Stream::new(self, raw))
     }
 }
 
@@ -110,8 +119,12 @@ impl Stream {
     /// Adopts `len` elements of another library's device memory, which are ready in this stream's
     /// order.
     ///
-    /// When the buffer and any graphs that have it are gone, their work is waited for, and then
-    /// `owner` is dropped. To hand the memory over, pass what frees it. To lend it, pass `()`.
+    /// Dropping the buffer, or the last graph that uses it, blocks until its work has ended, and
+    /// then drops `owner`. To hand the memory over, pass what frees it. To lend it, pass `()`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the address is null or not aligned for a `T`.
     ///
     /// # Safety
     ///
@@ -125,9 +138,9 @@ impl Stream {
         owner: O,
     ) -> Result<DeviceBuffer<T>, Refused<O>> {
         let (owner, ()) = checked(owner, |_| check_elements::<T>(address, len))?;
-        let kind = Kind::Held(Place::Device, Owner::new(owner));
+        let (kind, owner) = (Kind::ContextLocal, Some(Owner::new(owner)));
         // SAFETY: the caller vouches for the memory.
-        Ok(unsafe { DeviceBuffer::of(Allocation::adopt_on(&self.0, address, kind), len) })
+        Ok(unsafe { DeviceBuffer::of(Allocation::on_stream(self, address, kind, owner), len) })
     }
 }
 

@@ -1,12 +1,14 @@
+//! Exchanging tensors with other frameworks, by DLPack.
+
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
-use crate::driver::insist;
+use crate::driver::{Handle, retry_once};
 use crate::error::{Error, Refused, Result, checked};
 use crate::memory::{DeviceBuffer, HasRegion};
-use crate::stream::{Stream, in_callback, put_off};
+use crate::release::{self, Cost};
+use crate::stream::Stream;
 use crate::types::{Class, Number};
 
 const CUDA: i32 = 2;
@@ -59,10 +61,10 @@ struct Element {
 
 /// What one of our tensors keeps alive.
 struct Export<T: Number> {
-    buffer: ManuallyDrop<DeviceBuffer<T>>,
+    buffer: DeviceBuffer<T>,
     stream: Stream,
-    shape: Vec<i64>,
-    strides: Vec<i64>,
+    /// The shape and the strides, which the tensor points into.
+    _lists: [Vec<i64>; 2],
 }
 
 impl Element {
@@ -87,8 +89,12 @@ fn packed(shape: &[i64]) -> Option<(Vec<i64>, usize)> {
 }
 
 impl DlPack {
-    /// Takes over another framework's tensor. One of another major version is refused, and stays
-    /// the caller's.
+    /// Takes over another framework's tensor.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for null, or for another major version of DLPack. The tensor then
+    /// stays the caller's.
     ///
     /// # Safety
     ///
@@ -134,7 +140,7 @@ impl DlPack {
         let Some((strides, len)) =
             packed(self.shape()).filter(|_| self.shape().len() as i32 == tensor.rank)
         else {
-            return refuse("its shape makes no sense".into());
+            return refuse("its shape is invalid".into());
         };
         let mut dimensions = self.list(tensor.strides).iter().zip(strides).zip(self.shape());
         if tensor.device != [CUDA, ordinal as i32] {
@@ -153,13 +159,12 @@ impl DlPack {
 
 impl Drop for DlPack {
     fn drop(&mut self) {
-        if in_callback() {
-            // The deleter may call the driver.
-            put_off(&Arc::new(Self(self.0)));
-        } else if let Some(deleter) = self.managed().deleter {
+        let (deleter, tensor) = (self.managed().deleter, Handle(self.0.as_ptr()));
+        // The deleter is user code, and may call the driver.
+        release::run(Cost::Blocking, move || {
             // SAFETY: the tensor is ours to delete.
-            unsafe { deleter(self.0.as_ptr()) };
-        }
+            deleter.into_iter().for_each(|deleter| unsafe { deleter(tensor.get()) });
+        });
     }
 }
 
@@ -168,7 +173,10 @@ impl Stream {
     /// When that deletes it, the memory is freed after the work that this stream then has. Until
     /// then the tensor holds a clone of the stream.
     ///
-    /// It is refused while a graph has the buffer.
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the shape does not match the length, [`Error::InUse`] while a
+    /// recorded graph uses the buffer, and as for [`lend`](Self::lend).
     pub fn export_dlpack<T: Number>(
         &self,
         buffer: DeviceBuffer<T>,
@@ -176,7 +184,7 @@ impl Stream {
     ) -> Result<DlPack, Refused<DeviceBuffer<T>>> {
         let shape: Vec<_> = shape.iter().map(|&size| size.try_into().unwrap_or(-1)).collect();
         let (mut buffer, (strides, rank)) = checked(buffer, |buffer| {
-            buffer.region().allocation.check_not_captured()?;
+            buffer.region().allocation.check_not_in_graph()?;
             let strides =
                 packed(&shape).filter(|(_, len)| *len == buffer.len()).map(|(strides, _)| strides);
             strides.zip(shape.len().try_into().ok()).ok_or_else(|| {
@@ -190,12 +198,9 @@ impl Stream {
             buffer.address() as *mut c_void,
             buffer.region().allocation.context().device().ordinal(),
         );
-        let export = Arc::new(Export {
-            buffer: ManuallyDrop::new(buffer),
-            stream: self.clone(),
-            shape,
-            strides,
-        });
+        // A `Vec`'s elements stay where they are when it moves.
+        let (shape_start, strides_start) = (shape.as_ptr(), strides.as_ptr());
+        let export = Box::new(Export { buffer, stream: self.clone(), _lists: [shape, strides] });
         let tensor = Managed {
             version: [1, 0],
             deleter: Some(delete::<T>),
@@ -204,16 +209,20 @@ impl Stream {
             device: [CUDA, ordinal as i32],
             rank,
             element: Element::of::<T>(),
-            shape: export.shape.as_ptr(),
-            strides: export.strides.as_ptr(),
+            shape: shape_start,
+            strides: strides_start,
             byte_offset: 0,
-            manager: Arc::into_raw(export).cast_mut().cast(),
+            manager: Box::into_raw(export).cast(),
         };
         Ok(DlPack(NonNull::from(Box::leak(Box::new(tensor)))))
     }
 
     /// Turns a contiguous, writable tensor on this device into a buffer, with no copy. Dropping
-    /// that waits for its work, and then deletes the tensor.
+    /// the buffer blocks until its work has ended, and then deletes the tensor.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for any other tensor, or one whose elements are not `T`s.
     ///
     /// # Safety
     ///
@@ -234,16 +243,13 @@ impl Stream {
 ///
 /// `tensor` is from `export_dlpack` with this `T`, and is passed once.
 unsafe extern "C" fn delete<T: Number>(tensor: *mut Managed) {
-    // SAFETY: the caller vouches for the box, and so for the `Arc` in it.
-    put_off(&unsafe { Arc::from_raw(Box::from_raw(tensor).manager.cast::<Export<T>>()) });
-}
-
-impl<T: Number> Drop for Export<T> {
-    fn drop(&mut self) {
-        // The framework's work is a use, which the free must come after.
-        if insist(|| self.stream.lend(&mut *self.buffer, drop)).is_ok() {
-            // SAFETY: the field is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.buffer) };
+    // SAFETY: the caller vouches for the box, and so for the one that it points to.
+    let export = unsafe { Box::from_raw(Box::from_raw(tensor).manager.cast::<Export<T>>()) };
+    release::run(Cost::Quick, move || {
+        let Export { mut buffer, stream, .. } = *export;
+        // The framework's work is an access, which the free must come after.
+        if retry_once(|| stream.lend(&mut buffer, drop)).is_err() {
+            std::mem::forget(buffer);
         }
-    }
+    });
 }

@@ -1,12 +1,13 @@
-//! Another library's use of our memory, as a part of the ordering.
+//! Loans: another library's use of our memory, ordered like any other work.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bytemuck::Pod;
 
 use crate::error::Result;
-use crate::memory::{Access, HasRegion, Memory, MemoryMut, UninitBuffer, Use, Work};
+use crate::memory::{HasRegion, Memory, MemoryMut, UninitBuffer, Use};
 use crate::stream::Stream;
+use crate::tracking::{Access, Work};
 
 /// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
 /// or a tuple of up to eight, an array or a `Vec` of these.
@@ -41,10 +42,15 @@ impl Stream {
     /// assert_eq!(stream.download(&y)?, [1, 2]);
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach.
+    /// `queue` is then not called.
     pub fn lend<L: Loan, R>(&self, memory: L, queue: impl FnOnce(L::Pointers) -> R) -> Result<R> {
         let (mut uses, mut outcome) = (Vec::new(), None);
         let pointers = memory.gather(&mut uses);
-        self.0.submit(Work::Loan, &uses, |_| {
+        self.submit(Work::Loan, &uses, |_| {
             outcome = Some(catch_unwind(AssertUnwindSafe(|| queue(pointers))));
             Ok(())
         })?;

@@ -1,13 +1,15 @@
-//! Working beside other libraries.
+//! Working beside other libraries and processes: raw handles, adoption, loans, DLPack and IPC.
 
 mod adopt;
 #[cfg(feature = "dlpack")]
 mod dlpack;
+mod ipc;
 mod lend;
 mod raw;
 
 pub use adopt::Ownership;
 #[cfg(feature = "dlpack")]
 pub use dlpack::DlPack;
+pub use ipc::SharedHandle;
 pub use lend::Loan;
 pub use raw::AsRaw;

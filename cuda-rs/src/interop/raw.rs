@@ -1,11 +1,14 @@
+//! Raw driver handles, for other libraries.
+
 use cuda_sys::*;
 
 use crate::context::Context;
 use crate::graph::Graph;
-use crate::launch::{Kernel, Texture};
+use crate::launch::Kernel;
 use crate::memory::Pool;
 use crate::module::Module;
 use crate::stream::{Event, Stream};
+use crate::texture::Texture;
 use crate::types::Device;
 
 /// The driver's own handle, for another library. Memory has `address` instead, and
@@ -49,13 +52,13 @@ macro_rules! handles {
     )*};
 }
 handles! {
-    Context: CUcontext, |context| context.raw();
+    Context: CUcontext, |context| context.handle();
     Device: CUdevice, |device| device.raw;
-    Event: CUevent, |event| event.0.raw.0;
+    Event: CUevent, |event| event.raw.handle();
     Graph: CUgraphExec, |graph| graph.raw();
     Kernel<P>: CUfunction, |kernel| kernel.raw();
     Module: CUmodule, |module| module.raw();
     Pool: CUmemoryPool, |pool| pool.raw.raw();
-    Stream: CUstream, |stream| stream.0.raw();
+    Stream: CUstream, |stream| stream.raw().handle();
     Texture<T>: CUtexObject, |texture| texture.object;
 }

@@ -7,9 +7,8 @@ use bytemuck::{NoUninit, Pod};
 
 use super::Entry;
 use crate::error::Result;
-use crate::memory::{
-    Access, AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use,
-};
+use crate::memory::{AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use};
+use crate::tracking::Access;
 
 /// A pointer to `T`s that the kernel only reads. It takes `&` any [`Memory`].
 #[derive(Debug)]
@@ -70,7 +69,7 @@ pub trait Params: sealed::Params {}
 )]
 pub trait Args<P>: sealed::Args<P> {}
 
-pub(super) mod sealed {
+pub(crate) mod sealed {
     use std::alloc::Layout;
 
     use super::*;

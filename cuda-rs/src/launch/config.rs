@@ -1,3 +1,5 @@
+//! The shape and options of a launch.
+
 use cuda_sys::*;
 
 use crate::types::Dim;
@@ -68,24 +70,29 @@ impl LaunchConfig {
         Self { early_start: true, ..self }
     }
 
+    /// A graph orders its nodes by itself, so none of them starts early.
+    pub(crate) fn for_graph(self) -> Self {
+        Self { early_start: false, ..self }
+    }
+
     pub(crate) fn has_the_options_of(&self, other: &Self) -> bool {
         (self.cooperative, self.cluster) == (other.cooperative, other.cluster)
     }
 
-    /// The options, as the driver takes them for a launch on a stream or for a graph's node.
-    pub(crate) fn attributes(&self, on_stream: bool) -> impl Iterator<Item = CUlaunchAttribute> {
-        let [mut whole, mut cluster, mut early] = [CUlaunchAttribute::default(); 3];
+    /// The options, as the driver takes them.
+    pub(crate) fn attributes(&self) -> impl Iterator<Item = CUlaunchAttribute> {
+        let [mut grid_sync, mut cluster, mut early] = [CUlaunchAttribute::default(); 3];
         let Dim { x, y, z } = self.cluster.unwrap_or(self.grid);
-        (whole.id, whole.value.cooperative) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
+        (grid_sync.id, grid_sync.value.cooperative) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
         cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
         (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
             (x, y, z);
         early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         early.value.programmaticStreamSerializationAllowed = 1;
         [
-            self.cooperative.then_some(whole),
+            self.cooperative.then_some(grid_sync),
             self.cluster.map(|_| cluster),
-            (self.early_start && on_stream).then_some(early),
+            self.early_start.then_some(early),
         ]
         .into_iter()
         .flatten()

@@ -1,3 +1,5 @@
+//! Looking a kernel up, checking its parameters, and asking for its occupancy.
+
 use std::alloc::Layout;
 use std::fmt;
 use std::marker::PhantomData;
@@ -51,6 +53,10 @@ impl Module {
     ///
     /// Only the parameters' count, sizes and offsets are checked, so an `i32` passes for a `float`.
     /// Such a type is wrong all the same, and may be refused where the image tells.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchKernel`] and [`Error::SignatureMismatch`].
     #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
     pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
         let entry = self.entry(name)?;
@@ -98,6 +104,10 @@ impl<P> Kernel<P> {
 
     /// A one-dimensional launch of at least `threads` threads, in one block at least. The kernel
     /// must check its index, as the last block may reach past the end.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for a negative count, or one that needs 2³¹ blocks or more.
     pub fn grid_for(&self, threads: impl TryInto<u64>) -> Result<LaunchConfig> {
         let block = self.entry.max_threads.clamp(1, 256);
         (threads.try_into().ok())
@@ -130,6 +140,10 @@ impl<P> Kernel<P> {
     }
 
     /// How many blocks of this shape one multiprocessor can run at once.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for a block of no threads.
     #[doc(alias = "cuOccupancyMaxActiveBlocksPerMultiprocessor")]
     pub fn blocks_per_multiprocessor(&self, block: u32, shared_bytes: u32) -> Result<u32> {
         self.entry.blocks_per_multiprocessor(block, shared_bytes)

@@ -5,13 +5,10 @@ use std::ffi::c_void;
 
 use bytemuck::{NoUninit, Pod};
 
-use super::Entry;
-use super::args::sealed;
+use super::{Args, Entry, Params, sealed};
 use crate::error::Result;
-use crate::launch::{Args, Params, TensorMap, Texture};
-use crate::memory::{
-    Access, AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use,
-};
+use crate::memory::{AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use};
+use crate::tracking::Access;
 
 /// The parameters of a kernel that is launched with an [`ArgList`].
 #[derive(Debug)]
@@ -82,27 +79,14 @@ impl<'a> ArgList<'a> {
         self.pointer(atomics.region.used(Access::Atomic))
     }
 
-    /// Adds a texture as a [`Sampled`](crate::Sampled) takes it.
-    pub fn texture<T>(&mut self, texture: &'a Texture<T>) -> &mut Self {
-        self.uses.push(texture.region().used(Access::Read));
-        self.value(texture.object)
-    }
-
-    /// Adds a tensor map as a [`TensorIn`](crate::TensorIn) takes it.
-    pub fn tensor_in(&mut self, map: &'a TensorMap<impl Memory>) -> &mut Self {
-        self.uses.push(map.region().used(Access::Read));
-        self.value(map.encoded.0)
-    }
-
-    /// Adds a tensor map as a [`TensorInOut`](crate::TensorInOut) takes it.
-    pub fn tensor_in_out(&mut self, map: &'a mut TensorMap<impl MemoryMut>) -> &mut Self {
-        self.uses.push(HasRegion::region(map).used(Access::Write));
-        self.value(map.encoded.0)
-    }
-
     fn pointer(&mut self, memory: Option<Use<'a>>) -> &mut Self {
+        self.handle(memory, memory.map_or(0, |memory| memory.region.address))
+    }
+
+    /// Adds a value through which the kernel reaches `memory`.
+    pub(crate) fn handle(&mut self, memory: Option<Use<'a>>, value: impl NoUninit) -> &mut Self {
         self.uses.push(memory);
-        self.value(memory.map_or(0, |memory| memory.region.address))
+        self.value(value)
     }
 }
 

@@ -1,31 +1,39 @@
+//! Typed kernels, their arguments, and launching them.
+
 mod args;
 mod config;
 mod kernel;
 mod list;
 mod refusal;
-mod tensor_map;
-mod texture;
 
 use std::ffi::c_void;
 
+pub(crate) use args::sealed;
 pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 use kernel::Entry;
 pub use kernel::{Kernel, Occupancy};
 pub use list::{ArgList, Untyped};
-pub use tensor_map::{TensorIn, TensorInOut, TensorMap, Tiling};
-pub use texture::{Edge, Sampled, Sampling, Texel, Texture};
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{Use, Work};
+use crate::memory::Use;
 use crate::stream::Stream;
+use crate::tracking::Work;
 
 impl Stream {
     /// Queues a kernel, after all work on any stream that conflicts with its arguments.
     ///
-    /// The arguments may be dropped or used again as soon as this returns.
+    /// The arguments may be dropped or used again as soon as this returns. It blocks only while the
+    /// driver's queue for the stream is full.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Launch`](crate::Error::Launch) for a shape that the kernel or the device cannot
+    /// run, [`Error::Unreachable`](crate::Error::Unreachable) for a kernel or buffer that this
+    /// stream cannot reach, and [`Error::SignatureMismatch`](crate::Error::SignatureMismatch) for
+    /// an [`ArgList`] that does not fit.
     ///
     /// # Safety
     ///
@@ -53,13 +61,14 @@ impl Stream {
         args.pass(entry, |uses, values| {
             // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
             // context current, and the caller vouches for the kernel.
-            self.0.submit(Work::Plain, uses, |raw| unsafe { entry.launch(raw, &config, values) })
+            self.submit(Work::Plain, uses, |raw| unsafe { entry.launch(raw, &config, values) })
         })
     }
 }
 
 impl<P> Kernel<P> {
-    /// Calls `record`, with `context` current, on a launch as a graph's node has it.
+    /// Calls `record`, with `context` current, on the memory that a launch uses and on its
+    /// parameters as a graph node.
     pub(crate) fn describe(
         &self,
         context: &Context,
@@ -108,7 +117,7 @@ impl Entry {
                 let mut options = [CUlaunchAttribute::default(); 3];
                 let count = options
                     .iter_mut()
-                    .zip(config.attributes(true))
+                    .zip(config.attributes())
                     .map(|(to, from)| *to = from)
                     .count();
                 let mut all = CUlaunchConfig::default();

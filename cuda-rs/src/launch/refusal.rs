@@ -8,7 +8,7 @@ impl Entry {
     #[cold]
     pub(super) fn explain(&self, error: Error, config: &LaunchConfig) -> Error {
         let Error::Driver { call, code } = error else { return error };
-        match self.objection(config) {
+        match self.broken_limit(config) {
             Ok(Some(reason)) if !code.is_fault() => {
                 Error::Launch { call, code, kernel: self.name.clone(), reason }
             }
@@ -16,7 +16,7 @@ impl Entry {
         }
     }
 
-    fn objection(&self, config: &LaunchConfig) -> Result<Option<String>> {
+    fn broken_limit(&self, config: &LaunchConfig) -> Result<Option<String>> {
         let LaunchConfig { grid, block, shared_bytes, cooperative, cluster, early_start } = *config;
         let device = self.module.context().device();
         let over = |what: &str, asked: u128, most: u32| {

@@ -1,66 +1,58 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
+//!
+//! A new kind of memory is a variant of [`Kind`], with a line in `placement`, in `check_reach` and
+//! in `Drop` if it differs from the others there. Its constructor passes whatever frees the memory
+//! as the allocation's [`Owner`].
 
 use std::alloc::Layout;
-use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, Weak};
 
 use cuda_sys::CUdeviceptr;
 
-use super::Owner;
-use super::gate::Gate;
-use super::order::{Access, Usage};
-use crate::context::Context;
+use super::{Owner, pool};
+use crate::context::{Context, RawPool};
 use crate::device::attribute;
-use crate::driver::insist;
 use crate::error::{Code, Error, Result};
-use crate::memory::Pool;
-use crate::module::WeakModule;
-use crate::stream::Queue;
+use crate::stream::{Origin, Stream};
+use crate::tracking::{Access, Placement, Tracker};
 
 /// The driver aligns every allocation to this at least.
 const ALIGNMENT: usize = 256;
 
-/// It has no weak count, whose locked instruction would show in the cost of a free.
-pub(crate) type Shared = triomphe::Arc<Allocation>;
+/// Unlike the standard `Arc` it has no weak count, which would show in the cost of a free.
+pub(crate) type SharedAllocation = triomphe::Arc<Allocation>;
 
 #[derive(Debug)]
 pub(crate) enum Kind {
     /// No memory at all.
     Empty,
     /// Device memory from the stream-ordered allocator, which belongs to no context. `None` stands
-    /// for the context's own pool.
-    Pooled(Option<Pool>),
-    /// Device memory of one context.
+    /// for the context's default pool.
+    Pooled(Option<Arc<RawPool>>),
+    /// Device memory from `cuMemAlloc`.
     Plain,
+    /// Device memory that only its own context is known to reach: adopted, mapped or imported.
+    ContextLocal,
     Pinned,
+    Registered,
+    Pageable,
     Managed {
         /// Whether its device has concurrent managed access.
         concurrent: bool,
     },
-    /// Memory that lasts as long as some value, which is dropped when the work has ended.
-    Held(Place, #[allow(dead_code, reason = "it is kept for its `Drop`")] Owner),
     /// A range of a device buffer that was split, which is itself no part.
-    Part(Shared),
-    /// A module's, and freed with it.
-    Global(WeakModule),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Place {
-    /// On the device, and known to be open to its own context alone.
-    Device,
-    Registered,
-    Pageable,
+    Part(SharedAllocation),
+    /// A module's variable. The module holds the allocation, and frees the memory.
+    Global(Weak<dyn Any + Send + Sync>),
 }
 
 pub(crate) struct Allocation {
-    pub(super) address: CUdeviceptr,
-    pub(super) kind: Kind,
-    pub(super) is_on_host: bool,
-    pub(super) usage: Usage,
-    pub(super) gate: Gate,
-    /// Uncounted: `usage` keeps it alive.
-    context: ManuallyDrop<Context>,
+    pub address: CUdeviceptr,
+    pub kind: Kind,
+    /// Dropped once all work on the memory has ended, which frees it.
+    owner: Option<Owner>,
+    pub tracker: Tracker,
 }
 
 /// The size of `len` elements, if memory can hold them.
@@ -78,197 +70,149 @@ pub(crate) fn bytes_for<T>(len: usize) -> Result<usize> {
     }
 }
 
-/// Adds the size to an allocator's refusal.
-pub(super) fn refused(bytes: usize) -> impl Fn(Error) -> Error {
+/// Adds the requested size to the driver's out-of-memory error.
+pub(super) fn with_size(bytes: usize) -> impl Fn(Error) -> Error {
     move |error| match error {
         Error::Driver { call, code: Code::OUT_OF_MEMORY } => Error::OutOfMemory { call, bytes },
         other => other,
     }
 }
 
+impl Kind {
+    fn placement(&self, address: CUdeviceptr) -> Placement {
+        match self {
+            Self::Managed { concurrent: false } => Placement::Attached(address),
+            Self::Pinned | Self::Registered | Self::Pageable | Self::Managed { .. } => {
+                Placement::Host
+            }
+            _ => Placement::Device,
+        }
+    }
+}
+
 impl Allocation {
+    /// Memory that no work uses yet.
+    ///
     /// # Safety
     ///
-    /// `address` is memory of this kind and context. Unless it is a global, it is ours to free and
-    /// no work uses it; a global's module outlives the result.
-    pub(crate) unsafe fn adopt(context: &Context, address: CUdeviceptr, kind: Kind) -> Shared {
-        Self::with(context, address, kind, |usage| usage.begin_in(context))
-    }
-
-    /// # Safety
-    ///
-    /// As for `adopt`, but the work that has been queued on `queue` may use it.
-    #[inline(always)]
-    pub(crate) unsafe fn adopt_on(queue: &Arc<Queue>, address: CUdeviceptr, kind: Kind) -> Shared {
-        Self::with(&queue.context, address, kind, |usage| usage.begin_on(queue))
-    }
-
-    /// # Safety
-    ///
-    /// The memory lies in `others`, which `kind` keeps alive. They will have no further uses.
-    pub(crate) unsafe fn succeed(others: &[&Shared], address: CUdeviceptr, kind: Kind) -> Shared {
-        Self::with(&others[0].context, address, kind, |usage| {
-            usage.begin_in(&others[0].context);
-            others.iter().for_each(|other| usage.succeed(&other.usage))
-        })
-    }
-
-    /// `begin` has the record keep the context alive. It is built where it will stay, as moving it
-    /// there would take a tenth of an allocation's time.
-    #[inline(always)]
-    fn with(
+    /// `address` is memory of this kind and context, which stays valid as long as `owner` and
+    /// `kind` do. A global's module outlives the result.
+    pub unsafe fn new(
         context: &Context,
         address: CUdeviceptr,
         kind: Kind,
-        begin: impl FnOnce(&mut Usage),
-    ) -> Shared {
-        let is_on_host = matches!(
-            kind,
-            Kind::Pinned
-                | Kind::Managed { .. }
-                | Kind::Held(Place::Registered | Place::Pageable, _)
-        );
-        let mut place = triomphe::UniqueArc::<Self>::new_uninit();
-        // SAFETY: the copy of the context is never dropped, nor used after the record has been. The
-        // value is written in full.
-        unsafe {
-            let (this, context) =
-                (place.as_mut_ptr().cast::<Self>(), ManuallyDrop::new(std::ptr::read(context)));
-            this.write(Self {
-                address,
-                kind,
-                is_on_host,
-                usage: Usage::default(),
-                gate: Gate::default(),
-                context,
-            });
-            begin(&mut (*this).usage);
-            triomphe::UniqueArc::assume_init(place).shareable()
-        }
+        owner: Option<Owner>,
+    ) -> SharedAllocation {
+        let origin = Arc::new(Origin { context: context.clone(), timeline: None });
+        let tracker = Tracker::new(origin, kind.placement(address));
+        SharedAllocation::new(Self { address, kind, owner, tracker })
+    }
+
+    /// Device memory that is ready after the work that `stream` has queued so far.
+    ///
+    /// # Safety
+    ///
+    /// As for `new`. Pooled memory is ours to free.
+    #[inline(always)]
+    pub unsafe fn on_stream(
+        stream: &Stream,
+        address: CUdeviceptr,
+        kind: Kind,
+        owner: Option<Owner>,
+    ) -> SharedAllocation {
+        SharedAllocation::new(Self { address, kind, owner, tracker: Tracker::starting_on(stream) })
+    }
+
+    /// Memory that takes the place of `others`, and inherits their accesses.
+    ///
+    /// # Safety
+    ///
+    /// As for `new`. The memory lies in `others`, which will have no more accesses of their own.
+    pub unsafe fn replacing(
+        others: &[&SharedAllocation],
+        address: CUdeviceptr,
+        kind: Kind,
+        owner: Option<Owner>,
+    ) -> SharedAllocation {
+        // SAFETY: the caller vouches for the memory, and its accesses are inherited before any use.
+        let allocation = unsafe { Self::new(others[0].context(), address, kind, owner) };
+        others.iter().for_each(|other| allocation.tracker.inherit(&other.tracker));
+        allocation
+    }
+
+    pub(super) fn empty(context: &Context) -> SharedAllocation {
+        // SAFETY: there is no memory.
+        unsafe { Self::new(context, 0, Kind::Empty, None) }
     }
 
     #[inline(always)]
-    pub(crate) fn context(&self) -> &Context {
-        &self.context
+    pub fn context(&self) -> &Context {
+        &self.tracker.origin.context
     }
 
-    pub(super) fn empty(context: &Context) -> Shared {
-        // SAFETY: there is nothing to free.
-        unsafe { Self::adopt(context, 0, Kind::Empty) }
-    }
-
-    /// Whether a use on this stream needs no wait, lock or check.
-    #[inline(always)]
-    pub(super) fn is_settled_on(&self, queue: &Queue, access: Access) -> bool {
-        // In this order: a graph that is gone by the first check has left its marks for the second.
-        !self.gate.has_captures()
-            && self.usage.is_ready_for(queue, access)
-            && !self.is_on_host
-            && *self.context == queue.context
-    }
-
+    /// Whether the host can have views of it.
     #[inline]
-    pub(crate) fn is_hosts_own(&self) -> bool {
-        self.is_on_host && !matches!(self.kind, Kind::Managed { .. })
+    pub fn is_on_host(&self) -> bool {
+        self.tracker.placement != Placement::Device
     }
 
-    pub(super) fn is_pageable(&self) -> bool {
-        matches!(self.kind, Kind::Held(Place::Pageable, _))
-    }
-
-    pub(super) fn is_device_buffer(&self) -> bool {
+    /// Whether it is device memory that this library allocated.
+    pub fn is_device_buffer(&self) -> bool {
         match &self.kind {
             Kind::Part(whole) => whole.is_device_buffer(),
             kind => matches!(kind, Kind::Pooled(_) | Kind::Plain),
         }
     }
 
-    pub(crate) fn check_reach(&self, from: &Context, access: Access) -> Result<()> {
-        if from == self.context() {
+    /// Fails if a graph could still use the memory, which its one handle is about to give up.
+    pub fn check_not_in_graph(&self) -> Result<()> {
+        match self.tracker.is_in_graph() {
+            true => Err(Error::in_use("a recorded graph uses the buffer")),
+            false => Ok(()),
+        }
+    }
+
+    /// Fails unless work in the context `from` may make this access.
+    pub fn check_reach(&self, from: &Context, access: Access) -> Result<()> {
+        let context = self.context();
+        if from == context {
             return Ok(());
         }
-        let (owner, device) = (self.context.device(), from.device());
+        let (owner, device) = (context.device(), from.device());
+        let has = |feature| device.attribute(feature);
         let (what, reachable) = match &self.kind {
             Kind::Empty => return Ok(()),
             Kind::Global(_) => ("a global", false),
             _ if access == Access::Atomic => ("a view of atomics", owner == device),
             Kind::Part(whole) => return whole.check_reach(from, access),
             Kind::Pooled(_) if owner == device => return Ok(()),
-            Kind::Pooled(pool) if self.context.is_open_to(from) => {
-                return self.context.raw_pool(pool.as_ref())?.open_to(device);
+            Kind::Pooled(pool) if context.is_open_to(from) => {
+                return pool.as_ref().map_or_else(|| context.default_pool(), Ok)?.open_to(device);
             }
-            Kind::Pooled(_) | Kind::Plain => ("device memory", self.context.is_open_to(from)),
-            Kind::Held(Place::Device, _) => ("adopted, mapped or shared memory", false),
-            Kind::Held(Place::Registered, _) => {
-                ("registered memory", device.attribute(attribute::HOST_REGISTRATION)?)
-            }
-            Kind::Pinned => ("pinned memory", device.attribute(attribute::UNIFIED_ADDRESSING)?),
-            Kind::Managed { concurrent } => (
-                "managed memory",
-                *concurrent && device.attribute(attribute::CONCURRENT_MANAGED_ACCESS)?,
-            ),
-            Kind::Held(Place::Pageable, _) => {
-                ("pageable memory", device.attribute(attribute::PAGEABLE_MEMORY_ACCESS)?)
+            Kind::Pooled(_) | Kind::Plain => ("device memory", context.is_open_to(from)),
+            Kind::ContextLocal => ("adopted, mapped or shared memory", false),
+            Kind::Pinned => ("pinned memory", has(attribute::UNIFIED_ADDRESSING)?),
+            Kind::Registered => ("registered memory", has(attribute::HOST_REGISTRATION)?),
+            Kind::Pageable => ("pageable memory", has(attribute::PAGEABLE_MEMORY_ACCESS)?),
+            Kind::Managed { concurrent } => {
+                ("managed memory", *concurrent && has(attribute::CONCURRENT_MANAGED_ACCESS)?)
             }
         };
-        if reachable { Ok(()) } else { Err(self.context.out_of_reach(what, from)) }
-    }
-
-    fn await_work(&self) -> Result<()> {
-        insist(|| self.usage.await_all(false)).inspect_err(|error| {
-            // Some work may go on, and the end of the context would free the memory under it.
-            if !error.is_fault() {
-                std::mem::forget(self.context().clone());
-            }
-        })
-    }
-
-    fn free(&mut self) -> Result<()> {
-        let address = self.address;
-        match &self.kind {
-            Kind::Empty | Kind::Global(_) => return Ok(()),
-            Kind::Part(whole) => {
-                whole.usage.take_in(&self.usage);
-                return Ok(());
-            }
-            Kind::Held(..) => return self.await_work(),
-            Kind::Pooled(_) => {
-                // SAFETY: the memory is ours, and the stream is behind all its uses.
-                let free = |stream| unsafe { call!(cuMemFreeAsync(address, stream), since(11, 2)) };
-                return self.usage.free_in_order(&self.context, free);
-            }
-            _ => self.await_work()?,
-        }
-        let _current = insist(|| self.context.enter())?;
-        // SAFETY: the memory is ours and of this kind, and no work uses it.
-        unsafe {
-            match self.kind {
-                Kind::Pinned => call!(cuMemFreeHost(address as *mut _)),
-                _ => call!(cuMemFree(address)),
-            }
-        }
+        if reachable { Ok(()) } else { Err(context.out_of_reach(what, from)) }
     }
 }
 
 impl Drop for Allocation {
+    #[inline]
     fn drop(&mut self) {
-        // If it cannot be known that the work has ended, the memory leaks.
-        if self.free().is_err() && matches!(self.kind, Kind::Held(..)) {
-            std::mem::forget(std::mem::replace(&mut self.kind, Kind::Empty));
+        match (&self.kind, self.owner.take()) {
+            // SAFETY: the memory is ours to free, and the tracker knows of all its accesses.
+            (Kind::Pooled(_), _) => unsafe { pool::free(self.address, &self.tracker) },
+            (Kind::Part(whole), _) => whole.tracker.merge(self.tracker.pending_accesses()),
+            // The context comes second, so that it ends after its memory has been freed.
+            (_, Some(owner)) => self.tracker.drop_after_accesses((owner, self.context().clone())),
+            (_, None) => {}
         }
-    }
-}
-
-impl Context {
-    /// The error for something of this context that a stream of `other` was given.
-    #[cold]
-    pub(crate) fn out_of_reach(&self, what: &str, other: &Self) -> Error {
-        let (owner, device) = (self.device().ordinal(), other.device().ordinal());
-        let what = match owner == device {
-            true => format!("{what} of another context on device {owner}"),
-            false => format!("{what} of device {owner}, as it is on device {device}"),
-        };
-        Error::Unreachable { what }
     }
 }
 
@@ -276,7 +220,7 @@ impl std::fmt::Debug for Allocation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Allocation")
             .field("address", &format_args!("{:#x}", self.address))
-            .field("device", &self.context.device().ordinal())
+            .field("device", &self.context().device().ordinal())
             .finish_non_exhaustive()
     }
 }

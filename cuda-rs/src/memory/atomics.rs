@@ -1,12 +1,14 @@
+//! Views of memory that the host and kernels use at the same time.
+
 use std::fmt::Debug;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 
-use super::gate::Pass;
-use super::{Access, Region};
+use super::Region;
 use crate::error::{Error, Result};
+use crate::tracking::{Access, ClaimGuard};
 
 /// Memory that the host and kernels use at the same time, by atomic operations alone.
 ///
@@ -33,7 +35,7 @@ use crate::error::{Error, Result};
 pub struct Atomics<'a, T: AtomicElement> {
     pub(crate) region: Region<'a>,
     cells: *const [T::Atomic],
-    _pass: Pass<'a>,
+    _claim: ClaimGuard<'a>,
 }
 
 // SAFETY: the view gives out only shared references to atomics.
@@ -73,7 +75,7 @@ impl<'a, T: AtomicElement> Atomics<'a, T> {
         }
         let first = if region.len == 0 { std::ptr::dangling() } else { first };
         let cells = std::ptr::slice_from_raw_parts(first, region.len);
-        Ok(Self { region, cells, _pass: region.allocation.open_view(Access::Atomic)? })
+        Ok(Self { region, cells, _claim: region.allocation.tracker.open_view(Access::Atomic)? })
     }
 }
 
@@ -82,7 +84,7 @@ impl<T: AtomicElement> Deref for Atomics<'_, T> {
 
     fn deref(&self) -> &Self::Target {
         // SAFETY: an atomic has its integer's size. The view waited for all other uses, and its
-        // borrow and its pass keep them out.
+        // borrow and its claim keep them out.
         unsafe { &*self.cells }
     }
 }

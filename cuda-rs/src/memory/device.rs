@@ -1,16 +1,19 @@
+//! Buffers in a device's own memory.
+
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::Shared;
 use super::slice::slicing;
 use super::{
-    Allocation, CopySource, HasRegion, Kind, Memory, MemoryMut, Region, bytes_for, extent,
+    Allocation, HasRegion, Kind, Memory, MemoryMut, Owner, Region, SharedAllocation, bytes_for,
+    extent,
 };
-use crate::context::Context;
+use crate::context::{Context, RawPool};
 use crate::error::Result;
-use crate::memory::Pool;
-use crate::stream::{Stream, dropped_after_callbacks};
+use crate::release::Cost;
+use crate::stream::Stream;
 
 /// Initialised elements in a device's memory.
 ///
@@ -26,7 +29,7 @@ use crate::stream::{Stream, dropped_after_callbacks};
 /// ```
 #[derive(Debug)]
 pub struct DeviceBuffer<T> {
-    allocation: Shared,
+    allocation: SharedAllocation,
     len: usize,
     _elements: PhantomData<T>,
 }
@@ -36,57 +39,59 @@ pub struct DeviceBuffer<T> {
 /// It becomes a [`DeviceBuffer`] by a whole fill or copy, or after a kernel has taken it as an
 /// [`Out`](crate::Out).
 #[derive(Debug)]
-pub struct UninitBuffer<T>(DeviceBuffer<T>);
+pub struct UninitBuffer<T>(pub(crate) DeviceBuffer<T>);
 
 impl Stream {
     /// Device memory for `len` elements, not initialised, from the context's [pool](Context::pool)
-    /// if the device has pools.
+    /// if the device has pools. It blocks only if the device's memory has run out: it then waits
+    /// for the context, empties that pool, and tries again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory),
+    /// [`Error::SizeOverflow`](crate::Error::SizeOverflow), and
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for an element type that has no
+    /// size or is aligned beyond 256 bytes.
     #[doc(alias("cuMemAlloc", "cuMemAllocAsync", "cuMemAllocFromPoolAsync"))]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<UninitBuffer<T>> {
         self.allocate(None, len)
     }
 
-    /// A device buffer of `len` zeros.
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
-        self.alloc(len)?.fill(self, T::zeroed())
-    }
-
-    /// A device buffer with a copy of `from`, which may be on the host or on the device.
-    #[doc(alias = "cuMemcpyHtoD")]
-    pub fn upload<T: Pod>(&self, from: &(impl CopySource<T> + ?Sized)) -> Result<DeviceBuffer<T>> {
-        self.alloc(from.source().len)?.copy_from(self, from)
-    }
-
     #[inline]
-    pub(super) fn allocate<T>(&self, pool: Option<&Pool>, len: usize) -> Result<UninitBuffer<T>> {
+    pub(super) fn allocate<T>(
+        &self,
+        pool: Option<&Arc<RawPool>>,
+        len: usize,
+    ) -> Result<UninitBuffer<T>> {
         let (context, bytes) = (self.context(), bytes_for::<T>(len)?);
         let allocation = if bytes == 0 {
             Allocation::empty(context)
         } else if context.has_pools() {
-            let raw_pool = context.raw_pool(pool)?.raw();
+            let raw_pool = pool.map_or_else(|| context.default_pool(), Ok)?.raw();
             // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's
             // order.
             unsafe {
                 let ask =
                     |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
-                let address = context.with_room(bytes, || self.0.call_anywhere(ask))?;
-                Allocation::adopt_on(&self.0, address, Kind::Pooled(pool.cloned()))
+                let address = context.retry_if_full(bytes, || self.raw().call_allocator(ask))?;
+                Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), None)
             }
         } else {
-            context.plain(bytes)?
+            context.alloc_unpooled(bytes)?
         };
         Ok(UninitBuffer(DeviceBuffer { allocation, len, _elements: PhantomData }))
     }
 }
 
 impl Context {
-    /// Device memory that is from no pool.
-    pub(super) fn plain(&self, bytes: usize) -> Result<Shared> {
+    pub(crate) fn alloc_unpooled(&self, bytes: usize) -> Result<SharedAllocation> {
         let _current = self.enter()?;
-        // SAFETY: the call only writes its output, which is new memory of this context.
+        // SAFETY: the call only writes its output, which is new memory of this context. The
+        // allocation drops its owner when no work uses the memory.
         unsafe {
-            let address = self.with_room(bytes, || get!(cuMemAlloc(_, bytes)))?;
-            Ok(Allocation::adopt(self, address, Kind::Plain))
+            let address = self.retry_if_full(bytes, || get!(cuMemAlloc(_, bytes)))?;
+            let memory = self.own(address, Cost::Blocking, |&address| call!(cuMemFree(address)));
+            Ok(Allocation::new(self, address, Kind::Plain, Some(Owner::new(memory))))
         }
     }
 }
@@ -95,8 +100,8 @@ impl<T> DeviceBuffer<T> {
     /// # Safety
     ///
     /// The allocation is device memory with no other handle, and starts with `len` `T`s that are
-    /// aligned and, after its uses so far, initialised.
-    pub(crate) unsafe fn of(allocation: Shared, len: usize) -> Self {
+    /// aligned and, after its accesses so far, initialised.
+    pub(crate) unsafe fn of(allocation: SharedAllocation, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }
 }
@@ -109,21 +114,7 @@ impl<T: Pod> DeviceBuffer<T> {
 impl<T: Pod> UninitBuffer<T> {
     extent!();
 
-    /// Sets every element to `value`.
-    pub fn fill(mut self, stream: &Stream, value: T) -> Result<DeviceBuffer<T>> {
-        stream.fill(&mut self.0, value).map(|()| self.0)
-    }
-
-    /// Copies all of `from`, which has the same length.
-    pub fn copy_from(
-        mut self,
-        stream: &Stream,
-        from: &(impl CopySource<T> + ?Sized),
-    ) -> Result<DeviceBuffer<T>> {
-        stream.copy(from, &mut self.0).map(|()| self.0)
-    }
-
-    /// Takes the caller's word that the buffer is initialised.
+    /// Treats the buffer as initialised.
     ///
     /// # Safety
     ///
@@ -132,8 +123,6 @@ impl<T: Pod> UninitBuffer<T> {
         self.0
     }
 }
-
-dropped_after_callbacks!(impl<T> for DeviceBuffer<T>, |buffer| buffer.allocation);
 
 impl<T> HasRegion for DeviceBuffer<T> {
     #[inline]

@@ -1,25 +1,28 @@
+//! Device memory that grows in place, by the driver's virtual memory management.
+
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 use cuda_sys::*;
 
-use super::Shared;
-use super::allocation::refused;
+use super::allocation::with_size;
 use super::slice::slicing;
-use super::{Allocation, HasRegion, Kind, Owner, Place, Region, bytes_for, extent};
+use super::{
+    Allocation, HasRegion, Kind, Memory, MemoryMut, Owner, Region, SharedAllocation, SliceMut,
+    bytes_for, extent,
+};
 use crate::compat;
-use crate::context::Context;
+use crate::context::{Context, Owned};
 use crate::device::attribute;
-use crate::driver::{insist, lock};
+use crate::driver::lock;
 use crate::error::{Error, Result};
-use crate::memory::{Memory, MemoryMut, SliceMut};
-use crate::stream::{Stream, dropped_after_callbacks};
+use crate::release::Cost;
 use crate::types::Location;
 
 /// Device memory that grows in place: its address stays, and nothing is copied.
 ///
-/// Dropping it waits for the work that uses it.
+/// Dropping it blocks until the end of the work that uses it.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -32,27 +35,31 @@ use crate::types::Location;
 /// ```
 #[derive(Debug)]
 pub struct GrowableBuffer<T> {
-    /// Before the allocation, which so drops it last, when the work has ended.
-    range: Arc<Reservation>,
-    allocation: Shared,
+    /// Declared first, so that the allocation's clone is the last, and goes when the work has ended.
+    range: Arc<Owned<Reservation>>,
+    allocation: SharedAllocation,
     len: usize,
     max_len: usize,
     _elements: PhantomData<T>,
 }
 
-/// A range of addresses, with memory behind its first part.
+/// A reserved range of addresses, whose first part is mapped.
 #[derive(Debug)]
 struct Reservation {
     address: u64,
     bytes: usize,
     granule: usize,
-    /// Where each piece of memory ends.
+    /// The offset at which each mapping ends.
     ends: Mutex<Vec<usize>>,
-    context: Context,
 }
 
 impl Context {
     /// An empty buffer that can grow to `max_len` elements. Until it does, it takes only addresses.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] without virtual memory management, and [`Error::OutOfMemory`] if the
+    /// addresses cannot be reserved.
     #[doc(alias = "cuMemAddressReserve")]
     pub fn growable<T: Pod>(&self, max_len: usize) -> Result<GrowableBuffer<T>> {
         self.device().require(attribute::VIRTUAL_MEMORY, "a growable buffer")?;
@@ -62,18 +69,13 @@ impl Context {
         let bytes = bytes_for::<T>(max_len)?.max(1).next_multiple_of(granule);
         // SAFETY: as above.
         let address =
-            unsafe { get!(cuMemAddressReserve(_, bytes, 0, 0, 0)) }.map_err(refused(bytes))?;
+            unsafe { get!(cuMemAddressReserve(_, bytes, 0, 0, 0)) }.map_err(with_size(bytes))?;
 
-        let range = Arc::new(Reservation {
-            address,
-            bytes,
-            granule,
-            ends: Mutex::default(),
-            context: self.clone(),
-        });
-        let kind = Kind::Held(Place::Device, Owner::new(range.clone()));
-        // SAFETY: the range is new, and lasts as long as the kind.
-        let allocation = unsafe { Allocation::adopt(self, address, kind) };
+        let range = Reservation { address, bytes, granule, ends: Mutex::default() };
+        let range = Arc::new(self.own(range, Cost::Blocking, Reservation::free));
+        let owner = Some(Owner::new(range.clone()));
+        // SAFETY: the range is new, and lasts as long as the owner.
+        let allocation = unsafe { Allocation::new(self, address, Kind::ContextLocal, owner) };
         Ok(GrowableBuffer { range, allocation, len: 0, max_len, _elements: PhantomData })
     }
 }
@@ -87,16 +89,19 @@ impl<T: Pod> GrowableBuffer<T> {
         self.max_len
     }
 
-    /// Makes it `len` elements long, and sets any new ones to `value`. Shrinking keeps the memory.
-    #[doc(alias("cuMemCreate", "cuMemMap", "cuMemSetAccess"))]
-    pub fn resize(&mut self, stream: &Stream, len: usize, value: T) -> Result<()> {
+    /// Sets the length, after `initialise` has written all of any new elements.
+    pub(crate) fn resize_with(
+        &mut self,
+        len: usize,
+        initialise: impl FnOnce(&mut SliceMut<'_, T>) -> Result<()>,
+    ) -> Result<()> {
         if len > self.max_len {
             return Err(Error::OutOfRange { start: 0, end: len, len: self.max_len });
         }
         if len > self.len {
-            self.range.back(len * size_of::<T>())?;
+            self.range.map(self.allocation.context(), len * size_of::<T>())?;
             let new = Region::whole(&self.allocation, len).part::<T>(self.len..)?;
-            stream.fill(&mut SliceMut::of(new), value)?;
+            initialise(&mut SliceMut::of(new))?;
         }
         self.len = len;
         Ok(())
@@ -109,11 +114,10 @@ fn properties(context: &Context) -> CUmemAllocationProp {
 }
 
 impl Reservation {
-    /// Sees to it that the device can use the first `bytes`.
-    fn back(&self, bytes: usize) -> Result<()> {
-        let (mut ends, context) = (lock(&self.ends), &self.context);
-        let (start, end) =
-            (ends.last().copied().unwrap_or(0), bytes.next_multiple_of(self.granule));
+    /// Maps memory for whatever part of the first `bytes` has none.
+    fn map(&self, context: &Context, bytes: usize) -> Result<()> {
+        let start = lock(&self.ends).last().copied().unwrap_or(0);
+        let end = bytes.next_multiple_of(self.granule);
         if end <= start {
             return Ok(());
         }
@@ -121,35 +125,31 @@ impl Reservation {
             (context.enter()?, self.address + start as u64, end - start);
         // SAFETY: the addresses are ours, and have no memory yet. A mapping keeps its memory alive.
         unsafe {
-            let memory =
-                context.with_room(size, || get!(cuMemCreate(_, size, &properties(context), 0)))?;
+            let memory = context
+                .retry_if_full(size, || get!(cuMemCreate(_, size, &properties(context), 0)))?;
             let mapped = call!(cuMemMap(address, size, 0, memory, 0));
             let _ = call!(cuMemRelease(memory));
             mapped?;
             call!(cuMemSetAccess(address, size, &compat::access_by(context.device()), 1))
                 .inspect_err(|_| _ = call!(cuMemUnmap(address, size)))?;
         }
-        ends.push(end);
+        lock(&self.ends).push(end);
         Ok(())
     }
-}
 
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        let Ok(_current) = insist(|| self.context.enter()) else { return };
-        // SAFETY: the allocation has waited for its work, and each piece goes as it was mapped.
+    fn free(&self) -> Result<()> {
+        // SAFETY: the allocation has waited for its work, and each piece is unmapped as it was
+        // mapped.
         unsafe {
-            let unmap = |start: usize, &end: &usize| {
+            let unmap = |start: usize, end: usize| {
                 call!(cuMemUnmap(self.address + start as u64, end - start)).map(|()| end)
             };
-            if lock(&self.ends).iter().try_fold(0, unmap).is_ok() {
-                let _ = call!(cuMemAddressFree(self.address, self.bytes));
-            }
+            let ends = std::mem::take(&mut *lock(&self.ends));
+            ends.into_iter().try_fold(0, unmap)?;
+            call!(cuMemAddressFree(self.address, self.bytes))
         }
     }
 }
-
-dropped_after_callbacks!(impl<T> for GrowableBuffer<T>, |buffer| buffer.allocation);
 
 impl<T> HasRegion for GrowableBuffer<T> {
     #[inline]

@@ -1,3 +1,5 @@
+//! Buffers that the host can reach too, and its views of them.
+
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
@@ -7,25 +9,24 @@ use cuda_sys::{
     CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE,
 };
 
-use super::Shared;
-use super::allocation::refused;
-use super::gate::Pass;
+use super::allocation::with_size;
 use super::slice::slicing;
-use super::{Access, bytes_for, extent};
 use super::{
-    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Place, Region,
+    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Owner, Region,
+    SharedAllocation, bytes_for, extent,
 };
 use crate::context::Context;
 use crate::device::attribute;
 use crate::error::Result;
-use crate::stream::dropped_after_callbacks;
+use crate::release::Cost;
+use crate::tracking::{Access, ClaimGuard};
 use crate::types::Device;
 
 /// Elements that both the host and a device can reach: pinned, managed, registered or pageable
 /// memory.
 ///
 /// Kernels and copies take it as they take a [`DeviceBuffer`](crate::DeviceBuffer). The host
-/// reaches it through views, which wait for that work, as dropping it does.
+/// reaches it through views, which block until that work has ended, as dropping it does.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -39,7 +40,7 @@ use crate::types::Device;
 /// ```
 #[derive(Debug)]
 pub struct HostBuffer<T> {
-    allocation: Shared,
+    allocation: SharedAllocation,
     len: usize,
     _elements: PhantomData<T>,
 }
@@ -47,9 +48,9 @@ pub struct HostBuffer<T> {
 /// The elements of a [`HostBuffer`], for the host to read.
 #[derive(Debug)]
 pub struct View<'a, T> {
-    /// Not a reference, which would have to stay readable after the pass has been dropped.
+    /// Not a reference, which would have to stay readable after the claim has been dropped.
     elements: *mut [T],
-    _pass: Pass<'a>,
+    _claim: ClaimGuard<'a>,
 }
 
 // SAFETY: a view gives out `&[T]` and nothing else.
@@ -63,21 +64,28 @@ pub struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut [T]>);
 
 impl Context {
     /// `len` zeros in page-locked host memory, which copies use at full speed and asynchronously.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::alloc`](crate::Stream::alloc), and
+    /// [`Error::Unsupported`](crate::Error::Unsupported) without unified addressing.
     #[doc(alias("cuMemHostAlloc", "cuMemAllocHost"))]
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.device().require(attribute::UNIFIED_ADDRESSING, "pinned memory")?;
         let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: the call gives new pinned memory, whose address unified addressing shares.
         unsafe {
-            self.zeroed(
-                len,
-                Kind::Pinned,
-                |bytes| Ok(get!(cuMemHostAlloc(_, bytes, flags))? as u64),
-            )
+            let allocate = |bytes| Ok(get!(cuMemHostAlloc(_, bytes, flags))? as u64);
+            self.zeroed(len, Kind::Pinned, allocate, |&it| call!(cuMemFreeHost(it as *mut _)))
         }
     }
 
     /// `len` zeros in managed memory, which moves to whichever processor touches it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::alloc`](crate::Stream::alloc), and
+    /// [`Error::Unsupported`](crate::Error::Unsupported) if the device has no managed memory.
     #[doc(alias = "cuMemAllocManaged")]
     pub fn managed<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.device().require(attribute::MANAGED_MEMORY, "a managed buffer")?;
@@ -87,28 +95,34 @@ impl Context {
         let global = Device::all_share_managed_memory()?;
         let flags = if global { CU_MEM_ATTACH_GLOBAL } else { CU_MEM_ATTACH_HOST }.0 as _;
         // SAFETY: the call gives new managed memory, which this flag opens to the host.
-        unsafe { self.zeroed(len, kind, |bytes| get!(cuMemAllocManaged(_, bytes, flags))) }
+        unsafe {
+            let allocate = |bytes| get!(cuMemAllocManaged(_, bytes, flags));
+            self.zeroed(len, kind, allocate, |&address| call!(cuMemFree(address)))
+        }
     }
 
     /// # Safety
     ///
-    /// `allocate` gives that many bytes of new memory of this kind, which the host may write.
+    /// `allocate` gives that many bytes of new memory of this kind, which the host may write, and
+    /// `free` frees it.
     unsafe fn zeroed<T>(
         &self,
         len: usize,
         kind: Kind,
         allocate: impl FnOnce(usize) -> Result<u64>,
+        free: fn(&u64) -> Result<()>,
     ) -> Result<HostBuffer<T>> {
         let bytes = bytes_for::<T>(len)?;
         let allocation = if bytes == 0 {
             Allocation::empty(self)
         } else {
             let _current = self.enter()?;
-            let address = allocate(bytes).map_err(refused(bytes))?;
+            let address = allocate(bytes).map_err(with_size(bytes))?;
             // SAFETY: the caller vouches for the memory.
             unsafe {
                 ptr::write_bytes(address as *mut u8, 0, bytes);
-                Allocation::adopt(self, address, kind)
+                let owner = Owner::new(self.own(address, Cost::Blocking, free));
+                Allocation::new(self, address, kind, Some(owner))
             }
         };
         Ok(HostBuffer { allocation, len, _elements: PhantomData })
@@ -119,7 +133,7 @@ impl<T> HostBuffer<T> {
     /// # Safety
     ///
     /// The allocation is host memory with no other handle, and holds `len` initialised `T`s.
-    pub(super) unsafe fn of(allocation: Shared, len: usize) -> Self {
+    pub(super) unsafe fn of(allocation: SharedAllocation, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }
 }
@@ -128,25 +142,40 @@ impl<T: Pod> HostBuffer<T> {
     extent!();
     slicing!();
 
-    /// Waits for the work that writes the buffer, and lends its elements. The wait may take in
-    /// later work on the same stream.
+    /// Blocks until the work that writes the buffer has ended, and returns a view of its elements.
+    /// The first such wait may also include later work on the same stream.
     ///
     /// A device may go on reading it meanwhile. The exception is managed memory on a device without
     /// concurrent managed access, where such work fails with [`Error::InUse`](crate::Error::InUse).
-    pub fn read(&self) -> Result<View<'_, T>> {
-        Ok(View { elements: self.elements(), _pass: self.allocation.open_view(Access::Read)? })
-    }
-
-    /// Waits for all work that uses the buffer, and lends its elements.
-    pub fn write(&mut self) -> Result<ViewMut<'_, T>> {
-        let _pass = self.allocation.open_view(Access::Write)?;
-        Ok(ViewMut(View { elements: self.elements(), _pass }, PhantomData))
-    }
-
-    /// Waits for all work that uses the buffer, and lends its elements as atomics, which the host
-    /// and kernels may then use at the same time.
     ///
-    /// Managed memory needs concurrent managed access for this, and pinned memory host-native
+    /// # Errors
+    ///
+    /// A fault of the work that it waits for, and [`Error::InUse`](crate::Error::InUse) for such
+    /// managed memory while it is lent.
+    pub fn read(&self) -> Result<View<'_, T>> {
+        Ok(View {
+            elements: self.elements(),
+            _claim: self.allocation.tracker.open_view(Access::Read)?,
+        })
+    }
+
+    /// Blocks until all work that uses the buffer has ended, and returns a mutable view.
+    ///
+    /// # Errors
+    ///
+    /// A fault of the work that it waits for.
+    pub fn write(&mut self) -> Result<ViewMut<'_, T>> {
+        let _claim = self.allocation.tracker.open_view(Access::Write)?;
+        Ok(ViewMut(View { elements: self.elements(), _claim }, PhantomData))
+    }
+
+    /// Blocks until all work that uses the buffer has ended, and returns its elements as atomics,
+    /// which the host and kernels may then use at the same time.
+    ///
+    /// # Errors
+    ///
+    /// As for [`write`](Self::write), and [`Error::Unsupported`](crate::Error::Unsupported) for
+    /// managed memory without concurrent managed access, or pinned memory without host-native
     /// atomics.
     pub fn atomics(&mut self) -> Result<Atomics<'_, T>>
     where
@@ -154,7 +183,7 @@ impl<T: Pod> HostBuffer<T> {
     {
         let device = self.allocation.context().device();
         match self.allocation.kind {
-            Kind::Pinned | Kind::Held(Place::Registered, _) => {
+            Kind::Pinned | Kind::Registered => {
                 device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?
             }
             Kind::Managed { .. } => {
@@ -173,8 +202,6 @@ impl<T: Pod> HostBuffer<T> {
     }
 }
 
-dropped_after_callbacks!(impl<T> for HostBuffer<T>, |buffer| buffer.allocation);
-
 impl<T> HasRegion for HostBuffer<T> {
     #[inline]
     fn region(&self) -> Region<'_> {
@@ -192,8 +219,8 @@ impl<T> Deref for View<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the elements are initialised, and held open to the host. The view waited for all
-        // that writes them, and its borrow and its pass let no more be queued.
+        // SAFETY: the elements are initialised, and accessible to the host. The view waited for all
+        // that writes them, and its borrow and its claim let no more be queued.
         unsafe { &*self.elements }
     }
 }

@@ -2,13 +2,13 @@
 
 use cuda_sys::*;
 
-use super::{Access, Kind, Region, Work};
+use super::{Kind, Memory, Region};
 use crate::compat;
 use crate::context::Context;
 use crate::device::attribute;
 use crate::error::{Error, Result};
-use crate::memory::Memory;
 use crate::stream::Stream;
+use crate::tracking::{Access, Work};
 use crate::types::Location;
 
 /// How managed memory will be used, for [`Context::advise`].
@@ -35,13 +35,18 @@ impl Stream {
     /// stream.prefetch(&table, Location::Device(gpu.device()))?;
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for other memory, and [`Error::Unsupported`] without concurrent
+    /// managed access.
     #[doc(alias = "cuMemPrefetchAsync")]
     pub fn prefetch<M: Memory>(&self, memory: &M, to: Location) -> Result<()> {
         let region = memory.region();
-        match movable::<M::Element>(region, self.context(), to)? {
+        match hinted_bytes::<M::Element>(region, self.context(), to)? {
             0 => Ok(()),
-            // SAFETY: the range is managed memory, which its record of uses keeps alive.
-            bytes => self.0.submit(Work::Plain, &[region.used(Access::Read)], |raw| unsafe {
+            // SAFETY: the range is managed memory, which is not freed under tracked work.
+            bytes => self.submit(Work::Plain, &[region.used(Access::Read)], |raw| unsafe {
                 compat::prefetch(region.address, bytes, to, raw)
             }),
         }
@@ -49,8 +54,12 @@ impl Stream {
 }
 
 impl Context {
-    /// Tells the driver how managed memory will be used. That holds for all of each page that
-    /// `memory` has a part in.
+    /// Tells the driver how managed memory will be used. The advice applies to every page that
+    /// `memory` overlaps.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::prefetch`].
     #[doc(alias = "cuMemAdvise")]
     pub fn advise<M: Memory>(&self, memory: &M, advice: Advice) -> Result<()> {
         let (name, location) = match advice {
@@ -64,7 +73,7 @@ impl Context {
             Advice::AccessedBy(by, false) => (CU_MEM_ADVISE_UNSET_ACCESSED_BY, by),
         };
         let (region, _current) = (memory.region(), self.enter()?);
-        match movable::<M::Element>(region, self, location)? {
+        match hinted_bytes::<M::Element>(region, self, location)? {
             0 => Ok(()),
             // SAFETY: the range is managed memory, and borrowed.
             bytes => unsafe { compat::advise(region.address, bytes, name, location) },
@@ -73,7 +82,7 @@ impl Context {
 }
 
 /// The size of a region, if the driver takes hints for it.
-fn movable<T>(region: Region<'_>, context: &Context, location: Location) -> Result<usize> {
+fn hinted_bytes<T>(region: Region<'_>, context: &Context, location: Location) -> Result<usize> {
     if !matches!(region.allocation.kind, Kind::Managed { .. } | Kind::Empty) {
         return Err(Error::invalid("only managed memory takes prefetches and advice"));
     }

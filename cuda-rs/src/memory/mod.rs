@@ -1,56 +1,43 @@
+//! The kinds of buffer, their slices and host views, and pools.
+//!
+//! Every buffer is a typed handle of an [`Allocation`], which has the memory's [`Kind`] and its
+//! tracker. Later layers see any of them as a [`Region`].
+
 mod allocation;
 mod atomics;
-mod copy;
 mod device;
-mod fill;
-mod gate;
 mod growable;
 mod host;
-mod mark;
 mod migrate;
-mod order;
 mod owner;
 mod parts;
-mod peer;
-mod pitched;
 mod pointer;
 mod pool;
 mod register;
-mod regulars;
-mod shared;
 mod slice;
-mod staging;
-mod submit;
 
 use std::ops::RangeBounds;
 
-pub(crate) use allocation::{Allocation, Kind, Place, Shared, bytes_for};
+pub(crate) use allocation::{Allocation, Kind, SharedAllocation, bytes_for};
 pub use atomics::{AtomicElement, Atomics};
 use bytemuck::Pod;
-pub use copy::{CopyDestination, CopySource};
 use cuda_sys::CUdeviceptr;
 pub use device::{DeviceBuffer, UninitBuffer};
-pub(crate) use fill::Stroke;
-pub(crate) use gate::Captured;
 pub use growable::GrowableBuffer;
 pub use host::{HostBuffer, View, ViewMut};
 pub use migrate::Advice;
-pub(crate) use order::Access;
 pub(crate) use owner::Owner;
-pub use pitched::Pitch;
 pub use pointer::{MemoryKind, PointerInfo};
-pub(crate) use pool::RawPool;
 pub use pool::{Pool, PoolStatistics};
-pub use shared::SharedHandle;
 pub use slice::{Slice, SliceMut};
-pub(crate) use staging::Staging;
-pub(crate) use submit::{Use, Work};
 
+use crate::context::Context;
 use crate::error::Result;
+use crate::tracking::{Access, BufferUse, Tracker};
 
 /// Initialised elements that a device can read: a buffer, a part of one, or a global.
 ///
-/// The buffers have its methods as their own too, so only generic code needs to name it.
+/// The buffer types also have these as inherent methods, so only generic code names the trait.
 ///
 /// ```
 /// use cuda_rs::{Memory, Result, Stream};
@@ -78,12 +65,16 @@ pub trait Memory: HasRegion {
         self.len() == 0
     }
 
-    /// Where a device finds the first element.
+    /// The device address of the first element.
     fn address(&self) -> u64 {
         self.region().address
     }
 
     /// The elements in `range`, to read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless the range lies within the elements.
     fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, Self::Element>>
     where
         Self: Sized,
@@ -92,9 +83,13 @@ pub trait Memory: HasRegion {
     }
 }
 
-/// [`Memory`] that a device can also write, when it is lent by `&mut`.
+/// [`Memory`] that a device can also write, when it is passed by `&mut`.
 pub trait MemoryMut: Memory + Sized {
     /// The elements in `range`, to read or write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless the range lies within the elements.
     fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, Self::Element>> {
         self.region().part::<Self::Element>(range).map(SliceMut::of)
     }
@@ -109,14 +104,14 @@ pub trait HasRegion {
 /// Some elements of an allocation.
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
-    pub(crate) allocation: &'a Shared,
+    pub(crate) allocation: &'a SharedAllocation,
     pub(crate) address: CUdeviceptr,
     pub(crate) len: usize,
 }
 
 impl<'a> Region<'a> {
     #[inline]
-    pub(crate) fn whole(allocation: &'a Shared, len: usize) -> Self {
+    pub(crate) fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
         Self { allocation, address: allocation.address, len }
     }
 
@@ -126,7 +121,31 @@ impl<'a> Region<'a> {
     }
 }
 
-/// The methods that all buffers and slices have alike.
+/// A region that some work touches, and how. Lists of them hold `None` for arguments that are not
+/// memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Use<'a> {
+    pub(crate) region: Region<'a>,
+    pub(crate) access: Access,
+}
+
+impl BufferUse for Use<'_> {
+    #[inline(always)]
+    fn tracker(&self) -> &Tracker {
+        &self.region.allocation.tracker
+    }
+
+    #[inline(always)]
+    fn access(&self) -> Access {
+        self.access
+    }
+
+    fn check_reach(&self, context: &Context) -> Result<()> {
+        self.region.allocation.check_reach(context, self.access)
+    }
+}
+
+/// The inherent methods that all buffers and slices share.
 macro_rules! extent {
     () => {
         /// The number of elements.
@@ -139,7 +158,7 @@ macro_rules! extent {
             self.len() == 0
         }
 
-        /// Where a device finds the first element.
+        /// The device address of the first element.
         pub fn address(&self) -> u64 {
             crate::memory::HasRegion::region(self).address
         }

@@ -1,6 +1,8 @@
+//! Whatever keeps an allocation's memory valid.
+
 /// A value of any type that is kept only to be dropped, and stays where it is until then.
 ///
-/// It is not a `Box`, as moving one would end the life of pointers into the value.
+/// It is not a `Box`, because moving one would invalidate pointers into the value.
 #[derive(Debug)]
 pub(crate) struct Owner(*mut dyn Send);
 

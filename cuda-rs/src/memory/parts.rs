@@ -1,17 +1,13 @@
-//! Splitting a device buffer into parts that are ordered each by itself, and joining those.
+//! Splitting a device buffer into parts that each have their own tracker, and joining those.
 
 use bytemuck::Pod;
 
-use super::Shared;
-use super::{Allocation, HasRegion, Kind, Region};
+use super::{Allocation, DeviceBuffer, HasRegion, Kind, Region, SharedAllocation};
 use crate::error::{Error, Refused, Result, checked};
-use crate::memory::DeviceBuffer;
 
 impl<T: Pod> DeviceBuffer<T> {
     /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same
     /// time, which they cannot on slices. The memory is freed with the last part.
-    ///
-    /// It is refused while a graph has the buffer.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -22,9 +18,14 @@ impl<T: Pod> DeviceBuffer<T> {
     /// assert_eq!(a.download(&left.join(right)?)?, [1, 2, 2, 2]);
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] if `mid` is past the end, and [`Error::InUse`] while a recorded graph
+    /// uses the buffer.
     pub fn split_at(self, mid: usize) -> Result<(Self, Self), Refused<Self>> {
         let (buffer, ()) = checked(self, |buffer| {
-            buffer.region().part::<T>(..mid)?.allocation.check_not_captured()
+            buffer.region().part::<T>(..mid)?.allocation.check_not_in_graph()
         })?;
         let Region { allocation, address, len } = buffer.region();
         // SAFETY: the two ranges make up the buffer, which is consumed, and in no graph.
@@ -34,14 +35,17 @@ impl<T: Pod> DeviceBuffer<T> {
         })
     }
 
-    /// Makes one buffer again of a part and the part that follows it, with no copy.
+    /// Joins a part and the part that follows it, with no copy.
     ///
-    /// It is refused while a graph has either.
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for any other two buffers, and [`Error::InUse`] while a recorded
+    /// graph uses either.
     pub fn join(self, next: Self) -> Result<Self, Refused<(Self, Self)>> {
         let ((first, next), ()) = checked((self, next), |(first, next)| {
             let (first, next) = (first.region(), next.region());
             let end = first.address + (first.len * size_of::<T>()) as u64;
-            if !Shared::ptr_eq(whole(first.allocation), whole(next.allocation))
+            if !SharedAllocation::ptr_eq(whole(first.allocation), whole(next.allocation))
                 || end != next.address
             {
                 return Err(Error::invalid(
@@ -50,8 +54,8 @@ impl<T: Pod> DeviceBuffer<T> {
             }
             first
                 .allocation
-                .check_not_captured()
-                .and_then(|()| next.allocation.check_not_captured())
+                .check_not_in_graph()
+                .and_then(|()| next.allocation.check_not_in_graph())
         })?;
         let (first, next) = (first.region(), next.region());
         // SAFETY: the range is that of the two parts, which are consumed, and in no graph.
@@ -64,14 +68,13 @@ impl<T: Pod> DeviceBuffer<T> {
     ///
     /// The elements lie in `from`, which are of one whole and will have no further uses. No other
     /// part has them.
-    unsafe fn part(from: &[&Shared], address: u64, len: usize) -> Self {
+    unsafe fn part(from: &[&SharedAllocation], address: u64, len: usize) -> Self {
+        let kind = Kind::Part(whole(from[0]).clone());
         // SAFETY: the caller vouches for the range, and the kind keeps it alive.
-        unsafe {
-            Self::of(Allocation::succeed(from, address, Kind::Part(whole(from[0]).clone())), len)
-        }
+        unsafe { Self::of(Allocation::replacing(from, address, kind, None), len) }
     }
 }
 
-fn whole(allocation: &Shared) -> &Shared {
+fn whole(allocation: &SharedAllocation) -> &SharedAllocation {
     if let Kind::Part(whole) = &allocation.kind { whole } else { allocation }
 }

@@ -1,10 +1,12 @@
+//! What the driver knows about an address.
+
 use std::ops::Range;
 
 use cuda_sys::*;
 
+use super::Memory;
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::Memory;
 
 /// What kind of memory the driver takes an address for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

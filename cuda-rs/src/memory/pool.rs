@@ -1,17 +1,20 @@
-use std::sync::{Arc, Mutex};
+//! The stream-ordered allocator: its pools, and freeing memory into them.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytemuck::Pod;
 use cuda_sys::*;
+use once_cell::sync::OnceCell;
 
-use super::allocation::refused;
-use crate::compat;
-use crate::context::Context;
-use crate::device::attribute;
-use crate::driver::{Handle, lock};
-use crate::error::{Code, Error, Result};
-use crate::memory::UninitBuffer;
-use crate::stream::{Stream, dropped_after_callbacks};
-use crate::types::{Device, Location};
+use super::UninitBuffer;
+use super::allocation::with_size;
+use crate::context::{Context, RawPool};
+use crate::driver::retry_once;
+use crate::error::{Code, Error, IN_CALLBACK, Result};
+use crate::release::{self, Cost};
+use crate::stream::{RawStream, Stream};
+use crate::tracking::{Tracker, when_finished};
 
 /// Device memory that is kept for reuse, which makes allocating and freeing cheap. Clones share it.
 ///
@@ -37,42 +40,52 @@ pub struct Pool {
     context: Context,
 }
 
-/// A pool's bytes, now and at their highest.
+/// A pool's current and peak sizes, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStatistics {
-    /// In buffers.
+    /// The bytes in live buffers.
     pub used: usize,
-    /// The most that have been in buffers.
+    /// The peak of `used`.
     pub peak_used: usize,
-    /// Taken from the device.
+    /// The bytes taken from the device.
     pub reserved: usize,
-    /// The most that have been taken from the device.
+    /// The peak of `reserved`.
     pub peak_reserved: usize,
 }
 
-#[derive(Debug)]
-pub(crate) struct RawPool {
-    raw: Handle<CUmemPoolHandle_st>,
-    /// The other devices that it has been opened to.
-    peers: Mutex<Vec<Device>>,
-}
+/// A context's stream for the frees that no user's stream can take. A free is queued on it only
+/// when the memory's work has ended, so it never waits, and no free is held up by another.
+#[derive(Default)]
+struct FreeStream(OnceCell<Arc<RawStream>>);
 
 impl Context {
     /// The pool that [`Stream::alloc`] draws from. It is not the device's default pool, which other
     /// libraries share.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if the device has no memory pools.
     pub fn pool(&self) -> Result<Pool> {
-        Ok(Pool { raw: self.raw_pool(None)?.clone(), context: self.clone() })
+        Ok(Pool { raw: self.default_pool()?.clone(), context: self.clone() })
     }
 
     /// A new pool, for [`Stream::alloc_in`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`pool`](Self::pool).
     #[doc(alias = "cuMemPoolCreate")]
     pub fn create_pool(&self) -> Result<Pool> {
         Ok(Pool { raw: RawPool::new(self, None)?, context: self.clone() })
     }
 
-    /// A new pool that takes no more than `bytes` from the device, which the driver rounds up. This
-    /// needs CUDA 12.2.
+    /// A new pool that takes no more than `bytes` from the device, which the driver rounds up.
+    ///
+    /// # Errors
+    ///
+    /// As for [`pool`](Self::pool); [`Error::InvalidArgument`] for a limit of 0, and
+    /// [`Error::Outdated`] before CUDA 12.2.
     pub fn create_pool_with_limit(&self, bytes: usize) -> Result<Pool> {
         if bytes == 0 {
             return Err(Error::invalid("a pool's limit cannot be 0"));
@@ -80,19 +93,14 @@ impl Context {
         Ok(Pool { raw: RawPool::new(self, Some(bytes))?, context: self.clone() })
     }
 
-    /// `pool`, or with none the context's own.
+    /// Runs `allocate`. If the device is full, it reclaims all freed memory and runs it again.
     #[inline]
-    pub(super) fn raw_pool<'a>(&'a self, pool: Option<&'a Pool>) -> Result<&'a Arc<RawPool>> {
-        match pool {
-            Some(pool) => Ok(&pool.raw),
-            None => self.own_pool().get_or_try_init(|| RawPool::new(self, None)),
-        }
-    }
-
-    /// Runs `allocate`, and if the device has no room, again after getting back all that was freed.
-    #[inline]
-    pub(crate) fn with_room<T>(&self, bytes: usize, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        allocate().or_else(|error| self.retry(error, bytes, &allocate).map_err(refused(bytes)))
+    pub(super) fn retry_if_full<T>(
+        &self,
+        bytes: usize,
+        allocate: impl Fn() -> Result<T>,
+    ) -> Result<T> {
+        allocate().or_else(|error| self.retry(error, bytes, &allocate).map_err(with_size(bytes)))
     }
 
     #[cold]
@@ -101,26 +109,34 @@ impl Context {
             return Err(error);
         }
         self.synchronize()?;
-        self.own_pool().get().map_or(Ok(()), |pool| pool.trim(0))?;
+        self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;
         allocate()
+    }
+
+    /// Completes every free whose work has ended.
+    fn finish_frees(&self) -> Result<()> {
+        release::flush();
+        self.extension::<FreeStream>().0.get().map_or(Ok(()), |stream| stream.synchronize())
     }
 }
 
 impl Stream {
     /// As [`alloc`](Self::alloc), from a pool of this stream's context.
+    ///
+    /// # Errors
+    ///
+    /// As for `alloc`, and [`Error::Unreachable`] for another context's pool.
     #[doc(alias = "cuMemAllocFromPoolAsync")]
     pub fn alloc_in<T: Pod>(&self, pool: &Pool, len: usize) -> Result<UninitBuffer<T>> {
         if pool.context != *self.context() {
             return Err(pool.context.out_of_reach("a pool", self.context()));
         }
-        self.allocate(Some(pool), len)
+        self.allocate(Some(&pool.raw), len)
     }
 }
 
-dropped_after_callbacks!(impl for Pool, |pool| pool.raw);
-
 impl Pool {
-    /// Sets how many bytes the pool holds on to across synchronisations. At first that is a 32nd of
+    /// Sets how many bytes the pool keeps across synchronisations. At first that is a 32nd of
     /// the device's memory, and at most 1 GiB.
     #[doc(alias = "cuMemPoolSetAttribute")]
     pub fn keep(&self, bytes: usize) -> Result<()> {
@@ -133,13 +149,14 @@ impl Pool {
     #[doc(alias = "cuMemPoolTrimTo")]
     pub fn trim(&self, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
-        self.raw.trim(bytes)
+        self.context.finish_frees().and_then(|()| self.raw.trim(bytes))
     }
 
-    /// How much memory it has.
+    /// How much memory it uses and reserves.
     #[doc(alias = "cuMemPoolGetAttribute")]
     pub fn statistics(&self) -> Result<PoolStatistics> {
         let _current = self.context.enter()?;
+        self.context.finish_frees()?;
         let ask = |name| {
             let mut bytes = 0u64;
             // SAFETY: `self` keeps the pool alive, and each of these attributes has 64 bits.
@@ -160,67 +177,54 @@ impl Pool {
     }
 }
 
-impl RawPool {
-    #[cold]
-    fn new(context: &Context, limit: Option<usize>) -> Result<Arc<Self>> {
-        let device = context.device();
-        device.require(attribute::MEMORY_POOLS, "a pool")?;
-        let mut properties = CUmemPoolProps::default();
-        (properties.allocType, properties.location) =
-            (CU_MEM_ALLOCATION_TYPE_PINNED, compat::location(Location::Device(device)));
-        limit.map(|bytes| compat::limit_pool(&mut properties, bytes)).transpose()?;
-
-        let _current = context.enter()?;
-        // SAFETY: the call only writes its output.
-        let raw = Handle(unsafe { get!(cuMemPoolCreate(_, &properties), since(11, 2)) }?);
-        let pool = Self { raw, peers: Mutex::default() };
-        pool.keep((device.total_memory()? / 32).min(1 << 30))?;
-        // An allocation must not make its stream wait for another, behind the back of
-        // `Queue::call`.
-        let (name, mut no) = (CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 0i32);
-        // SAFETY: the pool is alive, and the attribute is an `int`.
-        unsafe {
-            call!(cuMemPoolSetAttribute(pool.raw(), name, (&raw mut no).cast()), since(11, 2))
-        }?;
-        Ok(Arc::new(pool))
-    }
-
-    #[inline]
-    pub fn raw(&self) -> CUmemoryPool {
-        self.raw.0
-    }
-
-    fn keep(&self, bytes: usize) -> Result<()> {
-        let (name, mut bytes) = (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, bytes as u64);
-        // SAFETY: `self` keeps the pool alive, and the attribute has 64 bits.
-        unsafe {
-            call!(cuMemPoolSetAttribute(self.raw(), name, (&raw mut bytes).cast()), since(11, 2))
+/// Frees pooled memory after all its accesses, and makes neither the host nor a stream wait.
+///
+/// # Safety
+///
+/// The memory is from a pool and is ours to free, and `tracker` knows of all its accesses.
+#[inline]
+pub(super) unsafe fn free(address: u64, tracker: &Tracker) {
+    // SAFETY: the caller vouches for the memory, and each stream below comes after its accesses.
+    let free_on = move |stream: &RawStream| unsafe {
+        let _ = stream.call_allocator(|raw| call!(cuMemFreeAsync(address, raw), since(11, 2)));
+    };
+    let origin = tracker.origin.timeline.as_ref();
+    if let Some(timeline) = origin.filter(|_| tracker.has_stayed_on_origin() && !IN_CALLBACK.get())
+    {
+        if let Some(stream) = &*timeline.stream() {
+            return free_on(stream);
         }
     }
-
-    fn trim(&self, bytes: usize) -> Result<()> {
-        // SAFETY: `self` keeps the pool alive.
-        unsafe { call!(cuMemPoolTrimTo(self.raw(), bytes), since(11, 2)) }
-    }
-
-    /// Peer access between contexts does not take in pools.
-    pub(super) fn open_to(&self, device: Device) -> Result<()> {
-        let mut peers = lock(&self.peers);
-        if !peers.contains(&device) {
-            // SAFETY: `self` keeps the pool alive, and there is one description.
-            unsafe {
-                call!(cuMemPoolSetAccess(self.raw(), &compat::access_by(device), 1), since(11, 2))
-            }?;
-            peers.push(device);
-        }
-        Ok(())
-    }
+    free_after_accesses(tracker, free_on);
 }
 
-impl Drop for RawPool {
+#[inline(never)]
+fn free_after_accesses(tracker: &Tracker, free_on: impl Fn(&RawStream) + Send + 'static) {
+    let (points, context) = (tracker.pending_accesses(), tracker.origin.context.clone());
+    release::run(Cost::Quick, move || {
+        if let [only] = &points[..] {
+            let stream = only.timeline.stream();
+            if let Some(stream) =
+                stream.as_ref().filter(|it| it.context().device == context.device())
+            {
+                return free_on(stream);
+            }
+        }
+        let create = || retry_once(|| RawStream::create(context.raw(), 0)).map(Arc::new);
+        if let Ok(stream) = context.extension::<FreeStream>().0.get_or_try_init(create).cloned() {
+            when_finished(points, move || free_on(&stream));
+        }
+    });
+}
+
+impl Drop for FreeStream {
+    /// The context is ending, so this waits for the frees that other contexts' work still delays.
     fn drop(&mut self) {
-        // SAFETY: nothing else holds the pool, and the driver keeps it until its queued frees are
-        // done.
-        let _ = unsafe { call!(cuMemPoolDestroy(self.raw()), since(11, 2)) };
+        let Some(stream) = self.0.get() else { return };
+        while Arc::strong_count(stream) > 1 {
+            std::thread::sleep(Duration::from_micros(100));
+            release::flush();
+        }
+        let _ = retry_once(|| stream.synchronize());
     }
 }

@@ -1,4 +1,4 @@
-//! Borrowed parts of a buffer, which share its record of uses.
+//! Borrowed parts of a buffer, which share its tracker.
 
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
@@ -17,7 +17,7 @@ pub struct Slice<'a, T>(Region<'a>, PhantomData<&'a [T]>);
 pub struct SliceMut<'a, T>(Region<'a>, PhantomData<&'a mut [T]>);
 
 impl Region<'_> {
-    pub(super) fn part<T>(self, range: impl RangeBounds<usize>) -> Result<Self> {
+    pub(crate) fn part<T>(self, range: impl RangeBounds<usize>) -> Result<Self> {
         // No buffer is as long as `usize::MAX`, so a bound that saturates is still refused.
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -37,10 +37,14 @@ impl Region<'_> {
     }
 }
 
-/// The methods that take part of something that can be written.
+/// The inherent methods that slice writable memory.
 macro_rules! slicing {
     () => {
         /// The elements in `range`, to read.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless the range lies within the elements.
         pub fn slice(
             &self,
             range: impl std::ops::RangeBounds<usize>,
@@ -49,6 +53,10 @@ macro_rules! slicing {
         }
 
         /// The elements in `range`, to read or write.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless the range lies within the elements.
         pub fn slice_mut(
             &mut self,
             range: impl std::ops::RangeBounds<usize>,
@@ -62,11 +70,15 @@ pub(super) use slicing;
 impl<'a, T: Pod> Slice<'a, T> {
     extent!();
 
-    pub(super) fn of(region: Region<'a>) -> Self {
+    pub(crate) fn of(region: Region<'a>) -> Self {
         Self(region, PhantomData)
     }
 
     /// The elements in `range`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] unless the range lies within the elements.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.part::<T>(range).map(Self::of)
     }
@@ -76,7 +88,7 @@ impl<'a, T: Pod> SliceMut<'a, T> {
     extent!();
     slicing!();
 
-    pub(super) fn of(region: Region<'a>) -> Self {
+    pub(crate) fn of(region: Region<'a>) -> Self {
         Self(region, PhantomData)
     }
 }

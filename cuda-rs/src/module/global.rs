@@ -1,23 +1,25 @@
+//! A module's global variables.
+
 use std::marker::PhantomData;
 use std::slice;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Module, WeakModule};
+use super::Module;
 use crate::device::attribute;
 use crate::driver::{c_string, lock};
 use crate::error::{Code, Error, Result};
 use crate::memory::{
     Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryKind, MemoryMut, Region,
-    Shared, bytes_for,
+    SharedAllocation, bytes_for,
 };
 use crate::types::Device;
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
 ///
-/// Any launch may touch it, so it is never lent as a reference, and no one can tell which launches
-/// to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to
+/// Any launch may touch it, so the host never gets a reference to it, and the library cannot tell
+/// which launches to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to
 /// one stream's order instead, [copy](crate::Stream::copy) it as [`Memory`] of one element.
 ///
 /// ```
@@ -30,8 +32,8 @@ use crate::types::Device;
 /// ```
 #[derive(Debug)]
 pub struct Global<T> {
-    /// `Some` until it goes back to the module, which keeps its record of uses for the next handle.
-    allocation: Option<Shared>,
+    /// `Some` until it goes back to the module, which keeps its tracker for the next handle.
+    allocation: Option<SharedAllocation>,
     module: Module,
     _value: PhantomData<T>,
 }
@@ -39,8 +41,10 @@ pub struct Global<T> {
 impl Module {
     /// The global of this name, which must have the size of a `T`.
     ///
-    /// Like a buffer, it has one handle at a time: while another lives, this gives
-    /// [`Error::InUse`].
+    /// # Errors
+    ///
+    /// [`Error::NoSuchGlobal`], [`Error::GlobalSizeMismatch`], and [`Error::InUse`] while another
+    /// handle of it lives: like a buffer, it has one at a time.
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
         let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
@@ -54,9 +58,9 @@ impl Module {
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
-        let kind = Kind::Global(WeakModule(Arc::downgrade(&self.0)));
-        // SAFETY: it is kept in the module, or beside it.
-        let adopt = || Some(unsafe { Allocation::adopt(self.context(), address, kind) });
+        let kind = Kind::Global(Arc::downgrade(&self.0) as _);
+        // SAFETY: the allocation is held by the module, or together with a handle of the module.
+        let adopt = || Some(unsafe { Allocation::new(self.context(), address, kind, None) });
         let allocation = lock(&self.0.globals).entry(address).or_insert_with(adopt).take();
         if allocation.is_none() {
             return Err(Error::in_use("another handle of this global is alive"));
@@ -66,12 +70,12 @@ impl Module {
 }
 
 impl<T: Pod> Global<T> {
-    /// Where a device finds it.
+    /// Its device address.
     pub fn address(&self) -> u64 {
         self.region().address
     }
 
-    /// Waits for all the context's work, and gives the value.
+    /// Blocks until all the context's work has ended, and returns the value.
     pub fn get(&self) -> Result<T> {
         let (context, mut value) = (self.module.context(), T::zeroed());
         context.synchronize()?;
@@ -79,7 +83,7 @@ impl<T: Pod> Global<T> {
         Ok(value)
     }
 
-    /// Waits for all the context's work, and sets the value.
+    /// Blocks until all the context's work has ended, and sets the value.
     pub fn set(&mut self, value: T) -> Result<()> {
         let context = self.module.context();
         context.synchronize()?;
@@ -88,8 +92,12 @@ impl<T: Pod> Global<T> {
 
     /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.
     ///
-    /// Every device needs concurrent managed access. This waits for the work that has the global as
-    /// an argument, but not for kernels that name it.
+    /// It blocks for the work that has the global as an argument, but not for kernels that name it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] unless the global is managed and a whole number of `E`s, and
+    /// [`Error::Unsupported`] unless every device has concurrent managed access.
     pub fn atomics<E: AtomicElement>(&mut self) -> Result<Atomics<'_, E>> {
         let (context, width) = (self.module.context(), size_of::<E>());
         let info = context.pointer_info(self)?;

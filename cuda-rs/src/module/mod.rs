@@ -1,54 +1,53 @@
+//! Device code that is loaded into a context, and its global variables.
+
 mod global;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
 
-use crate::context::Context;
-use crate::driver::{Handle, driver_version, insist, text_in};
+use crate::context::{Context, Owned};
+use crate::driver::{Handle, driver_version, retry_once, text_in};
 use crate::error::{Code, Error, Result};
 use crate::image::{self, Architecture, Compiled, Embedded, Image, Signatures};
-use crate::memory::Shared;
-use crate::stream::dropped_after_callbacks;
+use crate::memory::SharedAllocation;
+use crate::release::Cost;
 use crate::types::{ComputeCapability, Slot};
 
 /// Device code that is loaded into a context. Clones share it.
 ///
-/// It is unloaded with the last of its kernels and globals, which waits for all the context's work.
+/// It is unloaded with the last of its kernels and globals, and that drop blocks until all the
+/// context's work has ended.
 #[derive(Clone)]
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
-/// How a global, which its module holds, leads back to it.
-#[derive(Debug)]
-pub(crate) struct WeakModule(Weak<Inner>);
-
-impl WeakModule {
-    pub fn upgrade(&self) -> Option<Module> {
-        self.0.upgrade().map(Module)
-    }
-}
-
 #[derive(Debug)]
 struct Inner {
-    raw: Handle<CUmod_st>,
+    raw: Owned<Handle<CUmod_st>>,
     context: Context,
     signatures: Signatures,
     /// C++ names, each with the symbol that stands for it.
     names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
-    globals: Mutex<HashMap<u64, Option<Shared>>>,
+    globals: Mutex<HashMap<u64, Option<SharedAllocation>>>,
 }
 
 impl Context {
     /// Loads PTX, which the driver compiles for the device.
     ///
     /// The text may be as any editor saves it: with a byte-order mark, in UTF-16, or with accents.
+    /// Like every load, it blocks while the driver waits for the context's running kernels.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidImage`] if it is not PTX, and [`Error::Load`], with the driver's log, if the
+    /// driver refuses it.
     #[doc(alias("cuModuleLoadData", "cuModuleLoadDataEx"))]
     pub fn load_ptx(&self, ptx: impl AsRef<[u8]>) -> Result<Module> {
         let image = Image::ptx(ptx.as_ref())?;
@@ -57,6 +56,10 @@ impl Context {
     }
 
     /// Loads what a `Program` was compiled to.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load_ptx`](Self::load_ptx).
     pub fn load(&self, compiled: &Compiled) -> Result<Module> {
         let images = compiled.images.iter().map(|image| Image::new(image));
         // SAFETY: only our own compilers' output gets into a `Compiled`.
@@ -64,11 +67,20 @@ impl Context {
     }
 
     /// Loads kernels that a build script embedded, in the best form that they have for the device.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load_ptx`](Self::load_ptx).
     pub fn load_embedded(&self, embedded: Embedded) -> Result<Module> {
         self.load(&embedded.compiled()?)
     }
 
     /// Loads a cubin, a fatbin or PTX.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidImage`] if it is none of these or is truncated, and [`Error::Load`] if the
+    /// driver refuses it.
     ///
     /// # Safety
     ///
@@ -81,6 +93,10 @@ impl Context {
     }
 
     /// Loads a file that holds a cubin, a fatbin or PTX.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load_image`](Self::load_image), and [`Error::File`] if it cannot be read.
     ///
     /// # Safety
     ///
@@ -111,13 +127,14 @@ impl Context {
         images.sort_by_cached_key(rank);
 
         let mut failure = Error::image("there is none");
-        // If none suits, the driver still has the last word on the first.
+        // If none seems to suit, the first is tried anyway, as the driver may know better.
         for (_, image) in
             images.iter().enumerate().take_while(|(at, i)| *at == 0 || rank(i).0.is_some())
         {
             // SAFETY: the caller vouches for the image.
             failure = match unsafe { self.load_one(image) } {
                 Ok(raw) => {
+                    let raw = self.own(raw, Cost::Blocking, unload);
                     let (context, signatures) = (self.clone(), image.signatures(device));
                     let inner =
                         Inner { raw, context, signatures, names, globals: Mutex::default() };
@@ -180,8 +197,6 @@ fn mismatch(
     })
 }
 
-dropped_after_callbacks!(impl for Module, |module| module.0);
-
 impl Module {
     /// Its context.
     #[inline]
@@ -214,14 +229,10 @@ impl Module {
     }
 }
 
-impl Drop for Inner {
-    fn drop(&mut self) {
-        if let Ok(_current) =
-            insist(|| self.context.synchronize().and_then(|()| self.context.enter()))
-        {
-            // SAFETY: no kernel or global of the module is left, and no work on one.
-            let _ = unsafe { call!(cuModuleUnload(self.raw.0)) };
-        }
+fn unload(module: &Handle<CUmod_st>) -> Result<()> {
+    // SAFETY: no kernel or global of the module is left, and the wait ends all work on one.
+    unsafe {
+        retry_once(|| call!(cuCtxSynchronize())).and_then(|()| call!(cuModuleUnload(module.0)))
     }
 }
 

@@ -1,30 +1,53 @@
-mod elsewhere;
+//! Streams, events, futures and callbacks.
+//!
+//! A [`Stream`] has two halves. Its [`RawStream`] is the driver's handle, and its [`Timeline`]
+//! tells how much of its work has ended. Later layers remember only the timeline, so they never
+//! keep a dropped stream alive. This layer knows nothing about memory.
+
+mod callback;
+mod epoch;
 mod event;
 mod future;
-mod notify;
 mod partition;
-mod queue;
+mod raw;
+mod timeline;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
+pub(crate) use epoch::{Epoch, Epochs};
 pub use event::Event;
-pub(crate) use event::Marker;
-pub use future::{Done, Download};
-pub(crate) use notify::{dropped_after_callbacks, in_callback, put_off};
+pub use future::Done;
 pub use partition::Partition;
-pub(crate) use queue::{Queue, Source, Ticket};
+pub(crate) use raw::{RawEvent, RawStream};
+pub(crate) use timeline::{Checkpoint, SyncPoint, Timeline};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::release::{self, Cost};
 
-/// A line of work for a device, which runs in the order that it was queued. Clones share it.
+/// A queue of work for a device, which runs in the order that it was queued. Clones share it.
 ///
-/// Streams run independently of each other and of the legacy default stream, but for the buffers
+/// Streams run independently of each other and of the legacy default stream, except for the buffers
 /// that they share: work waits for earlier work on any stream that it conflicts with. Dropping a
 /// stream neither waits for its work nor cancels it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[doc(alias = "CUstream")]
-pub struct Stream(pub(crate) Arc<Queue>);
+pub struct Stream(Arc<Inner>);
+
+struct Inner {
+    raw: Arc<RawStream>,
+    timeline: Arc<Timeline>,
+    origin: Arc<Origin>,
+}
+
+/// Where memory was allocated: its context, and the stream if it had one. The two share one
+/// reference count, because each count shows in the time that an allocation takes.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub context: Context,
+    pub timeline: Option<Arc<Timeline>>,
+}
 
 impl Context {
     /// A new stream.
@@ -45,54 +68,94 @@ impl Context {
     /// ```
     #[doc(alias = "cuStreamCreateWithPriority")]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
-        let raw = self.create_raw_stream(priority)?;
-        // SAFETY: the stream is new, and of this context.
-        Ok(Stream(unsafe { Queue::new(self, raw, Source::Ours) }))
+        RawStream::create(self.raw(), priority).map(|raw| Stream::new(self, raw))
     }
 }
 
-dropped_after_callbacks!(impl for Stream, |stream| stream.0);
-
 impl Stream {
-    /// The priority that it has been given.
+    pub(crate) fn new(context: &Context, raw: RawStream) -> Self {
+        debug_assert!(Arc::ptr_eq(context.raw(), raw.context()));
+        let raw = Arc::new(raw);
+        let timeline = Timeline::new((!raw.is_borrowed).then(|| raw.clone()));
+        let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
+        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin) }))
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> &RawStream {
+        &self.0.raw
+    }
+
+    #[inline]
+    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.timeline
+    }
+
+    #[inline]
+    pub(crate) fn origin(&self) -> &Arc<Origin> {
+        &self.0.origin
+    }
+
+    /// Records a checkpoint, and returns the point after the work queued so far.
+    pub(crate) fn checkpoint(&self) -> Result<SyncPoint> {
+        let epoch = self.timeline().record(self.raw())?.epoch;
+        Ok(SyncPoint { timeline: self.timeline().clone(), epoch })
+    }
+
+    /// The priority that the driver gave it.
     #[doc(alias = "cuStreamGetPriority")]
     pub fn priority(&self) -> Result<i32> {
         let (_current, mut priority) = (self.context().enter()?, 0);
         // SAFETY: `self` keeps the stream alive.
-        self.0.call(false, |raw| unsafe { call!(cuStreamGetPriority(raw, &mut priority)) })?;
+        self.raw().call(|raw| unsafe { call!(cuStreamGetPriority(raw, &mut priority)) })?;
         Ok(priority)
     }
 
     /// Its context.
     #[inline]
     pub fn context(&self) -> &Context {
-        &self.0.context
+        &self.0.origin.context
     }
 
-    /// Blocks until the work queued so far has finished. The driver may spin meanwhile, which
-    /// [`done`](Self::done) does not.
+    /// Blocks until the work queued so far has finished. The driver may spin meanwhile;
+    /// [`done`](Self::done) leaves the thread free.
+    ///
+    /// # Errors
+    ///
+    /// The [fault](crate::Code::is_fault) of any kernel that has run in the context.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.0.synchronize()
+        self.timeline().synchronize(self.raw())
     }
 
     /// Whether the work queued so far has finished.
+    ///
+    /// # Errors
+    ///
+    /// As for [`synchronize`](Self::synchronize).
     #[doc(alias = "cuStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
-        self.0.is_done()
+        let epoch = self.timeline().advance();
+        Ok(self.raw().is_done()?.then(|| self.timeline().mark_finished(epoch)).is_some())
     }
+}
 
-    /// An event that happens when the work queued so far has finished.
-    #[doc(alias("cuEventCreate", "cuEventRecord"))]
-    pub fn record(&self) -> Result<Event> {
-        Ok(Event(Arc::new(Marker::record(&self.0, true)?)))
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let (timeline, context) = (self.timeline.clone(), self.origin.context.clone());
+        release::run(Cost::Quick, move || {
+            timeline.close();
+            // The end of the context finishes its closed timelines, so it must come later.
+            drop(context);
+        });
     }
+}
 
-    /// Makes all later work on this stream wait for an event, of any stream or context.
-    #[doc(alias = "cuStreamWaitEvent")]
-    pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let _current = self.context().enter()?;
-        // SAFETY: `self` keeps the stream alive.
-        self.0.call(true, |raw| unsafe { event.0.hold_up(raw) })
+impl std::fmt::Debug for Stream {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Stream")
+            .field("id", &self.timeline().id)
+            .field("context", self.context())
+            .finish_non_exhaustive()
     }
 }

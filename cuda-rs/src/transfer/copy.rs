@@ -1,11 +1,14 @@
+//! Linear copies between buffers, and between a buffer and a borrowed slice.
+
 use bytemuck::Pod;
 use cuda_sys::CUstream;
 
-use super::staging::{self, Transfer};
-use super::{Access, Memory, MemoryMut, Region, Work, bytes_for};
+use super::staging::{self, Direction, Transfer};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::memory::{Kind, Memory, MemoryMut, Region, bytes_for};
 use crate::stream::Stream;
+use crate::tracking::{Access, Work};
 
 /// What a copy can read: any [`Memory`], or a slice, array or `Vec` on the host.
 ///
@@ -31,16 +34,21 @@ pub trait SealedMut {}
 pub struct End<'a> {
     pub(super) address: u64,
     pub(super) len: usize,
-    /// `None` for borrowed host memory, which nothing guards once the call has returned.
+    /// `None` for borrowed host memory, which nothing tracks once the call has returned.
     region: Option<Region<'a>>,
 }
 
 impl Stream {
     /// Copies all of `from` to `to`, which has the same length.
     ///
-    /// If either side is a slice, array or `Vec`, it returns when the copy has ended. Between
-    /// buffers it only queues the copy, though it may wait if both are on the host or one is
+    /// If either side is a slice, array or `Vec`, it blocks until the copy has ended. Between
+    /// buffers it only queues the copy, though it may block if both are on the host or one is
     /// pageable. Two device buffers may be on any devices, with peer access or without.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LengthMismatch`], [`Error::Unreachable`] for memory that this stream cannot reach,
+    /// and [`Error::InUse`] for managed memory that the device cannot share with an open view.
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
     #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeer", "cuMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(
@@ -52,7 +60,12 @@ impl Stream {
         unsafe { self.copy_between::<T>(from.source(), to.destination()) }
     }
 
-    /// Waits for the work that writes `from`, and gives its elements.
+    /// Blocks until this stream's work and the work that writes `from` have ended, and returns the
+    /// elements.
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy`](Self::copy), and [`Error::OutOfMemory`] if the host has no room for them.
     #[doc(alias = "cuMemcpyDtoH")]
     pub fn download<M: Memory>(&self, from: &M) -> Result<Vec<M::Element>> {
         let (from, mut elements) = (from.source(), Vec::<M::Element>::new());
@@ -80,26 +93,23 @@ impl Stream {
         if bytes == 0 {
             return Ok(());
         }
-        let Some((buffer, upward)) = from.beside_slice(to) else {
+        let Some((buffer, direction)) = from.device_end(to) else {
             // SAFETY: the caller vouches for the ends.
-            return unsafe { self.copy_alike(from, to, bytes) };
+            return unsafe { self.copy_unstaged(from, to, bytes) };
         };
-        let host = if upward { from.address } else { to.address };
-        let whole = Transfer { host, device: buffer.address, bytes, upward };
-        // SAFETY: the caller vouches for the ends, and `transfer` makes the context current.
-        let plain = |raw| unsafe { whole.queue(raw) };
-        if bytes < staging::SMALLEST {
-            // SAFETY: the copy keeps to the ends.
-            return unsafe { self.transfer(Work::Plain, from, to, plain) };
-        }
-        // SAFETY: as above; `transfer` makes the context current, and orders the stream.
+        let host = if direction == Direction::ToDevice { from.address } else { to.address };
+        let whole = Transfer { host, device: buffer.address, bytes, direction };
+        // SAFETY: the caller vouches for the ends. `submit_copy` makes the context current, and
+        // orders the stream.
         unsafe {
-            self.transfer(Work::Compound, from, to, |_| {
-                // Neither the staging nor a partition's turn is kept waiting for earlier work.
+            if bytes < staging::SMALLEST {
+                return self.submit_copy(Work::Plain, from, to, |raw| whole.queue(raw));
+            }
+            self.submit_copy(Work::Sequence, from, to, |_| {
+                // Earlier work is waited for first, so as not to hold the ring or a lock meanwhile.
                 self.synchronize()?;
-                self.context().staging().copy(&self.0, whole).unwrap_or_else(|| {
-                    self.0.call(buffer.allocation.context() != self.context(), plain)
-                })
+                staging::copy(self, whole)
+                    .unwrap_or_else(|| self.raw().call_exclusive(|raw| whole.queue(raw)))
             })
         }
     }
@@ -109,29 +119,37 @@ impl Stream {
     /// # Safety
     ///
     /// As for `copy_between`; both ends have `bytes`.
-    unsafe fn copy_alike(&self, from: End<'_>, to: End<'_>, bytes: usize) -> Result<()> {
+    unsafe fn copy_unstaged(&self, from: End<'_>, to: End<'_>, bytes: usize) -> Result<()> {
         let peers = from.device_owner().zip(to.device_owner());
         let peers = peers.filter(|(a, b)| *a != self.context() || *b != self.context());
         let kind = if peers.is_some() { Work::PeerCopy } else { Work::Plain };
         // SAFETY: the caller vouches for the ends, and each lies in the context that is named for
         // it.
         unsafe {
-            self.transfer(kind, from, to, |raw| match peers {
+            self.submit_copy(kind, from, to, |raw| match peers {
                 Some((a, b)) => {
-                    call!(cuMemcpyPeerAsync(to.address, b.raw(), from.address, a.raw(), bytes, raw))
+                    call!(cuMemcpyPeerAsync(
+                        to.address,
+                        b.handle(),
+                        from.address,
+                        a.handle(),
+                        bytes,
+                        raw
+                    ))
                 }
                 None => call!(cuMemcpyAsync(to.address, from.address, bytes, raw)),
             })
         }
     }
 
-    /// Queues a copy, whose ends are guarded by their record of uses or else by waiting for it.
+    /// Queues a copy. An end that is a buffer is protected by its tracker, and a slice by waiting
+    /// for the copy.
     ///
     /// # Safety
     ///
     /// `copy` reads within `from`, which is borrowed, and writes within `to`, which is so
     /// exclusively.
-    pub(super) unsafe fn transfer(
+    pub(super) unsafe fn submit_copy(
         &self,
         kind: Work,
         from: End<'_>,
@@ -144,20 +162,21 @@ impl Stream {
         ];
         let has_slice = from.region.is_none() || to.region.is_none();
         // The driver may read pageable memory before the stream's earlier work has written it. With
-        // a slice, it would wait for that work in a partition's turn.
-        let waits_first = from.region.is_some_and(|from| from.allocation.is_pageable())
-            || (has_slice && self.0.is_of_partition());
+        // a slice, it would wait for that work under a partition's lock.
+        let waits_first =
+            from.region.is_some_and(|from| matches!(from.allocation.kind, Kind::Pageable))
+                || (has_slice && self.raw().is_in_partition());
         let queued = if kind == Work::Plain && waits_first {
-            self.0.submit(Work::Compound, &uses, |_| {
-                self.synchronize().and_then(|()| self.0.call(true, copy))
+            self.submit(Work::Sequence, &uses, |_| {
+                self.synchronize().and_then(|()| self.raw().call_exclusive(copy))
             })
         } else {
-            self.0.submit(kind, &uses, copy)
+            self.submit(kind, &uses, copy)
         };
         if !has_slice {
             return queued;
         }
-        // The slice may be pinned, or managed, so the driver may not have done with it yet.
+        // The slice may be pinned, or managed, so the driver may still be using it.
         let ended = self.synchronize();
         if ended.as_ref().is_err_and(|error| !error.is_fault()) {
             let _ = self.context().synchronize();
@@ -171,10 +190,10 @@ impl<'a> End<'a> {
         Self { address: first as u64, len, region: None }
     }
 
-    /// If one end is a slice and the other device memory: that memory, and whether it is `to`.
-    fn beside_slice(self, to: Self) -> Option<(Region<'a>, bool)> {
-        let buffer = self.region.xor(to.region).filter(|buffer| !buffer.allocation.is_on_host)?;
-        Some((buffer, to.region.is_some()))
+    /// If one end is a slice and the other device memory: that memory, and the copy's direction.
+    fn device_end(self, to: Self) -> Option<(Region<'a>, Direction)> {
+        let buffer = self.region.xor(to.region).filter(|buffer| !buffer.allocation.is_on_host())?;
+        Some((buffer, to.region.map_or(Direction::ToHost, |_| Direction::ToDevice)))
     }
 
     /// The context that allocated it, if it is in a device buffer of ours.

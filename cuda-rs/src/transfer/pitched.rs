@@ -3,11 +3,12 @@
 use bytemuck::Pod;
 use cuda_sys::{CU_MEMORYTYPE_UNIFIED, CUDA_MEMCPY3D};
 
-use super::{Work, bytes_for};
+use super::{CopyDestination, CopySource};
 use crate::device::attribute;
 use crate::error::{Error, Result};
-use crate::memory::{CopyDestination, CopySource};
+use crate::memory::bytes_for;
 use crate::stream::Stream;
+use crate::tracking::Work;
 use crate::types::{Device, Dim};
 
 /// How the rows and planes of an image or volume lie in a run of elements.
@@ -34,7 +35,7 @@ impl Pitch {
         self.row
     }
 
-    /// Gives the rows in a plane, if a box that is not empty fits in `len` elements.
+    /// Returns the rows in a plane, if this box, which is not empty, fits in `len` elements.
     pub(crate) fn check(self, extent: Dim, len: usize) -> Result<usize> {
         let [x, y, z] = [extent.x, extent.y, extent.z].map(|n| n as usize);
         let rows = self.rows.unwrap_or(y);
@@ -53,7 +54,7 @@ impl Pitch {
 }
 
 impl Device {
-    /// The pitch for rows of `width` `T`s that starts each where kernels and textures read it best.
+    /// The pitch that aligns rows of `width` `T`s as kernels and textures read them fastest.
     #[doc(alias = "cuMemAllocPitch")]
     pub fn pitch_for<T: Pod>(self, width: usize) -> Result<Pitch> {
         bytes_for::<T>(width)?;
@@ -65,8 +66,7 @@ impl Device {
 
 impl Stream {
     /// Copies a rectangle or box of elements from the start of one side to the start of the other.
-    /// Take slices to start elsewhere. It waits when [`copy`](Self::copy) does. The stream must
-    /// reach both sides, and the driver refuses a pitch of 2 GiB or more.
+    /// Take slices to start elsewhere. It blocks when [`copy`](Self::copy) does.
     ///
     /// ```
     /// use cuda_rs::Pitch;
@@ -78,6 +78,12 @@ impl Stream {
     /// assert_eq!(corner, [5, 6, 8, 9]);
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the box does not fit a pitch, [`Error::OutOfRange`] if it
+    /// reaches past either side, and [`Error::Unreachable`] unless the stream reaches both. The
+    /// driver refuses a pitch of 2 GiB or more.
     #[doc(alias("cuMemcpy2D", "cuMemcpy2DAsync", "cuMemcpy3D", "cuMemcpy3DAsync"))]
     pub fn copy_pitched<T: Pod>(
         &self,
@@ -104,6 +110,8 @@ impl Stream {
             ..Default::default()
         };
         // SAFETY: the box was checked against both ends, which are borrowed as they must be.
-        unsafe { self.transfer(Work::Plain, from, to, |raw| call!(cuMemcpy3DAsync(&params, raw))) }
+        unsafe {
+            self.submit_copy(Work::Plain, from, to, |raw| call!(cuMemcpy3DAsync(&params, raw)))
+        }
     }
 }

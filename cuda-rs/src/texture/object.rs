@@ -1,25 +1,26 @@
+//! Texture objects over linear and pitched device memory.
+
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use cuda_sys::*;
 
-use super::args::sealed;
-use crate::context::Context;
 use crate::device::attribute;
-use crate::driver::insist;
 use crate::error::{Error, Refused, Result, checked};
-use crate::launch::{Arg, Param};
+use crate::launch::{Arg, Param, sealed};
 use crate::memory::{
-    Access, Allocation, DeviceBuffer, HasRegion, Kind, Memory, MemoryMut, Owner, Pitch, Place,
-    Region, Use,
+    Allocation, DeviceBuffer, HasRegion, Kind, Memory, MemoryMut, Owner, Region, Use,
 };
+use crate::release::Cost;
+use crate::tracking::Access;
+use crate::transfer::Pitch;
 use crate::types::{Class, HasClass as _, Number};
 
 /// A device buffer that kernels read through the texture unit.
 ///
-/// It can still be copied, filled and passed as plain memory. Dropping it waits for the work that
-/// uses it.
+/// It can still be copied, filled and passed as plain memory. Dropping it blocks until the work
+/// that uses it has ended.
 ///
 /// ```no_run
 /// use cuda_rs::{Pitch, Sampling, Texture};
@@ -35,7 +36,7 @@ use crate::types::{Class, HasClass as _, Number};
 #[doc(alias = "CUtexObject")]
 pub struct Texture<T> {
     pub(crate) object: CUtexObject,
-    /// Its allocation has the object, so a graph keeps that alive too.
+    /// Its allocation owns the object, so a graph keeps that alive too.
     buffer: DeviceBuffer<T>,
 }
 
@@ -53,7 +54,7 @@ pub trait Channels {
     type Channel: Number;
 }
 
-/// How a kernel's fetch turns into elements. At first it gets the nearest one as it is, by its
+/// How a kernel's fetch samples a texture. By default it gets the nearest one as it is, by its
 /// column and row, and outside the image the one at the edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -75,11 +76,6 @@ pub enum Edge {
     Mirror,
     /// Zeros.
     Border,
-}
-
-struct Object {
-    raw: CUtexObject,
-    context: Context,
 }
 
 impl Sampling {
@@ -151,8 +147,12 @@ fn format<T: Texel>() -> Result<(CUarray_format, u32)> {
 }
 
 impl<T: Texel> Texture<T> {
-    /// A texture for `tex1Dfetch`, which gives each element as it is. It is refused while a graph
-    /// has the buffer.
+    /// A texture for `tex1Dfetch`, which gives each element as it is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InUse`] while a recorded graph uses the buffer, and [`Error::InvalidArgument`] if
+    /// the buffer is empty or misaligned, or its elements are no [`Texel`]s of the hardware.
     #[doc(alias = "cuTexObjectCreate")]
     pub fn linear(buffer: DeviceBuffer<T>) -> Result<Self, Refused<DeviceBuffer<T>>> {
         Self::over(buffer, Sampling::new(), |region| {
@@ -166,8 +166,13 @@ impl<T: Texel> Texture<T> {
     }
 
     /// A texture for `tex2D`, of a width and a height.
-    /// [`Device::pitch_for`](crate::Device::pitch_for) gives a pitch that suits. It is refused
-    /// while a graph has the buffer.
+    /// [`Device::pitch_for`](crate::Device::pitch_for) gives a pitch that suits.
+    ///
+    /// # Errors
+    ///
+    /// As for [`linear`](Self::linear); [`Error::InvalidArgument`] for a pitch or a sampling that
+    /// the device or the element type does not allow, and [`Error::OutOfRange`] if the image
+    /// reaches past the buffer.
     pub fn pitched(
         buffer: DeviceBuffer<T>,
         pitch: Pitch,
@@ -204,7 +209,7 @@ impl<T: Texel> Texture<T> {
     ) -> Result<Self, Refused<DeviceBuffer<T>>> {
         let (buffer, object) = checked(buffer, |buffer| {
             let (region, context) = (buffer.region(), buffer.region().allocation.context());
-            region.allocation.check_not_captured()?;
+            region.allocation.check_not_in_graph()?;
             let alignment = context.device().attribute(attribute::TEXTURE_ALIGNMENT)?;
             if region.len == 0 || region.address % u64::from(alignment.max(1)) != 0 {
                 return Err(Error::invalid(format!(
@@ -213,25 +218,23 @@ impl<T: Texel> Texture<T> {
             }
             let (memory, sampling) = (describe(region)?, sampling.describe::<T::Channel>()?);
             let _current = context.enter()?;
-            // SAFETY: the description lies within the buffer, which will outlive the object.
-            let raw = unsafe { get!(cuTexObjectCreate(_, &memory, &sampling, std::ptr::null())) }?;
-            Ok(Object { raw, context: context.clone() })
+            // SAFETY: the description lies within the buffer, which will outlive the object. The
+            // allocation drops the object when no work uses it.
+            unsafe {
+                let raw = get!(cuTexObjectCreate(_, &memory, &sampling, std::ptr::null()))?;
+                Ok(context.own(raw, Cost::Quick, |&raw| call!(cuTexObjectDestroy(raw))))
+            }
         })?;
-        let (Region { allocation, address, len }, raw) = (buffer.region(), object.raw);
-        let kind = Kind::Held(Place::Device, Owner::new((object, allocation.clone())));
-        // SAFETY: the buffer is consumed and in no graph, and the kind keeps its memory.
-        let buffer =
-            unsafe { DeviceBuffer::of(Allocation::succeed(&[allocation], address, kind), len) };
+        let (Region { allocation, address, len }, raw) = (buffer.region(), *object);
+        let owner = Some(Owner::new((object, allocation.clone())));
+        // SAFETY: the buffer is consumed and in no graph, and the owner keeps its memory.
+        let buffer = unsafe {
+            DeviceBuffer::of(
+                Allocation::replacing(&[allocation], address, Kind::ContextLocal, owner),
+                len,
+            )
+        };
         Ok(Self { object: raw, buffer })
-    }
-}
-
-impl Drop for Object {
-    fn drop(&mut self) {
-        if let Ok(_current) = insist(|| self.context.enter()) {
-            // SAFETY: the allocation has waited for its work.
-            let _ = unsafe { call!(cuTexObjectDestroy(self.raw)) };
-        }
     }
 }
 

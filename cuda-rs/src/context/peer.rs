@@ -1,4 +1,9 @@
-use crate::context::Context;
+//! Peer access: one device's kernels using another device's memory.
+
+use std::sync::Arc;
+
+use super::Context;
+use crate::driver::lock;
 use crate::error::{Code, Error, Result};
 use crate::types::Device;
 
@@ -24,6 +29,10 @@ impl Context {
     /// }
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] unless this device [can access](Device::can_access) the other.
     #[doc(alias = "cuCtxEnablePeerAccess")]
     pub fn enable_access_to(&self, peer: &Self) -> Result<()> {
         if !self.device().can_access(peer.device())? {
@@ -32,10 +41,18 @@ impl Context {
         }
         let _current = self.enter()?;
         // SAFETY: both contexts are alive, and the flags must be 0.
-        match unsafe { call!(cuCtxEnablePeerAccess(peer.raw(), 0)) } {
+        match unsafe { call!(cuCtxEnablePeerAccess(peer.handle(), 0)) } {
             Err(error) if !error.is(Code::PEER_ACCESS_ALREADY_ENABLED) => return Err(error),
-            _ => peer.open_to(self),
+            _ => {}
         }
+        let mut peers = lock(&peer.0.peers);
+        peers.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(&self.0));
+        peers.push(Arc::downgrade(&self.0));
         Ok(())
+    }
+
+    /// Whether `peer` has enabled access to this context.
+    pub(crate) fn is_open_to(&self, peer: &Self) -> bool {
+        lock(&self.0.peers).iter().any(|known| known.as_ptr() == Arc::as_ptr(&peer.0))
     }
 }

@@ -4,20 +4,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::Transfer;
+use super::{Direction, Transfer};
 
 const PIECE: usize = 64 << 10;
 
 #[derive(Debug)]
 pub(super) struct Job {
     transfer: Transfer,
-    /// Its address and its size.
+    /// The ring's address and size.
     ring: (u64, usize),
     pieces: usize,
     pieces_in_chunk: usize,
     /// The pieces below this have been taken.
     taken: AtomicUsize,
-    /// Those below this may be.
+    /// The pieces below this may be taken.
     open: AtomicUsize,
     /// How many have been copied, in each chunk and in all.
     copied: Vec<AtomicUsize>,
@@ -59,31 +59,32 @@ impl Job {
     }
 
     /// Copies the next piece, if it is open.
-    pub fn help(&self) -> Progress {
+    pub fn copy_piece(&self) -> Progress {
         let next = |piece| (piece < self.pieces.min(self.open.load(Acquire))).then_some(piece + 1);
         let piece = match self.taken.fetch_update(Relaxed, Relaxed, next) {
             Ok(piece) => piece,
             Err(piece) if piece < self.pieces => return Progress::NoneOpen,
             Err(_) => return Progress::NoneLeft,
         };
-        let (Transfer { host, bytes, upward, .. }, start) = (self.transfer, piece * PIECE);
+        let (Transfer { host, bytes, direction, .. }, start) = (self.transfer, piece * PIECE);
+        let is_upload = direction == Direction::ToDevice;
         let (slice, ring) = (
             (host + start as u64) as *mut u8,
             (self.ring.0 + (start % self.ring.1) as u64) as *mut u8,
         );
         let len = PIECE.min(bytes - start);
-        let (from, to) = if upward { (slice, ring) } else { (ring, slice) };
+        let (from, to) = if is_upload { (slice, ring) } else { (ring, slice) };
         // The device reads fastest from the shared cache, but writing there is slower, and the
         // lines must have left the core's own. So that is for when the threads are half a ring
         // ahead.
         let is_ahead =
-            upward && self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
+            is_upload && self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
         unsafe {
             if is_ahead {
                 to.copy_from_nonoverlapping(from, len)
             } else {
-                copy_past_cache(from, to, len)
+                copy_non_temporal(from, to, len)
             }
         }
         self.copied[piece / self.pieces_in_chunk].fetch_add(1, Release);
@@ -100,7 +101,7 @@ impl Job {
     }
 }
 
-/// What is waited for takes microseconds, but may need this very core.
+/// Yields in a short wait: what is awaited takes microseconds, but may need this very core.
 pub(super) fn pause() {
     std::thread::yield_now();
 }
@@ -111,7 +112,7 @@ pub(super) fn pause() {
 /// # Safety
 ///
 /// As for `copy_nonoverlapping`.
-unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
+unsafe fn copy_non_temporal(from: *const u8, to: *mut u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the four ranges make up the caller's. The middle two are aligned, and fenced before
     // any other access.

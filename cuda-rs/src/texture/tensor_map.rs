@@ -1,12 +1,14 @@
+//! Tensor maps, through which kernels on Hopper and later copy tiles.
+
 use std::alloc::Layout;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use super::args::sealed;
 use crate::compat::{self, EncodedMap, Tensor};
 use crate::error::{Error, Refused, Result, checked};
-use crate::launch::{Arg, Param};
-use crate::memory::{Access, HasRegion, Memory, MemoryMut, Region, Use};
+use crate::launch::{Arg, Param, sealed};
+use crate::memory::{HasRegion, Memory, MemoryMut, Region, Use};
+use crate::tracking::Access;
 use crate::types::Number;
 
 /// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the
@@ -75,7 +77,7 @@ impl Tiling {
         Self { promotion: bytes, ..self }
     }
 
-    /// Holds it against the header's rules, as the driver does not say which one is broken, and
+    /// Checks it against the header's rules, because the driver does not say which one is broken, and
     /// against the memory.
     fn describe<T: Number>(&self, address: u64, len: usize) -> Result<Tensor> {
         let need = |holds: bool, rule: &str| match holds {
@@ -145,6 +147,12 @@ impl Tiling {
 
 impl<M: Memory<Element: Number>> TensorMap<M> {
     /// Describes `memory`, which the tensor must lie within, with its rows rounded up to 16 bytes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`], which names the rule that the tiling breaks,
+    /// [`Error::OutOfRange`], [`Error::Unsupported`] before compute capability 9.0, and
+    /// [`Error::Outdated`] before CUDA 12.
     #[doc(alias = "cuTensorMapEncodeTiled")]
     pub fn new(memory: M, tiling: &Tiling) -> Result<Self, Refused<M>> {
         let encode = |memory: &M| {

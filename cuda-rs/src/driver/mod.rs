@@ -1,20 +1,23 @@
-//! Starting the driver, and turning its statuses into results.
+//! Initialises the driver, and turns its statuses into results. Every driver call goes through
+//! `call!` or `get!`.
+
+mod lock;
 
 use std::ffi::{CStr, CString};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cuda_sys::{CUDA_SUCCESS, CUresult};
+pub(crate) use lock::{Rank, Ranked, lock};
 use once_cell::sync::OnceCell;
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, IN_CALLBACK, Result};
 use crate::types::Version;
 
 /// Calls a driver function, and names it in the error.
 ///
-/// One that is newer than CUDA 11.0 says `since` when, and is looked up on first use. Linking it
-/// would keep the program from starting on a driver that lacks it.
+/// For a function that is newer than CUDA 11.0, add `since(major, minor)`. It is then looked up on
+/// first use, because linking it would keep the program from starting on a driver that lacks it.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
         match $crate::driver::permit(stringify!($function)) {
@@ -31,7 +34,7 @@ macro_rules! call {
     };
 }
 
-/// Calls a driver function whose first parameter is its output, and gives that.
+/// Calls a driver function whose first parameter is its output, and returns that output.
 macro_rules! get {
     ($function:ident(_ $(, $argument:expr)* $(,)?) $($since:tt)*) => {{
         let mut output = std::mem::zeroed();
@@ -42,10 +45,16 @@ macro_rules! get {
 /// Set in a child that was forked after the driver had started.
 static FORKED: AtomicBool = AtomicBool::new(false);
 
-/// Fails where the driver must not be called.
+/// Whether this process was forked from one that had initialised the driver. It then has none of
+/// the driver's objects and none of the library's threads.
+pub(crate) fn is_forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
+/// Fails where the driver must not be called: in a stream callback, or after a fork.
 #[inline(always)]
 pub(crate) fn permit(call: &'static str) -> Result<()> {
-    if crate::stream::in_callback() {
+    if IN_CALLBACK.get() {
         Err(Error::InCallback { call })
     } else if FORKED.load(Relaxed) {
         Err(Error::Forked)
@@ -86,6 +95,10 @@ pub(crate) fn init() -> Result<()> {
 }
 
 /// The newest CUDA version that the installed driver supports. This needs no device.
+///
+/// # Errors
+///
+/// [`Error::NoDriver`] if the driver's library cannot be loaded.
 #[doc(alias = "cuDriverGetVersion")]
 pub fn driver_version() -> Result<Version> {
     load()?;
@@ -94,10 +107,10 @@ pub fn driver_version() -> Result<Version> {
     Ok(Version::from_number(number as u32))
 }
 
-/// Tries a step of a `Drop` twice, as giving up means a leak. This is not for the call that frees,
+/// Tries a step twice, where giving up would mean a leak. Never use it for the call that frees,
 /// which may have taken effect even though it failed.
 #[inline]
-pub(crate) fn insist<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
+pub(crate) fn retry_once<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
     step().or_else(|_| step())
 }
 
@@ -111,14 +124,16 @@ pub(crate) fn text_in(buffer: &[u8]) -> String {
     String::from_utf8_lossy(text).into_owned()
 }
 
-/// No code of a user's runs under our locks, so poison tells nothing, and `Drop` must not panic.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A driver's handle, which its owner may use from any thread.
+/// A driver handle, which its owner may use from any thread.
 #[derive(Debug)]
 pub(crate) struct Handle<T>(pub *mut T);
+
+impl<T> Handle<T> {
+    /// The pointer. A closure that calls this captures the whole handle, which is `Send`.
+    pub fn get(&self) -> *mut T {
+        self.0
+    }
+}
 
 // SAFETY: the driver's objects belong to a context, not to a thread, and its calls are thread-safe.
 unsafe impl<T> Send for Handle<T> {}

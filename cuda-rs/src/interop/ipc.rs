@@ -3,14 +3,13 @@
 use bytemuck::Pod;
 use cuda_sys::{CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUipcMemHandle};
 
-use super::{Allocation, Kind, Owner, Place, bytes_for};
 use crate::context::Context;
-use crate::driver::insist;
 use crate::error::{Error, Result};
-use crate::memory::DeviceBuffer;
+use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, bytes_for};
+use crate::release::Cost;
 
-/// The driver shares whole blocks of this size, so a smaller allocation would lay its neighbours
-/// open.
+/// The driver shares whole blocks of this size, so a smaller allocation would expose its
+/// neighbours.
 const BLOCK: usize = 2 << 20;
 
 /// What another process needs to open a buffer from [`Context::shared`]. Send its bytes by any
@@ -26,6 +25,10 @@ impl SharedHandle {
     }
 
     /// The handle that has these bytes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if there are too few or too many.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (given, whole) = (bytes.len(), size_of::<Self>());
         let wrong = |_| Error::invalid(format!("a shared handle has {whole} bytes, not {given}"));
@@ -33,13 +36,9 @@ impl SharedHandle {
     }
 }
 
-struct Opened {
-    address: u64,
-    context: Context,
-}
-
 impl Context {
-    /// `len` zeros on the device, and a handle by which other processes open them.
+    /// `len` zeros on the device, and a handle by which other processes open them. It blocks
+    /// until the zeros have been written.
     ///
     /// ```no_run
     /// # use std::io::Write;
@@ -63,7 +62,7 @@ impl Context {
     pub unsafe fn shared<T: Pod>(&self, len: usize) -> Result<(DeviceBuffer<T>, SharedHandle)> {
         let bytes = bytes_for::<T>(len)?;
         let size = bytes.max(1).next_multiple_of(BLOCK);
-        let (allocation, stream) = (self.plain(size)?, self.stream()?);
+        let (allocation, stream) = (self.alloc_unpooled(size)?, self.stream()?);
         // SAFETY: the memory is new, and is filled before anything else can see it. This handle
         // ends there.
         stream.fill(&mut unsafe { DeviceBuffer::of(allocation.clone(), size) }, 0u8)?;
@@ -78,8 +77,12 @@ impl Context {
         Ok((unsafe { DeviceBuffer::of(allocation, len) }, SharedHandle(handle)))
     }
 
-    /// Opens another process's buffer. Dropping the result waits for its work. Of each device here,
-    /// only one context can open those of one device there.
+    /// Opens another process's buffer. Dropping the result blocks until its work has ended.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the buffer is not a whole number of `T`s. The driver lets only
+    /// one context on each device open the buffers of one of the other process's devices.
     ///
     /// # Safety
     ///
@@ -95,22 +98,14 @@ impl Context {
             )));
         }
         let (_current, flags) = (self.enter()?, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _);
-        // SAFETY: the caller vouches for the handle, whose memory is initialised, and open until
-        // `Opened` is dropped.
+        // SAFETY: the caller vouches for the handle, whose memory is initialised, and mapped until
+        // the allocation has waited for its work.
         unsafe {
             let address = get!(cuIpcOpenMemHandle(_, raw, flags))?;
-            let kind =
-                Kind::Held(Place::Device, Owner::new(Opened { address, context: self.clone() }));
-            Ok(DeviceBuffer::of(Allocation::adopt(self, address, kind), bytes / size_of::<T>()))
-        }
-    }
-}
-
-impl Drop for Opened {
-    fn drop(&mut self) {
-        if let Ok(_current) = insist(|| self.context.enter()) {
-            // SAFETY: the allocation has waited for its work.
-            let _ = unsafe { call!(cuIpcCloseMemHandle(self.address)) };
+            let mapping = self.own(address, Cost::Blocking, |&it| call!(cuIpcCloseMemHandle(it)));
+            let allocation =
+                Allocation::new(self, address, Kind::ContextLocal, Some(Owner::new(mapping)));
+            Ok(DeviceBuffer::of(allocation, bytes / size_of::<T>()))
         }
     }
 }

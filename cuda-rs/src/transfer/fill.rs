@@ -1,11 +1,18 @@
+//! Setting every element of a buffer to one value.
+
 use cuda_sys::CUstream;
 
-use super::{Access, MemoryMut, Work};
 use crate::error::Result;
+use crate::memory::MemoryMut;
 use crate::stream::Stream;
+use crate::tracking::{Access, Work};
 
 impl Stream {
     /// Queues setting every element of `memory` to `value`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach.
     #[doc(alias("cuMemsetD8", "cuMemsetD16", "cuMemsetD32"))]
     #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async"))]
     pub fn fill<M: MemoryMut>(&self, memory: &mut M, value: M::Element) -> Result<()> {
@@ -13,17 +20,17 @@ impl Stream {
         if region.len == 0 {
             return Ok(());
         }
-        self.0.submit(Work::Plain, &[region.used(Access::Write)], |raw| {
-            // SAFETY: the strokes lie in the region, which is borrowed exclusively.
-            Stroke::filling(region.address, pattern, region.len)
-                .try_for_each(|stroke| unsafe { stroke.queue(raw) })
+        self.submit(Work::Plain, &[region.used(Access::Write)], |raw| {
+            // SAFETY: the operations lie in the region, which is borrowed exclusively.
+            FillOp::plan(region.address, pattern, region.len)
+                .try_for_each(|op| unsafe { op.queue(raw) })
         })
     }
 }
 
 /// One of the driver's operations that make up a fill.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Stroke {
+pub(crate) enum FillOp {
     /// Repeats the first `width` bytes of `value`, which are 1, 2 or 4.
     Set {
         to: u64,
@@ -38,10 +45,10 @@ pub(crate) enum Stroke {
     },
 }
 
-impl Stroke {
-    /// What writes `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so
+impl FillOp {
+    /// The operations that write `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so
     /// anything else is written once, piece by piece, and then doubled by copies.
-    pub fn filling(address: u64, pattern: &[u8], count: usize) -> impl Iterator<Item = Self> {
+    pub fn plan(address: u64, pattern: &[u8], count: usize) -> impl Iterator<Item = Self> {
         let fits = |width: &usize| address % *width as u64 == 0 && pattern.len() % width == 0;
         let widths = || [4, 2, 1].into_iter().filter(fits);
         let repeats =
@@ -68,9 +75,9 @@ impl Stroke {
 
     /// # Safety
     ///
-    /// `stream` is alive and current, and may write all that the stroke touches.
+    /// `stream` is alive and current, and may write all that the operation touches.
     unsafe fn queue(self, stream: CUstream) -> Result<()> {
-        // SAFETY: the caller vouches for the memory, which `filling` has kept aligned.
+        // SAFETY: the caller vouches for the memory, which `plan` has kept aligned.
         unsafe {
             match self {
                 Self::Set { to, value, width: 4, count } => {

@@ -1,0 +1,63 @@
+//! The one `Drop` that destroys driver objects.
+
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::RawContext;
+use crate::driver::retry_once;
+use crate::error::Result;
+use crate::release::{self, Cost};
+
+/// A driver object, which keeps its context alive and is destroyed through the release queue.
+///
+/// If destroying it fails, the `T` is leaked with all that it holds.
+#[derive(Debug)]
+pub(crate) struct Owned<T: Send + 'static> {
+    parts: ManuallyDrop<(T, Arc<RawContext>)>,
+    cost: Cost,
+    destroy: fn(&T) -> Result<()>,
+}
+
+impl RawContext {
+    /// Takes ownership of an object of this context. `destroy` is called at most once, after the
+    /// result has been dropped, with the context current. That may be on another thread.
+    pub fn own<T: Send + 'static>(
+        self: &Arc<Self>,
+        object: T,
+        cost: Cost,
+        destroy: fn(&T) -> Result<()>,
+    ) -> Owned<T> {
+        Owned { parts: ManuallyDrop::new((object, self.clone())), cost, destroy }
+    }
+}
+
+impl<T: Send> Owned<T> {
+    #[inline]
+    pub fn context(&self) -> &Arc<RawContext> {
+        &self.parts.1
+    }
+}
+
+impl<T: Send> Deref for Owned<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.parts.0
+    }
+}
+
+impl<T: Send> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let (object, context) = unsafe { ManuallyDrop::take(&mut self.parts) };
+        let destroy = self.destroy;
+        release::run(self.cost, move || {
+            match retry_once(|| context.enter()).and_then(|_current| destroy(&object)) {
+                Ok(()) => drop(object),
+                Err(_) => std::mem::forget(object),
+            }
+        });
+    }
+}

@@ -1,0 +1,85 @@
+//! The bare handle of a memory pool. It is defined here because a context owns one; the public
+//! `Pool` is in `memory`.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use cuda_sys::*;
+
+use super::{Context, Owned};
+use crate::compat;
+use crate::device::attribute;
+use crate::driver::{Handle, lock};
+use crate::error::Result;
+use crate::release::Cost;
+use crate::types::{Device, Location};
+
+#[derive(Debug)]
+pub(crate) struct RawPool {
+    handle: Owned<Handle<CUmemPoolHandle_st>>,
+    /// The other devices that have been given access.
+    peers: Mutex<Vec<Device>>,
+}
+
+impl RawPool {
+    #[cold]
+    pub fn new(context: &Context, limit: Option<usize>) -> Result<Arc<Self>> {
+        let device = context.device();
+        device.require(attribute::MEMORY_POOLS, "a pool")?;
+        let mut properties = CUmemPoolProps::default();
+        (properties.allocType, properties.location) =
+            (CU_MEM_ALLOCATION_TYPE_PINNED, compat::location(Location::Device(device)));
+        limit.map(|bytes| compat::limit_pool(&mut properties, bytes)).transpose()?;
+
+        let _current = context.enter()?;
+        // SAFETY: creating only writes its output. The driver keeps a destroyed pool until its
+        // allocations have been freed.
+        let handle = unsafe {
+            let pool = Handle(get!(cuMemPoolCreate(_, &properties), since(11, 2))?);
+            context.own(pool, Cost::Quick, |pool| call!(cuMemPoolDestroy(pool.0), since(11, 2)))
+        };
+        let pool = Self { handle, peers: Mutex::default() };
+        pool.keep((device.total_memory()? / 32).min(1 << 30))?;
+        // An allocation must not make its stream wait for another one: only a call under the
+        // stream's launch lock may add a wait.
+        // SAFETY: the attribute is an `int`.
+        unsafe { pool.set(CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 0i32) }?;
+        Ok(Arc::new(pool))
+    }
+
+    #[inline]
+    pub fn raw(&self) -> CUmemoryPool {
+        self.handle.0
+    }
+
+    /// Sets the release threshold.
+    pub fn keep(&self, bytes: usize) -> Result<()> {
+        // SAFETY: the attribute has 64 bits.
+        unsafe { self.set(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, bytes as u64) }
+    }
+
+    /// # Safety
+    ///
+    /// `T` is the attribute's type.
+    unsafe fn set<T>(&self, name: CUmemPool_attribute, mut value: T) -> Result<()> {
+        let value = (&raw mut value).cast::<c_void>();
+        // SAFETY: `self` keeps the pool alive, and the caller vouches for the type.
+        unsafe { call!(cuMemPoolSetAttribute(self.raw(), name, value), since(11, 2)) }
+    }
+
+    pub fn trim(&self, bytes: usize) -> Result<()> {
+        // SAFETY: `self` keeps the pool alive.
+        unsafe { call!(cuMemPoolTrimTo(self.raw(), bytes), since(11, 2)) }
+    }
+
+    /// Gives another device access, which peer access between contexts does not do for pools.
+    pub fn open_to(&self, device: Device) -> Result<()> {
+        if !lock(&self.peers).contains(&device) {
+            let access = compat::access_by(device);
+            // SAFETY: `self` keeps the pool alive, and there is one description.
+            unsafe { call!(cuMemPoolSetAccess(self.raw(), &access, 1), since(11, 2)) }?;
+            lock(&self.peers).push(device);
+        }
+        Ok(())
+    }
+}

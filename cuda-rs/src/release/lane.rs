@@ -1,0 +1,155 @@
+//! One lane of the release queue: its entries, and the thread that polls their fences.
+//!
+//! Fences are polled, because the driver's two ways of notifying do not serve. A host function is
+//! never called after a fault, and a blocking wait would need a thread for each stream.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use once_cell::sync::OnceCell;
+
+use super::{Cost, IN_QUICK_LANE, catch_panic, exit};
+use crate::driver::{Rank, is_forked, lock};
+use crate::error::{Error, Result};
+
+/// The longest sleep between polls, unless there are so many streams that polling takes longer.
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+
+/// A point in a stream's work.
+pub(crate) trait Fence: Send + Sync + 'static {
+    /// The stream's id, and a number that rises with the stream's work.
+    fn position(&self) -> (u64, u64);
+
+    /// `None` while work before the point may still be running. It never blocks.
+    fn poll(&self) -> Option<Result<()>>;
+}
+
+/// The fence of an entry that waits for no work.
+impl Fence for () {
+    fn position(&self) -> (u64, u64) {
+        (0, 0)
+    }
+
+    fn poll(&self) -> Option<Result<()>> {
+        Some(Ok(()))
+    }
+}
+
+type Action = Box<dyn FnOnce(Result<()>) + Send>;
+
+pub(crate) struct Lane {
+    name: &'static str,
+    cost: Cost,
+    /// How long after its last activity the thread polls without sleeping.
+    spin: Duration,
+    state: Mutex<State>,
+    entry_added: Condvar,
+    /// Held while one entry is polled and, in the quick lane, run.
+    step: Mutex<()>,
+    thread: OnceCell<()>,
+}
+
+struct State {
+    /// By position and then by arrival, so that only each stream's first entry has to be polled.
+    entries: BTreeMap<((u64, u64), u64), (Arc<dyn Fence>, Action)>,
+    arrivals: u64,
+    is_asleep: bool,
+}
+
+impl Lane {
+    pub(super) const fn new(name: &'static str, cost: Cost, spin: Duration) -> Self {
+        let state = Mutex::new(State { entries: BTreeMap::new(), arrivals: 0, is_asleep: false });
+        let (entry_added, step, thread) = (Condvar::new(), Mutex::new(()), OnceCell::new());
+        Self { name, cost, spin, state, entry_added, step, thread }
+    }
+
+    /// Starts the lane's thread, unless it is running.
+    pub fn start(&'static self) -> Result<()> {
+        let spawn = || {
+            exit::install_handler();
+            let thread = thread::Builder::new().name(self.name.into()).spawn(|| self.serve());
+            thread.map(drop).map_err(|error| Error::NoThread { error })
+        };
+        self.thread.get_or_try_init(spawn).copied()
+    }
+
+    /// Calls `action` with the outcome of the work before `fence`, once that is known. If the
+    /// thread cannot be started, the entry stays until a later call starts it.
+    pub fn push(
+        &'static self,
+        fence: impl Fence,
+        action: impl FnOnce(Result<()>) + Send + 'static,
+    ) {
+        if is_forked() {
+            return std::mem::forget(action);
+        }
+        let _ = self.start();
+        let mut state = lock(&self.state);
+        state.arrivals += 1;
+        let key = (fence.position(), state.arrivals);
+        state.entries.insert(key, (Arc::new(fence), Box::new(action)));
+        if std::mem::take(&mut state.is_asleep) {
+            drop(state);
+            self.entry_added.notify_one();
+        }
+    }
+
+    /// Runs every entry whose fence has been passed, and returns whether there was one.
+    pub(super) fn run_ready(&self) -> bool {
+        let (mut from, mut ran_any) = (((0, 0), 0), false);
+        loop {
+            let step = Rank::ReleaseStep.acquire(|| self.step.lock());
+            let state = lock(&self.state);
+            let Some((&key, (fence, _))) = state.entries.range(from..).next() else {
+                return ran_any;
+            };
+            let ((stream, _), fence) = (key.0, fence.clone());
+            drop(state);
+            let Some(outcome) = fence.poll() else {
+                from = ((stream + 1, 0), 0);
+                continue;
+            };
+            let entry = lock(&self.state).entries.remove(&key);
+            // Other actions run user code, which must not run under a lock.
+            let _step = (self.cost == Cost::Quick).then_some(step);
+            let outer = IN_QUICK_LANE.replace(self.cost == Cost::Quick);
+            catch_panic(|| entry.into_iter().zip([outcome]).for_each(|((_, run), it)| run(it)));
+            IN_QUICK_LANE.set(outer);
+            (from, ran_any) = (key, true);
+        }
+    }
+
+    /// Waits for the poll that the thread may be in.
+    pub(super) fn wait_for_query(&self) {
+        Rank::ReleaseStep.acquire(|| self.step.lock());
+    }
+
+    /// The thread's loop. Each sleep is a small fraction of the time since anything happened, which
+    /// bounds both how late an entry runs and how much the polling costs.
+    fn serve(&self) {
+        let (mut last_activity, mut arrivals) = (Instant::now(), 0);
+        loop {
+            let start = Instant::now();
+            let ran_any = exit::unless_exiting(|| self.run_ready());
+            let (mut state, now) = (lock(&self.state), Instant::now());
+            if std::mem::replace(&mut arrivals, state.arrivals) != arrivals || ran_any {
+                last_activity = now;
+            }
+            let idle = now - last_activity;
+            if idle <= self.spin {
+                drop(state);
+                thread::yield_now();
+                continue;
+            }
+            let sleep = match state.entries.is_empty() {
+                true => Duration::MAX,
+                false => (idle / 64).min(LONGEST_SLEEP).max((now - start) * 4),
+            };
+            state.is_asleep = true;
+            let woken = self.entry_added.wait_timeout(state, sleep);
+            woken.unwrap_or_else(PoisonError::into_inner).0.is_asleep = false;
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The release queue: it ends resources at a time, and on a thread, where that is allowed.
+//!
+//! Every `Drop` that calls the driver goes through [`run`], which normally runs it at once. Two
+//! things put a release in the queue instead:
+//!
+//! - The thread cannot do it. A stream callback may not call the driver, and the thread that runs
+//!   quick releases must not block.
+//! - Queued work still uses the resource. The entry then has a [`Fence`], and runs when that fence
+//!   has been passed, whatever was queued before it.
+//!
+//! Waking a future is an entry with a fence too. The queue has three [`Lane`]s, so that no kind of
+//! entry waits behind another kind. Each has one thread, which starts on first use.
+
+mod exit;
+mod lane;
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+pub(crate) use lane::{Fence, Lane};
+
+use crate::driver::is_forked;
+use crate::error::IN_CALLBACK;
+
+/// Releases that neither block nor run user code.
+pub(crate) static QUICK: Lane = Lane::new("cuda-rs release", Cost::Quick, Duration::ZERO);
+
+/// Releases that may block or run user code.
+static BLOCKING: Lane = Lane::new("cuda-rs drop", Cost::Blocking, Duration::ZERO);
+
+/// The wakers of futures. Its thread spins briefly, because waking from a sleep takes longer than
+/// a small kernel runs.
+pub(crate) static WAKERS: Lane =
+    Lane::new("cuda-rs wakers", Cost::Blocking, Duration::from_micros(200));
+
+/// What a release may do to the thread that runs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cost {
+    /// It makes only driver calls that return at once.
+    Quick,
+    /// It may wait for the device, or run user code.
+    Blocking,
+}
+
+thread_local! {
+    static IN_QUICK_LANE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread may wait for the device.
+pub(crate) fn may_block() -> bool {
+    !IN_CALLBACK.get() && !IN_QUICK_LANE.get()
+}
+
+/// Runs a release now if this thread may, and otherwise queues it. A forked child leaks it.
+pub(crate) fn run(cost: Cost, release: impl FnOnce() + Send + 'static) {
+    match cost {
+        _ if is_forked() => std::mem::forget(release),
+        Cost::Quick if IN_CALLBACK.get() => QUICK.push((), |_| release()),
+        Cost::Blocking if !may_block() => BLOCKING.push((), |_| release()),
+        _ => release(),
+    }
+}
+
+/// Runs the quick releases whose work has ended, without waiting for their thread to notice. When
+/// it returns, no thread of the library is still in a query that began before the call.
+pub(crate) fn flush() {
+    QUICK.run_ready();
+    WAKERS.wait_for_query();
+}
+
+/// Runs user code, and contains its panic. The panic hook has already reported it, and the payload
+/// is leaked because its own `Drop` could panic again.
+pub(crate) fn catch_panic(run: impl FnOnce()) {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(std::mem::forget);
+}

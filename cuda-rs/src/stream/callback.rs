@@ -1,0 +1,69 @@
+//! User closures that run in a stream's order, on a thread of the driver.
+//!
+//! That thread may make no driver call. While a closure runs, `call!` refuses every call, and the
+//! release queue takes over whatever the closure drops.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use super::Stream;
+use crate::driver::lock;
+use crate::error::{IN_CALLBACK, Result};
+use crate::release::{self, Cost};
+
+/// The driver takes the closure to run it. After an error or a fault, we take it to drop it.
+type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
+
+impl Stream {
+    /// Runs `callback` on a thread of the driver when the work queued so far has ended. The
+    /// stream's later work waits for it. After a kernel's fault it is dropped without being run.
+    ///
+    /// Inside it, calls that need the driver give [`Error::InCallback`](crate::Error::InCallback),
+    /// and handles that are dropped are freed on a thread of the library. It must not wait for any
+    /// device work, future or other callback, nor drop a host view. A panic ends only the callback.
+    ///
+    /// ```
+    /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// stream.callback(move || sender.send("reached").unwrap())?;
+    /// assert_eq!(receiver.recv(), Ok("reached"));
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    #[doc(alias("cuStreamAddCallback", "cuLaunchHostFunc"))]
+    pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        let _current = self.context().enter()?;
+        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(callback))));
+        let data = Arc::into_raw(slot.clone()).cast_mut().cast();
+        // SAFETY: the stream is alive, and the driver passes `data` on at most once. It may do so
+        // even after an error, so only the closure is ever taken back, and never the count.
+        let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
+        self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
+
+        // After a fault the driver never calls a host function, so the closure is dropped here.
+        let drop_after_fault = move |outcome: Result<()>| {
+            if outcome.is_err_and(|error| error.is_fault()) {
+                release::run(Cost::Blocking, move || drop(take(&slot)));
+            }
+        };
+        match self.checkpoint() {
+            Ok(end) => end.watch(&release::QUICK, drop_after_fault),
+            Err(error) => drop_after_fault(Err(error)),
+        }
+        Ok(())
+    }
+}
+
+fn take(slot: &Slot) -> Option<Box<dyn FnOnce() + Send>> {
+    lock(slot).take()
+}
+
+/// # Safety
+///
+/// `data` is from `Stream::callback`, and is passed once.
+unsafe extern "C" fn run_callback(data: *mut c_void) {
+    // SAFETY: the caller vouches for it.
+    let slot = unsafe { Arc::from_raw(data.cast::<Slot>()) };
+    IN_CALLBACK.set(true);
+    take(&slot).into_iter().for_each(release::catch_panic);
+    IN_CALLBACK.set(false);
+}

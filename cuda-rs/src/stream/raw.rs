@@ -1,0 +1,225 @@
+//! The bare handles of streams and events, and the locks that calls on them take.
+
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use cuda_sys::*;
+
+use crate::compat::Green;
+use crate::context::{Owned, RawContext};
+use crate::driver::{Handle, Rank, Ranked, retry_once};
+use crate::error::{Code, Result};
+use crate::release::Cost;
+
+/// The driver does not synchronise calls on a green context, so every call on it, its streams or
+/// its events takes this lock. Another stream's wait for one of those events does not, because that
+/// is a call on the other stream; a hardware test checks this under load.
+pub(super) type RawPartition = Owned<Mutex<Green>>;
+
+/// A stream or an event, with the partition that it belongs to.
+#[derive(Debug)]
+pub(crate) struct Object<T> {
+    handle: Handle<T>,
+    partition: Option<Arc<RawPartition>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct RawStream {
+    object: Owned<Object<CUstream_st>>,
+    /// Another library owns it, and may destroy it as soon as the `Stream` has been dropped.
+    pub is_borrowed: bool,
+    /// Driver 580 can lose a wait that is queued while another thread launches a graph on the same
+    /// stream. This lock keeps the two apart.
+    launch_lock: Mutex<()>,
+}
+
+pub(crate) type RawEvent = Owned<Object<CUevent_st>>;
+
+impl<T> Object<T> {
+    pub fn handle(&self) -> *mut T {
+        self.handle.get()
+    }
+
+    #[inline]
+    fn lock_partition(&self) -> Option<Ranked<MutexGuard<'_, Green>>> {
+        self.partition.as_ref().map(|green| Rank::Launch.acquire(|| green.lock()))
+    }
+
+    /// Makes driver calls on the object, under its partition's lock if it has one.
+    #[inline]
+    pub fn call<R>(&self, calls: impl FnOnce(*mut T) -> R) -> R {
+        let _partition = self.lock_partition();
+        calls(self.handle.0)
+    }
+}
+
+impl<T: 'static> Owned<Object<T>> {
+    /// Makes a query, and returns whether the work has ended.
+    fn query_with(&self, query: impl FnOnce(*mut T) -> Result<()>) -> Result<bool> {
+        let _current = self.context().enter()?;
+        has_ended(self.call(query))
+    }
+
+    /// Makes a blocking call. In a partition it repeats `query` instead, as blocking under the
+    /// partition's lock would stop every other thread that uses the partition.
+    fn wait_with(
+        &self,
+        wait: fn(*mut T) -> Result<()>,
+        query: fn(*mut T) -> Result<()>,
+    ) -> Result<()> {
+        while !self.query_with(if self.partition.is_some() { query } else { wait })? {
+            std::thread::yield_now();
+        }
+        Ok(())
+    }
+}
+
+fn has_ended(answer: Result<()>) -> Result<bool> {
+    answer
+        .map(|()| true)
+        .or_else(|error| if error.is(Code::NOT_READY) { Ok(false) } else { Err(error) })
+}
+
+impl RawStream {
+    pub fn create(context: &Arc<RawContext>, priority: i32) -> Result<Self> {
+        let (_current, flags) = (context.enter()?, CU_STREAM_NON_BLOCKING.0 as _);
+        // SAFETY: the call only writes its output, which is a new stream of this context.
+        Ok(unsafe {
+            Self::owned(context, get!(cuStreamCreateWithPriority(_, flags, priority))?, None)
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a stream of this context and partition, and nothing else destroys it.
+    pub unsafe fn owned(
+        context: &Arc<RawContext>,
+        raw: CUstream,
+        partition: Option<Arc<RawPartition>>,
+    ) -> Self {
+        let object = Object { handle: Handle(raw), partition };
+        // SAFETY: the stream is ours, and the driver keeps it until its work has ended.
+        let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuStreamDestroy(raw)) });
+        let object = context.own(object, Cost::Quick, destroy);
+        Self { object, is_borrowed: false, launch_lock: Mutex::default() }
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a stream of this context, and is alive whenever a method of the result is called.
+    pub unsafe fn borrowed(context: &Arc<RawContext>, raw: CUstream) -> Self {
+        let object = Object { handle: Handle(raw), partition: None };
+        let object = context.own(object, Cost::Quick, |_| Ok(()));
+        Self { object, is_borrowed: true, launch_lock: Mutex::default() }
+    }
+
+    #[inline]
+    pub fn handle(&self) -> CUstream {
+        self.object.handle()
+    }
+
+    #[inline]
+    pub fn context(&self) -> &Arc<RawContext> {
+        self.object.context()
+    }
+
+    #[inline]
+    pub fn is_in_partition(&self) -> bool {
+        self.object.partition.is_some()
+    }
+
+    /// Makes driver calls that neither launch a graph nor make the stream wait.
+    #[inline]
+    pub fn call<R>(&self, calls: impl FnOnce(CUstream) -> R) -> R {
+        self.object.call(calls)
+    }
+
+    /// Makes driver calls that launch a graph or may make the stream wait, under the launch lock.
+    /// In a partition, the partition's lock does that job.
+    pub fn call_exclusive<R>(&self, calls: impl FnOnce(CUstream) -> R) -> R {
+        let lock = || Rank::Launch.acquire(|| self.launch_lock.lock());
+        let _launch_lock = (!self.is_in_partition()).then(lock);
+        self.call(calls)
+    }
+
+    /// Makes a call of the stream-ordered allocator. Those take their context from the stream, so
+    /// an ordinary stream saves the cost of making it current.
+    #[inline]
+    pub fn call_allocator<R>(&self, call: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
+        if !self.is_borrowed && !self.is_in_partition() {
+            return call(self.handle());
+        }
+        let _current = retry_once(|| self.context().enter())?;
+        self.call(call)
+    }
+
+    /// Makes the stream's later work wait for `event`. The stream's context must be current.
+    pub fn wait_on(&self, event: &RawEvent) -> Result<()> {
+        // SAFETY: both are alive.
+        self.call_exclusive(|raw| unsafe { call!(cuStreamWaitEvent(raw, event.handle(), 0)) })
+    }
+
+    pub fn is_done(&self) -> Result<bool> {
+        // SAFETY: `self` keeps the stream alive.
+        self.object.query_with(|raw| unsafe { call!(cuStreamQuery(raw)) })
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: `self` keeps the stream alive.
+        unsafe {
+            self.object
+                .wait_with(|raw| call!(cuStreamSynchronize(raw)), |raw| call!(cuStreamQuery(raw)))
+        }
+    }
+
+    /// A new event that can be recorded on this stream, whose context must be current.
+    pub(super) fn create_event(&self, flags: CUevent_flags) -> Result<RawEvent> {
+        // SAFETY: creating only writes its output. An event for a partition's stream must be made
+        // with the green context current, and the lock keeps that off every other thread.
+        let raw = unsafe {
+            match self.object.lock_partition() {
+                None => get!(cuEventCreate(_, flags.0 as _)),
+                Some(mut green) => {
+                    call!(cuCtxPushCurrent(green.as_context()?))?;
+                    let created = get!(cuEventCreate(_, flags.0 as _));
+                    let _ = get!(cuCtxPopCurrent(_));
+                    created
+                }
+            }
+        }?;
+        let event = Object { handle: Handle(raw), partition: self.object.partition.clone() };
+        // SAFETY: the event is ours, and the driver keeps it until it has happened.
+        let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuEventDestroy(raw)) });
+        Ok(self.context().own(event, Cost::Quick, destroy))
+    }
+
+    /// Records one of this stream's events. The stream's context must be current.
+    pub(super) fn record(&self, event: &RawEvent) -> Result<()> {
+        // SAFETY: both are alive. Waits that were queued earlier keep the event's earlier state.
+        self.call(|raw| unsafe { call!(cuEventRecord(event.handle(), raw)) })
+    }
+}
+
+impl RawEvent {
+    pub fn is_done(&self) -> Result<bool> {
+        // SAFETY: `self` keeps the event alive.
+        self.query_with(|raw| unsafe { call!(cuEventQuery(raw)) })
+    }
+
+    /// As `is_done`, but answers `false` rather than wait for a partition's lock, which a launch
+    /// holds for as long as its stream's queue is full.
+    pub fn poll(&self) -> Result<bool> {
+        let _current = self.context().enter()?;
+        match self.partition.as_ref().map(|green| green.try_lock()) {
+            Some(Err(TryLockError::WouldBlock)) => Ok(false),
+            // SAFETY: `self` keeps the event alive.
+            _partition => has_ended(unsafe { call!(cuEventQuery(self.handle())) }),
+        }
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: `self` keeps the event alive.
+        unsafe {
+            self.wait_with(|raw| call!(cuEventSynchronize(raw)), |raw| call!(cuEventQuery(raw)))
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! What remains knowable about a stream's work, also after the stream has been dropped.
+//!
+//! Whatever has to wait for some work names it by a [`SyncPoint`]: a timeline and an epoch. The
+//! timeline owns the events that such waits use, and reuses them once they have happened. A sync
+//! point therefore keeps no driver object alive. A dropped stream is destroyed at once and leaves
+//! one last event, and all its events go when its work has ended.
+
+use std::collections::VecDeque;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
+
+use cuda_sys::CU_EVENT_DISABLE_TIMING;
+
+use super::{Epoch, Epochs, RawEvent, RawStream};
+use crate::driver::{Rank, Ranked, lock, retry_once};
+use crate::error::{Code, Error, Result};
+use crate::release::{self, Fence, Lane};
+
+/// With this many events not known to have happened, the driver is asked before another is made.
+const QUERY_AT: usize = 16;
+
+#[derive(Debug)]
+pub(crate) struct Timeline {
+    epochs: Epochs,
+    /// `None` once the stream has been dropped. For a borrowed stream it is always `None`, and
+    /// each use of memory records a checkpoint instead.
+    stream: RwLock<Option<Arc<RawStream>>>,
+    /// In the order of their epochs.
+    checkpoints: Mutex<VecDeque<Checkpoint>>,
+    /// What a wait reports if neither a checkpoint nor the stream is left for it.
+    failure: Mutex<Code>,
+}
+
+/// An event that happens after all the work of an epoch.
+#[derive(Clone, Debug)]
+pub(crate) struct Checkpoint {
+    pub epoch: Epoch,
+    pub event: Arc<RawEvent>,
+}
+
+/// The end of one epoch's work on one stream.
+#[derive(Clone, Debug)]
+pub(crate) struct SyncPoint {
+    pub timeline: Arc<Timeline>,
+    pub epoch: Epoch,
+}
+
+impl Deref for Timeline {
+    type Target = Epochs;
+
+    #[inline]
+    fn deref(&self) -> &Epochs {
+        &self.epochs
+    }
+}
+
+impl Timeline {
+    pub fn new(stream: Option<Arc<RawStream>>) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Arc::new(Self {
+            epochs: Epochs::new(NEXT_ID.fetch_add(1, Relaxed)),
+            stream: RwLock::new(stream),
+            checkpoints: Mutex::default(),
+            failure: Mutex::new(Code::UNKNOWN),
+        })
+    }
+
+    /// The stream, which cannot be closed while the guard lives. Do not block under it.
+    #[inline]
+    pub fn stream(&self) -> Ranked<RwLockReadGuard<'_, Option<Arc<RawStream>>>> {
+        Rank::StreamHandle.acquire(|| self.stream.read())
+    }
+
+    /// Records a checkpoint after the work that `stream`, this timeline's, has so far.
+    pub fn record(&self, stream: &RawStream) -> Result<Checkpoint> {
+        let record = || {
+            let _current = stream.context().enter()?;
+            let create = || stream.create_event(CU_EVENT_DISABLE_TIMING).map(Arc::new);
+            let event = self.take_spare_event().map_or_else(create, Ok)?;
+            let epoch = self.advance();
+            stream.record(&event).map(|()| Checkpoint { epoch, event })
+        };
+        let checkpoint = retry_once(record).inspect_err(|error| self.fail(error))?;
+        self.insert(checkpoint.clone());
+        Ok(checkpoint)
+    }
+
+    /// Adds a checkpoint, unless its work is known to have ended.
+    pub(super) fn insert(&self, new: Checkpoint) {
+        let mut checkpoints = lock(&self.checkpoints);
+        if !self.has_finished(new.epoch) {
+            let at = checkpoints.partition_point(|known| known.epoch <= new.epoch);
+            checkpoints.insert(at, new);
+        }
+    }
+
+    /// The oldest checkpoint's event, if it has happened and nothing else holds it.
+    fn take_spare_event(&self) -> Option<Arc<RawEvent>> {
+        let mut checkpoints = lock(&self.checkpoints);
+        if checkpoints.len() >= QUERY_AT && !self.has_finished(checkpoints[0].epoch) {
+            // One query of the middle checkpoint can free half of them.
+            let middle = checkpoints[checkpoints.len() / 2].clone();
+            drop(checkpoints);
+            middle.event.poll().ok()?.then(|| self.mark_finished(middle.epoch));
+            drop(middle);
+            checkpoints = lock(&self.checkpoints);
+        }
+        let has_happened = self.has_finished(checkpoints.front()?.epoch);
+        let oldest = has_happened.then(|| checkpoints.pop_front()).flatten();
+        drop(checkpoints);
+        oldest.map(|it| it.event).filter(|event| Arc::strong_count(event) == 1)
+    }
+
+    /// Blocks until the work that `stream`, this timeline's, has so far has ended.
+    pub(super) fn synchronize(&self, stream: &RawStream) -> Result<()> {
+        let epoch = self.advance();
+        stream.synchronize().map(|()| self.mark_finished(epoch))
+    }
+
+    /// Lets go of a stream that will get no more work, and of its events once its work has ended.
+    pub(super) fn close(self: Arc<Self>) {
+        let mut slot = Rank::StreamHandle.acquire(|| self.stream.write());
+        if let Some(stream) = slot.take() {
+            if stream.is_done().unwrap_or(false) {
+                self.mark_finished(Epoch::MAX);
+            } else if let Ok(last) = self.record(&stream) {
+                self.insert(Checkpoint { epoch: Epoch::MAX, ..last });
+            } else if stream.is_in_partition() {
+                // Nothing can tell when its work ends, and the partition must outlive that work.
+                std::mem::forget(stream);
+            }
+        }
+        drop(slot);
+        let epoch = lock(&self.checkpoints).back().map_or(0, |last| last.epoch);
+        let end = SyncPoint { timeline: self.clone(), epoch };
+        let destroy_events = move |outcome: Result<()>| {
+            let _ = outcome.inspect_err(|error| self.fail(error));
+            let _events = std::mem::take(&mut *lock(&self.checkpoints));
+        };
+        match end.has_finished() {
+            true => destroy_events(Ok(())),
+            false => release::QUICK.push(end, destroy_events),
+        }
+    }
+
+    fn fail(&self, error: &Error) {
+        *lock(&self.failure) = error.code().unwrap_or(Code::UNKNOWN);
+    }
+}
+
+impl SyncPoint {
+    /// Whether the work is already known to have ended. This makes no driver call.
+    pub fn has_finished(&self) -> bool {
+        self.timeline.has_finished(self.epoch)
+    }
+
+    /// The earliest checkpoint at or after this point, unless the work is known to have ended.
+    fn checkpoint(&self) -> Option<Checkpoint> {
+        let checkpoints = lock(&self.timeline.checkpoints);
+        let at = checkpoints.partition_point(|known| known.epoch < self.epoch);
+        checkpoints.get(at).filter(|_| !self.has_finished()).cloned()
+    }
+
+    /// The answer when there is nothing to wait on: the work has ended, or that cannot be known.
+    fn outcome(&self) -> Result<()> {
+        match self.has_finished() {
+            true => Ok(()),
+            false => {
+                Err(Error::Driver { call: "cuEventRecord", code: *lock(&self.timeline.failure) })
+            }
+        }
+    }
+
+    /// An event at or after this point, or `None` if the work has ended. If there is none yet, one
+    /// is recorded now, and so comes after all that the stream has queued since.
+    pub fn event(&self) -> Result<Option<Arc<RawEvent>>> {
+        let stream = self.timeline.stream();
+        match (self.checkpoint(), &*stream) {
+            (Some(checkpoint), _) => Ok(Some(checkpoint.event)),
+            (None, Some(stream)) if !self.has_finished() => {
+                self.timeline.record(stream).map(|checkpoint| Some(checkpoint.event))
+            }
+            _ => self.outcome().map(|()| None),
+        }
+    }
+
+    /// Blocks until the work has ended. With no checkpoint, it waits for the whole stream.
+    pub fn wait(&self) -> Result<()> {
+        let stream = self.timeline.stream().clone();
+        match (self.checkpoint(), stream) {
+            (Some(Checkpoint { epoch, event }), _) => {
+                event.synchronize().map(|()| self.timeline.mark_finished(epoch))
+            }
+            (None, Some(stream)) if !self.has_finished() => self.timeline.synchronize(&stream),
+            _ => self.outcome(),
+        }
+    }
+
+    /// Has `lane` call `action` with the outcome of the work. If no event can be recorded for it,
+    /// this thread calls `action` with that error.
+    pub fn watch(self, lane: &'static Lane, action: impl FnOnce(Result<()>) + Send + 'static) {
+        match self.event().map(drop) {
+            Ok(()) => lane.push(self, action),
+            Err(error) => action(Err(error)),
+        }
+    }
+}
+
+impl Fence for SyncPoint {
+    fn position(&self) -> (u64, u64) {
+        (self.timeline.id, self.epoch)
+    }
+
+    fn poll(&self) -> Option<Result<()>> {
+        let Some(Checkpoint { epoch, event }) = self.checkpoint() else {
+            return Some(self.outcome());
+        };
+        let answer = retry_once(|| event.poll());
+        answer.map(|done| done.then(|| self.timeline.mark_finished(epoch))).transpose()
+    }
+}

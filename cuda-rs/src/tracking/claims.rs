@@ -1,0 +1,93 @@
+//! Claims: the host views and loans that are open on a buffer. They are plain data.
+//!
+//! The borrow rules keep everything but a graph away from a view or a loan. Claims keep graphs away
+//! too, and on a device without concurrent managed access they keep the host and the device apart.
+
+use super::history::Access;
+
+/// Who accesses a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Holder {
+    /// Work that borrows the buffer while it is submitted.
+    Borrow,
+    /// A graph, which borrows nothing.
+    Replay,
+    /// Another library, for the length of a closure that borrows the buffer.
+    Loan,
+    /// The host, through a view that borrows the buffer.
+    View,
+}
+
+/// How many readers there are, and how many writers.
+#[derive(Debug, Default)]
+struct Counts {
+    reads: usize,
+    writes: usize,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Claims {
+    views: Counts,
+    loans: Counts,
+}
+
+impl Counts {
+    fn conflict_with(&self, access: Access) -> bool {
+        self.writes > 0 || (access != Access::Read && self.reads > 0)
+    }
+}
+
+impl Claims {
+    /// Clears the views that a borrow for this access proves to have been forgotten.
+    pub fn clear_forgotten_views(&mut self, access: Access) {
+        match access {
+            Access::Read => self.views.writes = 0,
+            Access::Write => self.views = Counts::default(),
+            Access::Atomic => {}
+        }
+    }
+
+    /// Admits an access, and registers it if it is a view or a loan. Otherwise it says why not.
+    ///
+    /// `one_side_only` is for managed memory that the host and the device cannot share.
+    pub fn admit(
+        &mut self,
+        holder: Holder,
+        access: Access,
+        one_side_only: bool,
+    ) -> Result<(), &'static str> {
+        if holder != Holder::Replay {
+            self.clear_forgotten_views(access);
+        } else if self.views.conflict_with(access) {
+            return Err("the host has a view of a buffer that the graph uses");
+        } else if self.loans.conflict_with(access) {
+            return Err("a buffer that the graph uses is lent");
+        }
+        match holder {
+            Holder::View if one_side_only && self.loans.reads > 0 => {
+                return Err("it is lent to a device that cannot share managed memory");
+            }
+            Holder::View => {}
+            _ if one_side_only && self.views.reads > 0 => {
+                return Err("this device cannot share managed memory with a view on the host");
+            }
+            _ => {}
+        }
+        self.count(holder, access).into_iter().for_each(|count| *count += 1);
+        Ok(())
+    }
+
+    /// Ends a view or a loan.
+    pub fn release(&mut self, holder: Holder, access: Access) {
+        self.count(holder, access).into_iter().for_each(|count| *count -= 1);
+    }
+
+    fn count(&mut self, holder: Holder, access: Access) -> Option<&mut usize> {
+        let counts = match holder {
+            Holder::View => &mut self.views,
+            Holder::Loan => &mut self.loans,
+            Holder::Borrow | Holder::Replay => return None,
+        };
+        Some(if access == Access::Read { &mut counts.reads } else { &mut counts.writes })
+    }
+}

@@ -1,0 +1,207 @@
+//! The ordering rules: given a buffer's last accesses and a new one, what must be waited for, and
+//! what is remembered? They are plain data and pure functions.
+
+use std::sync::Arc;
+
+use super::{SyncPoint, Timeline};
+
+/// How many streams can be shared readers of one buffer.
+pub(super) const SLOTS: usize = 16;
+
+/// The least and the most accesses in an event window.
+const EVENT_WINDOW: (u32, u32) = (8, 4096);
+
+/// What some work does to a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// Through a view of atomics, which has waited for all earlier accesses. Such accesses do not
+    /// wait for each other, and all later ones wait for them.
+    Atomic,
+}
+
+/// Whether a stream's later accesses may skip the lock, as far as the caller can tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FastPath {
+    Off,
+    Allowed,
+}
+
+/// The last access on one stream.
+#[derive(Clone, Debug)]
+pub(super) struct LastAccess {
+    pub point: SyncPoint,
+    /// Whether an event for it has been recorded.
+    pub has_event: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct AccessHistory {
+    /// At most one, except after atomic accesses or a merge. Sorted by stream.
+    writers: Vec<LastAccess>,
+    /// The reads since the last write, each of which has waited for all the writers. Sorted by
+    /// stream.
+    readers: Vec<LastAccess>,
+    /// The stream of the last write, which is the only one that can be the exclusive stream. Only a
+    /// write replaces it, because until then a read on its fast path may still be under way.
+    pub owner: Option<Arc<Timeline>>,
+    /// Whether the owner is the exclusive stream.
+    is_exclusive: bool,
+    /// Streams whose reads are not recorded. No two have the same slot.
+    pub shared_readers: Vec<Arc<Timeline>>,
+    /// How many more accesses record an event.
+    events_left: u32,
+    event_window: u32,
+}
+
+/// Where a shared reader's id is kept.
+#[inline]
+pub(super) fn slot_of(stream: u64) -> usize {
+    stream as usize % SLOTS
+}
+
+impl AccessHistory {
+    /// The id of the exclusive stream, or 0.
+    pub fn exclusive_stream(&self) -> u64 {
+        self.owner.as_ref().filter(|_| self.is_exclusive).map_or(0, |owner| owner.id)
+    }
+
+    /// Whether the next access should be followed by an event.
+    pub fn wants_event(&self) -> bool {
+        self.events_left > 0
+    }
+
+    /// What an access on `stream` must wait for.
+    pub fn waits_for_stream(&mut self, stream: u64, access: Access) -> Vec<SyncPoint> {
+        if access == Access::Read && find(&self.readers, stream).is_ok() {
+            return Vec::new();
+        }
+        let is_elsewhere = |point: &SyncPoint| point.timeline.id != stream;
+        self.hand_over(access, is_elsewhere);
+        self.conflicts(access)
+            .map(|last| &last.point)
+            .filter(|it| is_elsewhere(it))
+            .cloned()
+            .collect()
+    }
+
+    /// What an access by the host must wait for.
+    pub fn waits_for_host(&mut self, access: Access) -> Vec<SyncPoint> {
+        // Events pay only where the stream has later work, which the wait need not include.
+        self.hand_over(access, |point| point.timeline.has_work_after(point.epoch));
+        self.conflicts(access).map(|last| last.point.clone()).collect()
+    }
+
+    /// The accesses that a new one conflicts with, but for those that are known to have ended.
+    ///
+    /// A write first ends all shared reading. Its caller sees to it that no read is under way.
+    pub fn conflicts(&mut self, access: Access) -> impl Iterator<Item = &mut LastAccess> {
+        if access == Access::Write {
+            for timeline in std::mem::take(&mut self.shared_readers) {
+                let point = SyncPoint { epoch: timeline.current_epoch(), timeline };
+                insert(&mut self.readers, LastAccess { point, has_event: false });
+            }
+        }
+        let conflicts = match access {
+            Access::Atomic => &mut [][..],
+            Access::Write if !self.readers.is_empty() => &mut self.readers,
+            _ => &mut self.writers,
+        };
+        conflicts.iter_mut().filter(|last| !last.point.has_finished())
+    }
+
+    /// Opens or renews the event window, if any conflicting access is being handed over.
+    fn hand_over(&mut self, access: Access, is_handed_over: impl Fn(&SyncPoint) -> bool) {
+        let handed_over = self.conflicts(access).filter(|last| is_handed_over(&last.point));
+        let had_events = handed_over.map(|last| std::mem::replace(&mut last.has_event, true));
+        if let Some(all_had_events) = had_events.reduce(|a, b| a && b) {
+            let window = self.event_window * if all_had_events { 1 } else { 2 };
+            self.event_window = window.clamp(EVENT_WINDOW.0, EVENT_WINDOW.1);
+            (self.events_left, self.is_exclusive) = (self.event_window, false);
+        }
+    }
+
+    /// Remembers an access that has waited as it had to, and has been queued.
+    pub fn record(&mut self, last: LastAccess, access: Access, fast_path: FastPath) {
+        let stream = last.point.timeline.clone();
+        let has_read_before = access == Access::Read && find(&self.readers, stream.id).is_ok();
+        self.events_left = self.events_left.saturating_sub(1);
+        self.remember(last, access);
+
+        let is_owner = self.owner.get_or_insert_with(|| stream.clone()).id == stream.id;
+        let is_alone = is_owner && self.readers.len() <= 1 && self.shared_readers.is_empty();
+        let may_skip_lock =
+            fast_path == FastPath::Allowed && access != Access::Atomic && !self.wants_event();
+        self.is_exclusive = may_skip_lock && is_alone;
+        if may_skip_lock && !is_alone && has_read_before {
+            // A stream's current epoch counts as finished only once the stream has been dropped.
+            self.shared_readers.retain(|known| !known.has_finished(known.current_epoch()));
+            if self.shared_readers.iter().all(|known| slot_of(known.id) != slot_of(stream.id)) {
+                self.shared_readers.push(stream);
+            }
+        }
+    }
+
+    /// Remembers an access, and leaves the fast path and the event window as they are.
+    pub fn remember(&mut self, last: LastAccess, access: Access) {
+        if access == Access::Read {
+            return insert(&mut self.readers, last);
+        }
+        debug_assert!(self.shared_readers.is_empty(), "a write has passed a shared reader");
+        self.readers.clear();
+        if access == Access::Write {
+            self.writers.clear();
+            self.owner = Some(last.point.timeline.clone());
+        }
+        insert(&mut self.writers, last);
+    }
+
+    /// Replaces the history: every later access waits for all of `points`. The caller sees to it
+    /// that no access is under way.
+    pub fn reset(&mut self, points: Vec<SyncPoint>) {
+        debug_assert!(self.shared_readers.is_empty(), "shared reads would be forgotten");
+        (self.readers, self.writers, self.is_exclusive) = (Vec::new(), Vec::new(), false);
+        for point in points {
+            insert(&mut self.writers, LastAccess { point, has_event: false });
+        }
+    }
+
+    /// The history of memory that becomes ready on `stream`.
+    pub fn starting_on(stream: Option<Arc<Timeline>>, is_exclusive: bool) -> Self {
+        Self { owner: stream, is_exclusive, ..Self::default() }
+    }
+
+    pub fn check_invariants(&self) {
+        let is_sorted = |all: &[LastAccess]| all.is_sorted_by(|a, b| a.stream() < b.stream());
+        debug_assert!(is_sorted(&self.readers) && is_sorted(&self.writers));
+        debug_assert!(self.shared_readers.len() <= SLOTS && self.events_left <= self.event_window);
+        debug_assert!(!self.is_exclusive || self.shared_readers.is_empty() && !self.wants_event());
+        let exclusive = self.exclusive_stream();
+        debug_assert!(exclusive == 0 || self.readers.iter().all(|last| last.stream() == exclusive));
+    }
+}
+
+impl LastAccess {
+    fn stream(&self) -> u64 {
+        self.point.timeline.id
+    }
+}
+
+fn find(accesses: &[LastAccess], stream: u64) -> Result<usize, usize> {
+    accesses.binary_search_by_key(&stream, LastAccess::stream)
+}
+
+/// Keeps the later of `new` and the same stream's entry.
+fn insert(accesses: &mut Vec<LastAccess>, new: LastAccess) {
+    // Memory that is only ever read would otherwise remember every stream that has read it.
+    if accesses.len() >= accesses.capacity().max(8) && find(accesses, new.stream()).is_err() {
+        accesses.retain(|known| !known.point.has_finished());
+        accesses.reserve(accesses.len());
+    }
+    match find(accesses, new.stream()) {
+        Ok(at) if accesses[at].point.epoch > new.point.epoch => {}
+        Ok(at) => accesses[at] = new,
+        Err(at) => accesses.insert(at, new),
+    }
+}

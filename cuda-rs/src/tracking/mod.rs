@@ -1,0 +1,106 @@
+//! Which queued work uses which memory, and what each new use must wait for.
+//!
+//! Every allocation has a [`Tracker`]. Whatever touches the memory asks the tracker first and tells
+//! it afterwards, so memory is never read, written or freed under conflicting work. Two accesses
+//! conflict unless both are reads, or both are atomic.
+//!
+//! Rust's borrow rules do half of the job. A write needs `&mut`, so only reads can be submitted at
+//! the same time, and reads never wait for each other. An access is recorded before its borrow
+//! ends, so the next write knows of every earlier access.
+//!
+//! # The history
+//!
+//! A tracker remembers the last write, and the last read on each stream since that write. Each is a
+//! `SyncPoint`: a stream's timeline and an epoch. A read waits for the write. A write waits for the
+//! reads, which have all waited for the write, or for the write if there are none.
+//!
+//! # The fast path
+//!
+//! While all accesses to device memory come from one stream, that is the tracker's *exclusive
+//! stream*. An access on it waits for nothing and takes no lock: it checks the stream's id, and
+//! afterwards stores its epoch in an atomic. Whoever next takes the tracker's lock moves those
+//! epochs into the history.
+//!
+//! # A hand-over between streams
+//!
+//! An access on another stream takes the lock, and makes its stream wait for an event after each
+//! conflicting access. The first time there is no such event, so one is recorded then, and the wait
+//! includes all that the old stream has queued since. To keep later hand-overs exact, the tracker
+//! opens an *event window*: each of its next 8 accesses records an event. A hand-over renews the
+//! window, and doubles it if it came too late to find an event. When the window runs out, the fast
+//! path is available again.
+//!
+//! # Shared readers
+//!
+//! Several streams that keep reading one buffer, such as a model's weights, would contend for its
+//! lock. So a stream that reads again outside an event window becomes a *shared reader*: its id
+//! goes into one of 16 slots, and its reads are no longer recorded. The next write empties the
+//! slots, and waits for all that those streams have queued.
+//!
+//! # Graphs
+//!
+//! A graph uses its buffers without borrowing them, so a replay can race with any other access.
+//! While a graph holds a buffer, the fast path is off, and each submission holds the buffer's
+//! *graph lock* from its waits until it has been recorded: shared for a read, exclusive for a write.
+//!
+//! A replay must not cost more for having more buffers. After a replay, each buffer is *linked* to
+//! the graph's `ReplayLog`, and further replays only update that log. A conflicting access unlinks
+//! the buffer: it copies the last replay into the buffer's history, and marks the buffer *stale* in
+//! the log. A replay treats its stale buffers as any submission would, and skips all the others.
+//!
+//! # Host views and loans
+//!
+//! A host view blocks until the conflicting accesses have ended. A view, and a loan to another
+//! library, last while user code runs, so neither can hold a lock. Each registers a *claim*
+//! instead, and a replay that conflicts with a claim is refused.
+//!
+//! # The end of an allocation
+//!
+//! Freeing counts as a write. [`Tracker::pending_accesses`] lists the work that it must follow, and
+//! `memory` frees in stream order, blocks, or leaves the memory to the release queue.
+//!
+//! # The order of the locks
+//!
+//! A thread takes locks in this order, which `driver::Rank` checks in debug builds.
+//!
+//! | rank | one for each | it guards |
+//! | --- | --- | --- |
+//! | `ReleaseStep` | lane of the release queue | polling and running one entry |
+//! | `GraphLock` | buffer that a graph holds | a submission; several are taken by address |
+//! | `Attachment` | managed buffer | attaching it to the host or the device |
+//! | `History` | buffer | its history, claims and links; never two at once |
+//! | `ReplayLog` | graph | its last replay and its stale buffers |
+//! | `StreamHandle` | stream | the driver's stream against being destroyed |
+//! | `Launch` | stream, or partition | a graph launch against a wait; all calls in a partition |
+//!
+//! All other locks are leaves. No lock is held while user code runs or the host waits for a stream.
+//!
+//! # The files
+//!
+//! `history`, `claims` and `tracker` are the rules. They make no driver call, and are tested alone
+//! and under `loom`. `submit`, `replay` and `host` carry out their answers, for work on a stream,
+//! for a graph and for the host.
+
+mod claims;
+mod history;
+mod host;
+mod replay;
+mod submit;
+#[cfg(test)]
+mod tests;
+mod tracker;
+
+// The rules import these from here, so that the tests can compile them against `loom`'s instead.
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Mutex, RwLock};
+
+pub(crate) use claims::Holder;
+pub use history::Access;
+pub(crate) use host::when_finished;
+use once_cell::race::OnceBox;
+pub(crate) use replay::GraphAccesses;
+pub(crate) use submit::{BufferUse, Work};
+pub(crate) use tracker::{ClaimGuard, Placement, Tracker};
+
+use crate::driver::Rank;
+use crate::stream::{Origin, SyncPoint, Timeline};

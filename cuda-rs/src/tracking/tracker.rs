@@ -1,0 +1,295 @@
+//! One buffer's tracker: the lock-free fast path in front of its history, and its links to graphs.
+//! It makes no driver call.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use super::claims::{Claims, Holder};
+use super::history::{Access, AccessHistory, FastPath, LastAccess, SLOTS, slot_of};
+use super::{AtomicU64, AtomicUsize, Mutex, OnceBox, Origin, Rank, RwLock, SyncPoint};
+
+/// Who besides a device can touch the memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placement {
+    Device,
+    /// The host has views of it. It never takes the fast path, which would make those wait longer.
+    Host,
+    /// Managed memory at this address, on a device without concurrent managed access. It is
+    /// attached to the host or to the device, and only that side may touch it.
+    Attached(u64),
+}
+
+/// The ordering state of one allocation.
+#[derive(Debug)]
+pub(crate) struct Tracker {
+    /// The id of the exclusive stream, or 0.
+    exclusive_stream: AtomicU64,
+    /// The epochs of the owner's fast-path accesses that are not yet in the history, or 0. The
+    /// borrow of the buffer orders them against whoever needs them, so they can be relaxed.
+    last_write: AtomicU64,
+    last_read: AtomicU64,
+    /// How many graphs hold the buffer.
+    graphs: AtomicUsize,
+    pub placement: Placement,
+    pub origin: Arc<Origin>,
+    /// Created on first use, which keeps a buffer that stays on one stream cheap to allocate.
+    slow: OnceBox<SlowPath>,
+}
+
+#[derive(Debug)]
+pub(super) struct SlowPath {
+    /// The ids of the history's shared readers, each in its slot.
+    shared_readers: [AtomicU64; SLOTS],
+    pub graph_lock: RwLock<()>,
+    /// For [`Placement::Attached`]: the `CU_MEM_ATTACH_*` flag that it was last attached with.
+    pub attachment: Mutex<Option<u32>>,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    history: AccessHistory,
+    claims: Claims,
+    /// The graphs whose replays skip this buffer, by the address of their log. There is either one
+    /// that writes it, or any number that read it.
+    links: BTreeMap<usize, (Arc<ReplayLog>, Access)>,
+}
+
+/// What the buffers of a graph know of its replays.
+#[derive(Debug, Default)]
+pub(super) struct ReplayLog(pub Mutex<Replays>);
+
+#[derive(Debug, Default)]
+pub(super) struct Replays {
+    /// The driver runs the replays of a graph in order, so the last one stands for them all.
+    pub last: Option<SyncPoint>,
+    /// The [keys](Tracker::key) of the buffers that are not linked.
+    pub stale: BTreeSet<usize>,
+}
+
+/// What an access has to do around its work.
+#[derive(Debug)]
+pub(super) struct Plan<'a> {
+    pub waits: Vec<SyncPoint>,
+    pub wants_event: bool,
+    pub claim: Option<ClaimGuard<'a>>,
+}
+
+/// Ends the claim of a view or a loan when it is dropped.
+#[derive(Debug)]
+pub(crate) struct ClaimGuard<'a>(&'a Tracker, Holder, Access);
+
+impl Tracker {
+    /// The tracker of memory that no work uses.
+    #[inline(always)]
+    pub fn new(origin: Arc<Origin>, placement: Placement) -> Self {
+        let [exclusive_stream, last_write, last_read] = [0; 3].map(AtomicU64::new);
+        let (graphs, slow) = (AtomicUsize::new(0), OnceBox::new());
+        Self { exclusive_stream, last_write, last_read, graphs, placement, origin, slow }
+    }
+
+    /// The tracker of device memory that is ready after the work queued so far on its origin's
+    /// stream, which starts as the exclusive stream.
+    #[inline(always)]
+    pub fn exclusive(origin: Arc<Origin>) -> Self {
+        let stream = origin.timeline.as_ref().map(|it| (it.id, it.work_queued()));
+        let (id, epoch) = stream.unwrap_or_default();
+        let [exclusive_stream, last_write] = [id, epoch].map(AtomicU64::new);
+        Self { exclusive_stream, last_write, ..Self::new(origin, Placement::Device) }
+    }
+
+    /// Identifies the tracker while it lives.
+    pub fn key(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    /// Whether such an access has nothing to wait for, and may be recorded by `record_fast`.
+    #[inline(always)]
+    pub(super) fn is_on_fast_path(&self, stream: u64, access: Access) -> bool {
+        // Graphs come first: one that has gone by then has already updated the exclusive stream.
+        !self.is_in_graph()
+            && match access {
+                Access::Atomic => false,
+                _ if self.exclusive_stream.load(Relaxed) == stream => true,
+                _ => access == Access::Read && self.is_shared_reader(stream),
+            }
+    }
+
+    #[inline]
+    fn is_shared_reader(&self, stream: u64) -> bool {
+        let slot = self.slow.get().map(|slow| &slow.shared_readers[slot_of(stream)]);
+        slot.is_some_and(|slot| slot.load(Acquire) == stream)
+    }
+
+    /// Records an access that was on the fast path when it began. Another thread's read may have
+    /// ended the exclusive stream since, but not replaced the owner.
+    #[inline(always)]
+    pub(super) fn record_fast(&self, stream: u64, access: Access, epoch: u64) {
+        if access == Access::Write {
+            self.last_write.store(epoch, Relaxed);
+        } else if self.last_read.load(Relaxed) < epoch && !self.is_shared_reader(stream) {
+            self.last_read.fetch_max(epoch, Relaxed);
+        }
+    }
+
+    /// Whether every access so far was on the fast path of the origin's stream.
+    #[inline]
+    pub fn has_stayed_on_origin(&self) -> bool {
+        self.slow.get().is_none() && self.exclusive_stream.load(Relaxed) != 0
+    }
+
+    #[inline(always)]
+    pub fn is_in_graph(&self) -> bool {
+        self.graphs.load(Acquire) > 0
+    }
+
+    /// Whether an access must hold the graph lock. Memory that is attached to one side needs it
+    /// too, to keep a view from opening while a read is being submitted.
+    pub fn needs_graph_lock(&self) -> bool {
+        self.is_in_graph() || matches!(self.placement, Placement::Attached(_))
+    }
+
+    pub(super) fn slow_path(&self) -> &SlowPath {
+        self.slow.get_or_init(|| {
+            let (owner, id) = (self.origin.timeline.clone(), self.exclusive_stream.load(Relaxed));
+            let state =
+                State { history: AccessHistory::starting_on(owner, id != 0), ..State::default() };
+            let (shared_readers, graph_lock, attachment) = Default::default();
+            Box::new(SlowPath { shared_readers, graph_lock, attachment, state: Mutex::new(state) })
+        })
+    }
+
+    /// Runs `change` on the complete state, and then updates the fast path from it.
+    fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let slow = self.slow_path();
+        let mut state = Rank::History.acquire(|| slow.state.lock());
+        let take =
+            |epoch: &AtomicU64| if epoch.load(Relaxed) == 0 { 0 } else { epoch.swap(0, Relaxed) };
+        let (written, read) = (take(&self.last_write), take(&self.last_read));
+        // A read in an earlier epoch than the write came before it.
+        for (epoch, access) in [(written, Access::Write), (read, Access::Read)] {
+            if let Some(timeline) = state.history.owner.as_ref().filter(|_| epoch >= written.max(1))
+            {
+                let point = SyncPoint { timeline: timeline.clone(), epoch };
+                state.history.remember(LastAccess { point, has_event: false }, access);
+            }
+        }
+        let had_shared_readers = !state.history.shared_readers.is_empty();
+        let result = change(&mut state);
+
+        state.history.check_invariants();
+        self.exclusive_stream.store(state.history.exclusive_stream(), Relaxed);
+        if had_shared_readers && state.history.shared_readers.is_empty() {
+            slow.shared_readers.iter().for_each(|slot| slot.store(0, Relaxed));
+        }
+        for reader in &state.history.shared_readers {
+            slow.shared_readers[slot_of(reader.id)].store(reader.id, Release);
+        }
+        result
+    }
+
+    /// Admits an access on `stream`, or with `None` by the host, and says what it has to do. The
+    /// caller holds the graph lock if that is needed.
+    pub(super) fn plan(
+        &self,
+        holder: Holder,
+        stream: Option<u64>,
+        access: Access,
+    ) -> Result<Plan<'_>, &'static str> {
+        self.with_state(|state| {
+            let one_side_only = matches!(self.placement, Placement::Attached(_));
+            state.claims.admit(holder, access, one_side_only)?;
+            let is_written =
+                state.links.values().next().is_some_and(|link| link.1 == Access::Write);
+            if access != Access::Read || is_written {
+                for (log, access) in std::mem::take(&mut state.links).into_values() {
+                    self.catch_up(&mut state.history, &log, access);
+                }
+            }
+            let waits = match stream {
+                Some(stream) => state.history.waits_for_stream(stream, access),
+                None => state.history.waits_for_host(access),
+            };
+            let is_claim = matches!(holder, Holder::View | Holder::Loan);
+            let claim = is_claim.then(|| ClaimGuard(self, holder, access));
+            Ok(Plan { waits, wants_event: state.history.wants_event(), claim })
+        })
+    }
+
+    /// Records an access that was planned and has been queued.
+    pub(super) fn record(&self, last: LastAccess, access: Access, fast_path: FastPath) {
+        self.with_state(|state| state.history.record(last, access, fast_path));
+    }
+
+    /// The accesses that a write, or freeing the memory, would have to follow. No access may be
+    /// under way, and no graph linked.
+    pub fn pending_accesses(&self) -> Vec<SyncPoint> {
+        self.with_state(|state| {
+            state.history.conflicts(Access::Write).map(|it| it.point.clone()).collect()
+        })
+    }
+
+    /// Makes every later access also wait for `points`. No access may be under way.
+    pub fn merge(&self, mut points: Vec<SyncPoint>) {
+        self.with_state(|state| {
+            points.extend(state.history.conflicts(Access::Write).map(|last| last.point.clone()));
+            state.history.reset(points);
+        });
+    }
+
+    /// Forgets all accesses, which the caller has waited for. No access may be under way.
+    pub(super) fn clear(&self) {
+        self.with_state(|state| state.history.reset(Vec::new()));
+    }
+
+    /// Counts a graph that holds the buffer. The caller borrows it for this access, so only reads
+    /// can be on the fast path meanwhile, and then this is a read too.
+    pub(super) fn add_graph(&self, access: Access) {
+        self.graphs.fetch_add(1, AcqRel);
+        self.with_state(|state| state.claims.clear_forgotten_views(access));
+    }
+
+    /// Undoes `add_graph`, after `unlink`.
+    pub(super) fn remove_graph(&self) {
+        self.graphs.fetch_sub(1, AcqRel);
+    }
+
+    /// Lets a graph's replays skip this buffer, if they would have nothing to do for it. The caller
+    /// has just recorded a replay, and still holds the graph lock.
+    pub(super) fn link(&self, log: &Arc<ReplayLog>, access: Access) {
+        self.with_state(|state| {
+            if !state.history.wants_event() && !matches!(self.placement, Placement::Attached(_)) {
+                debug_assert!(
+                    state.links.values().take(1).all(|it| [it.1, access] == [Access::Read; 2])
+                );
+                state.links.insert(Arc::as_ptr(log) as usize, (log.clone(), access));
+                Rank::ReplayLog.acquire(|| log.0.lock()).stale.remove(&self.key());
+            }
+        });
+    }
+
+    /// Ends a graph's link, if it has one.
+    pub(super) fn unlink(&self, log: &Arc<ReplayLog>) {
+        self.with_state(|state| {
+            if let Some((log, access)) = state.links.remove(&(Arc::as_ptr(log) as usize)) {
+                self.catch_up(&mut state.history, &log, access);
+            }
+        });
+    }
+
+    /// Records the last replay of a graph whose link has ended, and marks this buffer stale there.
+    fn catch_up(&self, history: &mut AccessHistory, log: &ReplayLog, access: Access) {
+        let mut replays = Rank::ReplayLog.acquire(|| log.0.lock());
+        replays.stale.insert(self.key());
+        if let Some(point) = replays.last.clone() {
+            history.record(LastAccess { point, has_event: false }, access, FastPath::Off);
+        }
+    }
+}
+
+impl Drop for ClaimGuard<'_> {
+    fn drop(&mut self) {
+        self.0.with_state(|state| state.claims.release(self.1, self.2));
+    }
+}

@@ -1,0 +1,156 @@
+//! Large copies of ordinary memory. The driver moves those on one thread, at a fraction of the
+//! link's rate. Here several threads move them through a ring of pinned memory, while the device
+//! empties or fills that ring.
+
+mod job;
+mod ring;
+mod workers;
+
+use std::sync::Mutex;
+
+use cuda_sys::CUstream;
+use once_cell::sync::Lazy;
+use ring::Ring;
+
+use crate::context::Context;
+use crate::driver::{lock, permit};
+use crate::error::Result;
+use crate::stream::Stream;
+
+/// Below this, waking the threads costs what they save.
+pub(super) const SMALLEST: usize = 2 << 20;
+
+/// Over this many bytes, a ring saves more than the time that pinning it takes.
+const PAYS_AT: usize = 512 << 20;
+
+/// Where memory is far from a core, each thread moves only 3 GB/s.
+const MOST_THREADS: usize = 16;
+
+static CORES: Lazy<usize> =
+    Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+/// A context's staging state.
+#[derive(Debug, Default)]
+struct Staging {
+    /// What the user has asked for.
+    threads: Option<usize>,
+    /// A copy takes the ring out while it runs.
+    ring: Option<Ring>,
+    is_busy: bool,
+    /// The bytes that the driver has copied for want of a ring.
+    unstaged_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+/// A copy between host memory and device memory.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    pub host: u64,
+    pub device: u64,
+    pub bytes: usize,
+    pub direction: Direction,
+}
+
+impl Context {
+    /// Sets how many threads, the caller's among them, share a large copy from or to ordinary
+    /// memory. With 0 or 1 there are no other threads and no pinned memory, and the driver copies
+    /// by itself. Each thread takes 4 MiB of pinned memory, and the most is 16.
+    ///
+    /// By default there is one for each core, and they start only once 512 MiB have been copied,
+    /// which repays the time for pinning. After this call, they start with the next large copy. If some have
+    /// started, it blocks for the context's work.
+    ///
+    /// ```
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// gpu.set_copy_threads(4)?;
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    pub fn set_copy_threads(&self, threads: usize) -> Result<()> {
+        permit("set_copy_threads")?;
+        let staging = self.extension::<Mutex<Staging>>();
+        let mut staging = lock(&staging);
+        (staging.threads, staging.unstaged_bytes) =
+            (Some(threads.clamp(1, MOST_THREADS)), usize::MAX);
+        let old_ring = staging.ring.take();
+        drop(staging);
+        drop(old_ring);
+        Ok(())
+    }
+}
+
+/// Does all of a copy, or returns `None` if the driver should.
+///
+/// # Safety
+///
+/// Both ends have the bytes, and are borrowed as a copy needs them. The stream's context is
+/// current, and the stream comes after all that conflicts.
+pub(super) unsafe fn copy(stream: &Stream, transfer: Transfer) -> Option<Result<()>> {
+    let (context, staging) = (stream.context(), stream.context().extension::<Mutex<Staging>>());
+    let mut state = lock(&staging);
+    state.unstaged_bytes = state.unstaged_bytes.saturating_add(transfer.bytes);
+    // This comes first, as even counting the cores would show in a first copy.
+    if state.is_busy || (state.ring.is_none() && state.unstaged_bytes < PAYS_AT) {
+        return None;
+    }
+    let (asked, threads) =
+        (state.threads, state.threads.unwrap_or_else(|| CORES.min(MOST_THREADS)));
+    // Memory that the driver knows is pinned or managed, and needs no help.
+    // SAFETY: the address is borrowed, and so not freed.
+    if !transfer.gains_from(threads)
+        || !matches!(unsafe { context.pointer_info_at(transfer.host) }, Ok(None))
+    {
+        return None;
+    }
+    let ring = state.ring.take();
+    (state.is_busy, state.unstaged_bytes) = (true, 0);
+    drop(state);
+
+    let mut ring = ring.or_else(|| Ring::new(context, threads));
+    // SAFETY: the caller vouches for the ends.
+    let result = ring.as_mut().map(|ring| unsafe { ring.copy(stream, transfer) });
+    let mut state = lock(&staging);
+    state.is_busy = false;
+    // After an error the device may still be using the ring, so it is not used again.
+    if matches!(result, Some(Ok(()))) && state.threads == asked {
+        state.ring = ring.take();
+    }
+    result
+}
+
+impl Transfer {
+    /// Queues it as one driver copy. Naming the direction saves the driver a look-up.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is alive and current, and may use both ends until the copy has ended.
+    #[inline]
+    pub unsafe fn queue(self, stream: CUstream) -> Result<()> {
+        let Self { host, device, bytes, direction } = self;
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            match direction {
+                Direction::ToDevice => {
+                    call!(cuMemcpyHtoDAsync(device, host as *const _, bytes, stream))
+                }
+                Direction::ToHost => {
+                    call!(cuMemcpyDtoHAsync(host as *mut _, device, bytes, stream))
+                }
+            }
+        }
+    }
+
+    /// While its source fits the cache, the driver uploads as fast as a few threads do.
+    fn gains_from(self, threads: usize) -> bool {
+        let is_download = self.direction == Direction::ToHost;
+        match threads {
+            ..2 => false,
+            2..4 => is_download || self.bytes >= 32 << 20,
+            _ => is_download || self.bytes >= 2 * SMALLEST,
+        }
+    }
+}
