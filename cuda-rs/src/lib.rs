@@ -44,6 +44,10 @@
 //! | `dynamic-loading` | the program starts with no driver, and gets [`Error::NoDriver`] |
 
 #[cfg(doctest)]
+#[path = "../tests/forbidden/cases.rs"]
+mod forbidden;
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
 

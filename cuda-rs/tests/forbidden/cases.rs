@@ -1,198 +1,238 @@
-//! What the types forbid. As it stands this compiles. With `--cfg forbidden`, each statement under
-//! that attribute must give the error named beside it, and nothing else may give any.
-#![allow(unused, clippy::all, clippy::undocumented_unsafe_blocks)]
+//! What the types forbid, as doctests: `src/lib.rs` includes this file when those are collected.
+//!
+//! Each case gives two doctests. With the forbidden statement, the code must fail with the error
+//! that the case names. Without it, the code must compile, so the statement is the cause.
+//!
+//! Rustdoc compares the error codes only when its unstable features are on, as `./x test` has them.
+//!
+//! These must compile:
+//!
+//! ```no_run
+//! use cuda_rs::*;
+//!
+//! fn shareable<T: Send + Sync>() {}
+//! shareable::<(Pool, Partition, Texture<u8>, GrowableBuffer<u8>, TensorMap<DeviceBuffer<u8>>)>();
+//! shareable::<(Graph, Done, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
+//! shareable::<(Stream, LaunchConfig, Kernel<Untyped>, Kernel<(Atomic<u32>,)>, Global<u32>)>();
+//! shareable::<(Kernel<(In<u32>, Out<u32>)>, Kernel<(InOut<u32>, f32)>, HostBuffer<u32>)>();
+//! shareable::<(DeviceBuffer<u32>, DeviceBuffer<f32>, UninitBuffer<u32>)>();
+//! ```
 
-use cuda_rs::*;
+/// Declares cases. Each has a name and an error code, then any allowed code `before`, the
+/// `forbidden` code, and any allowed code `after`. All of it can use the fields of `g`.
+macro_rules! cases {
+    ($(
+        $name:ident: $error:ident
+        $(before { $($before:tt)* })?
+        forbidden { $($forbidden:tt)* }
+        $(after { $($after:tt)* })?;
+    )*) => {$(
+        #[doc = cases!(@doctest "no_run", $($($before)*)? $($($after)*)?)]
+        #[doc = cases!(
+            @doctest concat!("compile_fail,", stringify!($error)),
+            $($($before)*)? $($forbidden)* $($($after)*)?
+        )]
+        mod $name {}
+    )*};
+    (@doctest $attributes:expr, $($code:tt)*) => {
+        concat!("```", $attributes, "\n", stringify!(
+            use cuda_rs::*;
 
-struct Given {
-    stream: Stream,
-    config: LaunchConfig,
-    copy: Kernel<(In<u32>, Out<u32>)>,
-    update: Kernel<(InOut<u32>, f32)>,
-    share: Kernel<(Atomic<u32>,)>,
-    untyped: Kernel<Untyped>,
-    device: DeviceBuffer<u32>,
-    other: DeviceBuffer<u32>,
-    floats: DeviceBuffer<f32>,
-    uninit: UninitBuffer<u32>,
-    host: HostBuffer<u32>,
-    global: Global<u32>,
+            struct Given {
+                stream: Stream,
+                config: LaunchConfig,
+                copy: Kernel<(In<u32>, Out<u32>)>,
+                update: Kernel<(InOut<u32>, f32)>,
+                share: Kernel<(Atomic<u32>,)>,
+                tiled: Kernel<(TensorInOut<u32>,)>,
+                untyped: Kernel<Untyped>,
+                device: DeviceBuffer<u32>,
+                other: DeviceBuffer<u32>,
+                floats: DeviceBuffer<f32>,
+                uninit: UninitBuffer<u32>,
+                host: HostBuffer<u32>,
+                global: Global<u32>,
+                graph: Graph,
+            }
+
+            fn case(mut g: Given) { $($code)* }
+        ), "\n```")
+    };
 }
 
-unsafe fn arguments_have_the_parameters_types(mut g: Given) {
-    unsafe {
-        g.stream.launch(&g.copy, g.config, (&g.device, &mut g.uninit));
-        #[cfg(forbidden)] // E0271
-        g.stream.launch(&g.copy, g.config, (&g.floats, &mut g.other));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.copy, g.config, (&g.device, &g.other));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.copy, g.config, (&g.device,));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.copy, g.config, (&[1u32], &mut g.other));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.copy, g.config, (0u64, &mut g.other));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.update, g.config, (&mut g.device, 1.0f64));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.share, g.config, (&g.host,));
-        #[cfg(forbidden)] // E0277
-        g.stream.launch(&g.untyped, g.config, &ArgList::new());
+// Arguments have the parameters' types.
+cases! {
+    a_buffer_has_the_parameters_element_type: E0271
+    before { unsafe { g.stream.launch(&g.copy, g.config, (&g.device, &mut g.uninit)) }; }
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (&g.floats, &mut g.other)) }; };
+
+    an_output_is_borrowed_mutably: E0277
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (&g.device, &g.other)) }; };
+
+    no_argument_is_left_out: E0277
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (&g.device,)) }; };
+
+    a_host_array_is_no_buffer: E0277
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (&[1u32], &mut g.other)) }; };
+
+    an_address_is_no_buffer: E0277
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (0u64, &mut g.other)) }; };
+
+    a_scalar_has_the_parameters_type: E0277
+    forbidden { unsafe { g.stream.launch(&g.update, g.config, (&mut g.device, 1.0f64)) }; };
+
+    an_atomic_parameter_needs_an_atomic_view: E0277
+    forbidden { unsafe { g.stream.launch(&g.share, g.config, (&g.host,)) }; };
+
+    a_list_of_arguments_is_borrowed_mutably: E0277
+    forbidden { unsafe { g.stream.launch(&g.untyped, g.config, &ArgList::new()) }; };
+
+    a_map_of_a_slice_is_not_written: E0277
+    before {
+        let tiling = Tiling::new(&[4], &[4]);
+        let mut map = TensorMap::new(g.device.slice(..).unwrap(), &tiling).unwrap();
     }
+    forbidden { unsafe { g.stream.launch(&g.tiled, g.config, (&mut map,)) }; };
 }
 
-unsafe fn uninitialised_memory_cannot_be_read(mut g: Given) {
-    #[cfg(forbidden)] // E0277
-    g.stream.download(&g.uninit);
-    #[cfg(forbidden)] // E0277
-    let _ = unsafe { g.stream.launch(&g.copy, g.config, (&g.uninit, &mut g.other)) };
-    #[cfg(forbidden)] // E0277
-    let _ = unsafe { g.stream.launch(&g.update, g.config, (&mut g.uninit, 1.0)) };
+// Uninitialised memory cannot be read.
+cases! {
+    uninitialised_memory_is_not_downloaded: E0277
+    forbidden { g.stream.download(&g.uninit); };
+
+    uninitialised_memory_is_no_input: E0277
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (&g.uninit, &mut g.other)) }; };
+
+    uninitialised_memory_is_not_updated: E0277
+    forbidden { unsafe { g.stream.launch(&g.update, g.config, (&mut g.uninit, 1.0)) }; };
+
+    uninitialised_memory_is_not_lent_to_read: E0277
+    forbidden { g.stream.lend(&g.uninit, drop); };
 }
 
-fn elements_are_plain_data_and_host_memory_needs_a_view(mut g: Given) {
-    #[cfg(forbidden)] // E0277
-    g.stream.zeros::<bool>(1);
-    #[cfg(forbidden)] // E0277
-    g.stream.alloc::<&u32>(1);
-    #[cfg(forbidden)] // E0608
-    let _ = g.host[0];
-    #[cfg(forbidden)] // E0614
-    let _ = *g.global;
-    #[cfg(forbidden)] // E0277
-    g.stream.fill(&mut g.device.slice(..).unwrap(), 0);
+// Elements are plain data, and the host reaches them only through a view or a copy.
+cases! {
+    an_element_has_no_invalid_values: E0277
+    forbidden { g.stream.zeros::<bool>(1); };
+
+    an_element_is_no_reference: E0277
+    forbidden { g.stream.alloc::<&u32>(1); };
+
+    host_memory_is_not_indexed: E0608
+    forbidden { let _ = g.host[0]; };
+
+    a_global_is_not_dereferenced: E0614
+    forbidden { let _ = *g.global; };
+
+    a_shared_slice_is_not_filled: E0277
+    forbidden { g.stream.fill(&mut g.device.slice(..).unwrap(), 0); };
+
+    a_capture_takes_no_borrowed_slice: E0277
+    before { let gpu = g.stream.context(); }
+    forbidden { gpu.capture(|capture| capture.copy(&[1u32], &mut g.device)); };
 }
 
-fn running_or_trusting_code_is_unsafe(mut g: Given) {
-    #[cfg(forbidden)] // E0133
-    g.stream.launch(&g.update, g.config, (&mut g.device, 1.0));
-    #[cfg(forbidden)] // E0133
-    g.stream.context().load_image(b"");
-    #[cfg(forbidden)] // E0133
-    g.uninit.assume_init();
+// Running code, and trusting code or memory from elsewhere, is unsafe.
+cases! {
+    a_launch_is_unsafe: E0133
+    forbidden { g.stream.launch(&g.update, g.config, (&mut g.device, 1.0)); };
+
+    a_replay_is_unsafe: E0133
+    forbidden { g.stream.replay(&mut g.graph); };
+
+    loading_machine_code_is_unsafe: E0133
+    forbidden { g.stream.context().load_image(b""); };
+
+    assuming_initialisation_is_unsafe: E0133
+    forbidden { g.uninit.assume_init(); };
+
+    sharing_with_other_processes_is_unsafe: E0133
+    forbidden { g.stream.context().shared::<u8>(1); };
+
+    adopting_memory_is_unsafe: E0133
+    forbidden { g.stream.adopt_memory::<u8, _>(1, 1, ()); };
+
+    bytes_cannot_pass_for_embedded_kernels: E0133
+    forbidden { Embedded::__from_build_script(b"forged"); };
+
+    llvm_ir_is_unsafe: E0133
+    before { Source::cuda(""); }
+    forbidden { Source::nvvm_ir(""); };
+
+    a_file_of_llvm_ir_is_unsafe: E0133
+    forbidden { Source::nvvm_ir_file("k.bc"); };
 }
 
-unsafe fn a_written_buffer_has_no_alias(mut g: Given) {
-    #[cfg(forbidden)] // E0502
-    let _ = unsafe { g.stream.launch(&g.copy, g.config, (&g.device, &mut g.device)) };
-    #[cfg(forbidden)] // E0502
-    g.stream.copy(&g.other, &mut g.other);
+// The borrow rules hold for buffers.
+cases! {
+    a_launch_does_not_read_what_it_writes: E0502
+    forbidden { unsafe { g.stream.launch(&g.copy, g.config, (&g.device, &mut g.device)) }; };
+
+    a_copy_does_not_read_what_it_writes: E0502
+    forbidden { g.stream.copy(&g.other, &mut g.other); };
+
+    a_loan_is_a_borrow: E0502
+    forbidden { g.stream.lend((&g.device, &mut g.device), drop); };
+
+    a_view_excludes_writes: E0502
+    before {
+        let view = g.host.read().unwrap();
+        g.stream.copy(&g.host, &mut g.device);
+    }
+    forbidden { g.stream.copy(&g.device, &mut g.host); }
+    after { view[0]; };
+
+    a_mutable_view_excludes_reads: E0502
+    before { let view = g.host.write().unwrap(); }
+    forbidden { g.stream.copy(&g.host, &mut g.device); }
+    after { view[0]; };
+
+    atomics_exclude_other_views: E0502
+    before { let atomics = g.host.atomics().unwrap(); }
+    forbidden { g.host.read(); }
+    after { atomics.len(); };
+
+    a_slice_does_not_outlive_its_buffer: E0505
+    before { let slice = g.device.slice(..).unwrap(); }
+    forbidden { drop(g.device); }
+    after { (slice,); };
+
+    a_list_does_not_outlive_its_buffer: E0505
+    before {
+        let mut list = ArgList::new();
+        list.in_out(&mut g.other);
+    }
+    forbidden { drop(g.other); }
+    after { (list,); };
+
+    a_callback_borrows_nothing: E0373
+    before { let local = 1; }
+    forbidden { g.stream.callback(|| _ = local + 1); };
+
+    a_split_buffer_is_gone: E0382
+    before { let parts = g.device.split_at(1); }
+    forbidden { g.device.len(); };
+
+    only_memory_that_is_owned_is_registered: E0597
+    before { let mut local = [0u32]; }
+    forbidden { g.stream.context().register(&mut local); };
 }
 
-fn a_view_excludes_writes(mut g: Given) {
-    let view = g.host.read().unwrap();
-    g.stream.copy(&g.host, &mut g.device);
-    #[cfg(forbidden)] // E0502
-    g.stream.copy(&g.device, &mut g.host);
-    view[0];
-}
+// The traits are sealed.
+cases! {
+    other_types_are_not_mutable_memory: E0277
+    before { struct Impostor; }
+    forbidden { impl MemoryMut for Impostor {} };
 
-fn a_mutable_view_excludes_reads(mut g: Given) {
-    let view = g.host.write().unwrap();
-    #[cfg(forbidden)] // E0502
-    g.stream.copy(&g.host, &mut g.device);
-    view[0];
-}
+    other_types_are_not_parameters: E0277
+    before { struct Impostor; }
+    forbidden { impl Param for Impostor {} };
 
-fn atomics_exclude_other_views(mut g: Given) {
-    let atomics = g.host.atomics().unwrap();
-    #[cfg(forbidden)] // E0502
-    g.host.read();
-    atomics.len();
-}
+    other_types_take_no_arguments: E0277
+    before { struct Impostor; }
+    forbidden { impl Arg<Impostor> for u64 {} };
 
-fn a_slice_or_a_list_does_not_outlive_its_buffer(mut g: Given) {
-    let (slice, mut list) = (g.device.slice(..).unwrap(), ArgList::new());
-    list.in_out(&mut g.other);
-    #[cfg(forbidden)] // E0505
-    drop(g.device);
-    #[cfg(forbidden)] // E0505
-    drop(g.other);
-    (slice, list);
-}
-
-fn a_capture_takes_no_borrowed_slice(mut g: Given) {
-    let gpu = g.stream.context();
-    #[cfg(forbidden)] // E0277
-    gpu.capture(|capture| capture.copy(&[1u32], &mut g.device));
-}
-
-fn a_replay_is_unsafe(g: Given, mut graph: Graph) {
-    #[cfg(forbidden)] // E0133
-    g.stream.replay(&mut graph);
-}
-
-fn a_callback_borrows_nothing(g: Given) {
-    let local = 1;
-    #[cfg(forbidden)] // E0373
-    g.stream.callback(|| _ = local + 1);
-}
-
-fn a_loan_is_a_borrow(mut g: Given) {
-    #[cfg(forbidden)] // E0502
-    g.stream.lend((&g.device, &mut g.device), drop);
-}
-
-fn uninitialised_memory_is_not_lent_to_read(g: Given) {
-    #[cfg(forbidden)] // E0277
-    g.stream.lend(&g.uninit, drop);
-}
-
-fn a_split_buffer_is_gone(g: Given) {
-    let parts = g.device.split_at(1);
-    #[cfg(forbidden)] // E0382
-    g.device.len();
-}
-
-fn only_memory_that_is_owned_is_registered(g: Given) {
-    let mut local = [0u32];
-    #[cfg(forbidden)] // E0597
-    g.stream.context().register(&mut local);
-}
-
-unsafe fn a_map_of_a_slice_is_not_written(g: Given, kernel: Kernel<(TensorInOut<u32>,)>) {
-    let mut map = TensorMap::new(g.device.slice(..).unwrap(), &Tiling::new(&[4], &[4])).unwrap();
-    #[cfg(forbidden)] // E0277
-    let _ = unsafe { g.stream.launch(&kernel, g.config, (&mut map,)) };
-}
-
-fn what_others_share_is_unsafe(g: Given) {
-    #[cfg(forbidden)] // E0133
-    g.stream.context().shared::<u8>(1);
-    #[cfg(forbidden)] // E0133
-    g.stream.adopt_memory::<u8, _>(1, 1, ());
-}
-
-fn bytes_cannot_pass_for_embedded_kernels() {
-    #[cfg(forbidden)] // E0133
-    Embedded::__from_build_script(b"forged");
-}
-
-struct Impostor;
-
-#[cfg(forbidden)] // E0277
-impl MemoryMut for Impostor {}
-#[cfg(forbidden)] // E0277
-impl Param for Impostor {}
-#[cfg(forbidden)] // E0277
-impl Arg<Impostor> for u64 {}
-
-trait ReadOnly: Memory<Element = u32> {}
-
-#[cfg(forbidden)] // E0277
-impl MemoryMut for dyn ReadOnly {}
-
-fn shareable<T: Send + Sync>() {}
-
-fn main() {
-    shareable::<(Pool, Partition, Texture<u8>, GrowableBuffer<u8>, TensorMap<DeviceBuffer<u8>>)>();
-    shareable::<(Given, Graph, Done, Context, Module, Event, Error, Slice<u8>, Atomics<u32>)>();
-}
-
-fn llvm_ir_is_vouched_for() {
-    Source::cuda("");
-    #[cfg(forbidden)] // E0133
-    Source::nvvm_ir("");
-    #[cfg(forbidden)] // E0133
-    Source::nvvm_ir_file("k.bc");
+    a_subtrait_does_not_make_memory_mutable: E0277
+    before { trait ReadOnly: Memory<Element = u32> {} }
+    forbidden { impl MemoryMut for dyn ReadOnly {} };
 }
