@@ -1,0 +1,155 @@
+//! Every check of the project, and which form of `./x test` runs it.
+
+pub mod api;
+mod background;
+mod downstream;
+mod elf;
+mod layers;
+mod lints;
+mod matrix;
+mod mutations;
+mod packaging;
+mod tests;
+
+use std::ffi::OsString;
+
+use xshell::Shell;
+
+use self::background::Background;
+use crate::error::Result;
+use crate::setup::setup;
+use crate::toolkit::Release;
+use crate::workspace::root;
+
+/// A form of `./x test`.
+#[derive(Clone, Copy)]
+pub enum Suite {
+    Quick,
+    Slow,
+    Matrix,
+    Packaging,
+}
+
+/// A check's name for `./x check`, and its function. That gets a new shell in the top folder.
+type Check = (&'static str, fn(&Shell) -> Result);
+
+/// These read only the sources, and take seconds.
+const SOURCE_CHECKS: &[Check] = &[FORMAT, LAYERS];
+
+/// These share their builds. A check that needs other features or sources belongs in [`SLOW`].
+const QUICK: &[Check] =
+    &[("clippy", lints::check_workspace), ("tests", tests::check_workspace), ("api", api::check)];
+
+/// These have target folders of their own, so `./x test` runs them in the background. They use the
+/// time that the downloads of the set-up, and tests that run one at a time, leave idle.
+const XTASK: Check = ("xtask", tests::check_xtask);
+const BENCHMARK_CLIPPY: Check = ("benchmark-clippy", lints::check_benchmark);
+
+const SLOW: &[Check] = &[
+    ("features", lints::check_features),
+    ("benchmark", tests::check_benchmark),
+    ("linked", tests::check_linked),
+    ("downstream", downstream::check),
+    ("mutations", mutations::check),
+    CUDA_12_9,
+    POLICY,
+    ("oldest-rust", packaging::oldest_rust::check),
+    ("packaged-example", packaging::crates::check_example),
+];
+
+const MATRIX: &[Check] = &[
+    ("cuda-11.8", |_| matrix::check_toolkit(Release::V11_8)),
+    ("cuda-12.0", |_| matrix::check_toolkit(Release::V12_0)),
+    CUDA_12_9,
+    ("cuda-13.0", |_| matrix::check_toolkit(Release::V13_0)),
+    ("cuda-13.5", |_| matrix::check_toolkit(Release::V13_5)),
+    ("api-everywhere", matrix::check_api),
+    ("layouts", |_| matrix::layouts::check()),
+];
+
+const PACKAGING: &[Check] = &[
+    POLICY,
+    ("oldest-rust-tests", packaging::oldest_rust::check_with_tests),
+    ("cross", packaging::cross::check),
+    ("offline", packaging::offline::check),
+    ("debian", packaging::debian::check),
+    ("packages", packaging::crates::check_packages),
+    ("git-url", packaging::crates::check_git_url),
+];
+
+const FORMAT: Check = ("format", lints::check_format);
+const LAYERS: Check = ("layers", layers::check);
+const CUDA_12_9: Check = ("cuda-12.9", |_| matrix::check_toolkit(Release::V12_9));
+const POLICY: Check = ("policy", packaging::policy::check);
+
+impl Suite {
+    const ALL: [Self; 4] = [Self::Quick, Self::Slow, Self::Matrix, Self::Packaging];
+
+    fn command(self) -> &'static str {
+        match self {
+            Self::Quick => "./x test",
+            Self::Slow => "./x test --slow",
+            Self::Matrix => "./x test --matrix",
+            Self::Packaging => "./x test --packaging",
+        }
+    }
+
+    fn checks(self) -> Vec<Check> {
+        match self {
+            Self::Quick => [SOURCE_CHECKS, QUICK, &[XTASK, BENCHMARK_CLIPPY]].concat(),
+            Self::Slow => SLOW.to_vec(),
+            Self::Matrix => MATRIX.to_vec(),
+            Self::Packaging => PACKAGING.to_vec(),
+        }
+    }
+}
+
+/// The names of the checks, with a line for each suite.
+pub fn list() -> String {
+    let line = |suite: Suite| {
+        let names = Vec::from_iter(suite.checks().iter().map(|&(name, _)| name));
+        format!("{:<22}{}\n", suite.command(), names.join(" "))
+    };
+    Suite::ALL.map(line).concat()
+}
+
+pub fn run_suite(suite: Suite) -> Result {
+    let Suite::Quick = suite else { return run(&suite.checks()) };
+    run(SOURCE_CHECKS)?;
+    let sh = Shell::new()?;
+    let xtask = Background::start(&sh, XTASK.0)?;
+    setup(&sh)?;
+    let benchmark = Background::start(&sh, BENCHMARK_CLIPPY.0)?;
+    run(QUICK)?;
+    xtask.finish()?;
+    benchmark.finish()
+}
+
+pub fn run_named(names: &[OsString]) -> Result {
+    let all = Suite::ALL.map(Suite::checks).concat();
+    let mut chosen = Vec::new();
+    for wanted in names {
+        let Some(&check) = all.iter().find(|(name, _)| wanted == name) else {
+            let wanted = wanted.to_string_lossy();
+            bail!("no check is called '{wanted}'; there are:\n{}", list().trim_end());
+        };
+        chosen.push(check);
+    }
+    run(&chosen)
+}
+
+/// Runs checks in order, and stops at the first that fails.
+fn run(checks: &[Check]) -> Result {
+    let mut is_set_up = false;
+    for (name, check) in checks {
+        let sh = Shell::new()?;
+        sh.change_dir(root());
+        let needs_toolkit = ![FORMAT.0, LAYERS.0, XTASK.0].contains(name);
+        if needs_toolkit && !is_set_up {
+            setup(&sh)?;
+            is_set_up = true;
+        }
+        check(&sh).inspect_err(|_| eprintln!("note: `./x check {name}` runs this check alone"))?;
+    }
+    Ok(())
+}

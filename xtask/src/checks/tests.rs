@@ -1,0 +1,74 @@
+//! The test programs, the examples and the benchmark, on the usual toolkit.
+
+use std::process::Stdio;
+
+use xshell::Shell;
+
+use super::lints::Clippy;
+use super::{api, elf};
+use crate::error::Result;
+use crate::process::{Run, set_default};
+use crate::workspace::{Kind, target_dir, target_names, xtask_cargo};
+use crate::{bench, simulator};
+
+/// This also builds `list-api`, so that the API check finds it ready.
+pub fn check_xtask(sh: &Shell) -> Result {
+    step!("the lints and the tests of xtask");
+    let mut clippy = xtask_cargo(sh, "clippy --all-targets")?;
+    if api::can_list(sh)? {
+        clippy.arg("--workspace");
+        xtask_cargo(sh, "build -p list-api")?.run()?;
+    }
+    Clippy::new(sh)?.run(&mut clippy)?;
+    xtask_cargo(sh, "test --quiet")?.run()
+}
+
+/// Builds everything once, with one set of features, and runs the tests and the examples.
+pub fn check_workspace(sh: &Shell) -> Result {
+    step!("tests, with the driver loaded at run time");
+    cmd!(sh, "cargo build --workspace --all-features --all-targets").run()?;
+    let debug = target_dir(sh)?.join("debug");
+    // The optimised simulator would take longer to build than it saves.
+    if simulator::is_needed() && !simulator::is_enabled(sh) {
+        simulator::enable_debug_build(sh, &debug.join("sim"))?;
+    }
+    api::use_unstable_rustdoc(sh);
+    set_default(sh, "CUDA_SIM_SEED", "1");
+    cmd!(sh, "cargo test --workspace --all-features").run()?;
+
+    step!("the examples");
+    for example in target_names(sh, "cuda-rs", Kind::Example)? {
+        // The simulator has no tensor maps or clusters.
+        if example != "tiles" || !simulator::is_enabled(sh) {
+            cmd!(sh, "{debug}/examples/{example}").env("CUDA_RS_CACHE_MB", "0").run()?;
+        }
+    }
+    Ok(())
+}
+
+/// A workspace build unifies features, so linking the libraries takes builds of its own.
+pub fn check_linked(sh: &Shell) -> Result {
+    step!("tests, with the libraries linked");
+    simulator::enable_unless_gpu(sh)?;
+    let compilers = "--features=nvvm-sys/nvrtc,nvvm-sys/nvjitlink";
+    cmd!(sh, "cargo test -p cuda-sys -p nvvm-sys {compilers}").run()?;
+    cmd!(sh, "cargo test -p cuda-doctor --no-default-features").run()?;
+    // With no seed, so that both of the simulator's orders are tested.
+    cmd!(sh, "cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc")
+        .arg("--tests")
+        .env("CUDA_SIM_SEED", "")
+        .run()?;
+    elf::require_linked_driver(sh, &target_dir(sh)?.join("debug/deviceSelect"))
+}
+
+pub fn check_benchmark(sh: &Shell) -> Result {
+    step!("the benchmark, at small sizes");
+    simulator::enable_unless_gpu(sh)?;
+    let target = bench::checks_target_dir(sh)?;
+    for mode in [None, Some("sweep"), Some("first"), Some("scale"), Some("soak")] {
+        let mut run = bench::cargo(sh, "run")?;
+        run.args(["--quiet", "--target-dir"]).arg(&target).args(["--", "--quick"]).args(mode);
+        run.stdout(Stdio::null()).run()?;
+    }
+    Ok(())
+}
