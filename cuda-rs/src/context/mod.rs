@@ -94,7 +94,6 @@ impl Device {
 
 impl Context {
     /// Its device.
-    #[inline]
     pub fn device(&self) -> Device {
         self.0.raw.device
     }
@@ -137,7 +136,6 @@ impl Context {
         self.0.raw.own(it, cost, end)
     }
 
-    #[inline]
     pub(crate) fn has_pools(&self) -> bool {
         self.0.has_pools
     }
@@ -173,7 +171,6 @@ impl Context {
 }
 
 impl PartialEq for Context {
-    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -194,11 +191,4 @@ impl Drop for Inner {
     }
 }
 
-impl std::fmt::Debug for Context {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Context")
-            .field("device", &self.device().ordinal())
-            .field("kind", &self.0.raw.kind)
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(Context, |context| device: context.device().ordinal(), kind: context.raw().kind);

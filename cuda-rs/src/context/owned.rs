@@ -12,7 +12,6 @@ use crate::release::{self, Cost};
 /// A driver object, which keeps its context alive and is destroyed through the release queue.
 ///
 /// If destroying it fails, the `T` is leaked with all that it holds.
-#[derive(Debug)]
 pub(crate) struct Owned<T: Send + 'static> {
     parts: ManuallyDrop<(T, Arc<RawContext>)>,
     cost: Cost,
@@ -33,7 +32,6 @@ impl RawContext {
 }
 
 impl<T: Send> Owned<T> {
-    #[inline]
     pub fn context(&self) -> &Arc<RawContext> {
         &self.parts.1
     }
@@ -42,7 +40,6 @@ impl<T: Send> Owned<T> {
 impl<T: Send> Deref for Owned<T> {
     type Target = T;
 
-    #[inline]
     fn deref(&self) -> &T {
         &self.parts.0
     }
@@ -59,5 +56,11 @@ impl<T: Send> Drop for Owned<T> {
                 Err(_) => std::mem::forget(object),
             }
         });
+    }
+}
+
+impl<T: Send> std::fmt::Debug for Owned<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
     }
 }

@@ -14,7 +14,6 @@ use crate::error::Result;
 use crate::release::Cost;
 use crate::types::{Device, Location};
 
-#[derive(Debug)]
 pub(crate) struct RawPool {
     handle: Owned<Handle<CUmemPoolHandle_st>>,
     /// The other devices that have been given access.
@@ -47,7 +46,6 @@ impl RawPool {
         Ok(Arc::new(pool))
     }
 
-    #[inline]
     pub fn raw(&self) -> CUmemoryPool {
         self.handle.0
     }

@@ -13,7 +13,6 @@ use crate::types::Device;
 ///
 /// The library's own driver objects hold this, not a [`Context`](super::Context), so that they do
 /// not delay the wait that dropping the last `Context` promises.
-#[derive(Debug)]
 pub(crate) struct RawContext {
     pub(super) handle: Handle<CUctx_st>,
     pub device: Device,

@@ -42,6 +42,18 @@ macro_rules! get {
     }};
 }
 
+/// Implements `Debug` for a handle with a few chosen fields, in place of the driver's internals.
+macro_rules! impl_debug {
+    ($name:ident $(<$life:lifetime>)?, |$it:pat_param| $($field:ident: $value:expr),*) => {
+        impl std::fmt::Debug for $name $(<$life>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let $it = self;
+                f.debug_struct(stringify!($name))$(.field(stringify!($field), &$value))*.finish_non_exhaustive()
+            }
+        }
+    };
+}
+
 /// Set in a child that was forked after the driver had started.
 static FORKED: AtomicBool = AtomicBool::new(false);
 

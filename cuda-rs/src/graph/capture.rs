@@ -11,14 +11,13 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
 use crate::memory::{Kind, Memory, MemoryMut, Region, SharedAllocation, Use, bytes_for};
-use crate::tracking::{Access, BufferUse, Tracker};
+use crate::tracking::{Access, BufferUse, GraphAccesses, Tracker};
 use crate::transfer::FillOp;
 
 /// One branch of a graph that [`Context::capture`] is recording. Nothing runs until a replay.
 ///
 /// A branch is like a stream: its work is in order, and also comes after earlier work on any branch
 /// that it conflicts with. A replay ends when all branches have, joined or not.
-#[derive(Debug)]
 pub struct Capture<'g> {
     draft: &'g RefCell<Draft>,
     branch: usize,
@@ -200,7 +199,7 @@ impl<'g> Capture<'g> {
         let create = |before: &[CUgraphNode]| create(raw.0, before.as_ptr(), before.len());
         let index =
             plan.add(self.branch, &self.tail, keys, create).inspect_err(|_| *has_failed = true)?;
-        uses.iter().flatten().for_each(|used| buffers.add(HeldBuffer::of(used)));
+        hold(buffers, uses);
         self.tail = vec![index];
         Ok(index)
     }
@@ -213,40 +212,29 @@ pub(super) fn check_uses(
 ) -> Result<Vec<(usize, Access)>> {
     let check = |used: &Use<'_>| match used.access {
         Access::Atomic => Err(Error::invalid("a view of atomics cannot be captured in a graph")),
-        access => used.check_reach(context).map(|()| (used.tracker().key(), access)),
+        access => used.check_reach(context).map(|()| (used.tracked().0.key(), access)),
     };
     uses.iter().flatten().map(check).collect()
 }
 
-/// A graph's hold on a buffer, which keeps the memory alive.
-#[derive(Debug)]
+/// Keeps a buffer's memory alive for a graph. A global's memory lives only as long as its module,
+/// so that is held too.
 pub(super) struct HeldBuffer {
     allocation: SharedAllocation,
-    access: Access,
-    /// A global's memory lives only as long as its module.
     _module: Option<Arc<dyn Any + Send + Sync>>,
 }
 
-impl HeldBuffer {
-    pub fn of(used: &Use<'_>) -> Self {
-        let allocation = used.region.allocation.clone();
-        let _module =
-            if let Kind::Global(module) = &allocation.kind { module.upgrade() } else { None };
-        Self { allocation, access: used.access, _module }
+pub(super) fn hold(buffers: &mut GraphAccesses<HeldBuffer>, uses: &[Option<Use<'_>>]) {
+    for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
+        let _module = if let Kind::Global(it) = &allocation.kind { it.upgrade() } else { None };
+        buffers.add(HeldBuffer { allocation: (*allocation).clone(), _module }, *access);
     }
 }
 
-impl BufferUse for HeldBuffer {
-    fn tracker(&self) -> &Tracker {
+impl AsRef<Tracker> for HeldBuffer {
+    fn as_ref(&self) -> &Tracker {
         &self.allocation.tracker
     }
-
-    fn access(&self) -> Access {
-        self.access
-    }
-
-    /// That was checked when the node was recorded, and access is never withdrawn.
-    fn check_reach(&self, _: &Context) -> Result<()> {
-        Ok(())
-    }
 }
+
+impl_debug!(Capture<'_>, |capture| branch: capture.branch);

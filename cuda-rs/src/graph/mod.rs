@@ -67,7 +67,6 @@ pub struct Node<P> {
 
 /// A graph without its executable form. The driver does not lock a graph, so every call on it takes
 /// `&mut`.
-#[derive(Debug)]
 struct Draft {
     raw: Owned<Handle<CUgraph_st>>,
     plan: Plan,
@@ -139,10 +138,10 @@ impl Stream {
         if graph.draft.context != *self.context() {
             return Err(graph.draft.context.out_of_reach("a graph", self.context()));
         }
-        let executable = graph.raw();
+        let (executable, raw) = (graph.raw(), self.raw().handle());
         // SAFETY: both are alive and of the current context, and the caller vouches for the
         // kernels.
-        graph.draft.buffers.replay(self, |raw| unsafe { call!(cuGraphLaunch(executable, raw)) })
+        graph.draft.buffers.replay(self, || unsafe { call!(cuGraphLaunch(executable, raw)) })
     }
 }
 
@@ -183,7 +182,7 @@ impl Graph {
             // SAFETY: the node is of this graph, and the driver copies the values before it
             // returns.
             unsafe { call!(cuGraphExecKernelNodeSetParams(self.executable.0, raw, params)) }?;
-            uses.iter().flatten().for_each(|used| buffers.add(HeldBuffer::of(used)));
+            capture::hold(buffers, uses);
             let old = plan.change(node.index, keys).into_iter();
             // Dropping a buffer can run user code and unwind, so all are collected first.
             drop(Vec::from_iter(old.map(|(key, access)| buffers.remove(key, access))));
@@ -211,11 +210,4 @@ impl Graph {
     }
 }
 
-impl std::fmt::Debug for Graph {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Graph")
-            .field("id", &self.draft.plan.id)
-            .field("context", &self.draft.context)
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(Graph, |graph| id: graph.draft.plan.id, context: graph.draft.context);

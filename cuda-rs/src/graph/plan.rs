@@ -12,7 +12,6 @@ use crate::tracking::Access;
 /// The buffers that a node uses, by their trackers' keys.
 type Uses = Vec<(usize, Access)>;
 
-#[derive(Debug)]
 struct Node {
     raw: Handle<CUgraphNode_st>,
     branch: usize,
@@ -23,13 +22,12 @@ struct Node {
 }
 
 /// The nodes that last used one buffer.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Users {
     writer: Option<usize>,
     readers: Vec<usize>,
 }
 
-#[derive(Debug)]
 pub(super) struct Plan {
     pub id: u64,
     nodes: Vec<Node>,

@@ -138,7 +138,7 @@ impl Stream {
         owner: O,
     ) -> Result<DeviceBuffer<T>, Refused<O>> {
         let (owner, ()) = checked(owner, |_| check_elements::<T>(address, len))?;
-        let (kind, owner) = (Kind::ContextLocal, Some(Owner::new(owner)));
+        let (kind, owner) = (Kind::ContextLocal, Owner::new(owner));
         // SAFETY: the caller vouches for the memory.
         Ok(unsafe { DeviceBuffer::of(Allocation::on_stream(self, address, kind, owner), len) })
     }

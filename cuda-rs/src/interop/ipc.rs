@@ -104,7 +104,7 @@ impl Context {
             let address = get!(cuIpcOpenMemHandle(_, raw, flags))?;
             let mapping = self.own(address, Cost::Blocking, |&it| call!(cuIpcCloseMemHandle(it)));
             let allocation =
-                Allocation::new(self, address, Kind::ContextLocal, Some(Owner::new(mapping)));
+                Allocation::new(self, address, Kind::ContextLocal, Owner::new(mapping));
             Ok(DeviceBuffer::of(allocation, bytes / size_of::<T>()))
         }
     }

@@ -1,14 +1,14 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
 //!
-//! A new kind of memory is a variant of [`Kind`], with a line in `placement`, in `check_reach` and
-//! in `Drop` if it differs from the others there. Its constructor passes whatever frees the memory
+//! A new kind of memory is a variant of [`Kind`], with a line in `Allocation::new` if the host can
+//! reach it, and one in `check_reach`. Its constructor passes whatever frees the memory
 //! as the allocation's [`Owner`].
 
 use std::alloc::Layout;
 use std::any::Any;
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
-use cuda_sys::CUdeviceptr;
+use triomphe::Arc;
 
 use super::{Owner, pool};
 use crate::context::{Context, RawPool};
@@ -21,15 +21,14 @@ use crate::tracking::{Access, Placement, Tracker};
 const ALIGNMENT: usize = 256;
 
 /// Unlike the standard `Arc` it has no weak count, which would show in the cost of a free.
-pub(crate) type SharedAllocation = triomphe::Arc<Allocation>;
+pub(crate) type SharedAllocation = Arc<Allocation>;
 
-#[derive(Debug)]
 pub(crate) enum Kind {
     /// No memory at all.
     Empty,
     /// Device memory from the stream-ordered allocator, which belongs to no context. `None` stands
     /// for the context's default pool.
-    Pooled(Option<Arc<RawPool>>),
+    Pooled(Option<std::sync::Arc<RawPool>>),
     /// Device memory from `cuMemAlloc`.
     Plain,
     /// Device memory that only its own context is known to reach: adopted, mapped or imported.
@@ -37,8 +36,8 @@ pub(crate) enum Kind {
     Pinned,
     Registered,
     Pageable,
+    /// `concurrent` tells whether its device has concurrent managed access.
     Managed {
-        /// Whether its device has concurrent managed access.
         concurrent: bool,
     },
     /// A range of a device buffer that was split, which is itself no part.
@@ -48,10 +47,10 @@ pub(crate) enum Kind {
 }
 
 pub(crate) struct Allocation {
-    pub address: CUdeviceptr,
+    pub address: u64,
     pub kind: Kind,
     /// Dropped once all work on the memory has ended, which frees it.
-    owner: Option<Owner>,
+    owner: Owner,
     pub tracker: Tracker,
 }
 
@@ -78,34 +77,22 @@ pub(super) fn with_size(bytes: usize) -> impl Fn(Error) -> Error {
     }
 }
 
-impl Kind {
-    fn placement(&self, address: CUdeviceptr) -> Placement {
-        match self {
-            Self::Managed { concurrent: false } => Placement::Attached(address),
-            Self::Pinned | Self::Registered | Self::Pageable | Self::Managed { .. } => {
-                Placement::Host
-            }
-            _ => Placement::Device,
-        }
-    }
-}
-
 impl Allocation {
-    /// Memory that no work uses yet.
+    /// Memory that no work uses yet. Dropping `owner` frees it.
     ///
     /// # Safety
     ///
     /// `address` is memory of this kind and context, which stays valid as long as `owner` and
     /// `kind` do. A global's module outlives the result.
-    pub unsafe fn new(
-        context: &Context,
-        address: CUdeviceptr,
-        kind: Kind,
-        owner: Option<Owner>,
-    ) -> SharedAllocation {
-        let origin = Arc::new(Origin { context: context.clone(), timeline: None });
-        let tracker = Tracker::new(origin, kind.placement(address));
-        SharedAllocation::new(Self { address, kind, owner, tracker })
+    pub unsafe fn new(context: &Context, address: u64, kind: Kind, owner: Owner) -> Arc<Self> {
+        let origin = std::sync::Arc::new(Origin { context: context.clone(), timeline: None });
+        let placement = match kind {
+            Kind::Managed { concurrent: false } => Placement::Attached(address),
+            Kind::Managed { .. } => Placement::Host,
+            Kind::Pinned | Kind::Registered | Kind::Pageable => Placement::Host,
+            _ => Placement::Device,
+        };
+        Arc::new(Self { address, kind, owner, tracker: Tracker::new(origin, placement) })
     }
 
     /// Device memory that is ready after the work that `stream` has queued so far.
@@ -114,44 +101,20 @@ impl Allocation {
     ///
     /// As for `new`. Pooled memory is ours to free.
     #[inline(always)]
-    pub unsafe fn on_stream(
-        stream: &Stream,
-        address: CUdeviceptr,
-        kind: Kind,
-        owner: Option<Owner>,
-    ) -> SharedAllocation {
-        SharedAllocation::new(Self { address, kind, owner, tracker: Tracker::starting_on(stream) })
-    }
-
-    /// Memory that takes the place of `others`, and inherits their accesses.
-    ///
-    /// # Safety
-    ///
-    /// As for `new`. The memory lies in `others`, which will have no more accesses of their own.
-    pub unsafe fn replacing(
-        others: &[&SharedAllocation],
-        address: CUdeviceptr,
-        kind: Kind,
-        owner: Option<Owner>,
-    ) -> SharedAllocation {
-        // SAFETY: the caller vouches for the memory, and its accesses are inherited before any use.
-        let allocation = unsafe { Self::new(others[0].context(), address, kind, owner) };
-        others.iter().for_each(|other| allocation.tracker.inherit(&other.tracker));
-        allocation
+    pub unsafe fn on_stream(stream: &Stream, address: u64, kind: Kind, owner: Owner) -> Arc<Self> {
+        Arc::new(Self { address, kind, owner, tracker: Tracker::starting_on(stream) })
     }
 
     pub(super) fn empty(context: &Context) -> SharedAllocation {
         // SAFETY: there is no memory.
-        unsafe { Self::new(context, 0, Kind::Empty, None) }
+        unsafe { Self::new(context, 0, Kind::Empty, Owner::new(())) }
     }
 
-    #[inline(always)]
     pub fn context(&self) -> &Context {
         &self.tracker.origin.context
     }
 
     /// Whether the host can have views of it.
-    #[inline]
     pub fn is_on_host(&self) -> bool {
         self.tracker.placement != Placement::Device
     }
@@ -205,22 +168,18 @@ impl Allocation {
 impl Drop for Allocation {
     #[inline]
     fn drop(&mut self) {
-        match (&self.kind, self.owner.take()) {
+        match &self.kind {
+            Kind::Empty | Kind::Global(_) => {}
             // SAFETY: the memory is ours to free, and the tracker knows of all its accesses.
-            (Kind::Pooled(_), _) => unsafe { pool::free(self.address, &self.tracker) },
-            (Kind::Part(whole), _) => whole.tracker.merge(self.tracker.pending_accesses()),
-            // The context comes second, so that it ends after its memory has been freed.
-            (_, Some(owner)) => self.tracker.drop_after_accesses((owner, self.context().clone())),
-            (_, None) => {}
+            Kind::Pooled(_) => unsafe { pool::free(self.address, &self.tracker) },
+            Kind::Part(whole) => whole.tracker.merge(self.tracker.pending_accesses()),
+            _ => {
+                let owner = std::mem::replace(&mut self.owner, Owner::new(()));
+                // The context comes second, so that it ends after its memory has been freed.
+                self.tracker.drop_after_accesses((owner, self.context().clone()));
+            }
         }
     }
 }
 
-impl std::fmt::Debug for Allocation {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Allocation")
-            .field("address", &format_args!("{:#x}", self.address))
-            .field("device", &self.context().device().ordinal())
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(Allocation, |it| address: format_args!("{:#x}", it.address), context: it.context());

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::slice::slicing;
 use super::{
-    Allocation, HasRegion, Kind, Memory, MemoryMut, Owner, Region, SharedAllocation, bytes_for,
-    extent,
+    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, bytes_for, extent, impl_memory,
 };
 use crate::context::{Context, RawPool};
 use crate::error::Result;
@@ -74,7 +72,7 @@ impl Stream {
                 let ask =
                     |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
                 let address = context.retry_if_full(bytes, || self.raw().call_allocator(ask))?;
-                Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), None)
+                Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), Owner::new(()))
             }
         } else {
             context.alloc_unpooled(bytes)?
@@ -91,7 +89,7 @@ impl Context {
         unsafe {
             let address = self.retry_if_full(bytes, || get!(cuMemAlloc(_, bytes)))?;
             let memory = self.own(address, Cost::Blocking, |&address| call!(cuMemFree(address)));
-            Ok(Allocation::new(self, address, Kind::Plain, Some(Owner::new(memory))))
+            Ok(Allocation::new(self, address, Kind::Plain, Owner::new(memory)))
         }
     }
 }
@@ -108,7 +106,6 @@ impl<T> DeviceBuffer<T> {
 
 impl<T: Pod> DeviceBuffer<T> {
     extent!();
-    slicing!();
 }
 
 impl<T: Pod> UninitBuffer<T> {
@@ -124,22 +121,10 @@ impl<T: Pod> UninitBuffer<T> {
     }
 }
 
-impl<T> HasRegion for DeviceBuffer<T> {
-    #[inline]
-    fn region(&self) -> Region<'_> {
-        Region::whole(&self.allocation, self.len)
-    }
-}
+impl_memory!(DeviceBuffer<T> where T: Pod, |it| Region::whole(&it.allocation, it.len));
 
 impl<T> HasRegion for UninitBuffer<T> {
-    #[inline]
     fn region(&self) -> Region<'_> {
         self.0.region()
     }
 }
-
-impl<T: Pod> Memory for DeviceBuffer<T> {
-    type Element = T;
-}
-
-impl<T: Pod> MemoryMut for DeviceBuffer<T> {}

@@ -7,10 +7,9 @@ use bytemuck::Pod;
 use cuda_sys::*;
 
 use super::allocation::with_size;
-use super::slice::slicing;
 use super::{
-    Allocation, HasRegion, Kind, Memory, MemoryMut, Owner, Region, SharedAllocation, SliceMut,
-    bytes_for, extent,
+    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, SliceMut, bytes_for, extent,
+    impl_memory,
 };
 use crate::compat;
 use crate::context::{Context, Owned};
@@ -44,7 +43,6 @@ pub struct GrowableBuffer<T> {
 }
 
 /// A reserved range of addresses, whose first part is mapped.
-#[derive(Debug)]
 struct Reservation {
     address: u64,
     bytes: usize,
@@ -73,7 +71,7 @@ impl Context {
 
         let range = Reservation { address, bytes, granule, ends: Mutex::default() };
         let range = Arc::new(self.own(range, Cost::Blocking, Reservation::free));
-        let owner = Some(Owner::new(range.clone()));
+        let owner = Owner::new(range.clone());
         // SAFETY: the range is new, and lasts as long as the owner.
         let allocation = unsafe { Allocation::new(self, address, Kind::ContextLocal, owner) };
         Ok(GrowableBuffer { range, allocation, len: 0, max_len, _elements: PhantomData })
@@ -82,7 +80,6 @@ impl Context {
 
 impl<T: Pod> GrowableBuffer<T> {
     extent!();
-    slicing!();
 
     /// The most elements that it can have.
     pub fn max_len(&self) -> usize {
@@ -151,15 +148,4 @@ impl Reservation {
     }
 }
 
-impl<T> HasRegion for GrowableBuffer<T> {
-    #[inline]
-    fn region(&self) -> Region<'_> {
-        Region::whole(&self.allocation, self.len)
-    }
-}
-
-impl<T: Pod> Memory for GrowableBuffer<T> {
-    type Element = T;
-}
-
-impl<T: Pod> MemoryMut for GrowableBuffer<T> {}
+impl_memory!(GrowableBuffer<T> where T: Pod, |it| Region::whole(&it.allocation, it.len));

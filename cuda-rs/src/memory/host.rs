@@ -10,10 +10,9 @@ use cuda_sys::{
 };
 
 use super::allocation::with_size;
-use super::slice::slicing;
 use super::{
-    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryMut, Owner, Region,
-    SharedAllocation, bytes_for, extent,
+    Allocation, AtomicElement, Atomics, HasRegion, Kind, Owner, Region, SharedAllocation,
+    bytes_for, extent, impl_memory,
 };
 use crate::context::Context;
 use crate::device::attribute;
@@ -122,7 +121,7 @@ impl Context {
             unsafe {
                 ptr::write_bytes(address as *mut u8, 0, bytes);
                 let owner = Owner::new(self.own(address, Cost::Blocking, free));
-                Allocation::new(self, address, kind, Some(owner))
+                Allocation::new(self, address, kind, owner)
             }
         };
         Ok(HostBuffer { allocation, len, _elements: PhantomData })
@@ -140,7 +139,6 @@ impl<T> HostBuffer<T> {
 
 impl<T: Pod> HostBuffer<T> {
     extent!();
-    slicing!();
 
     /// Blocks until the work that writes the buffer has ended, and returns a view of its elements.
     /// The first such wait may also include later work on the same stream.
@@ -202,18 +200,7 @@ impl<T: Pod> HostBuffer<T> {
     }
 }
 
-impl<T> HasRegion for HostBuffer<T> {
-    #[inline]
-    fn region(&self) -> Region<'_> {
-        Region::whole(&self.allocation, self.len)
-    }
-}
-
-impl<T: Pod> Memory for HostBuffer<T> {
-    type Element = T;
-}
-
-impl<T: Pod> MemoryMut for HostBuffer<T> {}
+impl_memory!(HostBuffer<T> where T: Pod, |it| Region::whole(&it.allocation, it.len));
 
 impl<T> Deref for View<'_, T> {
     type Target = [T];

@@ -110,12 +110,10 @@ pub struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
-    #[inline]
     pub(crate) fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
         Self { allocation, address: allocation.address, len }
     }
 
-    #[inline]
     pub(crate) fn used(self, access: Access) -> Option<Use<'a>> {
         Some(Use { region: self, access })
     }
@@ -131,13 +129,8 @@ pub struct Use<'a> {
 
 impl BufferUse for Use<'_> {
     #[inline(always)]
-    fn tracker(&self) -> &Tracker {
-        &self.region.allocation.tracker
-    }
-
-    #[inline(always)]
-    fn access(&self) -> Access {
-        self.access
+    fn tracked(&self) -> (&Tracker, Access) {
+        (&self.region.allocation.tracker, self.access)
     }
 
     fn check_reach(&self, context: &Context) -> Result<()> {
@@ -150,7 +143,7 @@ macro_rules! extent {
     () => {
         /// The number of elements.
         pub fn len(&self) -> usize {
-            crate::memory::HasRegion::region(self).len
+            self.region().len
         }
 
         /// Whether there are no elements.
@@ -160,8 +153,27 @@ macro_rules! extent {
 
         /// The device address of the first element.
         pub fn address(&self) -> u64 {
-            crate::memory::HasRegion::region(self).address
+            self.region().address
         }
     };
 }
 use extent;
+
+/// Implements [`Memory`] and [`MemoryMut`] for a type with elements `T`, given its region.
+macro_rules! impl_memory {
+    ($name:ty where T: $bound:path, |$it:ident| $region:expr) => {
+        impl<T> crate::memory::HasRegion for $name {
+            fn region(&self) -> crate::memory::Region<'_> {
+                let $it = self;
+                $region
+            }
+        }
+
+        impl<T: $bound> crate::memory::Memory for $name {
+            type Element = T;
+        }
+
+        impl<T: $bound> crate::memory::MemoryMut for $name {}
+    };
+}
+pub(crate) use impl_memory;

@@ -3,7 +3,6 @@
 /// A value of any type that is kept only to be dropped, and stays where it is until then.
 ///
 /// It is not a `Box`, because moving one would invalidate pointers into the value.
-#[derive(Debug)]
 pub(crate) struct Owner(*mut dyn Send);
 
 // SAFETY: the value is `Send`.

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Allocation, DeviceBuffer, HasRegion, Kind, Region, SharedAllocation};
+use super::{Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, SharedAllocation};
 use crate::error::{Error, Refused, Result, checked};
 
 impl<T: Pod> DeviceBuffer<T> {
@@ -45,17 +45,12 @@ impl<T: Pod> DeviceBuffer<T> {
         let ((first, next), ()) = checked((self, next), |(first, next)| {
             let (first, next) = (first.region(), next.region());
             let end = first.address + (first.len * size_of::<T>()) as u64;
-            if !SharedAllocation::ptr_eq(whole(first.allocation), whole(next.allocation))
-                || end != next.address
-            {
-                return Err(Error::invalid(
-                    "only a part and the next part of one buffer can be joined",
-                ));
+            let is_same = SharedAllocation::ptr_eq(whole(first.allocation), whole(next.allocation));
+            if !is_same || end != next.address {
+                let reason = "only a part and the next part of one buffer can be joined";
+                return Err(Error::invalid(reason));
             }
-            first
-                .allocation
-                .check_not_in_graph()
-                .and_then(|()| next.allocation.check_not_in_graph())
+            [first, next].iter().try_for_each(|part| part.allocation.check_not_in_graph())
         })?;
         let (first, next) = (first.region(), next.region());
         // SAFETY: the range is that of the two parts, which are consumed, and in no graph.
@@ -70,8 +65,13 @@ impl<T: Pod> DeviceBuffer<T> {
     /// part has them.
     unsafe fn part(from: &[&SharedAllocation], address: u64, len: usize) -> Self {
         let kind = Kind::Part(whole(from[0]).clone());
-        // SAFETY: the caller vouches for the range, and the kind keeps it alive.
-        unsafe { Self::of(Allocation::replacing(from, address, kind, None), len) }
+        // SAFETY: the caller vouches for the range, and the kind keeps it alive. The part inherits
+        // all earlier accesses before it has any of its own.
+        unsafe {
+            let part = Allocation::new(from[0].context(), address, kind, Owner::new(()));
+            from.iter().for_each(|other| part.tracker.inherit(&other.tracker));
+            Self::of(part, len)
+        }
     }
 }
 

@@ -33,7 +33,7 @@ use crate::tracking::{Tracker, when_finished};
 /// assert_eq!(pool.statistics()?.reserved, 0);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[doc(alias = "CUmemoryPool")]
 pub struct Pool {
     pub(crate) raw: Arc<RawPool>,
@@ -93,14 +93,10 @@ impl Context {
         Ok(Pool { raw: RawPool::new(self, Some(bytes))?, context: self.clone() })
     }
 
-    /// Runs `allocate`. If the device is full, it reclaims all freed memory and runs it again.
+    /// Runs `ask`, which allocates. If the device is full, it reclaims all freed memory and runs it again.
     #[inline]
-    pub(super) fn retry_if_full<T>(
-        &self,
-        bytes: usize,
-        allocate: impl Fn() -> Result<T>,
-    ) -> Result<T> {
-        allocate().or_else(|error| self.retry(error, bytes, &allocate).map_err(with_size(bytes)))
+    pub(super) fn retry_if_full<T>(&self, bytes: usize, ask: impl Fn() -> Result<T>) -> Result<T> {
+        ask().or_else(|error| self.retry(error, bytes, &ask).map_err(with_size(bytes)))
     }
 
     #[cold]
@@ -157,16 +153,12 @@ impl Pool {
     pub fn statistics(&self) -> Result<PoolStatistics> {
         let _current = self.context.enter()?;
         self.context.finish_frees()?;
-        let ask = |name| {
-            let mut bytes = 0u64;
+        let ask = |name| -> Result<usize> {
+            let (pool, mut bytes) = (self.raw.raw(), 0u64);
+            let answer = (&raw mut bytes).cast();
             // SAFETY: `self` keeps the pool alive, and each of these attributes has 64 bits.
-            unsafe {
-                call!(
-                    cuMemPoolGetAttribute(self.raw.raw(), name, (&raw mut bytes).cast()),
-                    since(11, 2)
-                )
-            }
-            .map(|()| bytes as usize)
+            unsafe { call!(cuMemPoolGetAttribute(pool, name, answer), since(11, 2)) }?;
+            Ok(bytes as usize)
         };
         Ok(PoolStatistics {
             used: ask(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
@@ -203,10 +195,8 @@ fn free_after_accesses(tracker: &Tracker, free_on: impl Fn(&RawStream) + Send + 
     let (points, context) = (tracker.pending_accesses(), tracker.origin.context.clone());
     release::run(Cost::Quick, move || {
         if let [only] = &points[..] {
-            let stream = only.timeline.stream();
-            if let Some(stream) =
-                stream.as_ref().filter(|it| it.context().device == context.device())
-            {
+            let is_near = |stream: &&Arc<RawStream>| stream.context().device == context.device();
+            if let Some(stream) = only.timeline.stream().as_ref().filter(is_near) {
                 return free_on(stream);
             }
         }
@@ -228,3 +218,5 @@ impl Drop for FreeStream {
         let _ = retry_once(|| stream.synchronize());
     }
 }
+
+impl_debug!(Pool, |pool| context: pool.context);

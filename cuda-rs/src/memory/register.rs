@@ -86,6 +86,6 @@ impl Context {
         }
         // SAFETY: the elements are borrowed exclusively from the owner, for as long as that is
         // kept.
-        Ok(unsafe { HostBuffer::of(Allocation::new(self, address, kind, Some(owner)), len) })
+        Ok(unsafe { HostBuffer::of(Allocation::new(self, address, kind, owner), len) })
     }
 }

@@ -5,7 +5,9 @@ use std::ops::{Bound, RangeBounds};
 
 use bytemuck::Pod;
 
-use super::{HasRegion, Memory, MemoryMut, Region, extent};
+use super::{
+    DeviceBuffer, GrowableBuffer, HasRegion, HostBuffer, Memory, Region, extent, impl_memory,
+};
 use crate::error::{Error, Result};
 
 /// Part of a buffer, to read. Work on it is ordered as if it used the whole buffer.
@@ -39,33 +41,27 @@ impl Region<'_> {
 
 /// The inherent methods that slice writable memory.
 macro_rules! slicing {
-    () => {
+    ($($name:ty),*) => {$(impl<T: Pod> $name {
         /// The elements in `range`, to read.
         ///
         /// # Errors
         ///
-        /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless the range lies within the elements.
-        pub fn slice(
-            &self,
-            range: impl std::ops::RangeBounds<usize>,
-        ) -> Result<crate::memory::Slice<'_, T>> {
-            crate::memory::Memory::slice(self, range)
+        /// [`Error::OutOfRange`] unless the range lies within the elements.
+        pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
+            Memory::slice(self, range)
         }
 
         /// The elements in `range`, to read or write.
         ///
         /// # Errors
         ///
-        /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless the range lies within the elements.
-        pub fn slice_mut(
-            &mut self,
-            range: impl std::ops::RangeBounds<usize>,
-        ) -> Result<crate::memory::SliceMut<'_, T>> {
-            crate::memory::MemoryMut::slice_mut(self, range)
+        /// [`Error::OutOfRange`] unless the range lies within the elements.
+        pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
+            super::MemoryMut::slice_mut(self, range)
         }
-    };
+    })*};
 }
-pub(super) use slicing;
+slicing!(DeviceBuffer<T>, GrowableBuffer<T>, HostBuffer<T>, SliceMut<'_, T>);
 
 impl<'a, T: Pod> Slice<'a, T> {
     extent!();
@@ -86,7 +82,6 @@ impl<'a, T: Pod> Slice<'a, T> {
 
 impl<'a, T: Pod> SliceMut<'a, T> {
     extent!();
-    slicing!();
 
     pub(crate) fn of(region: Region<'a>) -> Self {
         Self(region, PhantomData)
@@ -99,18 +94,8 @@ impl<T> HasRegion for Slice<'_, T> {
     }
 }
 
-impl<T> HasRegion for SliceMut<'_, T> {
-    fn region(&self) -> Region<'_> {
-        self.0
-    }
-}
+impl_memory!(SliceMut<'_, T> where T: Pod, |it| it.0);
 
 impl<T: Pod> Memory for Slice<'_, T> {
     type Element = T;
 }
-
-impl<T: Pod> Memory for SliceMut<'_, T> {
-    type Element = T;
-}
-
-impl<T: Pod> MemoryMut for SliceMut<'_, T> {}

@@ -11,8 +11,8 @@ use crate::device::attribute;
 use crate::driver::{c_string, lock};
 use crate::error::{Code, Error, Result};
 use crate::memory::{
-    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryKind, MemoryMut, Region,
-    SharedAllocation, bytes_for,
+    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryKind, MemoryMut, Owner,
+    Region, SharedAllocation, bytes_for,
 };
 use crate::types::Device;
 
@@ -60,7 +60,8 @@ impl Module {
         }
         let kind = Kind::Global(Arc::downgrade(&self.0) as _);
         // SAFETY: the allocation is held by the module, or together with a handle of the module.
-        let adopt = || Some(unsafe { Allocation::new(self.context(), address, kind, None) });
+        let adopt =
+            || Some(unsafe { Allocation::new(self.context(), address, kind, Owner::new(())) });
         let allocation = lock(&self.0.globals).entry(address).or_insert_with(adopt).take();
         if allocation.is_none() {
             return Err(Error::in_use("another handle of this global is alive"));

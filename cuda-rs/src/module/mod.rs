@@ -27,7 +27,6 @@ use crate::types::{ComputeCapability, Slot};
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
-#[derive(Debug)]
 struct Inner {
     raw: Owned<Handle<CUmod_st>>,
     context: Context,
@@ -236,8 +235,4 @@ fn unload(module: &Handle<CUmod_st>) -> Result<()> {
     }
 }
 
-impl std::fmt::Debug for Module {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Module").field("context", self.context()).finish_non_exhaustive()
-    }
-}
+impl_debug!(Module, |module| context: module.context());

@@ -37,7 +37,7 @@ impl Fence for () {
     }
 }
 
-type Action = Box<dyn FnOnce(Result<()>) + Send>;
+type Entry = (Arc<dyn Fence>, Box<dyn FnOnce(Result<()>) + Send>);
 
 pub(crate) struct Lane {
     name: &'static str,
@@ -53,7 +53,7 @@ pub(crate) struct Lane {
 
 struct State {
     /// By position and then by arrival, so that only each stream's first entry has to be polled.
-    entries: BTreeMap<((u64, u64), u64), (Arc<dyn Fence>, Action)>,
+    entries: BTreeMap<((u64, u64), u64), Entry>,
     arrivals: u64,
     is_asleep: bool,
 }
@@ -150,6 +150,45 @@ impl Lane {
             state.is_asleep = true;
             let woken = self.entry_added.wait_timeout(state, sleep);
             woken.unwrap_or_else(PoisonError::into_inner).0.is_asleep = false;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    /// A point on one of two streams, which have each finished the work up to some number.
+    struct Point(&'static [AtomicU64; 2], usize, u64);
+
+    impl Fence for Point {
+        fn position(&self) -> (u64, u64) {
+            (self.1 as u64 + 1, self.2)
+        }
+
+        fn poll(&self) -> Option<Result<()>> {
+            (self.0[self.1].load(SeqCst) >= self.2).then_some(Ok(()))
+        }
+    }
+
+    #[test]
+    fn an_entry_runs_when_its_own_work_has_ended() {
+        static LANE: Lane = Lane::new("test", Cost::Blocking, Duration::ZERO);
+        static FINISHED: [AtomicU64; 2] = [AtomicU64::new(0), AtomicU64::new(0)];
+        let (sender, ran) = channel();
+        LANE.push((), |_| std::panic::resume_unwind(Box::new(())));
+        for (stream, work) in [(0, 2), (0, 1), (1, 1)] {
+            let sender = sender.clone();
+            LANE.push(Point(&FINISHED, stream, work), move |_| {
+                sender.send((stream, work)).unwrap()
+            });
+        }
+        for (stream, work) in [(1, 1), (0, 1), (0, 2)] {
+            FINISHED[stream].store(work, SeqCst);
+            assert_eq!(ran.recv_timeout(Duration::from_secs(20)), Ok((stream, work)));
         }
     }
 }

@@ -15,7 +15,6 @@ use super::AtomicU64;
 pub(crate) type Epoch = u64;
 
 /// The counters of one stream.
-#[derive(Debug)]
 pub(crate) struct Epochs {
     /// Identifies the stream. It is never 0, and unlike a driver handle it is never reused.
     pub id: u64,
@@ -32,13 +31,11 @@ impl Epochs {
     }
 
     /// An epoch that covers all the work queued so far.
-    #[inline]
     pub fn current_epoch(&self) -> Epoch {
         self.current.load(Acquire)
     }
 
     /// The epoch of work that the caller has just queued.
-    #[inline]
     pub fn work_queued(&self) -> Epoch {
         let epoch = self.current_epoch();
         self.latest_work.store(epoch, Relaxed);

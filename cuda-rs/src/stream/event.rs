@@ -18,7 +18,6 @@ use crate::error::{Error, Result};
 /// println!("{:?}", stream.record()?.elapsed_since(&start)?);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
-#[derive(Debug)]
 #[doc(alias = "CUevent")]
 pub struct Event {
     pub(crate) raw: Arc<RawEvent>,
@@ -98,3 +97,5 @@ impl Event {
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }
+
+impl_debug!(Event, |event| context: event.context);

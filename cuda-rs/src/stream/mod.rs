@@ -43,7 +43,6 @@ struct Inner {
 
 /// Where memory was allocated: its context, and the stream if it had one. The two share one
 /// reference count, because each count shows in the time that an allocation takes.
-#[derive(Debug)]
 pub(crate) struct Origin {
     pub context: Context,
     pub timeline: Option<Arc<Timeline>>,
@@ -81,17 +80,14 @@ impl Stream {
         Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin) }))
     }
 
-    #[inline]
     pub(crate) fn raw(&self) -> &RawStream {
         &self.0.raw
     }
 
-    #[inline]
     pub(crate) fn timeline(&self) -> &Arc<Timeline> {
         &self.0.timeline
     }
 
-    #[inline]
     pub(crate) fn origin(&self) -> &Arc<Origin> {
         &self.0.origin
     }
@@ -112,7 +108,6 @@ impl Stream {
     }
 
     /// Its context.
-    #[inline]
     pub fn context(&self) -> &Context {
         &self.0.origin.context
     }
@@ -151,11 +146,4 @@ impl Drop for Inner {
     }
 }
 
-impl std::fmt::Debug for Stream {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Stream")
-            .field("id", &self.timeline().id)
-            .field("context", self.context())
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(Stream, |stream| id: stream.timeline().id, context: stream.context());

@@ -24,7 +24,7 @@ use crate::release::Cost;
 /// let (urgent, bulk) = (parts[0].stream()?, parts[1].stream()?);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[doc(alias("CUgreenCtx", "green context"))]
 pub struct Partition {
     raw: Arc<RawPartition>,
@@ -87,3 +87,5 @@ impl Partition {
         Ok(Stream::new(&self.context, raw))
     }
 }
+
+impl_debug!(Partition, |it| multiprocessors: it.multiprocessors, context: it.context);

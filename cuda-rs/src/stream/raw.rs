@@ -15,14 +15,14 @@ use crate::release::Cost;
 /// is a call on the other stream; a hardware test checks this under load.
 pub(super) type RawPartition = Owned<Mutex<Green>>;
 
+type InPartition = Option<Arc<RawPartition>>;
+
 /// A stream or an event, with the partition that it belongs to.
-#[derive(Debug)]
 pub(crate) struct Object<T> {
     handle: Handle<T>,
-    partition: Option<Arc<RawPartition>>,
+    partition: InPartition,
 }
 
-#[derive(Debug)]
 pub(crate) struct RawStream {
     object: Owned<Object<CUstream_st>>,
     /// Another library owns it, and may destroy it as soon as the `Stream` has been dropped.
@@ -39,33 +39,30 @@ impl<T> Object<T> {
         self.handle.get()
     }
 
-    #[inline]
     fn lock_partition(&self) -> Option<Ranked<MutexGuard<'_, Green>>> {
         self.partition.as_ref().map(|green| Rank::Launch.acquire(|| green.lock()))
     }
 
     /// Makes driver calls on the object, under its partition's lock if it has one.
-    #[inline]
     pub fn call<R>(&self, calls: impl FnOnce(*mut T) -> R) -> R {
         let _partition = self.lock_partition();
         calls(self.handle.0)
     }
 }
 
+/// A driver call that waits for, or asks about, the work before a stream's or an event's point.
+type Wait<T> = fn(*mut T) -> Result<()>;
+
 impl<T: 'static> Owned<Object<T>> {
     /// Makes a query, and returns whether the work has ended.
-    fn query_with(&self, query: impl FnOnce(*mut T) -> Result<()>) -> Result<bool> {
+    fn query_with(&self, query: Wait<T>) -> Result<bool> {
         let _current = self.context().enter()?;
         has_ended(self.call(query))
     }
 
     /// Makes a blocking call. In a partition it repeats `query` instead, as blocking under the
     /// partition's lock would stop every other thread that uses the partition.
-    fn wait_with(
-        &self,
-        wait: fn(*mut T) -> Result<()>,
-        query: fn(*mut T) -> Result<()>,
-    ) -> Result<()> {
+    fn wait_with(&self, wait: Wait<T>, query: Wait<T>) -> Result<()> {
         while !self.query_with(if self.partition.is_some() { query } else { wait })? {
             std::thread::yield_now();
         }
@@ -74,10 +71,16 @@ impl<T: 'static> Owned<Object<T>> {
 }
 
 fn has_ended(answer: Result<()>) -> Result<bool> {
-    answer
-        .map(|()| true)
-        .or_else(|error| if error.is(Code::NOT_READY) { Ok(false) } else { Err(error) })
+    match answer {
+        Err(error) if error.is(Code::NOT_READY) => Ok(false),
+        answer => answer.map(|()| true),
+    }
 }
+
+// SAFETY: these two are given only the handles of live objects.
+const QUERY_STREAM: Wait<CUstream_st> = |raw| unsafe { call!(cuStreamQuery(raw)) };
+// SAFETY: as above.
+const QUERY_EVENT: Wait<CUevent_st> = |raw| unsafe { call!(cuEventQuery(raw)) };
 
 impl RawStream {
     pub fn create(context: &Arc<RawContext>, priority: i32) -> Result<Self> {
@@ -91,11 +94,7 @@ impl RawStream {
     /// # Safety
     ///
     /// `raw` is a stream of this context and partition, and nothing else destroys it.
-    pub unsafe fn owned(
-        context: &Arc<RawContext>,
-        raw: CUstream,
-        partition: Option<Arc<RawPartition>>,
-    ) -> Self {
+    pub unsafe fn owned(context: &Arc<RawContext>, raw: CUstream, partition: InPartition) -> Self {
         let object = Object { handle: Handle(raw), partition };
         // SAFETY: the stream is ours, and the driver keeps it until its work has ended.
         let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuStreamDestroy(raw)) });
@@ -112,23 +111,19 @@ impl RawStream {
         Self { object, is_borrowed: true, launch_lock: Mutex::default() }
     }
 
-    #[inline]
     pub fn handle(&self) -> CUstream {
         self.object.handle()
     }
 
-    #[inline]
     pub fn context(&self) -> &Arc<RawContext> {
         self.object.context()
     }
 
-    #[inline]
     pub fn is_in_partition(&self) -> bool {
         self.object.partition.is_some()
     }
 
     /// Makes driver calls that neither launch a graph nor make the stream wait.
-    #[inline]
     pub fn call<R>(&self, calls: impl FnOnce(CUstream) -> R) -> R {
         self.object.call(calls)
     }
@@ -159,16 +154,12 @@ impl RawStream {
     }
 
     pub fn is_done(&self) -> Result<bool> {
-        // SAFETY: `self` keeps the stream alive.
-        self.object.query_with(|raw| unsafe { call!(cuStreamQuery(raw)) })
+        self.object.query_with(QUERY_STREAM)
     }
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
-        unsafe {
-            self.object
-                .wait_with(|raw| call!(cuStreamSynchronize(raw)), |raw| call!(cuStreamQuery(raw)))
-        }
+        self.object.wait_with(|raw| unsafe { call!(cuStreamSynchronize(raw)) }, QUERY_STREAM)
     }
 
     /// A new event that can be recorded on this stream, whose context must be current.
@@ -201,8 +192,7 @@ impl RawStream {
 
 impl RawEvent {
     pub fn is_done(&self) -> Result<bool> {
-        // SAFETY: `self` keeps the event alive.
-        self.query_with(|raw| unsafe { call!(cuEventQuery(raw)) })
+        self.query_with(QUERY_EVENT)
     }
 
     /// As `is_done`, but answers `false` rather than wait for a partition's lock, which a launch
@@ -211,15 +201,12 @@ impl RawEvent {
         let _current = self.context().enter()?;
         match self.partition.as_ref().map(|green| green.try_lock()) {
             Some(Err(TryLockError::WouldBlock)) => Ok(false),
-            // SAFETY: `self` keeps the event alive.
-            _partition => has_ended(unsafe { call!(cuEventQuery(self.handle())) }),
+            _partition => has_ended(QUERY_EVENT(self.handle())),
         }
     }
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the event alive.
-        unsafe {
-            self.wait_with(|raw| call!(cuEventSynchronize(raw)), |raw| call!(cuEventQuery(raw)))
-        }
+        self.wait_with(|raw| unsafe { call!(cuEventSynchronize(raw)) }, QUERY_EVENT)
     }
 }

@@ -20,7 +20,6 @@ use crate::release::{self, Fence, Lane};
 /// With this many events not known to have happened, the driver is asked before another is made.
 const QUERY_AT: usize = 16;
 
-#[derive(Debug)]
 pub(crate) struct Timeline {
     epochs: Epochs,
     /// `None` once the stream has been dropped. For a borrowed stream it is always `None`, and
@@ -33,14 +32,14 @@ pub(crate) struct Timeline {
 }
 
 /// An event that happens after all the work of an epoch.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Checkpoint {
     pub epoch: Epoch,
     pub event: Arc<RawEvent>,
 }
 
 /// The end of one epoch's work on one stream.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct SyncPoint {
     pub timeline: Arc<Timeline>,
     pub epoch: Epoch,
@@ -49,7 +48,6 @@ pub(crate) struct SyncPoint {
 impl Deref for Timeline {
     type Target = Epochs;
 
-    #[inline]
     fn deref(&self) -> &Epochs {
         &self.epochs
     }

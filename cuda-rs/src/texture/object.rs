@@ -226,13 +226,12 @@ impl<T: Texel> Texture<T> {
             }
         })?;
         let (Region { allocation, address, len }, raw) = (buffer.region(), *object);
-        let owner = Some(Owner::new((object, allocation.clone())));
+        let owner = Owner::new((object, allocation.clone()));
         // SAFETY: the buffer is consumed and in no graph, and the owner keeps its memory.
         let buffer = unsafe {
-            DeviceBuffer::of(
-                Allocation::replacing(&[allocation], address, Kind::ContextLocal, owner),
-                len,
-            )
+            let texture = Allocation::new(allocation.context(), address, Kind::ContextLocal, owner);
+            texture.tracker.inherit(&allocation.tracker);
+            DeviceBuffer::of(texture, len)
         };
         Ok(Self { object: raw, buffer })
     }

@@ -5,6 +5,9 @@
 
 use super::history::Access;
 
+/// An error says why an access is refused.
+pub(super) type Admission<T> = Result<T, &'static str>;
+
 /// Who accesses a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Holder {
@@ -19,13 +22,13 @@ pub(crate) enum Holder {
 }
 
 /// How many readers there are, and how many writers.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Counts {
     reads: usize,
     writes: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Claims {
     views: Counts,
     loans: Counts,
@@ -50,12 +53,7 @@ impl Claims {
     /// Admits an access, and registers it if it is a view or a loan. Otherwise it says why not.
     ///
     /// `one_side_only` is for managed memory that the host and the device cannot share.
-    pub fn admit(
-        &mut self,
-        holder: Holder,
-        access: Access,
-        one_side_only: bool,
-    ) -> Result<(), &'static str> {
+    pub fn admit(&mut self, holder: Holder, access: Access, one_side_only: bool) -> Admission<()> {
         if holder != Holder::Replay {
             self.clear_forgotten_views(access);
         } else if self.views.conflict_with(access) {

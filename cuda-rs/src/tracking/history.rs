@@ -29,14 +29,14 @@ pub(super) enum FastPath {
 }
 
 /// The last access on one stream.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct LastAccess {
     pub point: SyncPoint,
     /// Whether an event for it has been recorded.
     pub has_event: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct AccessHistory {
     /// At most one, except after atomic accesses or a merge. Sorted by stream.
     writers: Vec<LastAccess>,
@@ -56,7 +56,6 @@ pub(super) struct AccessHistory {
 }
 
 /// Where a shared reader's id is kept.
-#[inline]
 pub(super) fn slot_of(stream: u64) -> usize {
     stream as usize % SLOTS
 }
@@ -79,24 +78,25 @@ impl AccessHistory {
         }
         let is_elsewhere = |point: &SyncPoint| point.timeline.id != stream;
         self.hand_over(access, is_elsewhere);
-        self.conflicts(access)
-            .map(|last| &last.point)
-            .filter(|it| is_elsewhere(it))
-            .cloned()
-            .collect()
+        self.pending(access).into_iter().filter(is_elsewhere).collect()
     }
 
     /// What an access by the host must wait for.
     pub fn waits_for_host(&mut self, access: Access) -> Vec<SyncPoint> {
         // Events pay only where the stream has later work, which the wait need not include.
         self.hand_over(access, |point| point.timeline.has_work_after(point.epoch));
+        self.pending(access)
+    }
+
+    /// The points of an access's `conflicts`.
+    pub fn pending(&mut self, access: Access) -> Vec<SyncPoint> {
         self.conflicts(access).map(|last| last.point.clone()).collect()
     }
 
     /// The accesses that a new one conflicts with, but for those that are known to have ended.
     ///
     /// A write first ends all shared reading. Its caller sees to it that no read is under way.
-    pub fn conflicts(&mut self, access: Access) -> impl Iterator<Item = &mut LastAccess> {
+    fn conflicts(&mut self, access: Access) -> impl Iterator<Item = &mut LastAccess> {
         if access == Access::Write {
             for timeline in std::mem::take(&mut self.shared_readers) {
                 let point = SyncPoint { epoch: timeline.current_epoch(), timeline };

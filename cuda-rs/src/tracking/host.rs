@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST};
+use cuda_sys::{CU_MEM_ATTACH_HOST, CUmemAttach_flags};
 
 use super::submit::lock_graphs;
 use super::{Access, ClaimGuard, Holder, Placement, Tracker};
@@ -10,13 +10,6 @@ use crate::driver::{Rank, permit, retry_once};
 use crate::error::{Error, Result};
 use crate::release::{self, Cost};
 use crate::stream::{RawStream, SyncPoint};
-
-/// Who may touch memory that is [attached](Placement::Attached).
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Side {
-    Host,
-    Device,
-}
 
 impl Tracker {
     /// Blocks until the host may make this access, and keeps graphs from conflicting with it while
@@ -27,8 +20,8 @@ impl Tracker {
         let access = if access == Access::Read { Access::Read } else { Access::Write };
         // Attached memory moves to the host as a whole, so even a read excludes the device's reads.
         let is_attached = matches!(self.placement, Placement::Attached(_));
-        let locks =
-            lock_graphs([(self, if is_attached { Access::Write } else { access })].into_iter());
+        let excludes = if is_attached { Access::Write } else { access };
+        let locks = lock_graphs(std::iter::once((self, excludes)));
         let plan = self.plan(Holder::View, None, access).map_err(Error::in_use)?;
         let waits = if is_attached { self.pending_accesses() } else { plan.waits };
         drop(locks);
@@ -37,26 +30,25 @@ impl Tracker {
         if access == Access::Write {
             self.clear();
         }
-        self.attach_to(Side::Host)?;
+        self.attach(CU_MEM_ATTACH_HOST)?;
         Ok(plan.claim.expect("a view is a claim"))
     }
 
     /// Without concurrent managed access, the host faults on managed memory while any kernel runs,
     /// unless that memory is attached to the host, and then the device may not touch it. This moves
     /// such memory. The caller sees to it that the other side has done with it.
-    pub(super) fn attach_to(&self, side: Side) -> Result<()> {
+    pub(super) fn attach(&self, side: CUmemAttach_flags) -> Result<()> {
         let Placement::Attached(address) = self.placement else { return Ok(()) };
-        let flag = [CU_MEM_ATTACH_HOST, CU_MEM_ATTACH_GLOBAL][side as usize].0 as u32;
         let mut attachment = Rank::Attachment.acquire(|| self.slow_path().attachment.lock());
-        if attachment.take() != Some(flag) {
+        if attachment.take() != Some(side.0 as _) {
             // The stream is new, so waiting for it under the lock waits for no other work.
             let context = &self.origin.context;
             let (_current, stream) = (context.enter()?, RawStream::create(context.raw(), 0)?);
             // SAFETY: the memory is managed, and a length of 0 means all of it.
-            unsafe { call!(cuStreamAttachMemAsync(stream.handle(), address, 0, flag)) }?;
+            unsafe { call!(cuStreamAttachMemAsync(stream.handle(), address, 0, side.0 as _)) }?;
             stream.synchronize()?;
         }
-        *attachment = Some(flag);
+        *attachment = Some(side.0 as _);
         Ok(())
     }
 
@@ -92,3 +84,5 @@ pub(crate) fn when_finished(points: Vec<SyncPoint>, action: impl FnOnce() + Send
     points.iter().for_each(|point| _ = point.event());
     follow(points.into_iter(), Box::new(action));
 }
+
+impl_debug!(ClaimGuard<'_>, |_|);

@@ -94,7 +94,7 @@ mod tracker;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Mutex, RwLock};
 
-pub(crate) use claims::Holder;
+use claims::Holder;
 pub use history::Access;
 pub(crate) use host::when_finished;
 use once_cell::race::OnceBox;

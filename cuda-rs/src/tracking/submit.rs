@@ -1,11 +1,11 @@
 //! The one way in which work that touches memory reaches a stream.
 
-use std::sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard};
+use std::collections::BTreeMap;
+use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
 
-use cuda_sys::CUstream;
+use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CUstream};
 
 use super::history::{FastPath, LastAccess};
-use super::host::Side;
 use super::{Access, ClaimGuard, Holder, Placement, Tracker};
 use crate::context::Context;
 use crate::driver::{Rank, Ranked};
@@ -15,11 +15,9 @@ use crate::stream::{Stream, SyncPoint};
 /// A buffer that some work touches, and how. Whoever makes one for a write holds the buffer by
 /// `&mut`, or is a graph.
 pub(crate) trait BufferUse {
-    fn tracker(&self) -> &Tracker;
+    fn tracked(&self) -> (&Tracker, Access);
 
-    fn access(&self) -> Access;
-
-    /// Fails unless work in `context`, which is not the buffer's own, may use it.
+    /// Fails unless work in `context` may use it.
     fn check_reach(&self, context: &Context) -> Result<()>;
 }
 
@@ -34,21 +32,16 @@ pub(crate) enum Work {
     Sequence,
     /// It is user code, so it runs under no lock.
     Loan,
-    /// It launches a graph. It takes the stream's lock by itself, and holds no borrows.
-    Replay,
 }
 
-/// The graph locks of a submission's buffers.
-pub(super) type GraphLocks<'a> =
-    Ranked<(Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>)>;
+/// The graph locks of a submission's buffers, each shared or exclusive.
+type GraphLocks<'a> = Ranked<(Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>)>;
 
 /// Work off the fast path, between its waits and the recording of its accesses.
 pub(super) struct Submission<'a> {
     stream: &'a Stream,
     wants_event: bool,
     touches_host: bool,
-    /// The driver adds waits of its own to work on another context's memory.
-    touches_other_context: bool,
     _claims: Vec<ClaimGuard<'a>>,
     _locks: Option<GraphLocks<'a>>,
 }
@@ -65,19 +58,15 @@ impl Stream {
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
         let (_current, timeline) = (self.context().enter()?, self.timeline());
-        let is_fast = |used: &U| used.tracker().is_on_fast_path(timeline.id, used.access());
-        if kind != Work::Plain
-            || self.raw().is_in_partition()
-            || !uses.iter().flatten().all(is_fast)
-        {
+        let accesses = || uses.iter().flatten().map(U::tracked);
+        let is_fast = accesses().all(|(it, access)| it.is_on_fast_path(timeline.id, access));
+        if !is_fast || kind != Work::Plain || self.raw().is_in_partition() {
             self.submit_slow(kind, uses, work)?;
             return Ok(());
         }
         let record = || {
             let epoch = timeline.work_queued();
-            for used in uses.iter().flatten() {
-                used.tracker().record_fast(timeline.id, used.access(), epoch);
-            }
+            accesses().for_each(|(it, access)| it.record_fast(timeline.id, access, epoch));
         };
         // Written so that a success moves no `Result`, which is large.
         if let Err(error) = work(self.raw().handle()) {
@@ -95,53 +84,52 @@ impl Stream {
         uses: &[Option<U>],
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        let submission = Submission::begin(self, kind, uses.iter().flatten())?;
+        let (context, uses) = (self.context(), uses.iter().flatten());
+        if kind != Work::PeerCopy {
+            uses.clone().try_for_each(|used| used.check_reach(context))?;
+        }
+        let holder = if kind == Work::Loan { Holder::Loan } else { Holder::Borrow };
+        let accesses = uses.map(U::tracked);
+        let submission = Submission::begin(self, holder, accesses.clone())?;
+        let is_local = accesses.clone().all(|(tracker, _)| tracker.origin.context == *context);
         let result = match kind {
-            Work::Sequence | Work::Loan | Work::Replay => work(self.raw().handle()),
-            _ if submission.touches_other_context => self.raw().call_exclusive(work),
-            _ => self.raw().call(work),
+            Work::Sequence | Work::Loan => work(self.raw().handle()),
+            _ if is_local => self.raw().call(work),
+            // The driver adds waits of its own to work on another context's memory.
+            _ => self.raw().call_exclusive(work),
         };
         let last = submission.end();
-        uses.iter().flatten().for_each(|used| submission.record(used, &last));
+        accesses.for_each(|(tracker, access)| submission.record(tracker, access, &last));
         result
     }
 }
 
+/// The buffers of a submission, and what it does to each.
+pub(super) trait Accesses<'a>: Iterator<Item = (&'a Tracker, Access)> + Clone {}
+
+impl<'a, I: Iterator<Item = (&'a Tracker, Access)> + Clone> Accesses<'a> for I {}
+
 impl<'a> Submission<'a> {
-    /// Takes the locks and claims that `uses` need, and queues their waits. The stream's context
-    /// must be current.
-    pub fn begin<U: BufferUse + 'a>(
-        stream: &'a Stream,
-        kind: Work,
-        uses: impl Iterator<Item = &'a U> + Clone,
-    ) -> Result<Self> {
-        let holder = match kind {
-            Work::Loan => Holder::Loan,
-            Work::Replay => Holder::Replay,
-            _ => Holder::Borrow,
-        };
-        let locks = lock_graphs(uses.clone().map(|used| (used.tracker(), used.access())));
-        let (mut claims, mut wants_event) = (Vec::new(), stream.raw().is_borrowed);
-        // A replay may touch host memory that is linked, and so not among `uses`.
-        let (mut touches_host, mut touches_other_context) = (kind == Work::Replay, false);
-        for used in uses {
-            let tracker = used.tracker();
-            touches_host |= tracker.placement != Placement::Device;
-            if tracker.origin.context != *stream.context() {
-                touches_other_context = true;
-                (kind != Work::PeerCopy).then(|| used.check_reach(stream.context())).transpose()?;
-            }
-            let plan = tracker.plan(holder, Some(stream.timeline().id), used.access());
-            let plan = plan.map_err(Error::in_use)?;
-            claims.extend(plan.claim);
+    /// Takes the locks and claims that the accesses need, and queues their waits. The stream's
+    /// context must be current.
+    pub fn begin(stream: &'a Stream, holder: Holder, accesses: impl Accesses<'a>) -> Result<Self> {
+        let locks = lock_graphs(accesses.clone());
+        let (mut _claims, mut wants_event) = (Vec::new(), stream.raw().is_borrowed);
+        // A replay may touch host memory that is linked, and so not among the accesses.
+        let mut touches_host = holder == Holder::Replay;
+        for (tracker, access) in accesses {
+            let plan =
+                tracker.plan(holder, Some(stream.timeline().id), access).map_err(Error::in_use)?;
+            _claims.extend(plan.claim);
             wants_event |= plan.wants_event;
-            tracker.attach_to(Side::Device)?;
+            touches_host |= tracker.placement != Placement::Device;
+            tracker.attach(CU_MEM_ATTACH_GLOBAL)?;
             for point in plan.waits {
                 point.event()?.map(|event| stream.raw().wait_on(&event)).transpose()?;
             }
         }
-        let (_claims, _locks) = (claims, locks.filter(|_| kind != Work::Loan));
-        Ok(Self { stream, wants_event, touches_host, touches_other_context, _claims, _locks })
+        let _locks = locks.filter(|_| holder != Holder::Loan);
+        Ok(Self { stream, wants_event, touches_host, _claims, _locks })
     }
 
     /// The point after the work, which has now been queued.
@@ -157,29 +145,25 @@ impl<'a> Submission<'a> {
         LastAccess { point, has_event }
     }
 
-    pub fn record(&self, used: &impl BufferUse, last: &LastAccess) {
-        let tracker = used.tracker();
+    pub fn record(&self, tracker: &Tracker, access: Access, last: &LastAccess) {
         let needs_slow_path = tracker.placement != Placement::Device
             || tracker.origin.context != *self.stream.context()
             || self.stream.raw().is_borrowed;
         let fast_path = if needs_slow_path { FastPath::Off } else { FastPath::Allowed };
-        tracker.record(last.clone(), used.access(), fast_path);
+        tracker.record(last.clone(), access, fast_path);
     }
 }
 
 /// Takes each graph lock that is needed, once. They are taken by address, so that no two
 /// submissions wait for each other.
-pub(super) fn lock_graphs<'a>(
-    uses: impl Iterator<Item = (&'a Tracker, Access)>,
-) -> Option<GraphLocks<'a>> {
-    let mut uses: Vec<_> = uses.filter(|(tracker, _)| tracker.needs_graph_lock()).collect();
-    uses.sort_unstable_by_key(|(tracker, _)| tracker.key());
+pub(super) fn lock_graphs<'a>(accesses: impl Accesses<'a>) -> Option<GraphLocks<'a>> {
+    let needed = accesses.filter(|(tracker, _)| tracker.needs_graph_lock());
     // Only reads, or only atomic accesses, can name a buffer twice.
-    uses.dedup_by_key(|(tracker, _)| tracker.key());
+    let sorted = BTreeMap::from_iter(needed.map(|(it, access)| (it.key(), (it, access))));
     let lock_all = || {
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
-        for (lock, access) in uses.iter().map(|&(it, access)| (&it.slow_path().graph_lock, access))
-        {
+        for &(tracker, access) in sorted.values() {
+            let lock = &tracker.slow_path().graph_lock;
             match access {
                 Access::Read => reads.push(lock.read().unwrap_or_else(PoisonError::into_inner)),
                 _ => writes.push(lock.write().unwrap_or_else(PoisonError::into_inner)),
@@ -187,7 +171,7 @@ pub(super) fn lock_graphs<'a>(
         }
         Ok((reads, writes))
     };
-    (!uses.is_empty()).then(|| Rank::GraphLock.acquire(lock_all))
+    (!sorted.is_empty()).then(|| Rank::GraphLock.acquire(lock_all))
 }
 
 impl Tracker {
@@ -200,7 +184,7 @@ impl Tracker {
         let (timeline, epoch) = (stream.timeline().clone(), stream.timeline().work_queued());
         // A borrowed stream may be gone by the next access, which then needs this event.
         let _ = stream.checkpoint();
-        let tracker = Self::new(Arc::clone(stream.origin()), Placement::Device);
+        let tracker = Self::new(stream.origin().clone(), Placement::Device);
         tracker.merge(vec![SyncPoint { timeline, epoch }]);
         tracker
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use super::claims::{Claims, Holder};
+use super::claims::{Admission, Claims, Holder};
 use super::history::{Access, AccessHistory, FastPath, LastAccess, SLOTS, slot_of};
 use super::{AtomicU64, AtomicUsize, Mutex, OnceBox, Origin, Rank, RwLock, SyncPoint};
 
@@ -21,7 +21,6 @@ pub(crate) enum Placement {
 }
 
 /// The ordering state of one allocation.
-#[derive(Debug)]
 pub(crate) struct Tracker {
     /// The id of the exclusive stream, or 0.
     exclusive_stream: AtomicU64,
@@ -37,7 +36,6 @@ pub(crate) struct Tracker {
     slow: OnceBox<SlowPath>,
 }
 
-#[derive(Debug)]
 pub(super) struct SlowPath {
     /// The ids of the history's shared readers, each in its slot.
     shared_readers: [AtomicU64; SLOTS],
@@ -47,7 +45,7 @@ pub(super) struct SlowPath {
     state: Mutex<State>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct State {
     history: AccessHistory,
     claims: Claims,
@@ -57,10 +55,9 @@ struct State {
 }
 
 /// What the buffers of a graph know of its replays.
-#[derive(Debug, Default)]
-pub(super) struct ReplayLog(pub Mutex<Replays>);
+pub(super) type ReplayLog = Mutex<Replays>;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Replays {
     /// The driver runs the replays of a graph in order, so the last one stands for them all.
     pub last: Option<SyncPoint>,
@@ -69,7 +66,6 @@ pub(super) struct Replays {
 }
 
 /// What an access has to do around its work.
-#[derive(Debug)]
 pub(super) struct Plan<'a> {
     pub waits: Vec<SyncPoint>,
     pub wants_event: bool,
@@ -77,7 +73,6 @@ pub(super) struct Plan<'a> {
 }
 
 /// Ends the claim of a view or a loan when it is dropped.
-#[derive(Debug)]
 pub(crate) struct ClaimGuard<'a>(&'a Tracker, Holder, Access);
 
 impl Tracker {
@@ -134,12 +129,10 @@ impl Tracker {
     }
 
     /// Whether every access so far was on the fast path of the origin's stream.
-    #[inline]
     pub fn has_stayed_on_origin(&self) -> bool {
         self.slow.get().is_none() && self.exclusive_stream.load(Relaxed) != 0
     }
 
-    #[inline(always)]
     pub fn is_in_graph(&self) -> bool {
         self.graphs.load(Acquire) > 0
     }
@@ -196,7 +189,7 @@ impl Tracker {
         holder: Holder,
         stream: Option<u64>,
         access: Access,
-    ) -> Result<Plan<'_>, &'static str> {
+    ) -> Admission<Plan<'_>> {
         self.with_state(|state| {
             let one_side_only = matches!(self.placement, Placement::Attached(_));
             state.claims.admit(holder, access, one_side_only)?;
@@ -225,15 +218,13 @@ impl Tracker {
     /// The accesses that a write, or freeing the memory, would have to follow. No access may be
     /// under way, and no graph linked.
     pub fn pending_accesses(&self) -> Vec<SyncPoint> {
-        self.with_state(|state| {
-            state.history.conflicts(Access::Write).map(|it| it.point.clone()).collect()
-        })
+        self.with_state(|state| state.history.pending(Access::Write))
     }
 
     /// Makes every later access also wait for `points`. No access may be under way.
     pub fn merge(&self, mut points: Vec<SyncPoint>) {
         self.with_state(|state| {
-            points.extend(state.history.conflicts(Access::Write).map(|last| last.point.clone()));
+            points.extend(state.history.pending(Access::Write));
             state.history.reset(points);
         });
     }
@@ -243,15 +234,22 @@ impl Tracker {
         self.with_state(|state| state.history.reset(Vec::new()));
     }
 
-    /// Counts a graph that holds the buffer. The caller borrows it for this access, so only reads
-    /// can be on the fast path meanwhile, and then this is a read too.
-    pub(super) fn add_graph(&self, access: Access) {
-        self.graphs.fetch_add(1, AcqRel);
+    /// Clears the views that the caller's borrow for this access proves to have been forgotten.
+    pub(super) fn clear_forgotten_views(&self, access: Access) {
         self.with_state(|state| state.claims.clear_forgotten_views(access));
     }
 
-    /// Undoes `add_graph`, after `unlink`.
-    pub(super) fn remove_graph(&self) {
+    /// Counts a graph that holds the buffer. The caller borrows the buffer, so at most reads are on
+    /// the fast path meanwhile, and then the graph only reads it too.
+    pub(super) fn add_graph(&self, log: &ReplayLog) {
+        self.graphs.fetch_add(1, AcqRel);
+        Rank::ReplayLog.acquire(|| log.lock()).stale.insert(self.key());
+    }
+
+    /// Undoes `add_graph`. The history then knows of the graph's replays that are still queued.
+    pub(super) fn remove_graph(&self, log: &Arc<ReplayLog>) {
+        self.unlink(log);
+        Rank::ReplayLog.acquire(|| log.lock()).stale.remove(&self.key());
         self.graphs.fetch_sub(1, AcqRel);
     }
 
@@ -260,11 +258,10 @@ impl Tracker {
     pub(super) fn link(&self, log: &Arc<ReplayLog>, access: Access) {
         self.with_state(|state| {
             if !state.history.wants_event() && !matches!(self.placement, Placement::Attached(_)) {
-                debug_assert!(
-                    state.links.values().take(1).all(|it| [it.1, access] == [Access::Read; 2])
-                );
+                let other = state.links.values().next().map(|link| link.1);
+                debug_assert!(other.is_none_or(|other| [other, access] == [Access::Read; 2]));
                 state.links.insert(Arc::as_ptr(log) as usize, (log.clone(), access));
-                Rank::ReplayLog.acquire(|| log.0.lock()).stale.remove(&self.key());
+                Rank::ReplayLog.acquire(|| log.lock()).stale.remove(&self.key());
             }
         });
     }
@@ -280,7 +277,7 @@ impl Tracker {
 
     /// Records the last replay of a graph whose link has ended, and marks this buffer stale there.
     fn catch_up(&self, history: &mut AccessHistory, log: &ReplayLog, access: Access) {
-        let mut replays = Rank::ReplayLog.acquire(|| log.0.lock());
+        let mut replays = Rank::ReplayLog.acquire(|| log.lock());
         replays.stale.insert(self.key());
         if let Some(point) = replays.last.clone() {
             history.record(LastAccess { point, has_event: false }, access, FastPath::Off);

@@ -11,7 +11,7 @@ use crate::common::Rig;
 const N: usize = 64;
 
 #[test]
-fn a_write_and_a_free_wait_for_readers_that_leave_no_notes() -> Result<()> {
+fn a_write_and_a_free_wait_for_shared_readers() -> Result<()> {
     let rig = Rig::new()?;
     for is_freed in [false, true] {
         let (home, other) = (rig.gpu.stream()?, rig.gpu.stream()?);

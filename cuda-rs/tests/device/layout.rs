@@ -29,7 +29,7 @@ fn a_buffer_that_cannot_be_split_is_handed_back() -> Result<()> {
     assert!(matches!(error, Error::OutOfRange { .. }));
     let graph = gpu.capture(|capture| capture.fill(&mut buffer, 0))?;
     let refused = buffer.split_at(1).unwrap_err();
-    assert!(refused.to_string().contains("a graph has"));
+    assert!(refused.to_string().contains("a recorded graph uses"));
     drop(graph);
     let (none, all) = refused.value.split_at(0)?;
     assert_eq!((none.len(), stream.download(&all)?), (0, vec![1, 2]));

@@ -179,7 +179,7 @@ fn streams_that_only_read_never_wait_for_each_other() -> Result<()> {
 }
 
 #[test]
-fn a_buffer_that_travels_does_not_wait_for_later_work() -> Result<()> {
+fn a_buffer_that_was_handed_over_before_does_not_wait_for_later_work() -> Result<()> {
     let rig = Rig::new()?;
     let (producer, consumer) = (&rig.stream, &rig.gpu.stream()?);
     let (mut item, mut seen) = (producer.zeros::<u32>(N)?, consumer.zeros(N)?);

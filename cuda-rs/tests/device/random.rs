@@ -1,6 +1,6 @@
 //! Random programs over several streams, contexts and threads, held against a sequential model.
 //!
-//! The simulator's unkind order makes a missing wait show. On a GPU, short stalls stand in for it,
+//! The simulator's adversarial scheduling makes a missing wait show. On a GPU, short stalls stand in for it,
 //! and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many.
 
 use std::mem::forget;
@@ -195,7 +195,7 @@ impl Actor<'_> {
                 target.model.clone_from(&a.model);
             }
             (60 | 61, _) => {
-                // Reads on two streams, so many that they go without notes.
+                // Reads on two streams, so many that both become shared readers.
                 let other = &self.streams[(slot + 1) % self.streams.len()].1;
                 let mut copies = [stream.zeros(LEN)?, other.zeros(LEN)?];
                 for round in 0..12 {

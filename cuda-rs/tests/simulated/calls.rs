@@ -53,7 +53,7 @@ fn on_one_stream_each_operation_is_one_call_and_the_context_check() {
 }
 
 #[test]
-fn a_hand_over_costs_events_until_the_buffer_has_settled() {
+fn a_hand_over_costs_events_until_the_event_window_has_run_out() {
     control::alone(&[], || -> Result<()> {
         let rig = Rig::new()?;
         let (other, mut buffer) = (rig.gpu.stream()?, rig.stream.zeros::<u8>(64)?);
@@ -80,7 +80,7 @@ fn weights_that_are_only_read_do_not_keep_old_streams_alive() {
         let rig = Rig::new()?;
         let weights = rig.stream.upload(&[1u8])?;
         (0..100).try_for_each(|_| rig.gpu.stream()?.download(&weights).map(drop))?;
-        assert!(call_count(Some("cuStreamDestroy")) > 90);
+        assert_eq!(call_count(Some("cuStreamDestroy")), 100);
         Ok(())
     });
 }

@@ -59,7 +59,7 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(a.download(&left.join(right)?)?, [4, 4, 4, 4, 3, 3, 3, 3]);
     borrowed.copy(&input, &mut growable)?;
 
-    // So many reads on two streams that they go without notes, and then a write.
+    // So many reads on two streams that both become shared readers, and then a write.
     let (mut weights, mut copies) = (a.zeros::<u32>(1)?, [a.zeros(1)?, b.zeros(1)?]);
     for _ in 0..10 {
         [a, b].iter().zip(&mut copies).try_for_each(|(stream, to)| stream.copy(&weights, to))?;

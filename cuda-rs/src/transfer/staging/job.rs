@@ -8,7 +8,6 @@ use super::{Direction, Transfer};
 
 const PIECE: usize = 64 << 10;
 
-#[derive(Debug)]
 pub(super) struct Job {
     transfer: Transfer,
     /// The ring's address and size.

@@ -30,7 +30,7 @@ static CORES: Lazy<usize> =
     Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// A context's staging state.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Staging {
     /// What the user has asked for.
     threads: Option<usize>,
@@ -101,9 +101,8 @@ pub(super) unsafe fn copy(stream: &Stream, transfer: Transfer) -> Option<Result<
         (state.threads, state.threads.unwrap_or_else(|| CORES.min(MOST_THREADS)));
     // Memory that the driver knows is pinned or managed, and needs no help.
     // SAFETY: the address is borrowed, and so not freed.
-    if !transfer.gains_from(threads)
-        || !matches!(unsafe { context.pointer_info_at(transfer.host) }, Ok(None))
-    {
+    let is_ordinary = || matches!(unsafe { context.pointer_info_at(transfer.host) }, Ok(None));
+    if !transfer.gains_from(threads) || !is_ordinary() {
         return None;
     }
     let ring = state.ring.take();

@@ -13,7 +13,6 @@ use crate::release::{Cost, Fence};
 use crate::stream::{Stream, SyncPoint};
 
 /// Pinned memory, and the threads that copy into and out of it.
-#[derive(Debug)]
 pub(super) struct Ring {
     address: Owned<u64>,
     bytes: usize,

@@ -7,10 +7,9 @@ use std::thread;
 use super::job::{Job, Progress, pause};
 use crate::driver::lock;
 
-#[derive(Debug)]
 pub(super) struct WorkerPool(Arc<(Mutex<JobSlot>, Condvar)>);
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct JobSlot {
     job: Option<Arc<Job>>,
     /// How many jobs there have been.

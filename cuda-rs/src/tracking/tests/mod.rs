@@ -1,0 +1,4 @@
+//! Tests of the rules, which need no driver.
+
+mod interleavings;
+mod rules;
