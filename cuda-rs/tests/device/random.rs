@@ -89,7 +89,7 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        match (self.random.u8(..62), &mut target.storage) {
+        match (self.random.u8(..64), &mut target.storage) {
             (0..3, _) => {
                 stream.fill(&mut target.part_mut(range.clone())?, value)?;
                 target.model[range].fill(value);
@@ -210,6 +210,7 @@ impl Actor<'_> {
                 let model = std::mem::replace(&mut target.model, vec![value; LEN]);
                 self.own.push(Buffer { storage: Storage::Device(copy), model });
             }
+            (62 | 63, _) => self.replay_many_times(context)?,
             (56 | 57, _) => {
                 let foreign = Foreign::new(stream.context())?;
                 let (from, mut to) = (a.part(0..LEN)?, target.part_mut(0..LEN)?);
@@ -233,6 +234,43 @@ impl Actor<'_> {
             _ => {}
         }
         self.own.push(target);
+        Ok(())
+    }
+
+    /// Replays one graph on any of its context's streams, between other uses of its buffers.
+    fn replay_many_times(&mut self, context: usize) -> Result<()> {
+        let Rig { gpu, sum, stream: first, .. } = &self.tools[context].rig;
+        let mut inputs = [first.upload(&[1u32; LEN])?, first.upload(&[2u32; LEN])?];
+        let (mut total, mut scratch) = (first.zeros(LEN)?, first.zeros(LEN)?);
+        let config = LaunchConfig::new(1, 32);
+        let (mut graph, node) = gpu.capture(|capture| {
+            let node = capture.launch(sum, config, (&inputs[0], &total, &mut scratch, LEN as u32));
+            capture.copy(&scratch, &mut total).and(node)
+        })?;
+        let (mut values, mut chosen, mut expected, mut copies) = ([1u32, 2], 0, 0u32, Vec::new());
+        for _ in 0..12 {
+            let (its_context, stream) = &self.streams[self.random.usize(..self.streams.len())];
+            let (index, value) = (self.random.usize(..2), self.random.u32(..));
+            match self.random.u8(..10) {
+                0 => stream.fill(&mut inputs[index], value).map(|()| values[index] = value)?,
+                1 => copies.push((stream.upload(&total)?, expected)),
+                2 => {
+                    let args = (&inputs[index], &total, &mut scratch, LEN as u32);
+                    graph.update(&node, config, args).map(|()| chosen = index)?;
+                }
+                _ if *its_context == context => {
+                    // SAFETY: the kernel keeps to `LEN` elements of each buffer.
+                    unsafe { stream.replay(&mut graph) }?;
+                    expected = expected.wrapping_add(values[chosen]);
+                }
+                _ => {}
+            }
+        }
+        drop(graph);
+        copies.push((total, expected));
+        for (copy, expected) in copies {
+            assert_eq!(first.download(&copy)?, [expected; LEN]);
+        }
         Ok(())
     }
 

@@ -7,25 +7,32 @@
 use super::Mutation;
 
 pub const MUTATIONS: &[Mutation] = &[
-    Mutation::new("memory/order.rs", "unsafe { event.hold_up(raw) }", "Ok::<_, crate::Error>(())"),
+    Mutation::new("tracking/submit.rs", "for point in plan.waits", "for point in &plan.waits[..0]"),
+    Mutation::new("tracking/history.rs", "Write if !self.readers.is_empty()", "Write if false"),
     Mutation::new(
-        "memory/order.rs",
-        "Access::Write if !self.readers.0.is_empty()",
-        "Access::Write if false",
+        "tracking/history.rs",
+        "insert(&mut self.readers, LastAccess { point, has_event: false });",
+        "",
     ),
-    Mutation::new("memory/order.rs", "unsafe { event.hold_up(errands) }", "Ok(())"),
-    Mutation::new("memory/order.rs", "self.await_conflicts(Access::Read)", "Ok(())"),
-    Mutation::new("memory/order.rs", "self.await_device()?;", ""),
+    Mutation::new("tracking/host.rs", "wait_for_all(&waits)?;", ""),
+    Mutation::new("tracking/host.rs", "retry_once(|| wait_for_all(&points)).is_ok()", "true"),
+    Mutation::new("tracking/submit.rs", "self.merge(points);", ""),
+    Mutation::new("tracking/tracker.rs", "= replays.last.clone()", "= None::<SyncPoint>"),
+    Mutation::new("tracking/tracker.rs", "replays.stale.insert(self.key());", ""),
+    Mutation::new("stream/timeline.rs", "stream.is_done().unwrap_or(false)", "true"),
+    Mutation::new("memory/pool.rs", "when_finished(points,", "when_finished(Vec::new(),"),
     Mutation::new(
-        "memory/order.rs",
-        "for queue in self.regulars.dismiss()",
-        "for queue in self.regulars.dismiss().into_iter().take(0)",
+        "memory/allocation.rs",
+        "whole.tracker.merge(self.tracker.pending_accesses())",
+        "{}",
     ),
-    Mutation::new("memory/order.rs", "self.take_in(other);", ""),
-    Mutation::new("memory/allocation.rs", "whole.usage.take_in(&self.usage);", ""),
     Mutation::new(
-        "memory/copy.rs",
+        "transfer/copy.rs",
         "let ended = self.synchronize();",
         "let ended: Result<()> = Ok(());",
     ),
+    Mutation::new("tracking/tracker.rs", "self.graphs.load(Acquire)", "self.graphs.load(Relaxed)")
+        .noticed_by("--lib interleavings"),
+    Mutation::new("tracking/tracker.rs", "self.last_read.fetch_max(", "self.last_read.swap(")
+        .noticed_by("--lib interleavings"),
 ];
