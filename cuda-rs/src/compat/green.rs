@@ -15,30 +15,19 @@ pub(crate) struct Green {
 
 #[cfg(cuda_12_5)]
 impl Green {
-    /// Up to `count` contexts of at least `multiprocessors`, and apart from them one of the rest.
-    pub fn split(
-        device: Device,
-        multiprocessors: u32,
-        mut count: u32,
-    ) -> Result<(Vec<Self>, Option<Self>)> {
+    /// Up to `count` contexts of at least `size` multiprocessors, and one with those left over.
+    pub fn split(device: Device, size: u32, mut count: u32) -> Result<(Vec<Self>, Option<Self>)> {
         let [mut all, mut rest] = [CUdevResource::default(); 2];
         let mut parts = vec![CUdevResource::default(); count as usize];
         // SAFETY: the calls write their outputs, and no more than `count` parts.
         unsafe {
-            call!(
-                cuDeviceGetDevResource(device.raw, &mut all, CU_DEV_RESOURCE_TYPE_SM),
-                since(12, 5)
-            )?;
-            let parts = parts.as_mut_ptr();
-            call!(
-                cuDevSmResourceSplitByCount(parts, &mut count, &all, &mut rest, 0, multiprocessors),
-                since(12, 5)
-            )?;
+            let kind = CU_DEV_RESOURCE_TYPE_SM;
+            call!(cuDeviceGetDevResource(device.raw, &mut all, kind), since(12, 5))?;
+            let (parts, count, rest) = (parts.as_mut_ptr(), &mut count, &mut rest);
+            call!(cuDevSmResourceSplitByCount(parts, count, &all, rest, 0, size), since(12, 5))?;
         }
-        let parts = parts
-            .iter_mut()
-            .take(count as usize)
-            .filter_map(|part| Self::new(device, part).transpose());
+        parts.truncate(count as usize);
+        let parts = parts.iter_mut().filter_map(|part| Self::new(device, part).transpose());
         Ok((parts.collect::<Result<_>>()?, Self::new(device, &mut rest)?))
     }
 
@@ -81,7 +70,8 @@ impl Drop for Green {
     }
 }
 
-/// There is never one. The private field hides that, or its users would get warnings of dead code.
+/// Older toolkits cannot create one. The private field hides that the type is uninhabited, which
+/// would cause dead-code warnings in its users.
 #[cfg(not(cuda_12_5))]
 #[derive(Debug)]
 pub(crate) struct Green(std::convert::Infallible);

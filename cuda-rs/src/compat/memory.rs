@@ -12,30 +12,23 @@ fn ordinal(location: Location) -> CUdevice {
     }
 }
 
-pub(crate) fn location(location: Location) -> CUmemLocation {
-    // `CU_MEM_LOCATION_TYPE_HOST`, which old headers lack, and the calls made with them never take.
+pub fn location(location: Location) -> CUmemLocation {
+    // 2 is `CU_MEM_LOCATION_TYPE_HOST`. Old headers lack it, and a build with one never passes it.
     let kind = if location == Location::Host { 2 } else { CU_MEM_LOCATION_TYPE_DEVICE.0 as i32 };
     // SAFETY: it is these two `int`s in every header, though the second is in a union in some.
     unsafe { std::mem::transmute([kind, ordinal(location).max(0)]) }
 }
 
-pub(crate) fn access_by(device: Device) -> CUmemAccessDesc {
-    CUmemAccessDesc {
-        location: location(Location::Device(device)),
-        flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
-    }
+pub fn access_by(device: Device) -> CUmemAccessDesc {
+    let location = location(Location::Device(device));
+    CUmemAccessDesc { location, flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE }
 }
 
 /// # Safety
 ///
 /// The range is managed memory, which outlives the prefetch. `stream` is alive, and its context
 /// current.
-pub(crate) unsafe fn prefetch(
-    address: u64,
-    bytes: usize,
-    to: Location,
-    stream: CUstream,
-) -> Result<()> {
+pub unsafe fn prefetch(address: u64, bytes: usize, to: Location, stream: CUstream) -> Result<()> {
     // SAFETY: the caller vouches for it all.
     unsafe {
         #[cfg(cuda_13)]
@@ -48,12 +41,7 @@ pub(crate) unsafe fn prefetch(
 /// # Safety
 ///
 /// The range is managed memory.
-pub(crate) unsafe fn advise(
-    address: u64,
-    bytes: usize,
-    advice: CUmem_advise,
-    at: Location,
-) -> Result<()> {
+pub unsafe fn advise(address: u64, bytes: usize, advice: CUmem_advise, at: Location) -> Result<()> {
     #[cfg(cuda_13)]
     let at = location(at);
     #[cfg(not(cuda_13))]
@@ -63,7 +51,7 @@ pub(crate) unsafe fn advise(
 }
 
 #[cfg(cuda_12_2)]
-pub(crate) fn limit_pool(properties: &mut CUmemPoolProps, bytes: usize) -> Result<()> {
+pub fn limit_pool(properties: &mut CUmemPoolProps, bytes: usize) -> Result<()> {
     if crate::driver::driver_version()? < (crate::types::Version { major: 12, minor: 2 }) {
         return Err(crate::error::Error::outdated("a pool's limit", "a driver", 12, 2));
     }
@@ -72,20 +60,20 @@ pub(crate) fn limit_pool(properties: &mut CUmemPoolProps, bytes: usize) -> Resul
 }
 
 #[cfg(not(cuda_12_2))]
-pub(crate) fn limit_pool(_: &mut CUmemPoolProps, _: usize) -> Result<()> {
+pub fn limit_pool(_: &mut CUmemPoolProps, _: usize) -> Result<()> {
     super::needs_toolkit("a pool's limit", 12, 2)
 }
 
 /// The driver's `CUtensorMap`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(128))]
-pub(crate) struct EncodedMap(pub [u64; 16]);
+pub struct EncodedMap(pub [u64; 16]);
 
 /// A tensor, as the driver takes it. The lists are as long as the highest rank.
 #[cfg_attr(not(cuda_12), allow(dead_code))]
-pub(crate) struct Tensor {
-    pub class: crate::types::Class,
-    pub element_bytes: usize,
+pub struct Tensor {
+    /// The elements' class, and their size in bytes.
+    pub element: (crate::types::Class, usize),
     pub address: u64,
     pub rank: usize,
     pub shape: [u64; 5],
@@ -97,10 +85,10 @@ pub(crate) struct Tensor {
 }
 
 #[cfg(cuda_12)]
-pub(crate) fn encode(tensor: &Tensor) -> Result<EncodedMap> {
+pub fn encode(tensor: &Tensor) -> Result<EncodedMap> {
     use crate::types::Class::*;
 
-    let kind = match (tensor.class, tensor.element_bytes) {
+    let kind = match tensor.element {
         (_, 1) => CU_TENSOR_MAP_DATA_TYPE_UINT8,
         (Bfloat, _) => CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
         (Float, 2) => CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
@@ -137,6 +125,6 @@ pub(crate) fn encode(tensor: &Tensor) -> Result<EncodedMap> {
 }
 
 #[cfg(not(cuda_12))]
-pub(crate) fn encode(_: &Tensor) -> Result<EncodedMap> {
+pub fn encode(_: &Tensor) -> Result<EncodedMap> {
     super::needs_toolkit("a tensor map", 12, 0)
 }

@@ -20,7 +20,7 @@ fn needs_toolkit<T>(what: &'static str, major: u32, minor: u32) -> Result<T> {
 }
 
 /// Creates a context and pushes it on this thread's stack.
-pub(crate) fn create_context(device: CUdevice) -> Result<CUcontext> {
+pub fn create_context(device: CUdevice) -> Result<CUcontext> {
     // SAFETY: null asks for no further parameters.
     #[cfg(cuda_13)]
     return unsafe { get!(cuCtxCreate(_, std::ptr::null_mut(), 0, device)) };
@@ -43,10 +43,7 @@ static GET_PARAM_INFO: Lazy<Option<GetParamInfo>> = Lazy::new(|| {
 /// # Safety
 ///
 /// `function` is a live kernel of the current context.
-pub(crate) unsafe fn parameters(
-    function: CUfunction,
-    in_image: Option<&[Slot]>,
-) -> Result<Vec<Slot>> {
+pub unsafe fn parameters(function: CUfunction, in_image: Option<&[Slot]>) -> Result<Vec<Slot>> {
     let Some(get) = *GET_PARAM_INFO else {
         let why = "a kernel's parameters cannot be read from it. That takes a driver for CUDA 12.4";
         return in_image.map(Vec::from).ok_or_else(|| Error::image(why));

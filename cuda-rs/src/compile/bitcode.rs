@@ -8,10 +8,8 @@ const MODULE: usize = 8;
 const STRINGS: usize = 23;
 
 pub(super) fn check(bytes: &[u8]) -> Result<()> {
-    match is_complete(bytes) {
-        Some(true) => Ok(()),
-        _ => Err(Error::image("it is LLVM bitcode cut short or damaged")),
-    }
+    let damaged = || Error::image("it is LLVM bitcode cut short or damaged");
+    if is_complete(bytes) == Some(true) { Ok(()) } else { Err(damaged()) }
 }
 
 /// Walks the top-level blocks. Each has a word with its id and abbreviation width, a word with its

@@ -9,7 +9,6 @@ use cuda_toolkit::Toolkit;
 use super::includes::Includes;
 use super::{Program, Target};
 use crate::error::{Error, Result};
-use crate::image::Compiled;
 use crate::types::ComputeCapability;
 
 impl Program {
@@ -34,22 +33,19 @@ impl Program {
     /// with no architecture, or if `name` is not a file name, and [`Error::File`] if the output
     /// cannot be written.
     pub fn embed(&self, name: &str, architectures: &[ComputeCapability]) -> Result<()> {
-        let out =
-            env::var_os("OUT_DIR").ok_or_else(|| Error::invalid("`embed` is for build scripts"))?;
+        let out = env::var_os("OUT_DIR").ok_or(Error::invalid("`embed` is for build scripts"))?;
         if name.is_empty() || name.contains(['/', '\\', '\0']) {
             return Err(Error::invalid(format!("{name:?} cannot be part of a file's name")));
         }
         self.print_rerun_directives();
 
-        let mut all: Option<Compiled> = None;
-        for &capability in BTreeSet::from_iter(architectures) {
-            let compiled = self.build(Target::from(capability).cubin())?;
-            let all =
-                all.get_or_insert_with(|| Compiled { images: Vec::new(), ..compiled.clone() });
-            all.images.extend(compiled.images);
+        let targets = BTreeSet::from_iter(architectures).into_iter();
+        let mut builds = targets.map(|&capability| self.build(Target::from(capability).cubin()));
+        let none = || Error::invalid("`embed` needs at least one architecture");
+        let mut all = builds.next().ok_or_else(none)??;
+        for compiled in builds {
+            all.images.extend(compiled?.images);
         }
-        let mut all =
-            all.ok_or_else(|| Error::invalid("`embed` needs at least one architecture"))?;
         // The log is shown but not embedded, because it holds paths of the build machine.
         std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
         let path = Path::new(&out).join(format!("{name}.kernels"));
@@ -60,9 +56,8 @@ impl Program {
         // This prints the variables that choose the toolkit. The compile reports any failure.
         let _ = Toolkit::find_for_build();
         let includes = Includes::of(self);
-        let read = self.sources.iter().filter_map(|source| source.path.clone());
-        let mut watched: BTreeSet<_> =
-            read.chain(includes.user.into_iter().filter(|path| path.is_file())).collect();
+        let mut watched = BTreeSet::from_iter(self.sources.iter().filter_map(|it| it.path.clone()));
+        watched.extend(includes.user.into_iter().filter(|path| path.is_file()));
         // A new header in one of these folders may shadow one that is used now.
         watched.extend(self.sources.iter().flat_map(|source| source.cpp.include_dirs.clone()));
         if includes.is_incomplete {

@@ -8,8 +8,7 @@ pub(super) fn check(ir: &[u8]) -> Result<(), String> {
     let layouts = code.split("datalayout").skip(1).filter_map(|rest| {
         rest.trim_start().strip_prefix('=')?.trim_start().strip_prefix('"')?.split('"').next()
     });
-    let mut items =
-        layouts.filter(|layout| !layout.is_empty()).flat_map(|layout| layout.split('-'));
+    let mut items = layouts.filter(|text| !text.is_empty()).flat_map(|text| text.split('-'));
     items.find(|item| is_valid(item) != Some(true)).map_or(Ok(()), |item| Err(item.into()))
 }
 

@@ -45,15 +45,13 @@ impl Requirements {
     }
 
     /// Requires at least this compute capability.
-    pub fn compute_capability(mut self, least: ComputeCapability) -> Self {
-        self.capability = Some(least);
-        self
+    pub fn compute_capability(self, least: ComputeCapability) -> Self {
+        Self { capability: Some(least), ..self }
     }
 
     /// Requires at least this many bytes of memory in total, whether or not they are free.
-    pub fn memory(mut self, bytes: usize) -> Self {
-        self.memory = bytes;
-        self
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: bytes, ..self }
     }
 
     /// Requires a feature, in addition to those already required.
@@ -106,8 +104,7 @@ impl Requirements {
         if let Some(best) = suitable.min_by_key(|candidate| Reverse(score(candidate))) {
             return Ok(best.device);
         }
-        let reject =
-            |c: Candidate| Rejection { reasons: self.unmet(&c), device: c.device, name: c.name };
+        let reject = |c| Rejection { reasons: self.unmet(&c), device: c.device, name: c.name };
         Err(Error::NoSuitableDevice { rejected: candidates.into_iter().map(reject).collect() })
     }
 

@@ -94,30 +94,19 @@ impl Code {
         let mut text = std::ptr::null();
         // SAFETY: the call only writes its output.
         let status = unsafe { cuda_sys::cuGetErrorString(CUresult(self.0 as _), &mut text) };
-        if status != CUDA_SUCCESS || text.is_null() {
-            return None;
-        }
+        let has_text = status == CUDA_SUCCESS && !text.is_null();
         // SAFETY: the text is a constant of the driver's, which is never unloaded.
-        unsafe { CStr::from_ptr(text) }.to_str().ok()
+        if has_text { unsafe { CStr::from_ptr(text) }.to_str().ok() } else { None }
     }
 
     /// Whether it reports a fault of device code. That ends the context: all later calls on it give
     /// the same code, and only a new process can use the device again.
     pub fn is_fault(self) -> bool {
-        matches!(
-            self,
-            Self::ILLEGAL_ADDRESS
-                | Self::LAUNCH_TIMEOUT
-                | Self::ASSERT
-                | Self::HARDWARE_STACK_ERROR
-                | Self::ILLEGAL_INSTRUCTION
-                | Self::MISALIGNED_ADDRESS
-                | Self::INVALID_ADDRESS_SPACE
-                | Self::INVALID_PC
-                | Self::LAUNCH_FAILED
-                | Self::TENSOR_MEMORY_LEAK
-                | Self::CONTAINED
-        )
+        let access = [Self::ILLEGAL_ADDRESS, Self::MISALIGNED_ADDRESS, Self::INVALID_ADDRESS_SPACE];
+        let control = [Self::ILLEGAL_INSTRUCTION, Self::INVALID_PC, Self::HARDWARE_STACK_ERROR];
+        let aborted = [Self::ASSERT, Self::LAUNCH_TIMEOUT, Self::LAUNCH_FAILED];
+        let other = [Self::TENSOR_MEMORY_LEAK, Self::CONTAINED];
+        [&access[..], &control, &aborted, &other].iter().any(|faults| faults.contains(&self))
     }
 
     // The enum is signed on Windows.

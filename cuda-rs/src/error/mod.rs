@@ -4,7 +4,6 @@ mod callback;
 mod code;
 mod refused;
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
 pub(crate) use callback::IN_CALLBACK;
@@ -195,9 +194,8 @@ impl Error {
     /// The driver's code: the one that it returned, or would have if a check had not come first.
     pub fn code(&self) -> Option<Code> {
         match self {
-            Self::Driver { code, .. } | Self::Launch { code, .. } | Self::Load { code, .. } => {
-                Some(*code)
-            }
+            Self::Driver { code, .. } => Some(*code),
+            Self::Launch { code, .. } | Self::Load { code, .. } => Some(*code),
             Self::InCallback { .. } => Some(Code::NOT_PERMITTED),
             Self::Forked => Some(Code::NOT_INITIALIZED),
             Self::NoSuchDevice { .. } => Some(Code::INVALID_DEVICE),
@@ -226,9 +224,8 @@ impl Error {
     /// Turns the code for a missing symbol into an error that names the version needed.
     #[cold]
     pub(crate) fn unless_missing(self, what: &'static str, major: u32, minor: u32) -> Self {
-        self.when(Code::SHARED_OBJECT_SYMBOL_NOT_FOUND, || {
-            Self::outdated(what, "a driver", major, minor)
-        })
+        let outdated = || Self::outdated(what, "a driver", major, minor);
+        self.when(Code::SHARED_OBJECT_SYMBOL_NOT_FOUND, outdated)
     }
 
     pub(crate) fn outdated(what: &'static str, part: &'static str, major: u32, minor: u32) -> Self {
@@ -255,29 +252,20 @@ impl std::fmt::Debug for Error {
 }
 
 fn explain(code: Code) -> String {
-    let mut text = code.to_string();
-    for (separator, part) in
-        [(": ", code.description().map(|d| d.trim_end_matches('.'))), (". ", code.remedy())]
-    {
-        text.extend(part.map(|part| [separator, part]).into_iter().flatten());
-    }
-    text
+    let description = code.description().map(|text| format!(": {}", text.trim_end_matches('.')));
+    let remedy = code.remedy().map(|text| format!(". {text}"));
+    format!("{code}{}{}", description.unwrap_or_default(), remedy.unwrap_or_default())
 }
 
 fn list(rejected: &[Rejection]) -> String {
-    rejected.iter().fold(String::new(), |mut text, rejection| {
-        let _ = write!(text, "\n  {rejection}");
-        text
-    })
+    Vec::from_iter(rejected.iter().map(|rejection| format!("\n  {rejection}"))).concat()
 }
 
 fn kernels_instead(name: &str, known: &[String]) -> String {
     const SHOWN: usize = 10;
-    let mut text = String::new();
-    if !known.is_empty() {
-        let more = if known.len() > SHOWN { " and more" } else { "" };
-        let _ = write!(text, ". It has {}{more}", known[..known.len().min(SHOWN)].join(", "));
-    }
+    let shown = known[..known.len().min(SHOWN)].join(", ");
+    let more = if known.len() > SHOWN { " and more" } else { "" };
+    let mut text = if known.is_empty() { String::new() } else { format!(". It has {shown}{more}") };
     let plain = name.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or(name);
     if known.is_empty() || known.iter().any(|it| it.starts_with("_Z") && it.contains(plain)) {
         text += ". A C++ kernel keeps its name only if it is `extern \"C\"`, or is given to \

@@ -7,6 +7,8 @@ use crate::error::{Error, Result};
 /// An error, with the value that the call would have consumed. In a function that returns this
 /// crate's [`Result`], `?` turns it into an [`Error`]. For another error type,
 /// `.map_err(Error::from)?` drops the value first.
+#[derive(thiserror::Error)]
+#[error("{error}")]
 #[non_exhaustive]
 pub struct Refused<T> {
     /// What went wrong.
@@ -16,10 +18,7 @@ pub struct Refused<T> {
 }
 
 /// Does the part of a call that can fail, before the part that consumes `value`.
-pub(crate) fn checked<T, R>(
-    value: T,
-    check: impl FnOnce(&T) -> Result<R>,
-) -> Result<(T, R), Refused<T>> {
+pub fn checked<T, R>(value: T, check: impl FnOnce(&T) -> Result<R>) -> Result<(T, R), Refused<T>> {
     match check(&value) {
         Ok(result) => Ok((value, result)),
         Err(error) => Err(Refused { error, value }),
@@ -37,11 +36,3 @@ impl<T> fmt::Debug for Refused<T> {
         fmt::Debug::fmt(&self.error, f)
     }
 }
-
-impl<T> fmt::Display for Refused<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.error, f)
-    }
-}
-
-impl<T> std::error::Error for Refused<T> {}

@@ -45,9 +45,8 @@ pub(super) fn architectures(bytes: &[u8]) -> Vec<Architecture> {
 /// report a kernel's parameters itself.
 pub(super) fn best_code(bytes: &[u8], device: ComputeCapability) -> Option<Cow<'_, [u8]>> {
     let mut entries = entries(bytes)?;
-    entries.retain(|entry| {
-        entry.architecture.is_some_and(|a| a.suits(device)) && entry.flags & ZSTD == 0
-    });
+    entries.retain(|entry| entry.architecture.is_some_and(|a| a.suits(device)));
+    entries.retain(|entry| entry.flags & ZSTD == 0);
     entries.sort_by_key(|entry| entry.architecture.map(|a| (a.is_ptx, Reverse(a.capability))));
     // LZ4 compresses by at most 255 to 1. A larger length is damage, and must not be allocated.
     entries.retain(|entry| entry.full_len / 255 <= entry.stored.len());
@@ -69,8 +68,8 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry<'_>>> {
         let kind = number::<2>(header, 0)?;
         let capability = ComputeCapability::from_number(number::<4>(header, 28)? as u32);
         // Kind 1 is PTX, and kind 2 is a cubin.
-        let architecture =
-            matches!(kind, 1 | 2).then_some(Architecture { capability, is_ptx: kind == 1 });
+        let (is_ptx, is_cubin) = (kind == 1, kind == 2);
+        let architecture = (is_ptx || is_cubin).then_some(Architecture { capability, is_ptx });
         let (stored, full_len) = match flags & (LZ4 | ZSTD) {
             0 => (padded, 0),
             _ => (padded.get(..number::<4>(header, 16)?)?, number::<8>(header, 56)?),

@@ -30,6 +30,8 @@ impl Format {
     /// Recognises the format by its magic number. Fails if the bytes exceed that format's limit.
     pub fn of(bytes: &[u8]) -> Result<Self> {
         let for_cpu = Self::Other("a program or library for a CPU");
+        let archive = Self::Other("a compressed archive");
+        let cut_short = Self::Other("a binary file cut short");
         let format = match bytes {
             _ if bytes.starts_with(cubin::MAGIC) => match number::<2>(bytes, 18) {
                 None | Some(EM_CUDA) => Self::Cubin,
@@ -39,12 +41,8 @@ impl Format {
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
             [0xed, 0x43, 0x4e, 0x7f, ..] => Self::LtoIr,
             [b'M', b'Z', _, 0, ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => for_cpu,
-            [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                Self::Other("a compressed archive")
-            }
-            [0x7f] | [0x7f, b'E', ..] | [0x50, 0xed, ..] | [b'B', b'C', 0xc0] => {
-                Self::Other("a binary file cut short")
-            }
+            [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => archive,
+            [0x7f] | [0x7f, b'E', ..] | [0x50, 0xed, ..] | [b'B', b'C', 0xc0] => cut_short,
             [0, 0, 0, 0, ..] => Self::Other("binary data that starts with NULs"),
             _ => Self::Text,
         };
@@ -72,13 +70,9 @@ impl Format {
     }
 
     fn check_size(self, bytes: u64) -> Result<()> {
-        let (name, limit) = (self.name(), self.limit());
-        match bytes <= limit as u64 {
-            true => Ok(()),
-            false => {
-                Err(Error::image(format!("it is {name} past the limit of {} MiB", limit >> 20)))
-            }
-        }
+        let (name, mib) = (self.name(), self.limit() >> 20);
+        let too_large = || Error::image(format!("it is {name} past the limit of {mib} MiB"));
+        if bytes <= self.limit() as u64 { Ok(()) } else { Err(too_large()) }
     }
 }
 

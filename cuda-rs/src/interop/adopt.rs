@@ -48,10 +48,9 @@ impl Context {
             let device = get!(cuCtxGetDevice(_));
             get!(cuCtxPopCurrent(_)).and(device)?
         };
-        let (count, mut active) = (all.len(), 0);
-        let device = all.into_iter().find(|device| device.raw == its);
-        let device =
-            device.ok_or_else(|| Error::NoSuchDevice { wanted: its.to_string(), count })?;
+        let missing = || Error::NoSuchDevice { wanted: its.to_string(), count: all.len() };
+        let device = *all.iter().find(|device| device.raw == its).ok_or_else(missing)?;
+        let mut active = 0;
         // SAFETY: the call only writes its outputs.
         unsafe { call!(cuDevicePrimaryCtxGetState(its, &mut 0, &mut active)) }?;
 
@@ -103,13 +102,11 @@ impl Context {
             return Err(Error::invalid("the stream belongs to another context"));
         }
         let is_ours = ownership == Ownership::Owned && !raw.is_null() && raw != CU_STREAM_LEGACY;
-        // SAFETY: the stream is of this context, and the caller vouches for its owner.
-        let raw = unsafe {
-            if is_ours {
-                RawStream::owned(self.raw(), raw, None)
-            } else {
-                RawStream::borrowed(self.raw(), raw)
-            }
+        let raw = match is_ours {
+            // SAFETY: the stream is of this context, and the caller vouches for its owner.
+            true => unsafe { RawStream::owned(self.raw(), raw, None) },
+            // SAFETY: as above.
+            false => unsafe { RawStream::borrowed(self.raw(), raw) },
         };
         Ok(Stream::new(self, raw))
     }
@@ -146,10 +143,8 @@ impl Stream {
 
 fn check_elements<T>(address: u64, len: usize) -> Result<()> {
     let bytes = bytes_for::<T>(len)? as u64;
-    if address % align_of::<T>() as u64 != 0
-        || (address == 0 && len > 0)
-        || address.checked_add(bytes).is_none()
-    {
+    let is_aligned = address % align_of::<T>() as u64 == 0;
+    if !is_aligned || (address == 0 && len > 0) || address.checked_add(bytes).is_none() {
         return Err(Error::invalid(format!("{address:#x} is no address for {len} such elements")));
     }
     Ok(())

@@ -51,7 +51,7 @@ struct Managed {
     byte_offset: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(PartialEq)]
 #[repr(C)]
 struct Element {
     code: u8,
@@ -100,11 +100,10 @@ impl DlPack {
     ///
     /// `tensor` is null, or a `DLManagedTensorVersioned` that nothing else changes or deletes.
     pub unsafe fn from_raw(tensor: *mut c_void) -> Result<Self> {
-        let tensor = NonNull::new(tensor.cast::<Managed>())
-            .ok_or_else(|| Error::invalid("the tensor is null"))?;
+        let tensor = NonNull::new(tensor).ok_or_else(|| Error::invalid("the tensor is null"))?;
         // SAFETY: the caller vouches for the tensor, which starts with its version.
         match unsafe { tensor.cast::<u32>().read() } {
-            1 => Ok(Self(tensor)),
+            1 => Ok(Self(tensor.cast())),
             major => Err(Error::invalid(format!("the tensor is of DLPack {major}, not 1"))),
         }
     }
@@ -135,22 +134,18 @@ impl DlPack {
     /// The number of its elements, if they can be a buffer of this stream's.
     fn check<T: Number>(&self, stream: &Stream) -> Result<usize> {
         let (tensor, ordinal) = (self.managed(), stream.context().device().ordinal());
-        let refuse =
-            |why: String| Err(Error::invalid(format!("the tensor cannot be imported: {why}")));
-        let Some((strides, len)) =
-            packed(self.shape()).filter(|_| self.shape().len() as i32 == tensor.rank)
-        else {
-            return refuse("its shape is invalid".into());
-        };
+        let refuse = |why: &str| Error::invalid(format!("the tensor cannot be imported: {why}"));
+        let layout = packed(self.shape()).filter(|_| self.shape().len() as i32 == tensor.rank);
+        let (strides, len) = layout.ok_or_else(|| refuse("its shape is invalid"))?;
         let mut dimensions = self.list(tensor.strides).iter().zip(strides).zip(self.shape());
         if tensor.device != [CUDA, ordinal as i32] {
-            refuse(format!("it is not in the memory of CUDA device {ordinal}"))
+            Err(refuse(&format!("it is not in the memory of CUDA device {ordinal}")))
         } else if tensor.element != Element::of::<T>() {
-            refuse(format!("its elements are not {}", std::any::type_name::<T>()))
+            Err(refuse(&format!("its elements are not {}", std::any::type_name::<T>())))
         } else if tensor.flags & READ_ONLY != 0 {
-            refuse("it is read-only".into())
+            Err(refuse("it is read-only"))
         } else if len > 0 && dimensions.any(|((its, packed), size)| *its != packed && *size > 1) {
-            refuse("it is not contiguous in row-major order".into())
+            Err(refuse("it is not contiguous in row-major order"))
         } else {
             Ok(len)
         }
@@ -183,38 +178,34 @@ impl Stream {
         shape: &[usize],
     ) -> Result<DlPack, Refused<DeviceBuffer<T>>> {
         let shape: Vec<_> = shape.iter().map(|&size| size.try_into().unwrap_or(-1)).collect();
-        let (mut buffer, (strides, rank)) = checked(buffer, |buffer| {
+        let (mut buffer, ((strides, _), rank)) = checked(buffer, |buffer| {
             buffer.region().allocation.check_not_in_graph()?;
-            let strides =
-                packed(&shape).filter(|(_, len)| *len == buffer.len()).map(|(strides, _)| strides);
-            strides.zip(shape.len().try_into().ok()).ok_or_else(|| {
-                Error::invalid(format!("{} elements do not have the shape {shape:?}", buffer.len()))
-            })
+            let len = buffer.len();
+            let bad = || Error::invalid(format!("{len} elements do not have the shape {shape:?}"));
+            let layout = packed(&shape).filter(|(_, count)| *count == len);
+            layout.zip(shape.len().try_into().ok()).ok_or_else(bad)
         })?;
         if let Err(error) = self.lend(&mut buffer, drop) {
             return Err(Refused { error, value: buffer });
         }
-        let (data, ordinal) = (
-            buffer.address() as *mut c_void,
-            buffer.region().allocation.context().device().ordinal(),
-        );
-        // A `Vec`'s elements stay where they are when it moves.
-        let (shape_start, strides_start) = (shape.as_ptr(), strides.as_ptr());
-        let export = Box::new(Export { buffer, stream: self.clone(), _lists: [shape, strides] });
-        let tensor = Managed {
+        let ordinal = buffer.region().allocation.context().device().ordinal();
+        let mut tensor = Box::new(Managed {
             version: [1, 0],
             deleter: Some(delete::<T>),
             flags: 0,
-            data,
+            data: buffer.address() as *mut c_void,
             device: [CUDA, ordinal as i32],
             rank,
             element: Element::of::<T>(),
-            shape: shape_start,
-            strides: strides_start,
+            shape: shape.as_ptr(),
+            strides: strides.as_ptr(),
             byte_offset: 0,
-            manager: Box::into_raw(export).cast(),
-        };
-        Ok(DlPack(NonNull::from(Box::leak(Box::new(tensor)))))
+            manager: std::ptr::null_mut(),
+        });
+        // A `Vec`'s elements stay where they are when it moves.
+        let export = Box::new(Export { buffer, stream: self.clone(), _lists: [shape, strides] });
+        tensor.manager = Box::into_raw(export).cast();
+        Ok(DlPack(NonNull::from(Box::leak(tensor))))
     }
 
     /// Turns a contiguous, writable tensor on this device into a buffer, with no copy. Dropping

@@ -63,8 +63,8 @@ impl Context {
         let bytes = bytes_for::<T>(len)?;
         let size = bytes.max(1).next_multiple_of(BLOCK);
         let (allocation, stream) = (self.alloc_unpooled(size)?, self.stream()?);
-        // SAFETY: the memory is new, and is filled before anything else can see it. This handle
-        // ends there.
+        // SAFETY: the memory is new, and is filled before anything else can see it. This second
+        // handle is dropped right after the fill.
         stream.fill(&mut unsafe { DeviceBuffer::of(allocation.clone(), size) }, 0u8)?;
         stream.synchronize()?;
 
@@ -93,9 +93,8 @@ impl Context {
         let raw = CUipcMemHandle { reserved: bytemuck::pod_read_unaligned(&handle.0[..64]) };
         let bytes = u64::from_le_bytes(bytemuck::pod_read_unaligned(&handle.0[64..])) as usize;
         if bytes % bytes_for::<T>(1)? != 0 {
-            return Err(Error::invalid(format!(
-                "{bytes} bytes are no whole number of these elements"
-            )));
+            let reason = format!("{bytes} bytes are no whole number of these elements");
+            return Err(Error::invalid(reason));
         }
         let (_current, flags) = (self.enter()?, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _);
         // SAFETY: the caller vouches for the handle, whose memory is initialised, and mapped until

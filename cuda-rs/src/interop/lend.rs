@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use bytemuck::Pod;
 
 use crate::error::Result;
+use crate::launch::for_each_prefix;
 use crate::memory::{HasRegion, Memory, MemoryMut, UninitBuffer, Use};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
@@ -78,14 +79,6 @@ memories! {
     [T: Pod] &mut UninitBuffer<T>: *mut T, Write;
 }
 
-impl Sealed for () {}
-
-impl Loan for () {
-    type Pointers = ();
-
-    fn gather<'a>(&'a self, _: &mut Vec<Option<Use<'a>>>) {}
-}
-
 impl<L: Loan> Sealed for Vec<L> {}
 
 impl<L: Loan> Loan for Vec<L> {
@@ -106,25 +99,18 @@ impl<L: Loan, const N: usize> Loan for [L; N] {
     }
 }
 
-macro_rules! tuples {
-    ($(($($index:tt $loan:ident)*))*) => {$(
+macro_rules! tuple {
+    ($($index:tt $loan:ident)*) => {
         impl<$($loan: Loan),*> Sealed for ($($loan,)*) {}
 
         impl<$($loan: Loan),*> Loan for ($($loan,)*) {
             type Pointers = ($($loan::Pointers,)*);
 
+            #[allow(unused_variables, clippy::unused_unit, reason = "`()` has nothing to gather")]
             fn gather<'a>(&'a self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
                 ($(self.$index.gather(uses),)*)
             }
         }
-    )*};
+    };
 }
-tuples! {
-    (0 A 1 B)
-    (0 A 1 B 2 C)
-    (0 A 1 B 2 C 3 D)
-    (0 A 1 B 2 C 3 D 4 E)
-    (0 A 1 B 2 C 3 D 4 E 5 F)
-    (0 A 1 B 2 C 3 D 4 E 5 F 6 G)
-    (0 A 1 B 2 C 3 D 4 E 5 F 6 G 7 H)
-}
+for_each_prefix!(tuple: [] [0 A 1 B] [2 C] [3 D] [4 E] [5 F] [6 G] [7 H]);

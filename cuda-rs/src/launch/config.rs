@@ -24,18 +24,11 @@ pub struct LaunchConfig {
 impl LaunchConfig {
     /// A grid of blocks of threads.
     pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
-        Self {
-            grid: grid.into(),
-            block: block.into(),
-            shared_bytes: 0,
-            cooperative: false,
-            cluster: None,
-            early_start: false,
-        }
+        let (grid, block) = (grid.into(), block.into());
+        Self { grid, block, shared_bytes: 0, cooperative: false, cluster: None, early_start: false }
     }
 
-    /// Dynamic shared memory for each block. All that the device has may be asked for, past 48 KB
-    /// too.
+    /// Dynamic shared memory for each block. It may exceed 48 KB, up to the device's limit.
     pub fn shared_bytes(self, shared_bytes: u32) -> Self {
         Self { shared_bytes, ..self }
     }
@@ -82,20 +75,17 @@ impl LaunchConfig {
     /// The options, as the driver takes them.
     pub(crate) fn attributes(&self) -> impl Iterator<Item = CUlaunchAttribute> {
         let [mut grid_sync, mut cluster, mut early] = [CUlaunchAttribute::default(); 3];
-        let Dim { x, y, z } = self.cluster.unwrap_or(self.grid);
         (grid_sync.id, grid_sync.value.cooperative) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
-        cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
-            (x, y, z);
         early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         early.value.programmaticStreamSerializationAllowed = 1;
-        [
-            self.cooperative.then_some(grid_sync),
-            self.cluster.map(|_| cluster),
-            self.early_start.then_some(early),
-        ]
-        .into_iter()
-        .flatten()
+        let cluster = self.cluster.map(|Dim { x, y, z }| {
+            cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            let value = &mut cluster.value;
+            (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z);
+            cluster
+        });
+        let grid_sync = self.cooperative.then_some(grid_sync);
+        [grid_sync, cluster, self.early_start.then_some(early)].into_iter().flatten()
     }
 
     /// The blocks in the grid.

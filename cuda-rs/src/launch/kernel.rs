@@ -166,34 +166,25 @@ impl Entry {
     }
 
     pub(super) fn check_sizes(&self, sizes: impl ExactSizeIterator<Item = usize>) -> Result<()> {
-        if sizes.len() != self.slots.len() {
-            return self.mismatch(format!(
-                "it has {}, not {} as here",
-                self.slots.len(),
-                sizes.len()
-            ));
+        let (given, count) = (sizes.len(), self.slots.len());
+        if given != count {
+            return self.mismatch(format!("it has {count}, not {given} as here"));
         }
-        match sizes.zip(&self.slots).enumerate().find(|(_, (size, slot))| *size != slot.size) {
-            Some((index, (size, slot))) => self.mismatch(format!(
-                "its parameter {index} has {} bytes, not {size} as here (the first is 0)",
-                slot.size
-            )),
-            None => Ok(()),
-        }
+        let mut pairs = sizes.zip(self.slots.iter().map(|slot| slot.size)).enumerate();
+        let Some((index, (ours, its))) = pairs.find(|(_, (a, b))| a != b) else { return Ok(()) };
+        let sizes = format!("{its} bytes, not {ours} as here");
+        self.mismatch(format!("its parameter {index} has {sizes} (the first is 0)"))
     }
 
     fn check_layouts(&self, layouts: &[Layout]) -> Result<()> {
         self.check_sizes(layouts.iter().map(Layout::size))?;
-        // Beyond this, an offset also depends on where the GPU's parameters begin.
+        // With an alignment above 16, an offset also depends on where the GPU's parameters begin.
         let layouts = layouts.iter().take_while(|layout| layout.align() <= 16);
         let declared = Slot::pack(layouts.map(|layout| (layout.size(), layout.align())));
-        match declared.iter().zip(&self.slots).enumerate().find(|(_, (ours, its))| ours != its) {
-            Some((index, (ours, its))) => self.mismatch(format!(
-                "its parameter {index} is at offset {}, not {} as here (the first is 0): the types differ in alignment",
-                its.offset, ours.offset
-            )),
-            None => Ok(()),
-        }
+        let mut pairs = declared.iter().zip(&self.slots).enumerate();
+        let Some((index, (ours, its))) = pairs.find(|(_, (a, b))| a != b) else { return Ok(()) };
+        let at = format!("offset {}, not {} as here (the first is 0)", its.offset, ours.offset);
+        self.mismatch(format!("its parameter {index} is at {at}: the types differ in alignment"))
     }
 
     fn mismatch(&self, reason: String) -> Result<()> {

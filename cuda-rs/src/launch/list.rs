@@ -1,7 +1,6 @@
 //! Arguments whose number and types are known only at run time.
 
 use std::alloc::Layout;
-use std::ffi::c_void;
 
 use bytemuck::{NoUninit, Pod};
 
@@ -104,11 +103,7 @@ impl sealed::Params for Untyped {
 impl Args<Untyped> for &mut ArgList<'_> {}
 
 impl sealed::Args<Untyped> for &mut ArgList<'_> {
-    fn pass(
-        self,
-        kernel: &Entry,
-        launch: impl FnOnce(&[Option<Use<'_>>], &mut [*mut c_void]) -> Result<()>,
-    ) -> Result<()> {
+    fn pass(self, kernel: &Entry, launch: impl sealed::Launch) -> Result<()> {
         kernel.check_sizes(self.sizes.iter().copied())?;
         let mut rest = &self.words[..];
         let mut values = Vec::with_capacity(self.sizes.len());

@@ -7,9 +7,10 @@ mod list;
 mod refusal;
 
 use std::ffi::c_void;
+use std::ptr::null_mut;
 
-pub(crate) use args::sealed;
 pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
+pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 use kernel::Entry;
@@ -21,6 +22,7 @@ use crate::error::Result;
 use crate::memory::Use;
 use crate::stream::Stream;
 use crate::tracking::Work;
+use crate::types::Dim;
 
 impl Stream {
     /// Queues a kernel, after all work on any stream that conflicts with its arguments.
@@ -83,8 +85,8 @@ impl<P> Kernel<P> {
             let mut node = CUDA_KERNEL_NODE_PARAMS::default();
             (node.gridDimX, node.gridDimY, node.gridDimZ) = (grid.x, grid.y, grid.z);
             (node.blockDimX, node.blockDimY, node.blockDimZ) = (block.x, block.y, block.z);
-            (node.func, node.sharedMemBytes, node.kernelParams) =
-                (entry.raw.0, config.shared_bytes, values.as_mut_ptr());
+            (node.func, node.kernelParams) = (entry.raw.0, values.as_mut_ptr());
+            node.sharedMemBytes = config.shared_bytes;
             record(uses, &node).map_err(|error| entry.explain(error, &config))
         })
     }
@@ -108,52 +110,27 @@ impl Entry {
         config: &LaunchConfig,
         values: &mut [*mut c_void],
     ) -> Result<()> {
-        let LaunchConfig { grid: g, block: b, shared_bytes, cooperative, .. } = *config;
+        let Dim { x: gx, y: gy, z: gz } = config.grid;
+        let Dim { x: bx, y: by, z: bz } = config.block;
+        let shared = config.shared_bytes;
         let (f, values) = (self.raw.0, values.as_mut_ptr());
         // SAFETY: the caller vouches for all but the shape, which the driver checks. It copies the
         // values before it returns.
         let launched = unsafe {
             if config.cluster.is_some() || config.early_start {
                 let mut options = [CUlaunchAttribute::default(); 3];
-                let count = options
-                    .iter_mut()
-                    .zip(config.attributes())
-                    .map(|(to, from)| *to = from)
-                    .count();
+                let slots = options.iter_mut().zip(config.attributes());
+                let count = slots.map(|(slot, option)| *slot = option).count();
                 let mut all = CUlaunchConfig::default();
-                (all.gridDimX, all.gridDimY, all.gridDimZ) = (g.x, g.y, g.z);
-                (all.blockDimX, all.blockDimY, all.blockDimZ) = (b.x, b.y, b.z);
-                (all.sharedMemBytes, all.hStream) = (shared_bytes, stream);
+                (all.gridDimX, all.gridDimY, all.gridDimZ) = (gx, gy, gz);
+                (all.blockDimX, all.blockDimY, all.blockDimZ) = (bx, by, bz);
+                (all.sharedMemBytes, all.hStream) = (shared, stream);
                 (all.attrs, all.numAttrs) = (options.as_mut_ptr(), count as u32);
-                call!(cuLaunchKernelEx(&all, f, values, std::ptr::null_mut()), since(11, 8))
-            } else if cooperative {
-                call!(cuLaunchCooperativeKernel(
-                    f,
-                    g.x,
-                    g.y,
-                    g.z,
-                    b.x,
-                    b.y,
-                    b.z,
-                    shared_bytes,
-                    stream,
-                    values
-                ))
+                call!(cuLaunchKernelEx(&all, f, values, null_mut()), since(11, 8))
+            } else if config.cooperative {
+                call!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values))
             } else {
-                let extra = std::ptr::null_mut();
-                call!(cuLaunchKernel(
-                    f,
-                    g.x,
-                    g.y,
-                    g.z,
-                    b.x,
-                    b.y,
-                    b.z,
-                    shared_bytes,
-                    stream,
-                    values,
-                    extra
-                ))
+                call!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values, null_mut()))
             }
         };
         launched.map_err(|error| self.explain(error, config))

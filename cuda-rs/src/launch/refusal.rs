@@ -3,21 +3,19 @@
 use super::{Entry, LaunchConfig};
 use crate::device::attribute::*;
 use crate::error::{Error, Result};
+use crate::types::Dim;
 
 impl Entry {
     #[cold]
     pub(super) fn explain(&self, error: Error, config: &LaunchConfig) -> Error {
         let Error::Driver { call, code } = error else { return error };
-        match self.broken_limit(config) {
-            Ok(Some(reason)) if !code.is_fault() => {
-                Error::Launch { call, code, kernel: self.name.clone(), reason }
-            }
-            _ => error,
-        }
+        let reason = self.broken_limit(config).ok().flatten().filter(|_| !code.is_fault());
+        let Some(reason) = reason else { return error };
+        Error::Launch { call, code, kernel: self.name.clone(), reason }
     }
 
     fn broken_limit(&self, config: &LaunchConfig) -> Result<Option<String>> {
-        let LaunchConfig { grid, block, shared_bytes, cooperative, cluster, early_start } = *config;
+        let LaunchConfig { grid, block, shared_bytes: bytes, cooperative, cluster, .. } = *config;
         let device = self.module.context().device();
         let over = |what: &str, asked: u128, most: u32| {
             (asked > most.into()).then(|| format!("{asked} {what}, but the most is {most}"))
@@ -25,20 +23,16 @@ impl Entry {
         if grid.volume() == 0 || block.volume() == 0 {
             return Ok(Some("no dimension of a grid or block may be 0".into()));
         }
-        if (cluster.is_some() || early_start) && device.compute_capability()?.major < 9 {
+        if (cluster.is_some() || config.early_start) && device.compute_capability()?.major < 9 {
             return Ok(Some("clusters and early starts need compute capability 9.0".into()));
         }
-        if cluster.is_some_and(|c| {
-            [(grid.x, c.x), (grid.y, c.y), (grid.z, c.z)]
-                .iter()
-                .any(|(all, each)| all.checked_rem(*each) != Some(0))
-        }) {
+        let divides = |each: u32, all: u32| all.checked_rem(each) == Some(0);
+        let fits = |Dim { x, y, z }| divides(x, grid.x) && divides(y, grid.y) && divides(z, grid.z);
+        if !cluster.is_none_or(fits) {
             return Ok(Some("the grid is not a whole number of clusters".into()));
         }
-        let mut reason =
-            over("threads in a block", block.volume(), self.max_threads).or_else(|| {
-                over("bytes of dynamic shared memory", shared_bytes.into(), self.max_shared_bytes)
-            });
+        let shared = over("bytes of dynamic shared memory", bytes.into(), self.max_shared_bytes);
+        let mut reason = over("threads in a block", block.volume(), self.max_threads).or(shared);
         for (what, asked, most) in [
             ("threads along a block's x", block.x, MAX_BLOCK_X),
             ("threads along a block's y", block.y, MAX_BLOCK_Y),
@@ -49,7 +43,7 @@ impl Entry {
         ] {
             reason = reason.or(over(what, asked.into(), device.attribute(most)?));
         }
-        // More than 8 are not portable, and a kernel has to be marked for them.
+        // A cluster of more than 8 blocks is not portable, and a kernel must opt in to it.
         reason = reason.or_else(|| over("blocks in a cluster", cluster?.volume(), 8));
         if reason.is_some() || !cooperative {
             return Ok(reason);
@@ -57,7 +51,7 @@ impl Entry {
         if !device.attribute(COOPERATIVE_LAUNCH)? {
             return Ok(Some("the device lacks cooperative launch".into()));
         }
-        let each = self.blocks_per_multiprocessor(block.volume() as u32, shared_bytes)?;
+        let each = self.blocks_per_multiprocessor(block.volume() as u32, bytes)?;
         let most = each.saturating_mul(device.attribute(MULTIPROCESSORS)?);
         Ok(over("blocks in a cooperative grid of this shape", grid.volume(), most))
     }

@@ -50,11 +50,9 @@ impl Module {
         let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
         let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
-        let address =
-            unsafe { get!(cuModuleGetGlobal(_, &mut actual, self.raw(), c_name.as_ptr())) }
-                .map_err(|e| {
-                    e.when(Code::NOT_FOUND, || Error::NoSuchGlobal { name: name.into() })
-                })?;
+        let found = unsafe { get!(cuModuleGetGlobal(_, &mut actual, self.raw(), c_name.as_ptr())) };
+        let missing = || Error::NoSuchGlobal { name: name.into() };
+        let address = found.map_err(|error| error.when(Code::NOT_FOUND, missing))?;
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }

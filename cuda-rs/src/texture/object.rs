@@ -1,6 +1,6 @@
 //! Texture objects over linear and pitched device memory.
 
-use std::ffi::c_void;
+use std::any::type_name;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
@@ -8,12 +8,9 @@ use cuda_sys::*;
 
 use crate::device::attribute;
 use crate::error::{Error, Refused, Result, checked};
-use crate::launch::{Arg, Param, sealed};
-use crate::memory::{
-    Allocation, DeviceBuffer, HasRegion, Kind, Memory, MemoryMut, Owner, Region, Use,
-};
+use crate::launch::{memory_args, memory_params};
+use crate::memory::{Allocation, DeviceBuffer, HasRegion, Kind, Memory, MemoryMut, Owner, Region};
 use crate::release::Cost;
-use crate::tracking::Access;
 use crate::transfer::Pitch;
 use crate::types::{Class, HasClass as _, Number};
 
@@ -54,8 +51,8 @@ pub trait Channels {
     type Channel: Number;
 }
 
-/// How a kernel's fetch samples a texture. By default it gets the nearest one as it is, by its
-/// column and row, and outside the image the one at the edge.
+/// How a kernel's fetch samples a texture. By default a coordinate is a column and a row, the fetch
+/// returns the nearest element unconverted, and outside the image it returns the one at the edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Sampling {
@@ -112,17 +109,12 @@ impl Sampling {
             Some(Edge::Mirror) => CU_TR_ADDRESS_MODE_MIRROR,
             Some(Edge::Border) => CU_TR_ADDRESS_MODE_BORDER,
         };
-        Ok(CUDA_TEXTURE_DESC {
-            addressMode: [edge; 3],
-            filterMode: if self.interpolated {
-                CU_TR_FILTER_MODE_LINEAR
-            } else {
-                CU_TR_FILTER_MODE_POINT
-            },
-            flags: self.normalized.map_or(0, |_| CU_TRSF_NORMALIZED_COORDINATES)
-                | if is_float { 0 } else { CU_TRSF_READ_AS_INTEGER },
-            ..Default::default()
-        })
+        let mut texture = CUDA_TEXTURE_DESC { addressMode: [edge; 3], ..Default::default() };
+        texture.filterMode =
+            if self.interpolated { CU_TR_FILTER_MODE_LINEAR } else { CU_TR_FILTER_MODE_POINT };
+        texture.flags = self.normalized.map_or(0, |_| CU_TRSF_NORMALIZED_COORDINATES);
+        texture.flags |= if is_float { 0 } else { CU_TRSF_READ_AS_INTEGER };
+        Ok(texture)
     }
 }
 
@@ -136,12 +128,7 @@ fn format<T: Texel>() -> Result<(CUarray_format, u32)> {
         (Class::Signed, 4) => CU_AD_FORMAT_SIGNED_INT32,
         (Class::Float, 2) => CU_AD_FORMAT_HALF,
         (Class::Float, 4) => CU_AD_FORMAT_FLOAT,
-        _ => {
-            return Err(Error::invalid(format!(
-                "a texture cannot hold {}",
-                std::any::type_name::<T>()
-            )));
-        }
+        _ => return Err(Error::invalid(format!("a texture cannot hold {}", type_name::<T>()))),
     };
     Ok((format, (size_of::<T>() / size_of::<T::Channel>()) as u32))
 }
@@ -156,12 +143,11 @@ impl<T: Texel> Texture<T> {
     #[doc(alias = "cuTexObjectCreate")]
     pub fn linear(buffer: DeviceBuffer<T>) -> Result<Self, Refused<DeviceBuffer<T>>> {
         Self::over(buffer, Sampling::new(), |region| {
-            let mut memory =
-                CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_LINEAR, ..Default::default() };
-            (memory.res.linear.format, memory.res.linear.numChannels) = format::<T>()?;
-            (memory.res.linear.devPtr, memory.res.linear.sizeInBytes) =
-                (region.address, region.len * size_of::<T>());
-            Ok(memory)
+            let mut res = CUDA_RESOURCE_DESC::default().res;
+            (res.linear.format, res.linear.numChannels) = format::<T>()?;
+            res.linear.devPtr = region.address;
+            res.linear.sizeInBytes = region.len * size_of::<T>();
+            Ok(CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_LINEAR, res, flags: 0 })
         })
     }
 
@@ -180,11 +166,8 @@ impl<T: Texel> Texture<T> {
         sampling: Sampling,
     ) -> Result<Self, Refused<DeviceBuffer<T>>> {
         Self::over(buffer, sampling, |region| {
-            let alignment = region
-                .allocation
-                .context()
-                .device()
-                .attribute(attribute::TEXTURE_PITCH_ALIGNMENT)?;
+            let device = region.allocation.context().device();
+            let alignment = device.attribute(attribute::TEXTURE_PITCH_ALIGNMENT)?;
             let bytes = pitch.row().saturating_mul(size_of::<T>());
             if width == 0 || height == 0 || bytes % alignment.max(1) as usize != 0 {
                 return Err(Error::invalid(format!(
@@ -192,13 +175,11 @@ impl<T: Texel> Texture<T> {
                 )));
             }
             pitch.check((width, height).into(), region.len)?;
-            let mut memory =
-                CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_PITCH2D, ..Default::default() };
-            (memory.res.pitch2D.format, memory.res.pitch2D.numChannels) = format::<T>()?;
-            (memory.res.pitch2D.devPtr, memory.res.pitch2D.pitchInBytes) = (region.address, bytes);
-            (memory.res.pitch2D.width, memory.res.pitch2D.height) =
-                (width as usize, height as usize);
-            Ok(memory)
+            let mut res = CUDA_RESOURCE_DESC::default().res;
+            (res.pitch2D.format, res.pitch2D.numChannels) = format::<T>()?;
+            (res.pitch2D.devPtr, res.pitch2D.pitchInBytes) = (region.address, bytes);
+            (res.pitch2D.width, res.pitch2D.height) = (width as usize, height as usize);
+            Ok(CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_PITCH2D, res, flags: 0 })
         })
     }
 
@@ -212,9 +193,8 @@ impl<T: Texel> Texture<T> {
             region.allocation.check_not_in_graph()?;
             let alignment = context.device().attribute(attribute::TEXTURE_ALIGNMENT)?;
             if region.len == 0 || region.address % u64::from(alignment.max(1)) != 0 {
-                return Err(Error::invalid(format!(
-                    "a texture needs elements, the first aligned to {alignment} bytes"
-                )));
+                let rule = format!("elements, the first aligned to {alignment} bytes");
+                return Err(Error::invalid(format!("a texture needs {rule}")));
             }
             let (memory, sampling) = (describe(region)?, sampling.describe::<T::Channel>()?);
             let _current = context.enter()?;
@@ -259,18 +239,5 @@ impl<T: Texel> Memory for Texture<T> {
 
 impl<T: Texel> MemoryMut for Texture<T> {}
 
-impl<T: Texel> Param for Sampled<T> {}
-
-impl<T: Texel> sealed::Param for Sampled<T> {}
-
-impl<T: Texel> Arg<Sampled<T>> for &Texture<T> {}
-
-impl<T: Texel> sealed::Arg<Sampled<T>> for &Texture<T> {
-    fn memory(&self) -> Option<Use<'_>> {
-        self.buffer.region().used(Access::Read)
-    }
-
-    fn value(&self, _: &Option<Use<'_>>) -> *const c_void {
-        (&raw const self.object).cast()
-    }
-}
+memory_params!(Sampled of Texel as CUtexObject);
+memory_args! { [T: Texel] Sampled<T>: &Texture<T>, Read, |texture| texture.region(), object; }

@@ -1,14 +1,11 @@
 //! Tensor maps, through which kernels on Hopper and later copy tiles.
 
-use std::alloc::Layout;
-use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use crate::compat::{self, EncodedMap, Tensor};
 use crate::error::{Error, Refused, Result, checked};
-use crate::launch::{Arg, Param, sealed};
-use crate::memory::{HasRegion, Memory, MemoryMut, Region, Use};
-use crate::tracking::Access;
+use crate::launch::{memory_args, memory_params};
+use crate::memory::{HasRegion, Memory, MemoryMut, Region};
 use crate::types::Number;
 
 /// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the
@@ -77,31 +74,23 @@ impl Tiling {
         Self { promotion: bytes, ..self }
     }
 
-    /// Checks it against the header's rules, because the driver does not say which one is broken, and
-    /// against the memory.
+    /// Checks the tiling against the memory, and against the rules in `cuda.h`, because the driver
+    /// does not say which rule is broken.
     fn describe<T: Number>(&self, address: u64, len: usize) -> Result<Tensor> {
-        let need = |holds: bool, rule: &str| match holds {
-            true => Ok(()),
-            false => Err(Error::invalid(format!("a tensor map needs {rule}"))),
-        };
         let (rank, size) = (self.shape.len(), size_of::<T>());
-        let ranks_agree =
-            self.tile.len() == rank && self.strides.as_ref().is_none_or(|s| s.len() + 1 == rank);
+        let strides_agree = self.strides.as_ref().is_none_or(|strides| strides.len() + 1 == rank);
+        let ranks_agree = self.tile.len() == rank && strides_agree;
+        let shape_fits = self.shape.iter().all(|&n| (1..=1 << 32).contains(&(n as u64)));
+        let tile_fits = self.tile.iter().all(|n| (1..=256).contains(n));
         need((1..=5).contains(&rank), "one to five dimensions")?;
         need(ranks_agree, "a tile's size for each dimension, and a stride for each but the first")?;
-        need(
-            self.shape.iter().all(|&n| (1..=1 << 32).contains(&(n as u64))),
-            "1 to 2^32 elements along each dimension",
-        )?;
-        need(
-            self.tile.iter().all(|n| (1..=256).contains(n)),
-            "1 to 256 elements along each side of a tile",
-        )?;
+        need(shape_fits, "1 to 2^32 elements along each dimension")?;
+        need(tile_fits, "1 to 256 elements along each side of a tile")?;
         let tile_row = self.tile[0] * size as u32;
         need(tile_row % 16 == 0, "a tile's rows to be a multiple of 16 bytes")?;
         need(address % 16 == 0, "memory that is aligned to 16 bytes")?;
-        let swizzle =
-            [0, 32, 64, 128].iter().position(|&n| n == self.swizzle && (n == 0 || tile_row <= n));
+        let spans_row = |bytes| bytes == 0 || tile_row <= bytes;
+        let swizzle = [0, 32, 64, 128].iter().position(|&n| n == self.swizzle && spans_row(n));
         let promotion = [0, 64, 128, 256].iter().position(|&n| n == self.promotion);
         need(swizzle.is_some(), "a swizzle of 32, 64 or 128 bytes that spans a tile's row")?;
         need(promotion.is_some(), "an L2 promotion of 64, 128 or 256 bytes")?;
@@ -114,10 +103,8 @@ impl Tiling {
                 stride = self.strides.as_ref().map_or(packed, |strides| strides[at - 1]);
                 stride_bytes[at] = (stride as u64).saturating_mul(size as u64);
                 need(stride >= packed, "each stride to span the dimension before it")?;
-                need(
-                    stride_bytes[at] % 16 == 0 && stride_bytes[at] < 1 << 40,
-                    "strides that are a multiple of 16 bytes, and below 2^40",
-                )?;
+                let is_encodable = stride_bytes[at] % 16 == 0 && stride_bytes[at] < 1 << 40;
+                need(is_encodable, "strides that are a multiple of 16 bytes, and below 2^40")?;
             }
             (shape[at], tile[at]) = (self.shape[at] as u64, self.tile[at]);
             end = end.saturating_add(stride.saturating_mul(self.shape[at] - 1));
@@ -125,24 +112,17 @@ impl Tiling {
         if end > len {
             return Err(Error::OutOfRange { start: 0, end, len });
         }
-        // The header does not say that the hardware stores in pieces of that size.
-        need(
-            end.next_multiple_of(16 / size) <= len,
-            "memory that holds the tensor's last row, rounded up to 16 bytes",
-        )?;
+        // The hardware stores 16 bytes at a time, although the header does not say so.
+        let holds_last_row = end.next_multiple_of(16 / size) <= len;
+        need(holds_last_row, "memory that holds the tensor's last row, rounded up to 16 bytes")?;
         let (swizzle, promotion) = swizzle.zip(promotion).unwrap_or_default();
-        Ok(Tensor {
-            class: T::CLASS,
-            element_bytes: size,
-            address,
-            rank,
-            shape,
-            stride_bytes,
-            tile,
-            swizzle,
-            promotion,
-        })
+        let element = (T::CLASS, size);
+        Ok(Tensor { element, address, rank, shape, stride_bytes, tile, swizzle, promotion })
     }
+}
+
+fn need(holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(format!("a tensor map needs {rule}"))) }
 }
 
 impl<M: Memory<Element: Number>> TensorMap<M> {
@@ -184,28 +164,10 @@ impl<M: Memory> Memory for TensorMap<M> {
 
 impl<M: MemoryMut> MemoryMut for TensorMap<M> {}
 
-macro_rules! params {
-    ($($param:ident: $memory:ident, $arg:ty, $access:ident;)*) => {$(
-        impl<T: Number> Param for $param<T> {}
-
-        impl<T: Number> sealed::Param for $param<T> {
-            const LAYOUT: Layout = Layout::new::<EncodedMap>();
-        }
-
-        impl<T: Number, M: $memory<Element = T>> Arg<$param<T>> for $arg {}
-
-        impl<T: Number, M: $memory<Element = T>> sealed::Arg<$param<T>> for $arg {
-            fn memory(&self) -> Option<Use<'_>> {
-                self.memory.region().used(Access::$access)
-            }
-
-            fn value(&self, _: &Option<Use<'_>>) -> *const c_void {
-                (&raw const self.encoded).cast()
-            }
-        }
-    )*};
-}
-params! {
-    TensorIn: Memory, &TensorMap<M>, Read;
-    TensorInOut: MemoryMut, &mut TensorMap<M>, Write;
+memory_params!(TensorIn, TensorInOut of Number as EncodedMap);
+memory_args! {
+    [T: Number, M: Memory<Element = T>]
+        TensorIn<T>: &TensorMap<M>, Read, |map| map.region(), encoded;
+    [T: Number, M: MemoryMut<Element = T>]
+        TensorInOut<T>: &mut TensorMap<M>, Write, |map| map.region(), encoded;
 }

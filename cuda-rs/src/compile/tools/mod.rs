@@ -4,11 +4,12 @@
 //! that names the feature. So the pipeline needs no `cfg`.
 #![cfg_attr(not(all(feature = "nvrtc", feature = "nvvm", linker)), allow(dead_code, unused_macros))]
 
-/// Calls a function of a tool, and turns its status into a result through `$handle.check`.
+/// Calls a function of a tool. Every tool returns 0 for success, and `$handle.error` describes any
+/// other status.
 macro_rules! call_tool {
     ($handle:expr, $function:ident($($argument:expr),* $(,)?)) => {{
         let status = $function($($argument),*);
-        $handle.check(stringify!($function), status)
+        if status.0 == 0 { Ok(()) } else { Err($handle.error(stringify!($function), status)) }
     }};
 }
 
@@ -19,6 +20,38 @@ macro_rules! fetch_output {
             |size| call_tool!($handle, $size($handle.0, size)),
             |buffer| call_tool!($handle, $bytes($handle.0, buffer.cast())),
         )
+    };
+}
+
+/// Implements `log` and `Drop` for the owner of a tool's handle, which is null until it is created.
+macro_rules! impl_log_and_drop {
+    ($owner:ident, $log_size:ident, $log_text:ident, $destroy:ident) => {
+        impl $owner {
+            /// The tool's messages so far. It is empty if they cannot be fetched.
+            fn log(&self) -> String {
+                if self.0.is_null() {
+                    return String::new();
+                }
+                let check = |status| if status == 0 { Ok(()) } else { Err(()) };
+                let log = super::fetch(
+                    // SAFETY: the handle is alive, and the call only writes its output.
+                    |size| check(unsafe { $log_size(self.0, size) }.0),
+                    // SAFETY: the handle is alive, and the buffer has the size that the tool gave.
+                    |buffer| check(unsafe { $log_text(self.0, buffer) }.0),
+                );
+                let log = super::without_nul(log.unwrap_or_default());
+                String::from_utf8_lossy(&log).trim_end().into()
+            }
+        }
+
+        impl Drop for $owner {
+            fn drop(&mut self) {
+                if !self.0.is_null() {
+                    // SAFETY: the handle is ours, and is not used again.
+                    let _ = unsafe { $destroy(&mut self.0) };
+                }
+            }
+        }
     };
 }
 
@@ -41,7 +74,7 @@ macro_rules! stub {
     ($module:ident, $name:literal, $reason:literal: $(fn $function:ident($($ty:ty),*) -> $output:ty;)*) => {
         pub(super) mod $module {
             $(pub fn $function($(_: $ty),*) -> crate::error::Result<$output> {
-                Err(super::unavailable($name)($reason))
+                Err(super::unavailable($name, $reason))
             })*
         }
     };
@@ -130,11 +163,9 @@ struct CStrings {
 
 impl CStrings {
     fn new(strings: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self> {
-        let convert = |bytes: &[u8]| {
-            CString::new(bytes).or_else(|_| c_string(&String::from_utf8_lossy(bytes)))
-        };
-        let _owned =
-            strings.into_iter().map(|s| convert(s.as_ref())).collect::<Result<Vec<_>>>()?;
+        // `c_string` is called only for its error, which shows the text that holds a NUL.
+        let convert = |s: &[u8]| CString::new(s).or_else(|_| c_string(&String::from_utf8_lossy(s)));
+        let _owned = Result::<Vec<_>>::from_iter(strings.into_iter().map(|s| convert(s.as_ref())))?;
         Ok(Self { pointers: _owned.iter().map(|string| string.as_ptr()).collect(), _owned })
     }
 
@@ -148,8 +179,8 @@ impl CStrings {
     }
 }
 
-fn unavailable(compiler: &'static str) -> impl Fn(&str) -> Error {
-    move |reason| Error::NoCompiler { compiler, reason: reason.into() }
+fn unavailable(compiler: &'static str, reason: impl ToString) -> Error {
+    Error::NoCompiler { compiler, reason: reason.to_string() }
 }
 
 /// Calls `size` for the length of some output, and then `bytes` with a buffer that can hold it.
@@ -169,13 +200,4 @@ fn fetch<E>(
 fn without_nul(mut text: Vec<u8>) -> Vec<u8> {
     text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
     text
-}
-
-/// Like [`fetch`], with calls that return whether they succeeded. On failure the log is empty.
-fn fetch_log(
-    size: impl FnOnce(&mut usize) -> bool,
-    text: impl FnOnce(*mut c_char) -> bool,
-) -> String {
-    let log = fetch(|n| size(n).then_some(()).ok_or(()), |b| text(b).then_some(()).ok_or(()));
-    String::from_utf8_lossy(&without_nul(log.unwrap_or_default())).trim_end().into()
 }

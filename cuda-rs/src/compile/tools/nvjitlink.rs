@@ -2,7 +2,7 @@
 
 use nvvm_sys::nvjitlink::*;
 
-use super::{CStrings, Job, Output, USES_DRIVER_CACHE, fetch_log, unavailable, without_nul};
+use super::{CStrings, Job, Output, USES_DRIVER_CACHE, unavailable, without_nul};
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::image::Format;
@@ -20,14 +20,14 @@ const STATUSES: &str = "SUCCESS UNRECOGNIZED_OPTION MISSING_ARCH INVALID_INPUT P
 
 struct Linker(nvJitLinkHandle);
 
+impl_log_and_drop!(Linker, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, nvJitLinkDestroy);
+
 /// Links named pieces of PTX, cubins, fatbins and LTO-IR. Only LTO-IR alone can give PTX.
 pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Result<Vec<u8>> {
-    let toolkit = load().map_err(unavailable("nvJitLink"))?;
+    let version = load().map_err(|reason| unavailable("nvJitLink", reason))?.map(|it| it.version());
     // nvJitLink cannot list the architectures that it supports.
-    let oldest = match toolkit.map(|toolkit| toolkit.version().major) {
-        Some(13..) => ComputeCapability::new(7, 5),
-        _ => ComputeCapability::new(5, 0),
-    };
+    let is_cuda_13 = version.is_some_and(|version| version.major >= 13);
+    let oldest = ComputeCapability::from_number(if is_cuda_13 { 75 } else { 50 });
     let target = job.architecture;
     if target < oldest {
         return Err(Error::TargetTooOld { compiler: "nvJitLink", target, oldest });
@@ -42,8 +42,7 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     if pieces.iter().any(|(_, bytes)| kind(bytes) == NVJITLINK_INPUT_LTOIR) {
         options.extend(job.float_options().into_iter().chain(["-lto".into()]));
     }
-    options
-        .extend(toolkit.filter(|t| t.version() >= USES_DRIVER_CACHE).map(|_| "-no-cache".into()));
+    options.extend((version >= Some(USES_DRIVER_CACHE)).then(|| "-no-cache".into()));
     options.extend((output == Output::Ptx).then(|| "-ptx".into()));
     options.extend(job.options.unfused.then(|| "-Xptxas=--fmad=false".into()));
     options.extend(job.options.line_info.then(|| "-lineinfo".into()));
@@ -56,8 +55,7 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     unsafe {
         call_tool!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
         // nvJitLink reads PTX up to a NUL, and may use a piece until the link is complete.
-        let terminated =
-            Vec::from_iter(pieces.iter().map(|(_, bytes)| [bytes, &b"\0"[..]].concat()));
+        let terminated = Vec::from_iter(pieces.iter().map(|(_, code)| [code, &[0][..]].concat()));
         for ((name, bytes), terminated) in pieces.iter().zip(&terminated) {
             let (name, kind, data) = (c_string(name)?, kind(bytes), terminated.as_ptr().cast());
             let size = bytes.len() + usize::from(kind == NVJITLINK_INPUT_PTX);
@@ -73,49 +71,23 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
         }?;
         // Some releases report an undefined symbol only in the log.
         if linked.is_empty() {
-            linker.check("nvJitLinkComplete", NVJITLINK_ERROR_INTERNAL)?;
+            return Err(linker.error("nvJitLinkComplete", NVJITLINK_ERROR_INTERNAL));
         }
         Ok(linked)
     }
 }
 
 impl Linker {
-    fn check(&self, call: &'static str, status: nvJitLinkResult) -> Result<()> {
-        if status == NVJITLINK_SUCCESS {
-            return Ok(());
-        }
-        let status = match STATUSES.split_whitespace().nth(status.0 as usize) {
-            Some(name) => format!("NVJITLINK_ERROR_{name}"),
-            None => format!("nvJitLinkResult {}", status.0),
-        };
+    fn error(&self, call: &'static str, status: nvJitLinkResult) -> Error {
+        let name = STATUSES.split_whitespace().nth(status.0 as usize);
+        let unnamed = format!("nvJitLinkResult {}", status.0);
+        let status = name.map_or(unnamed, |name| format!("NVJITLINK_ERROR_{name}"));
         let log = self.log();
         let hint = match () {
             () if log == "ERROR 9: finish" => ON_STDERR,
             () if status.ends_with("_ARCH") => "A newer toolkit may know this GPU.",
             () => "",
         };
-        Err(Error::Compile { call, status, log, hint: hint.into() })
-    }
-
-    fn log(&self) -> String {
-        if self.0.is_null() {
-            return String::new();
-        }
-        // SAFETY: the linker is alive, and the buffer has the size that the library gave.
-        unsafe {
-            fetch_log(
-                |n| nvJitLinkGetErrorLogSize(self.0, n) == NVJITLINK_SUCCESS,
-                |b| nvJitLinkGetErrorLog(self.0, b) == NVJITLINK_SUCCESS,
-            )
-        }
-    }
-}
-
-impl Drop for Linker {
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: the linker is ours, and is not used again.
-            let _ = unsafe { nvJitLinkDestroy(&mut self.0) };
-        }
+        Error::Compile { call, status, log, hint: hint.into() }
     }
 }

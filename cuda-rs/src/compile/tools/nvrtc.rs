@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use nvvm_sys::nvrtc::*;
 
-use super::{CStrings, Job, Output, USES_DRIVER_CACHE, fetch_log, unavailable, without_nul};
+use super::{CStrings, Job, Output, USES_DRIVER_CACHE, unavailable, without_nul};
 use crate::compile::includes::{self, Includes};
 use crate::compile::source::in_file;
 use crate::compile::{Source, Target};
@@ -23,6 +23,8 @@ const NO_HEADER: &str = "NVRTC has no host headers: use those of libcu++, such a
 /// An NVRTC program. It is null until `nvrtcCreateProgram` has run.
 struct Handle(nvrtcProgram);
 
+impl_log_and_drop!(Handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog, nvrtcDestroyProgram);
+
 /// The version of the loaded library.
 pub fn version() -> Result<Version> {
     let (handle, mut major, mut minor) = (Handle::loaded()?, 0, 0);
@@ -34,14 +36,12 @@ pub fn version() -> Result<Version> {
 /// The newest architecture that NVRTC supports and the target can run.
 pub fn nearest(target: Target) -> Result<ComputeCapability> {
     let (handle, mut count) = (Handle::loaded()?, 0);
+    // SAFETY: the call only writes its output.
+    unsafe { call_tool!(handle, nvrtcGetNumSupportedArchs(&mut count)) }?;
+    let mut numbers = vec![0; count as usize];
     // SAFETY: the list has the length that the library gave.
-    let numbers = unsafe {
-        call_tool!(handle, nvrtcGetNumSupportedArchs(&mut count))?;
-        let mut numbers = vec![0; count as usize];
-        call_tool!(handle, nvrtcGetSupportedArchs(numbers.as_mut_ptr())).map(|()| numbers)?
-    };
-    target
-        .nearest(NAME, numbers.iter().map(|&number| ComputeCapability::from_number(number as u32)))
+    unsafe { call_tool!(handle, nvrtcGetSupportedArchs(numbers.as_mut_ptr())) }?;
+    target.nearest(NAME, numbers.iter().map(|&sm| ComputeCapability::from_number(sm as u32)))
 }
 
 /// Compiles one source. It returns one image, except that a cubin is followed by its PTX.
@@ -69,9 +69,8 @@ pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec
         }
         call_tool!(handle, nvrtcCompileProgram(handle.0, options.count(), options.list()))?;
         let log = handle.log();
-        job.warn(
-            &Vec::from_iter(log.lines().filter(|line| !line.starts_with(DEPRECATION))).join("\n"),
-        );
+        let warnings = Vec::from_iter(log.lines().filter(|line| !line.starts_with(DEPRECATION)));
+        job.warn(&warnings.join("\n"));
 
         for (name, &pointer) in source.cpp.instances.iter().zip(&instances.pointers) {
             let mut symbol = null();
@@ -96,9 +95,8 @@ fn text_with_defines(source: &Source) -> Result<Vec<u8>> {
         let is_name = !name.is_empty()
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "_(),. ".contains(c));
         if !is_name || value.contains(['\n', '\r']) || value.trim_end().ends_with('\\') {
-            return Err(Error::invalid(format!(
-                "{name:?} as {value:?} is not a macro of one line"
-            )));
+            let reason = format!("{name:?} as {value:?} is not a macro of one line");
+            return Err(Error::invalid(reason));
         }
         text += &format!("#define {name} {value}\n");
     }
@@ -141,37 +139,14 @@ fn options(job: &Job, source: &Source, output: Output) -> Result<Vec<String>> {
 
 impl Handle {
     fn loaded() -> Result<Self> {
-        load().map(|_| Self(null_mut())).map_err(unavailable(NAME))
+        load().map(|_| Self(null_mut())).map_err(|reason| unavailable(NAME, reason))
     }
 
-    fn check(&self, call: &'static str, status: nvrtcResult) -> Result<()> {
-        if status == NVRTC_SUCCESS {
-            return Ok(());
-        }
+    fn error(&self, call: &'static str, status: nvrtcResult) -> Error {
         // SAFETY: any status is allowed, and the result is a constant string.
-        let status =
-            unsafe { CStr::from_ptr(nvrtcGetErrorString(status)) }.to_string_lossy().into();
+        let status = unsafe { CStr::from_ptr(nvrtcGetErrorString(status)) }.to_string_lossy();
         let log = self.log();
         let hint = if log.contains("not open source file") { NO_HEADER } else { "" };
-        Err(Error::Compile { call, status, log, hint: hint.into() })
-    }
-
-    fn log(&self) -> String {
-        // SAFETY: a null program is refused, and the buffer has the size that the library gave.
-        unsafe {
-            fetch_log(
-                |n| nvrtcGetProgramLogSize(self.0, n) == NVRTC_SUCCESS,
-                |b| nvrtcGetProgramLog(self.0, b) == NVRTC_SUCCESS,
-            )
-        }
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: the program is ours, and is not used again.
-            let _ = unsafe { nvrtcDestroyProgram(&mut self.0) };
-        }
+        Error::Compile { call, status: status.into(), log, hint: hint.into() }
     }
 }

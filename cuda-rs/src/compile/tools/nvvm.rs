@@ -5,8 +5,9 @@ use std::ffi::CStr;
 use cuda_toolkit::{Part, Toolkit};
 use nvvm_sys::*;
 
-use super::{CStrings, Job, Output, fetch_log, unavailable, without_nul};
+use super::{CStrings, Job, Output, unavailable, without_nul};
 use crate::compile::ir_version::as_version_1;
+use crate::compile::source::in_file;
 use crate::compile::{Source, Target, bitcode, layout};
 use crate::driver::c_string;
 use crate::error::{Error, Result};
@@ -17,20 +18,13 @@ const NAME: &str = "libNVVM";
 /// libNVVM cannot list the architectures that it supports, so these and the GPU's own are probed.
 const ARCHITECTURES: [u32; 20] =
     [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 110, 120, 121];
+const LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-\
+    f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
 
 // Hints that are added to libNVVM's own messages.
 const NO_VERSION: &str = "IR must state its version: `!nvvmir.version = !{!0}` with \
     `!0 = !{i32 2, i32 0}`. Bitcode for CUDA 11 needs `!0 = !{i32 1, i32 5}`, which later \
     toolkits refuse.";
-macro_rules! layout {
-    () => {
-        "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-\
-         v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
-    };
-}
-const LAYOUT: &str = layout!();
-const NO_LAYOUT: &str =
-    concat!("IR must state its data layout: `target datalayout = \"", layout!(), "\"`.");
 const OPAQUE: &str = "Below compute capability 10.0, libNVVM reads the IR of LLVM 7: write \
     typed pointers such as `i32*` instead of `ptr`. Opaque pointers need 10.0, and CUDA 12.8 or \
     later.";
@@ -40,12 +34,7 @@ const UNDEFINED: &str =
 /// A libNVVM program.
 struct Handle(nvvmProgram);
 
-/// How much of a module ends up in the program.
-enum Linkage {
-    Everything,
-    /// Only the functions that other modules call, as for a library.
-    OnlyUsed,
-}
+impl_log_and_drop!(Handle, nvvmGetProgramLogSize, nvvmGetProgramLog, nvvmDestroyProgram);
 
 /// The newest architecture that libNVVM supports and the target can run.
 pub fn nearest(target: Target) -> Result<ComputeCapability> {
@@ -53,7 +42,7 @@ pub fn nearest(target: Target) -> Result<ComputeCapability> {
     let probe = |&ComputeCapability { major, minor }: &ComputeCapability| {
         let mut handle = Handle::new()?;
         let option = CStrings::new([format!("-arch=compute_{major}{minor}")])?;
-        handle.add("probe", b"?", Linkage::Everything)?;
+        handle.add("probe", b"?")?;
         // SAFETY: the program is alive, and the list has one option.
         Ok::<_, Error>(unsafe { nvvmCompileProgram(handle.0, 1, option.list()) })
     };
@@ -62,9 +51,8 @@ pub fn nearest(target: Target) -> Result<ComputeCapability> {
     if accepts(&target.capability) {
         return Ok(target.capability);
     }
-    let known: Vec<_> =
-        ARCHITECTURES.map(ComputeCapability::from_number).into_iter().filter(accepts).collect();
-    target.nearest(NAME, known.into_iter())
+    let all = ARCHITECTURES.map(ComputeCapability::from_number);
+    target.nearest(NAME, Vec::from_iter(all.into_iter().filter(accepts)).into_iter())
 }
 
 /// Compiles all of a program's IR sources into one image.
@@ -81,26 +69,22 @@ pub fn compile(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
 
 /// A module that lists symbols in `llvm.used`. Each has its address space, or `None` for a kernel.
 fn mark_as_used(symbols: &[(String, Option<u32>)]) -> Source {
-    let mut ir =
-        format!("target datalayout = \"{LAYOUT}\"\ntarget triple = \"nvptx64-nvidia-cuda\"\n");
+    let mut ir = format!("target datalayout = \"{LAYOUT}\"\n");
+    ir += "target triple = \"nvptx64-nvidia-cuda\"\n";
     ir += "!nvvmir.version = !{!0}\n!0 = !{i32 2, i32 0}\n";
     let mut used = Vec::new();
     for (name, space) in symbols {
-        let (declaration, pointer) = match space {
-            None => (format!("declare void @{name}()\n"), format!("bitcast (void ()* @{name}")),
-            Some(n) => (
-                format!("@{name} = external addrspace({n}) global [0 x i8]\n"),
-                format!("addrspacecast ([0 x i8] addrspace({n})* @{name}"),
-            ),
-        };
-        ir += &declaration;
-        used.push(format!("i8* {pointer} to i8*)"));
+        if let Some(n) = space {
+            ir += &format!("@{name} = external addrspace({n}) global [0 x i8]\n");
+            used.push(format!("i8* addrspacecast ([0 x i8] addrspace({n})* @{name} to i8*)"));
+        } else {
+            ir += &format!("declare void @{name}()\n");
+            used.push(format!("i8* bitcast (void ()* @{name} to i8*)"));
+        }
     }
     if !used.is_empty() {
-        let (count, list) = (used.len(), used.join(", "));
-        ir += &format!(
-            "@llvm.used = appending global [{count} x i8*] [{list}], section \"llvm.metadata\"\n"
-        );
+        let array = format!("[{} x i8*] [{}]", used.len(), used.join(", "));
+        ir += &format!("@llvm.used = appending global {array}, section \"llvm.metadata\"\n");
     }
     // SAFETY: it is well formed, with names that libNVVM has just written.
     unsafe { Source::nvvm_ir(ir) }
@@ -112,37 +96,30 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
     if is_cuda_11 {
         job.check_for_cuda_11()?;
     }
+    let no_layout = format!("IR must state its data layout: `target datalayout = \"{LAYOUT}\"`.");
     let (mut calls_libdevice, mut has_layouts, mut missing) = (false, true, "");
     for source in sources {
         let ir = source.contents()?;
-        let has = |words: &str| ir.windows(words.len()).any(|window| window == words.as_bytes());
-        calls_libdevice |= has("__nv_");
+        calls_libdevice |= ir.windows(5).any(|window| window == b"__nv_");
         let is_text = Format::of(&ir)? == Format::Text;
-        let has_layout = is_text
-            && last_line(&ir, b"targetdatalayout=").is_some_and(|rest| rest.starts_with(b"\"e"));
+        let layout = is_text.then(|| last_line(&ir, b"targetdatalayout=")).flatten();
+        let has_layout = layout.is_some_and(|rest| rest.starts_with(b"\"e"));
         has_layouts &= has_layout;
         if is_text {
-            let name = &source.name;
-            layout::check(&ir).map_err(|item| {
-                Error::image(format!("{name}: {item:?} is invalid in a data layout. {NO_LAYOUT}"))
-            })?;
-        }
-        if is_text && last_line(&ir, b"!nvvmir.version").is_none() {
-            missing = NO_VERSION;
-        } else if is_text && !has_layout {
-            missing = NO_LAYOUT;
+            let invalid = |item| format!("{item:?} is invalid in a data layout. {no_layout}");
+            layout::check(&ir)
+                .map_err(|item| in_file(&source.name, Error::image(invalid(item))))?;
+            if last_line(&ir, b"!nvvmir.version").is_none() {
+                missing = NO_VERSION;
+            } else if !has_layout {
+                missing = &no_layout;
+            }
         }
         let relabelled = (is_text && is_cuda_11).then(|| as_version_1(&ir)).flatten();
-        handle.add(&source.label(), relabelled.as_deref().unwrap_or(&ir), Linkage::Everything)?;
+        handle.add(&source.label(), relabelled.as_deref().unwrap_or(&ir))?;
     }
     if calls_libdevice {
-        let path =
-            Toolkit::shared().map_err(Clone::clone).and_then(|it| it.locate(Part::Libdevice));
-        let path = path.map_err(|error| unavailable("libdevice")(&error.to_string()))?;
-        let libdevice = image::read(&path)?;
-        bitcode::check(&libdevice)
-            .map_err(|e| unavailable("libdevice")(&format!("{}: {e}", path.display())))?;
-        handle.add("libdevice", &libdevice, Linkage::OnlyUsed)?;
+        handle.add_libdevice()?;
     }
 
     let mut options = [job.float_options(), vec![format!("-arch=compute_{}", job.arch())]].concat();
@@ -189,20 +166,18 @@ fn with_hint(error: Error, job: &Job, sources: &[&Source], missing: &str) -> Err
 /// reports that, although the code compiles.
 fn is_copysign_bug(error: &Error) -> bool {
     let Error::Compile { log, .. } = error else { return false };
-    matches!(
-        Vec::from_iter(log.lines().map(str::trim))[..],
-        [place, _, "Unsupported intrinsic: llvm.copysign.f32"] if place.contains("`__nv_copysignf'")
-    )
+    let lines = Vec::from_iter(log.lines().map(str::trim));
+    let [place, _, complaint] = lines[..] else { return false };
+    complaint == "Unsupported intrinsic: llvm.copysign.f32" && place.contains("`__nv_copysignf'")
 }
 
 /// Finds the last line that begins with `start`, ignoring whitespace, and returns what follows it.
 /// Only the first 40 other characters of a line are considered.
 fn last_line(ir: &[u8], start: &[u8]) -> Option<Vec<u8>> {
-    let squeeze = |line: &[u8]| {
-        Vec::from_iter(line.iter().copied().filter(|b| !b.is_ascii_whitespace()).take(40))
-    };
-    ir.rsplit(|&byte| byte == b'\n')
-        .find_map(|line| squeeze(line).strip_prefix(start).map(Vec::from))
+    ir.rsplit(|&byte| byte == b'\n').find_map(|line| {
+        let visible = line.iter().copied().filter(|byte| !byte.is_ascii_whitespace());
+        Vec::from_iter(visible.take(40)).strip_prefix(start).map(Vec::from)
+    })
 }
 
 fn has_opaque_pointer(ir: &[u8]) -> bool {
@@ -212,67 +187,45 @@ fn has_opaque_pointer(ir: &[u8]) -> bool {
 
 impl Handle {
     fn new() -> Result<Self> {
-        load().map_err(unavailable(NAME))?;
+        load().map_err(|reason| unavailable(NAME, reason))?;
         let mut handle = Self(std::ptr::null_mut());
         // SAFETY: the call only writes its output.
         unsafe { call_tool!(handle, nvvmCreateProgram(&mut handle.0)) }.map(|()| handle)
     }
 
     fn ir_major(&self) -> Result<i32> {
-        let [mut major, mut minor, mut debug_major, mut debug_minor] = [0; 4];
+        let mut major = 0;
         // SAFETY: the call only writes its outputs.
-        unsafe {
-            call_tool!(
-                self,
-                nvvmIRVersion(&mut major, &mut minor, &mut debug_major, &mut debug_minor)
-            )
-        }?;
+        unsafe { call_tool!(self, nvvmIRVersion(&mut major, &mut 0, &mut 0, &mut 0)) }?;
         Ok(major)
     }
 
-    fn add(&mut self, name: &str, ir: &[u8], linkage: Linkage) -> Result<()> {
+    fn add(&mut self, name: &str, ir: &[u8]) -> Result<()> {
         // The parser reads up to a NUL, whatever length it is given.
         let (name, terminated) = (c_string(name)?, [ir, b"\0"].concat());
-        let (data, len, name) = (terminated.as_ptr().cast(), ir.len(), name.as_ptr());
+        let (data, len) = (terminated.as_ptr().cast(), ir.len());
         // SAFETY: the program is alive, and it copies the module, which has this length.
-        unsafe {
-            match linkage {
-                Linkage::Everything => {
-                    call_tool!(self, nvvmAddModuleToProgram(self.0, data, len, name))
-                }
-                Linkage::OnlyUsed => {
-                    call_tool!(self, nvvmLazyAddModuleToProgram(self.0, data, len, name))
-                }
-            }
-        }
+        unsafe { call_tool!(self, nvvmAddModuleToProgram(self.0, data, len, name.as_ptr())) }
     }
 
-    fn check(&self, call: &'static str, status: nvvmResult) -> Result<()> {
-        if status == NVVM_SUCCESS {
-            return Ok(());
-        }
+    /// Adds those functions of libdevice that the other modules call.
+    fn add_libdevice(&mut self) -> Result<()> {
+        let toolkit = Toolkit::shared().map_err(|error| unavailable("libdevice", error))?;
+        let path = toolkit.locate(Part::Libdevice).map_err(|e| unavailable("libdevice", e))?;
+        let code = image::read(&path)?;
+        let damaged = |error| unavailable("libdevice", format!("{}: {error}", path.display()));
+        bitcode::check(&code).map_err(damaged)?;
+        // It needs a NUL too, as in `add`.
+        let terminated = [&code[..], b"\0"].concat();
+        let (data, name) = (terminated.as_ptr().cast(), c"libdevice".as_ptr());
+        // SAFETY: the program is alive, and it copies the module, which has this length.
+        unsafe { call_tool!(self, nvvmLazyAddModuleToProgram(self.0, data, code.len(), name)) }
+    }
+
+    fn error(&self, call: &'static str, status: nvvmResult) -> Error {
         // SAFETY: any status is allowed, and the result is null or a constant string.
         let name = unsafe { nvvmGetErrorString(status).as_ref().map(|name| CStr::from_ptr(name)) };
         let status = name.map_or(format!("status {}", status.0), |n| n.to_string_lossy().into());
-        Err(Error::Compile { call, status, log: self.log(), hint: String::new() })
-    }
-
-    fn log(&self) -> String {
-        // SAFETY: a null program is refused, and the buffer has the size that the library gave.
-        unsafe {
-            fetch_log(
-                |n| nvvmGetProgramLogSize(self.0, n) == NVVM_SUCCESS,
-                |b| nvvmGetProgramLog(self.0, b) == NVVM_SUCCESS,
-            )
-        }
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: the program is ours, and is not used again.
-            let _ = unsafe { nvvmDestroyProgram(&mut self.0) };
-        }
+        Error::Compile { call, status, log: self.log(), hint: String::new() }
     }
 }
