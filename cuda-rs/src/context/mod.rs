@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use cuda_sys::CUcontext;
 use once_cell::sync::OnceCell;
+use owned::Destroy;
 pub(crate) use owned::Owned;
 pub(crate) use pool::RawPool;
 pub(crate) use raw::{ContextKind, CurrentGuard, RawContext};
@@ -53,7 +54,8 @@ impl Device {
         let retain = || unsafe { get!(cuDevicePrimaryCtxRetain(_, self.raw)) };
         let ours =
             known.map_or_else(|| self.open(ContextKind::Primary, retain), |it| Ok(Context(it)))?;
-        // Retaining is slow, so it is done without the lock, and another thread may have been first.
+        // Retaining is slow, so it is done without the lock, and another thread may have been
+        // first.
         let mut primary = lock(&PRIMARY);
         let slot = primary.entry(self.ordinal()).or_default();
         let first = slot.upgrade().unwrap_or_else(|| ours.0.clone());
@@ -98,16 +100,6 @@ impl Context {
         self.0.raw.device
     }
 
-    /// Blocks until the work on all its streams has finished.
-    ///
-    /// # Errors
-    ///
-    /// The [fault](Code::is_fault) of any kernel that has run in the context.
-    #[doc(alias = "cuCtxSynchronize")]
-    pub fn synchronize(&self) -> Result<()> {
-        self.0.raw.synchronize()
-    }
-
     /// The bytes of device memory that no process is using. An allocation may not get them all, and
     /// what a [`Pool`](crate::Pool) keeps for reuse counts as used.
     #[doc(alias = "cuMemGetInfo")]
@@ -132,8 +124,8 @@ impl Context {
     }
 
     /// See [`RawContext::own`].
-    pub(crate) fn own<T: Send>(&self, it: T, cost: Cost, end: fn(&T) -> Result<()>) -> Owned<T> {
-        self.0.raw.own(it, cost, end)
+    pub(crate) fn own<T: Send>(&self, raw: T, cost: Cost, destroy: Destroy<T>) -> Owned<T> {
+        self.0.raw.own(raw, cost, destroy)
     }
 
     pub(crate) fn has_pools(&self) -> bool {

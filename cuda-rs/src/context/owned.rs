@@ -1,4 +1,4 @@
-//! The one `Drop` that destroys driver objects.
+//! An owning wrapper for a context's driver objects, which share its `Drop`.
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
@@ -9,25 +9,22 @@ use crate::driver::retry_once;
 use crate::error::Result;
 use crate::release::{self, Cost};
 
-/// A driver object, which keeps its context alive and is destroyed through the release queue.
+pub(super) type Destroy<T> = fn(&T) -> Result<()>;
+
+/// A driver object, which keeps its context alive and is destroyed through `release::run`.
 ///
 /// If destroying it fails, the `T` is leaked with all that it holds.
 pub(crate) struct Owned<T: Send + 'static> {
     parts: ManuallyDrop<(T, Arc<RawContext>)>,
     cost: Cost,
-    destroy: fn(&T) -> Result<()>,
+    destroy: Destroy<T>,
 }
 
 impl RawContext {
     /// Takes ownership of an object of this context. `destroy` is called at most once, after the
     /// result has been dropped, with the context current. That may be on another thread.
-    pub fn own<T: Send + 'static>(
-        self: &Arc<Self>,
-        object: T,
-        cost: Cost,
-        destroy: fn(&T) -> Result<()>,
-    ) -> Owned<T> {
-        Owned { parts: ManuallyDrop::new((object, self.clone())), cost, destroy }
+    pub fn own<T: Send>(self: &Arc<Self>, raw: T, cost: Cost, destroy: Destroy<T>) -> Owned<T> {
+        Owned { parts: ManuallyDrop::new((raw, self.clone())), cost, destroy }
     }
 }
 

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use cuda_sys::*;
 
+use super::plan::Uses;
 use super::{Draft, Node};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
 use crate::memory::{Kind, Memory, MemoryMut, Region, SharedAllocation, Use, bytes_for};
-use crate::tracking::{Access, BufferUse, GraphAccesses, Tracker};
+use crate::tracking::{Access, Buffer, BufferUse, GraphAccesses, Tracker};
 use crate::transfer::FillOp;
 
 /// One branch of a graph that [`Context::capture`] is recording. Nothing runs until a replay.
@@ -148,9 +149,9 @@ impl<'g> Capture<'g> {
         bytes: usize,
     ) -> Result<()> {
         // The driver may refuse to work out a node's kinds of memory by itself.
-        let kind = |end: Region<'_>| match end.allocation.kind {
-            Kind::Pinned | Kind::Registered | Kind::Pageable => CU_MEMORYTYPE_HOST,
-            _ => CU_MEMORYTYPE_DEVICE,
+        let kind = |end: Region<'_>| match end.allocation.kind.is_host_memory() {
+            true => CU_MEMORYTYPE_HOST,
+            false => CU_MEMORYTYPE_DEVICE,
         };
         let params = CUDA_MEMCPY3D {
             srcMemoryType: kind(from),
@@ -206,10 +207,7 @@ impl<'g> Capture<'g> {
 }
 
 /// The key and the access of each buffer that a node uses, if a graph of `context` can use them.
-pub(super) fn check_uses(
-    context: &Context,
-    uses: &[Option<Use<'_>>],
-) -> Result<Vec<(usize, Access)>> {
+pub(super) fn check_uses(context: &Context, uses: &[Option<Use<'_>>]) -> Result<Uses> {
     let check = |used: &Use<'_>| match used.access {
         Access::Atomic => Err(Error::invalid("a view of atomics cannot be captured in a graph")),
         access => used.check_reach(context).map(|()| (used.tracked().0.key(), access)),
@@ -231,8 +229,8 @@ pub(super) fn hold(buffers: &mut GraphAccesses<HeldBuffer>, uses: &[Option<Use<'
     }
 }
 
-impl AsRef<Tracker> for HeldBuffer {
-    fn as_ref(&self) -> &Tracker {
+impl Buffer for HeldBuffer {
+    fn tracker(&self) -> &Tracker {
         &self.allocation.tracker
     }
 }

@@ -12,9 +12,7 @@ use std::path::Path;
 
 pub use capture::Capture;
 use capture::HeldBuffer;
-use cuda_sys::{
-    CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS, CUgraph_st, CUgraphExec, CUgraphExec_st,
-};
+use cuda_sys::*;
 use plan::Plan;
 
 use crate::context::{Context, Owned};
@@ -29,7 +27,8 @@ use crate::tracking::GraphAccesses;
 /// Launches, fills and copies that a stream replays as one, for far less than launching each.
 ///
 /// It keeps its buffers and kernels alive, but borrows nothing: its buffers can be used in other
-/// ways between replays, and each use waits for the others as usual.
+/// ways between replays, and each use waits for the others as usual. Dropping it blocks only if it
+/// is the last to hold a module, or a buffer whose drop blocks.
 ///
 /// ```
 /// # use cuda_rs::{InOut, Kernel, LaunchConfig, Source};
@@ -84,13 +83,9 @@ impl Context {
     /// # Errors
     ///
     /// The closure's own, and [`Error::InvalidArgument`] if it went on after the driver had refused
-    /// a node.
-    #[doc(alias(
-        "cuStreamBeginCapture",
-        "cuStreamEndCapture",
-        "cuGraphCreate",
-        "cuGraphInstantiate"
-    ))]
+    /// a node. [`Error::Outdated`] for a driver before CUDA 11.4.
+    #[doc(alias("cuStreamBeginCapture", "cuStreamEndCapture"))]
+    #[doc(alias("cuGraphCreate", "cuGraphInstantiate"))]
     pub fn capture<R>(
         &self,
         record: impl FnOnce(&mut Capture<'_>) -> Result<R>,
@@ -153,7 +148,8 @@ impl Graph {
     /// Gives a launch another shape and other arguments, for the replays that are queued from now
     /// on.
     ///
-    /// If the graph was the last to hold one of the old buffers, that buffer is dropped here.
+    /// If the graph was the last to hold one of the old buffers, that buffer is dropped here, which
+    /// blocks if dropping such a buffer does.
     ///
     /// # Errors
     ///
@@ -172,9 +168,8 @@ impl Graph {
             return Err(Error::invalid("the node belongs to another graph"));
         }
         if !node.config.has_the_options_of(&config) {
-            return Err(Error::invalid(
-                "an update cannot change a node's clusters, or whether it is cooperative",
-            ));
+            let reason = "an update cannot change a node's clusters, or whether it is cooperative";
+            return Err(Error::invalid(reason));
         }
         node.kernel.describe(context, config, args, |uses, params| {
             let keys = capture::check_uses(context, uses)?;
@@ -194,19 +189,18 @@ impl Graph {
     ///
     /// # Errors
     ///
-    /// [`Error::File`] if it cannot be created.
+    /// [`Error::File`] if it cannot be created, and [`Error::InvalidArgument`] if its path is not
+    /// UTF-8.
     #[doc(alias = "cuGraphDebugDotPrint")]
     pub fn write_dot(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let name = c_string(path.to_str().ok_or_else(|| Error::invalid("the path is not UTF-8"))?)?;
         // The driver would not say why it cannot write there.
         std::fs::File::create(path).map_err(|error| Error::File { path: path.into(), error })?;
-        let (_current, flags) =
-            (self.draft.context.enter()?, CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS);
+        let (_current, graph) = (self.draft.context.enter()?, self.draft.raw.0);
+        let flags = CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS.0 as _;
         // SAFETY: the graph is alive and ours alone, and the name is NUL-terminated.
-        unsafe {
-            call!(cuGraphDebugDotPrint(self.draft.raw.0, name.as_ptr(), flags.0 as _), since(11, 3))
-        }
+        unsafe { call!(cuGraphDebugDotPrint(graph, name.as_ptr(), flags), since(11, 3)) }
     }
 }
 

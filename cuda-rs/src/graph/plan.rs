@@ -10,13 +10,13 @@ use crate::error::{Error, Result};
 use crate::tracking::Access;
 
 /// The buffers that a node uses, by their trackers' keys.
-type Uses = Vec<(usize, Access)>;
+pub(super) type Uses = Vec<(usize, Access)>;
 
 struct Node {
     raw: Handle<CUgraphNode_st>,
     branch: usize,
-    /// A vector clock: for each branch, one more than the index of its last node that this one is
-    /// or depends on.
+    /// A vector clock: `clock[b]` is 1 + the index of branch `b`'s latest node among this node and
+    /// its ancestors.
     clock: Vec<usize>,
     uses: Uses,
 }

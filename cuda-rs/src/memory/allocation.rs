@@ -1,11 +1,12 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
 //!
-//! A new kind of memory is a variant of [`Kind`], with a line in `Allocation::new` if the host can
-//! reach it, and one in `check_reach`. Its constructor passes whatever frees the memory
-//! as the allocation's [`Owner`].
+//! A new kind of memory is a variant of [`Kind`], and the compiler then asks for it in
+//! `Kind::is_host_memory` and in `check_reach`. Its constructor passes whatever frees the memory as
+//! the allocation's [`Owner`].
 
 use std::alloc::Layout;
 use std::any::Any;
+use std::mem;
 use std::sync::Weak;
 
 use triomphe::Arc;
@@ -20,7 +21,7 @@ use crate::tracking::{Access, Placement, Tracker};
 /// The driver aligns every allocation to this at least.
 const ALIGNMENT: usize = 256;
 
-/// Unlike the standard `Arc` it has no weak count, which would show in the cost of a free.
+/// Unlike the standard `Arc` it has no weak count, whose atomic operation would slow every free.
 pub(crate) type SharedAllocation = Arc<Allocation>;
 
 pub(crate) enum Kind {
@@ -30,7 +31,7 @@ pub(crate) enum Kind {
     /// for the context's default pool.
     Pooled(Option<std::sync::Arc<RawPool>>),
     /// Device memory from `cuMemAlloc`.
-    Plain,
+    Unpooled,
     /// Device memory that only its own context is known to reach: adopted, mapped or imported.
     ContextLocal,
     Pinned,
@@ -40,13 +41,14 @@ pub(crate) enum Kind {
     Managed {
         concurrent: bool,
     },
-    /// A range of a device buffer that was split, which is itself no part.
+    /// A range of a device buffer that was split. It holds the original, never another `Part`.
     Part(SharedAllocation),
     /// A module's variable. The module holds the allocation, and frees the memory.
     Global(Weak<dyn Any + Send + Sync>),
 }
 
 pub(crate) struct Allocation {
+    /// The same for the device and, if it can reach the memory, for the host.
     pub address: u64,
     pub kind: Kind,
     /// Dropped once all work on the memory has ended, which frees it.
@@ -77,6 +79,17 @@ pub(super) fn with_size(bytes: usize) -> impl Fn(Error) -> Error {
     }
 }
 
+impl Kind {
+    /// Whether the memory always lies on the host, which managed memory does not.
+    pub fn is_host_memory(&self) -> bool {
+        match self {
+            Self::Pinned | Self::Registered | Self::Pageable => true,
+            Self::Empty | Self::Pooled(_) | Self::Unpooled | Self::ContextLocal => false,
+            Self::Managed { .. } | Self::Part(_) | Self::Global(_) => false,
+        }
+    }
+}
+
 impl Allocation {
     /// Memory that no work uses yet. Dropping `owner` frees it.
     ///
@@ -89,7 +102,7 @@ impl Allocation {
         let placement = match kind {
             Kind::Managed { concurrent: false } => Placement::Attached(address),
             Kind::Managed { .. } => Placement::Host,
-            Kind::Pinned | Kind::Registered | Kind::Pageable => Placement::Host,
+            _ if kind.is_host_memory() => Placement::Host,
             _ => Placement::Device,
         };
         Arc::new(Self { address, kind, owner, tracker: Tracker::new(origin, placement) })
@@ -123,7 +136,7 @@ impl Allocation {
     pub fn is_device_buffer(&self) -> bool {
         match &self.kind {
             Kind::Part(whole) => whole.is_device_buffer(),
-            kind => matches!(kind, Kind::Pooled(_) | Kind::Plain),
+            kind => matches!(kind, Kind::Pooled(_) | Kind::Unpooled),
         }
     }
 
@@ -152,7 +165,7 @@ impl Allocation {
             Kind::Pooled(pool) if context.is_open_to(from) => {
                 return pool.as_ref().map_or_else(|| context.default_pool(), Ok)?.open_to(device);
             }
-            Kind::Pooled(_) | Kind::Plain => ("device memory", context.is_open_to(from)),
+            Kind::Pooled(_) | Kind::Unpooled => ("device memory", context.is_open_to(from)),
             Kind::ContextLocal => ("adopted, mapped or shared memory", false),
             Kind::Pinned => ("pinned memory", has(attribute::UNIFIED_ADDRESSING)?),
             Kind::Registered => ("registered memory", has(attribute::HOST_REGISTRATION)?),
@@ -173,11 +186,7 @@ impl Drop for Allocation {
             // SAFETY: the memory is ours to free, and the tracker knows of all its accesses.
             Kind::Pooled(_) => unsafe { pool::free(self.address, &self.tracker) },
             Kind::Part(whole) => whole.tracker.merge(self.tracker.pending_accesses()),
-            _ => {
-                let owner = std::mem::replace(&mut self.owner, Owner::new(()));
-                // The context comes second, so that it ends after its memory has been freed.
-                self.tracker.drop_after_accesses((owner, self.context().clone()));
-            }
+            _ => self.tracker.drop_after_accesses(mem::replace(&mut self.owner, Owner::new(()))),
         }
     }
 }

@@ -16,7 +16,8 @@ use crate::stream::Stream;
 /// Initialised elements in a device's memory.
 ///
 /// It can be used on any stream of its device, and dropped at any time: the memory is freed when
-/// the work that uses it has ended.
+/// the work that uses it has ended. Memory that is not from a pool (adopted or shared memory, or
+/// any on a device without pools) belongs to one context, and dropping it blocks until then.
 ///
 /// ```
 /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
@@ -89,7 +90,7 @@ impl Context {
         unsafe {
             let address = self.retry_if_full(bytes, || get!(cuMemAlloc(_, bytes)))?;
             let memory = self.own(address, Cost::Blocking, |&address| call!(cuMemFree(address)));
-            Ok(Allocation::new(self, address, Kind::Plain, Owner::new(memory)))
+            Ok(Allocation::new(self, address, Kind::Unpooled, Owner::new(memory)))
         }
     }
 }

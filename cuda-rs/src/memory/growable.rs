@@ -34,7 +34,7 @@ use crate::types::Location;
 /// ```
 #[derive(Debug)]
 pub struct GrowableBuffer<T> {
-    /// Declared first, so that the allocation's clone is the last, and goes when the work has ended.
+    /// Dropped before `allocation`, whose owner then unmaps the range after the work has ended.
     range: Arc<Owned<Reservation>>,
     allocation: SharedAllocation,
     len: usize,
@@ -57,7 +57,8 @@ impl Context {
     /// # Errors
     ///
     /// [`Error::Unsupported`] without virtual memory management, and [`Error::OutOfMemory`] if the
-    /// addresses cannot be reserved.
+    /// addresses cannot be reserved. Sizes and types are refused as by
+    /// [`Stream::alloc`](crate::Stream::alloc).
     #[doc(alias = "cuMemAddressReserve")]
     pub fn growable<T: Pod>(&self, max_len: usize) -> Result<GrowableBuffer<T>> {
         self.device().require(attribute::VIRTUAL_MEMORY, "a growable buffer")?;

@@ -5,9 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
 
 use bytemuck::Pod;
-use cuda_sys::{
-    CU_MEM_ATTACH_GLOBAL, CU_MEM_ATTACH_HOST, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE,
-};
+use cuda_sys::*;
 
 use super::allocation::with_size;
 use super::{
@@ -15,7 +13,7 @@ use super::{
     bytes_for, extent, impl_memory,
 };
 use crate::context::Context;
-use crate::device::attribute;
+use crate::device::attribute::{self, CONCURRENT_MANAGED_ACCESS};
 use crate::error::Result;
 use crate::release::Cost;
 use crate::tracking::{Access, ClaimGuard};
@@ -88,9 +86,10 @@ impl Context {
     #[doc(alias = "cuMemAllocManaged")]
     pub fn managed<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.device().require(attribute::MANAGED_MEMORY, "a managed buffer")?;
-        let concurrent = self.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)?;
+        let concurrent = self.device().attribute(CONCURRENT_MANAGED_ACCESS)?;
         let kind = Kind::Managed { concurrent };
-        // Global memory is closed to the host while any device without that access runs a kernel.
+        // Globally attached memory faults on the host while any device that lacks concurrent
+        // managed access runs a kernel.
         let global = Device::all_share_managed_memory()?;
         let flags = if global { CU_MEM_ATTACH_GLOBAL } else { CU_MEM_ATTACH_HOST }.0 as _;
         // SAFETY: the call gives new managed memory, which this flag opens to the host.
@@ -141,7 +140,7 @@ impl<T: Pod> HostBuffer<T> {
     extent!();
 
     /// Blocks until the work that writes the buffer has ended, and returns a view of its elements.
-    /// The first such wait may also include later work on the same stream.
+    /// The wait may also include later work on the same stream.
     ///
     /// A device may go on reading it meanwhile. The exception is managed memory on a device without
     /// concurrent managed access, where such work fails with [`Error::InUse`](crate::Error::InUse).
@@ -181,13 +180,9 @@ impl<T: Pod> HostBuffer<T> {
     {
         let device = self.allocation.context().device();
         match self.allocation.kind {
-            Kind::Pinned | Kind::Registered => {
-                device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?
-            }
-            Kind::Managed { .. } => {
-                device.require(attribute::CONCURRENT_MANAGED_ACCESS, "managed atomics")?;
-            }
-            _ => {}
+            Kind::Empty | Kind::Pageable => {}
+            Kind::Managed { .. } => device.require(CONCURRENT_MANAGED_ACCESS, "managed atomics")?,
+            _ => device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?,
         }
         // SAFETY: the elements are initialised and open to both sides, and `self` is borrowed
         // exclusively.

@@ -9,7 +9,7 @@ use crate::device::attribute;
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
-use crate::types::Location;
+use crate::types::Location::{self, Host};
 
 /// How managed memory will be used, for [`Context::advise`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +38,8 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] for other memory, and [`Error::Unsupported`] without concurrent
-    /// managed access.
+    /// [`Error::InvalidArgument`] for other memory, [`Error::Unsupported`] without concurrent
+    /// managed access, and [`Error::Unreachable`] if the stream cannot reach the memory.
     #[doc(alias = "cuMemPrefetchAsync")]
     pub fn prefetch<M: Memory>(&self, memory: &M, to: Location) -> Result<()> {
         let region = memory.region();
@@ -63,12 +63,10 @@ impl Context {
     #[doc(alias = "cuMemAdvise")]
     pub fn advise<M: Memory>(&self, memory: &M, advice: Advice) -> Result<()> {
         let (name, location) = match advice {
-            Advice::ReadMostly(true) => (CU_MEM_ADVISE_SET_READ_MOSTLY, Location::Host),
-            Advice::ReadMostly(false) => (CU_MEM_ADVISE_UNSET_READ_MOSTLY, Location::Host),
+            Advice::ReadMostly(true) => (CU_MEM_ADVISE_SET_READ_MOSTLY, Host),
+            Advice::ReadMostly(false) => (CU_MEM_ADVISE_UNSET_READ_MOSTLY, Host),
             Advice::PreferredLocation(Some(at)) => (CU_MEM_ADVISE_SET_PREFERRED_LOCATION, at),
-            Advice::PreferredLocation(None) => {
-                (CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, Location::Host)
-            }
+            Advice::PreferredLocation(None) => (CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, Host),
             Advice::AccessedBy(by, true) => (CU_MEM_ADVISE_SET_ACCESSED_BY, by),
             Advice::AccessedBy(by, false) => (CU_MEM_ADVISE_UNSET_ACCESSED_BY, by),
         };

@@ -1,4 +1,4 @@
-//! Whatever keeps an allocation's memory valid.
+//! A type-erased value whose drop frees an allocation.
 
 /// A value of any type that is kept only to be dropped, and stays where it is until then.
 ///

@@ -1,6 +1,6 @@
 //! The stream-ordered allocator: its pools, and freeing memory into them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytemuck::Pod;
@@ -10,7 +10,7 @@ use once_cell::sync::OnceCell;
 use super::UninitBuffer;
 use super::allocation::with_size;
 use crate::context::{Context, RawPool};
-use crate::driver::retry_once;
+use crate::driver::{lock, retry_once};
 use crate::error::{Code, Error, IN_CALLBACK, Result};
 use crate::release::{self, Cost};
 use crate::stream::{RawStream, Stream};
@@ -57,9 +57,23 @@ pub struct PoolStatistics {
 /// A context's stream for the frees that no user's stream can take. A free is queued on it only
 /// when the memory's work has ended, so it never waits, and no free is held up by another.
 #[derive(Default)]
-struct FreeStream(OnceCell<Arc<RawStream>>);
+struct FreeStream {
+    stream: OnceCell<Arc<RawStream>>,
+    /// Each free in the release queue holds a clone.
+    pending: Mutex<Arc<()>>,
+}
 
 impl Context {
+    /// Blocks until the work on all its streams has finished.
+    ///
+    /// # Errors
+    ///
+    /// The [fault](Code::is_fault) of any kernel that has run in the context.
+    #[doc(alias = "cuCtxSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.raw().synchronize().and_then(|()| self.finish_frees())
+    }
+
     /// The pool that [`Stream::alloc`] draws from. It is not the device's default pool, which other
     /// libraries share.
     ///
@@ -93,7 +107,8 @@ impl Context {
         Ok(Pool { raw: RawPool::new(self, Some(bytes))?, context: self.clone() })
     }
 
-    /// Runs `ask`, which allocates. If the device is full, it reclaims all freed memory and runs it again.
+    /// Runs `ask`, which allocates. If the device is full, it waits for the context, empties the
+    /// default pool, and runs it again.
     #[inline]
     pub(super) fn retry_if_full<T>(&self, bytes: usize, ask: impl Fn() -> Result<T>) -> Result<T> {
         ask().or_else(|error| self.retry(error, bytes, &ask).map_err(with_size(bytes)))
@@ -105,6 +120,7 @@ impl Context {
             return Err(error);
         }
         self.synchronize()?;
+        self.extension::<FreeStream>().wait_for_pending();
         self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;
         allocate()
     }
@@ -112,7 +128,7 @@ impl Context {
     /// Completes every free whose work has ended.
     fn finish_frees(&self) -> Result<()> {
         release::flush();
-        self.extension::<FreeStream>().0.get().map_or(Ok(()), |stream| stream.synchronize())
+        self.extension::<FreeStream>().stream.get().map_or(Ok(()), |it| it.synchronize())
     }
 }
 
@@ -195,27 +211,40 @@ fn free_after_accesses(tracker: &Tracker, free_on: impl Fn(&RawStream) + Send + 
     let (points, context) = (tracker.pending_accesses(), tracker.origin.context.clone());
     release::run(Cost::Quick, move || {
         if let [only] = &points[..] {
-            let is_near = |stream: &&Arc<RawStream>| stream.context().device == context.device();
-            if let Some(stream) = only.timeline.stream().as_ref().filter(is_near) {
+            let is_same_device =
+                |stream: &&Arc<RawStream>| stream.context().device == context.device();
+            if let Some(stream) = only.timeline.stream().as_ref().filter(is_same_device) {
                 return free_on(stream);
             }
         }
         let create = || retry_once(|| RawStream::create(context.raw(), 0)).map(Arc::new);
-        if let Ok(stream) = context.extension::<FreeStream>().0.get_or_try_init(create).cloned() {
-            when_finished(points, move || free_on(&stream));
+        let frees = context.extension::<FreeStream>();
+        if let Ok(stream) = frees.stream.get_or_try_init(create) {
+            let (stream, pending) = (stream.clone(), lock(&frees.pending).clone());
+            when_finished(points, move || {
+                free_on(&stream);
+                drop((stream, pending));
+            });
         }
     });
 }
 
-impl Drop for FreeStream {
-    /// The context is ending, so this waits for the frees that other contexts' work still delays.
-    fn drop(&mut self) {
-        let Some(stream) = self.0.get() else { return };
-        while Arc::strong_count(stream) > 1 {
+impl FreeStream {
+    /// Blocks until the frees that are now in the release queue have been made. After the context
+    /// has been synchronised, only other contexts' work can still delay one.
+    fn wait_for_pending(&self) {
+        let pending = std::mem::take(&mut *lock(&self.pending));
+        while Arc::strong_count(&pending) > 1 {
             std::thread::sleep(Duration::from_micros(100));
             release::flush();
         }
-        let _ = retry_once(|| stream.synchronize());
+    }
+}
+
+impl Drop for FreeStream {
+    fn drop(&mut self) {
+        self.wait_for_pending();
+        let _ = self.stream.get().map(|stream| retry_once(|| stream.synchronize()));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Ordinary memory that is handed over to a [`HostBuffer`].
+//! Wraps the program's own memory as a [`HostBuffer`].
 
 use bytemuck::Pod;
 use cuda_sys::{CU_MEMHOSTREGISTER_DEVICEMAP, CU_MEMHOSTREGISTER_PORTABLE};
@@ -6,13 +6,13 @@ use cuda_sys::{CU_MEMHOSTREGISTER_DEVICEMAP, CU_MEMHOSTREGISTER_PORTABLE};
 use super::allocation::with_size;
 use super::{Allocation, HostBuffer, Kind, Owner, bytes_for};
 use crate::context::Context;
-use crate::device::attribute;
+use crate::device::attribute::{HOST_REGISTRATION, PAGEABLE_MEMORY_ACCESS};
 use crate::error::{Refused, Result};
 use crate::release::Cost;
 
 impl Context {
-    /// Takes over ordinary memory, such as a `Vec` or a mapped file, and pins it where it is. Dropping
-    /// the buffer blocks until its work has ended, and then drops `memory`.
+    /// Takes over ordinary memory, such as a `Vec` or a mapped file, and pins it where it is.
+    /// Dropping the buffer blocks until its work has ended, and then drops `memory`.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -25,7 +25,8 @@ impl Context {
     /// # Errors
     ///
     /// [`Error::Unsupported`](crate::Error::Unsupported) if the device cannot use registered memory
-    /// at the host's address, and the driver's error for memory that it cannot pin.
+    /// at the host's address, the driver's error for memory that it cannot pin, and the errors of
+    /// [`Stream::alloc`](crate::Stream::alloc) for the element type.
     #[doc(alias = "cuMemHostRegister")]
     pub fn register<T: Pod, O: AsMut<[T]> + Send + 'static>(
         &self,
@@ -38,7 +39,8 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`](crate::Error::Unsupported) on any other device.
+    /// [`Error::Unsupported`](crate::Error::Unsupported) on any other device, and the errors of
+    /// [`Stream::alloc`](crate::Stream::alloc) for the element type.
     pub fn pageable<T: Pod, O: AsMut<[T]> + Send + 'static>(
         &self,
         memory: O,
@@ -56,22 +58,8 @@ impl Context {
         // ended.
         let elements = unsafe { (*memory).as_mut() };
         let (len, address) = (elements.len(), elements.as_mut_ptr() as u64);
-        let opened = bytes_for::<T>(len).and_then(|bytes| {
-            if let Kind::Pageable = kind {
-                return self
-                    .device()
-                    .require(attribute::PAGEABLE_MEMORY_ACCESS, "using ordinary memory");
-            }
-            self.device().require(attribute::HOST_REGISTRATION, "registering memory")?;
-            let (_current, flags) =
-                (self.enter()?, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
-            match bytes {
-                0 => Ok(()),
-                // SAFETY: the memory is ours to write, and stays so until it is unregistered.
-                _ => unsafe { call!(cuMemHostRegister(address as *mut _, bytes, flags)) }
-                    .map_err(with_size(bytes)),
-            }
-        });
+        // SAFETY: the memory is ours to write, and stays so until it is unregistered.
+        let opened = bytes_for::<T>(len).and_then(|n| unsafe { self.pin(&kind, address, n) });
         if let Err(error) = opened {
             // SAFETY: the pointer is from a box, and the memory is not registered.
             return Err(Refused { error, value: *unsafe { Box::from_raw(memory) } });
@@ -80,12 +68,28 @@ impl Context {
         let mut owner = unsafe { Owner::from_raw(memory) };
         if matches!(kind, Kind::Registered) && len > 0 {
             // SAFETY: no work uses the memory by then. If this fails, the memory is leaked.
-            let unregister =
-                |it: &(u64, Owner)| unsafe { call!(cuMemHostUnregister(it.0 as *mut _)) };
+            let unregister = |it: &(u64, Owner)| unsafe { call!(cuMemHostUnregister(it.0 as _)) };
             owner = Owner::new(self.own((address, owner), Cost::Blocking, unregister));
         }
         // SAFETY: the elements are borrowed exclusively from the owner, for as long as that is
         // kept.
         Ok(unsafe { HostBuffer::of(Allocation::new(self, address, kind, owner), len) })
+    }
+
+    /// Pins the bytes if they are to be registered, and otherwise checks that nothing need be done.
+    ///
+    /// # Safety
+    ///
+    /// The bytes are writable, and stay so until they are unregistered.
+    unsafe fn pin(&self, kind: &Kind, address: u64, bytes: usize) -> Result<()> {
+        if let Kind::Pageable = kind {
+            return self.device().require(PAGEABLE_MEMORY_ACCESS, "using ordinary memory");
+        }
+        self.device().require(HOST_REGISTRATION, "registering memory")?;
+        let _current = self.enter()?;
+        let flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+        // SAFETY: the caller vouches for the memory.
+        let register = || unsafe { call!(cuMemHostRegister(address as _, bytes, flags)) };
+        if bytes == 0 { Ok(()) } else { register().map_err(with_size(bytes)) }
     }
 }

@@ -11,16 +11,17 @@ use crate::device::attribute;
 use crate::driver::{c_string, lock};
 use crate::error::{Code, Error, Result};
 use crate::memory::{
-    Allocation, AtomicElement, Atomics, HasRegion, Kind, Memory, MemoryKind, MemoryMut, Owner,
-    Region, SharedAllocation, bytes_for,
+    Allocation, AtomicElement, Atomics, HasRegion, Kind, MemoryKind, Owner, Region,
+    SharedAllocation, bytes_for, impl_memory,
 };
 use crate::types::Device;
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
 ///
 /// Any launch may touch it, so the host never gets a reference to it, and the library cannot tell
-/// which launches to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole context. To keep to
-/// one stream's order instead, [copy](crate::Stream::copy) it as [`Memory`] of one element.
+/// which launches to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole
+/// context. To keep to one stream's order instead, [copy](crate::Stream::copy) it as
+/// [`Memory`](crate::Memory) of one element.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -116,6 +117,12 @@ impl<T: Pod> Global<T> {
     }
 }
 
+impl<T> Global<T> {
+    fn allocation(&self) -> &SharedAllocation {
+        self.allocation.as_ref().expect("it is taken only in `drop`")
+    }
+}
+
 impl<T> Drop for Global<T> {
     fn drop(&mut self) {
         let address = self.region().address;
@@ -123,14 +130,4 @@ impl<T> Drop for Global<T> {
     }
 }
 
-impl<T> HasRegion for Global<T> {
-    fn region(&self) -> Region<'_> {
-        Region::whole(self.allocation.as_ref().expect("it is taken only in `drop`"), 1)
-    }
-}
-
-impl<T: Pod> Memory for Global<T> {
-    type Element = T;
-}
-
-impl<T: Pod> MemoryMut for Global<T> {}
+impl_memory!(Global<T> where T: Pod, |it| Region::whole(it.allocation(), 1));

@@ -142,7 +142,7 @@ impl Context {
                 Err(Error::Load { code, log, .. }) => Error::Load {
                     code,
                     log,
-                    hint: mismatch(code, image, &all, device).unwrap_or_default(),
+                    hint: hint(code, image, &all, device).unwrap_or_default(),
                 },
                 Err(other) => other,
             };
@@ -173,12 +173,7 @@ impl Context {
 }
 
 /// How an image that was refused differs from what the device or the driver can take.
-fn mismatch(
-    code: Code,
-    image: &Image,
-    all: &[Architecture],
-    device: ComputeCapability,
-) -> Option<String> {
+fn hint(code: Code, image: &Image, all: &[Architecture], gpu: ComputeCapability) -> Option<String> {
     if code == Code::UNSUPPORTED_PTX_VERSION {
         let driver = format!("this driver supports CUDA {}", driver_version().ok()?);
         return Some(match image::ptx::versions(image.bytes()) {
@@ -189,8 +184,8 @@ fn mismatch(
         });
     }
     let has: Vec<_> = all.iter().map(Architecture::to_string).collect();
-    let ComputeCapability { major, minor } = device;
-    let unsuitable = code == Code::NO_BINARY_FOR_GPU || !all.iter().any(|a| a.suits(device));
+    let ComputeCapability { major, minor } = gpu;
+    let unsuitable = code == Code::NO_BINARY_FOR_GPU || !all.iter().any(|a| a.suits(gpu));
     (unsuitable && !has.is_empty()).then(|| {
         format!("The image has code for {}, and the device is sm_{major}{minor}.", has.join(", "))
     })

@@ -14,8 +14,11 @@ use super::{Cost, IN_QUICK_LANE, catch_panic, exit};
 use crate::driver::{Rank, is_forked, lock};
 use crate::error::{Error, Result};
 
-/// The longest sleep between polls, unless there are so many streams that polling takes longer.
+/// The longest sleep between polls, unless there are very many streams to poll.
 const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+
+/// The shortest sleep for each stream that is polled: a few times what the query costs.
+const SLEEP_PER_STREAM: Duration = Duration::from_micros(3);
 
 /// A point in a stream's work.
 pub(crate) trait Fence: Send + Sync + 'static {
@@ -96,33 +99,34 @@ impl Lane {
         }
     }
 
-    /// Runs every entry whose fence has been passed, and returns whether there was one.
-    pub(super) fn run_ready(&self) -> bool {
-        let (mut from, mut ran_any) = (((0, 0), 0), false);
+    /// Runs every entry whose fence has been passed, and returns whether there was one, and how
+    /// many streams still have entries.
+    pub(super) fn run_ready(&self) -> (bool, u32) {
+        let (mut from, mut ran_any, mut busy_streams) = (((0, 0), 0), false, 0);
         loop {
             let step = Rank::ReleaseStep.acquire(|| self.step.lock());
             let state = lock(&self.state);
             let Some((&key, (fence, _))) = state.entries.range(from..).next() else {
-                return ran_any;
+                return (ran_any, busy_streams);
             };
             let ((stream, _), fence) = (key.0, fence.clone());
             drop(state);
             let Some(outcome) = fence.poll() else {
-                from = ((stream + 1, 0), 0);
+                (from, busy_streams) = (((stream + 1, 0), 0), busy_streams + 1);
                 continue;
             };
             let entry = lock(&self.state).entries.remove(&key);
             // Other actions run user code, which must not run under a lock.
             let _step = (self.cost == Cost::Quick).then_some(step);
             let outer = IN_QUICK_LANE.replace(self.cost == Cost::Quick);
-            catch_panic(|| entry.into_iter().zip([outcome]).for_each(|((_, run), it)| run(it)));
+            catch_panic(|| _ = entry.map(|(_, action)| action(outcome)));
             IN_QUICK_LANE.set(outer);
             (from, ran_any) = (key, true);
         }
     }
 
     /// Waits for the poll that the thread may be in.
-    pub(super) fn wait_for_query(&self) {
+    pub(super) fn wait_for_poll(&self) {
         Rank::ReleaseStep.acquire(|| self.step.lock());
     }
 
@@ -131,8 +135,7 @@ impl Lane {
     fn serve(&self) {
         let (mut last_activity, mut arrivals) = (Instant::now(), 0);
         loop {
-            let start = Instant::now();
-            let ran_any = exit::unless_exiting(|| self.run_ready());
+            let (ran_any, busy_streams) = exit::unless_exiting(|| self.run_ready());
             let (mut state, now) = (lock(&self.state), Instant::now());
             if std::mem::replace(&mut arrivals, state.arrivals) != arrivals || ran_any {
                 last_activity = now;
@@ -145,7 +148,7 @@ impl Lane {
             }
             let sleep = match state.entries.is_empty() {
                 true => Duration::MAX,
-                false => (idle / 64).min(LONGEST_SLEEP).max((now - start) * 4),
+                false => (idle / 64).min(LONGEST_SLEEP).max(SLEEP_PER_STREAM * busy_streams),
             };
             state.is_asleep = true;
             let woken = self.entry_added.wait_timeout(state, sleep);

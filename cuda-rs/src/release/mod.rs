@@ -1,4 +1,5 @@
-//! The release queue: it ends resources at a time, and on a thread, where that is allowed.
+//! The release queue: it runs destructors inline where that is allowed, and otherwise on a
+//! background thread.
 //!
 //! Every `Drop` that calls the driver goes through [`run`], which normally runs it at once. Two
 //! things put a release in the queue instead:
@@ -66,7 +67,7 @@ pub(crate) fn run(cost: Cost, release: impl FnOnce() + Send + 'static) {
 /// it returns, no thread of the library is still in a query that began before the call.
 pub(crate) fn flush() {
     QUICK.run_ready();
-    WAKERS.wait_for_query();
+    WAKERS.wait_for_poll();
 }
 
 /// Runs user code, and contains its panic. The panic hook has already reported it, and the payload

@@ -35,7 +35,7 @@ impl Stream {
         let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(callback))));
         let data = Arc::into_raw(slot.clone()).cast_mut().cast();
         // SAFETY: the stream is alive, and the driver passes `data` on at most once. It may do so
-        // even after an error, so only the closure is ever taken back, and never the count.
+        // even after an error, so we then drop the closure but leak the `Arc` that it was given.
         let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
         self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cuda_sys::CU_EVENT_DEFAULT;
 
-use super::{Checkpoint, Done, RawEvent, Stream, SyncPoint};
+use super::{Checkpoint, Done, RawEvent, Stream, SyncPoint, Timeline};
 use crate::context::Context;
 use crate::error::{Error, Result};
 
@@ -31,8 +31,7 @@ impl Stream {
     pub fn record(&self) -> Result<Event> {
         let _current = self.context().enter()?;
         let raw = Arc::new(self.raw().create_event(CU_EVENT_DEFAULT)?);
-        let point =
-            SyncPoint { timeline: self.timeline().clone(), epoch: self.timeline().advance() };
+        let point = self.timeline().at(self.timeline().advance());
         self.raw().record(&raw).map(|()| Event { raw, point, context: self.context().clone() })
     }
 
@@ -69,12 +68,12 @@ impl Event {
 
     /// A future for this event. It does not wait for work that was queued after the event.
     pub fn done(&self) -> Done {
-        Done::new(self.is_done().map(|_| {
-            self.point
-                .timeline
-                .insert(Checkpoint { epoch: self.point.epoch, event: self.raw.clone() });
-            self.point.clone()
-        }))
+        // On a timeline of its own, which lets go of the event as soon as that has happened.
+        let timeline = Timeline::new(None);
+        timeline.insert(Checkpoint { epoch: 1, event: self.raw.clone() });
+        let done = Done::new(self.is_done().map(|_| timeline.at(1)));
+        timeline.close();
+        done
     }
 
     /// Blocks until both events have happened, and returns the device's time between them, to about

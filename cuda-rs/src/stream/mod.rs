@@ -2,7 +2,7 @@
 //!
 //! A [`Stream`] has two halves. Its [`RawStream`] is the driver's handle, and its [`Timeline`]
 //! tells how much of its work has ended. Later layers remember only the timeline, so they never
-//! keep a dropped stream alive. This layer knows nothing about memory.
+//! keep a dropped stream alive. This layer does not track memory.
 
 mod callback;
 mod epoch;
@@ -30,7 +30,8 @@ use crate::release::{self, Cost};
 ///
 /// Streams run independently of each other and of the legacy default stream, except for the buffers
 /// that they share: work waits for earlier work on any stream that it conflicts with. Dropping a
-/// stream neither waits for its work nor cancels it.
+/// stream neither waits for its work nor cancels it, unless it is its context's last handle: the
+/// end of a [`Context`] waits.
 #[derive(Clone)]
 #[doc(alias = "CUstream")]
 pub struct Stream(Arc<Inner>);
@@ -42,7 +43,7 @@ struct Inner {
 }
 
 /// Where memory was allocated: its context, and the stream if it had one. The two share one
-/// reference count, because each count shows in the time that an allocation takes.
+/// reference count, because each extra atomic operation measurably slows an allocation.
 pub(crate) struct Origin {
     pub context: Context,
     pub timeline: Option<Arc<Timeline>>,
@@ -94,8 +95,7 @@ impl Stream {
 
     /// Records a checkpoint, and returns the point after the work queued so far.
     pub(crate) fn checkpoint(&self) -> Result<SyncPoint> {
-        let epoch = self.timeline().record(self.raw())?.epoch;
-        Ok(SyncPoint { timeline: self.timeline().clone(), epoch })
+        Ok(self.timeline().at(self.timeline().record(self.raw())?.epoch))
     }
 
     /// The priority that the driver gave it.
@@ -140,7 +140,7 @@ impl Drop for Inner {
         let (timeline, context) = (self.timeline.clone(), self.origin.context.clone());
         release::run(Cost::Quick, move || {
             timeline.close();
-            // The end of the context finishes its closed timelines, so it must come later.
+            // The context's drop flushes the entry that `close` has queued, so it comes later.
             drop(context);
         });
     }

@@ -44,9 +44,8 @@ impl Context {
     pub fn partition(&self, count: u32, multiprocessors: u32) -> Result<Vec<Partition>> {
         let all = self.device().attribute(attribute::MULTIPROCESSORS)?;
         let too_few = || {
-            Error::invalid(format!(
-                "the device's {all} multiprocessors do not make {count} partition(s) of {multiprocessors}"
-            ))
+            let parts = format!("{count} partition(s) of {multiprocessors}");
+            Error::invalid(format!("the device's {all} multiprocessors do not make {parts}"))
         };
         if self.raw().kind != ContextKind::Primary {
             let reason = "only a primary context has partitions: use `Device::context`";

@@ -180,7 +180,9 @@ impl RawStream {
         let event = Object { handle: Handle(raw), partition: self.object.partition.clone() };
         // SAFETY: the event is ours, and the driver keeps it until it has happened.
         let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuEventDestroy(raw)) });
-        Ok(self.context().own(event, Cost::Quick, destroy))
+        // A partition's lock is held for as long as a launch waits for room in the queue.
+        let cost = if self.is_in_partition() { Cost::Blocking } else { Cost::Quick };
+        Ok(self.context().own(event, cost, destroy))
     }
 
     /// Records one of this stream's events. The stream's context must be current.

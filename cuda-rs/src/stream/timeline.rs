@@ -1,4 +1,4 @@
-//! What remains knowable about a stream's work, also after the stream has been dropped.
+//! Tracks how much of a stream's work has finished, even after the stream has been dropped.
 //!
 //! Whatever has to wait for some work names it by a [`SyncPoint`]: a timeline and an epoch. The
 //! timeline owns the events that such waits use, and reuses them once they have happened. A sync
@@ -64,6 +64,10 @@ impl Timeline {
         })
     }
 
+    pub fn at(self: &Arc<Self>, epoch: Epoch) -> SyncPoint {
+        SyncPoint { timeline: self.clone(), epoch }
+    }
+
     /// The stream, which cannot be closed while the guard lives. Do not block under it.
     #[inline]
     pub fn stream(&self) -> Ranked<RwLockReadGuard<'_, Option<Arc<RawStream>>>> {
@@ -84,13 +88,10 @@ impl Timeline {
         Ok(checkpoint)
     }
 
-    /// Adds a checkpoint, unless its work is known to have ended.
     pub(super) fn insert(&self, new: Checkpoint) {
         let mut checkpoints = lock(&self.checkpoints);
-        if !self.has_finished(new.epoch) {
-            let at = checkpoints.partition_point(|known| known.epoch <= new.epoch);
-            checkpoints.insert(at, new);
-        }
+        let at = checkpoints.partition_point(|known| known.epoch <= new.epoch);
+        checkpoints.insert(at, new);
     }
 
     /// The oldest checkpoint's event, if it has happened and nothing else holds it.
@@ -130,8 +131,7 @@ impl Timeline {
             }
         }
         drop(slot);
-        let epoch = lock(&self.checkpoints).back().map_or(0, |last| last.epoch);
-        let end = SyncPoint { timeline: self.clone(), epoch };
+        let end = self.at(lock(&self.checkpoints).back().map_or(0, |last| last.epoch));
         let destroy_events = move |outcome: Result<()>| {
             let _ = outcome.inspect_err(|error| self.fail(error));
             let _events = std::mem::take(&mut *lock(&self.checkpoints));
@@ -162,12 +162,8 @@ impl SyncPoint {
 
     /// The answer when there is nothing to wait on: the work has ended, or that cannot be known.
     fn outcome(&self) -> Result<()> {
-        match self.has_finished() {
-            true => Ok(()),
-            false => {
-                Err(Error::Driver { call: "cuEventRecord", code: *lock(&self.timeline.failure) })
-            }
-        }
+        let code = *lock(&self.timeline.failure);
+        self.has_finished().then_some(()).ok_or(Error::Driver { call: "cuEventRecord", code })
     }
 
     /// An event at or after this point, or `None` if the work has ended. If there is none yet, one
@@ -176,9 +172,7 @@ impl SyncPoint {
         let stream = self.timeline.stream();
         match (self.checkpoint(), &*stream) {
             (Some(checkpoint), _) => Ok(Some(checkpoint.event)),
-            (None, Some(stream)) if !self.has_finished() => {
-                self.timeline.record(stream).map(|checkpoint| Some(checkpoint.event))
-            }
+            (None, Some(raw)) if !self.has_finished() => Ok(Some(self.timeline.record(raw)?.event)),
             _ => self.outcome().map(|()| None),
         }
     }
@@ -187,9 +181,7 @@ impl SyncPoint {
     pub fn wait(&self) -> Result<()> {
         let stream = self.timeline.stream().clone();
         match (self.checkpoint(), stream) {
-            (Some(Checkpoint { epoch, event }), _) => {
-                event.synchronize().map(|()| self.timeline.mark_finished(epoch))
-            }
+            (Some(it), _) => it.event.synchronize().map(|()| self.timeline.mark_finished(it.epoch)),
             (None, Some(stream)) if !self.has_finished() => self.timeline.synchronize(&stream),
             _ => self.outcome(),
         }

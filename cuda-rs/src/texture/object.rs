@@ -9,7 +9,7 @@ use cuda_sys::*;
 use crate::device::attribute;
 use crate::error::{Error, Refused, Result, checked};
 use crate::launch::{memory_args, memory_params};
-use crate::memory::{Allocation, DeviceBuffer, HasRegion, Kind, Memory, MemoryMut, Owner, Region};
+use crate::memory::{Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, impl_memory};
 use crate::release::Cost;
 use crate::transfer::Pitch;
 use crate::types::{Class, HasClass as _, Number};
@@ -227,17 +227,7 @@ macro_rules! texels {
 }
 texels!(T, [T; 2], [T; 4]);
 
-impl<T> HasRegion for Texture<T> {
-    fn region(&self) -> Region<'_> {
-        self.buffer.region()
-    }
-}
-
-impl<T: Texel> Memory for Texture<T> {
-    type Element = T;
-}
-
-impl<T: Texel> MemoryMut for Texture<T> {}
+impl_memory!(Texture<T> where T: Texel, |texture| texture.buffer.region());
 
 memory_params!(Sampled of Texel as CUtexObject);
 memory_args! { [T: Texel] Sampled<T>: &Texture<T>, Read, |texture| texture.region(), object; }

@@ -10,7 +10,7 @@ pub(super) type Admission<T> = Result<T, &'static str>;
 
 /// Who accesses a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Holder {
+pub(crate) enum Accessor {
     /// Work that borrows the buffer while it is submitted.
     Borrow,
     /// A graph, which borrows nothing.
@@ -41,7 +41,8 @@ impl Counts {
 }
 
 impl Claims {
-    /// Clears the views that a borrow for this access proves to have been forgotten.
+    /// Clears the claims that `mem::forget` has left behind: a borrow for this access shows that no
+    /// conflicting view is alive.
     pub fn clear_forgotten_views(&mut self, access: Access) {
         match access {
             Access::Read => self.views.writes = 0,
@@ -52,39 +53,44 @@ impl Claims {
 
     /// Admits an access, and registers it if it is a view or a loan. Otherwise it says why not.
     ///
-    /// `one_side_only` is for managed memory that the host and the device cannot share.
-    pub fn admit(&mut self, holder: Holder, access: Access, one_side_only: bool) -> Admission<()> {
-        if holder != Holder::Replay {
+    /// `is_attached` is for managed memory, that the host and the device cannot share.
+    pub fn admit(
+        &mut self,
+        accessor: Accessor,
+        access: Access,
+        is_attached: bool,
+    ) -> Admission<()> {
+        if accessor != Accessor::Replay {
             self.clear_forgotten_views(access);
         } else if self.views.conflict_with(access) {
             return Err("the host has a view of a buffer that the graph uses");
         } else if self.loans.conflict_with(access) {
             return Err("a buffer that the graph uses is lent");
         }
-        match holder {
-            Holder::View if one_side_only && self.loans.reads > 0 => {
+        match accessor {
+            Accessor::View if is_attached && self.loans.reads > 0 => {
                 return Err("it is lent to a device that cannot share managed memory");
             }
-            Holder::View => {}
-            _ if one_side_only && self.views.reads > 0 => {
+            Accessor::View => {}
+            _ if is_attached && self.views.reads > 0 => {
                 return Err("this device cannot share managed memory with a view on the host");
             }
             _ => {}
         }
-        self.count(holder, access).into_iter().for_each(|count| *count += 1);
+        self.count(accessor, access).into_iter().for_each(|count| *count += 1);
         Ok(())
     }
 
     /// Ends a view or a loan.
-    pub fn release(&mut self, holder: Holder, access: Access) {
-        self.count(holder, access).into_iter().for_each(|count| *count -= 1);
+    pub fn release(&mut self, accessor: Accessor, access: Access) {
+        self.count(accessor, access).into_iter().for_each(|count| *count -= 1);
     }
 
-    fn count(&mut self, holder: Holder, access: Access) -> Option<&mut usize> {
-        let counts = match holder {
-            Holder::View => &mut self.views,
-            Holder::Loan => &mut self.loans,
-            Holder::Borrow | Holder::Replay => return None,
+    fn count(&mut self, accessor: Accessor, access: Access) -> Option<&mut usize> {
+        let counts = match accessor {
+            Accessor::View => &mut self.views,
+            Accessor::Loan => &mut self.loans,
+            Accessor::Borrow | Accessor::Replay => return None,
         };
         Some(if access == Access::Read { &mut counts.reads } else { &mut counts.writes })
     }

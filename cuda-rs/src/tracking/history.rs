@@ -1,5 +1,5 @@
 //! The ordering rules: given a buffer's last accesses and a new one, what must be waited for, and
-//! what is remembered? They are plain data and pure functions.
+//! what is remembered? They work on plain data, and make no driver call.
 
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ pub(super) enum FastPath {
 #[derive(Clone)]
 pub(super) struct LastAccess {
     pub point: SyncPoint,
-    /// Whether an event for it has been recorded.
+    /// Whether an event for it has been recorded, or is about to be.
     pub has_event: bool,
 }
 
@@ -43,10 +43,10 @@ pub(super) struct AccessHistory {
     /// The reads since the last write, each of which has waited for all the writers. Sorted by
     /// stream.
     readers: Vec<LastAccess>,
-    /// The stream of the last write, which is the only one that can be the exclusive stream. Only a
-    /// write replaces it, because until then a read on its fast path may still be under way.
-    pub owner: Option<Arc<Timeline>>,
-    /// Whether the owner is the exclusive stream.
+    /// The home stream: that of the last write, and the only one that can be the exclusive stream.
+    /// Only a write replaces it, because until then a read on its fast path may still be under way.
+    pub home: Option<Arc<Timeline>>,
+    /// Whether the home stream is the exclusive stream.
     is_exclusive: bool,
     /// Streams whose reads are not recorded. No two have the same slot.
     pub shared_readers: Vec<Arc<Timeline>>,
@@ -63,7 +63,7 @@ pub(super) fn slot_of(stream: u64) -> usize {
 impl AccessHistory {
     /// The id of the exclusive stream, or 0.
     pub fn exclusive_stream(&self) -> u64 {
-        self.owner.as_ref().filter(|_| self.is_exclusive).map_or(0, |owner| owner.id)
+        self.home.as_ref().filter(|_| self.is_exclusive).map_or(0, |home| home.id)
     }
 
     /// Whether the next access should be followed by an event.
@@ -83,7 +83,7 @@ impl AccessHistory {
 
     /// What an access by the host must wait for.
     pub fn waits_for_host(&mut self, access: Access) -> Vec<SyncPoint> {
-        // Events pay only where the stream has later work, which the wait need not include.
+        // An event helps only if the stream has later work, which the host could then skip.
         self.hand_over(access, |point| point.timeline.has_work_after(point.epoch));
         self.pending(access)
     }
@@ -129,14 +129,14 @@ impl AccessHistory {
         self.events_left = self.events_left.saturating_sub(1);
         self.remember(last, access);
 
-        let is_owner = self.owner.get_or_insert_with(|| stream.clone()).id == stream.id;
-        let is_alone = is_owner && self.readers.len() <= 1 && self.shared_readers.is_empty();
+        let is_home = self.home.get_or_insert_with(|| stream.clone()).id == stream.id;
+        let is_alone = is_home && self.readers.len() <= 1 && self.shared_readers.is_empty();
         let may_skip_lock =
             fast_path == FastPath::Allowed && access != Access::Atomic && !self.wants_event();
         self.is_exclusive = may_skip_lock && is_alone;
         if may_skip_lock && !is_alone && has_read_before {
-            // A stream's current epoch counts as finished only once the stream has been dropped.
-            self.shared_readers.retain(|known| !known.has_finished(known.current_epoch()));
+            // This removes the readers whose stream has been dropped and has finished its work.
+            self.shared_readers.retain(|known| !known.has_finished(u64::MAX));
             if self.shared_readers.iter().all(|known| slot_of(known.id) != slot_of(stream.id)) {
                 self.shared_readers.push(stream);
             }
@@ -152,7 +152,7 @@ impl AccessHistory {
         self.readers.clear();
         if access == Access::Write {
             self.writers.clear();
-            self.owner = Some(last.point.timeline.clone());
+            self.home = Some(last.point.timeline.clone());
         }
         insert(&mut self.writers, last);
     }
@@ -169,7 +169,7 @@ impl AccessHistory {
 
     /// The history of memory that becomes ready on `stream`.
     pub fn starting_on(stream: Option<Arc<Timeline>>, is_exclusive: bool) -> Self {
-        Self { owner: stream, is_exclusive, ..Self::default() }
+        Self { home: stream, is_exclusive, ..Self::default() }
     }
 
     pub fn check_invariants(&self) {

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use cuda_sys::{CU_MEM_ATTACH_HOST, CUmemAttach_flags};
 
 use super::submit::lock_graphs;
-use super::{Access, ClaimGuard, Holder, Placement, Tracker};
+use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
 use crate::driver::{Rank, permit, retry_once};
 use crate::error::{Error, Result};
 use crate::release::{self, Cost};
@@ -22,7 +22,7 @@ impl Tracker {
         let is_attached = matches!(self.placement, Placement::Attached(_));
         let excludes = if is_attached { Access::Write } else { access };
         let locks = lock_graphs(std::iter::once((self, excludes)));
-        let plan = self.plan(Holder::View, None, access).map_err(Error::in_use)?;
+        let plan = self.plan(Accessor::View, None, access).map_err(Error::in_use)?;
         let waits = if is_attached { self.pending_accesses() } else { plan.waits };
         drop(locks);
 
@@ -56,7 +56,9 @@ impl Tracker {
     /// leaves it to the release queue. If their end cannot be confirmed, the resource leaks.
     pub fn drop_after_accesses(&self, resource: impl Send + 'static) {
         let (points, resource) = (self.pending_accesses(), ManuallyDrop::new(resource));
-        let end = move || drop(ManuallyDrop::into_inner(resource));
+        let context = self.origin.context.clone();
+        // A tuple's fields drop in order, so the memory is freed before the context ends.
+        let end = move || drop((ManuallyDrop::into_inner(resource), context));
         release::run(Cost::Quick, move || {
             if !release::may_block() {
                 when_finished(points, || release::run(Cost::Blocking, end));

@@ -19,16 +19,16 @@
 //! While all accesses to device memory come from one stream, that is the tracker's *exclusive
 //! stream*. An access on it waits for nothing and takes no lock: it checks the stream's id, and
 //! afterwards stores its epoch in an atomic. Whoever next takes the tracker's lock moves those
-//! epochs into the history.
+//! epochs into the history. They belong to the *home stream*: the stream of the last write.
 //!
 //! # A hand-over between streams
 //!
 //! An access on another stream takes the lock, and makes its stream wait for an event after each
 //! conflicting access. The first time there is no such event, so one is recorded then, and the wait
-//! includes all that the old stream has queued since. To keep later hand-overs exact, the tracker
-//! opens an *event window*: each of its next 8 accesses records an event. A hand-over renews the
-//! window, and doubles it if it came too late to find an event. When the window runs out, the fast
-//! path is available again.
+//! includes all that the old stream has queued since. So that later waits cover only the
+//! conflicting work, the tracker opens an *event window*: each of its next 8 accesses records an
+//! event. A hand-over renews the window, and doubles it, up to 4,096, if the access that it waits
+//! for had no event. When the window runs out, the fast path is available again.
 //!
 //! # Shared readers
 //!
@@ -41,12 +41,14 @@
 //!
 //! A graph uses its buffers without borrowing them, so a replay can race with any other access.
 //! While a graph holds a buffer, the fast path is off, and each submission holds the buffer's
-//! *graph lock* from its waits until it has been recorded: shared for a read, exclusive for a write.
+//! *graph lock* from its waits until it has been recorded: shared for a read, exclusive for a
+//! write.
 //!
 //! A replay must not cost more for having more buffers. After a replay, each buffer is *linked* to
 //! the graph's `ReplayLog`, and further replays only update that log. A conflicting access unlinks
-//! the buffer: it copies the last replay into the buffer's history, and marks the buffer *stale* in
-//! the log. A replay treats its stale buffers as any submission would, and skips all the others.
+//! the buffer: it copies the last replay into the buffer's history, and lists the buffer as
+//! *unlinked* in the log. A replay treats its unlinked buffers as any submission would, and skips
+//! all the others.
 //!
 //! # Host views and loans
 //!
@@ -63,17 +65,19 @@
 //!
 //! A thread takes locks in this order, which `driver::Rank` checks in debug builds.
 //!
-//! | rank | one for each | it guards |
+//! | rank | one for each | what it guards, or keeps |
 //! | --- | --- | --- |
 //! | `ReleaseStep` | lane of the release queue | polling and running one entry |
-//! | `GraphLock` | buffer that a graph holds | a submission; several are taken by address |
+//! | `GraphLock` | buffer that a graph holds | a submission; several are locked in address order |
 //! | `Attachment` | managed buffer | attaching it to the host or the device |
 //! | `History` | buffer | its history, claims and links; never two at once |
-//! | `ReplayLog` | graph | its last replay and its stale buffers |
-//! | `StreamHandle` | stream | the driver's stream against being destroyed |
-//! | `Launch` | stream, or partition | a graph launch against a wait; all calls in a partition |
+//! | `ReplayLog` | graph | its last replay and its unlinked buffers |
+//! | `StreamHandle` | stream | the driver's stream from being destroyed |
+//! | `Launch` | stream, or partition | a graph launch and a wait from overlapping; in a partition, all calls |
 //!
-//! All other locks are leaves. No lock is held while user code runs or the host waits for a stream.
+//! All other locks are leaves, but for one that the library's threads hold outside all of these,
+//! and that only the process's exit waits for. No other lock is held while user code runs, or while
+//! the host waits for a user's work.
 //!
 //! # The files
 //!
@@ -94,11 +98,11 @@ mod tracker;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Mutex, RwLock};
 
-use claims::Holder;
+use claims::Accessor;
 pub use history::Access;
 pub(crate) use host::when_finished;
 use once_cell::race::OnceBox;
-pub(crate) use replay::GraphAccesses;
+pub(crate) use replay::{Buffer, GraphAccesses};
 pub(crate) use submit::{BufferUse, Work};
 pub(crate) use tracker::{ClaimGuard, Placement, Tracker};
 

@@ -5,20 +5,26 @@ use std::sync::Arc;
 
 use super::submit::Submission;
 use super::tracker::ReplayLog;
-use super::{Access, Holder, Tracker};
+use super::{Access, Accessor, Tracker};
 use crate::driver::Rank;
 use crate::error::Result;
+use crate::release::{self, Cost};
 use crate::stream::Stream;
 
-/// The buffers that a graph uses, each of which a `B` keeps alive.
-pub(crate) struct GraphAccesses<B: AsRef<Tracker>> {
+/// Keeps a buffer alive.
+pub(crate) trait Buffer: Send + 'static {
+    fn tracker(&self) -> &Tracker;
+}
+
+/// The buffers that a graph uses.
+pub(crate) struct GraphAccesses<B: Buffer> {
     /// By their trackers' keys.
     buffers: BTreeMap<usize, GraphBuffer<B>>,
     log: Arc<ReplayLog>,
 }
 
 /// A graph's hold on one buffer. Dropping it can free the buffer, and so run user code.
-pub(crate) struct GraphBuffer<B: AsRef<Tracker>> {
+pub(crate) struct GraphBuffer<B: Buffer> {
     buffer: B,
     log: Arc<ReplayLog>,
     /// How many of the graph's nodes read it, and how many write it.
@@ -26,9 +32,9 @@ pub(crate) struct GraphBuffer<B: AsRef<Tracker>> {
     writes: usize,
 }
 
-impl<B: AsRef<Tracker>> GraphBuffer<B> {
+impl<B: Buffer> GraphBuffer<B> {
     fn tracked(&self) -> (&Tracker, Access) {
-        (self.buffer.as_ref(), if self.writes > 0 { Access::Write } else { Access::Read })
+        (self.buffer.tracker(), if self.writes > 0 { Access::Write } else { Access::Read })
     }
 
     /// Changes the count for an access. A link is for one kind of access, so it ends if that does.
@@ -37,27 +43,28 @@ impl<B: AsRef<Tracker>> GraphBuffer<B> {
         let count = if access == Access::Read { &mut self.reads } else { &mut self.writes };
         *count = count.wrapping_add_signed(change);
         if self.tracked().1 != before {
-            self.buffer.as_ref().unlink(&self.log);
+            self.buffer.tracker().unlink(&self.log);
         }
     }
 }
 
-impl<B: AsRef<Tracker>> GraphAccesses<B> {
+impl<B: Buffer> GraphAccesses<B> {
     pub fn new() -> Self {
         Self { buffers: BTreeMap::new(), log: Arc::default() }
     }
 
     /// Counts one node's read or write of a buffer, which the caller borrows for that access.
     pub fn add(&mut self, buffer: B, access: Access) {
-        buffer.as_ref().clear_forgotten_views(access);
-        let entry = self.buffers.entry(buffer.as_ref().key()).or_insert_with(|| {
-            buffer.as_ref().add_graph(&self.log);
+        buffer.tracker().clear_forgotten_views(access);
+        let entry = self.buffers.entry(buffer.tracker().key()).or_insert_with(|| {
+            buffer.tracker().add_graph(&self.log);
             GraphBuffer { buffer, log: self.log.clone(), reads: 0, writes: 0 }
         });
         entry.count(access, 1);
     }
 
-    /// Undoes one `add`. If no node uses the buffer any more, it is returned for the caller to drop.
+    /// Undoes one `add`. If no node uses the buffer any more, it is returned for the caller to
+    /// drop.
     pub fn remove(&mut self, key: usize, access: Access) -> Option<GraphBuffer<B>> {
         let entry = self.buffers.get_mut(&key)?;
         entry.count(access, -1);
@@ -65,20 +72,25 @@ impl<B: AsRef<Tracker>> GraphAccesses<B> {
     }
 
     /// Orders `stream` after all that conflicts with the graph's buffers, and runs `launch` under
-    /// its launch lock. A launch that fails has queued nothing.
+    /// its launch lock.
     pub fn replay(&mut self, stream: &Stream, launch: impl Fn() -> Result<()>) -> Result<()> {
-        let (_current, mut stale) = (stream.context().enter()?, BTreeSet::new());
+        let (_current, mut unlinked) = (stream.context().enter()?, BTreeSet::new());
         loop {
-            let accesses = stale.iter().map(|key| self.buffers[key].tracked());
-            let submission = Submission::begin(stream, Holder::Replay, accesses.clone())?;
+            let accesses = unlinked.iter().map(|key| self.buffers[key].tracked());
+            let submission = Submission::begin(stream, Accessor::Replay, accesses.clone())?;
             let mut replays = Rank::ReplayLog.acquire(|| self.log.lock());
-            // Graph locks come before the log's, so start again for any stale buffer that is not
+            // Graph locks come before the log's, so start again for any unlinked buffer that is not
             // locked yet. The set only grows, so this ends.
-            if !replays.stale.is_subset(&stale) {
-                stale.extend(&replays.stale);
+            if !replays.unlinked.is_subset(&unlinked) {
+                unlinked.extend(&replays.unlinked);
                 continue;
             }
-            stream.raw().call_exclusive(|_| launch())?;
+            let launched = stream.raw().call_exclusive(|_| launch());
+            if let (Err(_), Some(last)) = (&launched, &replays.last) {
+                // A failed launch may have queued work, so it is recorded too. It must then come
+                // after the last replay, whose place it takes.
+                last.event()?.map(|event| stream.raw().wait_on(&event)).transpose()?;
+            }
             let last = submission.end();
             replays.last = Some(last.point.clone());
             drop(replays);
@@ -86,13 +98,21 @@ impl<B: AsRef<Tracker>> GraphAccesses<B> {
                 submission.record(tracker, access, &last);
                 tracker.link(&self.log, access);
             }
-            return Ok(());
+            return launched;
         }
     }
 }
 
-impl<B: AsRef<Tracker>> Drop for GraphBuffer<B> {
+impl<B: Buffer> Drop for GraphAccesses<B> {
+    /// Unlinking can wait for a replay that a stream callback holds up, so no callback does it.
     fn drop(&mut self) {
-        self.buffer.as_ref().remove_graph(&self.log);
+        let buffers = std::mem::take(&mut self.buffers);
+        release::run(Cost::Quick, || drop(buffers));
+    }
+}
+
+impl<B: Buffer> Drop for GraphBuffer<B> {
+    fn drop(&mut self) {
+        self.buffer.tracker().remove_graph(&self.log);
     }
 }

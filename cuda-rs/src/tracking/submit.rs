@@ -1,4 +1,4 @@
-//! The one way in which work that touches memory reaches a stream.
+//! Submits work that touches memory to a stream, after the waits that its trackers ask for.
 
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
@@ -6,11 +6,11 @@ use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
 use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CUstream};
 
 use super::history::{FastPath, LastAccess};
-use super::{Access, ClaimGuard, Holder, Placement, Tracker};
+use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
 use crate::context::Context;
 use crate::driver::{Rank, Ranked};
 use crate::error::{Error, Result};
-use crate::stream::{Stream, SyncPoint};
+use crate::stream::Stream;
 
 /// A buffer that some work touches, and how. Whoever makes one for a write holds the buffer by
 /// `&mut`, or is a graph.
@@ -29,7 +29,7 @@ pub(crate) enum Work {
     /// As `Plain`, for a copy between devices. The stream need not reach the two ends.
     PeerCopy,
     /// It makes several calls, and takes the stream's locks for each by itself.
-    Sequence,
+    SelfLocking,
     /// It is user code, so it runs under no lock.
     Loan,
 }
@@ -88,12 +88,12 @@ impl Stream {
         if kind != Work::PeerCopy {
             uses.clone().try_for_each(|used| used.check_reach(context))?;
         }
-        let holder = if kind == Work::Loan { Holder::Loan } else { Holder::Borrow };
+        let accessor = if kind == Work::Loan { Accessor::Loan } else { Accessor::Borrow };
         let accesses = uses.map(U::tracked);
-        let submission = Submission::begin(self, holder, accesses.clone())?;
+        let submission = Submission::begin(self, accessor, accesses.clone())?;
         let is_local = accesses.clone().all(|(tracker, _)| tracker.origin.context == *context);
         let result = match kind {
-            Work::Sequence | Work::Loan => work(self.raw().handle()),
+            Work::SelfLocking | Work::Loan => work(self.raw().handle()),
             _ if is_local => self.raw().call(work),
             // The driver adds waits of its own to work on another context's memory.
             _ => self.raw().call_exclusive(work),
@@ -112,14 +112,17 @@ impl<'a, I: Iterator<Item = (&'a Tracker, Access)> + Clone> Accesses<'a> for I {
 impl<'a> Submission<'a> {
     /// Takes the locks and claims that the accesses need, and queues their waits. The stream's
     /// context must be current.
-    pub fn begin(stream: &'a Stream, holder: Holder, accesses: impl Accesses<'a>) -> Result<Self> {
-        let locks = lock_graphs(accesses.clone());
+    pub fn begin(
+        stream: &'a Stream,
+        accessor: Accessor,
+        accesses: impl Accesses<'a>,
+    ) -> Result<Self> {
+        let (id, locks) = (stream.timeline().id, lock_graphs(accesses.clone()));
         let (mut _claims, mut wants_event) = (Vec::new(), stream.raw().is_borrowed);
         // A replay may touch host memory that is linked, and so not among the accesses.
-        let mut touches_host = holder == Holder::Replay;
+        let mut touches_host = accessor == Accessor::Replay;
         for (tracker, access) in accesses {
-            let plan =
-                tracker.plan(holder, Some(stream.timeline().id), access).map_err(Error::in_use)?;
+            let plan = tracker.plan(accessor, Some(id), access).map_err(Error::in_use)?;
             _claims.extend(plan.claim);
             wants_event |= plan.wants_event;
             touches_host |= tracker.placement != Placement::Device;
@@ -128,14 +131,14 @@ impl<'a> Submission<'a> {
                 point.event()?.map(|event| stream.raw().wait_on(&event)).transpose()?;
             }
         }
-        let _locks = locks.filter(|_| holder != Holder::Loan);
+        let _locks = locks.filter(|_| accessor != Accessor::Loan);
         Ok(Self { stream, wants_event, touches_host, _claims, _locks })
     }
 
     /// The point after the work, which has now been queued.
     pub fn end(&self) -> LastAccess {
         let timeline = self.stream.timeline();
-        let point = SyncPoint { timeline: timeline.clone(), epoch: timeline.work_queued() };
+        let point = timeline.at(timeline.work_queued());
         // If this fails, a wait for the point records an event then, or reports the failure.
         let has_event = self.wants_event && timeline.record(self.stream.raw()).is_ok();
         if self.touches_host && !has_event {
@@ -181,11 +184,11 @@ impl Tracker {
         if !stream.raw().is_borrowed {
             return Self::exclusive(stream.origin().clone());
         }
-        let (timeline, epoch) = (stream.timeline().clone(), stream.timeline().work_queued());
+        let ready = stream.timeline().at(stream.timeline().work_queued());
         // A borrowed stream may be gone by the next access, which then needs this event.
         let _ = stream.checkpoint();
         let tracker = Self::new(stream.origin().clone(), Placement::Device);
-        tracker.merge(vec![SyncPoint { timeline, epoch }]);
+        tracker.merge(vec![ready]);
         tracker
     }
 

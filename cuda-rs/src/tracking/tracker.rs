@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use super::claims::{Admission, Claims, Holder};
+use super::claims::{Accessor, Admission, Claims};
 use super::history::{Access, AccessHistory, FastPath, LastAccess, SLOTS, slot_of};
 use super::{AtomicU64, AtomicUsize, Mutex, OnceBox, Origin, Rank, RwLock, SyncPoint};
 
@@ -24,8 +24,8 @@ pub(crate) enum Placement {
 pub(crate) struct Tracker {
     /// The id of the exclusive stream, or 0.
     exclusive_stream: AtomicU64,
-    /// The epochs of the owner's fast-path accesses that are not yet in the history, or 0. The
-    /// borrow of the buffer orders them against whoever needs them, so they can be relaxed.
+    /// The epochs of the home stream's fast-path accesses that are not yet in the history, or 0.
+    /// The borrow of the buffer orders them against whoever needs them, so they can be relaxed.
     last_write: AtomicU64,
     last_read: AtomicU64,
     /// How many graphs hold the buffer.
@@ -62,18 +62,18 @@ pub(super) struct Replays {
     /// The driver runs the replays of a graph in order, so the last one stands for them all.
     pub last: Option<SyncPoint>,
     /// The [keys](Tracker::key) of the buffers that are not linked.
-    pub stale: BTreeSet<usize>,
+    pub unlinked: BTreeSet<usize>,
 }
 
 /// What an access has to do around its work.
-pub(super) struct Plan<'a> {
+pub(super) struct AccessPlan<'a> {
     pub waits: Vec<SyncPoint>,
     pub wants_event: bool,
     pub claim: Option<ClaimGuard<'a>>,
 }
 
 /// Ends the claim of a view or a loan when it is dropped.
-pub(crate) struct ClaimGuard<'a>(&'a Tracker, Holder, Access);
+pub(crate) struct ClaimGuard<'a>(&'a Tracker, Accessor, Access);
 
 impl Tracker {
     /// The tracker of memory that no work uses.
@@ -102,7 +102,8 @@ impl Tracker {
     /// Whether such an access has nothing to wait for, and may be recorded by `record_fast`.
     #[inline(always)]
     pub(super) fn is_on_fast_path(&self, stream: u64, access: Access) -> bool {
-        // Graphs come first: one that has gone by then has already updated the exclusive stream.
+        // `graphs` is loaded first, as `remove_graph` updates the exclusive stream before that
+        // count.
         !self.is_in_graph()
             && match access {
                 Access::Atomic => false,
@@ -117,8 +118,9 @@ impl Tracker {
         slot.is_some_and(|slot| slot.load(Acquire) == stream)
     }
 
-    /// Records an access that was on the fast path when it began. Another thread's read may have
-    /// ended the exclusive stream since, but not replaced the owner.
+    /// Records an access that was on the fast path when it began. A concurrent read may have turned
+    /// the fast path off since, but only a write changes the home stream, to which these epochs
+    /// belong.
     #[inline(always)]
     pub(super) fn record_fast(&self, stream: u64, access: Access, epoch: u64) {
         if access == Access::Write {
@@ -145,9 +147,9 @@ impl Tracker {
 
     pub(super) fn slow_path(&self) -> &SlowPath {
         self.slow.get_or_init(|| {
-            let (owner, id) = (self.origin.timeline.clone(), self.exclusive_stream.load(Relaxed));
-            let state =
-                State { history: AccessHistory::starting_on(owner, id != 0), ..State::default() };
+            let is_exclusive = self.exclusive_stream.load(Relaxed) != 0;
+            let history = AccessHistory::starting_on(self.origin.timeline.clone(), is_exclusive);
+            let state = State { history, ..State::default() };
             let (shared_readers, graph_lock, attachment) = Default::default();
             Box::new(SlowPath { shared_readers, graph_lock, attachment, state: Mutex::new(state) })
         })
@@ -157,12 +159,10 @@ impl Tracker {
     fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let slow = self.slow_path();
         let mut state = Rank::History.acquire(|| slow.state.lock());
-        let take =
-            |epoch: &AtomicU64| if epoch.load(Relaxed) == 0 { 0 } else { epoch.swap(0, Relaxed) };
-        let (written, read) = (take(&self.last_write), take(&self.last_read));
+        let [written, read] = [&self.last_write, &self.last_read].map(|it| it.swap(0, Relaxed));
         // A read in an earlier epoch than the write came before it.
         for (epoch, access) in [(written, Access::Write), (read, Access::Read)] {
-            if let Some(timeline) = state.history.owner.as_ref().filter(|_| epoch >= written.max(1))
+            if let Some(timeline) = state.history.home.as_ref().filter(|_| epoch >= written.max(1))
             {
                 let point = SyncPoint { timeline: timeline.clone(), epoch };
                 state.history.remember(LastAccess { point, has_event: false }, access);
@@ -186,27 +186,26 @@ impl Tracker {
     /// caller holds the graph lock if that is needed.
     pub(super) fn plan(
         &self,
-        holder: Holder,
+        accessor: Accessor,
         stream: Option<u64>,
         access: Access,
-    ) -> Admission<Plan<'_>> {
+    ) -> Admission<AccessPlan<'_>> {
         self.with_state(|state| {
-            let one_side_only = matches!(self.placement, Placement::Attached(_));
-            state.claims.admit(holder, access, one_side_only)?;
-            let is_written =
-                state.links.values().next().is_some_and(|link| link.1 == Access::Write);
-            if access != Access::Read || is_written {
+            let is_attached = matches!(self.placement, Placement::Attached(_));
+            state.claims.admit(accessor, access, is_attached)?;
+            let linked_for = state.links.values().next().map(|link| link.1);
+            if access != Access::Read || linked_for == Some(Access::Write) {
                 for (log, access) in std::mem::take(&mut state.links).into_values() {
-                    self.catch_up(&mut state.history, &log, access);
+                    self.record_last_replay(&mut state.history, &log, access);
                 }
             }
             let waits = match stream {
                 Some(stream) => state.history.waits_for_stream(stream, access),
                 None => state.history.waits_for_host(access),
             };
-            let is_claim = matches!(holder, Holder::View | Holder::Loan);
-            let claim = is_claim.then(|| ClaimGuard(self, holder, access));
-            Ok(Plan { waits, wants_event: state.history.wants_event(), claim })
+            let is_claim = matches!(accessor, Accessor::View | Accessor::Loan);
+            let claim = is_claim.then(|| ClaimGuard(self, accessor, access));
+            Ok(AccessPlan { waits, wants_event: state.history.wants_event(), claim })
         })
     }
 
@@ -234,7 +233,7 @@ impl Tracker {
         self.with_state(|state| state.history.reset(Vec::new()));
     }
 
-    /// Clears the views that the caller's borrow for this access proves to have been forgotten.
+    /// See `Claims::clear_forgotten_views`. The caller borrows the buffer for this access.
     pub(super) fn clear_forgotten_views(&self, access: Access) {
         self.with_state(|state| state.claims.clear_forgotten_views(access));
     }
@@ -243,13 +242,13 @@ impl Tracker {
     /// the fast path meanwhile, and then the graph only reads it too.
     pub(super) fn add_graph(&self, log: &ReplayLog) {
         self.graphs.fetch_add(1, AcqRel);
-        Rank::ReplayLog.acquire(|| log.lock()).stale.insert(self.key());
+        Rank::ReplayLog.acquire(|| log.lock()).unlinked.insert(self.key());
     }
 
     /// Undoes `add_graph`. The history then knows of the graph's replays that are still queued.
     pub(super) fn remove_graph(&self, log: &Arc<ReplayLog>) {
         self.unlink(log);
-        Rank::ReplayLog.acquire(|| log.lock()).stale.remove(&self.key());
+        Rank::ReplayLog.acquire(|| log.lock()).unlinked.remove(&self.key());
         self.graphs.fetch_sub(1, AcqRel);
     }
 
@@ -261,7 +260,7 @@ impl Tracker {
                 let other = state.links.values().next().map(|link| link.1);
                 debug_assert!(other.is_none_or(|other| [other, access] == [Access::Read; 2]));
                 state.links.insert(Arc::as_ptr(log) as usize, (log.clone(), access));
-                Rank::ReplayLog.acquire(|| log.lock()).stale.remove(&self.key());
+                Rank::ReplayLog.acquire(|| log.lock()).unlinked.remove(&self.key());
             }
         });
     }
@@ -270,15 +269,15 @@ impl Tracker {
     pub(super) fn unlink(&self, log: &Arc<ReplayLog>) {
         self.with_state(|state| {
             if let Some((log, access)) = state.links.remove(&(Arc::as_ptr(log) as usize)) {
-                self.catch_up(&mut state.history, &log, access);
+                self.record_last_replay(&mut state.history, &log, access);
             }
         });
     }
 
-    /// Records the last replay of a graph whose link has ended, and marks this buffer stale there.
-    fn catch_up(&self, history: &mut AccessHistory, log: &ReplayLog, access: Access) {
+    /// Records the last replay of a graph whose link has ended, and tells that graph.
+    fn record_last_replay(&self, history: &mut AccessHistory, log: &ReplayLog, access: Access) {
         let mut replays = Rank::ReplayLog.acquire(|| log.lock());
-        replays.stale.insert(self.key());
+        replays.unlinked.insert(self.key());
         if let Some(point) = replays.last.clone() {
             history.record(LastAccess { point, has_event: false }, access, FastPath::Off);
         }

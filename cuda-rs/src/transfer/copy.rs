@@ -15,7 +15,7 @@ use crate::tracking::{Access, Work};
 /// Other crates cannot implement it.
 pub trait CopySource<T>: Sealed<T> {
     #[doc(hidden)]
-    fn source(&self) -> End<'_>;
+    fn source(&self) -> Endpoint<'_>;
 }
 
 /// What a copy can write: any [`MemoryMut`], or a slice, array or `Vec` on the host.
@@ -23,7 +23,7 @@ pub trait CopySource<T>: Sealed<T> {
 /// Other crates cannot implement it.
 pub trait CopyDestination<T>: Sealed<T> + SealedMut {
     #[doc(hidden)]
-    fn destination(&mut self) -> End<'_>;
+    fn destination(&mut self) -> Endpoint<'_>;
 }
 
 pub trait Sealed<T> {}
@@ -31,7 +31,7 @@ pub trait SealedMut {}
 
 /// One end of a copy.
 #[derive(Clone, Copy, Debug)]
-pub struct End<'a> {
+pub struct Endpoint<'a> {
     pub(super) address: u64,
     pub(super) len: usize,
     /// `None` for borrowed host memory, which nothing tracks once the call has returned.
@@ -75,7 +75,7 @@ impl Stream {
         })?;
         // SAFETY: the vector has room for the elements, which the copy has written if it succeeds.
         unsafe {
-            self.copy_between::<M::Element>(from, End::host(elements.as_mut_ptr(), from.len))?;
+            self.copy_between::<M::Element>(from, Endpoint::host(elements.as_mut_ptr(), from.len))?;
             elements.set_len(from.len);
         }
         Ok(elements)
@@ -85,7 +85,7 @@ impl Stream {
     ///
     /// Both ends have room for their length in `T`s. `from` is initialised and borrowed, and `to`
     /// is borrowed exclusively.
-    unsafe fn copy_between<T>(&self, from: End<'_>, to: End<'_>) -> Result<()> {
+    unsafe fn copy_between<T>(&self, from: Endpoint<'_>, to: Endpoint<'_>) -> Result<()> {
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
@@ -105,7 +105,7 @@ impl Stream {
             if bytes < staging::SMALLEST {
                 return self.submit_copy(Work::Plain, from, to, |raw| whole.queue(raw));
             }
-            self.submit_copy(Work::Sequence, from, to, |_| {
+            self.submit_copy(Work::SelfLocking, from, to, |_| {
                 // Earlier work is waited for first, so as not to hold the ring or a lock meanwhile.
                 self.synchronize()?;
                 staging::copy(self, whole)
@@ -119,25 +119,23 @@ impl Stream {
     /// # Safety
     ///
     /// As for `copy_between`; both ends have `bytes`.
-    unsafe fn copy_unstaged(&self, from: End<'_>, to: End<'_>, bytes: usize) -> Result<()> {
+    unsafe fn copy_unstaged(
+        &self,
+        from: Endpoint<'_>,
+        to: Endpoint<'_>,
+        bytes: usize,
+    ) -> Result<()> {
         let peers = from.device_owner().zip(to.device_owner());
         let peers = peers.filter(|(a, b)| *a != self.context() || *b != self.context());
+        let peers = peers.map(|(a, b)| (a.handle(), b.handle()));
+        let (source, target) = (from.address, to.address);
         let kind = if peers.is_some() { Work::PeerCopy } else { Work::Plain };
         // SAFETY: the caller vouches for the ends, and each lies in the context that is named for
         // it.
         unsafe {
             self.submit_copy(kind, from, to, |raw| match peers {
-                Some((a, b)) => {
-                    call!(cuMemcpyPeerAsync(
-                        to.address,
-                        b.handle(),
-                        from.address,
-                        a.handle(),
-                        bytes,
-                        raw
-                    ))
-                }
-                None => call!(cuMemcpyAsync(to.address, from.address, bytes, raw)),
+                Some((a, b)) => call!(cuMemcpyPeerAsync(target, b, source, a, bytes, raw)),
+                None => call!(cuMemcpyAsync(target, source, bytes, raw)),
             })
         }
     }
@@ -147,13 +145,13 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// `copy` reads within `from`, which is borrowed, and writes within `to`, which is so
+    /// `copy` reads within `from`, which is borrowed, and writes within `to`, which is borrowed
     /// exclusively.
     pub(super) unsafe fn submit_copy(
         &self,
         kind: Work,
-        from: End<'_>,
-        to: End<'_>,
+        from: Endpoint<'_>,
+        to: Endpoint<'_>,
         copy: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
         let uses = [
@@ -167,7 +165,7 @@ impl Stream {
             from.region.is_some_and(|from| matches!(from.allocation.kind, Kind::Pageable))
                 || (has_slice && self.raw().is_in_partition());
         let queued = if kind == Work::Plain && waits_first {
-            self.submit(Work::Sequence, &uses, |_| {
+            self.submit(Work::SelfLocking, &uses, |_| {
                 self.synchronize().and_then(|()| self.raw().call_exclusive(copy))
             })
         } else {
@@ -185,7 +183,7 @@ impl Stream {
     }
 }
 
-impl<'a> End<'a> {
+impl<'a> Endpoint<'a> {
     fn host<T>(first: *const T, len: usize) -> Self {
         Self { address: first as u64, len, region: None }
     }
@@ -210,16 +208,16 @@ impl<'a> End<'a> {
 impl<M: Memory> Sealed<M::Element> for M {}
 
 impl<M: Memory> CopySource<M::Element> for M {
-    fn source(&self) -> End<'_> {
-        End::of(self.region())
+    fn source(&self) -> Endpoint<'_> {
+        Endpoint::of(self.region())
     }
 }
 
 impl<M: MemoryMut> SealedMut for M {}
 
 impl<M: MemoryMut> CopyDestination<M::Element> for M {
-    fn destination(&mut self) -> End<'_> {
-        End::of(self.region())
+    fn destination(&mut self) -> Endpoint<'_> {
+        Endpoint::of(self.region())
     }
 }
 
@@ -229,14 +227,14 @@ macro_rules! host_ends {
         impl<T: Pod $(, const $length: usize)?> SealedMut for $host {}
 
         impl<T: Pod $(, const $length: usize)?> CopySource<T> for $host {
-            fn source(&self) -> End<'_> {
-                End::host(self.as_ptr(), self.len())
+            fn source(&self) -> Endpoint<'_> {
+                Endpoint::host(self.as_ptr(), self.len())
             }
         }
 
         impl<T: Pod $(, const $length: usize)?> CopyDestination<T> for $host {
-            fn destination(&mut self) -> End<'_> {
-                End::host(self.as_mut_ptr(), self.len())
+            fn destination(&mut self) -> Endpoint<'_> {
+                Endpoint::host(self.as_mut_ptr(), self.len())
             }
         }
     )*};

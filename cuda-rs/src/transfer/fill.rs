@@ -46,8 +46,8 @@ pub(crate) enum FillOp {
 }
 
 impl FillOp {
-    /// The operations that write `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned bytes, so
-    /// anything else is written once, piece by piece, and then doubled by copies.
+    /// The operations that write `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned
+    /// bytes, so anything else is written once, piece by piece, and then doubled by copies.
     pub fn plan(address: u64, pattern: &[u8], count: usize) -> impl Iterator<Item = Self> {
         let fits = |width: &usize| address % *width as u64 == 0 && pattern.len() % width == 0;
         let widths = || [4, 2, 1].into_iter().filter(fits);
@@ -80,15 +80,11 @@ impl FillOp {
         // SAFETY: the caller vouches for the memory, which `plan` has kept aligned.
         unsafe {
             match self {
-                Self::Set { to, value, width: 4, count } => {
-                    call!(cuMemsetD32Async(to, value, count, stream))
-                }
-                Self::Set { to, value, width: 2, count } => {
-                    call!(cuMemsetD16Async(to, value as u16, count, stream))
-                }
-                Self::Set { to, value, count, .. } => {
-                    call!(cuMemsetD8Async(to, value as u8, count, stream))
-                }
+                Self::Set { to, value, width, count } => match width {
+                    4 => call!(cuMemsetD32Async(to, value, count, stream)),
+                    2 => call!(cuMemsetD16Async(to, value as u16, count, stream)),
+                    _ => call!(cuMemsetD8Async(to, value as u8, count, stream)),
+                },
                 Self::Copy { to, from, bytes } => call!(cuMemcpyAsync(to, from, bytes, stream)),
             }
         }

@@ -40,10 +40,8 @@ impl Pitch {
         let [x, y, z] = [extent.x, extent.y, extent.z].map(|n| n as usize);
         let rows = self.rows.unwrap_or(y);
         if x > self.row || y > rows {
-            let row = self.row;
-            return Err(Error::invalid(format!(
-                "{x} by {y} elements do not fit a pitch of {row} by {rows}"
-            )));
+            let pitch = format!("a pitch of {} by {rows}", self.row);
+            return Err(Error::invalid(format!("{x} by {y} elements do not fit {pitch}")));
         }
         let last_row = (z - 1).saturating_mul(rows).saturating_add(y - 1);
         match last_row.saturating_mul(self.row).saturating_add(x) {
@@ -55,6 +53,10 @@ impl Pitch {
 
 impl Device {
     /// The pitch that aligns rows of `width` `T`s as kernels and textures read them fastest.
+    ///
+    /// # Errors
+    ///
+    /// Sizes and types are refused as by [`Stream::alloc`].
     #[doc(alias = "cuMemAllocPitch")]
     pub fn pitch_for<T: Pod>(self, width: usize) -> Result<Pitch> {
         bytes_for::<T>(width)?;
@@ -82,8 +84,8 @@ impl Stream {
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] if the box does not fit a pitch, [`Error::OutOfRange`] if it
-    /// reaches past either side, and [`Error::Unreachable`] unless the stream reaches both. The
-    /// driver refuses a pitch of 2 GiB or more.
+    /// reaches past either side, and [`Error::Unreachable`] unless the stream reaches both;
+    /// [`Error::InUse`] as for `copy`. The driver refuses a pitch of 2 GiB or more.
     #[doc(alias("cuMemcpy2D", "cuMemcpy2DAsync", "cuMemcpy3D", "cuMemcpy3DAsync"))]
     pub fn copy_pitched<T: Pod>(
         &self,

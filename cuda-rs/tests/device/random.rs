@@ -1,7 +1,7 @@
 //! Random programs over several streams, contexts and threads, held against a sequential model.
 //!
-//! The simulator's adversarial scheduling makes a missing wait show. On a GPU, short stalls stand in for it,
-//! and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many.
+//! The simulator's adversarial scheduling makes a missing wait show. On a GPU, short stalls stand
+//! in for it, and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many.
 
 use std::mem::forget;
 use std::ops::Range;

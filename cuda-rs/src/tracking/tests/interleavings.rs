@@ -16,7 +16,7 @@ mod tracker;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, LockResult};
 
-use claims::Holder;
+use claims::Accessor;
 use epoch::Epochs as Timeline;
 use history::Access::{self, Read, Write};
 use history::{FastPath, LastAccess};
@@ -101,7 +101,7 @@ fn submit(tracker: &Tracker, stream: &Stream, access: Access) -> Vec<u64> {
         tracker.record_fast(timeline.id, access, timeline.work_queued());
         return Vec::new();
     }
-    let waits = tracker.plan(Holder::Borrow, Some(timeline.id), access).unwrap().waits;
+    let waits = tracker.plan(Accessor::Borrow, Some(timeline.id), access).unwrap().waits;
     let point = SyncPoint { timeline: timeline.clone(), epoch: timeline.work_queued() };
     tracker.record(LastAccess { point, has_event: false }, access, FastPath::Allowed);
     waits.iter().map(|point| point.timeline.id).collect()
@@ -198,5 +198,22 @@ fn a_write_waits_for_the_replay_of_a_graph_that_is_being_dropped() {
         let dropping = thread::spawn(move || held.remove_graph(&log));
         assert_eq!(submit(&tracker, &home, Write), [2]);
         dropping.join().unwrap();
+    });
+}
+
+#[test]
+fn synchronising_a_shared_reader_does_not_evict_it() {
+    loom::model(|| {
+        let [home, reader, other] = streams();
+        let tracker = buffer_on(&home);
+        for stream in [&reader, &reader, &other] {
+            submit(&tracker, stream, Read);
+        }
+        let timeline = reader.timeline.clone();
+        let synchronising = thread::spawn(move || timeline.mark_finished(timeline.advance()));
+        submit(&tracker, &other, Read);
+        synchronising.join().unwrap();
+        submit(&tracker, &reader, Read);
+        assert_eq!(submit(&tracker, &home, Write), [2, 3]);
     });
 }

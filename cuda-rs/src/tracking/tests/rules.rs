@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::stream::{SyncPoint, Timeline};
 use crate::tracking::Access::{self, Atomic, Read, Write};
-use crate::tracking::claims::{Claims, Holder};
+use crate::tracking::claims::{Accessor, Claims};
 use crate::tracking::history::{AccessHistory, FastPath, LastAccess, SLOTS};
 
 fn streams<const N: usize>() -> [Arc<Timeline>; N] {
@@ -145,14 +145,14 @@ fn random_accesses_come_after_all_that_they_conflict_with() {
 
 #[test]
 fn a_replay_is_refused_only_by_claims_that_conflict() {
-    for holder in [Holder::View, Holder::Loan] {
+    for accessor in [Accessor::View, Accessor::Loan] {
         for (claim, replay) in [(Read, Read), (Read, Write), (Write, Read), (Write, Write)] {
             let mut claims = Claims::default();
-            claims.admit(holder, claim, false).unwrap();
-            let is_admitted = claims.admit(Holder::Replay, replay, false).is_ok();
+            claims.admit(accessor, claim, false).unwrap();
+            let is_admitted = claims.admit(Accessor::Replay, replay, false).is_ok();
             assert_eq!(is_admitted, (claim, replay) == (Read, Read));
-            claims.release(holder, claim);
-            claims.admit(Holder::Replay, replay, false).unwrap();
+            claims.release(accessor, claim);
+            claims.admit(Accessor::Replay, replay, false).unwrap();
         }
     }
 }
@@ -160,16 +160,16 @@ fn a_replay_is_refused_only_by_claims_that_conflict() {
 #[test]
 fn a_borrow_clears_only_the_views_that_it_proves_forgotten() {
     let mut claims = Claims::default();
-    claims.admit(Holder::View, Read, false).unwrap();
-    claims.admit(Holder::Borrow, Read, false).unwrap();
-    assert!(claims.admit(Holder::Replay, Write, false).is_err());
-    claims.admit(Holder::Borrow, Write, false).unwrap();
-    claims.admit(Holder::Replay, Write, false).unwrap();
+    claims.admit(Accessor::View, Read, false).unwrap();
+    claims.admit(Accessor::Borrow, Read, false).unwrap();
+    assert!(claims.admit(Accessor::Replay, Write, false).is_err());
+    claims.admit(Accessor::Borrow, Write, false).unwrap();
+    claims.admit(Accessor::Replay, Write, false).unwrap();
 }
 
 #[test]
 fn memory_for_one_side_is_not_read_by_both() {
-    for (first, second) in [(Holder::View, Holder::Borrow), (Holder::Loan, Holder::View)] {
+    for (first, second) in [(Accessor::View, Accessor::Borrow), (Accessor::Loan, Accessor::View)] {
         let mut claims = Claims::default();
         claims.admit(first, Read, true).unwrap();
         assert!(claims.admit(second, Read, true).is_err());

@@ -33,9 +33,9 @@ pub(super) enum Progress {
 impl Job {
     /// # Safety
     ///
-    /// `ring` is a multiple of `chunk`, and that of a piece. Until `end` has returned, the slice
-    /// and the ring are valid, and nothing else uses a chunk's place in either from its opening
-    /// until it has been copied.
+    /// The ring's size is a multiple of `chunk`, and `chunk` is a multiple of `PIECE`. Until `end`
+    /// has returned, the slice and the ring are valid, and nothing else uses a chunk's place in
+    /// either from its opening until it has been copied.
     pub unsafe fn new(transfer: Transfer, ring: (u64, usize), chunk: usize) -> Arc<Self> {
         let (taken, open, all_copied) = Default::default();
         let copied = (0..transfer.bytes.div_ceil(chunk)).map(|_| AtomicUsize::new(0)).collect();
@@ -73,9 +73,8 @@ impl Job {
         );
         let len = PIECE.min(bytes - start);
         let (from, to) = if is_upload { (slice, ring) } else { (ring, slice) };
-        // The device reads fastest from the shared cache, but writing there is slower, and the
-        // lines must have left the core's own. So that is for when the threads are half a ring
-        // ahead.
+        // The device reads fastest from L3, but cached stores are slower, and the lines must have
+        // left the core's L2 by then. So they are used only when the threads are half a ring ahead.
         let is_ahead =
             is_upload && self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
         // SAFETY: the piece is open and ours alone, and `end` waits for it.

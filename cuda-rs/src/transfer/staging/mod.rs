@@ -21,9 +21,9 @@ use crate::stream::Stream;
 pub(super) const SMALLEST: usize = 2 << 20;
 
 /// Over this many bytes, a ring saves more than the time that pinning it takes.
-const PAYS_AT: usize = 512 << 20;
+const BREAK_EVEN_BYTES: usize = 512 << 20;
 
-/// Where memory is far from a core, each thread moves only 3 GB/s.
+/// From remote NUMA memory, each thread moves only 3 GB/s.
 const MOST_THREADS: usize = 16;
 
 static CORES: Lazy<usize> =
@@ -59,11 +59,11 @@ pub(super) struct Transfer {
 impl Context {
     /// Sets how many threads, the caller's among them, share a large copy from or to ordinary
     /// memory. With 0 or 1 there are no other threads and no pinned memory, and the driver copies
-    /// by itself. Each thread takes 4 MiB of pinned memory, and the most is 16.
+    /// by itself. Each thread takes 4 MiB of pinned memory, and there are at most 16 threads.
     ///
     /// By default there is one for each core, and they start only once 512 MiB have been copied,
-    /// which repays the time for pinning. After this call, they start with the next large copy. If some have
-    /// started, it blocks for the context's work.
+    /// which repays the time for pinning. After this call, they start with the next large copy. If
+    /// some have started, it blocks for the context's work.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -94,7 +94,7 @@ pub(super) unsafe fn copy(stream: &Stream, transfer: Transfer) -> Option<Result<
     let mut state = lock(&staging);
     state.unstaged_bytes = state.unstaged_bytes.saturating_add(transfer.bytes);
     // This comes first, as even counting the cores would show in a first copy.
-    if state.is_busy || (state.ring.is_none() && state.unstaged_bytes < PAYS_AT) {
+    if state.is_busy || (state.ring.is_none() && state.unstaged_bytes < BREAK_EVEN_BYTES) {
         return None;
     }
     let (asked, threads) =
@@ -133,12 +133,8 @@ impl Transfer {
         // SAFETY: the caller vouches for it.
         unsafe {
             match direction {
-                Direction::ToDevice => {
-                    call!(cuMemcpyHtoDAsync(device, host as *const _, bytes, stream))
-                }
-                Direction::ToHost => {
-                    call!(cuMemcpyDtoHAsync(host as *mut _, device, bytes, stream))
-                }
+                Direction::ToDevice => call!(cuMemcpyHtoDAsync(device, host as _, bytes, stream)),
+                Direction::ToHost => call!(cuMemcpyDtoHAsync(host as _, device, bytes, stream)),
             }
         }
     }

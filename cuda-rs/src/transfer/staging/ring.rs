@@ -25,18 +25,13 @@ impl Ring {
         // The device is slow on lines that are in a core's own cache, so each thread's share must
         // outgrow that.
         let bytes = threads * (4 << 20);
-        // SAFETY: allocating only writes its output. No job outlives the ring, and the wait ends
-        // the device's use of it.
-        let address = unsafe {
-            context.own(
-                get!(cuMemHostAlloc(_, bytes, 0)).ok()? as u64,
-                Cost::Blocking,
-                |&address| {
-                    retry_once(|| call!(cuCtxSynchronize()))?;
-                    call!(cuMemFreeHost(address as *mut _))
-                },
-            )
-        };
+        // SAFETY: the call only writes its output.
+        let address = unsafe { get!(cuMemHostAlloc(_, bytes, 0)) }.ok()? as u64;
+        // SAFETY: no job outlives the ring, and the wait ends the device's use of it.
+        let address = context.own(address, Cost::Blocking, |&address| unsafe {
+            retry_once(|| call!(cuCtxSynchronize()))?;
+            call!(cuMemFreeHost(address as *mut _))
+        });
         Some(Self { address, bytes, workers: WorkerPool::new(threads - 1) })
     }
 

@@ -18,7 +18,7 @@ pub const MUTATIONS: &[Mutation] = &[
     Mutation::new("tracking/host.rs", "retry_once(|| wait_for_all(&points)).is_ok()", "true"),
     Mutation::new("tracking/submit.rs", "self.merge(points);", ""),
     Mutation::new("tracking/tracker.rs", "= replays.last.clone()", "= None::<SyncPoint>"),
-    Mutation::new("tracking/tracker.rs", "replays.stale.insert(self.key());", ""),
+    Mutation::new("tracking/tracker.rs", "replays.unlinked.insert(self.key());", ""),
     Mutation::new("stream/timeline.rs", "stream.is_done().unwrap_or(false)", "true"),
     Mutation::new("memory/pool.rs", "when_finished(points,", "when_finished(Vec::new(),"),
     Mutation::new(
