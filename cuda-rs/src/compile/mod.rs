@@ -54,7 +54,7 @@ pub struct Program {
 }
 
 /// The options that apply to every source of a program.
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default)]
 struct Options {
     fast_math: bool,
     unfused: bool,

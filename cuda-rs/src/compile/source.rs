@@ -27,7 +27,7 @@ use crate::image::{self, Format, Image, text};
 pub struct Source {
     pub(super) language: Language,
     pub(super) name: String,
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     /// The file that it was read from.
     pub(super) path: Option<PathBuf>,
     pub(super) cpp: CppOptions,

@@ -14,8 +14,8 @@ use crate::types::{ComputeCapability, Device, Version};
 #[must_use]
 pub struct Target {
     pub(super) capability: ComputeCapability,
-    driver: Option<Version>,
-    cubin: bool,
+    pub(super) driver: Option<Version>,
+    pub(super) cubin: bool,
     /// Whether the GPU is in this machine.
     pub(super) is_local: bool,
 }

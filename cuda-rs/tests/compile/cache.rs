@@ -33,7 +33,7 @@ impl Sandbox {
 
     fn entries(&self) -> Vec<(PathBuf, u64)> {
         let files =
-            self.path("cache/v1").read_dir().into_iter().flatten().map(|file| file.unwrap());
+            self.path("cache/v2").read_dir().into_iter().flatten().map(|file| file.unwrap());
         let mut entries: Vec<_> =
             files.map(|file| (file.path(), file.metadata().unwrap().ino())).collect();
         entries.sort();
@@ -81,6 +81,77 @@ fn whatever_can_change_the_result_changes_the_key() -> Result<()> {
     let is_linked = crate::common::ir::linked(two.compile(AMPERE))?.is_some();
     assert_eq!(sandbox.entries().len(), 9 + usize::from(is_linked));
     Ok(())
+}
+
+#[test]
+fn programs_whose_fields_would_run_together_have_different_keys() -> Result<()> {
+    let (sandbox, source) = (Sandbox::new(), || Source::cuda("__device__ int value;"));
+    let sources = [
+        source().include_dir("/a/b"),
+        source().include_dir("a/b"),
+        source().include_dir("ab"),
+        source().include_dir("a").include_dir("b"),
+        source().header("a", "b"),
+        source().header("ab", ""),
+        source().define("a", "b"),
+        source().define("ab", ""),
+    ];
+    sources.iter().try_for_each(|it| sandbox.program(it.clone()).compile(AMPERE).map(drop))?;
+    assert_eq!(sandbox.entries().len(), sources.len());
+    Ok(())
+}
+
+#[test]
+fn an_absolute_and_a_relative_include_folder_give_their_own_kernels() {
+    const TEST: &str = "cache::an_absolute_and_a_relative_include_folder_give_their_own_kernels";
+    if let Some(absolute) = std::env::var_os("TEST_INCLUDE").map(PathBuf::from) {
+        let source = Source::cuda("#include <v.h>\n__device__ int value = VALUE;");
+        for (dir, expected) in [(&*absolute, "1"), (absolute.strip_prefix("/").unwrap(), "2")] {
+            let program = Program::new(source.clone().include_dir(dir)).cache(Cache::at("cache"));
+            assert_eq!(value(&program), expected);
+        }
+        return;
+    }
+    // The working directory belongs to the whole process, so a child changes it.
+    let sandbox = Sandbox::new();
+    let absolute = sandbox.path("include");
+    sandbox.write("include/v.h", "#define VALUE 1");
+    sandbox.write(&format!(".{}/v.h", absolute.display()), "#define VALUE 2");
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", TEST]).current_dir(sandbox.path("")).env("TEST_INCLUDE", absolute);
+    let output = String::from_utf8(child.output().unwrap().stdout).unwrap();
+    assert!(output.contains(" 1 passed"), "{output}");
+    assert_eq!(sandbox.entries().len(), 2);
+}
+
+#[test]
+fn an_entry_of_format_v1_is_never_read_and_is_evicted_in_its_turn() {
+    use sha2::{Digest, Sha256};
+    let list = |items: &[&[u8]]| -> Vec<u8> {
+        items.iter().flat_map(|it| [&(it.len() as u64).to_le_bytes()[..], it].concat()).collect()
+    };
+    let sandbox = Sandbox::new();
+    let program = sandbox.program(constant(1));
+    value(&program);
+    let current = sandbox.entries().remove(0).0;
+    let key = current.file_name().unwrap().to_str().unwrap();
+
+    // A valid v1 entry with no included files, under this program's key but with another result.
+    let other = Program::new(constant(2)).cache(Cache::off()).compile(AMPERE).unwrap();
+    let body = list(&[b"", &list(&[&list(&[other.image()]), b"", b""])]);
+    let entry =
+        [&Sha256::new().chain_update(key).chain_update(&body).finalize()[..], &body].concat();
+    let old = format!("cache/v1/{key}");
+    sandbox.write(&old, &entry);
+    fs::remove_file(&current).unwrap();
+    assert_eq!(value(&program), "1");
+    fs::write(&current, &entry).unwrap();
+    assert_eq!(value(&program), "1");
+    assert_eq!(fs::read(sandbox.path(&old)).unwrap(), entry);
+
+    let two_entries = 2 * fs::metadata(&current).unwrap().len();
+    value(&Program::new(constant(3)).cache(Cache::at(sandbox.path("cache")).limit(two_entries)));
+    assert_eq!((sandbox.path(&old).exists(), sandbox.entries().len()), (false, 2));
 }
 
 #[test]
@@ -178,9 +249,9 @@ fn a_place_that_cannot_be_written_costs_only_the_compile() {
 #[test]
 fn the_least_recently_used_goes_first_and_only_our_files_go() {
     let sandbox = Sandbox::new();
-    let leftover = format!("cache/v1/{}.{}", "0".repeat(64), "0".repeat(16));
+    let leftover = format!("cache/v2/{}.{}", "0".repeat(64), "0".repeat(16));
     sandbox.write(&leftover, "what a killed writer left");
-    sandbox.write("cache/v1/notes.txt", [0; 10_000]);
+    sandbox.write("cache/v2/notes.txt", [0; 10_000]);
     let mut added = Vec::new();
     for number in [1, 2, 1, 3] {
         std::thread::sleep(std::time::Duration::from_millis(20));
@@ -198,7 +269,7 @@ fn the_least_recently_used_goes_first_and_only_our_files_go() {
         );
     }
     assert_eq!(added.iter().map(|path| path.exists()).collect::<Vec<_>>(), [true, false, true]);
-    assert!(sandbox.path("cache/v1/notes.txt").exists() && !sandbox.path(&leftover).exists());
+    assert!(sandbox.path("cache/v2/notes.txt").exists() && !sandbox.path(&leftover).exists());
 }
 
 #[test]

@@ -1,0 +1,83 @@
+//! The cache key: a digest of everything that decides a compile's result, except included files.
+//!
+//! Two different programs never have the same encoding. Every value is a list made by `join`, in
+//! which each item has a length prefix and a fixed position. Each struct is destructured with no
+//! `..`, so a new field does not compile until it is part of the key.
+
+use std::path::{Path, PathBuf};
+
+use cuda_toolkit::{Part, Toolkit};
+use once_cell::sync::OnceCell;
+use sha2::{Digest, Sha256};
+
+use super::dependencies::stamp;
+use crate::compile::source::CppOptions;
+use crate::compile::{Options, Program, Source, Target};
+use crate::image::compiled::join;
+
+/// The key in hex, or `None` if the toolkit is incomplete. The compilers may then come from the
+/// loader's search path, where they cannot be identified.
+pub(super) fn of(program: &Program, target: Target) -> Option<String> {
+    let Program { sources, options: shared, cache: _ } = program;
+    let Target { capability, driver, cubin, is_local } = target;
+    let target =
+        join([optional(Some(capability)), optional(driver), vec![cubin.into(), is_local.into()]]);
+    let (version, sources) = (env!("CARGO_PKG_VERSION").into(), join(sources.iter().map(source)));
+    let encoded = join([version, toolkit()?, target, options(shared), sources]);
+    Some(format!("{:x}", Sha256::digest(encoded)))
+}
+
+/// The compilers, and the include folders, whose stamps change when a header is added to one.
+fn toolkit() -> Option<Vec<u8>> {
+    // A process keeps a library once it is loaded, so it must not use the key of a replacement.
+    static LIBRARIES: OnceCell<Option<Vec<u8>>> = OnceCell::new();
+    let toolkit = Toolkit::shared().ok()?;
+    let stamped = |file: &PathBuf| join([path(file), &stamp(file)]);
+    let libraries = LIBRARIES.get_or_init(|| {
+        let parts =
+            [Part::Nvrtc, Part::NvrtcBuiltins, Part::Nvvm, Part::NvJitLink, Part::Libdevice];
+        let files = parts.map(|part| stamped(&toolkit.locate(part).unwrap_or_default()));
+        toolkit.missing().is_empty().then(|| join(files))
+    });
+    Some(join([libraries.as_ref()?, &join(toolkit.include_dirs().iter().map(stamped))]))
+}
+
+fn options(options: &Options) -> Vec<u8> {
+    let Options {
+        fast_math,
+        unfused,
+        line_info,
+        max_registers,
+        architecture_specific,
+        link_options,
+    } = options;
+    let flags = [fast_math, unfused, line_info, architecture_specific].map(|&flag| u8::from(flag));
+    join([flags.into(), optional(*max_registers), join(link_options)])
+}
+
+fn source(source: &Source) -> Vec<u8> {
+    let Source { language, name, bytes, path: file, cpp, raw_options } = source;
+    let CppOptions { headers, include_dirs, defines, instances, standard } = cpp;
+    join([
+        &[*language as u8][..],
+        name.as_bytes(),
+        bytes,
+        &join(file.as_deref().map(path)),
+        &join(headers.iter().map(|(name, text)| join([name.as_bytes(), text]))),
+        &join(include_dirs.iter().map(|dir| path(dir))),
+        &join(defines.iter().map(|(name, value)| join([name, value]))),
+        &join(instances),
+        &optional(*standard),
+        &join(raw_options),
+    ])
+}
+
+/// A path's exact bytes. `Path`'s own `Hash` leaves out the separators.
+fn path(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+/// A number or a version, as a list of zero or one items.
+fn optional(value: Option<impl ToString>) -> Vec<u8> {
+    join(value.map(|value| value.to_string()))
+}
