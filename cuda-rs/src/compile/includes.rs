@@ -24,7 +24,9 @@ pub(super) struct Includes {
     /// The paths outside the toolkit that the compiler may try, whether or not a file exists there.
     pub user: BTreeSet<PathBuf>,
     /// The user's headers that exist, as canonical paths, by the name that includes them.
-    found: BTreeMap<String, Vec<PathBuf>>,
+    found: BTreeMap<String, BTreeSet<PathBuf>>,
+    /// The text to give NVRTC for each header on disk that it would misread, by canonical path.
+    decoded: BTreeMap<PathBuf, Vec<u8>>,
     /// The toolkit's headers.
     pub toolkit: BTreeSet<PathBuf>,
     /// Whether the result also depends on something that cannot be listed, such as the time.
@@ -58,19 +60,28 @@ impl Includes {
     #[cfg(feature = "nvrtc")]
     pub fn replacements(&self) -> BTreeMap<String, Vec<u8>> {
         let mut headers = BTreeMap::new();
-        for (name, paths) in &self.found {
-            let (Ok(bytes), Some(path)) = (image::read(&paths[0]), paths[0].to_str()) else {
-                continue;
-            };
-            // The scan ignores `#if`, so a header that is not text fails only if it is really used.
-            let text =
-                text::decode(&bytes).unwrap_or_else(|error| format!("#error {error}").into());
-            if text != bytes && paths.iter().all(|other| *other == paths[0]) {
+        for (name, paths) in self.found.iter().filter(|(_, paths)| paths.len() == 1) {
+            let decoded = paths.first().and_then(|it| Some((it.to_str()?, self.decoded.get(it)?)));
+            let Some((path, text)) = decoded else { continue };
+            if name != path {
                 headers.insert(name.clone(), format!("#include \"{path}\"").into_bytes());
-                headers.insert(path.to_owned(), text);
             }
+            headers.entry(path.to_owned()).or_insert_with(|| text.clone());
         }
         headers
+    }
+
+    /// Reads and decodes a header, and notes whether NVRTC would misread the file.
+    fn read(&mut self, path: &Path) -> Option<Vec<u8>> {
+        let bytes = image::read(path).ok()?;
+        let text = text::decode(&bytes);
+        // The scan ignores `#if`, so a header that is not text must fail only if it is really used.
+        let replacement =
+            text.as_ref().map_or_else(|error| format!("#error {error}").into(), Vec::clone);
+        if replacement != bytes {
+            self.decoded.insert(path.into(), replacement);
+        }
+        text.ok()
     }
 
     /// Adds everything that one source may include, to any depth.
@@ -114,12 +125,13 @@ impl Includes {
                         continue;
                     };
                     if !is_toolkit {
-                        self.found.entry(name.clone()).or_default().push(real.clone());
+                        self.found.entry(name.clone()).or_default().insert(real.clone());
                     }
                     // A symbolic link resolves quoted includes in its own folder, not its target's.
-                    if seen.insert((real, path.parent().and_then(|dir| dir.canonicalize().ok()))) {
-                        let text = image::read(&path).and_then(|bytes| text::decode(&bytes));
-                        self.is_incomplete |= text.is_err() && !is_toolkit;
+                    let folder = path.parent().and_then(|dir| dir.canonicalize().ok());
+                    if seen.insert((real.clone(), folder)) {
+                        let text = self.read(&real);
+                        self.is_incomplete |= text.is_none() && !is_toolkit;
                         pending.push((text.unwrap_or_default(), path.clone(), is_toolkit));
                         self.toolkit.extend(is_toolkit.then_some(path));
                     }
@@ -143,13 +155,17 @@ fn scan(text: &[u8]) -> (Vec<(String, bool)>, bool) {
             .unwrap_or(rest)
             .trim_start_matches(|c| BLANKS.contains(&c) || c == '(');
         let before = text[..at].trim_end_matches(BLANKS);
-        let close = if rest.starts_with('<') { '>' } else { '"' };
-        match rest.strip_prefix(['"', '<']).and_then(|name| name.split([close, '\n']).next()) {
+        let (open, close) = if rest.starts_with('<') { ('<', '>') } else { ('"', '"') };
+        // A name also stops at another opening character, so that no text is read again for each
+        // of many mentions on one line.
+        let name = rest.strip_prefix(open).and_then(|rest| {
+            let end = rest.find([open, close, '\n'])?;
+            rest[end..].starts_with(close).then(|| &rest[..end])
+        });
+        let is_directive = || ["#", "%:", "*/", "__has_"].iter().any(|lead| before.ends_with(lead));
+        match name {
             Some(name) => names.push((name.to_owned(), close == '"')),
-            None => {
-                is_incomplete |=
-                    ["#", "%:", "*/", "__has_"].iter().any(|lead| before.ends_with(lead))
-            }
+            None => is_incomplete |= is_directive(),
         }
     }
     (names, is_incomplete)
@@ -158,6 +174,13 @@ fn scan(text: &[u8]) -> (Vec<(String, bool)>, bool) {
 #[cfg(test)]
 mod tests {
     use super::scan;
+
+    #[test]
+    fn very_many_mentions_on_one_line_give_only_the_real_names() {
+        let text = format!("/* {} */ #include <a>", "include <".repeat(200_000));
+        assert_eq!(scan(text.as_bytes()), (vec![("a".to_owned(), false)], false));
+        assert!(scan(b"#include <a<b>").1);
+    }
 
     #[test]
     fn every_way_of_naming_a_file_is_seen() {

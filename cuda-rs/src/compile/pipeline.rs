@@ -106,6 +106,7 @@ impl Program {
                 images.insert(0, nvjitlink::link(&mut job, &[piece], Output::Cubin)?);
             }
         }
+        job.names.sort();
         Ok(Compiled { images, names: job.names, log: job.log })
     }
 }

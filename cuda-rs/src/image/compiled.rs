@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 pub struct Compiled {
     /// The same code in one or more forms, such as a cubin and its PTX. The preferred one is first.
     pub(crate) images: Vec<Vec<u8>>,
-    /// Each name given to `Source::instantiate`, with its mangled symbol.
+    /// Each name given to `Source::instantiate`, with its mangled symbol, sorted by name.
     pub(crate) names: Vec<(String, String)>,
     pub(crate) log: String,
 }
@@ -56,7 +56,8 @@ impl Compiled {
     /// The mangled symbol of a C++ name that was given to `Source::instantiate`.
     #[doc(alias = "nvrtcGetLoweredName")]
     pub fn symbol(&self, name: &str) -> Option<&str> {
-        self.names.iter().find(|(known, _)| known == name).map(|(_, symbol)| symbol.as_str())
+        let index = self.names.binary_search_by_key(&name, |(known, _)| known).ok()?;
+        Some(&self.names[index].1)
     }
 
     /// Serialises it for [`restore`](Self::restore).

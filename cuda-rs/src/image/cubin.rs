@@ -22,13 +22,13 @@ pub(super) fn check(bytes: &[u8]) -> Result<()> {
         |what: &str| Error::image(format!("it is a cubin cut short or damaged in its {what}"));
     let header = Header::parse(bytes).map_err(|_| damaged("header"))?;
     let sections = header.sections(LE, bytes).map_err(|_| damaged("section table"))?;
-    for section in sections.iter() {
-        let has_bytes = !NO_FILE_DATA.contains(&section_type(section));
-        if (has_bytes && section.data(LE, bytes).is_err())
-            || sections.section_name(LE, section).is_err()
-        {
-            return Err(damaged("sections"));
-        }
+    let has_data = |section: &&_| !NO_FILE_DATA.contains(&section_type(section));
+    // A name runs up to the next NUL, so if the name that starts last is complete, all are.
+    let last_named = sections.iter().max_by_key(|section| section.sh_name(LE));
+    if sections.iter().filter(has_data).any(|section| section.data(LE, bytes).is_err())
+        || last_named.is_some_and(|section| sections.section_name(LE, section).is_err())
+    {
+        return Err(damaged("sections"));
     }
     let segments = header.program_headers(LE, bytes).map_err(|_| damaged("segment table"))?;
     match segments.iter().all(|segment| segment.data(LE, bytes).is_ok()) {

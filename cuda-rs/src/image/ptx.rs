@@ -56,8 +56,9 @@ pub(crate) fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
 /// The functions that the text calls, and that neither it nor the driver defines.
 #[cfg(compiler)]
 pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
-    let is_called =
-        |name: &str| tokens(text).filter(|&token| token == name.as_bytes()).nth(1).is_some();
+    // A function is called if its name occurs anywhere besides its declaration.
+    let mut occurrences = std::collections::HashMap::<_, usize>::new();
+    tokens(text).for_each(|token| *occurrences.entry(token).or_default() += 1);
     let (mut tokens, mut names) = (tokens(text), Vec::new());
     while tokens.any(|token| token == b".extern") {
         if tokens.next() != Some(b".func") {
@@ -76,7 +77,8 @@ pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
             matches!(&*name, "vprintf" | "malloc" | "free" | "__assertfail" | "__profile")
                 || name.starts_with("__cuda_syscall")
                 || name.starts_with("cudaGraph");
-        names.extend((!is_system && is_called(&first)).then_some(name));
+        let is_called = occurrences.get(first.as_bytes()) > Some(&1);
+        names.extend((!is_system && is_called).then_some(name));
     }
     names
 }
@@ -173,6 +175,14 @@ mod tests {
             |name: &[u8]| found[name].iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>();
         assert_eq!(slots(b"k"), [(0, 1), (8, 8), (16, 4), (32, 24), (56, 2)]);
         assert_eq!((slots(b"kk"), slots(b"bare"), found.len()), (vec![], vec![], 3));
+    }
+
+    #[test]
+    #[cfg(compiler)]
+    fn the_called_ones_among_very_many_externs_are_found() {
+        let mut text: String = (0..100_000).map(|n| format!(".extern .func f{n}();\n")).collect();
+        text += ".entry k() { call f7; call f99999; } // call f8;";
+        assert_eq!(undefined(text.as_bytes()), ["f7", "f99999"]);
     }
 
     #[test]

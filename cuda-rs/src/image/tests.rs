@@ -111,6 +111,17 @@ fn a_damaged_image_is_refused_or_read_without_a_panic(format: Format) {
 }
 
 #[test]
+fn any_section_whose_name_is_out_of_bounds_is_refused() {
+    let cubin = images(Format::Cubin).remove(0);
+    let (table, count) = (number::<8>(&cubin, 40).unwrap(), number::<2>(&cubin, 60).unwrap());
+    for header in (0..count).map(|index| table + 64 * index) {
+        let mut bytes = cubin.clone();
+        bytes[header..][..4].copy_from_slice(&(cubin.len() as u32).to_le_bytes());
+        assert!(Image::new(&bytes).is_err(), "{header}");
+    }
+}
+
+#[test]
 fn a_section_that_is_moved_or_grown_past_the_end_is_refused() {
     let (cubin, mut random) = (images(Format::Cubin).remove(0), fastrand::Rng::with_seed(7));
     let (table, count) = (number::<8>(&cubin, 40).unwrap(), number::<2>(&cubin, 60).unwrap());

@@ -128,6 +128,19 @@ fn each_typed_option_has_its_effect() -> Result<()> {
 }
 
 #[test]
+fn each_instance_has_its_own_symbol_in_whatever_order_they_were_named() -> Result<()> {
+    let (source, numbers) =
+        (Source::cuda("template <int N> __global__ void k() {}"), [9, 2, 10, 5]);
+    let source = numbers.iter().fold(source, |source, n| source.instantiate(format!("k<{n}>")));
+    let compiled = source.compile(AMPERE)?;
+    for n in numbers {
+        assert_eq!(compiled.symbol(&format!("k<{n}>")), Some(&*format!("_Z1kILi{n}EEvv")));
+    }
+    assert_eq!(compiled.symbol("k<3>"), None);
+    Ok(())
+}
+
+#[test]
 fn warnings_come_with_success() -> Result<()> {
     let compiled = Source::cuda("__global__ void k() { int idle; }").compile(AMPERE)?;
     assert!(compiled.log().contains("idle"), "{}", compiled.log());
