@@ -130,7 +130,8 @@ impl Program {
     ///
     /// - [`Compile`], with the compiler's log, if a compiler rejects a source or an option.
     /// - [`Undefined`] if the code calls a function that no source defines.
-    /// - [`InvalidImage`] if a source is empty, truncated, too large or in another format.
+    /// - [`InvalidImage`] if a source is empty, truncated, too large, in another format, or PTX
+    ///   that exceeds a limit of [`architectures`](crate::architectures).
     /// - [`InvalidArgument`] if an option does not apply to its source or to the target.
     /// - [`NoCompiler`] if a library that is needed cannot be loaded.
     /// - [`TargetTooOld`], [`TargetTooNew`], [`DriverTooOld`] or [`Outdated`] if the toolkit cannot

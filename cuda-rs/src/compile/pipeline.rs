@@ -3,29 +3,16 @@
 //! NVRTC compiles each C++ source, and libNVVM compiles all IR sources together. If that leaves
 //! several pieces, nvJitLink links them. It also turns PTX into a cubin when the target needs one.
 
-use std::panic::resume_unwind;
-use std::thread;
-
 use super::source::Language;
 use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
 use super::{Options, Program, Source, Target};
 use crate::error::{Error, Result};
-use crate::image::{Compiled, Image, ptx};
-
-/// The compilers recurse over a source, and a few thousand `else if`s overflow a default stack.
-/// Only the pages that they touch use memory.
-const STACK: usize = 512 << 20;
+use crate::image::{Compiled, Image, ptx, with_large_stack};
 
 impl Program {
     /// Compiles without the cache, on a thread with a large stack.
     pub(super) fn build(&self, target: Target) -> Result<Compiled> {
-        thread::scope(|scope| {
-            let builder = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK);
-            match builder.spawn_scoped(scope, || self.run_tools(target)) {
-                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                Err(_) => self.run_tools(target),
-            }
-        })
+        with_large_stack(|| self.run_tools(target))
     }
 
     fn run_tools(&self, mut target: Target) -> Result<Compiled> {

@@ -3,12 +3,14 @@
 //! An *image* is what the driver loads: PTX (text), a cubin (machine code for one architecture) or
 //! a fatbin (a bundle of both). The driver takes a pointer to an image and no length, so it reads
 //! past the end of a truncated one. Every image therefore becomes an [`Image`] first, which checks
-//! that it is complete. Nothing here calls the driver or a compiler.
+//! that it is complete, and that PTX is within the [`limits`] of the driver's parser. Nothing here
+//! calls the driver or a compiler.
 
 pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
 mod format;
+mod limits;
 pub(crate) mod ptx;
 pub(crate) mod text;
 
@@ -18,6 +20,8 @@ use std::fmt;
 
 pub use compiled::{Compiled, Embedded};
 pub(crate) use format::{Format, read};
+#[cfg_attr(not(compiler), allow(unused_imports))]
+pub(crate) use limits::with_large_stack;
 
 use crate::error::Result;
 use crate::types::{ComputeCapability, Slot};
@@ -46,7 +50,8 @@ pub struct Architecture {
 /// # Errors
 ///
 /// [`Error::InvalidImage`](crate::Error::InvalidImage) if the bytes are in none of these formats,
-/// are truncated, or exceed 256 MiB of text or 1 GiB of binary.
+/// are truncated, or exceed 256 MiB of text or 1 GiB of binary. Also for PTX with more than 1,000
+/// nested brackets, 256 dimensions in an array, or 250,000 functions and initialised variables.
 pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
     Image::new(image).map(|image| image.architectures())
 }

@@ -1,17 +1,19 @@
 //! Reads PTX's header, symbols and kernel parameters. It works on tokens, and is not a full parser.
 
-use super::{Architecture, Signatures};
+use super::{Architecture, Signatures, limits};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Slot, Version};
 
-/// Checks that text starts as PTX does, so that the driver cannot mistake it for a binary image.
+/// Checks that text starts as PTX does, so that the driver cannot mistake it for a binary image,
+/// and that it is within the [`limits`].
+///
 /// Non-ASCII bytes become `?`, because the driver refuses them even in comments and file names.
 pub(super) fn prepare(mut text: Vec<u8>) -> Result<Vec<u8>> {
     text.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'?');
     if tokens(&text).next() != Some(b".version") {
         return Err(Error::image("it is text, but not PTX, which begins with `.version`"));
     }
-    Ok(text)
+    limits::check(&text).map(|()| text)
 }
 
 /// The architecture in the `.target` directive.
@@ -129,7 +131,7 @@ fn integer(token: &str) -> Option<usize> {
 
 /// Splits PTX into directives, names, numbers, strings and single punctuation characters. Comments
 /// are skipped.
-fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     let through = |text: &[u8], from: usize, end: &[u8]| {
         let found = text[from..].windows(end.len()).position(|window| window == end);
         found.map_or(text.len(), |at| from + at + end.len())

@@ -142,6 +142,44 @@ fn a_file_of_the_wrong_kind_is_called_what_it_is() -> Result<()> {
     Ok(())
 }
 
+const PTX_HEADER: &str = ".version 7.0\n.target sm_75\n.address_size 64\n";
+
+fn array(dimensions: usize, braces: usize) -> String {
+    let (open, close) = ("{".repeat(braces), "}".repeat(braces));
+    format!("{PTX_HEADER}.visible .global .u32 x{} = {open}1{close};", "[1]".repeat(dimensions))
+}
+
+#[test]
+fn ptx_that_would_overflow_the_parsers_stack_is_refused() {
+    for (ptx, words) in [(array(1, 9980), "1000 nested"), (array(20_000, 1), "256 dimensions")] {
+        assert_fails!(architectures(ptx.as_bytes()), InvalidImage, words);
+        let alone = Program::new(Source::ptx(ptx));
+        for program in [alone.clone(), alone.link(Source::cuda(ir::TWICE_CPP))] {
+            assert_fails!(program.compile(Target::from(AMPERE).cubin()), InvalidImage, words);
+        }
+    }
+}
+
+#[test]
+#[cfg(linker)]
+fn deep_ptx_within_the_limits_does_not_end_the_process() {
+    let compile = |ptx: String| {
+        let small = std::thread::Builder::new().stack_size(256 << 10);
+        let compile = || Source::ptx(ptx).compile(Target::from(AMPERE).cubin());
+        small.spawn(compile).unwrap().join().unwrap()
+    };
+    let value = |text: String| format!("{PTX_HEADER}.global .u64 v; .global .u64 x = {text};");
+    let chain: String = (0..5000).map(|n| format!(".global .u64 g{} = g{n};", n + 1)).collect();
+    compile(format!("{PTX_HEADER}.global .u64 g0; {chain} .visible .global .u64 x = g5000;"))
+        .unwrap();
+    compile(array(256, 256)).unwrap();
+    compile(value(format!("{}1{}", "(".repeat(1000), ")".repeat(1000)))).unwrap();
+    compile(value(format!("v{}", "+1".repeat(100_000)))).unwrap();
+    for operator in ["- ", "!", "(.s64)", "1?1:"] {
+        assert_fails!(compile(value(operator.repeat(100_000) + "1")), Compile, "memory exhausted");
+    }
+}
+
 #[test]
 fn bitcode_cut_at_any_length_is_refused() {
     let bitcode = std::fs::read(Toolkit::find().unwrap().locate(Part::Libdevice).unwrap()).unwrap();
