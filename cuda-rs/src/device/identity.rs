@@ -6,7 +6,11 @@ use std::str::FromStr;
 
 use crate::error::{Error, Result};
 
-/// A device's unique identifier. It parses and prints as `nvidia-smi -L` shows it.
+/// The unique identifier of a GPU or of a MIG instance.
+///
+/// It parses with the prefix `GPU-`, `MIG-` or none. The 16 bytes do not say which kind of device
+/// they identify, so it always prints with `GPU-`. For the text that `nvidia-smi -L` shows and
+/// `CUDA_VISIBLE_DEVICES` takes, use [`Device::uuid_string`](crate::Device::uuid_string).
 ///
 /// ```
 /// let uuid: cuda_rs::Uuid = "00112233-4455-6677-8899-AABBCCDDEEFF".parse()?;
@@ -36,6 +40,15 @@ impl fmt::Display for Uuid {
     }
 }
 
+/// A UUID with the prefix that `nvidia-smi` gives the device of this product name.
+///
+/// The driver has no attribute for MIG, but adds the profile to an instance's name, as in
+/// `NVIDIA A100-SXM4-40GB MIG 1g.5gb`.
+pub(super) fn prefixed(uuid: Uuid, device_name: &str) -> String {
+    let is_mig = device_name.split_whitespace().any(|word| word == "MIG");
+    uuid.to_string().replace("GPU", if is_mig { "MIG" } else { "GPU" })
+}
+
 /// Parses an address, as `lspci` or `nvidia-smi` prints it, into domain, bus, device and function.
 pub(super) fn parse_pci_address(text: &str) -> Result<[u128; 4]> {
     let (slot, function) = text.trim().split_once('.').unwrap_or((text.trim(), "0"));
@@ -62,6 +75,16 @@ mod tests {
         }
         for text in ["", "3b", "3b:zz.0", "0:0:3b:00.0", "3b:00.", "+3b:00.0"] {
             assert!(parse_pci_address(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_mig_instance_has_the_mig_prefix() {
+        let (uuid, digits) = (Uuid([0xab; 16]), "abababab-abab-abab-abab-abababababab");
+        for (name, prefix) in [("NVIDIA H100 80GB HBM3 MIG 3g.40gb", "MIG"), ("NVIDIA H200", "GPU")]
+        {
+            let text = prefixed(uuid, name);
+            assert_eq!((text.parse::<Uuid>().unwrap(), text), (uuid, format!("{prefix}-{digits}")));
         }
     }
 

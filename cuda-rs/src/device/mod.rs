@@ -126,12 +126,18 @@ impl Device {
         Ok(text_in(&name))
     }
 
-    /// The device's UUID.
+    /// The device's UUID. For a MIG instance it is the instance's own, not that of its GPU.
     #[doc(alias = "cuDeviceGetUuid")]
     pub fn uuid(self) -> Result<Uuid> {
         // SAFETY: the call only writes its output. Only `_v2` tells MIG instances apart.
         let uuid = unsafe { get!(cuDeviceGetUuid_v2(_, self.raw), since(11, 4)) }?;
         Ok(Uuid(bytemuck::cast(uuid.bytes)))
+    }
+
+    /// The device's UUID as `nvidia-smi -L` shows it and `CUDA_VISIBLE_DEVICES` takes it: `MIG-…`
+    /// for a MIG instance, and `GPU-…` otherwise.
+    pub fn uuid_string(self) -> Result<String> {
+        Ok(identity::prefixed(self.uuid()?, &self.name()?))
     }
 
     /// The device's PCI address, such as `0000:3B:00.0`.

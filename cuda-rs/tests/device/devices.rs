@@ -22,6 +22,7 @@ fn a_device_is_found_by_each_of_its_names() -> Result<()> {
     for device in Device::all()? {
         assert_eq!(Device::get(device.ordinal())?, device);
         assert_eq!(Device::by_uuid(device.uuid()?.to_string().parse()?)?, device);
+        assert_eq!(Device::by_uuid(device.uuid_string()?.parse()?)?, device);
         assert_eq!(Device::by_pci_address(&device.pci_address()?.to_lowercase())?, device);
     }
     assert!(Device::all()?.contains(&Device::fastest()?));
