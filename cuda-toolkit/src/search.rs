@@ -1,5 +1,7 @@
 //! The search for a toolkit: which places are tried, in which order, and which toolkit is chosen.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -90,8 +92,10 @@ fn inspect(origin: &str, place: &Path, platform: &Platform) -> Result<Toolkit, S
 }
 
 fn read_version(header: &Path) -> Result<Version, String> {
-    let bytes = fs::read(header).map_err(|error| format!("{}: {error}", header.display()))?;
-    Version::of_header(&String::from_utf8_lossy(&bytes))
+    let file = File::open(header).map_err(|error| format!("{}: {error}", header.display()))?;
+    // The version is near the top of a header of over 1 MB, and a cached compile waits for this.
+    let mut lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+    (lines.find_map(|line| Version::of_header(&String::from_utf8_lossy(&line))))
         .ok_or_else(|| format!("{} does not define CUDA_VERSION", header.display()))
 }
 
@@ -100,17 +104,14 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 }
 
 fn pkg_config_roots() -> Vec<PathBuf> {
-    // The package's name holds its version, and the pkg-config crate cannot list packages.
-    let program = path_in("PKG_CONFIG").unwrap_or_else(|| "pkg-config".into());
-    let Ok(listing) = Command::new(program).arg("--list-all").output() else {
-        return Vec::new();
-    };
-    let listing = String::from_utf8_lossy(&listing.stdout);
-    let mut names: Vec<&str> = (listing.lines())
-        .filter_map(|line| line.split_whitespace().next())
-        .filter(|name| *name == "cuda" || is_versioned_cuda(name))
-        .collect();
+    // The package's name holds its version, and the pkg-config crate cannot list packages. The
+    // files' names tell as much as `pkg-config --list-all`, which takes milliseconds to parse them.
+    let is_cuda = |name: &str| name == "cuda" || is_versioned_cuda(name);
+    let is_package = |file: &str| file.strip_suffix(".pc").is_some_and(is_cuda);
+    let files: Vec<_> = pkg_config_dirs().iter().flat_map(|dir| entries(dir, is_package)).collect();
+    let mut names: Vec<&str> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
     names.sort_by_key(|name| (*name != "cuda", std::cmp::Reverse(numbers_in(name))));
+    names.dedup();
 
     let mut config = pkg_config::Config::new();
     config.cargo_metadata(false).env_metadata(false).print_system_cflags(true);
@@ -119,6 +120,19 @@ fn pkg_config_roots() -> Vec<PathBuf> {
         .flat_map(|library| library.include_paths)
         .filter_map(|include| Some(fs::canonicalize(include).ok()?.parent()?.to_owned()))
         .collect()
+}
+
+/// The folders that pkg-config searches.
+fn pkg_config_dirs() -> Vec<PathBuf> {
+    let built_in = || {
+        let program = path_in("PKG_CONFIG").unwrap_or_else(|| "pkg-config".into());
+        let output =
+            Command::new(program).args(["--variable=pc_path", "pkg-config"]).output().ok()?;
+        Some(String::from_utf8_lossy(&output.stdout).trim().into())
+    };
+    let lists =
+        [env::var_os("PKG_CONFIG_PATH"), env::var_os("PKG_CONFIG_LIBDIR").or_else(built_in)];
+    lists.iter().flatten().flat_map(env::split_paths).collect()
 }
 
 fn is_versioned_cuda(name: &str) -> bool {
