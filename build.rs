@@ -11,12 +11,25 @@ use std::{env, fs};
 
 use facts::{Facts, Header};
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() {
+    // If the script exited with a failure, cargo would show all that `cc` printed, which includes
+    // the values of environment variables.
+    if let Err(error) = build() {
+        error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
+    }
+}
+
+fn build() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=wrapper.h");
     let mut compiler = cc::Build::new();
     compiler.include(".").includes(env::split_paths(&env::var("DEP_CUDA_INCLUDE")?));
+    // The errors of `cc` quote the command line, and so the value of `CFLAGS`.
+    let program = compiler.try_get_compiler()?.path().display().to_string();
+    let failed =
+        |_| format!("the C compiler {program} cannot build the ABI probe: see the warnings");
     // `-dD` keeps the macro definitions in the output.
-    let preprocessed = compiler.clone().flag("-dD").file("wrapper.h").try_expand()?;
+    let preprocessed =
+        compiler.clone().flag("-dD").file("wrapper.h").try_expand().map_err(failed)?;
     let header = Header::parse(&String::from_utf8_lossy(&preprocessed));
 
     let mut facts = Facts::default();
@@ -63,6 +76,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     compiler
         .file(out.join("probe.c"))
         .define("CUDA_ENABLE_DEPRECATED", None)
-        .try_compile("probe")?;
+        .try_compile("probe")
+        .map_err(failed)?;
     Ok(())
 }

@@ -51,10 +51,14 @@ fn write_stub(out: &Path, symbols: &[String]) -> Result<&'static str, Box<dyn Er
     compiler
         .args(["-shared", "-nostdlib", "-Wl,-soname,libcuda.so.1", "-o"])
         .args([&stub, &source]);
-    let failed = |why: String| format!("cannot build a link stub for libcuda: {why}");
-    let output = compiler.output().map_err(|error| failed(format!("{compiler:?}: {error}")))?;
+    // A `Command`'s `Debug` form lists the whole environment, which may hold secrets.
+    let program = Path::new(compiler.get_program()).display().to_string();
+    let failed =
+        |why: String| format!("cannot build a link stub for libcuda with {program}: {why}");
+    let output = compiler.output().map_err(|error| failed(error.to_string()))?;
     if !output.status.success() {
-        return Err(failed(String::from_utf8_lossy(&output.stderr).into()).into());
+        let messages = String::from_utf8_lossy(&output.stderr);
+        return Err(failed(format!("{}\n{messages}", output.status)).into());
     }
     fs::write(out.join("libdriver_imports.so"), format!("INPUT(\"{}\")\n", stub.display()))?;
     Ok("driver_imports")
