@@ -1,5 +1,6 @@
 //! The search for a toolkit: which places are tried, in which order, and which toolkit is chosen.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -122,17 +123,31 @@ fn pkg_config_roots() -> Vec<PathBuf> {
         .collect()
 }
 
-/// The folders that pkg-config searches.
+/// The folders that pkg-config searches, and perhaps more.
 fn pkg_config_dirs() -> Vec<PathBuf> {
-    let built_in = || {
-        let program = path_in("PKG_CONFIG").unwrap_or_else(|| "pkg-config".into());
-        let output =
-            Command::new(program).args(["--variable=pc_path", "pkg-config"]).output().ok()?;
-        Some(String::from_utf8_lossy(&output.stdout).trim().into())
-    };
-    let lists =
-        [env::var_os("PKG_CONFIG_PATH"), env::var_os("PKG_CONFIG_LIBDIR").or_else(built_in)];
+    let lists = [env::var_os("PKG_CONFIG_PATH"), env::var_os("PKG_CONFIG_LIBDIR").or_else(pc_path)];
     lists.iter().flatten().flat_map(env::split_paths).collect()
+}
+
+/// pkg-config's built-in search path. Starting a program would double the time of a cached compile,
+/// so the distribution's own pkg-config, whose folders are standard, is not asked.
+fn pc_path() -> Option<OsString> {
+    let program = path_in("PKG_CONFIG").or_else(|| on_path("pkg-config"))?;
+    if cfg!(target_os = "linux") && program == Path::new("/usr/bin/pkg-config") {
+        let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
+        let below = |prefix| {
+            ["lib", "lib64", "share", &multiarch].map(|it| format!("{prefix}/{it}/pkgconfig"))
+        };
+        return env::join_paths(["/usr/local", "/usr"].into_iter().flat_map(below)).ok();
+    }
+    let output = Command::new(program).args(["--variable=pc_path", "pkg-config"]).output().ok()?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+/// The first program of this name on `PATH`, with symbolic links left as they are.
+fn on_path(name: &str) -> Option<PathBuf> {
+    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(&file)).find(|path| path.is_file())
 }
 
 fn is_versioned_cuda(name: &str) -> bool {
@@ -140,9 +155,7 @@ fn is_versioned_cuda(name: &str) -> bool {
 }
 
 fn nvcc_roots() -> Vec<PathBuf> {
-    let nvcc = format!("nvcc{}", env::consts::EXE_SUFFIX);
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .find_map(|dir| fs::canonicalize(dir.join(&nvcc)).ok())
+    (on_path("nvcc").and_then(|nvcc| fs::canonicalize(nvcc).ok()))
         .and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()))
         .into_iter()
         .collect()

@@ -117,6 +117,23 @@ fn an_incomplete_environment_is_passed_over() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_pkg_config_that_is_not_the_distributions_is_asked_for_its_folders() {
+    use std::os::unix::fs::PermissionsExt;
+    let machine = Machine::new();
+    let (folder, include) = (machine.0.path(), machine.install("own", DEBIAN, 91).join("include"));
+    fs::write(folder.join("cuda-12.9.pc"), "").unwrap();
+    let (program, folder, include) =
+        (folder.join("pkg-config"), folder.display(), include.display());
+    let script = format!(
+        "#!/bin/sh\ncase $* in *pc_path*) echo '{folder}' ;; *) echo '-I{include}' ;; esac\n"
+    );
+    fs::write(&program, script).unwrap();
+    fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+    machine.assert_finds(&[("PKG_CONFIG", &program)], 91);
+}
+
+#[test]
 fn pkg_config_gives_its_newest_toolkit_and_goes_before_nvcc() {
     let machine = Machine::new();
     for (name, major) in [("cuda-12.9", 90), ("cuda-12.10", 91)] {
