@@ -108,6 +108,10 @@ fn what_cannot_be_loaded_says_why() -> Result<()> {
         "line"
     );
     assert_fails!(gpu.load_ptx(""), InvalidImage, "empty");
+    let array = |rest: String| format!("{}\n.global .u32 x{rest};", ptx());
+    let nested = format!("[1] = {}1{}", "{".repeat(9980), "}".repeat(9980));
+    assert_fails!(gpu.load_ptx(array(nested)), InvalidImage, "1000 nested brackets");
+    assert_fails!(gpu.load_ptx(array("[1]".repeat(20_000))), InvalidImage, "256 dimensions");
     assert_fails!(gpu.load_ptx("Dear diary"), InvalidImage, "not PTX");
     assert_fails!(gpu.load_ptx(b"\x7fELF"), InvalidImage, "a cubin, not PTX");
     // SAFETY: none of these gets as far as the driver.
