@@ -141,13 +141,34 @@ impl Context {
     /// State that a later layer keeps for each context: one value of each type, created on first
     /// use. It is dropped after the context's last synchronisation, and must not hold a `Context`.
     pub(crate) fn extension<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut extensions = lock(&self.0.extensions);
-        let known = extensions.iter().find(|it| it.is::<T>()).cloned();
-        known.and_then(|it| it.downcast().ok()).unwrap_or_else(|| {
-            let new = Arc::<T>::default();
-            extensions.push(new.clone());
-            new
+        self.extension_with(T::default)
+    }
+
+    /// As `extension`. If threads race to create the value, all but one of theirs are dropped.
+    pub(crate) fn extension_with<T: Send + Sync + 'static>(
+        &self,
+        create: impl Fn() -> T,
+    ) -> Arc<T> {
+        let find = |all: &[Arc<dyn Any + Send + Sync>]| {
+            all.iter().find(|it| it.is::<T>()).and_then(|it| it.clone().downcast().ok())
+        };
+        let known = find(&lock(&self.0.extensions));
+        known.unwrap_or_else(|| {
+            let (new, mut all) = (Arc::new(create()), lock(&self.0.extensions));
+            find(&all).unwrap_or_else(|| {
+                all.push(new.clone());
+                new.clone()
+            })
         })
+    }
+
+    /// Drops `value`, and then this handle, without blocking. The exception is a borrowed context,
+    /// whose owner may destroy it as soon as our handles have been dropped.
+    pub(crate) fn drop_later<T>(self, value: T) {
+        match self.0.raw.kind {
+            ContextKind::Borrowed => drop((value, self)),
+            _ => release::without_blocking(|| drop((value, self))),
+        }
     }
 
     /// The error for something of this context that was given to a stream of `other`.
@@ -174,7 +195,7 @@ impl Drop for Inner {
     fn drop(&mut self) {
         let raw = self.raw.clone();
         let parts = (std::mem::take(&mut self.extensions), self.pool.take());
-        release::run(Cost::Blocking, move || {
+        release::run(Cost::ContextWait, move || {
             let _ = retry_once(|| raw.synchronize());
             // Dropped streams have left events in the release queue, which hold `raw`.
             release::flush();

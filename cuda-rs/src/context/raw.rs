@@ -84,7 +84,7 @@ impl Drop for RawContext {
     fn drop(&mut self) {
         let (address, device, kind) = (self.handle.0 as usize, self.device, self.kind);
         // SAFETY: every object of the context holds this value, so none is left.
-        release::run(Cost::Blocking, move || unsafe {
+        release::run(Cost::ContextWait, move || unsafe {
             let _ = match kind {
                 ContextKind::Primary => call!(cuDevicePrimaryCtxRelease(device.raw)),
                 ContextKind::Created => call!(cuCtxDestroy(address as CUcontext)),

@@ -15,6 +15,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// of `tracking` says what each one guards.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rank {
+    Freeing,
     ReleaseStep,
     GraphLock,
     Attachment,

@@ -99,14 +99,16 @@ impl Code {
         if has_text { unsafe { CStr::from_ptr(text) }.to_str().ok() } else { None }
     }
 
-    /// Whether it reports a fault of device code. That ends the context: all later calls on it give
-    /// the same code, and only a new process can use the device again.
+    /// Whether it reports a fault of device code, or a failure of MPS or of an external device that
+    /// has the same effect. That ends the context: all later calls on it give the same code, and
+    /// only a new process can use the device again.
     pub fn is_fault(self) -> bool {
         let access = [Self::ILLEGAL_ADDRESS, Self::MISALIGNED_ADDRESS, Self::INVALID_ADDRESS_SPACE];
         let control = [Self::ILLEGAL_INSTRUCTION, Self::INVALID_PC, Self::HARDWARE_STACK_ERROR];
         let aborted = [Self::ASSERT, Self::LAUNCH_TIMEOUT, Self::LAUNCH_FAILED];
         let other = [Self::TENSOR_MEMORY_LEAK, Self::CONTAINED];
-        [&access[..], &control, &aborted, &other].iter().any(|faults| faults.contains(&self))
+        let outside = [Self::MPS_CLIENT_TERMINATED, Self::EXTERNAL_DEVICE];
+        [&access[..], &control, &aborted, &other, &outside].iter().any(|it| it.contains(&self))
     }
 
     // The enum is signed on Windows.
@@ -131,6 +133,9 @@ impl Code {
             Self::DEVICE_UNAVAILABLE => "Another process may hold the device in exclusive mode",
             Self::NO_BINARY_FOR_GPU => "Compile the code for this GPU, or include PTX",
             Self::UNSUPPORTED_PTX_VERSION => "Upgrade the driver, or compile with an older toolkit",
+            Self::MPS_CLIENT_TERMINATED | Self::EXTERNAL_DEVICE => {
+                "The context is lost, and only a new process can use the device again"
+            }
             _ if self.is_fault() => {
                 "A kernel that was queued earlier has faulted, and the context is lost. Run the \
                  program under `compute-sanitizer` to see where"
@@ -158,6 +163,20 @@ impl fmt::Debug for Code {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_faults_are_the_codes_after_which_the_header_says_to_relaunch() {
+        let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+        let header = std::fs::read(toolkit.locate(cuda_toolkit::Part::DriverHeader).unwrap());
+        let (header, mut faults) = (String::from_utf8_lossy(&header.unwrap()).into_owned(), 0);
+        for item in header.split("/**").filter(|item| item.contains("relaunched")) {
+            let number = item.split_once("*/").and_then(|(_, code)| code.split(['=', ',']).nth(1));
+            let code = Code(number.unwrap().trim().parse().unwrap());
+            assert!(code.is_fault() || code.name().is_none(), "{code}");
+            faults += 1;
+        }
+        assert!(faults >= 10, "only {faults} such codes in the header");
+    }
 
     #[test]
     fn names_agree_with_the_installed_header() {

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
 use crate::memory::{Kind, Memory, MemoryMut, Region, SharedAllocation, Use, bytes_for};
 use crate::tracking::{Access, Buffer, BufferUse, GraphAccesses, Tracker};
-use crate::transfer::FillOp;
+use crate::transfer::{Fill, FillOp, with_kernel_params};
 
 /// One branch of a graph that [`Context::capture`] is recording. Nothing runs until a replay.
 ///
@@ -90,10 +90,20 @@ impl<'g> Capture<'g> {
     /// [`Error::Unreachable`] for memory that was made in another context.
     #[doc(alias = "cuGraphAddMemsetNode")]
     pub fn fill<M: MemoryMut>(&mut self, memory: &mut M, value: M::Element) -> Result<()> {
-        let (region, context) = (self.check_own(memory.region())?, self.context().handle());
-        let uses = [region.used(Access::Write)];
-        for op in FillOp::plan(region.address, bytemuck::bytes_of(&value), region.len) {
+        let (region, pattern) = (self.check_own(memory.region())?, bytemuck::bytes_of(&value));
+        let (uses, context) = ([region.used(Access::Write)], self.context().handle());
+        let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
+        for op in fill.operations(&self.context()) {
             match op {
+                FillOp::Spread { kernel, arguments } => {
+                    // SAFETY: the graph and the nodes are alive, the driver copies the arguments,
+                    // and the kernel keeps to the region.
+                    self.add(&uses, |graph, before, count| unsafe {
+                        with_kernel_params(kernel, arguments, |params| {
+                            get!(cuGraphAddKernelNode(_, graph, before, count, params))
+                        })
+                    })?;
+                }
                 FillOp::Copy { to, from, bytes } => {
                     let [to, from] = [to, from].map(|address| Region { address, ..region });
                     self.copy_bytes(&uses, to, from, bytes)?;

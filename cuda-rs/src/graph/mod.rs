@@ -5,6 +5,7 @@
 //! freely. `plan` orders the nodes within a graph, and `tracking` orders replays against all else.
 
 mod capture;
+mod clock;
 mod plan;
 
 use std::cell::RefCell;
@@ -177,12 +178,22 @@ impl Graph {
             // SAFETY: the node is of this graph, and the driver copies the values before it
             // returns.
             unsafe { call!(cuGraphExecKernelNodeSetParams(self.executable.0, raw, params)) }?;
+            if plan.has_uses(node.index, &keys) {
+                return Ok(());
+            }
             capture::hold(buffers, uses);
             let old = plan.change(node.index, keys).into_iter();
             // Dropping a buffer can run user code and unwind, so all are collected first.
             drop(Vec::from_iter(old.map(|(key, access)| buffers.remove(key, access))));
             Ok(())
         })
+    }
+
+    /// Drops it without blocking, also if it is the last to hold a module or a buffer whose drop
+    /// would: those are released on a thread of the library. In a borrowed context, this is an
+    /// ordinary drop.
+    pub fn drop_later(self) {
+        self.draft.context.clone().drop_later(self);
     }
 
     /// Writes the graph, as it was captured, to a file in Graphviz's DOT language.

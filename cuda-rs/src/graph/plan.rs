@@ -1,10 +1,11 @@
 //! The dependencies between the nodes of one graph, worked out from the buffers that they use.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cuda_sys::{CUgraphNode, CUgraphNode_st};
 
+use super::clock::Clock;
 use crate::driver::Handle;
 use crate::error::{Error, Result};
 use crate::tracking::Access;
@@ -15,24 +16,24 @@ pub(super) type Uses = Vec<(usize, Access)>;
 struct Node {
     raw: Handle<CUgraphNode_st>,
     branch: usize,
-    /// A vector clock: `clock[b]` is 1 + the index of branch `b`'s latest node among this node and
-    /// its ancestors.
-    clock: Vec<usize>,
+    /// A vector clock: its number for `b` is 1 + the index of branch `b`'s latest node among this
+    /// node and its ancestors.
+    clock: Clock,
     uses: Uses,
 }
 
-/// The nodes that last used one buffer.
+/// The nodes that use one buffer. Any two of them that conflict are ordered.
 #[derive(Default)]
 struct Users {
-    writer: Option<usize>,
-    readers: Vec<usize>,
+    writers: BTreeSet<usize>,
+    readers: BTreeSet<usize>,
 }
 
 pub(super) struct Plan {
     pub id: u64,
     nodes: Vec<Node>,
     pub branches: usize,
-    /// By buffer. It is kept up to date only during the capture.
+    /// By buffer.
     users: HashMap<usize, Users>,
 }
 
@@ -44,7 +45,7 @@ impl Plan {
     }
 
     fn precedes(&self, earlier: usize, later: usize) -> bool {
-        self.nodes[later].clock.get(self.nodes[earlier].branch).is_some_and(|&end| end > earlier)
+        self.nodes[later].clock.get(self.nodes[earlier].branch) > earlier
     }
 
     /// Adds a node after `tail` and after those that its uses conflict with. `create` gets the ones
@@ -56,54 +57,121 @@ impl Plan {
         uses: Uses,
         create: impl FnOnce(&[CUgraphNode]) -> Result<CUgraphNode>,
     ) -> Result<usize> {
-        let mut before = tail.to_vec();
-        for (users, access) in
-            uses.iter().filter_map(|(key, access)| Some((self.users.get(key)?, *access)))
-        {
-            before.extend(users.writer);
-            before.extend(users.readers.iter().filter(|_| access == Access::Write));
-        }
+        let index = self.nodes.len();
+        let mut before = Vec::from_iter(tail.iter().copied().chain(self.neighbours(index, &uses)));
         before.sort_unstable();
-        let (index, mut clock, mut direct) = (self.nodes.len(), vec![0; self.branches], Vec::new());
+        let (mut clock, mut direct) = (Clock::default(), Vec::new());
         for (at, node) in before.into_iter().rev().map(|at| (at, &self.nodes[at])) {
-            if clock[node.branch] <= at {
+            if clock.get(node.branch) <= at {
                 direct.push(node.raw.0);
-                clock.iter_mut().zip(&node.clock).for_each(|(ours, its)| *ours = *its.max(ours));
+                clock = clock.merged(&node.clock);
             }
         }
         let raw = Handle(create(&direct)?);
-
-        clock[branch] = index + 1;
-        for &(key, access) in &uses {
-            let users = self.users.entry(key).or_default();
-            match access {
-                Access::Read => users.readers.push(index),
-                _ => *users = Users { writer: Some(index), readers: Vec::new() },
-            }
-        }
-        self.nodes.push(Node { raw, branch, clock, uses });
+        clock.set(branch, index + 1);
+        self.nodes.push(Node { raw, branch, clock, uses: Vec::new() });
+        self.change(index, uses);
         Ok(index)
+    }
+
+    /// The nodes that a node at `index` with these uses must be ordered with. For each buffer, they
+    /// are the nearest writer on either side and, for a write, the readers between those. All other
+    /// conflicts follow from these.
+    fn neighbours(&self, index: usize, uses: &[(usize, Access)]) -> impl Iterator<Item = usize> {
+        let of_one = move |&(key, access): &(usize, Access)| {
+            let Users { writers, readers } = self.users.get(&key)?;
+            let (previous, next) =
+                (writers.range(..index).next_back(), writers.range(index + 1..).next());
+            let between = previous.copied().unwrap_or(0)..next.copied().unwrap_or(usize::MAX);
+            let readers = (access == Access::Write).then(|| readers.range(between));
+            Some(previous.into_iter().chain(next).chain(readers.into_iter().flatten()))
+        };
+        uses.iter().filter_map(of_one).flatten().copied()
+    }
+
+    pub fn has_uses(&self, index: usize, uses: &Uses) -> bool {
+        self.nodes[index].uses == *uses
     }
 
     /// Returns a node's handle, unless these uses would make it race with another node.
     pub fn check_change(&self, index: usize, uses: &Uses) -> Result<CUgraphNode> {
-        let conflicts = |&(key, access): &(usize, Access)| {
-            uses.iter().any(|ours| ours.0 == key && [ours.1, access].contains(&Access::Write))
-        };
-        let races = |(other, node): (usize, &Node)| {
-            !self.precedes(other.min(index), other.max(index)) && node.uses.iter().any(conflicts)
-        };
-        if self.branches > 1
-            && self.nodes[index].uses != *uses
-            && self.nodes.iter().enumerate().any(races)
+        let node = &self.nodes[index];
+        let new = Vec::from_iter(uses.iter().copied().filter(|it| !node.uses.contains(it)));
+        match self
+            .neighbours(index, &new)
+            .all(|other| self.precedes(other.min(index), other.max(index)))
         {
-            return Err(Error::in_use("another branch of the graph uses it at the same time"));
+            true => Ok(node.raw.0),
+            false => Err(Error::in_use("another branch of the graph uses it at the same time")),
         }
-        Ok(self.nodes[index].raw.0)
     }
 
     /// Replaces a node's uses, and returns the old ones.
     pub fn change(&mut self, index: usize, uses: Uses) -> Uses {
-        std::mem::replace(&mut self.nodes[index].uses, uses)
+        let old = std::mem::replace(&mut self.nodes[index].uses, uses);
+        let new = &self.nodes[index].uses;
+        for &(key, access) in old.iter().filter(|it| !new.contains(it)) {
+            let users = self.users.entry(key).or_default();
+            users.of(access).remove(&index);
+            if users.readers.is_empty() && users.writers.is_empty() {
+                self.users.remove(&key);
+            }
+        }
+        for &(key, access) in new.iter().filter(|it| !old.contains(it)) {
+            self.users.entry(key).or_default().of(access).insert(index);
+        }
+        old
+    }
+}
+
+impl Users {
+    fn of(&mut self, access: Access) -> &mut BTreeSet<usize> {
+        if access == Access::Read { &mut self.readers } else { &mut self.writers }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Builds random graphs, whose nodes' handles are their indices, and follows their edges.
+    #[test]
+    fn conflicting_nodes_are_ordered_and_an_update_is_refused_only_if_it_would_race() {
+        for seed in 0..200 {
+            let (mut random, mut plan) = (fastrand::Rng::with_seed(seed), Plan::new());
+            let (mut tails, mut ancestors) =
+                ([const { Vec::new() }; 6], Vec::<BTreeSet<usize>>::new());
+            let random_uses = |random: &mut fastrand::Rng| {
+                let key = random.usize(..12);
+                vec![(key, Access::Read), ((key + random.usize(1..12)) % 12, Access::Write)]
+            };
+            for index in 0..30 {
+                let branch = random.usize(..tails.len());
+                let create = |direct: &[CUgraphNode]| {
+                    let direct = direct.iter().map(|&raw| raw as usize);
+                    let all = direct.flat_map(|at| ancestors[at].iter().copied().chain([at]));
+                    ancestors.push(all.collect());
+                    Ok(index as CUgraphNode)
+                };
+                let added = plan.add(branch, &tails[branch], random_uses(&mut random), create);
+                tails[branch] = vec![added.unwrap()];
+            }
+            let races = |plan: &Plan, index: usize, uses: &Uses| {
+                let conflicts = |its: &(usize, Access)| {
+                    uses.iter()
+                        .any(|ours| ours.0 == its.0 && [ours.1, its.1].contains(&Access::Write))
+                };
+                let is_ordered =
+                    |at: usize| at == index || ancestors[at.max(index)].contains(&at.min(index));
+                (0..30).any(|at| !is_ordered(at) && plan.nodes[at].uses.iter().any(conflicts))
+            };
+            assert!((0..30).all(|at| !races(&plan, at, &plan.nodes[at].uses)), "seed {seed}");
+            for _ in 0..100 {
+                let (index, uses) = (random.usize(..30), random_uses(&mut random));
+                let is_allowed = plan.check_change(index, &uses).is_ok();
+                assert_eq!(is_allowed, !races(&plan, index, &uses), "seed {seed}");
+                is_allowed.then(|| plan.change(index, uses));
+            }
+        }
     }
 }

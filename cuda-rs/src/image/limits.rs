@@ -61,7 +61,6 @@ fn is_macro_directive(token: &[u8]) -> bool {
 ///
 /// The thread inherits no thread-local state, such as the current context. If the system refuses
 /// the thread, `work` runs on the caller's stack, which is enough for ordinary code.
-#[cfg_attr(not(compiler), allow(dead_code))]
 pub(crate) fn with_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK_BYTES);

@@ -20,7 +20,6 @@ use std::fmt;
 
 pub use compiled::{Compiled, Embedded};
 pub(crate) use format::{Format, read};
-#[cfg_attr(not(compiler), allow(unused_imports))]
 pub(crate) use limits::with_large_stack;
 
 use crate::error::Result;

@@ -101,7 +101,8 @@ impl Context {
         // the allocation has waited for its work.
         unsafe {
             let address = get!(cuIpcOpenMemHandle(_, raw, flags))?;
-            let mapping = self.own(address, Cost::Blocking, |&it| call!(cuIpcCloseMemHandle(it)));
+            let mapping =
+                self.own(address, Cost::ContextWait, |&it| call!(cuIpcCloseMemHandle(it)));
             let allocation =
                 Allocation::new(self, address, Kind::ContextLocal, Owner::new(mapping));
             Ok(DeviceBuffer::of(allocation, bytes / size_of::<T>()))

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{
-    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, bytes_for, extent, impl_memory,
+    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, bytes_for, drop_later, extent,
+    impl_memory,
 };
 use crate::context::{Context, RawPool};
 use crate::error::Result;
-use crate::release::Cost;
 use crate::stream::Stream;
 
 /// Initialised elements in a device's memory.
@@ -89,7 +89,7 @@ impl Context {
         // allocation drops its owner when no work uses the memory.
         unsafe {
             let address = self.retry_if_full(bytes, || get!(cuMemAlloc(_, bytes)))?;
-            let memory = self.own(address, Cost::Blocking, |&address| call!(cuMemFree(address)));
+            let memory = self.free_when_idle(address, bytes);
             Ok(Allocation::new(self, address, Kind::Unpooled, Owner::new(memory)))
         }
     }
@@ -107,6 +107,7 @@ impl<T> DeviceBuffer<T> {
 
 impl<T: Pod> DeviceBuffer<T> {
     extent!();
+    drop_later!();
 }
 
 impl<T: Pod> UninitBuffer<T> {

@@ -8,8 +8,8 @@ use cuda_sys::*;
 
 use super::allocation::with_size;
 use super::{
-    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, SliceMut, bytes_for, extent,
-    impl_memory,
+    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, SliceMut, bytes_for, drop_later,
+    extent, impl_memory,
 };
 use crate::compat;
 use crate::context::{Context, Owned};
@@ -71,7 +71,7 @@ impl Context {
             unsafe { get!(cuMemAddressReserve(_, bytes, 0, 0, 0)) }.map_err(with_size(bytes))?;
 
         let range = Reservation { address, bytes, granule, ends: Mutex::default() };
-        let range = Arc::new(self.own(range, Cost::Blocking, Reservation::free));
+        let range = Arc::new(self.own(range, Cost::Quick, Reservation::free));
         let owner = Owner::new(range.clone());
         // SAFETY: the range is new, and lasts as long as the owner.
         let allocation = unsafe { Allocation::new(self, address, Kind::ContextLocal, owner) };
@@ -81,6 +81,7 @@ impl Context {
 
 impl<T: Pod> GrowableBuffer<T> {
     extent!();
+    drop_later!();
 
     /// The most elements that it can have.
     pub fn max_len(&self) -> usize {

@@ -7,15 +7,15 @@ use std::ptr::{self, NonNull};
 use bytemuck::Pod;
 use cuda_sys::*;
 
-use super::allocation::with_size;
+use super::register::check_pageable_atomics;
 use super::{
     Allocation, AtomicElement, Atomics, HasRegion, Kind, Owner, Region, SharedAllocation,
-    bytes_for, extent, impl_memory,
+    bytes_for, drop_later, extent, impl_memory,
 };
+use super::{Cached, Purpose};
 use crate::context::Context;
 use crate::device::attribute::{self, CONCURRENT_MANAGED_ACCESS};
 use crate::error::Result;
-use crate::release::Cost;
 use crate::tracking::{Access, ClaimGuard};
 use crate::types::Device;
 
@@ -61,6 +61,7 @@ pub struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut [T]>);
 
 impl Context {
     /// `len` zeros in page-locked host memory, which copies use at full speed and asynchronously.
+    /// It comes from a [pool](Self::keep_pinned), and goes back there.
     ///
     /// # Errors
     ///
@@ -69,12 +70,8 @@ impl Context {
     #[doc(alias("cuMemHostAlloc", "cuMemAllocHost"))]
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.device().require(attribute::UNIFIED_ADDRESSING, "pinned memory")?;
-        let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
-        // SAFETY: the call gives new pinned memory, whose address unified addressing shares.
-        unsafe {
-            let allocate = |bytes| Ok(get!(cuMemHostAlloc(_, bytes, flags))? as u64);
-            self.zeroed(len, Kind::Pinned, allocate, |&it| call!(cuMemFreeHost(it as *mut _)))
-        }
+        // SAFETY: the block is pinned memory, whose address unified addressing shares.
+        unsafe { self.zeroed(len, Kind::Pinned, |bytes| self.pinned_block(bytes, Purpose::Buffer)) }
     }
 
     /// `len` zeros in managed memory, which moves to whichever processor touches it.
@@ -94,33 +91,32 @@ impl Context {
         let flags = if global { CU_MEM_ATTACH_GLOBAL } else { CU_MEM_ATTACH_HOST }.0 as _;
         // SAFETY: the call gives new managed memory, which this flag opens to the host.
         unsafe {
-            let allocate = |bytes| get!(cuMemAllocManaged(_, bytes, flags));
-            self.zeroed(len, kind, allocate, |&address| call!(cuMemFree(address)))
+            self.zeroed(len, kind, |bytes| {
+                let address =
+                    self.trim_if_full(bytes, || get!(cuMemAllocManaged(_, bytes, flags)))?;
+                Ok(self.free_when_idle(address, bytes))
+            })
         }
     }
 
     /// # Safety
     ///
-    /// `allocate` gives that many bytes of new memory of this kind, which the host may write, and
-    /// `free` frees it.
+    /// `allocate` gives that many bytes of new memory of this kind, which the host may write.
     unsafe fn zeroed<T>(
         &self,
         len: usize,
         kind: Kind,
-        allocate: impl FnOnce(usize) -> Result<u64>,
-        free: fn(&u64) -> Result<()>,
+        allocate: impl FnOnce(usize) -> Result<Cached>,
     ) -> Result<HostBuffer<T>> {
         let bytes = bytes_for::<T>(len)?;
         let allocation = if bytes == 0 {
             Allocation::empty(self)
         } else {
-            let _current = self.enter()?;
-            let address = allocate(bytes).map_err(with_size(bytes))?;
+            let memory = allocate(bytes)?;
             // SAFETY: the caller vouches for the memory.
             unsafe {
-                ptr::write_bytes(address as *mut u8, 0, bytes);
-                let owner = Owner::new(self.own(address, Cost::Blocking, free));
-                Allocation::new(self, address, kind, owner)
+                ptr::write_bytes(memory.address as *mut u8, 0, bytes);
+                Allocation::new(self, memory.address, kind, Owner::new(memory))
             }
         };
         Ok(HostBuffer { allocation, len, _elements: PhantomData })
@@ -138,6 +134,7 @@ impl<T> HostBuffer<T> {
 
 impl<T: Pod> HostBuffer<T> {
     extent!();
+    drop_later!();
 
     /// Blocks until the work that writes the buffer has ended, and returns a view of its elements.
     /// The wait may also include later work on the same stream.
@@ -172,15 +169,19 @@ impl<T: Pod> HostBuffer<T> {
     /// # Errors
     ///
     /// As for [`write`](Self::write), and [`Error::Unsupported`](crate::Error::Unsupported) for
-    /// managed memory without concurrent managed access, or pinned memory without host-native
-    /// atomics.
+    /// managed memory without concurrent managed access, pinned memory without host-native atomics,
+    /// or pageable memory that is a mapped file on a device that does not use the host's page
+    /// tables.
     pub fn atomics(&mut self) -> Result<Atomics<'_, T>>
     where
         T: AtomicElement,
     {
         let device = self.allocation.context().device();
         match self.allocation.kind {
-            Kind::Empty | Kind::Pageable => {}
+            Kind::Empty => {}
+            Kind::Pageable => {
+                check_pageable_atomics(device, self.address(), self.len * size_of::<T>())?
+            }
             Kind::Managed { .. } => device.require(CONCURRENT_MANAGED_ACCESS, "managed atomics")?,
             _ => device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?,
         }

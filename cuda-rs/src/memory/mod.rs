@@ -5,6 +5,7 @@
 
 mod allocation;
 mod atomics;
+mod cache;
 mod device;
 mod growable;
 mod host;
@@ -21,6 +22,7 @@ use std::ops::RangeBounds;
 pub(crate) use allocation::{Allocation, Kind, SharedAllocation, bytes_for};
 pub use atomics::{AtomicElement, Atomics};
 use bytemuck::Pod;
+pub(crate) use cache::{Cached, Purpose};
 use cuda_sys::CUdeviceptr;
 pub use device::{DeviceBuffer, UninitBuffer};
 pub use growable::GrowableBuffer;
@@ -177,3 +179,16 @@ macro_rules! impl_memory {
     };
 }
 pub(crate) use impl_memory;
+
+/// The method `drop_later`, for the types whose drop can block.
+macro_rules! drop_later {
+    () => {
+        /// Drops it without blocking. The memory is released, and any owner of yours is dropped, on
+        /// a thread of the library once the work that uses it has ended. Until then it keeps its
+        /// context alive. In a borrowed context, this is an ordinary drop.
+        pub fn drop_later(self) {
+            self.region().allocation.context().clone().drop_later(self);
+        }
+    };
+}
+pub(crate) use drop_later;

@@ -121,6 +121,7 @@ impl Context {
         }
         self.synchronize()?;
         self.extension::<FreeStream>().wait_for_pending();
+        self.trim()?;
         self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;
         allocate()
     }

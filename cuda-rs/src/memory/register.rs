@@ -1,18 +1,21 @@
 //! Wraps the program's own memory as a [`HostBuffer`].
 
 use bytemuck::Pod;
-use cuda_sys::{CU_MEMHOSTREGISTER_DEVICEMAP, CU_MEMHOSTREGISTER_PORTABLE};
+use cuda_sys::*;
 
 use super::allocation::with_size;
 use super::{Allocation, HostBuffer, Kind, Owner, bytes_for};
 use crate::context::Context;
 use crate::device::attribute::{HOST_REGISTRATION, PAGEABLE_MEMORY_ACCESS};
-use crate::error::{Refused, Result};
+use crate::error::{Error, Refused, Result};
 use crate::release::Cost;
+use crate::types::Device;
 
 impl Context {
     /// Takes over ordinary memory, such as a `Vec` or a mapped file, and pins it where it is.
-    /// Dropping the buffer blocks until its work has ended, and then drops `memory`.
+    /// Dropping the buffer blocks until its work has ended, and then drops `memory`. The driver
+    /// unpins memory only after all the context's work, and blocks every thread's launches
+    /// meanwhile, so a busy program should keep such buffers.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -24,7 +27,7 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`](crate::Error::Unsupported) if the device cannot use registered memory
+    /// [`Error::Unsupported`] if the device cannot use registered memory
     /// at the host's address, the driver's error for memory that it cannot pin, and the errors of
     /// [`Stream::alloc`](crate::Stream::alloc) for the element type.
     #[doc(alias = "cuMemHostRegister")]
@@ -39,7 +42,7 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`](crate::Error::Unsupported) on any other device, and the errors of
+    /// [`Error::Unsupported`] on any other device, and the errors of
     /// [`Stream::alloc`](crate::Stream::alloc) for the element type.
     pub fn pageable<T: Pod, O: AsMut<[T]> + Send + 'static>(
         &self,
@@ -92,4 +95,32 @@ impl Context {
         let register = || unsafe { call!(cuMemHostRegister(address as _, bytes, flags)) };
         if bytes == 0 { Ok(()) } else { register().map_err(with_size(bytes)) }
     }
+}
+
+/// Atomics on ordinary memory work wherever a device can reach it, unless a file backs the memory.
+/// That takes hardware coherence, which a device has if it uses the host's page tables.
+pub(super) fn check_pageable_atomics(device: Device, address: u64, bytes: usize) -> Result<()> {
+    let tables = CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES;
+    let is_anonymous =
+        |maps: Vec<u8>| !overlaps_file(&String::from_utf8_lossy(&maps), address, bytes);
+    if device.raw_attribute(tables)? != 0
+        || std::fs::read("/proc/self/maps").is_ok_and(is_anonymous)
+    {
+        return Ok(());
+    }
+    let (what, feature) = ("a view of atomics over a mapped file", "the host's page tables");
+    Err(Error::Unsupported { what, feature, ordinal: device.ordinal() })
+}
+
+/// Whether any of the bytes lie in a mapping that has an inode, going by `/proc/self/maps`.
+fn overlaps_file(maps: &str, address: u64, bytes: usize) -> bool {
+    let file_range = |line: &str| {
+        let mut fields = line.split_ascii_whitespace();
+        let (start, end) = fields.next()?.split_once('-')?;
+        let hex = |digits| u64::from_str_radix(digits, 16).ok();
+        (fields.nth(3)? != "0").then_some(hex(start)?..hex(end)?)
+    };
+    maps.lines()
+        .filter_map(file_range)
+        .any(|it| it.start < address + bytes as u64 && address < it.end)
 }

@@ -14,14 +14,15 @@ use crate::memory::{
     Allocation, AtomicElement, Atomics, HasRegion, Kind, MemoryKind, Owner, Region,
     SharedAllocation, bytes_for, impl_memory,
 };
+use crate::stream::Stream;
 use crate::types::Device;
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
 ///
 /// Any launch may touch it, so the host never gets a reference to it, and the library cannot tell
 /// which launches to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole
-/// context. To keep to one stream's order instead, [copy](crate::Stream::copy) it as
-/// [`Memory`](crate::Memory) of one element.
+/// context. To keep to one stream's order instead, use [`set_on`](Self::set_on), or
+/// [copy](Stream::copy) it as [`Memory`](crate::Memory) of one element.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -88,6 +89,17 @@ impl<T: Pod> Global<T> {
         let context = self.module.context();
         context.synchronize()?;
         context.stream()?.copy(&[value], self)
+    }
+
+    /// Queues setting the value, in the order of `stream`, and does not block. Kernels that name
+    /// the global see the new value if they come later on that stream; those on other streams are
+    /// not ordered with it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`] for a stream of another context.
+    pub fn set_on(&mut self, stream: &Stream, value: T) -> Result<()> {
+        stream.upload_into(&[value], self)
     }
 
     /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.

@@ -14,7 +14,7 @@ pub use global::Global;
 use crate::context::{Context, Owned};
 use crate::driver::{Handle, driver_version, retry_once, text_in};
 use crate::error::{Code, Error, Result};
-use crate::image::{self, Architecture, Compiled, Embedded, Image, Signatures};
+use crate::image::{self, Architecture, Compiled, Embedded, Format, Image, Signatures};
 use crate::memory::SharedAllocation;
 use crate::release::Cost;
 use crate::types::{ComputeCapability, Slot};
@@ -31,7 +31,7 @@ struct Inner {
     raw: Owned<Handle<CUmod_st>>,
     context: Context,
     signatures: Signatures,
-    /// C++ names, each with the symbol that stands for it.
+    /// C++ names in sorted order, each with the symbol that stands for it.
     names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
     globals: Mutex<HashMap<u64, Option<SharedAllocation>>>,
@@ -41,7 +41,8 @@ impl Context {
     /// Loads PTX, which the driver compiles for the device.
     ///
     /// The text may be as any editor saves it: with a byte-order mark, in UTF-16, or with accents.
-    /// Like every load, it blocks while the driver waits for the context's running kernels.
+    /// Like every load, it blocks until the context's work has ended, and so do other threads'
+    /// launches.
     ///
     /// # Errors
     ///
@@ -133,7 +134,7 @@ impl Context {
             // SAFETY: the caller vouches for the image.
             failure = match unsafe { self.load_one(image) } {
                 Ok(raw) => {
-                    let raw = self.own(raw, Cost::Blocking, unload);
+                    let raw = self.own(raw, Cost::ContextWait, unload);
                     let (context, signatures) = (self.clone(), image.signatures(device));
                     let inner =
                         Inner { raw, context, signatures, names, globals: Mutex::default() };
@@ -157,6 +158,21 @@ impl Context {
     ///
     /// The image is PTX, or what a compiler wrote.
     unsafe fn load_one(&self, image: &Image) -> Result<Handle<CUmod_st>> {
+        let _current = self.enter()?;
+        // SAFETY: the caller vouches for the image.
+        let load = || unsafe { self.load_on_this_thread(image) };
+        // The driver's PTX compiler recurses on the calling thread's stack.
+        if matches!(Format::of(image.bytes()), Ok(Format::Cubin)) {
+            load()
+        } else {
+            image::with_large_stack(load)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `load_one`.
+    unsafe fn load_on_this_thread(&self, image: &Image) -> Result<Handle<CUmod_st>> {
         let _current = self.enter()?;
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -204,13 +220,15 @@ impl Module {
 
     /// The symbol for a name, which is the name itself unless it is a template's instance.
     pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
-        self.0.names.iter().find(|(known, _)| known == name).map_or(name, |(_, symbol)| symbol)
+        let found = self.0.names.binary_search_by_key(&name, |(known, _)| known);
+        found.map_or(name, |at| &self.0.names[at].1)
     }
 
     pub(crate) fn no_such_kernel(&self, name: &str) -> Error {
+        let names: HashMap<_, _> =
+            self.0.names.iter().map(|(name, its)| (its.as_bytes(), name)).collect();
         let spell = |symbol: &Vec<u8>| {
-            let instance = self.0.names.iter().find(|(_, its)| its.as_bytes() == symbol);
-            instance.map_or_else(|| text_in(symbol), |(name, _)| name.clone())
+            names.get(&symbol[..]).map_or_else(|| text_in(symbol), |it| it.to_string())
         };
         let mut known: Vec<_> = self.0.signatures.keys().map(spell).collect();
         known.sort();

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 
-use super::{Cost, IN_QUICK_LANE, catch_panic, exit};
+use super::{Cost, MUST_NOT_BLOCK, catch_panic, exit};
 use crate::driver::{Rank, is_forked, lock};
 use crate::error::{Error, Result};
 
@@ -19,6 +19,9 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 /// The shortest sleep for each stream that is polled: a few times what the query costs.
 const SLEEP_PER_STREAM: Duration = Duration::from_micros(3);
+
+/// For this long after its last activity, a thread's sleeps are too short to need interrupting.
+const LINGER: Duration = Duration::from_millis(3);
 
 /// A point in a stream's work.
 pub(crate) trait Fence: Send + Sync + 'static {
@@ -58,12 +61,13 @@ struct State {
     /// By position and then by arrival, so that only each stream's first entry has to be polled.
     entries: BTreeMap<((u64, u64), u64), Entry>,
     arrivals: u64,
-    is_asleep: bool,
+    needs_waking: bool,
 }
 
 impl Lane {
     pub(super) const fn new(name: &'static str, cost: Cost, spin: Duration) -> Self {
-        let state = Mutex::new(State { entries: BTreeMap::new(), arrivals: 0, is_asleep: false });
+        let state =
+            Mutex::new(State { entries: BTreeMap::new(), arrivals: 0, needs_waking: false });
         let (entry_added, step, thread) = (Condvar::new(), Mutex::new(()), OnceCell::new());
         Self { name, cost, spin, state, entry_added, step, thread }
     }
@@ -93,7 +97,7 @@ impl Lane {
         state.arrivals += 1;
         let key = (fence.position(), state.arrivals);
         state.entries.insert(key, (Arc::new(fence), Box::new(action)));
-        if std::mem::take(&mut state.is_asleep) {
+        if std::mem::take(&mut state.needs_waking) {
             drop(state);
             self.entry_added.notify_one();
         }
@@ -118,9 +122,9 @@ impl Lane {
             let entry = lock(&self.state).entries.remove(&key);
             // Other actions run user code, which must not run under a lock.
             let _step = (self.cost == Cost::Quick).then_some(step);
-            let outer = IN_QUICK_LANE.replace(self.cost == Cost::Quick);
+            let outer = MUST_NOT_BLOCK.replace(self.cost == Cost::Quick);
             catch_panic(|| _ = entry.map(|(_, action)| action(outcome)));
-            IN_QUICK_LANE.set(outer);
+            MUST_NOT_BLOCK.set(outer);
             (from, ran_any) = (key, true);
         }
     }
@@ -146,13 +150,14 @@ impl Lane {
                 thread::yield_now();
                 continue;
             }
-            let sleep = match state.entries.is_empty() {
+            let sleep = match state.entries.is_empty() && idle > LINGER {
                 true => Duration::MAX,
                 false => (idle / 64).min(LONGEST_SLEEP).max(SLEEP_PER_STREAM * busy_streams),
             };
-            state.is_asleep = true;
+            // Waking the thread costs its waker a system call, which only a future is worth.
+            state.needs_waking = !self.spin.is_zero() || idle > LINGER;
             let woken = self.entry_added.wait_timeout(state, sleep);
-            woken.unwrap_or_else(PoisonError::into_inner).0.is_asleep = false;
+            woken.unwrap_or_else(PoisonError::into_inner).0.needs_waking = false;
         }
     }
 }

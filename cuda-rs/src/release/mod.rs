@@ -9,7 +9,7 @@
 //! - Queued work still uses the resource. The entry then has a [`Fence`], and runs when that fence
 //!   has been passed, whatever was queued before it.
 //!
-//! Waking a future is an entry with a fence too. The queue has three [`Lane`]s, so that no kind of
+//! Waking a future is an entry with a fence too. The queue has four [`Lane`]s, so that no kind of
 //! entry waits behind another kind. Each has one thread, which starts on first use.
 
 mod exit;
@@ -27,8 +27,11 @@ use crate::error::IN_CALLBACK;
 /// Releases that neither block nor run user code.
 pub(crate) static QUICK: Lane = Lane::new("cuda-rs release", Cost::Quick, Duration::ZERO);
 
-/// Releases that may block or run user code.
+/// Releases that may run user code, or block briefly.
 static BLOCKING: Lane = Lane::new("cuda-rs drop", Cost::Blocking, Duration::ZERO);
+
+/// Releases in which the driver waits for all of a context's work.
+static CONTEXT_WAITS: Lane = Lane::new("cuda-rs unload", Cost::ContextWait, Duration::ZERO);
 
 /// The wakers of futures. Its thread spins briefly, because waking from a sleep takes longer than
 /// a small kernel runs.
@@ -40,17 +43,19 @@ pub(crate) static WAKERS: Lane =
 pub(crate) enum Cost {
     /// It makes only driver calls that return at once.
     Quick,
-    /// It may wait for the device, or run user code.
+    /// It may run user code, or block for something other than a whole context.
     Blocking,
+    /// It may wait for all of a context's work, and runs no user code.
+    ContextWait,
 }
 
 thread_local! {
-    static IN_QUICK_LANE: Cell<bool> = const { Cell::new(false) };
+    static MUST_NOT_BLOCK: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Whether this thread may wait for the device.
 pub(crate) fn may_block() -> bool {
-    !IN_CALLBACK.get() && !IN_QUICK_LANE.get()
+    !IN_CALLBACK.get() && !MUST_NOT_BLOCK.get()
 }
 
 /// Runs a release now if this thread may, and otherwise queues it. A forked child leaks it.
@@ -59,8 +64,16 @@ pub(crate) fn run(cost: Cost, release: impl FnOnce() + Send + 'static) {
         _ if is_forked() => std::mem::forget(release),
         Cost::Quick if IN_CALLBACK.get() => QUICK.push((), |_| release()),
         Cost::Blocking if !may_block() => BLOCKING.push((), |_| release()),
+        Cost::ContextWait if !may_block() => CONTEXT_WAITS.push((), |_| release()),
         _ => release(),
     }
+}
+
+/// Runs `drops`, and queues every release in it that would block or run user code.
+pub(crate) fn without_blocking(drops: impl FnOnce()) {
+    let outer = MUST_NOT_BLOCK.replace(true);
+    drops();
+    MUST_NOT_BLOCK.set(outer);
 }
 
 /// Runs the quick releases whose work has ended, without waiting for their thread to notice. When

@@ -38,6 +38,7 @@ impl Stream {
         // even after an error, so we then drop the closure but leak the `Arc` that it was given.
         let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
         self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
+        self.timeline().work_queued();
 
         // After a fault the driver never calls a host function, so the closure is dropped here.
         let drop_after_fault = move |outcome: Result<()>| {

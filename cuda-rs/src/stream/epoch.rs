@@ -47,8 +47,13 @@ impl Epochs {
         self.current.fetch_add(1, AcqRel)
     }
 
+    /// The epoch of the latest work, as far as that is known.
+    pub fn latest_epoch(&self) -> Epoch {
+        self.latest_work.load(Relaxed)
+    }
+
     pub fn has_work_after(&self, epoch: Epoch) -> bool {
-        self.latest_work.load(Relaxed) > epoch
+        self.latest_epoch() > epoch
     }
 
     /// Notes that the driver has reported the end of this epoch's work.

@@ -40,7 +40,7 @@ impl Stream {
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _current = self.context().enter()?;
-        self.raw().wait_on(&event.raw)
+        self.raw().wait_on(&event.raw).map(|()| _ = self.timeline().work_queued())
     }
 }
 

@@ -4,6 +4,7 @@
 //! tells how much of its work has ended. Later layers remember only the timeline, so they never
 //! keep a dropped stream alive. This layer does not track memory.
 
+mod activity;
 mod callback;
 mod epoch;
 mod event;
@@ -15,6 +16,7 @@ mod timeline;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+pub(crate) use activity::Activity;
 pub(crate) use epoch::{Epoch, Epochs};
 pub use event::Event;
 pub use future::Done;
@@ -50,7 +52,8 @@ pub(crate) struct Origin {
 }
 
 impl Context {
-    /// A new stream.
+    /// A new stream. When a context's live streams reach a new peak, the driver sometimes blocks
+    /// here until the context's work has ended.
     #[doc(alias = "cuStreamCreate")]
     pub fn stream(&self) -> Result<Stream> {
         self.stream_with_priority(0)
@@ -77,6 +80,7 @@ impl Stream {
         debug_assert!(Arc::ptr_eq(context.raw(), raw.context()));
         let raw = Arc::new(raw);
         let timeline = Timeline::new((!raw.is_borrowed).then(|| raw.clone()));
+        context.extension::<Activity>().add(&timeline);
         let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
         Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin) }))
     }
@@ -130,8 +134,7 @@ impl Stream {
     /// As for [`synchronize`](Self::synchronize).
     #[doc(alias = "cuStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
-        let epoch = self.timeline().advance();
-        Ok(self.raw().is_done()?.then(|| self.timeline().mark_finished(epoch)).is_some())
+        self.timeline().is_done(self.raw())
     }
 }
 

@@ -117,6 +117,12 @@ impl Timeline {
         stream.synchronize().map(|()| self.mark_finished(epoch))
     }
 
+    /// Whether the work that `stream`, this timeline's, has so far has ended.
+    pub(super) fn is_done(&self, stream: &RawStream) -> Result<bool> {
+        let epoch = self.advance();
+        Ok(stream.is_done()?.then(|| self.mark_finished(epoch)).is_some())
+    }
+
     /// Lets go of a stream that will get no more work, and of its events once its work has ended.
     pub(super) fn close(self: Arc<Self>) {
         let mut slot = Rank::StreamHandle.acquire(|| self.stream.write());

@@ -9,7 +9,9 @@ use cuda_sys::*;
 use crate::device::attribute;
 use crate::error::{Error, Refused, Result, checked};
 use crate::launch::{memory_args, memory_params};
-use crate::memory::{Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, impl_memory};
+use crate::memory::{
+    Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, drop_later, impl_memory,
+};
 use crate::release::Cost;
 use crate::transfer::Pitch;
 use crate::types::{Class, HasClass as _, Number};
@@ -134,6 +136,8 @@ fn format<T: Texel>() -> Result<(CUarray_format, u32)> {
 }
 
 impl<T: Texel> Texture<T> {
+    drop_later!();
+
     /// A texture for `tex1Dfetch`, which gives each element as it is.
     ///
     /// # Errors

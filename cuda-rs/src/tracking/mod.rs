@@ -67,6 +67,7 @@
 //!
 //! | rank | one for each | what it guards, or keeps |
 //! | --- | --- | --- |
+//! | `Freeing` | context | the frees that stall it, so that a trim can wait for them |
 //! | `ReleaseStep` | lane of the release queue | polling and running one entry |
 //! | `GraphLock` | buffer that a graph holds | a submission; several are locked in address order |
 //! | `Attachment` | managed buffer | attaching it to the host or the device |

@@ -77,6 +77,14 @@ impl Stream {
         Ok(())
     }
 
+    /// Whether work with these uses is known to have nothing to wait for, and to need no lock.
+    pub(crate) fn can_start_at_once<U: BufferUse>(&self, uses: &[Option<U>]) -> bool {
+        let (timeline, mut accesses) = (self.timeline(), uses.iter().flatten().map(U::tracked));
+        timeline.has_finished(timeline.latest_epoch())
+            && !self.raw().is_in_partition()
+            && accesses.all(|(it, access)| it.is_on_fast_path(timeline.id, access))
+    }
+
     #[inline(never)]
     fn submit_slow<U: BufferUse>(
         &self,

@@ -6,7 +6,7 @@ use cuda_sys::CUstream;
 use super::staging::{self, Direction, Transfer};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::memory::{Kind, Memory, MemoryMut, Region, bytes_for};
+use crate::memory::{Cached, Kind, Memory, MemoryMut, Purpose, Region, Use, bytes_for};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
@@ -35,15 +35,16 @@ pub struct Endpoint<'a> {
     pub(super) address: u64,
     pub(super) len: usize,
     /// `None` for borrowed host memory, which nothing tracks once the call has returned.
-    region: Option<Region<'a>>,
+    pub(super) region: Option<Region<'a>>,
 }
 
 impl Stream {
     /// Copies all of `from` to `to`, which has the same length.
     ///
-    /// If either side is a slice, array or `Vec`, it blocks until the copy has ended. Between
-    /// buffers it only queues the copy, though it may block if both are on the host or one is
-    /// pageable. Two device buffers may be on any devices, with peer access or without.
+    /// If either side is a slice, array or `Vec`, it blocks until the copy has ended. So it does if
+    /// one side is pageable, or if both are pinned or registered. Between other buffers it only
+    /// queues the copy. [`upload_into`](Self::upload_into) copies from a slice without waiting. Two
+    /// device buffers may be on any devices, with peer access or without.
     ///
     /// # Errors
     ///
@@ -68,11 +69,7 @@ impl Stream {
     /// As for [`copy`](Self::copy), and [`Error::OutOfMemory`] if the host has no room for them.
     #[doc(alias = "cuMemcpyDtoH")]
     pub fn download<M: Memory>(&self, from: &M) -> Result<Vec<M::Element>> {
-        let (from, mut elements) = (from.source(), Vec::<M::Element>::new());
-        elements.try_reserve_exact(from.len).map_err(|_| Error::OutOfMemory {
-            call: "Vec::try_reserve_exact",
-            bytes: from.len * size_of::<M::Element>(),
-        })?;
+        let (from, mut elements) = (from.source(), vec_for(from.len())?);
         // SAFETY: the vector has room for the elements, which the copy has written if it succeeds.
         unsafe {
             self.copy_between::<M::Element>(from, Endpoint::host(elements.as_mut_ptr(), from.len))?;
@@ -99,19 +96,56 @@ impl Stream {
         };
         let host = if direction == Direction::ToDevice { from.address } else { to.address };
         let whole = Transfer { host, device: buffer.address, bytes, direction };
+        let access = if direction == Direction::ToDevice { Access::Write } else { Access::Read };
+        let is_small = bytes < staging::SMALLEST;
+        if is_small && !self.can_start_at_once(&[buffer.used(access)]) {
+            if let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) {
+                // SAFETY: the caller vouches for the ends.
+                return unsafe { self.copy_through(block, buffer.used(access), whole) };
+            }
+        }
         // SAFETY: the caller vouches for the ends. `submit_copy` makes the context current, and
         // orders the stream.
         unsafe {
-            if bytes < staging::SMALLEST {
-                return self.submit_copy(Work::Plain, from, to, |raw| whole.queue(raw));
+            if is_small {
+                return self.submit_copy(Work::Plain, from, to, |_, raw| whole.queue(raw));
             }
-            self.submit_copy(Work::SelfLocking, from, to, |_| {
-                // Earlier work is waited for first, so as not to hold the ring or a lock meanwhile.
-                self.synchronize()?;
-                staging::copy(self, whole)
-                    .unwrap_or_else(|| self.raw().call_exclusive(|raw| whole.queue(raw)))
+            self.submit_copy(Work::SelfLocking, from, to, |stream, raw| {
+                staging::copy(stream, whole).unwrap_or_else(|| match buffer.allocation.context() {
+                    context if context == self.context() => whole.queue(raw),
+                    _ => stream.raw().call_exclusive(|raw| whole.queue(raw)),
+                })
             })
         }
+    }
+
+    /// Makes a copy between a slice and device memory by way of a block, and waits for it while
+    /// holding no lock.
+    ///
+    /// # Safety
+    ///
+    /// As for `copy_between`. `buffer` is the device's end, and the block has the bytes.
+    unsafe fn copy_through(
+        &self,
+        block: Cached,
+        buffer: Option<Use<'_>>,
+        whole: Transfer,
+    ) -> Result<()> {
+        let (slice, pinned) = (whole.host as *mut u8, block.address as *mut u8);
+        let transfer = Transfer { host: block.address, ..whole };
+        // SAFETY: the caller vouches for the ends, and the host uses the block only before the copy
+        // is queued or after it has ended.
+        unsafe {
+            if whole.direction == Direction::ToDevice {
+                slice.copy_to_nonoverlapping(pinned, whole.bytes);
+            }
+            let _bounce = self.submit_with_block(block, buffer, |raw| transfer.queue(raw))?;
+            self.synchronize()?;
+            if whole.direction == Direction::ToHost {
+                pinned.copy_to_nonoverlapping(slice, whole.bytes);
+            }
+        }
+        Ok(())
     }
 
     /// Any copy but one between a slice and device memory.
@@ -127,13 +161,19 @@ impl Stream {
     ) -> Result<()> {
         let peers = from.device_owner().zip(to.device_owner());
         let peers = peers.filter(|(a, b)| *a != self.context() || *b != self.context());
+        if let (Some((a, b)), Some(source), Some(target)) = (peers, from.region, to.region) {
+            // The driver goes through the host unless the pool has been opened to the other device,
+            // which this does where peer access is enabled.
+            let _ = source.allocation.check_reach(b, Access::Read);
+            let _ = target.allocation.check_reach(a, Access::Write);
+        }
         let peers = peers.map(|(a, b)| (a.handle(), b.handle()));
         let (source, target) = (from.address, to.address);
         let kind = if peers.is_some() { Work::PeerCopy } else { Work::Plain };
         // SAFETY: the caller vouches for the ends, and each lies in the context that is named for
         // it.
         unsafe {
-            self.submit_copy(kind, from, to, |raw| match peers {
+            self.submit_copy(kind, from, to, |_, raw| match peers {
                 Some((a, b)) => call!(cuMemcpyPeerAsync(target, b, source, a, bytes, raw)),
                 None => call!(cuMemcpyAsync(target, source, bytes, raw)),
             })
@@ -141,7 +181,7 @@ impl Stream {
     }
 
     /// Queues a copy. An end that is a buffer is protected by its tracker, and a slice by waiting
-    /// for the copy.
+    /// for the copy. `copy` gets the stream to use, which is in no partition if the copy blocks.
     ///
     /// # Safety
     ///
@@ -152,35 +192,51 @@ impl Stream {
         kind: Work,
         from: Endpoint<'_>,
         to: Endpoint<'_>,
-        copy: impl FnOnce(CUstream) -> Result<()>,
+        copy: impl FnOnce(&Self, CUstream) -> Result<()>,
     ) -> Result<()> {
         let uses = [
             from.region.and_then(|region| region.used(Access::Read)),
             to.region.and_then(|region| region.used(Access::Write)),
         ];
-        let has_slice = from.region.is_none() || to.region.is_none();
-        // The driver may read pageable memory before the stream's earlier work has written it. With
-        // a slice, it would wait for that work under a partition's lock.
-        let waits_first =
-            from.region.is_some_and(|from| matches!(from.allocation.kind, Kind::Pageable))
-                || (has_slice && self.raw().is_in_partition());
-        let queued = if kind == Work::Plain && waits_first {
-            self.submit(Work::SelfLocking, &uses, |_| {
-                self.synchronize().and_then(|()| self.raw().call_exclusive(copy))
-            })
-        } else {
-            self.submit(kind, &uses, copy)
-        };
-        if !has_slice {
-            return queued;
+        let is_pageable =
+            |end: Endpoint<'_>| end.kind().is_some_and(|it| matches!(it, Kind::Pageable));
+        let is_ordinary = |end: Endpoint<'_>| end.region.is_none() || is_pageable(end);
+        let is_on_host = |end: Endpoint<'_>| end.kind().is_none_or(Kind::is_host_memory);
+        if !(is_ordinary(from) || is_ordinary(to) || (is_on_host(from) && is_on_host(to))) {
+            return self.submit(kind, &uses, |raw| copy(self, raw));
         }
-        // The slice may be pinned, or managed, so the driver may still be using it.
-        let ended = self.synchronize();
+        // The driver blocks in such a copy until the stream reaches it. So that wait is made first,
+        // when this thread holds no lock, ours or the driver's.
+        if !self.can_start_at_once(&uses) {
+            self.submit(Work::Plain, &uses, |_| Ok(()))?;
+            self.synchronize()?;
+        }
+        // Other threads may have queued more since, which must not be waited for under the lock.
+        let outside = self.raw().is_in_partition().then(|| self.context().stream()).transpose()?;
+        let stream = outside.as_ref().unwrap_or(self);
+        let queued = match is_pageable(from) {
+            // The driver may read pageable memory before a replay that has come since has written
+            // it.
+            true => stream.submit(Work::SelfLocking, &uses, |_| {
+                stream.synchronize()?;
+                stream.raw().call_exclusive(|raw| copy(stream, raw))
+            }),
+            false => stream.submit(kind, &uses, |raw| copy(stream, raw)),
+        };
+        // A slice may be pinned, or managed, so the driver may still be using it.
+        let ended = stream.synchronize();
         if ended.as_ref().is_err_and(|error| !error.is_fault()) {
-            let _ = self.context().synchronize();
+            let _ = self.context().raw().synchronize();
         }
         queued.and(ended)
     }
+}
+
+/// An empty vector with room for `len` elements, or an error where the allocator would abort.
+pub(super) fn vec_for<T>(len: usize) -> Result<Vec<T>> {
+    let (mut elements, call) = (Vec::new(), "Vec::try_reserve_exact");
+    let no_room = |_| Error::OutOfMemory { call, bytes: len * size_of::<T>() };
+    elements.try_reserve_exact(len).map_err(no_room).map(|()| elements)
 }
 
 impl<'a> Endpoint<'a> {
@@ -192,6 +248,11 @@ impl<'a> Endpoint<'a> {
     fn device_end(self, to: Self) -> Option<(Region<'a>, Direction)> {
         let buffer = self.region.xor(to.region).filter(|buffer| !buffer.allocation.is_on_host())?;
         Some((buffer, to.region.map_or(Direction::ToHost, |_| Direction::ToDevice)))
+    }
+
+    /// The kind of its buffer, or `None` for a slice.
+    fn kind(self) -> Option<&'a Kind> {
+        self.region.map(|region| &region.allocation.kind)
     }
 
     /// The context that allocated it, if it is in a device buffer of ours.

@@ -1,14 +1,23 @@
 //! Setting every element of a buffer to one value.
 
-use cuda_sys::CUstream;
-
+use super::fill_ops::{Fill, FillOp};
 use crate::error::Result;
-use crate::memory::MemoryMut;
+use crate::memory::{HasRegion, Kind, MemoryMut, Purpose, Region};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
+/// The host writes about this many bytes of a pattern, which cost no more to copy than one element.
+const HOST_BYTES: usize = 4096;
+
+/// Host memory is filled from a device buffer of about this many bytes.
+const TEMPORARY_BYTES: usize = 16 << 20;
+
 impl Stream {
     /// Queues setting every element of `memory` to `value`.
+    ///
+    /// A value that does not repeat every 4 bytes takes a kernel of the library's. That is loaded,
+    /// in a few milliseconds, by the first such fill of 64 KiB or more that finds the context idle.
+    /// Until then these fills are slower. Such a fill of pageable memory blocks.
     ///
     /// # Errors
     ///
@@ -17,76 +26,73 @@ impl Stream {
     #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async"))]
     pub fn fill<M: MemoryMut>(&self, memory: &mut M, value: M::Element) -> Result<()> {
         let (region, pattern) = (memory.region(), bytemuck::bytes_of(&value));
+        let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
         if region.len == 0 {
             return Ok(());
         }
-        self.submit(Work::Plain, &[region.used(Access::Write)], |raw| {
-            // SAFETY: the operations lie in the region, which is borrowed exclusively.
-            FillOp::plan(region.address, pattern, region.len)
-                .try_for_each(|op| unsafe { op.queue(raw) })
-        })
-    }
-}
-
-/// One of the driver's operations that make up a fill.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum FillOp {
-    /// Repeats the first `width` bytes of `value`, which are 1, 2 or 4.
-    Set {
-        to: u64,
-        value: u32,
-        width: usize,
-        count: usize,
-    },
-    Copy {
-        to: u64,
-        from: u64,
-        bytes: usize,
-    },
-}
-
-impl FillOp {
-    /// The operations that write `pattern` `count` times. The driver repeats only 1, 2 or 4 aligned
-    /// bytes, so anything else is written once, piece by piece, and then doubled by copies.
-    pub fn plan(address: u64, pattern: &[u8], count: usize) -> impl Iterator<Item = Self> {
-        let fits = |width: &usize| address % *width as u64 == 0 && pattern.len() % width == 0;
-        let widths = || [4, 2, 1].into_iter().filter(fits);
-        let repeats =
-            |width: &usize| pattern.chunks(*width).all(|piece| piece == &pattern[..*width]);
-        let total = pattern.len() * count;
-        // The bytes that are set, the width of their pieces, and how often each is repeated.
-        let (set, width, times) = match widths().find(repeats) {
-            Some(width) => (width, width, total / width),
-            None => (pattern.len(), widths().next().unwrap_or(1), 1),
-        };
-        let pieces = pattern[..set.min(total)].chunks(width).zip((address..).step_by(width));
-        let sets = pieces.map(move |(piece, to)| {
-            let value = piece.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte));
-            Self::Set { to, value, width, count: times }
-        });
-        let done = std::iter::successors(Some(set * times), |done| done.checked_mul(2));
-        let copy = move |done: usize| Self::Copy {
-            to: address + done as u64,
-            from: address,
-            bytes: done.min(total - done),
-        };
-        sets.chain(done.take_while(move |&done| done < total).map(copy))
+        // SAFETY: the fill covers the region, which is borrowed exclusively.
+        unsafe {
+            match (fill.as_memset(), &region.allocation.kind) {
+                (Some(memset), _) => self.submit_fill(region, &[memset]),
+                (None, Kind::Pinned | Kind::Registered) => self.fill_through_device(region, fill),
+                (None, _) => self.fill_from_host(region, fill),
+            }
+        }
     }
 
     /// # Safety
     ///
-    /// `stream` is alive and current, and may write all that the operation touches.
-    unsafe fn queue(self, stream: CUstream) -> Result<()> {
-        // SAFETY: the caller vouches for the memory, which `plan` has kept aligned.
+    /// The operations lie in the region, which is borrowed exclusively.
+    unsafe fn submit_fill(&self, region: Region<'_>, operations: &[FillOp]) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        let queue = |raw| operations.iter().try_for_each(|op| unsafe { op.queue(raw) });
+        self.submit(Work::Plain, &[region.used(Access::Write)], queue)
+    }
+
+    /// Copies the first patterns from a pinned block, and spreads them on the device.
+    ///
+    /// # Safety
+    ///
+    /// The fill lies in the region, which is borrowed exclusively.
+    unsafe fn fill_from_host(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
+        let bytes = fill.bytes.min(HOST_BYTES.next_multiple_of(fill.pattern.len()));
+        let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) else {
+            // SAFETY: the caller vouches for the memory.
+            return unsafe { self.submit_fill(region, &fill.operations(self.context())) };
+        };
+        let first = FillOp::Copy { to: fill.address, from: block.address, bytes };
+        let operations = [vec![first], fill.spread(self.context(), bytes)].concat();
+        let patterns = fill.pattern.repeat(bytes / fill.pattern.len());
+        // SAFETY: the block is ours and has the bytes, and the caller vouches for the region.
         unsafe {
-            match self {
-                Self::Set { to, value, width, count } => match width {
-                    4 => call!(cuMemsetD32Async(to, value, count, stream)),
-                    2 => call!(cuMemsetD16Async(to, value as u16, count, stream)),
-                    _ => call!(cuMemsetD8Async(to, value as u8, count, stream)),
-                },
-                Self::Copy { to, from, bytes } => call!(cuMemcpyAsync(to, from, bytes, stream)),
-            }
+            patterns.as_ptr().copy_to_nonoverlapping(block.address as *mut u8, bytes);
+            let queue = |raw| operations.iter().try_for_each(|op| op.queue(raw));
+            self.submit_with_block(block, region.used(Access::Write), queue).map(drop)
+        }
+    }
+
+    /// Fills a temporary device buffer and copies that, because the driver blocks in a copy from
+    /// host memory to host memory.
+    ///
+    /// # Safety
+    ///
+    /// As for `fill_from_host`.
+    unsafe fn fill_through_device(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
+        let step = fill.bytes.min(TEMPORARY_BYTES.next_multiple_of(fill.pattern.len()));
+        let temporary = self.alloc::<u8>(step)?;
+        let source = temporary.region();
+        let uses = [source.used(Access::Read), region.used(Access::Write)];
+        let copy = |done: usize| FillOp::Copy {
+            to: fill.address + done as u64,
+            from: source.address,
+            bytes: step.min(fill.bytes - done),
+        };
+        // SAFETY: the temporary is ours, and is filled before it is read. The copies lie in the
+        // region, for which the caller vouches.
+        unsafe {
+            self.fill_from_host(source, Fill { address: source.address, bytes: step, ..fill })?;
+            let queue = |raw| (0..fill.bytes).step_by(step).try_for_each(|at| copy(at).queue(raw));
+            self.submit(Work::Plain, &uses, queue)
         }
     }
 }

@@ -1,16 +1,19 @@
 //! Work that moves or sets the contents of memory: copies and fills, and the buffers that are
 //! created by one.
 
+mod bounce;
 mod copy;
 mod download;
 mod fill;
+mod fill_ops;
 mod pitched;
 mod staging;
+mod upload;
 
 use bytemuck::Pod;
 pub use copy::{CopyDestination, CopySource};
 pub use download::Download;
-pub(crate) use fill::FillOp;
+pub(crate) use fill_ops::{Fill, FillOp, with_kernel_params};
 pub use pitched::Pitch;
 
 use crate::error::Result;
@@ -26,17 +29,6 @@ impl Stream {
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         self.alloc(len)?.fill(self, T::zeroed())
     }
-
-    /// A device buffer with a copy of `from`, which may be on the host or on the device. It blocks
-    /// when [`copy`](Self::copy) does.
-    ///
-    /// # Errors
-    ///
-    /// As for [`alloc`](Self::alloc) and [`copy`](Self::copy).
-    #[doc(alias = "cuMemcpyHtoD")]
-    pub fn upload<T: Pod>(&self, from: &(impl CopySource<T> + ?Sized)) -> Result<DeviceBuffer<T>> {
-        self.alloc(from.source().len)?.copy_from(self, from)
-    }
 }
 
 impl<T: Pod> UninitBuffer<T> {
@@ -47,19 +39,6 @@ impl<T: Pod> UninitBuffer<T> {
     /// As for [`Stream::fill`].
     pub fn fill(mut self, stream: &Stream, value: T) -> Result<DeviceBuffer<T>> {
         stream.fill(&mut self.0, value).map(|()| self.0)
-    }
-
-    /// Copies all of `from`, which has the same length. It blocks when [`Stream::copy`] does.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Stream::copy`].
-    pub fn copy_from(
-        mut self,
-        stream: &Stream,
-        from: &(impl CopySource<T> + ?Sized),
-    ) -> Result<DeviceBuffer<T>> {
-        stream.copy(from, &mut self.0).map(|()| self.0)
     }
 }
 

@@ -11,6 +11,9 @@ use crate::stream::Stream;
 use crate::tracking::Work;
 use crate::types::{Device, Dim};
 
+/// The driver's fields are `size_t`, but it counts the rows of a copy in 32 bits.
+const MOST_ROWS: usize = 1 << 30;
+
 /// How the rows and planes of an image or volume lie in a run of elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -97,23 +100,79 @@ impl Stream {
         if extent.volume() == 0 {
             return Ok(());
         }
-        let params = CUDA_MEMCPY3D {
+        let (from_rows, to_rows) =
+            (from_pitch.check(extent, from.len)?, to_pitch.check(extent, to.len)?);
+        let whole = CUDA_MEMCPY3D {
             srcMemoryType: CU_MEMORYTYPE_UNIFIED,
             srcDevice: from.address,
             srcPitch: bytes_for::<T>(from_pitch.row)?,
-            srcHeight: from_pitch.check(extent, from.len)?,
+            srcHeight: from_rows,
             dstMemoryType: CU_MEMORYTYPE_UNIFIED,
             dstDevice: to.address,
             dstPitch: bytes_for::<T>(to_pitch.row)?,
-            dstHeight: to_pitch.check(extent, to.len)?,
+            dstHeight: to_rows,
             WidthInBytes: bytes_for::<T>(extent.x as usize)?,
             Height: extent.y as usize,
             Depth: extent.z as usize,
             ..Default::default()
         };
-        // SAFETY: the box was checked against both ends, which are borrowed as they must be.
+        // SAFETY: the box was checked against both ends, which are borrowed as they must be, and
+        // the pieces lie within it.
         unsafe {
-            self.submit_copy(Work::Plain, from, to, |raw| call!(cuMemcpy3DAsync(&params, raw)))
+            self.submit_copy(Work::Plain, from, to, |_, raw| {
+                split(whole, MOST_ROWS).try_for_each(|piece| call!(cuMemcpy3DAsync(&piece, raw)))
+            })
+        }
+    }
+}
+
+/// Splits a copy into pieces that each span at most `most_rows` rows on either side.
+fn split(whole: CUDA_MEMCPY3D, most_rows: usize) -> impl Iterator<Item = CUDA_MEMCPY3D> {
+    let planes = (most_rows / whole.srcHeight.max(whole.dstHeight)).max(1);
+    let rows_of = move |z| (0..whole.Height).step_by(most_rows).map(move |y| (z, y));
+    (0..whole.Depth).step_by(planes).flat_map(rows_of).map(move |(z, y)| CUDA_MEMCPY3D {
+        srcDevice: whole.srcDevice + ((z * whole.srcHeight + y) * whole.srcPitch) as u64,
+        dstDevice: whole.dstDevice + ((z * whole.dstHeight + y) * whole.dstPitch) as u64,
+        // A higher plane is copied by itself, so its height does not matter.
+        srcHeight: whole.srcHeight.min(most_rows),
+        dstHeight: whole.dstHeight.min(most_rows),
+        Height: (whole.Height - y).min(most_rows),
+        Depth: (whole.Depth - z).min(planes),
+        ..whole
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The addresses at which each row starts on the two sides.
+    fn rows(copy: CUDA_MEMCPY3D) -> impl Iterator<Item = [u64; 2]> {
+        (0..copy.Depth * copy.Height).map(move |row| {
+            let (z, y) = (row / copy.Height, row % copy.Height);
+            [
+                copy.srcDevice + ((z * copy.srcHeight + y) * copy.srcPitch) as u64,
+                copy.dstDevice + ((z * copy.dstHeight + y) * copy.dstPitch) as u64,
+            ]
+        })
+    }
+
+    #[test]
+    fn the_pieces_have_the_rows_of_the_whole_and_keep_to_the_limit() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let (height, most) = (random.usize(1..20), random.usize(1..60));
+            let whole = CUDA_MEMCPY3D {
+                srcHeight: height + random.usize(..20),
+                dstHeight: height + random.usize(..20),
+                srcPitch: 3,
+                dstPitch: 7,
+                Height: height,
+                Depth: random.usize(1..9),
+                ..Default::default()
+            };
+            assert!(split(whole, most).flat_map(rows).eq(rows(whole)));
+            assert!(split(whole, most).all(|it| it.Depth * it.srcHeight.max(it.dstHeight) <= most));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The host's half of a staged copy, in pieces that any thread may take.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::{Direction, Transfer};
 
@@ -21,6 +21,7 @@ pub(super) struct Job {
     /// How many have been copied, in each chunk and in all.
     copied: Vec<AtomicUsize>,
     all_copied: AtomicUsize,
+    pub has_sleepers: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,10 +38,20 @@ impl Job {
     /// has returned, the slice and the ring are valid, and nothing else uses a chunk's place in
     /// either from its opening until it has been copied.
     pub unsafe fn new(transfer: Transfer, ring: (u64, usize), chunk: usize) -> Arc<Self> {
-        let (taken, open, all_copied) = Default::default();
+        let (taken, open, all_copied, has_sleepers) = Default::default();
         let copied = (0..transfer.bytes.div_ceil(chunk)).map(|_| AtomicUsize::new(0)).collect();
         let (pieces, pieces_in_chunk) = (transfer.bytes.div_ceil(PIECE), chunk / PIECE);
-        Arc::new(Self { transfer, ring, pieces, pieces_in_chunk, taken, open, copied, all_copied })
+        Arc::new(Self {
+            transfer,
+            ring,
+            pieces,
+            pieces_in_chunk,
+            taken,
+            open,
+            copied,
+            all_copied,
+            has_sleepers,
+        })
     }
 
     /// Lets the threads copy this many chunks, from the first.

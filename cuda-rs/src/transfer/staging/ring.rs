@@ -28,7 +28,7 @@ impl Ring {
         // SAFETY: the call only writes its output.
         let address = unsafe { get!(cuMemHostAlloc(_, bytes, 0)) }.ok()? as u64;
         // SAFETY: no job outlives the ring, and the wait ends the device's use of it.
-        let address = context.own(address, Cost::Blocking, |&address| unsafe {
+        let address = context.own(address, Cost::ContextWait, |&address| unsafe {
             retry_once(|| call!(cuCtxSynchronize()))?;
             call!(cuMemFreeHost(address as *mut _))
         });
@@ -80,6 +80,7 @@ impl Ring {
                 in_flight.pop_front();
                 finished += 1;
                 job.open(if is_upload { finished + slots } else { finished });
+                self.workers.wake_sleepers(&job);
             } else if job.copy_piece() != Progress::Copied {
                 pause();
             }

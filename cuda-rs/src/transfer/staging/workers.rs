@@ -1,18 +1,23 @@
 //! Threads that sleep until there is a copy to help with. A copy does not wait for one that wakes
 //! late.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use super::job::{Job, Progress, pause};
 use crate::driver::lock;
+
+/// How long a worker waits for a piece before it sleeps. The device moves a chunk in far less.
+const SPIN: Duration = Duration::from_millis(1);
 
 pub(super) struct WorkerPool(Arc<(Mutex<JobSlot>, Condvar)>);
 
 #[derive(Default)]
 struct JobSlot {
     job: Option<Arc<Job>>,
-    /// How many jobs there have been.
+    /// How often the workers have been called.
     count: u64,
     shut_down: bool,
 }
@@ -37,6 +42,14 @@ impl WorkerPool {
         JobGuard(job)
     }
 
+    /// Calls the workers that have given up on a job. One that gives up just after this sleeps
+    /// until the next call, which only slows the copy.
+    pub fn wake_sleepers(&self, job: &Job) {
+        if job.has_sleepers.swap(false, Relaxed) {
+            self.update(|slot| slot.count += 1);
+        }
+    }
+
     fn update(&self, change: impl FnOnce(&mut JobSlot)) {
         change(&mut lock(&self.0.0));
         self.0.1.notify_all();
@@ -51,10 +64,13 @@ fn serve((slot, changed): &(Mutex<JobSlot>, Condvar)) {
         let Some(job) = slot.job.clone() else { return };
         seen = slot.count;
         drop(slot);
+        let mut last_copy = Instant::now();
         loop {
             match job.copy_piece() {
-                Progress::Copied => {}
-                Progress::NoneOpen => pause(),
+                Progress::Copied => last_copy = Instant::now(),
+                Progress::NoneOpen if last_copy.elapsed() < SPIN => pause(),
+                // The device is held up, so the worker sleeps until `wake_sleepers`.
+                Progress::NoneOpen => break job.has_sleepers.store(true, Relaxed),
                 Progress::NoneLeft => break,
             }
         }

@@ -28,9 +28,10 @@ pub const MUTATIONS: &[Mutation] = &[
     ),
     Mutation::new(
         "transfer/copy.rs",
-        "let ended = self.synchronize();",
+        "let ended = stream.synchronize();",
         "let ended: Result<()> = Ok(());",
     ),
+    Mutation::new("transfer/bounce.rs", ".filter(|end| !end.has_finished())", ".filter(|_| false)"),
     Mutation::new("tracking/tracker.rs", "self.graphs.load(Acquire)", "self.graphs.load(Relaxed)")
         .noticed_by("--lib interleavings"),
     Mutation::new("tracking/tracker.rs", "self.last_read.fetch_max(", "self.last_read.swap(")

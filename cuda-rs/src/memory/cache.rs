@@ -1,0 +1,323 @@
+//! Keeps freed memory back from the driver, whose frees stall the whole context.
+//!
+//! `cuMemFreeHost` and `cuMemFree` wait for all of the context's work, and every other thread's
+//! launches wait for them. So pinned memory goes back to a pool. Whatever is not pooled is freed
+//! once the context is idle, unless so much is waiting that it has to go at once.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use cuda_sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE};
+
+use super::allocation::with_size;
+use crate::context::{Context, Owned};
+use crate::driver::{Rank, lock, permit};
+use crate::error::{Code, Result};
+use crate::release::{self, Cost};
+use crate::stream::Activity;
+
+const DEFAULT_LIMIT: usize = 256 << 20;
+
+/// Small blocks for copies are cut from allocations of this size, as each allocation is slow.
+const SLAB: usize = 64 << 10;
+
+/// What a block of pinned memory is for. Buffers do not share an allocation, so that a sanitizer
+/// still sees a kernel overrun one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Purpose {
+    Buffer,
+    Copy,
+}
+
+/// Memory that the driver has allocated, or a part of that. It is freed with its last part.
+struct Block {
+    address: u64,
+    bytes: usize,
+    _allocation: Arc<Owned<u64>>,
+}
+
+/// Memory that goes to its context's cache when it is dropped. No work may use it then.
+pub(crate) struct Cached {
+    pub address: u64,
+    block: Option<Block>,
+    /// `None` for memory that is not pooled.
+    purpose: Option<Purpose>,
+    cache: Arc<Cache>,
+}
+
+struct Cache {
+    activity: Arc<Activity>,
+    state: Mutex<State>,
+    /// Held while memory is freed, so that a trim also waits for the frees that are under way.
+    freeing: Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Bounds `pooled_bytes`, and separately `deferred_bytes`.
+    limit: usize,
+    /// The free blocks of each size, oldest first, each with the number of its arrival.
+    pool: BTreeMap<(Purpose, usize), VecDeque<(u64, Block)>>,
+    /// The same blocks' sizes, by arrival.
+    by_age: BTreeMap<u64, (Purpose, usize)>,
+    arrivals: u64,
+    pooled_bytes: usize,
+    /// Blocks to free when the context is idle.
+    deferred: Vec<Block>,
+    deferred_bytes: usize,
+    /// Whether `free_when_idle` is running, or in the release queue.
+    is_watching: bool,
+}
+
+/// The context's own handle of its cache, which empties it when the context ends.
+struct ContextCache(Arc<Cache>);
+
+/// The size of the block that serves a request. Rounding lets requests of similar size share
+/// blocks.
+fn block_size(bytes: usize, purpose: Purpose, limit: usize) -> usize {
+    match purpose {
+        Purpose::Copy if bytes <= SLAB => bytes.next_power_of_two().max(256),
+        _ if bytes <= SLAB || bytes > limit => bytes,
+        _ => bytes.next_multiple_of(1 << (bytes.ilog2() - 3)),
+    }
+}
+
+impl Context {
+    /// Sets how many bytes of freed pinned memory the context keeps for reuse. At first that is
+    /// 256 MiB. It does not block.
+    ///
+    /// The driver frees pinned and managed memory only after all the context's work, and blocks
+    /// every thread's launches meanwhile. So what is not kept is freed when the context's streams
+    /// are idle. If more than this many bytes are waiting for that, the next drop frees them at
+    /// once. With a limit of 0, every drop frees its memory as C would.
+    ///
+    /// ```
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// gpu.keep_pinned(1 << 30);
+    /// drop(gpu.pinned::<u8>(1 << 20)?);
+    /// gpu.trim()?;
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    pub fn keep_pinned(&self, bytes: usize) {
+        let cache = self.cache();
+        release::without_blocking(|| cache.change(|state| state.limit = bytes));
+    }
+
+    /// Frees all the pinned and managed memory that the context [keeps](Self::keep_pinned). If
+    /// there is any, the driver blocks until the context's work has ended. Device memory is trimmed
+    /// by [`Pool::trim`](crate::Pool::trim).
+    #[doc(alias("cuMemFree", "cuMemFreeHost"))]
+    pub fn trim(&self) -> Result<()> {
+        permit("cuMemFreeHost")?;
+        release::flush();
+        self.cache().trim();
+        Ok(())
+    }
+
+    fn cache(&self) -> Arc<Cache> {
+        let create = || {
+            let state = Mutex::new(State { limit: DEFAULT_LIMIT, ..State::default() });
+            let (activity, freeing) = (self.extension(), Mutex::default());
+            ContextCache(Arc::new(Cache { activity, state, freeing }))
+        };
+        self.extension_with(create).0.clone()
+    }
+
+    /// Pinned memory with any contents, from the pool if that has some.
+    pub(crate) fn pinned_block(&self, bytes: usize, purpose: Purpose) -> Result<Cached> {
+        permit("cuMemHostAlloc")?;
+        let cache = self.cache();
+        let mut state = lock(&cache.state);
+        let size = block_size(bytes, purpose, state.limit);
+        let pooled = state.take(purpose, size);
+        drop(state);
+
+        let block = pooled.map_or_else(|| self.pin_block(&cache, size, purpose), Ok)?;
+        Ok(Cached { address: block.address, block: Some(block), purpose: Some(purpose), cache })
+    }
+
+    #[cold]
+    fn pin_block(&self, cache: &Cache, bytes: usize, purpose: Purpose) -> Result<Block> {
+        let total = if purpose == Purpose::Copy { bytes.max(SLAB) } else { bytes };
+        let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+        // SAFETY: the call only writes its output.
+        let first =
+            self.trim_if_full(total, || unsafe { get!(cuMemHostAlloc(_, total, flags)) })?;
+        // SAFETY: the blocks are dropped only when no work uses them.
+        let free = |&address: &u64| unsafe { call!(cuMemFreeHost(address as _)) };
+        let (first, allocation) =
+            (first as u64, Arc::new(self.own(first as u64, Cost::ContextWait, free)));
+        let block_at = |offset: usize| Block {
+            address: first + offset as u64,
+            bytes,
+            _allocation: allocation.clone(),
+        };
+        let mut state = lock(&cache.state);
+        (bytes..total).step_by(bytes).for_each(|offset| state.put(purpose, block_at(offset)));
+        Ok(block_at(0))
+    }
+
+    /// Takes over memory from `cuMemAlloc` or `cuMemAllocManaged`.
+    ///
+    /// # Safety
+    ///
+    /// The memory is of this context and ours to free.
+    pub(super) unsafe fn free_when_idle(&self, address: u64, bytes: usize) -> Cached {
+        // SAFETY: the caller vouches for the memory, which no work uses by then.
+        let free = |&address: &u64| unsafe { call!(cuMemFree(address)) };
+        let _allocation = Arc::new(self.own(address, Cost::ContextWait, free));
+        let block = Some(Block { address, bytes, _allocation });
+        Cached { address, block, purpose: None, cache: self.cache() }
+    }
+
+    /// Runs `ask`, which allocates host memory, with the context current. If there is no room, it
+    /// empties the cache and runs it again.
+    pub(super) fn trim_if_full<T>(&self, bytes: usize, ask: impl Fn() -> Result<T>) -> Result<T> {
+        let _current = self.enter()?;
+        match ask() {
+            Err(error) if error.is(Code::OUT_OF_MEMORY) => self.trim().and_then(|()| ask()),
+            answer => answer,
+        }
+        .map_err(with_size(bytes))
+    }
+}
+
+impl State {
+    /// The newest block of this size, which is the likeliest to be in a CPU's cache.
+    fn take(&mut self, purpose: Purpose, bytes: usize) -> Option<Block> {
+        self.remove((purpose, bytes), VecDeque::pop_back)
+    }
+
+    fn remove(
+        &mut self,
+        size: (Purpose, usize),
+        pop: fn(&mut VecDeque<(u64, Block)>) -> Option<(u64, Block)>,
+    ) -> Option<Block> {
+        let blocks = self.pool.get_mut(&size)?;
+        let (arrival, block) = pop(blocks)?;
+        blocks.is_empty().then(|| self.pool.remove(&size));
+        self.by_age.remove(&arrival);
+        self.pooled_bytes -= block.bytes;
+        Some(block)
+    }
+
+    fn put(&mut self, purpose: Purpose, block: Block) {
+        self.arrivals += 1;
+        self.pooled_bytes += block.bytes;
+        self.by_age.insert(self.arrivals, (purpose, block.bytes));
+        self.pool.entry((purpose, block.bytes)).or_default().push_back((self.arrivals, block));
+    }
+
+    fn defer(&mut self, block: Block) {
+        self.deferred_bytes += block.bytes;
+        self.deferred.push(block);
+    }
+
+    /// Defers the oldest blocks, until the pool holds at most `bytes`.
+    fn shrink_to(&mut self, bytes: usize) {
+        while let Some(&size) = self.by_age.values().next().filter(|_| self.pooled_bytes > bytes) {
+            self.remove(size, VecDeque::pop_front).into_iter().for_each(|block| self.defer(block));
+        }
+    }
+
+    fn take_deferred(&mut self) -> Option<Block> {
+        self.deferred.pop().inspect(|block| self.deferred_bytes -= block.bytes)
+    }
+}
+
+impl Cache {
+    /// Changes the state, and then sees to the limits and to whatever has been deferred.
+    fn change(self: &Arc<Self>, change: impl FnOnce(&mut State)) {
+        let mut state = lock(&self.state);
+        change(&mut state);
+        let limit = state.limit;
+        state.shrink_to(limit);
+        let is_over = state.deferred_bytes > limit;
+        if is_over
+            || (!state.deferred.is_empty() && !std::mem::replace(&mut state.is_watching, true))
+        {
+            drop(state);
+            let (cache, free) =
+                (self.clone(), if is_over { Self::free_now } else { Self::free_when_idle });
+            release::run(Cost::ContextWait, move || free(&cache));
+        }
+    }
+
+    /// Frees deferred memory for as long as the context is idle, and then waits for it to be again.
+    fn free_when_idle(self: &Arc<Self>) {
+        let freeing = Rank::Freeing.acquire(|| self.freeing.lock());
+        let running = loop {
+            let mut state = lock(&self.state);
+            state.is_watching = !state.deferred.is_empty();
+            if !state.is_watching {
+                return;
+            }
+            drop(state);
+            let Some(running) = self.activity.running_work() else {
+                let _freed = lock(&self.state).take_deferred();
+                continue;
+            };
+            break running;
+        };
+        drop(freeing);
+        let cache = self.clone();
+        let again = move |_| {
+            release::without_blocking(|| {
+                release::run(Cost::ContextWait, move || cache.free_when_idle())
+            })
+        };
+        running.watch(&release::QUICK, again);
+    }
+
+    fn free_now(self: &Arc<Self>) {
+        let _freeing = Rank::Freeing.acquire(|| self.freeing.lock());
+        let mut state = lock(&self.state);
+        let blocks = Vec::from_iter(std::iter::from_fn(|| state.take_deferred()));
+        drop(state);
+        drop(blocks);
+    }
+
+    fn trim(self: &Arc<Self>) {
+        lock(&self.state).shrink_to(0);
+        self.free_now();
+    }
+}
+
+impl Drop for Cached {
+    fn drop(&mut self) {
+        let (Some(block), cache, purpose) = (self.block.take(), self.cache.clone(), self.purpose)
+        else {
+            return;
+        };
+        release::run(Cost::Quick, move || {
+            cache.change(|state| match purpose.filter(|_| block.bytes <= state.limit) {
+                Some(purpose) => state.put(purpose, block),
+                None => state.defer(block),
+            });
+        });
+    }
+}
+
+impl Drop for ContextCache {
+    fn drop(&mut self) {
+        self.0.trim();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_holds_its_request_and_a_large_one_wastes_at_most_an_eighth() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            let bytes = 1 + (random.usize(..1 << 30) >> random.u32(..30));
+            for purpose in [Purpose::Buffer, Purpose::Copy] {
+                let size = block_size(bytes, purpose, DEFAULT_LIMIT);
+                assert!(size >= bytes && (size <= SLAB || size <= bytes + bytes / 8), "{bytes}");
+                assert!(purpose == Purpose::Buffer || size >= SLAB || SLAB % size == 0, "{bytes}");
+            }
+        }
+    }
+}

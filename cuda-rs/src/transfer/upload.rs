@@ -1,0 +1,98 @@
+//! Copies from a slice that do not wait for the stream's earlier work.
+
+use bytemuck::Pod;
+
+use super::CopySource;
+use super::staging::{self, Direction, Transfer};
+use crate::error::{Error, Result};
+use crate::memory::{DeviceBuffer, MemoryMut, Purpose, UninitBuffer, bytes_for};
+use crate::stream::Stream;
+use crate::tracking::Access;
+
+impl Stream {
+    /// A device buffer with a copy of `from`, which may be on the host or on the device.
+    ///
+    /// It does not wait for the stream's earlier work. A slice of less than 2 MiB is copied to
+    /// pinned memory and queued; for a larger one, it blocks for as long as the bytes take to move.
+    ///
+    /// # Errors
+    ///
+    /// As for [`alloc`](Self::alloc) and [`copy`](Self::copy).
+    #[doc(alias = "cuMemcpyHtoD")]
+    pub fn upload<T: Pod>(&self, from: &(impl CopySource<T> + ?Sized)) -> Result<DeviceBuffer<T>> {
+        let source = from.source();
+        if source.region.is_some() || bytes_for::<T>(source.len)? < staging::SMALLEST {
+            return self.alloc(source.len)?.copy_from(self, from);
+        }
+        // Nothing uses a new buffer yet, so any idle stream can fill it.
+        let stream = if self.is_done()? { self.clone() } else { self.context().stream()? };
+        let mut buffer = stream.alloc(source.len)?;
+        stream.copy(from, &mut buffer.0).map(|()| buffer.0)
+    }
+
+    /// Queues a copy of all of `from`, as it is now, to `to`, which has the same length.
+    ///
+    /// Unlike [`copy`](Self::copy), it does not wait for the stream's earlier work when `from` is a
+    /// slice: it blocks as [`upload`](Self::upload) does. On a busy stream, a slice of 2 MiB or
+    /// more goes through a temporary device buffer of its size. If there is no room for that, or
+    /// `to` is pageable memory, it waits as `copy` does.
+    ///
+    /// ```
+    /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+    /// let mut tokens = stream.zeros::<u32>(3)?;
+    /// stream.upload_into(&[7, 8], &mut tokens.slice_mut(1..)?)?;
+    /// assert_eq!(stream.download(&tokens)?, [0, 7, 8]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`copy`](Self::copy).
+    pub fn upload_into<T: Pod>(
+        &self,
+        from: &(impl CopySource<T> + ?Sized),
+        to: &mut impl MemoryMut<Element = T>,
+    ) -> Result<()> {
+        let (source, target) = (from.source(), to.region());
+        let (bytes, write) = (bytes_for::<T>(source.len)?, target.used(Access::Write));
+        if source.region.is_some() || source.len != target.len || bytes == 0 {
+            return self.copy(from, to);
+        }
+        // The driver blocks in a copy from pinned memory to other host memory.
+        if bytes < staging::SMALLEST && !target.allocation.kind.is_host_memory() {
+            let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) else {
+                return self.copy(from, to);
+            };
+            let (host, device) = (block.address, target.address);
+            let transfer = Transfer { host, device, bytes, direction: Direction::ToDevice };
+            // SAFETY: the slice and the buffer are borrowed, and they and the block have the bytes.
+            return unsafe {
+                std::ptr::copy_nonoverlapping(source.address as *const u8, host as *mut u8, bytes);
+                self.submit_with_block(block, write, |raw| transfer.queue(raw)).map(drop)
+            };
+        }
+        if self.is_done()? && self.can_start_at_once(&[write]) {
+            return self.copy(from, to);
+        }
+        match self.upload(from) {
+            Err(Error::OutOfMemory { .. }) => self.copy(from, to),
+            temporary => self.copy(&temporary?, to),
+        }
+    }
+}
+
+impl<T: Pod> UninitBuffer<T> {
+    /// Copies all of `from`, which has the same length. It blocks when [`Stream::upload_into`]
+    /// does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::copy`].
+    pub fn copy_from(
+        mut self,
+        stream: &Stream,
+        from: &(impl CopySource<T> + ?Sized),
+    ) -> Result<DeviceBuffer<T>> {
+        stream.upload_into(from, &mut self.0).map(|()| self.0)
+    }
+}
