@@ -47,13 +47,28 @@ pub fn plain_name(symbol: &str) -> &str {
 }
 
 pub fn enter(symbol: &'static str, body: impl FnOnce() -> Result) -> CUresult {
-    match catch_unwind(AssertUnwindSafe(|| record_call(plain_name(symbol)).and_then(|()| body()))) {
+    let name = plain_name(symbol);
+    UNCOUNTED_CALL.set(Some(name));
+    match catch_unwind(AssertUnwindSafe(|| record_call(name).and_then(|()| body()))) {
         Ok(result) => result.err().unwrap_or(CUDA_SUCCESS),
         Err(_) => CUDA_ERROR_UNKNOWN,
     }
 }
 
-thread_local!(pub static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    pub static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    /// How many of this thread's calls would have waited on a real driver, and the last of them.
+    pub static BLOCKING_CALLS: Cell<(u64, &'static str)> = const { Cell::new((0, "")) };
+    /// This thread's current call, until it is counted as blocking.
+    static UNCOUNTED_CALL: Cell<Option<&'static str>> = const { Cell::new(None) };
+}
+
+/// Counts this thread's current call as blocking. A call that waits several times counts once.
+pub fn count_blocking_call() {
+    if let Some(name) = UNCOUNTED_CALL.take() {
+        BLOCKING_CALLS.set((BLOCKING_CALLS.get().0 + 1, name));
+    }
+}
 
 /// Counts a call. Fails if it comes from a callback, is hidden, or is the one chosen to fail.
 fn record_call(name: &'static str) -> Result {

@@ -7,6 +7,8 @@
 //! result every time. An operation then runs only once something waits for it, and operations run
 //! one at a time. Of two that are not ordered, the one that was queued later runs first. Three
 //! timeouts relax these rules, so that a program that spins on memory still makes progress.
+//!
+//! A hold (`cuSimHold`) is an empty operation that cannot start until it is released.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -39,6 +41,12 @@ const NO_CALL_TIMEOUT: Duration = Duration::from_secs(1);
 /// With a seed, all queued work runs once any of it has waited this long. One thread may be
 /// spinning while another keeps making driver calls.
 const PENDING_TIMEOUT: Duration = Duration::from_secs(5);
+/// With a seed, how often the three timeouts above are checked.
+const TICK: Duration = Duration::from_millis(60);
+/// How long a call may block on held work before every hold is released.
+const HOLD_TIMEOUT: Duration = Duration::from_secs(20);
+/// With a seed, how many ready streams a choice considers: those whose work was queued last.
+const MAX_CANDIDATES: usize = 32;
 
 static WORK_TO_DO: Condvar = Condvar::new();
 static WORK_DONE: Condvar = Condvar::new();
@@ -63,12 +71,16 @@ pub struct Stream {
     /// How many of its operations something has waited for. With a seed, only those may run.
     awaited: u64,
     running: bool,
+    /// The position of its first hold that has not been released.
+    held_from: Option<u64>,
+    /// Its key in [`Schedule::ready`], while it is there.
+    ready_key: Option<u64>,
 }
 
 struct Operation {
     /// Its position in the order of submission, across all streams.
     order: u64,
-    /// Its dependencies.
+    /// Its dependencies, less those that are known to finish before it is first in its stream.
     after: Clock,
     /// `None` for an operation that only waits.
     work: Option<Work>,
@@ -89,6 +101,17 @@ pub struct Schedule {
     pub streams: BTreeMap<Id, Stream>,
     /// The streams with unfinished work.
     busy: BTreeSet<Id>,
+    /// The streams whose first operation can start, by the order of their last awaited operation.
+    ready: BTreeMap<u64, Id>,
+    /// `(a, n, b)`: the first operation of stream `b` waits for operation `n` of stream `a`.
+    blocked: BTreeSet<(Id, u64, Id)>,
+    /// The legacy stream of each context that has used it.
+    legacy: BTreeMap<Id, Id>,
+    /// The held streams, by the handle that they were held with. The handle of a default stream
+    /// can stand for several.
+    holds: BTreeMap<Id, Vec<Id>>,
+    /// When the timeouts were last checked.
+    last_tick: Option<Instant>,
     /// The source of random choices if there is a seed, in which case scheduling is adversarial.
     pub adversarial: Option<fastrand::Rng>,
     submitted: u64,
@@ -103,12 +126,44 @@ impl StreamKind {
     }
 }
 
+impl Stream {
+    /// Whether the operation at a position is a hold or comes after one.
+    fn is_held_at(&self, position: u64) -> bool {
+        self.held_from.is_some_and(|first| first <= position)
+    }
+}
+
 impl Schedule {
     pub fn add(&mut self, id: Id, context: Id, kind: StreamKind) {
         let (pending, clock) = Default::default();
-        let stream =
-            Stream { context, kind, pending, clock, finished: 0, awaited: 0, running: false };
+        let stream = Stream {
+            context,
+            kind,
+            pending,
+            clock,
+            finished: 0,
+            awaited: 0,
+            running: false,
+            held_from: None,
+            ready_key: None,
+        };
         self.streams.insert(id, stream);
+        if kind == StreamKind::Legacy {
+            self.legacy.insert(context, id);
+        }
+    }
+
+    /// A context's legacy or per-thread stream, if it has been used.
+    pub fn default_stream(&self, context: Id, kind: StreamKind) -> Option<Id> {
+        if kind == StreamKind::Legacy {
+            return self.legacy.get(&context).copied();
+        }
+        self.streams.iter().find(|(_, s)| s.context == context && s.kind == kind).map(|(&id, _)| id)
+    }
+
+    pub fn set_seed(&mut self, seed: u64) {
+        self.adversarial = Some(fastrand::Rng::with_seed(seed));
+        self.busy.clone().into_iter().for_each(|id| self.update_readiness(id));
     }
 
     /// The streams that the program has to destroy, with their contexts.
@@ -119,6 +174,9 @@ impl Schedule {
     }
 
     pub fn destroy(&mut self, id: Id) {
+        if let Some(stream) = self.streams.get(&id).filter(|s| s.kind == StreamKind::Legacy) {
+            self.legacy.remove(&stream.context);
+        }
         match self.streams.get_mut(&id).filter(|_| self.busy.contains(&id)) {
             Some(stream) => {
                 stream.kind = StreamKind::Destroyed { blocking: stream.kind.is_blocking() }
@@ -131,25 +189,35 @@ impl Schedule {
     /// synchronization between the legacy stream and the blocking streams of its context.
     pub fn tail(&self, id: Id) -> Clock {
         let stream = &self.streams[&id];
-        self.join(|other_id, other| {
+        let included = |other_id, other: &Stream| {
             let kinds = [stream.kind, other.kind];
             let implied =
                 kinds.contains(&StreamKind::Legacy) && kinds.iter().all(|r| r.is_blocking());
             other_id == id || (implied && other.context == stream.context)
-        })
-        .into_iter()
-        .chain(stream.clock.get(&id).map(|&own| (id, own)))
-        .collect()
+        };
+        let mut clock = if stream.kind == StreamKind::Legacy {
+            self.join(&self.busy, included)
+        } else {
+            let related = self.legacy.get(&stream.context).into_iter().chain([&id]);
+            self.join(related.filter(|id| self.busy.contains(id)), included)
+        };
+        clock.extend(stream.clock.get(&id).map(|&own| (id, own)));
+        clock
     }
 
     pub fn tail_of_context(&self, context: Id) -> Clock {
-        self.join(|_, stream| stream.context == context)
+        self.join(&self.busy, |_, stream| stream.context == context)
     }
 
-    /// The point after all work on the streams that are `included`.
-    fn join(&self, included: impl Fn(Id, &Stream) -> bool) -> Clock {
+    /// The point after all work on the streams that are `included`. Of those, `busy` must list all
+    /// that have unfinished work.
+    fn join<'a>(
+        &self,
+        busy: impl IntoIterator<Item = &'a Id>,
+        included: impl Fn(Id, &Stream) -> bool,
+    ) -> Clock {
         let mut clock = Clock::new();
-        for id in self.busy.iter().filter(|id| included(**id, &self.streams[id])) {
+        for id in busy.into_iter().filter(|id| included(**id, &self.streams[id])) {
             merge(&mut clock, &self.streams[id].clock);
         }
         // A busy stream's clock may name an idle stream, which has since run more operations.
@@ -165,7 +233,9 @@ impl Schedule {
         let mut clock = self.tail(id);
         merge(&mut clock, also);
         clock.retain(|&other, &mut count| other == id || !self.has_run(other, count));
-        let after = clock.clone();
+        let inherited = &self.streams[&id].clock;
+        let added = clock.iter().filter(|&(other, count)| inherited.get(other) < Some(count));
+        let after = added.map(|(&other, &count)| (other, count)).collect();
         *clock.entry(id).or_default() += 1;
 
         self.submitted += 1;
@@ -179,8 +249,41 @@ impl Schedule {
         });
         stream.clock = clock.clone();
         self.busy.insert(id);
+        self.update_readiness(id);
         self.wake();
         clock
+    }
+
+    /// Queues a hold on a stream, which lasts until `handle` is released.
+    pub fn hold(&mut self, handle: Id, id: Id) {
+        let position = self.push(id, &Clock::new(), None)[&id];
+        self.streams.entry(id).and_modify(|stream| _ = stream.held_from.get_or_insert(position));
+        self.holds.entry(handle).or_default().push(id);
+        self.update_readiness(id);
+    }
+
+    /// Ends every hold that was made with a handle.
+    pub fn release(&mut self, handle: Id) {
+        for id in self.holds.remove(&handle).unwrap_or_default() {
+            self.streams.entry(id).and_modify(|stream| stream.held_from = None);
+            self.update_readiness(id);
+            self.wake();
+        }
+    }
+
+    /// Whether the work before `clock` includes a hold.
+    pub fn is_held(&self, clock: &Clock) -> bool {
+        clock.iter().any(|(id, &count)| self.streams.get(id).is_some_and(|s| s.is_held_at(count)))
+    }
+
+    /// Declares that a real driver would make the current call wait for the work before `clock`.
+    /// If some of that work is unfinished, counts the call as blocking and returns true.
+    pub fn note_wait(&self, clock: &Clock) -> bool {
+        let waits = !self.has_passed(clock);
+        if waits {
+            crate::entry::count_blocking_call();
+        }
+        waits
     }
 
     /// Queues a host callback. The program may be waiting for it without a driver call, so it
@@ -200,14 +303,71 @@ impl Schedule {
         clock.iter().all(|(&id, &count)| self.has_run(id, count))
     }
 
+    /// Removes a clock's entries up to the first that has not run, so that a repeated check does
+    /// not read them again.
+    fn skip_finished(&self, clock: &mut Clock) {
+        while clock.first_key_value().is_some_and(|(&id, &count)| self.has_run(id, count)) {
+            clock.pop_first();
+        }
+    }
+
     /// Marks the work before `clock` as awaited, which allows it to run under a seed.
     fn mark_awaited(&mut self, clock: &Clock) {
-        for (id, &count) in clock {
-            if let Some(stream) = self.streams.get_mut(id) {
-                stream.awaited = stream.awaited.max(count);
+        clock.iter().for_each(|(&id, &count)| self.raise_awaited(id, count));
+        self.wake();
+    }
+
+    fn raise_awaited(&mut self, id: Id, count: u64) {
+        if let Some(stream) = self.streams.get_mut(&id).filter(|stream| stream.awaited < count) {
+            stream.awaited = count;
+            self.update_readiness(id);
+        }
+    }
+
+    /// Lists a stream in `ready` if its first operation can start, or in `blocked` if that waits
+    /// for another stream. It must be called after each change that can affect either, so that
+    /// choosing an operation never has to scan the streams.
+    fn update_readiness(&mut self, id: Id) {
+        let Some(stream) = self.streams.get_mut(&id) else { return };
+        if let Some(key) = stream.ready_key.take() {
+            self.ready.remove(&key);
+        }
+        let awaited = stream.awaited.saturating_sub(stream.finished) as usize;
+        let allowed = self.adversarial.is_none() || awaited > 0;
+        if !allowed || stream.running || stream.is_held_at(stream.finished + 1) {
+            return;
+        }
+        let Some(first) = stream.pending.front_mut() else { return };
+        let mut after = std::mem::take(&mut first.after);
+        self.skip_finished(&mut after);
+        let stream = self.streams.get_mut(&id).expect("it was found above");
+        if let Some((&other, &count)) = after.first_key_value() {
+            self.blocked.insert((other, count, id));
+            stream.pending[0].after = after;
+        } else {
+            let key = stream.pending[awaited.saturating_sub(1)].order;
+            stream.ready_key = Some(key);
+            self.ready.insert(key, id);
+        }
+    }
+
+    /// Marks all queued work as awaited if the program seems to be spinning.
+    fn check_timeouts(&mut self) {
+        if self.last_tick.is_some_and(|tick| tick.elapsed() < TICK) {
+            return;
+        }
+        self.last_tick = Some(Instant::now());
+        let is_stale = |id| {
+            let stream = &self.streams[id];
+            stream.held_from.is_none() && stream.pending[0].queued.elapsed() > PENDING_TIMEOUT
+        };
+        if crate::entry::calls().latest.elapsed() > NO_CALL_TIMEOUT
+            || self.busy.iter().any(is_stale)
+        {
+            for id in self.busy.clone() {
+                self.raise_awaited(id, self.streams[&id].clock[&id]);
             }
         }
-        self.wake();
     }
 
     fn wake(&mut self) {
@@ -221,25 +381,16 @@ impl Schedule {
     /// Picks the stream whose first pending operation should run now.
     fn choose(&mut self) -> Option<Id> {
         if self.adversarial.is_some() {
-            let is_stale = |id| self.streams[id].pending[0].queued.elapsed() > PENDING_TIMEOUT;
-            if crate::entry::calls().latest.elapsed() > NO_CALL_TIMEOUT
-                || self.busy.iter().any(is_stale)
-            {
-                self.streams
-                    .values_mut()
-                    .for_each(|s| s.awaited = s.finished + s.pending.len() as u64);
-            }
+            self.check_timeouts();
             if self.started.values().any(|start| start.elapsed() < EXCLUSIVE_RUN_TIMEOUT) {
                 return None;
             }
         }
-        let can_start = |id: &Id| {
-            let stream = &self.streams[id];
-            let allowed = self.adversarial.is_none() || stream.awaited > stream.finished;
-            allowed && !stream.running && self.has_passed(&stream.pending[0].after)
+        let Some(random) = &mut self.adversarial else {
+            return self.ready.values().next().copied();
         };
-        let ready: Vec<Id> = self.busy.iter().copied().filter(can_start).collect();
-        let Some(random) = &mut self.adversarial else { return ready.first().copied() };
+        let mut ready: Vec<Id> = self.ready.values().rev().take(MAX_CANDIDATES).copied().collect();
+        ready.sort_unstable();
         // Prefer the stream whose work was queued later. Where the submissions of two streams
         // interleave, the seed decides which of them counts as later.
         ready.into_iter().max_by_key(|id| {
@@ -255,12 +406,28 @@ pub fn merge(clock: &mut Clock, other: &Clock) {
     }
 }
 
-/// Blocks until the work before `clock` has run.
+/// Blocks until the work before `clock` has run. If a hold prevents that for [`HOLD_TIMEOUT`], it
+/// reports a misuse and releases every hold.
 pub fn wait(mut state: Guard, clock: &Clock) -> Guard {
     if !state.schedule.has_passed(clock) {
         state.schedule.mark_awaited(clock);
-        let waiting = |state: &mut State| !state.schedule.has_passed(clock);
-        state = WORK_DONE.wait_while(state, waiting).unwrap_or_else(PoisonError::into_inner);
+        let mut unfinished = clock.clone();
+        let mut waiting = |state: &mut State| {
+            state.schedule.skip_finished(&mut unfinished);
+            !unfinished.is_empty()
+        };
+        while waiting(&mut state) {
+            let woken = WORK_DONE.wait_timeout_while(state, HOLD_TIMEOUT, &mut waiting);
+            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+            if state.schedule.is_held(clock) {
+                let what = format!(
+                    "a call has waited {HOLD_TIMEOUT:?} for held work, so all holds are released"
+                );
+                _ = state.misuse(CUDA_ERROR_LAUNCH_TIMEOUT, what);
+                let handles: Vec<Id> = state.schedule.holds.keys().copied().collect();
+                handles.into_iter().for_each(|handle| state.schedule.release(handle));
+            }
+        }
     }
     state.note_synchronized(clock);
     state
@@ -295,7 +462,7 @@ fn run_worker() {
                 return;
             }
             let ticking = state.schedule.adversarial.is_some() && !state.schedule.busy.is_empty();
-            let pause = if ticking { EXCLUSIVE_RUN_TIMEOUT / 4 } else { Duration::from_secs(3600) };
+            let pause = if ticking { TICK } else { Duration::from_secs(3600) };
             state = WORK_TO_DO.wait_timeout(state, pause).unwrap_or_else(PoisonError::into_inner).0;
             continue;
         };
@@ -315,6 +482,7 @@ fn run_first(mut state: Guard, id: Id) -> Guard {
     {
         let schedule = &mut state.schedule;
         schedule.streams.entry(id).and_modify(|stream| stream.running = true);
+        schedule.update_readiness(id);
         schedule.started.insert(id, Instant::now());
         schedule.idle_workers -= 1;
         schedule.wake();
@@ -340,9 +508,16 @@ fn run_first(mut state: Guard, id: Id) -> Guard {
     let stream = schedule.streams.get_mut(&id).expect("a busy stream is kept");
     (stream.running, stream.finished) = (false, position);
     stream.pending.pop_front();
-    if stream.pending.is_empty() {
+    let (is_idle, kind) = (stream.pending.is_empty(), stream.kind);
+    schedule.update_readiness(id);
+    let dependents = (id, position, Id(0))..(id, position + 1, Id(0));
+    while let Some(&entry) = schedule.blocked.range(dependents.clone()).next() {
+        schedule.blocked.remove(&entry);
+        schedule.update_readiness(entry.2);
+    }
+    if is_idle {
         schedule.busy.remove(&id);
-        if matches!(stream.kind, StreamKind::Destroyed { .. }) {
+        if matches!(kind, StreamKind::Destroyed { .. }) {
             schedule.streams.remove(&id);
         }
     }

@@ -52,7 +52,32 @@ pub struct State {
     pub destroyed_with_context: Vec<String>,
     /// How many dead handles, double frees and faults have been reported.
     pub misuses: u64,
+    /// How many calls would have blocked other threads' launches on a real driver.
+    pub stalls: u64,
     last_id: usize,
+}
+
+/// Something that the program has to free: its kind, and a description.
+pub type Resource = (&'static str, String);
+
+/// The kinds of [`Resource`].
+pub const RESOURCE_KINDS: [&str; 12] = [
+    "context",
+    "stream",
+    "event",
+    "module",
+    "graph",
+    "pool",
+    "device",
+    "pinned",
+    "managed",
+    "registered",
+    "mapped",
+    "virtual",
+];
+
+fn handle(kind: &'static str, id: Id) -> Resource {
+    (kind, format!("the {kind} {:#x}", id.0))
 }
 
 pub type Guard = MutexGuard<'static, State>;
@@ -128,29 +153,35 @@ impl State {
     }
 
     /// Describes what the program has created and not yet freed, in one context or in all.
-    pub fn live_resources(&self, of: Option<Id>) -> Vec<String> {
+    pub fn live_resources(&self, of: Option<Id>) -> Vec<Resource> {
         let owned = |context: Id| of.is_none_or(|of| of == context);
         let streams = self.schedule.created().filter(|&(_, context)| owned(context));
         let events = self.events.iter().filter(|(_, event)| owned(event.context));
         let modules = self.modules.iter().filter(|(_, module)| owned(module.context));
         (self.space.live_resources(of).into_iter())
-            .chain(streams.map(|(id, _)| format!("the stream {:#x}", id.0)))
-            .chain(events.map(|(id, _)| format!("the event {:#x}", id.0)))
-            .chain(modules.map(|(id, _)| format!("the module {:#x}", id.0)))
+            .chain(streams.map(|(id, _)| handle("stream", id)))
+            .chain(events.map(|(id, _)| handle("event", *id)))
+            .chain(modules.map(|(id, _)| handle("module", *id)))
             .collect()
     }
 
+    /// Describes what is alive, and what was still alive when its context was destroyed.
     pub fn leaks(&self) -> Vec<String> {
+        let live = self.all_live_resources().into_iter().map(|(_, description)| description);
+        self.destroyed_with_context.iter().cloned().chain(live).collect()
+    }
+
+    /// As [`Self::live_resources`], with the contexts themselves and all that belongs to none.
+    pub fn all_live_resources(&self) -> Vec<Resource> {
         let contexts = self.contexts.values().filter(|context| context.retains > 0);
-        let contexts = contexts.map(|context| format!("a context on device {}", context.ordinal));
-        let graphs = self.graphs.keys().map(|id| format!("the graph {:#x}", id.0));
+        let contexts =
+            contexts.map(|context| ("context", format!("a context on device {}", context.ordinal)));
+        let graphs = self.graphs.keys().map(|id| handle("graph", *id));
         let pools = self.space.pools.iter().filter(|(_, pool)| !pool.is_default && !pool.destroyed);
-        self.destroyed_with_context
-            .iter()
-            .cloned()
-            .chain(self.live_resources(None))
-            .chain(pools.map(|(id, _)| format!("the pool {:#x}", id.0)))
-            .chain(self.space.mapped.leaks())
+        self.live_resources(None)
+            .into_iter()
+            .chain(pools.map(|(id, _)| handle("pool", *id)))
+            .chain(self.space.mapped.leaks().map(|description| ("virtual", description)))
             .chain(graphs)
             .chain(contexts)
             .collect()

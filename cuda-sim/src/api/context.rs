@@ -209,7 +209,26 @@ fn synchronize((state, id): (Guard, Id)) -> Result {
 /// Waits for all of a context's work. The state is unlocked during the wait.
 pub fn drain(state: Guard, id: Id) -> Guard {
     let tail = state.schedule.tail_of_context(id);
+    state.schedule.note_wait(&tail);
     schedule::wait(state, &tail)
+}
+
+/// Which threads a call blocks on a real driver while it waits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blocks {
+    Caller,
+    /// Also every other thread that launches in the context.
+    AllLaunches,
+}
+
+/// A wait for all of a context's work that a real driver makes, but that its header does not
+/// promise. With a seed, the call is counted but does not wait.
+pub fn drain_implicitly(mut state: Guard, id: Id, blocks: Blocks) -> Guard {
+    let tail = state.schedule.tail_of_context(id);
+    if state.schedule.note_wait(&tail) && blocks == Blocks::AllLaunches {
+        state.stalls += 1;
+    }
+    if state.schedule.adversarial.is_some() { state } else { schedule::wait(state, &tail) }
 }
 
 impl State {
@@ -236,7 +255,7 @@ impl State {
     /// Destroys all that a context owns.
     fn clear(&mut self, id: Id) {
         let left = self.live_resources(Some(id));
-        self.destroyed_with_context.extend(left);
+        self.destroyed_with_context.extend(left.into_iter().map(|(_, description)| description));
         let modules = self.modules.iter().filter(|(_, module)| module.context == id);
         modules.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|m| self.unload(m));
         let streams = self.schedule.streams.iter().filter(|(_, stream)| stream.context == id);

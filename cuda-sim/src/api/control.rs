@@ -1,12 +1,13 @@
 //! The `cuSim*` functions, with which tests control and query the simulator, and the reports that
 //! it prints at exit.
 
-use cuda_sys::CUresult;
+use cuda_sys::{CUDA_SUCCESS, CUresult};
 
-use crate::entry::{calls, plain_name};
+use super::stream::{LEGACY, LockedStream};
+use crate::entry::{BLOCKING_CALLS, calls, plain_name};
 use crate::ffi::{Text, TextOut};
 use crate::script::{Failure, SCRIPT};
-use crate::state;
+use crate::state::{self, Id, RESOURCE_KINDS};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuSimCallCount(function: Text) -> u64 {
@@ -47,7 +48,47 @@ extern "C" fn cuSimMisuses() -> u64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuSimSeed(seed: u64) {
-    state::lock().schedule.adversarial = Some(fastrand::Rng::with_seed(seed));
+    state::lock().schedule.set_seed(seed);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuSimHold(handle: Id) -> CUresult {
+    let held = LockedStream::of(handle)
+        .map(|mut target| target.state.schedule.hold(canonical(handle), target.stream));
+    held.err().unwrap_or(CUDA_SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuSimRelease(handle: Id) {
+    state::lock().schedule.release(canonical(handle));
+}
+
+/// The legacy stream has two handles, 0 and 1.
+fn canonical(stream: Id) -> Id {
+    if stream.0 == 1 { LEGACY } else { stream }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuSimBlockingCalls(last: TextOut, size: usize) -> u64 {
+    let (count, name) = BLOCKING_CALLS.get();
+    // SAFETY: the size is the caller's.
+    let _ = unsafe { last.set(name, size) };
+    count
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuSimStalls() -> u64 {
+    state::lock().stalls
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuSimLive(kind: Text) -> u64 {
+    let kind = kind.lossy().unwrap_or_default();
+    if !RESOURCE_KINDS.contains(&kind.as_str()) {
+        report!("cuSimLive: {kind:?} is not one of {}", RESOURCE_KINDS.join(", "));
+        return u64::MAX;
+    }
+    state::lock().all_live_resources().iter().filter(|resource| resource.0 == kind).count() as u64
 }
 
 #[used]

@@ -159,13 +159,22 @@ fn copy(to: Endpoint, from: Endpoint, shape: Shape, stream: Option<Id>) -> Resul
         && shape.is_row()
         && shape.width <= STAGING_LIMIT
         && (stream.is_some() || target.state.schedule.adversarial.is_some());
+    // Whether the device can make the copy without the host's help.
+    let is_direct = matches!(
+        memory_kinds,
+        (MemoryKind::Device, MemoryKind::Device | MemoryKind::Pinned)
+            | (MemoryKind::Pinned, MemoryKind::Device)
+    );
     let blocks = match memory_kinds {
         (MemoryKind::Device, MemoryKind::Device) => is_blocking_managed,
-        (MemoryKind::Device, MemoryKind::Pinned) | (MemoryKind::Pinned, MemoryKind::Device) => {
-            stream.is_none()
-        }
+        _ if is_direct => stream.is_none(),
         _ => !stages,
     };
+    // The header allows a staged copy to wait, so it counts too.
+    if stream.is_none() || !is_direct {
+        let schedule = &target.state.schedule;
+        schedule.note_wait(&schedule.tail(target.stream));
+    }
     if stages && stream.is_none() {
         target.synchronize()?;
         target = LockedStream::of(LEGACY)?;

@@ -3,6 +3,7 @@
 //! A replay runs the nodes one at a time, in the order in which they were added. With a seed, later
 //! nodes run as early as their dependencies allow, so that a missing edge gives a wrong result.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -20,6 +21,7 @@ use crate::{Result, ensure};
 
 #[derive(Clone, Default)]
 pub struct Graph {
+    /// In the order of their ids.
     nodes: Vec<Node>,
     /// `Some` for an executable graph: the point after its last replay.
     replayed: Option<Clock>,
@@ -161,8 +163,13 @@ impl KernelParams {
 }
 
 impl Graph {
+    fn index(&self, id: Id) -> Option<usize> {
+        self.nodes.binary_search_by_key(&id, |node| node.id).ok()
+    }
+
     fn kernel(&mut self, id: Id) -> Option<&mut Kernel> {
-        match &mut self.nodes.iter_mut().find(|node| node.id == id)?.action {
+        let index = self.index(id)?;
+        match &mut self.nodes[index].action {
             Action::Kernel(kernel) => Some(kernel),
             Action::Other(..) => None,
         }
@@ -175,13 +182,16 @@ impl Graph {
         }
         let (mut order, mut is_placed) = (Vec::new(), vec![false; pending.len()]);
         while let Some(&index) = pending.last() {
-            match self.nodes[index].after.iter().filter(|&&earlier| !is_placed[earlier]).max() {
-                Some(&earlier) => pending.push(earlier),
-                None => {
-                    order.extend(
-                        pending.pop().filter(|_| !std::mem::replace(&mut is_placed[index], true)),
-                    );
-                }
+            let len = pending.len();
+            if !is_placed[index] {
+                pending
+                    .extend(self.nodes[index].after.iter().filter(|&&earlier| !is_placed[earlier]));
+                pending[len..].sort_unstable();
+            }
+            if pending.len() == len {
+                order.extend(
+                    pending.pop().filter(|_| !std::mem::replace(&mut is_placed[index], true)),
+                );
             }
         }
         order
@@ -213,13 +223,11 @@ fn destroy(id: Id, executable: bool) -> Result {
 
 fn add(out: Out<Id>, graph: Id, after: &[Id], action: Action) -> Result {
     let (out, mut state) = (out.checked()?, started()?);
-    ensure((0..after.len()).all(|at| !after[..at].contains(&after[at])))?;
-    let (id, nodes) = (state.new_id(), &mut state.graph(graph, false)?.nodes);
-    let index = |id: &Id| {
-        nodes.binary_search_by_key(id, |node| node.id).map_err(|_| CUDA_ERROR_INVALID_VALUE)
-    };
-    let after = after.iter().map(index).collect::<Result<_>>()?;
-    nodes.push(Node { id, after, action });
+    ensure(BTreeSet::from_iter(after).len() == after.len())?;
+    let (id, graph) = (state.new_id(), state.graph(graph, false)?);
+    let after = after.iter().map(|&id| graph.index(id).ok_or(CUDA_ERROR_INVALID_VALUE));
+    let after = after.collect::<Result<_>>()?;
+    graph.nodes.push(Node { id, after, action });
     out.set(id)
 }
 

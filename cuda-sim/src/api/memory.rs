@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use cuda_sys::*;
 
-use super::context::drain;
+use super::context::{Blocks, drain_implicitly};
 use super::lookup::not_simulated;
 use super::stream::LockedStream;
 use crate::ffi::{Out, array};
@@ -160,10 +160,8 @@ fn free(address: u64, kinds: &[Kind]) -> Result {
         return Ok(());
     }
     let (kind, owner) = state.freeable(address, kinds)?;
-    // A real driver waits here, but its header does not promise that, so with a seed there is no
-    // wait.
-    if kind != Kind::Pooled && state.schedule.adversarial.is_none() {
-        state = drain(state, owner);
+    if kind != Kind::Pooled {
+        state = drain_implicitly(state, owner, Blocks::AllLaunches);
         state.check(owner)?;
     }
     state.space.release(address);

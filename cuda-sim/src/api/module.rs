@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use cuda_sys::*;
 
-use super::context::drain;
+use super::context::{Blocks, drain_implicitly};
 use super::lookup::not_simulated;
 use crate::ffi::{Out, Text, TextOut, array};
 use crate::module::{Function, Module, compile};
@@ -57,12 +57,7 @@ exports! {
     fn cuModuleUnload(id: Id) {
         let (mut state, _) = current()?;
         let context = state.module(id)?.context;
-        // A real driver waits here, but its header does not promise that, so with a seed there is
-        // no wait.
-        if state.schedule.adversarial.is_none() {
-            state = drain(state, context);
-        }
-        state.unload(id);
+        drain_implicitly(state, context, Blocks::Caller).unload(id);
         Ok(())
     }
 
@@ -190,7 +185,9 @@ fn load(module: Out<Id>, image: &[u8], log: impl FnOnce(String)) -> Result {
         log(text);
         code
     })?;
-    let (mut state, context) = current()?;
+    let (state, context) = current()?;
+    let mut state = drain_implicitly(state, context, Blocks::AllLaunches);
+    state.check(context)?;
     module.set(state.load(context, program)?)
 }
 

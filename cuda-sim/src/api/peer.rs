@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use cuda_sys::*;
 
-use super::context::drain;
+use super::context::{Blocks, drain_implicitly};
 use super::location::{AccessDesc, Location};
 use crate::ffi::{In, Out, array};
 use crate::memory::Access;
@@ -30,10 +30,7 @@ exports! {
     fn cuCtxDisablePeerAccess(peer: Id) {
         let (mut state, context) = current()?;
         state.check_peer(context, peer)?;
-        // The header does not promise a wait, so with a seed there is none.
-        if state.schedule.adversarial.is_none() {
-            state = drain(state, context);
-        }
+        state = drain_implicitly(state, context, Blocks::Caller);
         state.peers.remove(&(context, peer)).then_some(()).ok_or(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED)
     }
 

@@ -141,9 +141,10 @@ fn allocate(address: Out<u64>, bytes: usize, pool: Id, stream: Id) -> Result {
     if bytes == 0 {
         return address.set(0);
     }
-    // A pool may reuse memory whose free is queued, so run those frees before failing.
+    // A pool may reuse memory whose free is queued, so run those frees before failing. An
+    // allocation never waits for held work, so the frees behind a hold are left out.
     if bytes > target.state.room_in_pool(pool) {
-        let frees = target.state.space.queued_frees();
+        let frees = target.state.space.queued_frees(|free| !target.state.schedule.is_held(free));
         drop(schedule::wait(target.state, &frees));
         target = LockedStream::of(stream)?;
         target.state.pool(pool)?;

@@ -36,9 +36,7 @@ impl LockedStream {
             }
         };
         let (mut state, context) = current()?;
-        let known =
-            state.schedule.streams.iter().find(|(_, s)| s.context == context && s.kind == kind);
-        let stream = known.map(|(&id, _)| id).unwrap_or_else(|| {
+        let stream = state.schedule.default_stream(context, kind).unwrap_or_else(|| {
             let id = state.new_id();
             state.schedule.add(id, context, kind);
             id
@@ -192,6 +190,7 @@ exports! {
 /// An explicit synchronization of a stream, event or context. Only these make pools release memory;
 /// implicit waits do not.
 pub fn synchronize_and_trim(state: Guard, context: Id, clock: &Clock) -> Result {
+    state.schedule.note_wait(clock);
     let mut state = schedule::wait(state, clock);
     state.space.trim_to_thresholds();
     state.check(context)

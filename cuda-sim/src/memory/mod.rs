@@ -18,7 +18,7 @@ pub use view::MemoryView;
 use crate::Result;
 use crate::api::Advice;
 use crate::schedule::{Clock, merge};
-use crate::state::{Id, State};
+use crate::state::{Id, Resource, State};
 
 /// The lowest device address. The host cannot map anything this high, so it faults on device
 /// memory. No address is used twice.
@@ -38,6 +38,18 @@ pub enum Kind {
     Pinned,
     Registered,
     Managed,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Device | Self::Pooled => "device",
+            Self::Mapped => "mapped",
+            Self::Pinned => "pinned",
+            Self::Registered => "registered",
+            Self::Managed => "managed",
+        }
+    }
 }
 
 /// Who may access managed memory, as set by `cuStreamAttachMemAsync`.
@@ -132,10 +144,10 @@ impl Space {
         grants.get(&ordinal).copied().unwrap_or_default()
     }
 
-    pub fn live_resources(&self, of: Option<Id>) -> Vec<String> {
+    pub fn live_resources(&self, of: Option<Id>) -> Vec<Resource> {
         let owned = |a: &&Allocation| of.is_none_or(|of| a.context == of && a.kind != Kind::Pooled);
         let live = self.allocations.values().filter(|a| a.freed.is_none() && a.name.is_none());
-        live.filter(owned).map(Allocation::to_string).collect()
+        live.filter(owned).map(|a| (a.kind.name(), a.to_string())).collect()
     }
 
     /// Frees the allocations that are destroyed with a context, and those whose queued free was
@@ -148,10 +160,11 @@ impl Space {
         self.trim_to_thresholds();
     }
 
-    /// The point after all the frees that are queued.
-    pub fn queued_frees(&self) -> Clock {
+    /// The point after all the queued frees that are `included`.
+    pub fn queued_frees(&self, included: impl Fn(&Clock) -> bool) -> Clock {
         let mut all = Clock::new();
-        self.allocations.values().flat_map(|a| &a.freed).for_each(|free| merge(&mut all, free));
+        let frees = self.allocations.values().flat_map(|a| &a.freed);
+        frees.filter(|free| included(free)).for_each(|free| merge(&mut all, free));
         all
     }
 
@@ -316,13 +329,7 @@ impl Allocation {
 
 impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            Kind::Device | Kind::Pooled => "device",
-            Kind::Mapped => "mapped",
-            Kind::Pinned => "pinned",
-            Kind::Registered => "registered",
-            Kind::Managed => "managed",
-        };
+        let kind = self.kind.name();
         match &self.name {
             Some(name) => write!(f, "the global {name} of {} bytes", self.len),
             None => write!(f, "the {} bytes of {kind} memory at {:#x}", self.len, self.start),

@@ -4,6 +4,8 @@
 use std::ffi::{CStr, CString, c_char};
 use std::process::{Command, ExitCode, Output, Termination};
 
+use cuda_sys::{CUDA_SUCCESS, CUresult, CUstream};
+
 /// Runs a test's body in a process of its own, with these variables and a seed.
 pub fn alone<T: Termination>(variables: &[(&str, &str)], body: impl FnOnce() -> T) {
     if let Some(output) = observed(variables, body) {
@@ -46,14 +48,18 @@ unsafe fn function<F: Copy>(name: &str) -> F {
     unsafe { std::mem::transmute_copy(&address) }
 }
 
-/// The lines that one of the simulator's functions writes.
-fn lines(name: &str) -> Vec<String> {
+/// The count that one of the simulator's functions returns, and the text that it writes.
+fn count_and_text(name: &str) -> (u64, String) {
     let mut text = vec![0u8; 1 << 16];
-    // SAFETY: both such functions have this type, and write no more than the size.
-    unsafe {
+    // SAFETY: all such functions have this type, and write no more than the size.
+    let count = unsafe {
         function::<unsafe extern "C" fn(*mut u8, usize) -> u64>(name)(text.as_mut_ptr(), text.len())
     };
-    CStr::from_bytes_until_nul(&text).unwrap().to_str().unwrap().lines().map(String::from).collect()
+    (count, CStr::from_bytes_until_nul(&text).unwrap().to_str().unwrap().into())
+}
+
+fn lines(name: &str) -> Vec<String> {
+    count_and_text(name).1.lines().map(String::from).collect()
 }
 
 pub fn leaks() -> Vec<String> {
@@ -87,4 +93,49 @@ pub fn fail(nth: u64, code: u32) {
 pub fn misuses() -> u64 {
     // SAFETY: the type is right.
     unsafe { function::<extern "C" fn() -> u64>("cuSimMisuses")() }
+}
+
+/// Keeps the work that is queued on a stream from now on from starting, until [`release`].
+pub fn hold(stream: CUstream) {
+    // SAFETY: the type is right, and the simulator only looks the handle up.
+    let status = unsafe { function::<extern "C" fn(CUstream) -> CUresult>("cuSimHold")(stream) };
+    assert_eq!(status, CUDA_SUCCESS, "the stream cannot be held");
+}
+
+/// Ends a stream's holds. It needs no current context, and the stream may have been destroyed.
+pub fn release(stream: CUstream) {
+    // SAFETY: the type is right, and the simulator only looks the handle up.
+    unsafe { function::<extern "C" fn(CUstream)>("cuSimRelease")(stream) }
+}
+
+/// How many of this thread's calls would have waited on a real driver, and the name of the last.
+pub fn blocking_calls() -> (u64, String) {
+    count_and_text("cuSimBlockingCalls")
+}
+
+/// How many calls, of any thread, would have blocked other threads' launches on a real driver.
+pub fn stalls() -> u64 {
+    // SAFETY: the type is right.
+    unsafe { function::<extern "C" fn() -> u64>("cuSimStalls")() }
+}
+
+/// How many objects of a kind, such as `"stream"`, are alive.
+pub fn live(kind: &str) -> u64 {
+    let name = CString::new(kind).unwrap();
+    // SAFETY: the type is right, and the name is NUL-terminated.
+    let count = unsafe {
+        function::<unsafe extern "C" fn(*const c_char) -> u64>("cuSimLive")(name.as_ptr())
+    };
+    assert_ne!(count, u64::MAX, "{kind:?} is not a kind of object");
+    count
+}
+
+/// How many of this process's threads have a name that starts with `prefix`. Linux keeps 15 bytes
+/// of a name, so no more are compared. A new thread has its parent's name until it has started.
+pub fn threads_named(prefix: &str) -> usize {
+    let prefix = &prefix.as_bytes()[..prefix.len().min(15)];
+    let threads = std::fs::read_dir("/proc/self/task").unwrap();
+    // A thread may exit between the listing and the read.
+    let names = threads.filter_map(|thread| std::fs::read(thread.ok()?.path().join("comm")).ok());
+    names.filter(|name| name.starts_with(prefix)).count()
 }

@@ -4,3 +4,4 @@ mod control;
 mod drop_in;
 mod memory;
 mod strictness;
+mod waits;
