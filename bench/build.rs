@@ -1,11 +1,26 @@
 //! Compiles the C contender's timed loops against the toolkit's `cuda.h`.
 
+const SOURCES: [&str; 9] = [
+    "src/api/loops.c",
+    "src/api/support.c",
+    "src/cases/busy/fill.c",
+    "src/cases/busy/graphs/api.c",
+    "src/cases/busy/pinned.c",
+    "src/cases/busy/queue.c",
+    "src/cases/busy/release.c",
+    "src/cases/busy/serve.c",
+    "src/cases/busy/streams.c",
+];
+
 fn main() {
-    println!("cargo::rerun-if-changed=src/api/loops.c");
+    for file in SOURCES.iter().chain(&["src/api/support.h"]) {
+        println!("cargo::rerun-if-changed={file}");
+    }
     let include = std::env::var_os("DEP_CUDA_INCLUDE").expect("cuda-sys gives the include folders");
     let includes = std::env::split_paths(&include);
     let built = cc::Build::new()
-        .file("src/api/loops.c")
+        .files(SOURCES)
+        .include("src/api")
         .includes(includes)
         .warnings_into_errors(true)
         .try_compile("loops");

@@ -23,3 +23,22 @@ extern "C" __global__ void tally(volatile unsigned *scratch, unsigned *count) {
     *scratch = *count + 1;
     *count = *scratch;
 }
+
+static __device__ unsigned long long now() {
+    unsigned long long nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+}
+
+// Keeps its stream busy. One thread runs it, so the rest of the device is free for other streams.
+extern "C" __global__ void spin(unsigned nanoseconds) {
+    for (const auto start = now(); now() - start < nanoseconds;) {}
+}
+
+// One block runs it, with a thread for each element.
+extern "C" __global__ void increment(unsigned *x) { x[threadIdx.x]++; }
+
+// One block runs it, with a thread for each element.
+extern "C" __global__ void fill_16(uint4 *to, unsigned x, unsigned y, unsigned z, unsigned w) {
+    to[threadIdx.x] = make_uint4(x, y, z, w);
+}

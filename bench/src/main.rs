@@ -101,8 +101,8 @@ fn table(bench: &Bench, machine: &str) -> Result<()> {
     show(&report::heading());
 
     let (mut results, mut failed) = (Vec::new(), Vec::new());
-    for group in cases::GROUPS {
-        let wanted = || group.cases.iter().map(|case| case.name).filter(|name| options.wants(name));
+    for group in cases::groups() {
+        let wanted = || group.names().filter(|name| options.wants(name));
         if wanted().next().is_none() {
             continue;
         }
@@ -117,7 +117,7 @@ fn table(bench: &Bench, machine: &str) -> Result<()> {
                 }
             }
             Err(error) => {
-                wanted().for_each(|name| show(&format!("{name:16}FAILED: {error}")));
+                wanted().for_each(|name| show(&format!("{name:18}FAILED: {error}")));
                 failed.extend(wanted());
             }
         }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::cases::Group;
 use crate::{Result, cases, modes};
 
 #[derive(Default)]
@@ -21,6 +22,7 @@ pub fn usage() -> String {
     format!(
         "\
 usage: bench [--json] [--chart FILE] [CASE...]  the table, or some of its cases
+       bench busy                               the cases from busy_pinned on; takes the same flags
        bench sweep [--max BYTES]                copies of 1 byte to 10 GiB, against C
        bench first                              a process's first copy, against C
        bench scale                              calls among many buffers, streams or launches
@@ -48,6 +50,7 @@ impl Options {
                     let bytes = value()?.parse().ok().filter(|&bytes| bytes > 0);
                     options.max = Some(bytes.ok_or("--max needs a number of bytes above 0")?);
                 }
+                "busy" => options.cases.extend(cases::busy::GROUPS.iter().flat_map(Group::names)),
                 _ if modes::find(arg).is_some() => {
                     ensure!(mode.replace(arg).is_none(), "only one mode runs at a time");
                 }

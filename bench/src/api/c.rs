@@ -1,4 +1,5 @@
-//! The C contender. All that is timed is in `loops.c`; this owns the handles that it works on.
+//! The C contender. All that is timed is in `loops.c`, or in the C files beside the busy cases;
+//! this owns the handles that they work on.
 
 use std::ffi::{CString, c_int, c_void};
 use std::ptr::null_mut;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use cuda_sys::*;
 
 use super::work::BLOCK;
-use super::{Api, IN_C, Operands, Pipeline, Replay, WORDS};
+use super::{Api, IN_C, Operands, Pipeline, Replay, Spin, WORDS};
 use crate::Result;
 
 #[repr(C)]
@@ -58,16 +59,20 @@ unsafe extern "C" {
         times: u32,
     ) -> CUresult;
     fn bench_pipeline(pipeline: &mut RawPipeline) -> CUresult;
+    fn bench_pool(pool: &mut CUmemoryPool) -> CUresult;
+    fn bench_spin(stream: CUstream, kernel: CUfunction, nanoseconds: u32) -> CUresult;
 }
 
+/// Calls a function that returns a `CUresult`, and names it in the error.
 macro_rules! call {
     ($function:ident $args:tt) => {
         match $function $args {
-            CUDA_SUCCESS => Result::Ok(()),
+            cuda_sys::CUDA_SUCCESS => $crate::Result::Ok(()),
             status => Err(format!("{} gave {status:?}", stringify!($function)).into()),
         }
     };
 }
+pub(crate) use call;
 
 /// A driver handle, and the function that destroys it.
 pub struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T) -> CUresult);
@@ -77,6 +82,19 @@ unsafe impl<T> Send for Owned<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Owned<T> {}
 
+impl<T> Owned<T> {
+    /// # Safety
+    ///
+    /// Nothing else destroys the handle, and `destroy` is the call for its kind.
+    pub unsafe fn new(raw: *mut T, destroy: unsafe extern "C" fn(*mut T) -> CUresult) -> Self {
+        Self(raw, destroy)
+    }
+
+    pub fn raw(&self) -> *mut T {
+        self.0
+    }
+}
+
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
         // SAFETY: the handle is ours, and this is the call for its kind.
@@ -84,12 +102,24 @@ impl<T> Drop for Owned<T> {
     }
 }
 
-type Stream = Arc<Owned<CUstream_st>>;
+pub type Stream = Arc<Owned<CUstream_st>>;
+pub type Pool = Owned<CUmemPoolHandle_st>;
 
 pub struct Buffer {
     pub address: CUdeviceptr,
     bytes: usize,
     stream: Stream,
+}
+
+impl Buffer {
+    /// Takes over memory from a pool, to free it on `stream`.
+    ///
+    /// # Safety
+    ///
+    /// The allocation has so many bytes, and nothing else frees it.
+    pub unsafe fn new(address: CUdeviceptr, bytes: usize, stream: &Stream) -> Self {
+        Self { address, bytes, stream: stream.clone() }
+    }
 }
 
 impl Drop for Buffer {
@@ -104,6 +134,9 @@ pub struct C {
     context: CUcontext,
     add: CUfunction,
     churn: CUfunction,
+    spin: CUfunction,
+    pub increment: CUfunction,
+    pub fill_16: CUfunction,
 }
 
 // SAFETY: the driver's handles work on any thread.
@@ -112,7 +145,8 @@ unsafe impl Sync for C {}
 impl C {
     /// The driver has been started.
     pub fn open(ordinal: usize, ptx: &str) -> Result<Self> {
-        let mut c = Self { context: null_mut(), add: null_mut(), churn: null_mut() };
+        let [add, churn, spin, increment, fill_16] = [null_mut(); 5];
+        let mut c = Self { context: null_mut(), add, churn, spin, increment, fill_16 };
         let (ptx, mut device, mut module) = (CString::new(ptx)?, 0, null_mut());
         // SAFETY: the strings end in a NUL, and each handle comes from a call before.
         unsafe {
@@ -122,12 +156,30 @@ impl C {
             call!(cuModuleLoadData(&mut module, ptx.as_ptr().cast()))?;
             call!(cuModuleGetFunction(&mut c.add, module, c"add".as_ptr()))?;
             call!(cuModuleGetFunction(&mut c.churn, module, c"churn".as_ptr()))?;
+            call!(cuModuleGetFunction(&mut c.spin, module, c"spin".as_ptr()))?;
+            call!(cuModuleGetFunction(&mut c.increment, module, c"increment".as_ptr()))?;
+            call!(cuModuleGetFunction(&mut c.fill_16, module, c"fill_16".as_ptr()))?;
         }
         Ok(c)
     }
 
+    /// A pool that keeps its memory at a sync, and never makes one stream wait for another.
+    pub fn pool(&self) -> Result<Pool> {
+        let mut raw = null_mut();
+        // SAFETY: the call only writes its output.
+        unsafe { call!(bench_pool(&mut raw)) }?;
+        Ok(Owned(raw, cuMemPoolDestroy))
+    }
+
     fn add(&self, Operands { a, b, c }: &Operands<Self>) -> RawAdd {
         RawAdd { kernel: self.add, operands: [a.address, b.address, c.address], n: WORDS }
+    }
+}
+
+impl Spin for C {
+    fn spin(&self, stream: &Stream, nanoseconds: u32) -> Result<()> {
+        // SAFETY: both handles are alive, and the kernel touches no memory.
+        unsafe { call!(bench_spin(stream.0, self.spin, nanoseconds)) }
     }
 }
 

@@ -1,7 +1,5 @@
 /* The C contender's timed loops. The caller has made a context current. */
-#include <cuda.h>
-
-#define TRY(call) do { CUresult status = (call); if (status) return status; } while (0)
+#include "support.h"
 
 typedef struct {
     CUfunction kernel;

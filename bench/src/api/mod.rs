@@ -1,7 +1,7 @@
-//! The same work, written once for each contender. The timed loops are all in here, so that each
-//! contender's compiler sees its whole loop.
+//! The same work, written once for each contender. The idle cases' timed loops are all in here, so
+//! that each contender's compiler sees its whole loop.
 
-mod c;
+pub mod c;
 #[cfg(feature = "peers")]
 mod cuda_core;
 #[cfg(feature = "peers")]
@@ -94,6 +94,12 @@ pub trait Api: Sized + Sync {
 
     /// Takes every chunk through `churn`, and waits for the last.
     fn pipeline(&self, pipeline: &mut Pipeline<Self>, factor: u32, steps: u32) -> Result<()>;
+}
+
+/// A contender in the cases on a busy device, which share its streams between threads.
+pub trait Spin: Api<Stream: Sync> {
+    /// Queues a kernel of one thread that runs for so long.
+    fn spin(&self, stream: &Self::Stream, nanoseconds: u32) -> Result<()>;
 }
 
 /// Every library, each with the same kernels in the same primary context.

@@ -5,21 +5,36 @@ use cuda_rs::{
 };
 
 use super::work::{BLOCK, Slot};
-use super::{Api, OURS, Operands, Pipeline, Replay, WORDS};
+use super::{Api, OURS, Operands, Pipeline, Replay, Spin, WORDS};
 use crate::Result;
 
 type Add = (In<u8>, In<u8>, InOut<u8>, u32);
 
 pub struct Ours {
-    gpu: Context,
+    pub gpu: Context,
     add: Kernel<Add>,
     churn: Kernel<(In<u8>, Out<u8>, u32, u32)>,
+    spin: Kernel<(u32,)>,
+    pub increment: Kernel<(InOut<u8>,)>,
 }
 
 impl Ours {
     pub fn open(gpu: &Context, kernels: &Compiled) -> Result<Self> {
         let module = gpu.load(kernels)?;
-        Ok(Self { gpu: gpu.clone(), add: module.kernel("add")?, churn: module.kernel("churn")? })
+        Ok(Self {
+            gpu: gpu.clone(),
+            add: module.kernel("add")?,
+            churn: module.kernel("churn")?,
+            spin: module.kernel("spin")?,
+            increment: module.kernel("increment")?,
+        })
+    }
+}
+
+impl Spin for Ours {
+    fn spin(&self, stream: &Stream, nanoseconds: u32) -> Result<()> {
+        // SAFETY: the kernel touches no memory.
+        Ok(unsafe { stream.launch(&self.spin, LaunchConfig::new(1, 1), (nanoseconds,)) }?)
     }
 }
 

@@ -33,6 +33,11 @@ impl<A: Api> Operands<A> {
         Ok(Self { a: self.a.clone(), b, c: api.zeros(stream, Self::BYTES)? })
     }
 
+    /// The input that siblings share.
+    pub fn shared(&self) -> &A::Buffer {
+        &self.a
+    }
+
     pub fn result(&self, api: &A, stream: &A::Stream) -> Result<[u32; WORDS as usize]> {
         let mut c = [0; WORDS as usize];
         api.download(stream, &self.c, cast_slice_mut(&mut c), 1).map(|()| c)

@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
 use std::time::Instant;
 
-use super::BASELINE;
 use crate::api::{Api, IN_C, OURS, Operands, WORDS, contenders};
-use crate::timing::{Contender, Times, Trial, compare_times, time};
+use crate::timing::{Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
 /// Launches in a timed batch: too few to fill the driver's queue, so that the host's cost shows.
@@ -19,11 +18,11 @@ const REPLAYS: u32 = 10;
 /// sum.
 pub struct Workload<'a, A: Api> {
     api: &'a A,
-    operands: Operands<A>,
+    pub operands: Operands<A>,
     pub stream: A::Stream,
-    a: Vec<u32>,
+    pub a: Vec<u32>,
     b: Vec<u32>,
-    launches: u32,
+    pub launches: u32,
 }
 
 impl<'a, A: Api> Workload<'a, A> {
@@ -117,7 +116,6 @@ pub fn graph(bench: &Bench) -> Result<Vec<Times>> {
         // The others make graphs only by capturing a stream, which is not simulated.
         contenders.retain(|contender| [OURS, IN_C].contains(&contender.name));
     }
-    contenders.push(Contender::new(BASELINE, || one_by_one(&bench.libraries.ours)));
     Ok(compare_times(bench.plan(10, 15), &contenders)?.into())
 }
 
@@ -128,15 +126,6 @@ fn replays(api: &impl Api) -> Result<impl Trial<1>> {
     Ok(move || {
         let each = time(REPLAYS, &mut replay)?;
         workload.launches += REPLAYS * NODES;
-        workload.check().map(|()| [each])
-    })
-}
-
-fn one_by_one(api: &impl Api) -> Result<impl Trial<1>> {
-    let mut workload = Workload::new(api)?;
-    Ok(move || {
-        let once = |_| workload.launch(NODES).and_then(|()| api.synchronize(&workload.stream));
-        let each = time(REPLAYS, |times| (0..times).try_for_each(once))?;
         workload.check().map(|()| [each])
     })
 }

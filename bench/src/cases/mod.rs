@@ -2,6 +2,7 @@
 
 pub mod alloc;
 mod barrier;
+pub mod busy;
 pub mod compile;
 pub mod copy;
 pub mod launch;
@@ -27,20 +28,26 @@ pub struct Group {
     pub measure: fn(&Bench) -> Result<Vec<Times>>,
 }
 
+impl Group {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.cases.iter().map(|case| case.name)
+    }
+}
+
 const fn case(name: &'static str, targets: &'static [Target]) -> Case {
     Case { name, targets }
 }
 
-pub const GROUPS: &[Group] = &[
+const IDLE: &[Group] = &[
     Group { cases: &[case("launch", &[AtMostC(1.02)])], measure: launch::single },
     Group { cases: &[case("launch_threads", &[AtMostC(1.10)])], measure: launch::threads },
     Group { cases: &[case("pipeline", &[AtMostC(1.03)])], measure: pipeline::measure },
-    Group { cases: &[case("graph_100", &[AtMostC(1.02), Baseline(3.5)])], measure: launch::graph },
-    Group { cases: &[case("alloc_1m", &[AtMostC(1.10)])], measure: alloc::queued },
+    Group { cases: &[case("graph_100", &[AtMostC(1.02)])], measure: launch::graph },
+    Group { cases: &[case("alloc_1m", &[AtMostC(1.05)])], measure: alloc::queued },
     Group { cases: &[case("alloc_sync_64m", &[Peers(25.0)])], measure: alloc::synchronized },
     Group {
         cases: &[
-            case("upload_1g", &[PinnedRate(0.8), AboutPeers(6.0)]),
+            case("upload_1g", &[PinnedRate(0.9), AboutPeers(6.0)]),
             case("download_1g", &[PinnedRate(0.8), AboutPeers(4.0)]),
         ],
         measure: copy::large,
@@ -54,9 +61,13 @@ pub const GROUPS: &[Group] = &[
         measure: copy::small,
     },
     Group { cases: &[case("barrier_kernel", &[Baseline(1.35)])], measure: barrier::measure },
-    Group { cases: &[case("compile_cached", &[Baseline(100.0)])], measure: compile::measure },
+    Group { cases: &[case("compile_cached", &[Baseline(300.0)])], measure: compile::measure },
 ];
 
+pub fn groups() -> impl Iterator<Item = &'static Group> {
+    IDLE.iter().chain(busy::GROUPS)
+}
+
 pub fn names() -> impl Iterator<Item = &'static str> {
-    GROUPS.iter().flat_map(|group| group.cases).map(|case| case.name)
+    groups().flat_map(Group::names)
 }
