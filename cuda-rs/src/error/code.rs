@@ -170,6 +170,9 @@ mod tests {
         let header = std::fs::read(toolkit.locate(cuda_toolkit::Part::DriverHeader).unwrap());
         let (header, mut faults) = (String::from_utf8_lossy(&header.unwrap()).into_owned(), 0);
         for item in header.split("/**").filter(|item| item.contains("relaunched")) {
+            if !item.contains("*/\n    CUDA_ERROR_") {
+                continue;
+            }
             let number = item.split_once("*/").and_then(|(_, code)| code.split(['=', ',']).nth(1));
             let code = Code(number.unwrap().trim().parse().unwrap());
             assert!(code.is_fault() || code.name().is_none(), "{code}");

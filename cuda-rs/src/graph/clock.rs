@@ -52,6 +52,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_fork_and_a_join_add_a_few_nodes_however_many_came_before() {
+        fn count(clock: &Clock, seen: &mut std::collections::HashSet<*const ()>) -> usize {
+            let new = clock.0.as_ref().filter(|node| seen.insert(Arc::as_ptr(node).cast()));
+            new.map_or(0, |node| 1 + node.1.iter().map(|it| count(it, seen)).sum::<usize>())
+        }
+        let mut all = vec![Clock::default()];
+        for branch in 1..=20_000 {
+            let mut side = all[all.len() - 1].clone();
+            side.set(branch, branch);
+            let mut main = all[all.len() - 1].merged(&side);
+            main.set(0, branch);
+            all.extend([side, main]);
+        }
+        let mut seen = Default::default();
+        assert!(all.iter().map(|clock| count(clock, &mut seen)).sum::<usize>() < 10 * 20_000);
+    }
+
+    #[test]
     fn random_clocks_agree_with_plain_vectors() {
         const BRANCHES: usize = 100;
         let mut random = fastrand::Rng::with_seed(3);

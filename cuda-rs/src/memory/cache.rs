@@ -36,6 +36,9 @@ struct Block {
     _allocation: Arc<Owned<u64>>,
 }
 
+/// A free block, with the number of its arrival in the pool.
+type Arrival = (u64, Block);
+
 /// Memory that goes to its context's cache when it is dropped. No work may use it then.
 pub(crate) struct Cached {
     pub address: u64,
@@ -56,8 +59,8 @@ struct Cache {
 struct State {
     /// Bounds `pooled_bytes`, and separately `deferred_bytes`.
     limit: usize,
-    /// The free blocks of each size, oldest first, each with the number of its arrival.
-    pool: BTreeMap<(Purpose, usize), VecDeque<(u64, Block)>>,
+    /// The free blocks of each size, oldest first.
+    pool: BTreeMap<(Purpose, usize), VecDeque<Arrival>>,
     /// The same blocks' sizes, by arrival.
     by_age: BTreeMap<u64, (Purpose, usize)>,
     arrivals: u64,
@@ -191,7 +194,7 @@ impl State {
     fn remove(
         &mut self,
         size: (Purpose, usize),
-        pop: fn(&mut VecDeque<(u64, Block)>) -> Option<(u64, Block)>,
+        pop: fn(&mut VecDeque<Arrival>) -> Option<Arrival>,
     ) -> Option<Block> {
         let blocks = self.pool.get_mut(&size)?;
         let (arrival, block) = pop(blocks)?;

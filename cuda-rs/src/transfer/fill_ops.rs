@@ -50,7 +50,9 @@ pub(crate) struct Fill<'a> {
 
 /// A context's copy of `spread.ptx`, or `None` if the driver has refused it.
 #[derive(Default)]
-struct SpreadKernel(OnceCell<Option<(Owned<Handle<CUmod_st>>, Handle<CUfunc_st>)>>);
+struct SpreadKernel(OnceCell<Option<Loaded>>);
+
+type Loaded = (Owned<Handle<CUmod_st>>, Handle<CUfunc_st>);
 
 impl Fill<'_> {
     /// The widths in which the driver can set this memory, widest first.

@@ -104,7 +104,7 @@ fn in_a_callback_calls_fail_and_drops_come_later() -> Result<()> {
     // SAFETY: it is host memory.
     while unsafe { outer.gpu.pointer_info_at(address) }?.is_some() {
         assert!(start.elapsed() < SOON, "the buffer was never freed");
-        std::thread::yield_now();
+        outer.gpu.trim()?;
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 #[macro_use]
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/waits.rs"]
+mod waits;
 
 mod devices;
 #[cfg(feature = "dlpack")]

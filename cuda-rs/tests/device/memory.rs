@@ -181,3 +181,51 @@ fn debug_shows_a_handle_in_a_line() -> Result<()> {
     assert!(format!("{buffer:?}").contains(&format!("{:#x}", buffer.address())));
     Ok(())
 }
+
+#[test]
+fn a_wide_fill_of_any_size_and_alignment_keeps_to_its_bounds() -> Result<()> {
+    fn fill<const N: usize>(rig: &Rig, random: &mut fastrand::Rng, bytes: usize) -> Result<()> {
+        let value: [u8; N] = std::array::from_fn(|_| random.u8(1..));
+        let (before, len) = (random.usize(1..20), bytes / N + random.usize(1..20));
+        let mut expected = vec![[0; N]; before + len + 20];
+        let (stream, range) = (&rig.stream, before..before + len);
+        let (mut direct, mut recorded) = (stream.upload(&expected)?, stream.upload(&expected)?);
+        let mut pinned = rig.gpu.pinned(expected.len())?;
+        expected[range.clone()].fill(value);
+        rig.gpu.synchronize().and_then(|()| stream.synchronize())?;
+
+        stream.fill(&mut direct.slice_mut(range.clone())?, value)?;
+        stream.fill(&mut pinned.slice_mut(range.clone())?, value)?;
+        let fill = |capture: &mut Capture| capture.fill(&mut recorded.slice_mut(range)?, value);
+        // SAFETY: the graph has no launch of ours.
+        unsafe { stream.replay(&mut rig.gpu.capture(fill)?.0) }?;
+        assert!(stream.download(&direct)? == expected, "{len} of {N} bytes");
+        assert!(*pinned.read()? == expected, "{len} of {N} bytes, pinned");
+        assert!(stream.download(&recorded)? == expected, "{len} of {N} bytes, recorded");
+        Ok(())
+    }
+    let (rig, random) =
+        (Rig::on(Device::get(0)?.create_context()?)?, &mut fastrand::Rng::with_seed(2));
+    // The first two are spread by copies. The third loads the kernel, which spreads the rest.
+    for bytes in [10, 20_000, 200_000, 20_000, 10] {
+        fill::<3>(&rig, random, bytes)?;
+        fill::<8>(&rig, random, bytes)?;
+        fill::<12>(&rig, random, bytes)?;
+        fill::<17>(&rig, random, bytes)?;
+        fill::<256>(&rig, random, bytes)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn pinned_memory_from_the_pool_is_zeroed_again() -> Result<()> {
+    let gpu = Device::get(0)?.create_context()?;
+    let mut first = gpu.pinned::<u8>(100_000)?;
+    first.write()?.fill(7);
+    let address = first.address();
+    drop(first);
+    let second = gpu.pinned::<u8>(100_001)?;
+    assert_eq!(second.address(), address);
+    assert!(second.read()?.iter().all(|&byte| byte == 0));
+    Ok(())
+}

@@ -1,7 +1,8 @@
 //! Random programs over several streams, contexts and threads, held against a sequential model.
 //!
 //! The simulator's adversarial scheduling makes a missing wait show. On a GPU, short stalls stand
-//! in for it, and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many.
+//! in for it, and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many. On the
+//! simulator, a step also fails if it blocks and should not.
 
 use std::mem::forget;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use cuda_rs::*;
 use fastrand::Rng;
 
 use crate::common::{Foreign, ONE, Rig, block_on};
+use crate::waits::NoWaits;
 
 const LEN: usize = 48;
 const STAGED: usize = (1 << 20) + 1;
@@ -89,7 +91,19 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        match (self.random.u8(..64), &mut target.storage) {
+        let choice = self.random.u8(..64);
+        let is_host = |buffer: &Buffer| matches!(buffer.storage, Storage::Host(_));
+        let may_wait = match choice {
+            // A copy between host buffers, and the drop of one.
+            3..9 | 56 | 57 => is_host(a) && is_host(&target),
+            31..34 => is_host(&target),
+            // Views, copies of slices, and synchronisations.
+            20..31 | 36 | 38 | 58..62 => true,
+            _ => false,
+        };
+        let _check = (!may_wait).then(|| NoWaits::begin(format!("step {choice}")));
+
+        match (choice, &mut target.storage) {
             (0..3, _) => {
                 stream.fill(&mut target.part_mut(range.clone())?, value)?;
                 target.model[range].fill(value);
@@ -211,6 +225,17 @@ impl Actor<'_> {
                 self.own.push(Buffer { storage: Storage::Device(copy), model });
             }
             (62 | 63, _) => self.replay_many_times(context)?,
+            (39, _) => {
+                target.model[range.clone()].fill(value);
+                stream.upload_into(&[value; LEN / 2], &mut target.part_mut(range)?)?;
+            }
+            (44, _) => {
+                match target.storage {
+                    Storage::Device(buffer) => buffer.drop_later(),
+                    Storage::Host(buffer) => buffer.drop_later(),
+                }
+                return Ok(());
+            }
             (56 | 57, _) => {
                 let foreign = Foreign::new(stream.context())?;
                 let (from, mut to) = (a.part(0..LEN)?, target.part_mut(0..LEN)?);
@@ -269,7 +294,7 @@ impl Actor<'_> {
         drop(graph);
         copies.push((total, expected));
         for (copy, expected) in copies {
-            assert_eq!(first.download(&copy)?, [expected; LEN]);
+            assert_eq!(block_on(first.download_async(&copy))?, [expected; LEN]);
         }
         Ok(())
     }

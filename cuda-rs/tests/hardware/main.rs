@@ -6,5 +6,6 @@ mod common;
 
 mod hopper;
 mod images;
+mod large;
 mod processes;
 mod textures;

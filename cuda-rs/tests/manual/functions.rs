@@ -45,7 +45,7 @@ fn wrapped() -> BTreeMap<String, BTreeSet<String>> {
 
 fn called() -> BTreeSet<String> {
     let code: String = sources("cuda-rs/src").concat().split_whitespace().collect();
-    let calls = ["call!(", "get!("].into_iter().flat_map(|start| code.split(start).skip(1));
+    let calls = ["call!(", "get!(", "check(\"", "{cuda_sys::"].into_iter().flat_map(|start| code.split(start).skip(1));
     calls
         .filter_map(|call| functions_in(call.split('(').next()?).next())
         .map(String::from)
@@ -54,18 +54,26 @@ fn called() -> BTreeSet<String> {
 
 #[test]
 fn the_table_is_what_the_source_says() {
-    let (wrapped, mut text) =
-        (wrapped(), String::from("| driver function | safe item |\n| --- | --- |\n"));
+    let (wrapped, called) = (wrapped(), called());
     let quoted =
         |names: Vec<&String>| names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>();
-    for (function, items) in &wrapped {
-        text += &format!("| `{function}` | {} |\n", quoted(items.iter().collect()).join(", "));
-    }
-    let inner = quoted(called().iter().filter(|name| !wrapped.contains_key(*name)).collect());
+    let table = |is_called: bool| {
+        let rows = wrapped.iter().filter(|(function, _)| called.contains(*function) == is_called);
+        rows.fold(String::from("| driver function | safe item |\n| --- | --- |\n"), |text, row| {
+            text + &format!("| `{}` | {} |\n", row.0, quoted(row.1.iter().collect()).join(", "))
+        })
+    };
+    let inner = quoted(called.iter().filter(|name| !wrapped.contains_key(*name)).collect());
     let lines: Vec<_> = inner.chunks(4).map(|line| line.join(", ")).collect();
-    text += &format!(
-        "\nThe library calls these by itself, as handles are used and dropped:\n\n{}.\n",
-        lines.join(",\n")
+    let text = format!(
+        "The safe layer calls {} driver functions. These have an item that calls them:\n\n{}\n\
+         The library calls these by itself, as handles are used and dropped:\n\n{}.\n\n\
+         ## Done another way\n\n\
+         The library never calls these, but the item does the same job.\n\n{}",
+        called.len(),
+        table(true),
+        lines.join(",\n"),
+        table(false),
     );
     assert_ends_with(PAGE, "## Wrapped\n\n", &text);
 }

@@ -48,7 +48,8 @@ fn on_one_stream_each_operation_is_one_call_and_the_context_check() {
             [("cuCtxGetCurrent", 2), ("cuMemcpyDtoHAsync", 1), ("cuStreamSynchronize", 1)];
         assert_eq!(making(&blocking, || stream.download(&c))?, [3; 64]);
         making(&[("cuMemFreeAsync", 1)], || release(a))?;
-        making(&[CHECK, ("cuMemFreeHost", 1)], || release(pinned))
+        making(&[], || release(pinned))?;
+        making(&[("cuDeviceGetAttribute", 1)], || rig.gpu.pinned::<u32>(64)).map(drop)
     });
 }
 

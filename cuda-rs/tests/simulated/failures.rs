@@ -67,6 +67,11 @@ fn program(primary: bool) -> Result<()> {
     a.fill(&mut weights, 1)?;
     assert_eq!(a.download(&copies[1])?, [0]);
 
+    let mut wide = b.alloc::<u64>(2)?.fill(b, 1 << 40)?;
+    a.upload_into(&[5], &mut wide.slice_mut(1..)?)?;
+    assert_eq!(crate::common::block_on(b.download_async(&wide))?, [1 << 40, 5]);
+    drop(a.download_async(&wide));
+
     // SAFETY: the kernel does nothing.
     unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;
     b.copy(&input, &mut pinned)?;

@@ -1,5 +1,7 @@
 //! Machines that are not at hand.
 
+use std::os::fd::AsRawFd;
+
 use cuda_rs::*;
 
 use crate::common::{Rig, Sum, ptx};
@@ -164,5 +166,32 @@ fn pageable_memory_is_uploaded_only_after_the_kernel_that_writes_it() {
         rig.add(&rig.stream, (&input, &input), &mut pageable, 8)?;
         assert_eq!(rig.stream.download(&rig.stream.upload(&pageable)?)?, [42; 8]);
         Ok(())
+    });
+}
+
+#[test]
+fn atomics_over_a_mapped_file_need_the_hosts_page_tables() {
+    struct Mapping(&'static mut [u32]);
+    impl AsMut<[u32]> for Mapping {
+        fn as_mut(&mut self) -> &mut [u32] {
+            self.0
+        }
+    }
+    let machine = "h100:pageable_memory_access=1,h100:pageable_memory_access=1:100=1";
+    alone(&[("CUDA_SIM_DEVICES", machine)], || -> Result<()> {
+        let map = || {
+            let file = tempfile::tempfile().unwrap();
+            file.set_len(4096).unwrap();
+            let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
+            // SAFETY: the mapping is new, has the bytes, and is never unmapped.
+            unsafe {
+                let first = libc::mmap(std::ptr::null_mut(), 4096, access, libc::MAP_SHARED, fd, 0);
+                Mapping(std::slice::from_raw_parts_mut(first.cast(), 1024))
+            }
+        };
+        let (software, hardware) = (Device::get(0)?.context()?, Device::get(1)?.context()?);
+        assert_fails!(software.pageable(map())?.atomics(), Unsupported, "mapped file");
+        software.pageable(vec![0u32; 8])?.atomics()?;
+        hardware.pageable(map())?.atomics().map(drop)
     });
 }

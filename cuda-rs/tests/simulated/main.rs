@@ -6,7 +6,9 @@ mod common;
 #[path = "../../../cuda-sim/tests/simulated/control.rs"]
 mod control;
 
+mod busy;
 mod calls;
 mod failures;
+mod lifetimes;
 mod machines;
 mod peers;

@@ -51,3 +51,23 @@ fn access_opens_every_pool_and_plain_memory_one_way() {
         });
     }
 }
+
+#[test]
+fn a_copy_between_peers_opens_the_pool_that_it_uses() {
+    alone(&[("CUDA_SIM_DEVICES", "h100,h100")], || -> Result<()> {
+        let [near, far] = rigs()?;
+        let (mut here, pool) = (near.stream.zeros::<u32>(8)?, far.gpu.create_pool()?);
+        let own = far.stream.upload(&[1; 8])?;
+        let other = far.stream.alloc_in(&pool, 8)?.fill(&far.stream, 2)?;
+        let opened = || control::call_count(Some("cuMemPoolSetAccess"));
+        near.stream.copy(&own, &mut here)?;
+        assert_eq!(opened(), 0);
+        near.gpu.enable_access_to(&far.gpu)?;
+        for (from, count) in [(&own, 1), (&other, 2), (&own, 2)] {
+            far.stream.copy(from, &mut here)?;
+            assert_eq!(opened(), count);
+        }
+        assert_eq!(near.stream.download(&here)?, [1; 8]);
+        Ok(())
+    });
+}

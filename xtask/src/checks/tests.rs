@@ -61,6 +61,12 @@ pub fn check_linked(sh: &Shell) -> Result {
     elf::require_linked_driver(sh, &target_dir(sh)?.join("debug/deviceSelect"))
 }
 
+/// The test makes builds fail, each in a target folder of its own, and so is ignored by default.
+pub fn check_failed_build(sh: &Shell) -> Result {
+    step!("the messages of a failed build");
+    cmd!(sh, "cargo test -p cuda-doctor --no-default-features --test failed_build -- --ignored").run()
+}
+
 pub fn check_benchmark(sh: &Shell) -> Result {
     step!("the benchmark, at small sizes");
     simulator::enable_unless_gpu(sh)?;
