@@ -179,7 +179,6 @@ impl Allocation {
 }
 
 impl Drop for Allocation {
-    #[inline]
     fn drop(&mut self) {
         match &self.kind {
             Kind::Empty | Kind::Global(_) => {}

@@ -71,8 +71,13 @@ impl Stream {
             // order.
             unsafe {
                 let ask =
-                    |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
-                let address = context.retry_if_full(bytes, || self.raw().call_allocator(ask))?;
+                    move |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
+                let address = match self.raw().call_allocator(ask) {
+                    Ok(address) => address,
+                    Err(error) => {
+                        context.retry(error, bytes, &|| self.raw().call_allocator(ask))?
+                    }
+                };
                 Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), Owner::new(()))
             }
         } else {

@@ -112,10 +112,12 @@ pub struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
+    #[inline]
     pub(crate) fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
         Self { allocation, address: allocation.address, len }
     }
 
+    #[inline]
     pub(crate) fn used(self, access: Access) -> Option<Use<'a>> {
         Some(Use { region: self, access })
     }

@@ -109,21 +109,25 @@ impl Context {
 
     /// Runs `ask`, which allocates. If the device is full, it waits for the context, empties the
     /// default pool, and runs it again.
-    #[inline]
     pub(super) fn retry_if_full<T>(&self, bytes: usize, ask: impl Fn() -> Result<T>) -> Result<T> {
-        ask().or_else(|error| self.retry(error, bytes, &ask).map_err(with_size(bytes)))
+        ask().or_else(|error| self.retry(error, bytes, &ask))
     }
 
     #[cold]
-    fn retry<T>(&self, error: Error, bytes: usize, allocate: &dyn Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn retry<T>(
+        &self,
+        error: Error,
+        bytes: usize,
+        allocate: &dyn Fn() -> Result<T>,
+    ) -> Result<T> {
         if !error.is(Code::OUT_OF_MEMORY) || bytes > self.device().total_memory()? {
-            return Err(error);
+            return Err(with_size(bytes)(error));
         }
         self.synchronize()?;
         self.extension::<FreeStream>().wait_for_pending();
         self.trim()?;
         self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;
-        allocate()
+        allocate().map_err(with_size(bytes))
     }
 
     /// Completes every free whose work has ended.

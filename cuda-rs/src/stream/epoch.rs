@@ -31,11 +31,13 @@ impl Epochs {
     }
 
     /// An epoch that covers all the work queued so far.
+    #[inline]
     pub fn current_epoch(&self) -> Epoch {
         self.current.load(Acquire)
     }
 
     /// The epoch of work that the caller has just queued.
+    #[inline]
     pub fn work_queued(&self) -> Epoch {
         let epoch = self.current_epoch();
         self.latest_work.store(epoch, Relaxed);

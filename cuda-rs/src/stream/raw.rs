@@ -35,6 +35,7 @@ pub(crate) struct RawStream {
 pub(crate) type RawEvent = Owned<Object<CUevent_st>>;
 
 impl<T> Object<T> {
+    #[inline]
     pub fn handle(&self) -> *mut T {
         self.handle.get()
     }
@@ -111,6 +112,7 @@ impl RawStream {
         Self { object, is_borrowed: true, launch_lock: Mutex::default() }
     }
 
+    #[inline]
     pub fn handle(&self) -> CUstream {
         self.object.handle()
     }
@@ -119,6 +121,7 @@ impl RawStream {
         self.object.context()
     }
 
+    #[inline]
     pub fn is_in_partition(&self) -> bool {
         self.object.partition.is_some()
     }
@@ -138,11 +141,16 @@ impl RawStream {
 
     /// Makes a call of the stream-ordered allocator. Those take their context from the stream, so
     /// an ordinary stream saves the cost of making it current.
-    #[inline]
+    #[inline(always)]
     pub fn call_allocator<R>(&self, call: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
         if !self.is_borrowed && !self.is_in_partition() {
             return call(self.handle());
         }
+        self.call_in_context(call)
+    }
+
+    #[inline(never)]
+    fn call_in_context<R>(&self, call: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
         let _current = retry_once(|| self.context().enter())?;
         self.call(call)
     }

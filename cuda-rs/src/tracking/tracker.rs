@@ -131,10 +131,12 @@ impl Tracker {
     }
 
     /// Whether every access so far was on the fast path of the origin's stream.
+    #[inline]
     pub fn has_stayed_on_origin(&self) -> bool {
         self.slow.get().is_none() && self.exclusive_stream.load(Relaxed) != 0
     }
 
+    #[inline]
     pub fn is_in_graph(&self) -> bool {
         self.graphs.load(Acquire) > 0
     }

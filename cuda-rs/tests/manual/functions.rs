@@ -45,7 +45,9 @@ fn wrapped() -> BTreeMap<String, BTreeSet<String>> {
 
 fn called() -> BTreeSet<String> {
     let code: String = sources("cuda-rs/src").concat().split_whitespace().collect();
-    let calls = ["call!(", "get!(", "check(\"", "{cuda_sys::"].into_iter().flat_map(|start| code.split(start).skip(1));
+    let calls = ["call!(", "get!(", "check(\"", "{cuda_sys::"]
+        .into_iter()
+        .flat_map(|start| code.split(start).skip(1));
     calls
         .filter_map(|call| functions_in(call.split('(').next()?).next())
         .map(String::from)

@@ -64,7 +64,8 @@ pub fn check_linked(sh: &Shell) -> Result {
 /// The test makes builds fail, each in a target folder of its own, and so is ignored by default.
 pub fn check_failed_build(sh: &Shell) -> Result {
     step!("the messages of a failed build");
-    cmd!(sh, "cargo test -p cuda-doctor --no-default-features --test failed_build -- --ignored").run()
+    cmd!(sh, "cargo test -p cuda-doctor --no-default-features --test failed_build -- --ignored")
+        .run()
 }
 
 pub fn check_benchmark(sh: &Shell) -> Result {
