@@ -2,10 +2,33 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use xshell::Shell;
 
 use crate::error::Result;
+use crate::process::Run;
+
+/// A temporary folder, which is removed with this.
+///
+/// Its name is random, because cargo caches packages by their path. `xshell` reuses its names.
+pub struct TempDir(PathBuf);
+
+impl TempDir {
+    pub fn new() -> Result<Self> {
+        Ok(Self(Command::new("mktemp").arg("-d").read()?.into()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for TempDir {
+    fn drop(&mut self) {
+        _ = fs::remove_dir_all(&self.0);
+    }
+}
 
 /// The last component of a path, as text.
 pub fn file_name(path: &Path) -> &str {

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use xshell::Shell;
 
 use crate::error::{Error, Result};
+use crate::files::TempDir;
 use crate::process::Run;
 use crate::setup::setup;
 use crate::simulator;
@@ -37,7 +38,7 @@ pub fn run_one(sh: &Shell, name: &OsStr, arguments: &[OsString]) -> Result {
 
 pub fn run_all(sh: &Shell) -> Result {
     build(sh)?;
-    let scratch = sh.create_temp_dir()?;
+    let scratch = TempDir::new()?;
     sh.change_dir(scratch.path());
     write_kernels(sh).stdout(Stdio::null()).run()?;
     let mut failed = Vec::new();

@@ -5,9 +5,10 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::{env, io};
 
-use xshell::{Shell, TempDir};
+use xshell::Shell;
 
 use crate::error::Result;
+use crate::files::TempDir;
 use crate::process::{Run, require_success};
 
 /// A check that is running. Dropping this stops it.
@@ -19,7 +20,7 @@ pub struct Background {
 
 impl Background {
     pub fn start(sh: &Shell, name: &str) -> Result<Self> {
-        let (xtask, scratch) = (env::current_exe()?, sh.create_temp_dir()?);
+        let (xtask, scratch) = (env::current_exe()?, TempDir::new()?);
         let log = File::create(scratch.path().join("log"))?;
         let mut check = cmd!(sh, "nice -n 19 {xtask} check {name}");
         check.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);

@@ -6,7 +6,7 @@ use xshell::Shell;
 
 use super::elf;
 use crate::error::Result;
-use crate::files::append;
+use crate::files::{TempDir, append};
 use crate::process::Run;
 use crate::simulator;
 use crate::workspace::{copy_sources, root, target_dir};
@@ -39,7 +39,7 @@ pub fn new_crate(sh: &Shell, folder: &Path, dependencies: &str, program: &str) -
 
 pub fn check(sh: &Shell) -> Result {
     simulator::enable_unless_gpu(sh)?;
-    let scratch = sh.create_temp_dir()?;
+    let scratch = TempDir::new()?;
     let url = make_repository(sh, &scratch.path().join("repository"))?;
     check_raw_bindings(sh, &scratch.path().join("user"), &url)?;
     check_embedding(sh, &scratch.path().join("embeds"), &url)

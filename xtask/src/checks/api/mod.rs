@@ -8,6 +8,7 @@ mod listing;
 use xshell::Shell;
 
 use crate::error::Result;
+use crate::files::TempDir;
 use crate::process::{self, Run};
 use crate::toolkit::Installed;
 use crate::workspace::{PINNED_RUST, cargo, root, rust_minor_version, target_dir, xtask_cargo};
@@ -64,7 +65,7 @@ pub fn check(sh: &Shell) -> Result {
         let lines = recorded.split_inclusive('\n');
         recorded = lines.filter(|line| !line.contains("nvvm_sys::nvjitlink")).collect();
     }
-    let scratch = sh.create_temp_dir()?;
+    let scratch = TempDir::new()?;
     let (before, after) = (scratch.path().join("recorded"), scratch.path().join("current"));
     sh.write_file(&before, recorded)?;
     sh.write_file(&after, list(sh)?)?;

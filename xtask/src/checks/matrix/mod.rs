@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use xshell::{Shell, TempDir};
+use xshell::Shell;
 
 use super::{api, downstream, elf};
 use crate::error::Result;
+use crate::files::TempDir;
 use crate::process::{Captured, Run};
 use crate::toolkit::Release;
 use crate::workspace::{JSON_MESSAGES, Kind, programs, root, target_dir};
@@ -37,7 +38,7 @@ impl Environment {
                 sh.set_var(name, "");
             }
         }
-        Ok(Self { scratch: sh.create_temp_dir()?, debug: target_dir(&sh)?.join("debug"), sh })
+        Ok(Self { scratch: TempDir::new()?, debug: target_dir(&sh)?.join("debug"), sh })
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -9,6 +9,7 @@ use xshell::Shell;
 use self::table::MUTATIONS;
 use super::downstream::shared_target_dir;
 use crate::error::Result;
+use crate::files::TempDir;
 use crate::process::Run;
 use crate::simulator;
 use crate::workspace::copy_sources;
@@ -45,7 +46,7 @@ pub fn check(sh: &Shell) -> Result {
     step!("the library with a wait taken out");
     simulator::enable(sh)?;
     sh.set_var("CUDA_SIM_SEED", "1");
-    let (scratch, target) = (sh.create_temp_dir()?, shared_target_dir(sh)?);
+    let (scratch, target) = (TempDir::new()?, shared_target_dir(sh)?);
     let copy = scratch.path();
     copy_sources(sh, copy)?;
     let test = |selection: &str| {

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use xshell::{Shell, TempDir};
+use xshell::Shell;
 
 use super::run_installed_samples;
 use crate::checks::downstream::{make_repository, new_crate, shared_target_dir};
 use crate::error::Result;
-use crate::files::{entries, file_name};
+use crate::files::{TempDir, entries, file_name};
 use crate::process::Run;
 use crate::simulator;
 use crate::workspace::{cargo, root, rust_minor_version};
@@ -25,11 +25,11 @@ struct Packages {
 impl Packages {
     /// Packages the workspace with these options, and requires the licences in each package.
     fn make(sh: &Shell, options: &[&str]) -> Result<Self> {
-        let scratch = sh.create_temp_dir()?;
+        let scratch = TempDir::new()?;
         let folder = scratch.path();
         // A target folder of its own, as cargo would take an earlier package of this version for
         // this one.
-        let target = sh.create_temp_dir()?;
+        let target = TempDir::new()?;
         let mut package = cargo(sh, "package --quiet --workspace --locked --allow-dirty");
         package.arg("--target-dir").arg(target.path()).args(options).run()?;
 
@@ -37,7 +37,8 @@ impl Packages {
         for archive in entries(target.path().join("package"), "") {
             let Some(stem) = file_name(&archive).strip_suffix(".crate") else { continue };
             let name = stem.rsplit_once('-').map_or(stem, |(name, _version)| name);
-            cmd!(sh, "tar -xf {archive} -C {folder}").run()?;
+            // The files in a package have one fixed date, so cargo would keep an earlier build.
+            cmd!(sh, "tar --touch -xf {archive} -C {folder}").run()?;
             for file in ["LICENSE-APACHE", "LICENSE-MIT", "NOTICE"] {
                 let copy = sh.read_file(folder.join(stem).join(file)).ok();
                 let is_there = copy == Some(sh.read_file(root().join(file))?);
@@ -109,7 +110,7 @@ pub fn check_packages(sh: &Shell) -> Result {
 pub fn check_git_url(sh: &Shell) -> Result {
     step!("the README's example and cargo install, from a git URL");
     simulator::enable(sh)?;
-    let repository = sh.create_temp_dir()?;
+    let repository = TempDir::new()?;
     let url = make_repository(sh, repository.path())?;
     run_readme_example(sh, &format!("cuda-rs = {{ git = {url:?} }}\n"))?;
     install_samples(sh, &["--locked", "--git", &url, "samples"])
@@ -122,7 +123,7 @@ fn run_readme_example(sh: &Shell, dependencies: &str) -> Result {
     let example = Vec::from_iter(lines.take_while(|line| *line != "```")).join("\n");
     ensure!(example.contains("assert_eq!"), "the README's first example checks no result");
 
-    let (scratch, target) = (sh.create_temp_dir()?, shared_target_dir(sh)?);
+    let (scratch, target) = (TempDir::new()?, shared_target_dir(sh)?);
     let user = scratch.path().join("example");
     new_crate(sh, &user, dependencies, &example)?;
     let _user = sh.push_dir(user);
@@ -132,7 +133,7 @@ fn run_readme_example(sh: &Shell, dependencies: &str) -> Result {
 
 /// Installs the samples by `cargo install` with these arguments, and runs them.
 fn install_samples(sh: &Shell, source: &[&str]) -> Result {
-    let (scratch, target) = (sh.create_temp_dir()?, shared_target_dir(sh)?);
+    let (scratch, target) = (TempDir::new()?, shared_target_dir(sh)?);
     let prefix: &Path = scratch.path();
     let _prefix = sh.push_dir(prefix);
     cmd!(sh, "cargo install --quiet --root {prefix} --target-dir {target} {source...}")

@@ -7,7 +7,7 @@ use xshell::Shell;
 
 use super::oldest_rust;
 use crate::error::Result;
-use crate::files::{entries, file_name};
+use crate::files::{TempDir, entries, file_name};
 use crate::process::Run;
 use crate::system::{Packages, data_dir, has, install_once, pip_install};
 use crate::toolkit::Release;
@@ -25,7 +25,7 @@ pub fn check(sh: &Shell) -> Result {
     sh.set_var("CUDA_HOME", &toolkit);
 
     // Microsoft's headers may not be passed on, and NVIDIA's need only `size_t` of them.
-    let headers = sh.create_temp_dir()?;
+    let headers = TempDir::new()?;
     sh.write_file(headers.path().join("stdlib.h"), "#include <stddef.h>\n")?;
     let flags = format!("-ffreestanding -isystem {}", headers.path().display());
     for (variable, target, value) in [

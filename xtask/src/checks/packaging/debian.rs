@@ -9,7 +9,7 @@ use xshell::Shell;
 use super::{copy_and_vendor, run_installed_samples};
 use crate::checks::elf;
 use crate::error::Result;
-use crate::files::{entries, in_subfolders};
+use crate::files::{TempDir, entries, in_subfolders};
 use crate::process::Run;
 use crate::system::{Packages, as_root, has};
 use crate::toolkit::Installed;
@@ -25,7 +25,7 @@ pub fn check(sh: &Shell) -> Result {
         let debian = "build-essential debhelper libclang-dev";
         Packages { debian, fedora: "debhelper" }.install(sh)?;
     }
-    let (scratch, toolkit) = (sh.create_temp_dir()?, Installed::find(sh)?.root);
+    let (scratch, toolkit) = (TempDir::new()?, Installed::find(sh)?.root);
     let first = build(sh, &scratch.path().join("deb"), &toolkit)?;
     let second = build(sh, &scratch.path().join("another/deb-elsewhere"), &toolkit)?;
     let same = cmd!(sh, "diff --recursive {first} {second}").stdout(io::stderr()).run().is_ok();

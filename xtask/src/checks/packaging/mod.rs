@@ -13,6 +13,7 @@ use std::process::{Command, Stdio};
 use xshell::Shell;
 
 use crate::error::Result;
+use crate::files::TempDir;
 use crate::process::Run;
 use crate::samples;
 use crate::workspace::copy_sources;
@@ -31,7 +32,7 @@ fn copy_and_vendor(sh: &Shell, folder: &Path) -> Result {
 
 /// Runs the samples that are installed in `bin`, from an empty folder.
 fn run_installed_samples(sh: &Shell, bin: &Path, add_ptx: &Path) -> Result {
-    let (empty, add_ptx) = (sh.create_temp_dir()?, add_ptx.to_string_lossy());
+    let (empty, add_ptx) = (TempDir::new()?, add_ptx.to_string_lossy());
     for name in samples::NAMES {
         let argument = samples::argument(name, &add_ptx);
         let run = cmd!(sh, "{bin}/{name} {argument...}").current_dir(empty.path()).capture()?;

@@ -7,7 +7,7 @@ use xshell::Shell;
 
 use super::copy_and_vendor;
 use crate::error::Result;
-use crate::files::{append, entries};
+use crate::files::{TempDir, append, entries};
 use crate::process::Run;
 use crate::system::{Packages, has};
 
@@ -23,7 +23,7 @@ pub fn check(sh: &Shell) -> Result {
     if !has("strace") {
         Packages { debian: "strace", fedora: "strace" }.install(sh)?;
     }
-    let scratch = sh.create_temp_dir()?;
+    let scratch = TempDir::new()?;
     let (sources, target) = (scratch.path().join("sources"), scratch.path().join("target"));
     copy_and_vendor(sh, &sources)?;
     sh.change_dir(sources);
