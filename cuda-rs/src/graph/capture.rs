@@ -234,8 +234,10 @@ pub(super) struct HeldBuffer {
 
 pub(super) fn hold(buffers: &mut GraphAccesses<HeldBuffer>, uses: &[Option<Use<'_>>]) {
     for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
-        let _module = if let Kind::Global(it) = &allocation.kind { it.upgrade() } else { None };
-        buffers.add(HeldBuffer { allocation: (*allocation).clone(), _module }, *access);
+        buffers.add(&allocation.tracker, *access, || {
+            let _module = if let Kind::Global(it) = &allocation.kind { it.upgrade() } else { None };
+            HeldBuffer { allocation: (*allocation).clone(), _module }
+        });
     }
 }
 

@@ -184,7 +184,7 @@ impl Graph {
             capture::hold(buffers, uses);
             let old = plan.change(node.index, keys).into_iter();
             // Dropping a buffer can run user code and unwind, so all are collected first.
-            drop(Vec::from_iter(old.map(|(key, access)| buffers.remove(key, access))));
+            drop(Vec::from_iter(old.filter_map(|(key, access)| buffers.remove(key, access))));
             Ok(())
         })
     }

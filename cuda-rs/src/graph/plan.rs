@@ -1,6 +1,6 @@
 //! The dependencies between the nodes of one graph, worked out from the buffers that they use.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cuda_sys::{CUgraphNode, CUgraphNode_st};
@@ -34,14 +34,14 @@ pub(super) struct Plan {
     nodes: Vec<Node>,
     pub branches: usize,
     /// By buffer.
-    users: HashMap<usize, Users>,
+    users: BTreeMap<usize, Users>,
 }
 
 impl Plan {
     pub fn new() -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, nodes: Vec::new(), branches: 1, users: HashMap::new() }
+        Self { id, nodes: Vec::new(), branches: 1, users: BTreeMap::new() }
     }
 
     fn precedes(&self, earlier: usize, later: usize) -> bool {
@@ -77,7 +77,11 @@ impl Plan {
     /// The nodes that a node at `index` with these uses must be ordered with. For each buffer, they
     /// are the nearest writer on either side and, for a write, the readers between those. All other
     /// conflicts follow from these.
-    fn neighbours(&self, index: usize, uses: &[(usize, Access)]) -> impl Iterator<Item = usize> {
+    fn neighbours<'a>(
+        &self,
+        index: usize,
+        uses: impl IntoIterator<Item = &'a (usize, Access)>,
+    ) -> impl Iterator<Item = usize> {
         let of_one = move |&(key, access): &(usize, Access)| {
             let Users { writers, readers } = self.users.get(&key)?;
             let (previous, next) =
@@ -86,7 +90,7 @@ impl Plan {
             let readers = (access == Access::Write).then(|| readers.range(between));
             Some(previous.into_iter().chain(next).chain(readers.into_iter().flatten()))
         };
-        uses.iter().filter_map(of_one).flatten().copied()
+        uses.into_iter().filter_map(of_one).flatten().copied()
     }
 
     pub fn has_uses(&self, index: usize, uses: &Uses) -> bool {
@@ -96,9 +100,10 @@ impl Plan {
     /// Returns a node's handle, unless these uses would make it race with another node.
     pub fn check_change(&self, index: usize, uses: &Uses) -> Result<CUgraphNode> {
         let node = &self.nodes[index];
-        let new = Vec::from_iter(uses.iter().copied().filter(|it| !node.uses.contains(it)));
+        // A single branch orders all its nodes.
+        let new = uses.iter().filter(|it| self.branches > 1 && !node.uses.contains(it));
         match self
-            .neighbours(index, &new)
+            .neighbours(index, new)
             .all(|other| self.precedes(other.min(index), other.max(index)))
         {
             true => Ok(node.raw.0),
@@ -139,6 +144,7 @@ mod tests {
     fn conflicting_nodes_are_ordered_and_an_update_is_refused_only_if_it_would_race() {
         for seed in 0..200 {
             let (mut random, mut plan) = (fastrand::Rng::with_seed(seed), Plan::new());
+            plan.branches = 6;
             let (mut tails, mut ancestors) =
                 ([const { Vec::new() }; 6], Vec::<BTreeSet<usize>>::new());
             let random_uses = |random: &mut fastrand::Rng| {

@@ -37,8 +37,8 @@ impl Context {
     ///
     /// `raw` is a live context. Unless it is a primary one, it has no other `Context`, and if it is
     /// borrowed, it outlives the result, all that is made from that, and all buffers that its
-    /// streams have used. None of those is then dropped in a stream's callback, which delays a drop
-    /// for an unknown time.
+    /// streams have used. None of those is then dropped in a stream's callback, or as part of
+    /// another context's graph by `drop_later`, either of which delays a drop for an unknown time.
     #[doc(alias = "cuCtxGetDevice")]
     pub unsafe fn adopt(raw: CUcontext, ownership: Ownership) -> Result<Self> {
         let all = Device::all()?;

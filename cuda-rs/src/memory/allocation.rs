@@ -15,6 +15,7 @@ use super::{Owner, pool};
 use crate::context::{Context, RawPool};
 use crate::device::attribute;
 use crate::error::{Code, Error, Result};
+use crate::release::Cost;
 use crate::stream::{Origin, Stream};
 use crate::tracking::{Access, Placement, Tracker};
 
@@ -185,7 +186,15 @@ impl Drop for Allocation {
             // SAFETY: the memory is ours to free, and the tracker knows of all its accesses.
             Kind::Pooled(_) => unsafe { pool::free(self.address, &self.tracker) },
             Kind::Part(whole) => whole.tracker.merge(self.tracker.pending_accesses()),
-            _ => self.tracker.drop_after_accesses(mem::replace(&mut self.owner, Owner::new(()))),
+            kind => {
+                let cost = match kind {
+                    Kind::Pinned | Kind::Managed { .. } | Kind::Unpooled => Cost::Quick,
+                    Kind::Registered => Cost::ContextWait,
+                    _ => Cost::Blocking,
+                };
+                self.tracker
+                    .drop_after_accesses(mem::replace(&mut self.owner, Owner::new(())), cost);
+            }
         }
     }
 }

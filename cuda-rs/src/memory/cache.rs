@@ -33,7 +33,7 @@ pub(crate) enum Purpose {
 struct Block {
     address: u64,
     bytes: usize,
-    _allocation: Arc<Owned<u64>>,
+    allocation: Arc<Owned<u64>>,
 }
 
 /// A free block, with the number of its arrival in the pool.
@@ -67,6 +67,7 @@ struct State {
     pooled_bytes: usize,
     /// Blocks to free when the context is idle.
     deferred: Vec<Block>,
+    /// Each block counts as a slab at least, which also bounds their number.
     deferred_bytes: usize,
     /// Whether `free_when_idle` is running, or in the release queue.
     is_watching: bool,
@@ -153,7 +154,7 @@ impl Context {
         let block_at = |offset: usize| Block {
             address: first + offset as u64,
             bytes,
-            _allocation: allocation.clone(),
+            allocation: allocation.clone(),
         };
         let mut state = lock(&cache.state);
         (bytes..total).step_by(bytes).for_each(|offset| state.put(purpose, block_at(offset)));
@@ -168,8 +169,8 @@ impl Context {
     pub(super) unsafe fn free_when_idle(&self, address: u64, bytes: usize) -> Cached {
         // SAFETY: the caller vouches for the memory, which no work uses by then.
         let free = |&address: &u64| unsafe { call!(cuMemFree(address)) };
-        let _allocation = Arc::new(self.own(address, Cost::ContextWait, free));
-        let block = Some(Block { address, bytes, _allocation });
+        let allocation = Arc::new(self.own(address, Cost::ContextWait, free));
+        let block = Some(Block { address, bytes, allocation });
         Cached { address, block, purpose: None, cache: self.cache() }
     }
 
@@ -212,8 +213,11 @@ impl State {
     }
 
     fn defer(&mut self, block: Block) {
-        self.deferred_bytes += block.bytes;
-        self.deferred.push(block);
+        // Dropping a part of an allocation frees nothing while another part is left.
+        if Arc::strong_count(&block.allocation) == 1 {
+            self.deferred_bytes += block.bytes.max(SLAB);
+            self.deferred.push(block);
+        }
     }
 
     /// Defers the oldest blocks, until the pool holds at most `bytes`.
@@ -224,7 +228,7 @@ impl State {
     }
 
     fn take_deferred(&mut self) -> Option<Block> {
-        self.deferred.pop().inspect(|block| self.deferred_bytes -= block.bytes)
+        self.deferred.pop().inspect(|block| self.deferred_bytes -= block.bytes.max(SLAB))
     }
 }
 

@@ -72,7 +72,7 @@ impl Context {
         if matches!(kind, Kind::Registered) && len > 0 {
             // SAFETY: no work uses the memory by then. If this fails, the memory is leaked.
             let unregister = |it: &(u64, Owner)| unsafe { call!(cuMemHostUnregister(it.0 as _)) };
-            owner = Owner::new(self.own((address, owner), Cost::Blocking, unregister));
+            owner = Owner::new(self.own((address, owner), Cost::ContextWait, unregister));
         }
         // SAFETY: the elements are borrowed exclusively from the owner, for as long as that is
         // kept.

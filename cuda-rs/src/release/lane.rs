@@ -137,6 +137,11 @@ impl Lane {
     /// The thread's loop. Each sleep is a small fraction of the time since anything happened, which
     /// bounds both how late an entry runs and how much the polling costs.
     fn serve(&self) {
+        // In the default mode, our queries would spoil a stream capture on any other thread.
+        let mut mode = cuda_sys::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the call only swaps this thread's mode with the value.
+        let relax = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
+        let _ = exit::unless_exiting(relax);
         let (mut last_activity, mut arrivals) = (Instant::now(), 0);
         loop {
             let (ran_any, busy_streams) = exit::unless_exiting(|| self.run_ready());

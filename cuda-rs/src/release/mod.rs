@@ -45,7 +45,7 @@ pub(crate) enum Cost {
     Quick,
     /// It may run user code, or block for something other than a whole context.
     Blocking,
-    /// It may wait for all of a context's work, and runs no user code.
+    /// It may wait for all of a context's work.
     ContextWait,
 }
 

@@ -8,6 +8,7 @@ use cuda_sys::CU_EVENT_DEFAULT;
 use super::{Checkpoint, Done, RawEvent, Stream, SyncPoint, Timeline};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::release::WAKERS;
 
 /// A point in a stream's work, from [`Stream::record`].
 ///
@@ -71,6 +72,11 @@ impl Event {
         // On a timeline of its own, which lets go of the event as soon as that has happened.
         let timeline = Timeline::new(None);
         timeline.insert(Checkpoint { epoch: 1, event: self.raw.clone() });
+        // This entry comes first, so that host views need not wait once the future is ready.
+        let SyncPoint { timeline: its, epoch } = self.point.clone();
+        timeline
+            .at(1)
+            .watch(&WAKERS, move |outcome| _ = outcome.map(|()| its.mark_finished(epoch)));
         let done = Done::new(self.is_done().map(|_| timeline.at(1)));
         timeline.close();
         done

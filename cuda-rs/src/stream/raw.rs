@@ -126,6 +126,12 @@ impl RawStream {
         self.object.partition.is_some()
     }
 
+    /// Whether it is neither borrowed nor in a partition.
+    #[inline]
+    pub fn is_ordinary(&self) -> bool {
+        !self.is_borrowed && !self.is_in_partition()
+    }
+
     /// Makes driver calls that neither launch a graph nor make the stream wait.
     pub fn call<R>(&self, calls: impl FnOnce(CUstream) -> R) -> R {
         self.object.call(calls)
@@ -143,7 +149,7 @@ impl RawStream {
     /// an ordinary stream saves the cost of making it current.
     #[inline(always)]
     pub fn call_allocator<R>(&self, call: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
-        if !self.is_borrowed && !self.is_in_partition() {
+        if self.is_ordinary() {
             return call(self.handle());
         }
         self.call_in_context(call)

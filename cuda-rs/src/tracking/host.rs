@@ -52,18 +52,22 @@ impl Tracker {
         Ok(())
     }
 
-    /// Drops `resource` once all accesses have ended. This blocks if the thread may, and otherwise
-    /// leaves it to the release queue. If their end cannot be confirmed, the resource leaks.
-    pub fn drop_after_accesses(&self, resource: impl Send + 'static) {
+    /// Drops `resource`, which has this cost, once all accesses have ended. This blocks if the
+    /// thread may, and otherwise leaves it to the release queue. If their end cannot be confirmed,
+    /// the resource leaks.
+    pub fn drop_after_accesses(&self, resource: impl Send + 'static, cost: Cost) {
         let (points, resource) = (self.pending_accesses(), ManuallyDrop::new(resource));
+        // It is dropped last, so that the memory is freed before the context ends.
         let context = self.origin.context.clone();
-        // A tuple's fields drop in order, so the memory is freed before the context ends.
-        let end = move || drop((ManuallyDrop::into_inner(resource), context));
         release::run(Cost::Quick, move || {
             if !release::may_block() {
-                when_finished(points, || release::run(Cost::Blocking, end));
+                let end = move || {
+                    drop(ManuallyDrop::into_inner(resource));
+                    release::without_blocking(|| drop(context));
+                };
+                when_finished(points, move || release::run(cost, end));
             } else if retry_once(|| wait_for_all(&points)).is_ok() {
-                end();
+                drop(ManuallyDrop::into_inner(resource));
             }
         });
     }

@@ -37,14 +37,17 @@ impl<B: Buffer> GraphBuffer<B> {
         (self.buffer.tracker(), if self.writes > 0 { Access::Write } else { Access::Read })
     }
 
-    /// Changes the count for an access. A link is for one kind of access, so it ends if that does.
-    fn count(&mut self, access: Access, change: isize) {
+    /// Changes the count for an access, and returns it. A link is for one kind of access, so it
+    /// ends if that does.
+    fn count(&mut self, access: Access, change: isize) -> usize {
         let before = self.tracked().1;
         let count = if access == Access::Read { &mut self.reads } else { &mut self.writes };
         *count = count.wrapping_add_signed(change);
+        let count = *count;
         if self.tracked().1 != before {
             self.buffer.tracker().unlink(&self.log);
         }
+        count
     }
 }
 
@@ -54,13 +57,15 @@ impl<B: Buffer> GraphAccesses<B> {
     }
 
     /// Counts one node's read or write of a buffer, which the caller borrows for that access.
-    pub fn add(&mut self, buffer: B, access: Access) {
-        buffer.tracker().clear_forgotten_views(access);
-        let entry = self.buffers.entry(buffer.tracker().key()).or_insert_with(|| {
-            buffer.tracker().add_graph(&self.log);
-            GraphBuffer { buffer, log: self.log.clone(), reads: 0, writes: 0 }
+    /// `hold` is called if the graph does not hold the buffer yet.
+    pub fn add(&mut self, tracker: &Tracker, access: Access, hold: impl FnOnce() -> B) {
+        let entry = self.buffers.entry(tracker.key()).or_insert_with(|| {
+            tracker.add_graph(&self.log);
+            GraphBuffer { buffer: hold(), log: self.log.clone(), reads: 0, writes: 0 }
         });
-        entry.count(access, 1);
+        if entry.count(access, 1) == 1 {
+            tracker.clear_forgotten_views(access);
+        }
     }
 
     /// Undoes one `add`. If no node uses the buffer any more, it is returned for the caller to

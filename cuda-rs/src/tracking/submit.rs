@@ -60,7 +60,7 @@ impl Stream {
         let (_current, timeline) = (self.context().enter()?, self.timeline());
         let accesses = || uses.iter().flatten().map(U::tracked);
         let is_fast = accesses().all(|(it, access)| it.is_on_fast_path(timeline.id, access));
-        if !is_fast || kind != Work::Plain || self.raw().is_in_partition() {
+        if !is_fast || kind != Work::Plain || !self.raw().is_ordinary() {
             self.submit_slow(kind, uses, work)?;
             return Ok(());
         }
@@ -81,7 +81,7 @@ impl Stream {
     pub(crate) fn can_start_at_once<U: BufferUse>(&self, uses: &[Option<U>]) -> bool {
         let (timeline, mut accesses) = (self.timeline(), uses.iter().flatten().map(U::tracked));
         timeline.has_finished(timeline.latest_epoch())
-            && !self.raw().is_in_partition()
+            && self.raw().is_ordinary()
             && accesses.all(|(it, access)| it.is_on_fast_path(timeline.id, access))
     }
 

@@ -6,9 +6,14 @@ use cuda_sys::CUstream;
 use super::staging::{self, Direction, Transfer};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::memory::{Cached, Kind, Memory, MemoryMut, Purpose, Region, Use, bytes_for};
+use crate::memory::{
+    Cached, HasRegion, Kind, Memory, MemoryMut, Purpose, Region, UninitBuffer, Use, bytes_for,
+};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
+
+/// A larger copy of a graph's buffer is made directly, as a temporary would crowd the device.
+const LARGEST_TEMPORARY: usize = 256 << 20;
 
 /// What a copy can read: any [`Memory`], or a slice, array or `Vec` on the host.
 ///
@@ -82,7 +87,7 @@ impl Stream {
     ///
     /// Both ends have room for their length in `T`s. `from` is initialised and borrowed, and `to`
     /// is borrowed exclusively.
-    unsafe fn copy_between<T>(&self, from: Endpoint<'_>, to: Endpoint<'_>) -> Result<()> {
+    unsafe fn copy_between<T: Pod>(&self, from: Endpoint<'_>, to: Endpoint<'_>) -> Result<()> {
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
@@ -102,6 +107,12 @@ impl Stream {
             if let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) {
                 // SAFETY: the caller vouches for the ends.
                 return unsafe { self.copy_through(block, buffer.used(access), whole) };
+            }
+        }
+        if buffer.allocation.tracker.is_in_graph() && !is_small && bytes <= LARGEST_TEMPORARY {
+            if let Ok(temporary) = self.alloc::<T>(from.len) {
+                // SAFETY: the caller vouches for the ends.
+                return unsafe { self.copy_by_way_of(&temporary, from, to) };
             }
         }
         // SAFETY: the caller vouches for the ends. `submit_copy` makes the context current, and
@@ -146,6 +157,26 @@ impl Stream {
             }
         }
         Ok(())
+    }
+
+    /// Copies between a slice and a graph's buffer in two steps, so that the step that blocks does
+    /// not hold the graph lock, which a replay on another thread would have to wait for.
+    ///
+    /// # Safety
+    ///
+    /// As for `copy_between`. The temporary has the same length, and no other use.
+    unsafe fn copy_by_way_of<T: Pod>(
+        &self,
+        temporary: &UninitBuffer<T>,
+        from: Endpoint<'_>,
+        to: Endpoint<'_>,
+    ) -> Result<()> {
+        let middle = Endpoint::of(temporary.region());
+        // SAFETY: the caller vouches for the ends, and the first copy initialises the temporary.
+        unsafe {
+            self.copy_between::<T>(from, middle).and_then(|()| self.copy_between::<T>(middle, to))
+        }?;
+        self.synchronize()
     }
 
     /// Any copy but one between a slice and device memory.
@@ -205,24 +236,33 @@ impl Stream {
         if !(is_ordinary(from) || is_ordinary(to) || (is_on_host(from) && is_on_host(to))) {
             return self.submit(kind, &uses, |raw| copy(self, raw));
         }
-        // The driver blocks in such a copy until the stream reaches it. So that wait is made first,
-        // when this thread holds no lock, ours or the driver's.
-        if !self.can_start_at_once(&uses) {
-            self.submit(Work::Plain, &uses, |_| Ok(()))?;
-            self.synchronize()?;
-        }
-        // Other threads may have queued more since, which must not be waited for under the lock.
-        let outside = self.raw().is_in_partition().then(|| self.context().stream()).transpose()?;
-        let stream = outside.as_ref().unwrap_or(self);
-        let queued = match is_pageable(from) {
-            // The driver may read pageable memory before a replay that has come since has written
-            // it.
+        // The driver may read pageable memory before the stream's earlier work has written it.
+        self.submit_blocking(&uses, |stream| match is_pageable(from) {
             true => stream.submit(Work::SelfLocking, &uses, |_| {
                 stream.synchronize()?;
                 stream.raw().call_exclusive(|raw| copy(stream, raw))
             }),
             false => stream.submit(kind, &uses, |raw| copy(stream, raw)),
-        };
+        })
+    }
+
+    /// Runs `submit`, whose work blocks in the driver until the stream reaches it, and then waits
+    /// for that work. `submit` gets the stream to use, which is in no partition.
+    pub(super) fn submit_blocking(
+        &self,
+        uses: &[Option<Use<'_>>],
+        submit: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        // Earlier work is waited for first, while this thread holds no lock, ours or the driver's.
+        if !self.can_start_at_once(uses) {
+            self.submit(Work::Plain, uses, |_| Ok(()))?;
+            self.synchronize()?;
+        }
+        // Other threads may have queued more since, which must not be waited for under the
+        // partition's lock.
+        let outside = self.raw().is_in_partition().then(|| self.context().stream()).transpose()?;
+        let stream = outside.as_ref().unwrap_or(self);
+        let queued = submit(stream);
         // A slice may be pinned, or managed, so the driver may still be using it.
         let ended = stream.synchronize();
         if ended.as_ref().is_err_and(|error| !error.is_fault()) {

@@ -11,7 +11,7 @@ use super::bounce::Bounce;
 use super::copy::vec_for;
 use super::staging::{Direction, Transfer};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{Cached, HasRegion, Memory, Purpose, Region};
 use crate::stream::{Done, Stream};
 use crate::tracking::Access;
@@ -32,7 +32,8 @@ pub struct Download<T: Send + 'static> {
 
 impl Stream {
     /// Queues a copy of `from` as it then is, and returns a future for its elements. The future's
-    /// errors are those of [`download`](Self::download). It blocks only for pageable memory.
+    /// errors are those of [`download`](Self::download). It blocks only for pageable memory, and
+    /// for other host memory if the device has no room for a temporary copy.
     ///
     /// The copy goes through [pooled](Context::keep_pinned) pinned memory. For a large one, that
     /// costs a second copy on the host, which copying to a [`HostBuffer`](crate::HostBuffer) and
@@ -42,9 +43,11 @@ impl Stream {
         let queue = || {
             let block = self.context().pinned_block(bytes, Purpose::Copy)?;
             // The driver would block in a copy from host memory to the block.
-            match region.allocation.kind.is_host_memory() {
-                true => self.queue_download(self.upload(from)?.region(), bytes, block),
-                false => self.queue_download(region, bytes, block),
+            match region.allocation.kind.is_host_memory().then(|| self.upload(from)) {
+                None | Some(Err(Error::OutOfMemory { .. })) => {
+                    self.queue_download(region, bytes, block)
+                }
+                Some(temporary) => self.queue_download(temporary?.region(), bytes, block),
             }
         };
         let (done, bounce) = match (bytes > 0).then(queue).transpose() {

@@ -1,7 +1,7 @@
 //! Setting every element of a buffer to one value.
 
 use super::fill_ops::{Fill, FillOp};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{HasRegion, Kind, MemoryMut, Purpose, Region};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
@@ -21,7 +21,7 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach.
+    /// [`Error::Unreachable`] for memory that this stream cannot reach.
     #[doc(alias("cuMemsetD8", "cuMemsetD16", "cuMemsetD32"))]
     #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async"))]
     pub fn fill<M: MemoryMut>(&self, memory: &mut M, value: M::Element) -> Result<()> {
@@ -35,6 +35,7 @@ impl Stream {
             match (fill.as_memset(), &region.allocation.kind) {
                 (Some(memset), _) => self.submit_fill(region, &[memset]),
                 (None, Kind::Pinned | Kind::Registered) => self.fill_through_device(region, fill),
+                (None, Kind::Pageable) => self.fill_blocking(region, fill),
                 (None, _) => self.fill_from_host(region, fill),
             }
         }
@@ -47,6 +48,17 @@ impl Stream {
         // SAFETY: the caller vouches for the memory.
         let queue = |raw| operations.iter().try_for_each(|op| unsafe { op.queue(raw) });
         self.submit(Work::Plain, &[region.used(Access::Write)], queue)
+    }
+
+    /// Fills host memory by copies within it, in which the driver blocks.
+    ///
+    /// # Safety
+    ///
+    /// As for `fill_from_host`.
+    unsafe fn fill_blocking(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
+        let (uses, operations) = ([region.used(Access::Write)], fill.operations(self.context()));
+        // SAFETY: the caller vouches for the memory.
+        self.submit_blocking(&uses, |stream| unsafe { stream.submit_fill(region, &operations) })
     }
 
     /// Copies the first patterns from a pinned block, and spreads them on the device.
@@ -79,7 +91,11 @@ impl Stream {
     /// As for `fill_from_host`.
     unsafe fn fill_through_device(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
         let step = fill.bytes.min(TEMPORARY_BYTES.next_multiple_of(fill.pattern.len()));
-        let temporary = self.alloc::<u8>(step)?;
+        let temporary = match self.alloc::<u8>(step) {
+            // SAFETY: the caller vouches for the memory.
+            Err(Error::OutOfMemory { .. }) => return unsafe { self.fill_blocking(region, fill) },
+            temporary => temporary?,
+        };
         let source = temporary.region();
         let uses = [source.used(Access::Read), region.used(Access::Write)];
         let copy = |done: usize| FillOp::Copy {

@@ -21,6 +21,12 @@ fn after_a_future_the_view_waits_for_nothing_later() -> Result<()> {
         block_on(done)?;
         assert_eq!(*pinned.read()?, [7; 4]);
         block_on(event.done())
+    })?;
+    rig.stream.fill(&mut pinned, 8)?;
+    let event = rig.stream.record()?;
+    rig.while_held(&rig.stream, || {
+        block_on(event.done())?;
+        pinned.read().map(|view| assert_eq!(*view, [8; 4]))
     })
 }
 

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod capture;
 mod hopper;
 mod images;
 mod large;

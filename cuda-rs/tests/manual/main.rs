@@ -11,7 +11,7 @@ fn sources(folder: &str) -> Vec<String> {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             if path.is_dir() {
                 visit(&path, texts)
-            } else {
+            } else if path.extension().is_some_and(|it| it == "rs") {
                 texts.push(fs::read_to_string(path).unwrap())
             }
         }

@@ -123,9 +123,9 @@ fn the_calls_that_are_documented_to_wait_do() {
         waits("a managed drop", &mut |_| in_use(gpu.managed(8)?).map(drop))?;
         waits("a growable drop", &mut |_| gpu.growable(8)?.resize(stream, 8, 1u32))?;
         waits("a module's drop", &mut |_| gpu.load_ptx(crate::common::ptx()).map(drop))?;
-        // SAFETY: the buffer outlives the adopted handle, and nothing else uses it.
         waits("an adopted drop", &mut |_| {
-            Ok(drop(unsafe { stream.adopt_memory::<u32, _>(lent.address(), 8, ()) }?))
+            // SAFETY: the buffer outlives the adopted handle, and nothing else uses it.
+            Ok(unsafe { stream.adopt_memory::<u32, _>(lent.address(), 8, ()) }.map(drop)?)
         })
     });
 }
@@ -157,9 +157,11 @@ fn a_context_that_is_never_idle_keeps_no_more_than_its_limit() {
         let Rig { gpu, stream, .. } = &Rig::new()?;
         gpu.keep_pinned(1 << 20);
         hold(stream)?;
-        for _ in 0..20 {
-            drop(gpu.managed::<u8>(256 << 10)?);
-            assert!(control::live("managed") <= 4);
+        for (bytes, most) in [(256 << 10, 4), (1, 16)] {
+            for _ in 0..40 {
+                drop(gpu.managed::<u8>(bytes)?);
+                assert!(control::live("managed") <= most);
+            }
         }
         control::release(stream.as_raw());
         Ok(())
@@ -187,7 +189,7 @@ fn a_blocking_copy_of_a_graphs_buffer_holds_up_no_other_thread() {
                 unsafe { other.replay(&mut graph) }?;
                 control::release(slow.as_raw());
                 let seen = download.join().unwrap()?;
-                assert!(seen.iter().all(|&it| it == seen[0]) && control::misuses() == 0);
+                assert!(seen.iter().all(|&it| it == 0) && control::misuses() == 0);
                 Ok(())
             })
         });
@@ -266,5 +268,18 @@ fn copy_threads_sleep_while_the_device_is_held_up() {
             assert!(download.join().unwrap()?.iter().all(|&it| it == 7));
             Ok(())
         })
+    });
+}
+
+#[test]
+fn with_no_room_for_a_temporary_buffer_host_memory_is_still_filled_and_downloaded() {
+    alone(&[("CUDA_SIM_DEVICES", "h100:memory=4M")], || -> Result<()> {
+        let Rig { gpu, stream, .. } = &Rig::new()?;
+        let mut pinned = gpu.pinned::<u64>(LARGE)?;
+        stream.fill(&mut pinned, 1 << 40)?;
+        assert!(block_on(stream.download_async(&pinned))? == vec![1 << 40; LARGE]);
+        stream.upload_into(&vec![7; LARGE], &mut pinned)?;
+        assert!(pinned.read()?.iter().all(|&it| it == 7));
+        Ok(())
     });
 }

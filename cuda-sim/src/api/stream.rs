@@ -111,6 +111,11 @@ exports! {
         LockedStream::of(stream).and_then(|_| status.set(CU_STREAM_CAPTURE_STATUS_NONE))
     }
 
+    // No stream is ever captured, so the mode has no effect.
+    fn cuThreadExchangeStreamCaptureMode(mode: Out<CUstreamCaptureMode>) {
+        mode.set(CU_STREAM_CAPTURE_MODE_GLOBAL)
+    }
+
     fn cuStreamSynchronize(stream: Id) {
         let LockedStream { state, context, stream } = LockedStream::of(stream)?;
         let tail = state.schedule.tail(stream);

@@ -8,6 +8,10 @@ use super::{Direction, Transfer};
 
 const PIECE: usize = 64 << 10;
 
+/// An upload of this size always uses cached stores. Non-temporal ones are no faster than the link,
+/// so the threads might never get ahead with them.
+const ALWAYS_CACHED: usize = 256 << 20;
+
 pub(super) struct Job {
     transfer: Transfer,
     /// The ring's address and size.
@@ -86,11 +90,11 @@ impl Job {
         let (from, to) = if is_upload { (slice, ring) } else { (ring, slice) };
         // The device reads fastest from L3, but cached stores are slower, and the lines must have
         // left the core's L2 by then. So they are used only when the threads are half a ring ahead.
-        let is_ahead =
-            is_upload && self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
+        let is_ahead = self.open.load(Relaxed).saturating_sub(piece) <= self.ring.1 / PIECE / 2;
+        let is_cached = is_upload && (is_ahead || bytes >= ALWAYS_CACHED);
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
         unsafe {
-            if is_ahead {
+            if is_cached {
                 to.copy_from_nonoverlapping(from, len)
             } else {
                 copy_non_temporal(from, to, len)
