@@ -121,4 +121,4 @@ pub use texture::{
     Edge, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling,
 };
 pub use transfer::{CopyDestination, CopySource, Download, Pitch};
-pub use types::{ComputeCapability, Device, Dim, Location, Number, Rejection, Version};
+pub use types::{ComputeCapability, Device, Dim, Location, Number, Rejection, Specific, Version};

@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use crate::module::runs_on;
+
 pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 pub const HEADER: usize = 16;
 const LIMIT: usize = 1 << 30;
@@ -26,8 +28,10 @@ pub fn ptx_for(bytes: &[u8], architecture: u32) -> Option<Option<Vec<u8>>> {
         let (header, tail) = rest.split_at_checked(field(rest, 4, 4)?)?;
         let (code, next) = tail.split_at_checked(field(header, 8, 8)?)?;
         let (is_ptx, target) = (field(header, 0, 2)? == 1, field(header, 28, 4)?);
-        usable
-            .extend((is_ptx && target <= architecture as usize).then_some((target, header, code)));
+        let flags = field(header, 40, 4)?;
+        let suffix = (flags & 0x10_0000 != 0, flags & 0x20_0000 != 0);
+        let is_usable = is_ptx && runs_on(target as u32, suffix, architecture);
+        usable.extend(is_usable.then_some(((target, suffix), header, code)));
         rest = next;
     }
     let Some(&(_, header, code)) = usable.iter().max_by_key(|entry| entry.0) else {

@@ -84,7 +84,7 @@ pub fn compile(image: &[u8], device: &Device) -> std::result::Result<Program, (C
         );
         return Err((CUDA_ERROR_UNSUPPORTED_PTX_VERSION, log));
     }
-    if target > architecture || (program.target_is_exact() && target != architecture) {
+    if !runs_on(target, (program.target_is_exact(), program.target_is_family()), architecture) {
         return Err((
             CUDA_ERROR_INVALID_PTX,
             format!("PTX for sm_{target} cannot run on sm_{architecture}"),
@@ -97,6 +97,15 @@ pub fn compile(image: &[u8], device: &Device) -> std::result::Result<Program, (C
         }
         None => Ok(program),
     }
+}
+
+/// Whether PTX for `target`, with the suffix `a`, `f` or neither, runs on an architecture.
+pub fn runs_on(target: u32, (is_exact, is_family): (bool, bool), architecture: u32) -> bool {
+    // 10.1 is the earlier name of 11.0.
+    let family = |number| if number == 101 { 11 } else { number / 10 };
+    target <= architecture
+        && (!is_exact || target == architecture)
+        && (!is_family || family(target) == family(architecture))
 }
 
 /// The PTX version that came with a CUDA version.

@@ -33,14 +33,33 @@ impl Program {
     /// with no architecture, or if `name` is not a file name, and [`Error::File`] if the output
     /// cannot be written.
     pub fn embed(&self, name: &str, architectures: &[ComputeCapability]) -> Result<()> {
+        let sorted = BTreeSet::from_iter(architectures).into_iter();
+        self.embed_targets(name, &Vec::from_iter(sorted.map(|&it| Target::from(it))))
+    }
+
+    /// As [`embed`](Self::embed), for targets that may each have a [suffix](Target::specific) of
+    /// their own. A device gets the most specific code that it runs.
+    ///
+    /// ```no_run
+    /// use cuda_rs::{ComputeCapability, Program, Source, Specific, Target};
+    ///
+    /// let sm = |major| Target::from(ComputeCapability::new(major, 0));
+    /// let targets = [sm(8), sm(9).specific(Specific::Architecture)];
+    /// Program::new(Source::file("kernels/gemm.cu")?).embed_targets("gemm", &targets)?;
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`embed`](Self::embed).
+    pub fn embed_targets(&self, name: &str, targets: &[Target]) -> Result<()> {
         let out = env::var_os("OUT_DIR").ok_or(Error::invalid("`embed` is for build scripts"))?;
         if name.is_empty() || name.contains(['/', '\\', '\0']) {
             return Err(Error::invalid(format!("{name:?} cannot be part of a file's name")));
         }
         self.print_rerun_directives();
 
-        let targets = BTreeSet::from_iter(architectures).into_iter();
-        let mut builds = targets.map(|&capability| self.build(Target::from(capability).cubin()));
+        let mut builds = targets.iter().map(|target| self.build(target.cubin()));
         let none = || Error::invalid("`embed` needs at least one architecture");
         let mut all = builds.next().ok_or_else(none)??;
         for compiled in builds {

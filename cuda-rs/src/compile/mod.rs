@@ -27,6 +27,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::image::Compiled;
 use crate::module::Module;
+use crate::types::Specific;
 
 /// Sources to compile into one module, with the options that they share. A single [`Source`]
 /// converts into a program.
@@ -60,7 +61,7 @@ struct Options {
     unfused: bool,
     line_info: bool,
     max_registers: Option<u32>,
-    architecture_specific: bool,
+    specific: Option<Specific>,
     link_options: Vec<String>,
 }
 
@@ -108,7 +109,15 @@ impl Program {
     /// Allows instructions that only the target's exact architecture has, as `sm_90a` does.
     /// That needs CUDA 12, and compute capability 9.0 or later.
     pub fn architecture_specific(mut self) -> Self {
-        self.options.architecture_specific = true;
+        self.options.specific = Some(Specific::Architecture);
+        self
+    }
+
+    /// Allows instructions that only the target's family of GPUs has, as `sm_100f` does. That needs
+    /// CUDA 12.9, and compute capability 10.0 or later. It replaces
+    /// [`architecture_specific`](Self::architecture_specific), and the other way round.
+    pub fn family_specific(mut self) -> Self {
+        self.options.specific = Some(Specific::Family);
         self
     }
 

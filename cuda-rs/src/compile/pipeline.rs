@@ -7,7 +7,7 @@ use super::source::Language;
 use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
 use super::{Options, Program, Source, Target};
 use crate::error::{Error, Result};
-use crate::image::{Compiled, Image, ptx, with_large_stack};
+use crate::image::{Architecture, Compiled, Image, ptx, with_large_stack};
 
 impl Program {
     /// Compiles without the cache, on a thread with a large stack.
@@ -17,17 +17,14 @@ impl Program {
 
     fn run_tools(&self, mut target: Target) -> Result<Compiled> {
         let of = |language| self.sources.iter().filter(move |source| source.language == language);
-        let Options { max_registers, unfused, architecture_specific, .. } = self.options;
+        target.specific = target.specific.or(self.options.specific);
+        let options = Options { specific: target.specific, ..self.options.clone() };
+        let Options { max_registers, unfused, specific, .. } = options;
         // These options take effect only when machine code is generated.
         if max_registers.is_some() || (unfused && of(Language::Ptx).count() > 0) {
             target = target.cubin();
         }
-        if architecture_specific && target.capability.major < 9 {
-            return Err(Error::invalid(format!(
-                "architecture-specific code begins with compute capability 9.0, not {}",
-                target.capability
-            )));
-        }
+        target.check_suffix()?;
         let (cpp, ir): (Vec<&Source>, Vec<&Source>) =
             (of(Language::Cuda).collect(), of(Language::NvvmIr).collect());
         let prebuilt = of(Language::Ptx).chain(of(Language::Object));
@@ -48,12 +45,11 @@ impl Program {
         }
         let newest = target.capability;
         let needs_machine_code = (needs_linking && !is_all_source) || max_registers.is_some();
-        if (architecture_specific && newest != requested)
-            || (needs_machine_code && newest.major != requested.major)
-        {
+        let code = Architecture { capability: newest, is_ptx: !needs_machine_code, specific };
+        if !code.suits(requested) {
             return Err(Error::TargetTooNew { target: requested, newest });
         }
-        let mut job = Job::new(target.capability, &self.options);
+        let mut job = Job::new(target.capability, &options);
 
         let is_native = target.is_local && target.capability == requested;
         let output = if needs_linking {

@@ -1,8 +1,10 @@
 //! The GPU and driver that a program is compiled for, and the kind of output that they need.
 
+use cuda_toolkit::Toolkit;
+
 use crate::driver::driver_version;
 use crate::error::{Error, Result};
-use crate::types::{ComputeCapability, Device, Version};
+use crate::types::{ComputeCapability, Device, Specific, Version};
 
 /// The GPU to compile for, and the driver that will load the result.
 ///
@@ -14,6 +16,7 @@ use crate::types::{ComputeCapability, Device, Version};
 #[must_use]
 pub struct Target {
     pub(super) capability: ComputeCapability,
+    pub(super) specific: Option<Specific>,
     pub(super) driver: Option<Version>,
     pub(super) cubin: bool,
     /// Whether the GPU is in this machine.
@@ -42,6 +45,32 @@ impl Target {
         Self { cubin: true, ..self }
     }
 
+    /// Gives the architecture a suffix, as in `sm_90a` or `sm_100f`. It takes the place of any that
+    /// the [`Program`](super::Program) asks for.
+    pub fn specific(self, specific: Specific) -> Self {
+        Self { specific: Some(specific), ..self }
+    }
+
+    /// Refuses a suffix that the compute capability or the toolkit does not have.
+    pub(super) fn check_suffix(self) -> Result<()> {
+        let (kind, first) = match self.specific {
+            None => return Ok(()),
+            Some(Specific::Architecture) => ("architecture", 9),
+            Some(Specific::Family) => ("family", 10),
+        };
+        if self.capability.major < first {
+            return Err(Error::invalid(format!(
+                "{kind}-specific code begins with compute capability {first}.0, not {}",
+                self.capability
+            )));
+        }
+        let is_old = |toolkit: &Toolkit| toolkit.version() < Version::new(12, 9);
+        if self.specific == Some(Specific::Family) && Toolkit::shared().is_ok_and(is_old) {
+            return Err(Error::outdated("family-specific code", "a toolkit", 12, 9));
+        }
+        Ok(())
+    }
+
     /// Whether PTX that needs a driver for CUDA `needed` must become a cubin.
     pub(super) fn needs_cubin(self, needed: Version) -> Result<bool> {
         match self.driver {
@@ -61,14 +90,15 @@ impl Target {
     ) -> Result<ComputeCapability> {
         let target = self.capability;
         let oldest = known.clone().min().unwrap_or(target);
-        let nearest = known.filter(|&known| known <= target).max();
+        // The result may become a cubin, and a Jetson's runs on no other GPU.
+        let nearest = known.filter(|&it| it == target || (it < target && !it.is_tegra())).max();
         nearest.ok_or(Error::TargetTooOld { compiler, target, oldest })
     }
 }
 
 impl From<ComputeCapability> for Target {
     fn from(capability: ComputeCapability) -> Self {
-        Self { capability, driver: None, cubin: false, is_local: false }
+        Self { capability, specific: None, driver: None, cubin: false, is_local: false }
     }
 }
 
@@ -92,6 +122,13 @@ mod tests {
             let message = nearest(number).unwrap_err().to_string();
             assert!(message.contains("7.5 and later") && message.contains(remedy), "{message}");
         }
+    }
+
+    #[test]
+    fn a_jetsons_architecture_is_chosen_for_no_other_gpu() {
+        let known = [72, 86, 87, 100, 101].into_iter().map(ComputeCapability::from_number);
+        let nearest = |number| target(number).nearest("cc", known.clone()).unwrap().to_string();
+        assert_eq!([87, 89, 101, 103].map(nearest), ["8.7", "8.6", "10.1", "10.0"]);
     }
 
     #[test]

@@ -165,8 +165,8 @@ pub enum Error {
     /// The compiler does not know the GPU, and what was asked for cannot be PTX for an older one.
     #[error(
         "the toolkit does not know compute capability {target}, and code for {newest} does not \
-         run there if it is architecture-specific, has a limit on registers, or is linked with \
-         PTX or objects. Use a newer toolkit"
+         run there if it is specific to an architecture or a family, has a limit on registers, or \
+         is linked with PTX or objects. Use a newer toolkit"
     )]
     #[non_exhaustive]
     TargetTooNew { target: ComputeCapability, newest: ComputeCapability },

@@ -6,7 +6,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::{Architecture, Signatures, number};
 use crate::error::{Error, Result};
-use crate::types::{ComputeCapability, Slot};
+use crate::types::{ComputeCapability, Slot, Specific};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
 
@@ -38,10 +38,46 @@ pub(super) fn check(bytes: &[u8]) -> Result<()> {
 }
 
 pub(super) fn architecture(bytes: &[u8]) -> Option<Architecture> {
-    // The SM number is the first byte of `e_flags`, or the second from ABI version 8 on.
-    let at = if number::<1>(bytes, 8)? >= 8 { 49 } else { 48 };
-    let capability = ComputeCapability::from_number(number::<1>(bytes, at)? as u32);
-    Some(Architecture { capability, is_ptx: false })
+    // ABI version 8 moved the SM number within `e_flags`, and the flag for the suffix `a`.
+    let flags = number::<4>(bytes, 48)?;
+    let (sm, flag) = match number::<1>(bytes, 8)? {
+        8.. => ((flags >> 8) & 0xff, flags & 0x8),
+        _ => (flags & 0xff, flags & 0x800),
+    };
+    // CUDA 13 replaced that flag with a record.
+    let mut compatibility = records(section(bytes, b".nv.compat").unwrap_or_default());
+    let record = compatibility.find_map(|record| record.filter(|&(attribute, _)| attribute == 9));
+    let is_exact = record.map_or(flag != 0, |(_, value)| value.first() == Some(&1));
+    // Only the assembler's command line, which it keeps in a note, tells a family's cubin.
+    let (note, family) = (section(bytes, b".note.nv.tkinfo"), format!("sm_{sm}f"));
+    let is_family = note.is_some_and(|it| it.windows(family.len()).any(|w| w == family.as_bytes()));
+    let specific =
+        is_exact.then_some(Specific::Architecture).or(is_family.then_some(Specific::Family));
+    let capability = ComputeCapability::from_number(sm as u32);
+    Some(Architecture { capability, is_ptx: false, specific })
+}
+
+/// The contents of the section of this name.
+fn section<'a>(bytes: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
+    let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
+    sections.section_by_name(LE, name)?.1.data(LE, bytes).ok()
+}
+
+/// The attribute and value of each record in a section, and then `None` if one is cut short.
+///
+/// A record has a format byte, an attribute byte, and two bytes that hold either the value or, in
+/// format 4, the length of the value that follows.
+fn records(mut rest: &[u8]) -> impl Iterator<Item = Option<(u8, &[u8])>> {
+    std::iter::from_fn(move || {
+        let whole = std::mem::take(&mut rest);
+        let [format, attribute, ..] = *whole else { return None };
+        let (start, length) = if format == 4 { (4, number::<2>(whole, 2)) } else { (2, Some(2)) };
+        Some(length.and_then(|length| {
+            let value;
+            (value, rest) = whole.get(start..)?.split_at_checked(length)?;
+            Some((attribute, value))
+        }))
+    })
 }
 
 fn section_type(section: &elf::SectionHeader64<LittleEndian>) -> usize {
@@ -58,15 +94,10 @@ pub(super) fn signatures(bytes: &[u8]) -> Option<Signatures> {
 }
 
 /// Reads a kernel's parameters from its section `.nv.info.KERNEL`.
-///
-/// The section is a sequence of records. Each has a format byte, an attribute byte, and two bytes
-/// that hold either the value or, in format 4, the length of the value that follows.
-fn parameters(mut rest: &[u8]) -> Option<Vec<Slot>> {
+fn parameters(info: &[u8]) -> Option<Vec<Slot>> {
     let mut slots = Vec::new();
-    while let [format, attribute, ..] = *rest {
-        let length = if format == 4 { number::<2>(rest, 2)? } else { 0 };
-        let value = rest.get(4..4 + length)?;
-        rest = &rest[4 + length..];
+    for record in records(info) {
+        let (attribute, value) = record?;
         let size = match attribute {
             0x17 => number::<4>(value, 8)? >> 18,
             // Kernels with more than 4 KB of parameters use this attribute instead.

@@ -9,13 +9,16 @@ use std::cmp::Reverse;
 use super::format::BINARY_LIMIT;
 use super::{Architecture, cubin, number};
 use crate::error::{Error, Result};
-use crate::types::ComputeCapability;
+use crate::types::{ComputeCapability, Specific};
 
 pub(super) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
 
 /// The flags of a compressed entry.
 const LZ4: usize = 0x2000;
 const ZSTD: usize = 0x8000;
+/// The flags of an entry whose architecture has a suffix.
+const SUFFIXES: [(usize, Specific); 2] =
+    [(0x10_0000, Specific::Architecture), (0x20_0000, Specific::Family)];
 
 struct Entry<'a> {
     /// `None` for an entry that the driver does not load, such as LTO-IR.
@@ -47,7 +50,7 @@ pub(super) fn best_code(bytes: &[u8], device: ComputeCapability) -> Option<Cow<'
     let mut entries = entries(bytes)?;
     entries.retain(|entry| entry.architecture.is_some_and(|a| a.suits(device)));
     entries.retain(|entry| entry.flags & ZSTD == 0);
-    entries.sort_by_key(|entry| entry.architecture.map(|a| (a.is_ptx, Reverse(a.capability))));
+    entries.sort_by_key(|entry| Reverse(entry.architecture.map(Architecture::rank)));
     // LZ4 compresses by at most 255 to 1. A larger length is damage, and must not be allocated.
     entries.retain(|entry| entry.full_len / 255 <= entry.stored.len());
     entries.into_iter().find_map(|entry| match entry.flags & LZ4 {
@@ -69,7 +72,9 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry<'_>>> {
         let capability = ComputeCapability::from_number(number::<4>(header, 28)? as u32);
         // Kind 1 is PTX, and kind 2 is a cubin.
         let (is_ptx, is_cubin) = (kind == 1, kind == 2);
-        let architecture = (is_ptx || is_cubin).then_some(Architecture { capability, is_ptx });
+        let specific = SUFFIXES.iter().find(|(flag, _)| flags & flag != 0).map(|it| it.1);
+        let architecture =
+            (is_ptx || is_cubin).then_some(Architecture { capability, is_ptx, specific });
         let (stored, full_len) = match flags & (LZ4 | ZSTD) {
             0 => (padded, 0),
             _ => (padded.get(..number::<4>(header, 16)?)?, number::<8>(header, 56)?),

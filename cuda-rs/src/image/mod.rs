@@ -6,6 +6,7 @@
 //! that it is complete, and that PTX is within the [`limits`] of the driver's parser. Nothing here
 //! calls the driver or a compiler.
 
+mod architecture;
 pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
@@ -16,27 +17,14 @@ pub(crate) mod text;
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::fmt;
 
+pub use architecture::Architecture;
 pub use compiled::{Compiled, Embedded};
 pub(crate) use format::{Format, read};
 pub(crate) use limits::with_large_stack;
 
 use crate::error::Result;
 use crate::types::{ComputeCapability, Slot};
-
-/// The GPU architecture that one piece of code in an image was compiled for. It prints as `sm_90`
-/// or, for PTX, `compute_90`.
-///
-/// The suffix of architecture-specific or family-specific code, as in `sm_90a`, is not recorded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Architecture {
-    /// The compute capability.
-    pub capability: ComputeCapability,
-    /// Whether the code is PTX, which the driver compiles for the GPU, rather than machine code.
-    pub is_ptx: bool,
-}
 
 /// Lists the architectures that a cubin, a fatbin or PTX has code for. This needs no driver.
 ///
@@ -53,21 +41,6 @@ pub struct Architecture {
 /// nested brackets, 256 dimensions in an array, or 250,000 functions and initialised variables.
 pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
     Image::new(image).map(|image| image.architectures())
-}
-
-impl Architecture {
-    /// Whether a device can run this code. PTX runs on any later device, and machine code only
-    /// within its major version.
-    pub(crate) fn suits(self, device: ComputeCapability) -> bool {
-        self.capability <= device && (self.is_ptx || self.capability.major == device.major)
-    }
-}
-
-impl fmt::Display for Architecture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ComputeCapability { major, minor } = self.capability;
-        write!(f, "{}_{major}{minor}", if self.is_ptx { "compute" } else { "sm" })
-    }
 }
 
 /// The parameter layout of each kernel, by the kernel's symbol.

@@ -2,7 +2,7 @@
 
 use super::{Architecture, Signatures, limits};
 use crate::error::{Error, Result};
-use crate::types::{ComputeCapability, Slot, Version};
+use crate::types::{ComputeCapability, Slot, Specific, Version};
 
 /// Checks that text starts as PTX does, so that the driver cannot mistake it for a binary image,
 /// and that it is within the [`limits`].
@@ -21,7 +21,12 @@ pub(super) fn architecture(text: &[u8]) -> Option<Architecture> {
     let target = tokens(text).take(16).find_map(|token| token.strip_prefix(b"sm_"))?;
     let digits = std::str::from_utf8(target).ok()?.trim_end_matches(char::is_alphabetic);
     let capability = ComputeCapability::from_number(digits.parse().ok()?);
-    Some(Architecture { capability, is_ptx: true })
+    let specific = match &target[digits.len()..] {
+        b"a" => Some(Specific::Architecture),
+        b"f" => Some(Specific::Family),
+        _ => None,
+    };
+    Some(Architecture { capability, is_ptx: true, specific })
 }
 
 /// The PTX version in the `.version` directive, and the first CUDA version whose driver accepts it.

@@ -139,3 +139,29 @@ fn a_section_that_is_moved_or_grown_past_the_end_is_refused() {
         }
     }
 }
+
+#[test]
+#[cfg_attr(not(fatbinary), ignore = "the toolkit lacks fatbinary")]
+fn a_fatbins_entries_keep_their_suffixes_and_the_most_specific_is_read() {
+    let (toolkit, folder) = (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    let mut command = Command::new(toolkit.program("fatbinary").unwrap());
+    command.args(["--64", "--create=f", "--compress=false"]).current_dir(folder.path());
+    let all = [("80", (11, 8)), ("90", (11, 8)), ("90a", (12, 0)), ("100f", (12, 9))];
+    let is_known = |(major, minor)| toolkit.version() >= crate::types::Version::new(major, minor);
+    let targets = Vec::from_iter(all.iter().filter(|it| is_known(it.1)).map(|it| it.0));
+    for sm in &targets {
+        let ptx =
+            format!(".version 7.8\n.target sm_{sm}\n.address_size 64\n.entry k{sm}() {{ ret; }}");
+        std::fs::write(folder.path().join(format!("{sm}.ptx")), ptx).unwrap();
+        command.arg(format!("--image3=kind=ptx,sm={sm},file={sm}.ptx"));
+    }
+    assert!(command.status().unwrap().success());
+    let image = Image::new(&std::fs::read(folder.path().join("f")).unwrap()).unwrap();
+    let found = Vec::from_iter(image.architectures().iter().map(Architecture::to_string));
+    assert_eq!(found, Vec::from_iter(targets.iter().map(|sm| format!("compute_{sm}"))));
+    for (device, best) in [(90, "90a"), (103, "100f"), (120, "90")] {
+        let best = if targets.contains(&best) { best } else { "90" };
+        let kernels = image.signatures(ComputeCapability::from_number(device));
+        assert!(kernels.contains_key(format!("k{best}").as_bytes()), "{device}: {kernels:?}");
+    }
+}

@@ -122,7 +122,7 @@ impl Context {
         let all: Vec<Architecture> = images.iter().flat_map(Image::architectures).collect();
         let rank = |image: &Image| {
             let suitable = image.architectures().into_iter().filter(|a| a.suits(device));
-            Reverse(suitable.map(|a| (!a.is_ptx, a.capability)).max())
+            Reverse(suitable.map(Architecture::rank).max())
         };
         images.sort_by_cached_key(rank);
 

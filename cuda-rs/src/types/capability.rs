@@ -54,6 +54,20 @@ impl ComputeCapability {
         }
     }
 
+    /// Whether only Jetson and DRIVE modules have it. Their machine code runs on no other GPU.
+    pub(crate) fn is_tegra(self) -> bool {
+        matches!(
+            (self.major, self.minor),
+            (3, 2) | (5, 3) | (6, 2) | (7, 2) | (8, 7) | (10, 1) | (11, 0)
+        )
+    }
+
+    /// Whether `device` is this or a later member of its family. A family is a major version,
+    /// except that 10.1, which CUDA 13 calls 11.0, is not in that of 10.0.
+    pub(crate) fn family_includes(self, device: Self) -> bool {
+        self <= device && self.major == device.major && self.is_tegra() == device.is_tegra()
+    }
+
     /// Converts the number in an architecture's name: 86, from `sm_86`, is 8.6.
     pub(crate) const fn from_number(number: u32) -> Self {
         Self::new(number / 10, number % 10)

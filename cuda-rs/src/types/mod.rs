@@ -5,6 +5,7 @@ mod device;
 mod dim;
 mod number;
 mod slot;
+mod specific;
 
 pub use capability::ComputeCapability;
 pub use cuda_toolkit::Version;
@@ -13,3 +14,4 @@ pub use dim::Dim;
 pub use number::Number;
 pub(crate) use number::{Class, HasClass};
 pub(crate) use slot::Slot;
+pub use specific::Specific;

@@ -7,6 +7,7 @@ mod common;
 mod bad_input;
 mod cache;
 mod sources;
+mod targets;
 mod unusual;
 
 fn toolkit_version() -> cuda_rs::Version {

@@ -12,3 +12,4 @@ mod failures;
 mod lifetimes;
 mod machines;
 mod peers;
+mod targets;

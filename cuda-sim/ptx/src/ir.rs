@@ -44,6 +44,7 @@ pub struct Module {
     pub version: (u32, u32),
     pub target: u32,
     pub target_is_exact: bool,
+    pub target_is_family: bool,
     pub functions: Vec<Function>,
     pub kernels: Vec<Kernel>,
     pub kernel_infos: Vec<KernelInfo>,

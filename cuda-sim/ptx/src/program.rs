@@ -83,6 +83,11 @@ impl Program {
         self.0.target_is_exact
     }
 
+    /// Whether the target has the suffix `f`, which ties it to one family of architectures.
+    pub fn target_is_family(&self) -> bool {
+        self.0.target_is_family
+    }
+
     /// The kernels, in the order of their definitions.
     pub fn kernels(&self) -> &[KernelInfo] {
         &self.0.kernel_infos

@@ -14,14 +14,19 @@ use super::dependencies::stamp;
 use crate::compile::source::CppOptions;
 use crate::compile::{Options, Program, Source, Target};
 use crate::image::compiled::join;
+use crate::types::Specific;
 
 /// The key in hex, or `None` if the toolkit is incomplete. The compilers may then come from the
 /// loader's search path, where they cannot be identified.
 pub(super) fn of(program: &Program, target: Target) -> Option<String> {
     let Program { sources, options: shared, cache: _ } = program;
-    let Target { capability, driver, cubin, is_local } = target;
-    let target =
-        join([optional(Some(capability)), optional(driver), vec![cubin.into(), is_local.into()]]);
+    let Target { capability, specific, driver, cubin, is_local } = target;
+    let target = join([
+        optional(Some(capability)),
+        Specific::suffix(specific).into(),
+        optional(driver),
+        vec![cubin.into(), is_local.into()],
+    ]);
     let (version, sources) = (env!("CARGO_PKG_VERSION").into(), join(sources.iter().map(source)));
     let encoded = join([version, toolkit()?, target, options(shared), sources]);
     Some(format!("{:x}", Sha256::digest(encoded)))
@@ -43,16 +48,14 @@ fn toolkit() -> Option<Vec<u8>> {
 }
 
 fn options(options: &Options) -> Vec<u8> {
-    let Options {
-        fast_math,
-        unfused,
-        line_info,
-        max_registers,
-        architecture_specific,
-        link_options,
-    } = options;
-    let flags = [fast_math, unfused, line_info, architecture_specific].map(|&flag| u8::from(flag));
-    join([flags.into(), optional(*max_registers), join(link_options)])
+    let Options { fast_math, unfused, line_info, max_registers, specific, link_options } = options;
+    let flags = [fast_math, unfused, line_info].map(|&flag| u8::from(flag));
+    join([
+        flags.into(),
+        Specific::suffix(*specific).into(),
+        optional(*max_registers),
+        join(link_options),
+    ])
 }
 
 fn source(source: &Source) -> Vec<u8> {

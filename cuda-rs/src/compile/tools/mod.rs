@@ -67,7 +67,7 @@ use std::ffi::{CString, c_char};
 use super::Options;
 use crate::driver::c_string;
 use crate::error::{Error, Result};
-use crate::types::{ComputeCapability, Version};
+use crate::types::{ComputeCapability, Specific, Version};
 
 #[allow(unused_macros)]
 macro_rules! stub {
@@ -129,12 +129,12 @@ impl<'a> Job<'a> {
     /// The architecture as options spell it, such as `90a` in `sm_90a`.
     fn arch(&self) -> String {
         let ComputeCapability { major, minor } = self.architecture;
-        format!("{major}{minor}{}", if self.options.architecture_specific { "a" } else { "" })
+        format!("{major}{minor}{}", Specific::suffix(self.options.specific))
     }
 
     /// Refuses options that need CUDA 12. The compilers would only say "invalid architecture".
     fn check_for_cuda_11(&self) -> Result<()> {
-        match self.options.architecture_specific {
+        match self.options.specific.is_some() {
             true => Err(Error::outdated("architecture-specific code", "a toolkit", 12, 0)),
             false => Ok(()),
         }

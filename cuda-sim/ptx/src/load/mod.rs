@@ -77,6 +77,7 @@ impl Loader<'_> {
         }
         let Token::Name(target) = lexer.token else { return Err(lexer.expected("a target")) };
         module.target_is_exact = target.ends_with('a');
+        module.target_is_family = target.ends_with('f');
         module.target = (target.strip_prefix("sm_").or(target.strip_prefix("compute_")))
             .and_then(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest).parse().ok())
             .ok_or_else(|| lexer.expected("a target"))?;

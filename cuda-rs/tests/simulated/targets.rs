@@ -1,0 +1,50 @@
+//! Which of several embedded targets a device is given.
+
+use cuda_rs::*;
+
+use crate::common::ONE;
+use crate::control::alone;
+
+const WHICH: &str = r#"extern "C" __global__ void which(int *out) {
+    *out = __CUDA_ARCH__;
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    *out += 1;
+#endif
+}"#;
+
+fn embed(name: &str, targets: &[Target]) -> Result<Embedded> {
+    Program::new(Source::cuda(WHICH)).embed_targets(name, targets)?;
+    let path = format!("{}/{name}.kernels", env!("CARGO_TARGET_TMPDIR"));
+    // SAFETY: `embed_targets` has just written the file.
+    Ok(unsafe { Embedded::__from_build_script(std::fs::read(path).unwrap().leak()) })
+}
+
+fn which(ordinal: usize, embedded: Embedded) -> Result<i32> {
+    let gpu = Device::get(ordinal)?.context()?;
+    let kernel = gpu.load_embedded(embedded)?.kernel::<(Out<i32>,)>("which")?;
+    let stream = gpu.stream()?;
+    let mut out = stream.zeros(1)?;
+    // SAFETY: the one thread writes the one element.
+    unsafe { stream.launch(&kernel, ONE(), (&mut out,)) }?;
+    Ok(stream.download(&out)?[0])
+}
+
+#[test]
+fn a_device_gets_the_most_specific_code_that_it_runs() {
+    let machine = "h100,h100:cc=10.3,h100:cc=12.0";
+    let variables = [("CUDA_SIM_DEVICES", machine), ("OUT_DIR", env!("CARGO_TARGET_TMPDIR"))];
+    alone(&variables, || -> Result<()> {
+        let sm = |major| Target::from(ComputeCapability::new(major, 0));
+        let (exact, family) =
+            (sm(9).specific(Specific::Architecture), sm(10).specific(Specific::Family));
+        if cuda_toolkit::Toolkit::find().unwrap().version() < Version::new(12, 9) {
+            assert_fails!(embed("family", &[family]), Outdated, "12.9");
+            return Ok(());
+        }
+        let all = embed("all", &[sm(9), exact, family])?;
+        assert_eq!([which(0, all)?, which(1, all)?, which(2, all)?], [901, 1000, 900]);
+        let refused = which(2, embed("exact", &[exact])?);
+        assert_fails!(refused, Load, "sm_90a, compute_90a, and the device is sm_120");
+        Ok(())
+    });
+}
