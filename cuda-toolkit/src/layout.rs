@@ -92,7 +92,9 @@ impl Layout {
                 _,
             ) => self.below_prefixes(&["include"]),
             (Part::Libdevice, _) => self.below_prefixes(&["libdevice"]),
-            (Part::DriverStub, true) => self.below_prefixes(&["lib/x64", "lib"]),
+            (Part::DriverStub | Part::DeviceRuntime, true) => {
+                self.below_prefixes(&["lib/x64", "lib"])
+            }
             (Part::DriverStub, false) => lib_dirs().iter().map(|dir| dir.join("stubs")).collect(),
             (_, true) => self.below_prefixes(&["bin", "bin/x64", "bin/x86_64"]),
             (_, false) => lib_dirs(),

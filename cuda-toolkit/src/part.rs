@@ -26,6 +26,8 @@ pub enum Part {
     NvJitLink,
     /// The bitcode of the device maths library.
     Libdevice,
+    /// The static library that kernels need to launch kernels.
+    DeviceRuntime,
 }
 
 impl Part {
@@ -62,6 +64,7 @@ impl Part {
             Self::NvJitLink if windows => file.starts_with("nvJitLink_") && file.ends_with(".dll"),
             Self::NvJitLink => library("nvJitLink"),
             Self::Libdevice => file == "libdevice.10.bc",
+            Self::DeviceRuntime => file == if windows { "cudadevrt.lib" } else { "libcudadevrt.a" },
         }
     }
 }
@@ -79,6 +82,7 @@ impl fmt::Display for Part {
             Self::NvJitLinkHeader => "nvJitLink.h",
             Self::NvJitLink => "libnvJitLink",
             Self::Libdevice => "libdevice",
+            Self::DeviceRuntime => "libcudadevrt",
         })
     }
 }

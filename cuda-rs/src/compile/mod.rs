@@ -8,6 +8,7 @@
 
 mod bitcode;
 mod cache;
+mod device_runtime;
 mod embed;
 mod includes;
 #[cfg(feature = "nvvm")]

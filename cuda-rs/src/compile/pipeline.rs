@@ -5,14 +5,19 @@
 
 use super::source::Language;
 use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
-use super::{Options, Program, Source, Target};
+use super::{Options, Program, Source, Target, device_runtime};
 use crate::error::{Error, Result};
-use crate::image::{Architecture, Compiled, Image, ptx, with_large_stack};
+use crate::image::{Architecture, Compiled, Image, has_unlinked_kernels, ptx, with_large_stack};
 
 impl Program {
     /// Compiles without the cache, on a thread with a large stack.
     pub(super) fn build(&self, target: Target) -> Result<Compiled> {
-        with_large_stack(|| self.run_tools(target))
+        with_large_stack(|| match self.run_tools(target) {
+            Err(error) if device_runtime::is_missing(&error) => {
+                self.with_device_runtime()?.run_tools(target)
+            }
+            result => result,
+        })
     }
 
     fn run_tools(&self, mut target: Target) -> Result<Compiled> {
@@ -78,6 +83,15 @@ impl Program {
                 "the compiler's output cannot be loaded, as {reason}. Does a raw option ask for \
                  another kind?"
             )));
+        }
+        // The raw option `-rdc=true` makes NVRTC stop at an object, which its PTX follows.
+        if has_unlinked_kernels(&images[0]) {
+            let names = images.get(1).map_or_else(Vec::new, |text| ptx::undefined(text));
+            if !names.is_empty() {
+                return Err(Error::Undefined { names });
+            }
+            let object = (self.sources[0].label(), std::mem::take(&mut images[0]));
+            images[0] = nvjitlink::link(&mut job, &[object], Output::Cubin)?;
         }
         if let Some((_, needed)) = ptx::versions(&images[0]) {
             let names = ptx::undefined(&images[0]);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::bitcode;
 use crate::error::{Error, Result};
-use crate::image::{self, Format, Image, text};
+use crate::image::{self, Format, Image, archive, text};
 
 /// One piece of device code, with the options that apply only to it.
 ///
@@ -49,7 +49,7 @@ pub(super) enum Language {
     Cuda,
     NvvmIr,
     Ptx,
-    /// A cubin, a fatbin or LTO-IR.
+    /// A cubin, a fatbin, LTO-IR or a static library.
     Object,
 }
 
@@ -96,7 +96,7 @@ impl Source {
         Self::new(Language::Ptx, "source.ptx", text.as_ref().into())
     }
 
-    /// A relocatable cubin, a fatbin or LTO-IR, to link with other sources.
+    /// A relocatable cubin, a fatbin, LTO-IR or a static library, to link with other sources.
     ///
     /// # Safety
     ///
@@ -204,6 +204,7 @@ impl Source {
                 Ok(Image::new(bytes)?.bytes().into())
             }
             (Language::Object, Format::LtoIr) => Ok(bytes.clone()),
+            (Language::Object, Format::Archive) => archive::check(bytes).map(|()| bytes.clone()),
             (Language::Cuda, _) => Err(format.instead_of("CUDA C++")),
             (Language::NvvmIr, _) => Err(format.instead_of("NVVM IR")),
             (Language::Object, _) => Err(format.instead_of("a cubin, a fatbin or LTO-IR")),

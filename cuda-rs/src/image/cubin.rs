@@ -57,6 +57,18 @@ pub(super) fn architecture(bytes: &[u8]) -> Option<Architecture> {
     Some(Architecture { capability, is_ptx: false, specific })
 }
 
+/// Whether the bytes are a relocatable cubin with kernels, which must be linked before they run.
+#[cfg(compiler)]
+pub(crate) fn has_unlinked_kernels(bytes: &[u8]) -> bool {
+    const ET_REL: usize = 1;
+    let sections = Header::parse(bytes).and_then(|header| header.sections(LE, bytes));
+    // Only a kernel has a bank of constants for its parameters.
+    let is_bank = |name: &[u8]| name.starts_with(b".nv.constant0.");
+    number::<2>(bytes, 16) == Some(ET_REL)
+        && sections
+            .is_ok_and(|all| all.iter().any(|it| all.section_name(LE, it).is_ok_and(is_bank)))
+}
+
 /// The contents of the section of this name.
 fn section<'a>(bytes: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
     let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;

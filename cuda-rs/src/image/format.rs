@@ -14,6 +14,7 @@ const TEXT_LIMIT: usize = 256 << 20;
 const HEAD: usize = 4096;
 /// The `e_machine` of a cubin's ELF header.
 const EM_CUDA: usize = 190;
+pub(super) const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -22,6 +23,8 @@ pub(crate) enum Format {
     Fatbin,
     Bitcode,
     LtoIr,
+    /// A static library.
+    Archive,
     /// Not device code. The string describes it for an error message.
     Other(&'static str),
 }
@@ -38,6 +41,7 @@ impl Format {
                 Some(_) => for_cpu,
             },
             _ if bytes.starts_with(fatbin::MAGIC) => Self::Fatbin,
+            _ if bytes.starts_with(ARCHIVE_MAGIC) => Self::Archive,
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
             [0xed, 0x43, 0x4e, 0x7f, ..] => Self::LtoIr,
             [b'M', b'Z', _, 0, ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => for_cpu,
@@ -61,6 +65,7 @@ impl Format {
             Self::Fatbin => "a fatbin",
             Self::Bitcode => "LLVM bitcode",
             Self::LtoIr => "LTO-IR",
+            Self::Archive => "a static library",
             Self::Other(what) => what,
         }
     }

@@ -7,6 +7,8 @@
 //! calls the driver or a compiler.
 
 mod architecture;
+#[cfg(compiler)]
+pub(crate) mod archive;
 pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
@@ -20,6 +22,8 @@ use std::ffi::c_void;
 
 pub use architecture::Architecture;
 pub use compiled::{Compiled, Embedded};
+#[cfg(compiler)]
+pub(crate) use cubin::has_unlinked_kernels;
 pub(crate) use format::{Format, read};
 pub(crate) use limits::with_large_stack;
 

@@ -6,6 +6,7 @@ mod common;
 
 mod bad_input;
 mod cache;
+mod nested;
 mod sources;
 mod targets;
 mod unusual;

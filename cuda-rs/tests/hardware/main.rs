@@ -8,5 +8,6 @@ mod capture;
 mod hopper;
 mod images;
 mod large;
+mod nested;
 mod processes;
 mod textures;

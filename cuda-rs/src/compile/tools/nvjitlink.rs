@@ -36,6 +36,7 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
         Ok(Format::Text) => NVJITLINK_INPUT_PTX,
         Ok(Format::Cubin) => NVJITLINK_INPUT_CUBIN,
         Ok(Format::Fatbin) => NVJITLINK_INPUT_FATBIN,
+        Ok(Format::Archive) => NVJITLINK_INPUT_LIBRARY,
         _ => NVJITLINK_INPUT_LTOIR,
     };
     let mut options = vec![format!("-arch=sm_{}", job.arch())];
