@@ -93,7 +93,7 @@ mod types;
 pub use bytemuck::{self, Pod};
 #[cfg(compiler)]
 pub use compile::{Cache, Program, Source, Target};
-pub use context::Context;
+pub use context::{Context, Limit};
 #[doc(no_inline)]
 pub use cuda_sys;
 pub use device::{Requirements, Uuid, attribute};

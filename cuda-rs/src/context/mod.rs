@@ -1,5 +1,6 @@
 //! Contexts, and the ownership of the driver objects that belong to one.
 
+mod limits;
 mod owned;
 mod peer;
 mod pool;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use cuda_sys::CUcontext;
+pub use limits::Limit;
 use once_cell::sync::OnceCell;
 use owned::Destroy;
 pub(crate) use owned::Owned;

@@ -15,6 +15,7 @@ mod hostile;
 mod interop;
 mod launch;
 mod layout;
+mod limits;
 mod memory;
 mod modules;
 mod ownership;

@@ -8,6 +8,7 @@ mod capture;
 mod hopper;
 mod images;
 mod large;
+mod limits;
 mod nested;
 mod processes;
 mod textures;

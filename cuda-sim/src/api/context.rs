@@ -9,6 +9,9 @@ use crate::ffi::{In, Out};
 use crate::state::{Context, Guard, Id, STACK, State, current, started, top};
 use crate::{Result, ensure, schedule};
 
+/// The most local memory that a GPU gives a thread.
+const MAX_STACK_BYTES: usize = 512 << 10;
+
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct CreateParams {
@@ -149,7 +152,9 @@ exports! {
     }
 
     fn cuCtxSetLimit(limit: CUlimit, value: usize) {
-        let (mut state, id) = default_limit(limit).and(current())?;
+        let (state, id) = default_limit(limit).and(current())?;
+        ensure(limit != CU_LIMIT_STACK_SIZE || value <= MAX_STACK_BYTES)?;
+        let mut state = drain_implicitly(state, id, Blocks::AllLaunches);
         state.contexts.entry(id).and_modify(|context| _ = context.limits.insert(limit.0, value));
         Ok(())
     }
@@ -168,6 +173,7 @@ fn default_limit(limit: CUlimit) -> Result<usize> {
         CU_LIMIT_STACK_SIZE => Ok(1 << 10),
         CU_LIMIT_PRINTF_FIFO_SIZE => Ok(1 << 20),
         CU_LIMIT_MALLOC_HEAP_SIZE => Ok(8 << 20),
+        CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT => Ok(2048),
         _ => Err(CUDA_ERROR_UNSUPPORTED_LIMIT),
     }
 }
