@@ -115,7 +115,7 @@ pub use memory::{
     Advice, AtomicElement, Atomics, DeviceBuffer, GrowableBuffer, HostBuffer, Memory, MemoryKind,
     MemoryMut, PointerInfo, Pool, PoolStatistics, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
-pub use module::{Global, Module};
+pub use module::{Global, GlobalArray, Module};
 pub use stream::{Done, Event, Partition, Stream};
 pub use texture::{
     Edge, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling,

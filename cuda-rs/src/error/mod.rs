@@ -125,7 +125,10 @@ pub enum Error {
     SignatureMismatch { kernel: String, reason: String },
 
     /// A global has another size than its Rust type.
-    #[error("the global {name:?} has {actual} bytes, but its Rust type has {expected}")]
+    #[error(
+        "the global {name:?} has {actual} bytes, but its Rust type has {expected}{}",
+        as_array(*actual, *expected)
+    )]
     #[non_exhaustive]
     GlobalSizeMismatch { name: String, expected: usize, actual: usize },
 
@@ -272,6 +275,11 @@ fn kernels_instead(name: &str, known: &[String]) -> String {
                  `Source::instantiate`";
     }
     text
+}
+
+fn as_array(bytes: usize, element: usize) -> &'static str {
+    let is_whole = bytes.checked_rem(element) == Some(0);
+    if is_whole { ". `Module::global_array` gives an array as its elements" } else { "" }
 }
 
 fn toolkit_for(target: ComputeCapability) -> &'static str {

@@ -31,6 +31,7 @@ pub use migrate::Advice;
 pub(crate) use owner::Owner;
 pub use pointer::{MemoryKind, PointerInfo};
 pub use pool::{Pool, PoolStatistics};
+pub(crate) use slice::slicing;
 pub use slice::{Slice, SliceMut};
 
 use crate::context::Context;
@@ -161,7 +162,7 @@ macro_rules! extent {
         }
     };
 }
-use extent;
+pub(crate) use extent;
 
 /// Implements [`Memory`] and [`MemoryMut`] for a type with elements `T`, given its region.
 macro_rules! impl_memory {

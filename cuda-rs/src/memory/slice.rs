@@ -47,8 +47,11 @@ macro_rules! slicing {
         /// # Errors
         ///
         /// [`Error::OutOfRange`] unless the range lies within the elements.
-        pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
-            Memory::slice(self, range)
+        pub fn slice(
+            &self,
+            range: impl std::ops::RangeBounds<usize>,
+        ) -> Result<crate::memory::Slice<'_, T>> {
+            crate::memory::Memory::slice(self, range)
         }
 
         /// The elements in `range`, to read or write.
@@ -56,11 +59,15 @@ macro_rules! slicing {
         /// # Errors
         ///
         /// [`Error::OutOfRange`] unless the range lies within the elements.
-        pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
-            super::MemoryMut::slice_mut(self, range)
+        pub fn slice_mut(
+            &mut self,
+            range: impl std::ops::RangeBounds<usize>,
+        ) -> Result<crate::memory::SliceMut<'_, T>> {
+            crate::memory::MemoryMut::slice_mut(self, range)
         }
     })*};
 }
+pub(crate) use slicing;
 slicing!(DeviceBuffer<T>, GrowableBuffer<T>, HostBuffer<T>, SliceMut<'_, T>);
 
 impl<'a, T: Pod> Slice<'a, T> {

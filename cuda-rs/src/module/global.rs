@@ -1,18 +1,16 @@
-//! A module's global variables.
+//! A module's global variable, as one value.
 
 use std::marker::PhantomData;
 use std::slice;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::Module;
+use super::variable::Variable;
 use crate::device::attribute;
-use crate::driver::{c_string, lock};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::memory::{
-    Allocation, AtomicElement, Atomics, HasRegion, Kind, MemoryKind, Owner, Region,
-    SharedAllocation, bytes_for, impl_memory,
+    AtomicElement, Atomics, HasRegion, MemoryKind, Region, bytes_for, impl_memory,
 };
 use crate::stream::Stream;
 use crate::types::Device;
@@ -34,14 +32,13 @@ use crate::types::Device;
 /// ```
 #[derive(Debug)]
 pub struct Global<T> {
-    /// `Some` until it goes back to the module, which keeps its tracker for the next handle.
-    allocation: Option<SharedAllocation>,
-    module: Module,
+    variable: Variable,
     _value: PhantomData<T>,
 }
 
 impl Module {
-    /// The global of this name, which must have the size of a `T`.
+    /// The global of this name, which must have the size of a `T`. For an array as its elements,
+    /// see [`global_array`](Self::global_array).
     ///
     /// # Errors
     ///
@@ -49,24 +46,12 @@ impl Module {
     /// handle of it lives: like a buffer, it has one at a time.
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
-        let (expected, mut actual) = (bytes_for::<T>(1)?, 0);
-        let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
-        // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
-        let found = unsafe { get!(cuModuleGetGlobal(_, &mut actual, self.raw(), c_name.as_ptr())) };
-        let missing = || Error::NoSuchGlobal { name: name.into() };
-        let address = found.map_err(|error| error.when(Code::NOT_FOUND, missing))?;
+        let (expected, (address, actual)) = (bytes_for::<T>(1)?, self.find_variable(name)?);
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
-        let kind = Kind::Global(Arc::downgrade(&self.0) as _);
-        // SAFETY: the allocation is held by the module, or together with a handle of the module.
-        let adopt =
-            || Some(unsafe { Allocation::new(self.context(), address, kind, Owner::new(())) });
-        let allocation = lock(&self.0.globals).entry(address).or_insert_with(adopt).take();
-        if allocation.is_none() {
-            return Err(Error::in_use("another handle of this global is alive"));
-        }
-        Ok(Global { allocation, module: self.clone(), _value: PhantomData })
+        // SAFETY: the address is that of a variable of this module.
+        Ok(Global { variable: unsafe { Variable::claim(self, address) }?, _value: PhantomData })
     }
 }
 
@@ -78,7 +63,7 @@ impl<T: Pod> Global<T> {
 
     /// Blocks until all the context's work has ended, and returns the value.
     pub fn get(&self) -> Result<T> {
-        let (context, mut value) = (self.module.context(), T::zeroed());
+        let (context, mut value) = (self.variable.context(), T::zeroed());
         context.synchronize()?;
         context.stream()?.copy(self, slice::from_mut(&mut value))?;
         Ok(value)
@@ -86,7 +71,7 @@ impl<T: Pod> Global<T> {
 
     /// Blocks until all the context's work has ended, and sets the value.
     pub fn set(&mut self, value: T) -> Result<()> {
-        let context = self.module.context();
+        let context = self.variable.context();
         context.synchronize()?;
         context.stream()?.copy(&[value], self)
     }
@@ -111,7 +96,7 @@ impl<T: Pod> Global<T> {
     /// [`Error::InvalidArgument`] unless the global is managed and a whole number of `E`s, and
     /// [`Error::Unsupported`] unless every device has concurrent managed access.
     pub fn atomics<E: AtomicElement>(&mut self) -> Result<Atomics<'_, E>> {
-        let (context, width) = (self.module.context(), size_of::<E>());
+        let (context, width) = (self.variable.context(), size_of::<E>());
         let info = context.pointer_info(self)?;
         let host = (info.filter(|info| info.kind == MemoryKind::Managed))
             .and_then(|info| info.host_address)
@@ -129,17 +114,4 @@ impl<T: Pod> Global<T> {
     }
 }
 
-impl<T> Global<T> {
-    fn allocation(&self) -> &SharedAllocation {
-        self.allocation.as_ref().expect("it is taken only in `drop`")
-    }
-}
-
-impl<T> Drop for Global<T> {
-    fn drop(&mut self) {
-        let address = self.region().address;
-        lock(&self.module.0.globals).insert(address, self.allocation.take());
-    }
-}
-
-impl_memory!(Global<T> where T: Pod, |it| Region::whole(it.allocation(), 1));
+impl_memory!(Global<T> where T: Pod, |it| it.variable.region(1));

@@ -1,6 +1,8 @@
 //! Device code that is loaded into a context, and its global variables.
 
+mod array;
 mod global;
+mod variable;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -8,6 +10,7 @@ use std::ffi::c_void;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+pub use array::GlobalArray;
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
 

@@ -10,6 +10,7 @@ mod devices;
 #[cfg(feature = "dlpack")]
 mod dlpack;
 mod futures;
+mod globals;
 mod graphs;
 mod hostile;
 mod interop;

@@ -1,0 +1,67 @@
+//! A module's global variable, as an array of elements.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::Module;
+use super::variable::Variable;
+use crate::error::{Error, Result};
+use crate::memory::{HasRegion, bytes_for, extent, impl_memory, slicing};
+
+/// A module's `__device__`, `__constant__` or `__managed__` array, as elements of type `T`. It is
+/// sliced, copied and filled as a buffer is, and those calls block as they do for a buffer.
+///
+/// The library cannot tell which kernels name the array. So work on it is ordered with those on the
+/// same stream, but not with those on others.
+///
+/// ```
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// # let stream = gpu.stream()?;
+/// let module = gpu.compile(cuda_rs::Source::cuda("__constant__ float weights[64];"))?;
+/// let mut weights = module.global_array::<f32>("weights")?;
+/// stream.upload_into(&[0.5, 0.25], &mut weights.slice_mut(8..10)?)?;
+/// assert_eq!(stream.download(&weights.slice(7..10)?)?, [0.0, 0.5, 0.25]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct GlobalArray<T> {
+    variable: Variable,
+    len: usize,
+    _elements: PhantomData<T>,
+}
+
+impl Module {
+    /// The global of this name, as all the `T`s that it holds.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchGlobal`], [`Error::InvalidArgument`] unless it is a whole number of aligned
+    /// `T`s, and [`Error::InUse`] while another handle of it lives, of either type.
+    #[doc(alias = "cuModuleGetGlobal")]
+    pub fn global_array<T: Pod>(&self, name: &str) -> Result<GlobalArray<T>> {
+        let (size, align) = (bytes_for::<T>(1)?, align_of::<T>());
+        let (address, bytes) = self.find_variable(name)?;
+        if bytes % size != 0 {
+            return Err(Error::invalid(format!(
+                "the global {name:?} has {bytes} bytes, which is not a whole number of elements \
+                 of {size}"
+            )));
+        }
+        if address % align as u64 != 0 {
+            return Err(Error::invalid(format!(
+                "the global {name:?} is not aligned to {align} bytes, as its elements must be"
+            )));
+        }
+        // SAFETY: the address is that of a variable of this module.
+        let variable = unsafe { Variable::claim(self, address) }?;
+        Ok(GlobalArray { variable, len: bytes / size, _elements: PhantomData })
+    }
+}
+
+impl<T: Pod> GlobalArray<T> {
+    extent!();
+}
+
+slicing!(GlobalArray<T>);
+impl_memory!(GlobalArray<T> where T: Pod, |it| it.variable.region(it.len));

@@ -1,0 +1,44 @@
+//! Globals as arrays, managed globals, and their C++ names.
+
+use cuda_rs::*;
+
+const ARRAYS: &str = r#"
+    __constant__ int weights[40];
+    __device__ int counts[6] = {1, 2, 3, 4, 5, 6};
+    __managed__ int shared[2048];
+    extern "C" __global__ void weigh() {
+        shared[threadIdx.x] += counts[threadIdx.x] *= weights[30 + threadIdx.x];
+    }"#;
+
+fn load(source: Source) -> Result<(Stream, Module)> {
+    let gpu = Device::get(0)?.context()?;
+    Ok((gpu.stream()?, gpu.compile(source)?))
+}
+
+fn weigh(stream: &Stream, module: &Module) -> Result<()> {
+    // SAFETY: each of 6 threads has its own element of each array.
+    unsafe { stream.launch(&module.kernel::<()>("weigh")?, LaunchConfig::new(1, 6), ()) }
+}
+
+#[test]
+fn part_of_an_array_is_written_and_read_around_a_launch() -> Result<()> {
+    let (stream, module) = load(Source::cuda(ARRAYS))?;
+    let mut weights = module.global_array::<i32>("weights")?;
+    let counts = module.global_array::<i32>("counts")?;
+    assert_eq!((weights.len(), counts.len()), (40, 6));
+    stream.copy(&[10, 20], &mut weights.slice_mut(31..33)?)?;
+    stream.upload_into(&[30], &mut weights.slice_mut(33..34)?)?;
+    stream.fill(&mut weights.slice_mut(35..)?, -1)?;
+    weigh(&stream, &module)?;
+    assert_eq!(stream.download(&counts.slice(1..)?)?, [20, 60, 120, 0, -6]);
+    assert_eq!(stream.download(&weights)?[..31], [0; 31]);
+
+    assert_fails!(weights.slice_mut(39..41), OutOfRange, "40 elements");
+    assert_fails!(module.global::<[i32; 6]>("counts"), InUse, "another handle");
+    drop(counts);
+    assert_fails!(module.global::<i32>("counts"), GlobalSizeMismatch, "global_array");
+    assert_fails!(module.global_array::<[i32; 4]>("counts"), InvalidArgument, "24 bytes", "of 16");
+    assert_fails!(module.global_array::<()>("counts"), InvalidArgument, "no size");
+    assert_eq!(stream.download(&module.global_array::<[i32; 2]>("counts")?)?[1], [60, 120]);
+    Ok(())
+}
