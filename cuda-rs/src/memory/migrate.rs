@@ -2,7 +2,7 @@
 
 use cuda_sys::*;
 
-use super::{Kind, Memory, Region};
+use super::{Kind, Memory, MemoryKind, Region};
 use crate::compat;
 use crate::context::Context;
 use crate::device::attribute;
@@ -24,7 +24,8 @@ pub enum Advice {
 }
 
 impl Stream {
-    /// Queues moving managed memory, so that its next user need not fault it in page by page.
+    /// Queues moving managed memory, so that its next user need not fault it in page by page. The
+    /// memory is a managed buffer, a `__managed__` global, or a slice of either.
     ///
     /// ```
     /// use cuda_rs::{Advice, Location};
@@ -81,7 +82,17 @@ impl Context {
 
 /// The size of a region, if the driver takes hints for it.
 fn hinted_bytes<T>(region: Region<'_>, context: &Context, location: Location) -> Result<usize> {
-    if !matches!(region.allocation.kind, Kind::Managed { .. } | Kind::Empty) {
+    let is_managed = match region.allocation.kind {
+        Kind::Managed { .. } | Kind::Empty => true,
+        Kind::Global(_) => {
+            // SAFETY: the region borrows a handle of the global, which keeps its module loaded.
+            let info =
+                unsafe { region.allocation.context().pointer_info_at(region.allocation.address) }?;
+            info.is_some_and(|info| info.kind == MemoryKind::Managed)
+        }
+        _ => false,
+    };
+    if !is_managed {
         return Err(Error::invalid("only managed memory takes prefetches and advice"));
     }
     let other = if let Location::Device(device) = location { device } else { context.device() };

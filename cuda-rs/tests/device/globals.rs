@@ -2,6 +2,8 @@
 
 use cuda_rs::*;
 
+use crate::common::{succeeds, within};
+
 const ARRAYS: &str = r#"
     __constant__ int weights[40];
     __device__ int counts[6] = {1, 2, 3, 4, 5, 6};
@@ -41,4 +43,31 @@ fn part_of_an_array_is_written_and_read_around_a_launch() -> Result<()> {
     assert_fails!(module.global_array::<()>("counts"), InvalidArgument, "no size");
     assert_eq!(stream.download(&module.global_array::<[i32; 2]>("counts")?)?[1], [60, 120]);
     Ok(())
+}
+
+#[test]
+fn only_a_managed_global_takes_prefetches_and_advice() -> Result<()> {
+    let (stream, module) = load(Source::cuda(ARRAYS))?;
+    let (gpu, mut shared) = (module.context(), module.global_array::<i32>("shared")?);
+    stream.fill(&mut shared, 7)?;
+    gpu.advise(&shared, Advice::ReadMostly(true))?;
+    stream.prefetch(&shared.slice(1024..)?, Location::Device(gpu.device()))?;
+    weigh(&stream, &module)?;
+    assert_eq!(stream.download(&shared.slice(..2)?)?, [7, 7]);
+
+    let (mut answer, name) = (0i32, cuda_sys::CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY);
+    // SAFETY: the range is managed, and the answer is one `int`.
+    succeeds(within(gpu, || unsafe {
+        cuda_sys::cuMemRangeGetAttribute((&raw mut answer).cast(), 4, name, shared.address(), 4)
+    }));
+    assert_eq!(answer, 1);
+    drop(shared);
+    stream.prefetch(&module.global::<[i32; 2048]>("shared")?, Location::Host)?;
+
+    for name in ["weights", "counts"] {
+        let plain = module.global_array::<i32>(name)?;
+        assert_fails!(stream.prefetch(&plain, Location::Host), InvalidArgument, "only managed");
+        assert_fails!(gpu.advise(&plain, Advice::ReadMostly(true)), InvalidArgument, "managed");
+    }
+    stream.synchronize()
 }
