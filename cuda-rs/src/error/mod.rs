@@ -2,12 +2,14 @@
 
 mod callback;
 mod code;
+mod lookup;
 mod refused;
 
 use std::path::PathBuf;
 
 pub(crate) use callback::IN_CALLBACK;
 pub use code::Code;
+use lookup::{globals_instead, kernels_instead};
 pub use refused::Refused;
 pub(crate) use refused::checked;
 
@@ -114,10 +116,13 @@ pub enum Error {
     #[non_exhaustive]
     NoSuchKernel { name: String, known: Vec<String> },
 
-    /// A module has no global of this name.
-    #[error("cuModuleGetGlobal failed: CUDA_ERROR_NOT_FOUND: the module has no global {name:?}")]
+    /// A module has no global of this name. Those that could be read from its image are `known`.
+    #[error(
+        "cuModuleGetGlobal failed: CUDA_ERROR_NOT_FOUND: the module has no global {name:?}{}",
+        globals_instead(name, known)
+    )]
     #[non_exhaustive]
-    NoSuchGlobal { name: String },
+    NoSuchGlobal { name: String, known: Vec<String> },
 
     /// A kernel's parameters are not those of its Rust type or argument list.
     #[error("the kernel {kernel:?} has other parameters than those given: {reason}")]
@@ -262,19 +267,6 @@ fn explain(code: Code) -> String {
 
 fn list(rejected: &[Rejection]) -> String {
     Vec::from_iter(rejected.iter().map(|rejection| format!("\n  {rejection}"))).concat()
-}
-
-fn kernels_instead(name: &str, known: &[String]) -> String {
-    const SHOWN: usize = 10;
-    let shown = known[..known.len().min(SHOWN)].join(", ");
-    let more = if known.len() > SHOWN { " and more" } else { "" };
-    let mut text = if known.is_empty() { String::new() } else { format!(". It has {shown}{more}") };
-    let plain = name.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or(name);
-    if known.is_empty() || known.iter().any(|it| it.starts_with("_Z") && it.contains(plain)) {
-        text += ". A C++ kernel keeps its name only if it is `extern \"C\"`, or is given to \
-                 `Source::instantiate`";
-    }
-    text
 }
 
 fn as_array(bytes: usize, element: usize) -> &'static str {

@@ -4,7 +4,8 @@ use object::LittleEndian;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
-use super::{Architecture, Signatures, number};
+use super::symbols::shape;
+use super::{Architecture, Declared, Symbols, number};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Slot, Specific};
 
@@ -96,13 +97,49 @@ fn section_type(section: &elf::SectionHeader64<LittleEndian>) -> usize {
     number::<4>(object::bytes_of(section), 4).unwrap_or(0)
 }
 
-pub(super) fn signatures(bytes: &[u8]) -> Option<Signatures> {
+pub(super) fn symbols(bytes: &[u8]) -> Option<Symbols> {
     let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
-    let read = |section| {
-        let name = sections.section_name(LE, section).ok()?.strip_prefix(b".nv.info.")?;
-        Some((name.to_vec(), parameters(section.data(LE, bytes).ok()?)?))
-    };
-    Some(sections.iter().filter_map(read).collect())
+    let names =
+        Vec::from_iter(sections.iter().map(|it| sections.section_name(LE, it).unwrap_or(b"")));
+    let mut found = Symbols::default();
+    for (section, name) in sections.iter().zip(&names) {
+        let (Some(kernel), Ok(info)) = (name.strip_prefix(b".nv.info."), section.data(LE, bytes))
+        else {
+            continue;
+        };
+        found.signatures.extend(parameters(info).map(|slots| (kernel.to_vec(), slots)));
+        found.declared.insert(kernel.to_vec(), declared(info));
+    }
+    let [table, strings] = [b".symtab", b".strtab"].map(|name| section(bytes, name).unwrap_or(b""));
+    for symbol in table.chunks_exact(size_of::<elf::Sym64<LittleEndian>>()) {
+        let (name, home, size) =
+            (number::<4>(symbol, 0)?, number::<2>(symbol, 6)?, number::<8>(symbol, 16)?);
+        // Bank 3 holds the program's own constants. A section's own symbol has no size.
+        let holds_variables = |it: &&[u8]| it.starts_with(b".nv.global") || *it == b".nv.constant3";
+        if size > 0 && names.get(home).is_some_and(holds_variables) {
+            let name = strings.get(name..).and_then(|rest| rest.split(|&byte| byte == 0).next());
+            name.into_iter().for_each(|name| found.add_variable(name));
+        }
+    }
+    Some(found)
+}
+
+/// Reads what a kernel declares about its launch from its section `.nv.info.KERNEL`.
+fn declared(info: &[u8]) -> Declared {
+    let mut found = Declared::default();
+    for (attribute, value) in records(info).flatten() {
+        let dim = || shape([0, 4, 8].map(|at| number::<4>(value, at)));
+        match attribute {
+            0x05 => found.max_block = dim(),
+            0x10 => found.block = dim(),
+            0x3d => found.cluster = dim(),
+            0x3e => found.needs_cluster = true,
+            0x3f => found.max_cluster = number::<4>(value, 0).map(|most| most as u32),
+            0x5b => found.grid_counts_clusters = true,
+            _ => {}
+        }
+    }
+    found
 }
 
 /// Reads a kernel's parameters from its section `.nv.info.KERNEL`.

@@ -45,7 +45,7 @@ pub(super) fn architectures(bytes: &[u8]) -> Vec<Architecture> {
 /// The code that the driver most likely picks for `device`: the newest suitable cubin, or else PTX.
 ///
 /// Entries compressed with zstd are skipped, because every driver that can read them can also
-/// report a kernel's parameters itself.
+/// report a kernel's parameters and clusters itself.
 pub(super) fn best_code(bytes: &[u8], device: ComputeCapability) -> Option<Cow<'_, [u8]>> {
     let mut entries = entries(bytes)?;
     entries.retain(|entry| entry.architecture.is_some_and(|a| a.suits(device)));

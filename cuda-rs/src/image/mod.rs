@@ -1,4 +1,4 @@
-//! Device code as bytes: recognising it, checking it, and reading its kernels' parameters.
+//! Device code as bytes: recognising it, checking it, and reading its symbols.
 //!
 //! An *image* is what the driver loads: PTX (text), a cubin (machine code for one architecture) or
 //! a fatbin (a bundle of both). The driver takes a pointer to an image and no length, so it reads
@@ -15,9 +15,9 @@ mod fatbin;
 mod format;
 mod limits;
 pub(crate) mod ptx;
+mod symbols;
 pub(crate) mod text;
 
-use std::collections::HashMap;
 use std::ffi::c_void;
 
 pub use architecture::Architecture;
@@ -26,9 +26,10 @@ pub use compiled::{Compiled, Embedded};
 pub(crate) use cubin::has_unlinked_kernels;
 pub(crate) use format::{Format, read};
 pub(crate) use limits::with_large_stack;
+pub(crate) use symbols::{Declared, Symbols};
 
 use crate::error::Result;
-use crate::types::{ComputeCapability, Slot};
+use crate::types::ComputeCapability;
 
 /// Lists the architectures that a cubin, a fatbin or PTX has code for. This needs no driver.
 ///
@@ -46,9 +47,6 @@ use crate::types::{ComputeCapability, Slot};
 pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
     Image::new(image).map(|image| image.architectures())
 }
-
-/// The parameter layout of each kernel, by the kernel's symbol.
-pub(crate) type Signatures = HashMap<Vec<u8>, Vec<Slot>>;
 
 /// An image that is known to be complete, aligned as the driver needs it and followed by a NUL.
 pub(crate) struct Image {
@@ -97,12 +95,11 @@ impl Image {
         }
     }
 
-    /// The parameters of the kernels in the code that `device` would run. A kernel whose parameters
-    /// cannot be read is left out.
-    pub fn signatures(&self, device: ComputeCapability) -> Signatures {
+    /// The kernels and variables in the code that `device` would run.
+    pub fn symbols(&self, device: ComputeCapability) -> Symbols {
         let read = |code: &[u8]| match code.starts_with(cubin::MAGIC) {
-            true => cubin::signatures(code).unwrap_or_default(),
-            false => ptx::signatures(code),
+            true => cubin::symbols(code).unwrap_or_default(),
+            false => ptx::symbols(code),
         };
         match self.bytes().starts_with(fatbin::MAGIC) {
             true => read(&fatbin::best_code(self.bytes(), device).unwrap_or_default()),

@@ -1,6 +1,7 @@
 //! Reads PTX's header, symbols and kernel parameters. It works on tokens, and is not a full parser.
 
-use super::{Architecture, Signatures, limits};
+use super::symbols::shape;
+use super::{Architecture, Declared, Symbols, limits};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Slot, Specific, Version};
 
@@ -90,17 +91,58 @@ pub(crate) fn undefined(text: &[u8]) -> Vec<String> {
     names
 }
 
-/// The parameter layout of each `.entry` whose parameters all have a known size.
-pub(super) fn signatures(text: &[u8]) -> Signatures {
-    let (mut tokens, mut found) = (tokens(text), Signatures::new());
-    while let (Some(_), Some(name)) = (tokens.find(|&token| token == b".entry"), tokens.next()) {
-        let list: Vec<&[u8]> = match tokens.next() {
-            Some(b"(") => tokens.by_ref().take_while(|&token| token != b")").collect(),
-            _ => Vec::new(),
-        };
-        let declarations = list.split(|&token| token == b",").filter(|tokens| !tokens.is_empty());
-        let layouts: Option<Vec<_>> = declarations.map(layout).collect();
-        found.extend(layouts.map(|layouts| (name.to_vec(), Slot::pack(layouts))));
+/// The kernels and variables. A kernel has a signature if its parameters all have a known size.
+pub(super) fn symbols(text: &[u8]) -> Symbols {
+    let (mut tokens, mut found, mut depth) = (tokens(text).peekable(), Symbols::default(), 0usize);
+    while let Some(token) = tokens.next() {
+        match token {
+            b"{" | b"(" => depth += 1,
+            b"}" | b")" => depth = depth.saturating_sub(1),
+            // Within brackets, these are part of an instruction or of a parameter.
+            b".global" | b".const" if depth == 0 => {
+                let name = tokens.find(|it| it[0].is_ascii_alphabetic() || b"_$".contains(&it[0]));
+                name.into_iter().for_each(|name| found.add_variable(name));
+            }
+            b".entry" => {
+                let Some(name) = tokens.next() else { break };
+                let list: Vec<&[u8]> = match tokens.next_if(|&token| token == b"(") {
+                    Some(_) => tokens.by_ref().take_while(|&token| token != b")").collect(),
+                    None => Vec::new(),
+                };
+                let declarations = list.split(|&token| token == b",").filter(|it| !it.is_empty());
+                let layouts: Option<Vec<_>> = declarations.map(layout).collect();
+                found.signatures.extend(layouts.map(|all| (name.to_vec(), Slot::pack(all))));
+
+                // A kernel that is only declared has no body before the next kernel or variable.
+                let ends =
+                    |it: &[u8]| matches!(it, b"{" | b".entry" | b".func" | b".global" | b".const");
+                let directives =
+                    Vec::from_iter(std::iter::from_fn(|| tokens.next_if(|it| !ends(it))));
+                if tokens.peek().is_some_and(|&next| next == b"{") {
+                    found.declared.insert(name.to_vec(), declared(&directives));
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Reads the directives between a kernel's parameters and its body.
+fn declared(directives: &[&[u8]]) -> Declared {
+    let mut found = Declared::default();
+    for directive in directives.chunk_by(|_, next| next[0] != b'.') {
+        let numbers = directive[1..].iter().filter(|&&token| token != b",");
+        let dim = shape(numbers.map(|token| integer(std::str::from_utf8(token).ok()?)));
+        match directive[0] {
+            b".maxntid" => found.max_block = dim,
+            b".reqntid" => found.block = dim,
+            b".reqnctapercluster" => found.cluster = dim,
+            b".explicitcluster" => found.needs_cluster = true,
+            b".maxclusterrank" => found.max_cluster = dim.map(|most| most.x),
+            b".blocksareclusters" => found.grid_counts_clusters = true,
+            _ => {}
+        }
     }
     found
 }
@@ -177,7 +219,7 @@ mod tests {
 
     #[test]
     fn parameters_are_laid_out_as_declared() {
-        let found = signatures(PTX);
+        let found = symbols(PTX).signatures;
         let slots =
             |name: &[u8]| found[name].iter().map(|s| (s.offset, s.size)).collect::<Vec<_>>();
         assert_eq!(slots(b"k"), [(0, 1), (8, 8), (16, 4), (32, 24), (56, 2)]);

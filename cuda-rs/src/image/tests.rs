@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::*;
+use crate::types::Slot;
 
 const PTX: &str = ".version 7.0\n.target sm_75\n.address_size 64
     .visible .entry k(.param .u8 a, .param .u64 b, .param .align 16 .b8 c[48], .param .u16 d) {
@@ -67,7 +68,7 @@ fn every_form_of_a_kernel_has_the_same_parameters(format: Format) {
     let expected = Slot::pack([(1, 1), (8, 8), (48, 16), (2, 2)]);
     assert_eq!(expected[3], Slot { offset: 64, size: 2 });
     for bytes in images(format).iter().map(Vec::as_slice).chain([PTX.as_bytes()]) {
-        let found = Image::new(bytes).unwrap().signatures(AMPERE);
+        let found = Image::new(bytes).unwrap().symbols(AMPERE).signatures;
         assert_eq!(found, [(b"k".to_vec(), expected.clone())].into());
     }
 }
@@ -102,7 +103,7 @@ fn a_damaged_image_is_refused_or_read_without_a_panic(format: Format) {
                 bytes[at] = [0, 1, 0x7f, 0xff, random.u8(..)][random.usize(..5)];
             }
             let image = Image::new(&bytes)
-                .inspect(|image| _ = (image.architectures(), image.signatures(AMPERE)));
+                .inspect(|image| _ = (image.architectures(), image.symbols(AMPERE)));
             verdicts[usize::from(image.is_ok())] += 1;
         }
     }
@@ -161,7 +162,46 @@ fn a_fatbins_entries_keep_their_suffixes_and_the_most_specific_is_read() {
     assert_eq!(found, Vec::from_iter(targets.iter().map(|sm| format!("compute_{sm}"))));
     for (device, best) in [(90, "90a"), (103, "100f"), (120, "90")] {
         let best = if targets.contains(&best) { best } else { "90" };
-        let kernels = image.signatures(ComputeCapability::from_number(device));
+        let kernels = image.symbols(ComputeCapability::from_number(device)).signatures;
         assert!(kernels.contains_key(format!("k{best}").as_bytes()), "{device}: {kernels:?}");
+    }
+}
+
+#[test]
+fn ptx_and_its_cubin_have_the_same_declarations_and_variables() {
+    let (toolkit, folder) = (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    let (two, none) = (Some(2.into()), Declared::default());
+    let clustered = Declared { needs_cluster: true, ..none };
+    let mut kernels = vec![
+        ("", none),
+        (".reqntid 8, 4 .maxnreg 32", Declared { block: Some((8, 4).into()), ..none }),
+        (".maxntid 0x60 .minnctapersm 2", Declared { max_block: Some(96.into()), ..none }),
+        (".explicitcluster .maxclusterrank 4", Declared { max_cluster: Some(4), ..clustered }),
+        (".explicitcluster .reqnctapercluster 2, 1, 1", Declared { cluster: two, ..clustered }),
+    ];
+    let is_13 = toolkit.version().major >= 13;
+    kernels.extend(is_13.then_some((
+        ".blocksareclusters .reqntid 2 .reqnctapercluster 2",
+        Declared { block: two, cluster: two, grid_counts_clusters: true, ..none },
+    )));
+    let mut ptx = format!(".version {}", if is_13 { "9.0" } else { "7.8" });
+    ptx += "\n.target sm_90\n.address_size 64
+        .visible .const .align 4 .b8 table[8] = {1, 2}; .global .b8 $str[2] = {65, 0};
+        .visible .global .attribute(.managed) .u32 total; .visible .global .u32 first = 1;";
+    for (index, (directives, _)) in kernels.iter().enumerate() {
+        ptx += &format!(".visible .entry k{index}() {directives} {{ st.global.u32 [total], 1; }}");
+    }
+    std::fs::write(folder.path().join("k.ptx"), &ptx).unwrap();
+    let mut ptxas = Command::new(toolkit.program("ptxas").unwrap());
+    ptxas.args(["-arch=sm_90", "k.ptx", "-o", "k.cubin"]).current_dir(folder.path());
+    assert!(ptxas.status().unwrap().success());
+
+    for bytes in [ptx.into_bytes(), std::fs::read(folder.path().join("k.cubin")).unwrap()] {
+        let mut found = Image::new(&bytes).unwrap().symbols(ComputeCapability::new(9, 0));
+        for (index, (directives, expected)) in kernels.iter().enumerate() {
+            assert_eq!(found.declared[format!("k{index}").as_bytes()], *expected, "{directives}");
+        }
+        found.variables.sort();
+        assert_eq!(found.variables, [b"first", b"table", b"total"]);
     }
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use cuda_sys::*;
 
+use super::declared::PORTABLE_CLUSTER;
 use super::{LaunchConfig, Params};
 use crate::compat;
 use crate::device::attribute;
 use crate::driver::{Handle, c_string};
 use crate::error::{Code, Error, Result};
+use crate::image::Declared;
 use crate::module::Module;
-use crate::types::Slot;
+use crate::types::{Dim, Slot};
 
 /// A kernel whose parameters are `P`, such as `(f32, In<f32>, InOut<f32>, u32)`. Clones share it.
 ///
@@ -35,6 +37,7 @@ pub struct Entry {
     slots: Vec<Slot>,
     pub(super) max_threads: u32,
     pub(super) max_shared_bytes: u32,
+    pub(super) declared: Declared,
 }
 
 /// A launch shape that keeps a device as busy as a kernel can.
@@ -75,7 +78,19 @@ impl Module {
 
         // SAFETY: as above; the call only writes its output.
         let ask = |attribute| unsafe { get!(cuFuncGetAttribute(_, attribute, raw)) };
+        let declared = match self.declared(name) {
+            Some(declared) => declared,
+            None if device.compute_capability()?.major >= 9 => clusters_by_driver(ask)?,
+            None => Declared::default(),
+        };
+        if declared.cluster.is_some_and(|cluster| cluster.volume() > PORTABLE_CLUSTER.into()) {
+            let allowed = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+            // SAFETY: as above. The driver checks the cluster's size at each launch.
+            unsafe { call!(cuFuncSetAttribute(raw, allowed, 1)) }?;
+        }
         let max_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32;
+        let max_threads =
+            declared.block.map_or(max_threads, |it| it.volume().min(max_threads.into()) as u32);
         // Raising the limit costs nothing until a launch asks for the memory.
         let max_shared_bytes = (device.attribute(attribute::MAX_SHARED_BYTES_PER_BLOCK)?)
             .saturating_sub(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u32);
@@ -84,8 +99,22 @@ impl Module {
         unsafe { call!(cuFuncSetAttribute(raw, limit, max_shared_bytes as i32)) }?;
 
         let (raw, module, name) = (Handle(raw), self.clone(), name.into());
-        Ok(Entry { raw, module, name, slots, max_threads, max_shared_bytes })
+        Ok(Entry { raw, module, name, slots, max_threads, max_shared_bytes, declared })
     }
+}
+
+/// All that the driver tells of a kernel's declarations, for an image that cannot be read.
+fn clusters_by_driver(ask: impl Fn(CUfunction_attribute) -> Result<i32>) -> Result<Declared> {
+    let cluster = Dim {
+        x: ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)? as u32,
+        y: ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT)? as u32,
+        z: ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)? as u32,
+    };
+    Ok(Declared {
+        cluster: (cluster.volume() > 0).then_some(cluster),
+        needs_cluster: ask(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET)? != 0,
+        ..Declared::default()
+    })
 }
 
 impl<P> Kernel<P> {
@@ -105,14 +134,21 @@ impl<P> Kernel<P> {
     /// A one-dimensional launch of at least `threads` threads, in one block at least. The kernel
     /// must check its index, as the last block may reach past the end.
     ///
+    /// It keeps to what the kernel declares. A block is within `__launch_bounds__`, or has the
+    /// shape of `__block_size__` or `.reqntid`. The grid is a whole number of `__cluster_dims__`,
+    /// and a kernel that leaves their shape open gets clusters of one block. Where a declared shape
+    /// has a y or a z, so does the launch, and `threads` counts along all three.
+    ///
+    /// The driver does not tell a block's required shape, so that is read from the image. It is not
+    /// known for a fatbin's entry that is compressed with zstd.
+    ///
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] for a negative count, or one that needs 2³¹ blocks or more.
     pub fn grid_for(&self, threads: impl TryInto<u64>) -> Result<LaunchConfig> {
         let block = self.entry.max_threads.clamp(1, 256);
         (threads.try_into().ok())
-            .and_then(|threads| i32::try_from(threads.div_ceil(block.into())).ok())
-            .map(|grid| LaunchConfig::new(grid.max(1) as u32, block))
+            .and_then(|threads| self.entry.declared.launch_of(threads, block))
             .ok_or_else(|| Error::invalid("a grid cannot have that number of threads"))
     }
 
@@ -128,9 +164,15 @@ impl<P> Kernel<P> {
     }
 
     /// The block size with the highest occupancy, if each block has this much dynamic shared
-    /// memory.
+    /// memory. For a kernel that declares its block's shape, it is the threads in that.
     #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
     pub fn best_occupancy(&self, shared_bytes: u32) -> Result<Occupancy> {
+        if self.entry.declared.block.is_some() {
+            let (block, device) = (self.max_block(), self.module().context().device());
+            let each = self.blocks_per_multiprocessor(block, shared_bytes)?;
+            let grid = each * device.attribute(attribute::MULTIPROCESSORS)?;
+            return Ok(Occupancy { block, grid });
+        }
         let _current = self.entry.module.context().enter()?;
         let (raw, bytes, mut block) = (self.entry.raw.0, shared_bytes as usize, 0);
         // SAFETY: `self` keeps the kernel alive, and the call only writes its outputs.

@@ -2,6 +2,7 @@
 
 mod args;
 mod config;
+mod declared;
 mod kernel;
 mod list;
 mod refusal;

@@ -1,9 +1,9 @@
 //! Works out why the driver refused a launch. A launch that succeeds pays nothing for this.
 
+use super::declared::PORTABLE_CLUSTER;
 use super::{Entry, LaunchConfig};
 use crate::device::attribute::*;
 use crate::error::{Error, Result};
-use crate::types::Dim;
 
 impl Entry {
     #[cold]
@@ -26,9 +26,12 @@ impl Entry {
         if (cluster.is_some() || config.early_start) && device.compute_capability()?.major < 9 {
             return Ok(Some("clusters and early starts need compute capability 9.0".into()));
         }
-        let divides = |each: u32, all: u32| all.checked_rem(each) == Some(0);
-        let fits = |Dim { x, y, z }| divides(x, grid.x) && divides(y, grid.y) && divides(z, grid.z);
-        if !cluster.is_none_or(fits) {
+        if let Some(conflict) = self.declared.conflict(config) {
+            return Ok(Some(conflict));
+        }
+        // `conflict` has checked a cluster that the kernel declares, which may be a larger one.
+        let cluster = cluster.filter(|_| self.declared.cluster.is_none());
+        if !cluster.is_none_or(|cluster| cluster.divides(grid)) {
             return Ok(Some("the grid is not a whole number of clusters".into()));
         }
         let shared = over("bytes of dynamic shared memory", bytes.into(), self.max_shared_bytes);
@@ -43,8 +46,8 @@ impl Entry {
         ] {
             reason = reason.or(over(what, asked.into(), device.attribute(most)?));
         }
-        // A cluster of more than 8 blocks is not portable, and a kernel must opt in to it.
-        reason = reason.or_else(|| over("blocks in a cluster", cluster?.volume(), 8));
+        reason =
+            reason.or_else(|| over("blocks in a cluster", cluster?.volume(), PORTABLE_CLUSTER));
         if reason.is_some() || !cooperative {
             return Ok(reason);
         }

@@ -17,7 +17,7 @@ pub use global::Global;
 use crate::context::{Context, Owned};
 use crate::driver::{Handle, driver_version, retry_once, text_in};
 use crate::error::{Code, Error, Result};
-use crate::image::{self, Architecture, Compiled, Embedded, Format, Image, Signatures};
+use crate::image::{self, Architecture, Compiled, Declared, Embedded, Format, Image, Symbols};
 use crate::memory::SharedAllocation;
 use crate::release::Cost;
 use crate::types::{ComputeCapability, Slot};
@@ -33,7 +33,7 @@ pub struct Module(Arc<Inner>);
 struct Inner {
     raw: Owned<Handle<CUmod_st>>,
     context: Context,
-    signatures: Signatures,
+    symbols: Symbols,
     /// C++ names in sorted order, each with the symbol that stands for it.
     names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
@@ -138,9 +138,8 @@ impl Context {
             failure = match unsafe { self.load_one(image) } {
                 Ok(raw) => {
                     let raw = self.own(raw, Cost::ContextWait, unload);
-                    let (context, signatures) = (self.clone(), image.signatures(device));
-                    let inner =
-                        Inner { raw, context, signatures, names, globals: Mutex::default() };
+                    let (context, symbols) = (self.clone(), image.symbols(device));
+                    let inner = Inner { raw, context, symbols, names, globals: Mutex::default() };
                     return Ok(Module(Arc::new(inner)));
                 }
                 Err(Error::Load { code, log, .. }) => Error::Load {
@@ -228,19 +227,35 @@ impl Module {
     }
 
     pub(crate) fn no_such_kernel(&self, name: &str) -> Error {
+        let known = self.names_of(self.0.symbols.signatures.keys());
+        Error::NoSuchKernel { name: name.into(), known }
+    }
+
+    fn no_such_global(&self, name: &str) -> Error {
+        let known = self.names_of(self.0.symbols.variables.iter());
+        Error::NoSuchGlobal { name: name.into(), known }
+    }
+
+    /// The names that these symbols are looked up by, in sorted order.
+    fn names_of<'a>(&self, symbols: impl Iterator<Item = &'a Vec<u8>>) -> Vec<String> {
         let names: HashMap<_, _> =
             self.0.names.iter().map(|(name, its)| (its.as_bytes(), name)).collect();
         let spell = |symbol: &Vec<u8>| {
             names.get(&symbol[..]).map_or_else(|| text_in(symbol), |it| it.to_string())
         };
-        let mut known: Vec<_> = self.0.signatures.keys().map(spell).collect();
+        let mut known: Vec<_> = symbols.map(spell).collect();
         known.sort();
-        Error::NoSuchKernel { name: name.into(), known }
+        known
+    }
+
+    /// What a kernel declares about its launch, if that could be read from the image.
+    pub(crate) fn declared(&self, kernel: &str) -> Option<Declared> {
+        self.0.symbols.declared.get(self.symbol(kernel).as_bytes()).copied()
     }
 
     /// A kernel's parameters, if they could be read from the image.
     pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
-        self.0.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
+        self.0.symbols.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
     }
 }
 

@@ -23,7 +23,7 @@ impl Module {
         let mut bytes = 0;
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let found = unsafe { get!(cuModuleGetGlobal(_, &mut bytes, self.raw(), c_name.as_ptr())) };
-        let missing = || Error::NoSuchGlobal { name: name.into() };
+        let missing = || self.no_such_global(name);
         Ok((found.map_err(|error| error.when(Code::NOT_FOUND, missing))?, bytes))
     }
 }

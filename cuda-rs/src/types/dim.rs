@@ -15,6 +15,12 @@ impl Dim {
     pub(crate) fn volume(self) -> u128 {
         [self.x, self.y, self.z].map(u128::from).iter().product()
     }
+
+    /// Whether `whole` is a whole number of these along each dimension.
+    pub(crate) fn divides(self, whole: Self) -> bool {
+        let pairs = [(self.x, whole.x), (self.y, whole.y), (self.z, whole.z)];
+        pairs.iter().all(|&(each, all)| all.checked_rem(each) == Some(0))
+    }
 }
 
 impl From<u32> for Dim {

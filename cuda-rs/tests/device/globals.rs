@@ -71,3 +71,24 @@ fn only_a_managed_global_takes_prefetches_and_advice() -> Result<()> {
     }
     stream.synchronize()
 }
+
+#[test]
+fn a_cpp_name_that_is_missed_gets_a_hint() -> Result<()> {
+    let source = Source::cuda(
+        r#"namespace physics { __device__ int gravity = 10; }
+           __device__ int plain;
+           extern "C" __global__ void fall() { plain += physics::gravity++; }"#,
+    );
+    let (_, module) = load(source.clone())?;
+    for name in ["gravity", "physics::gravity", "&physics::gravity"] {
+        let missed = module.global::<i32>(name);
+        assert_fails!(missed, NoSuchGlobal, "_ZN7physics7gravityE, plain", "Source::instantiate");
+    }
+    let typo = module.global_array::<i32>("plane").unwrap_err().to_string();
+    assert!(typo.ends_with("It has _ZN7physics7gravityE, plain"), "{typo}");
+
+    let (_, module) = load(source.instantiate("&physics::gravity"))?;
+    assert_fails!(module.global::<i32>("physics::gravity"), NoSuchGlobal, "\"&physics::gravity\"");
+    assert_eq!(module.global::<i32>("&physics::gravity")?.get()?, 10);
+    Ok(())
+}

@@ -5,6 +5,7 @@
 mod common;
 
 mod capture;
+mod declared;
 mod hopper;
 mod images;
 mod large;

@@ -48,3 +48,29 @@ fn a_device_gets_the_most_specific_code_that_it_runs() {
         Ok(())
     });
 }
+
+#[test]
+#[cfg_attr(not(fatbinary), ignore = "the toolkit lacks fatbinary")]
+fn the_driver_tells_the_clusters_of_a_compressed_kernel() {
+    alone(&[], || -> Result<()> {
+        let (toolkit, folder) =
+            (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+        std::fs::write(folder.path().join("k.ptx"), include_str!("../common/declared.ptx"))
+            .unwrap();
+        let mut fatbinary = std::process::Command::new(toolkit.program("fatbinary").unwrap());
+        fatbinary.args([
+            "--64",
+            "--create=f",
+            "--compress-all",
+            "--image3=kind=ptx,sm=90,file=k.ptx",
+        ]);
+        assert!(fatbinary.current_dir(folder.path()).status().unwrap().success());
+        // SAFETY: the toolkit has just made it.
+        let module = unsafe { Device::get(0)?.context()?.load_file(folder.path().join("f")) }?;
+        let grid_for = |name| module.kernel::<Untyped>(name)?.grid_for(1);
+        assert_eq!(grid_for("paired")?, LaunchConfig::new(2, 256));
+        assert_eq!(grid_for("clustered")?, LaunchConfig::new(1, 256).cluster(1));
+        assert_eq!(grid_for("bounded")?, LaunchConfig::new(1, 96));
+        Ok(())
+    });
+}

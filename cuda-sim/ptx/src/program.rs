@@ -22,6 +22,12 @@ pub struct KernelInfo {
     pub max_threads: Option<u32>,
     /// `.reqntid`.
     pub required_block: Option<[u32; 3]>,
+    /// `.reqnctapercluster`.
+    pub required_cluster: Option<[u32; 3]>,
+    /// `.maxclusterrank`.
+    pub max_cluster: Option<u32>,
+    /// `.explicitcluster`.
+    pub needs_cluster: bool,
 }
 
 /// A variable in the `.global` or `.const` space, for which the driver provides memory.

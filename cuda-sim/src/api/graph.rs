@@ -156,7 +156,7 @@ impl KernelParams {
     unsafe fn kernel(self, cooperative: bool) -> Result<Kernel> {
         let Self { function, grid, block, shared_bytes, values, extra } = self;
         let (shape, (mut state, context)) =
-            (Shape { grid, block, shared_bytes, cooperative }, current()?);
+            (Shape { grid, block, shared_bytes, cooperative, cluster: None }, current()?);
         // SAFETY: the caller vouches for the pointers.
         unsafe { Kernel::new(&mut state, context, function, shape, values, extra) }
     }

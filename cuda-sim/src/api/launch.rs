@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cuda_sim_ptx::{FaultKind, Launch};
+use cuda_sim_ptx::{FaultKind, KernelInfo, Launch};
 use cuda_sys::*;
 
 use super::lookup::not_simulated;
@@ -24,6 +24,7 @@ pub struct Shape {
     pub block: [u32; 3],
     pub shared_bytes: u32,
     pub cooperative: bool,
+    pub cluster: Option<[u32; 3]>,
 }
 
 /// A launch that has been checked, with a copy of its arguments.
@@ -40,7 +41,7 @@ exports! {
         function: Id, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared_bytes: u32, stream: Id,
         values: Pointers, extra: Pointers,
     ) {
-        let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: false };
+        let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: false, cluster: None };
         // SAFETY: the arguments are the caller's.
         unsafe { launch(function, shape, stream, values, extra) }
     }
@@ -49,7 +50,7 @@ exports! {
         function: Id, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared_bytes: u32, stream: Id,
         values: Pointers,
     ) {
-        let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: true };
+        let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: true, cluster: None };
         // SAFETY: the arguments are the caller's.
         unsafe { launch(function, shape, stream, values, std::ptr::null()) }
     }
@@ -57,7 +58,7 @@ exports! {
     fn cuLaunchKernelEx(config: In<CUlaunchConfig>, function: Id, values: Pointers, extra: Pointers) {
         let c = config.get()?;
         let (grid, block) = ([c.gridDimX, c.gridDimY, c.gridDimZ], [c.blockDimX, c.blockDimY, c.blockDimZ]);
-        let mut shape = Shape { grid, block, shared_bytes: c.sharedMemBytes, cooperative: false };
+        let mut shape = Shape { grid, block, shared_bytes: c.sharedMemBytes, cooperative: false, cluster: None };
         // SAFETY: the attributes and arguments are the caller's, and an id says which value is set.
         unsafe {
             for attribute in array(c.attrs, c.numAttrs as usize)? {
@@ -69,9 +70,7 @@ exports! {
                     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION => {}
                     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
                         let cluster = attribute.value.clusterDim;
-                        if [cluster.x, cluster.y, cluster.z] != [1; 3] {
-                            return not_simulated("a cluster of more than one block");
-                        }
+                        shape.cluster = Some([cluster.x, cluster.y, cluster.z]);
                     }
                     other => return not_simulated(&format!("the launch attribute {}", other.0)),
                 }
@@ -195,6 +194,7 @@ impl Shape {
             self.shared_bytes as usize,
         );
         ensure(each > 0 && function.info().required_block.is_none_or(|block| block == self.block))?;
+        self.check_cluster(function.info())?;
         if self.cooperative && !device.has(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) {
             return Err(CUDA_ERROR_NOT_SUPPORTED);
         }
@@ -204,6 +204,22 @@ impl Shape {
             return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
         }
         Ok(())
+    }
+
+    /// Holds the launch to what the kernel declares. Only clusters of one block can then run.
+    fn check_cluster(&self, kernel: &KernelInfo) -> Result {
+        let given = self.cluster.or(kernel.required_cluster);
+        let cluster = given.unwrap_or([1; 3]);
+        let divides = |(all, each): (u32, u32)| all.checked_rem(each) == Some(0);
+        let fits = |own| own == cluster && self.grid.into_iter().zip(own).all(divides);
+        let blocks = cluster.into_iter().fold(1, u32::saturating_mul);
+        if (kernel.needs_cluster && given.is_none())
+            || !kernel.required_cluster.is_none_or(fits)
+            || kernel.max_cluster.is_some_and(|most| blocks > most)
+        {
+            return Err(CUDA_ERROR_INVALID_CLUSTER_SIZE);
+        }
+        if blocks == 1 { Ok(()) } else { not_simulated("a cluster of more than one block") }
     }
 }
 

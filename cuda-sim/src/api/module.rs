@@ -91,6 +91,7 @@ exports! {
     fn cuFuncGetAttribute(value: Out<c_int>, attribute: CUfunction_attribute, function: Id) {
         let (function, device) = look_up(function)?;
         let constants = function.program.globals().iter().filter(|global| global.constant);
+        let cluster = function.info().required_cluster.unwrap_or_default().map(|it| it as usize);
         value.set(match attribute {
             CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => function.max_threads(device),
             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => function.info().shared_bytes,
@@ -101,6 +102,10 @@ exports! {
             CU_FUNC_ATTRIBUTE_PTX_VERSION => function.program.target() as usize,
             CU_FUNC_ATTRIBUTE_BINARY_VERSION => device.architecture() as usize,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => function.max_dynamic_shared,
+            CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET => function.info().needs_cluster.into(),
+            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH => cluster[0],
+            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT => cluster[1],
+            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH => cluster[2],
             _ => return not_simulated(&format!("the kernel attribute {}", attribute.0)),
         } as c_int)
     }

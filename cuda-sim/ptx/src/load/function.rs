@@ -48,7 +48,10 @@ fn tuning(lexer: &mut Lexer<'_>, info: &mut KernelInfo) -> Parsed<()> {
                 info.max_threads = extent(lexer)?.into_iter().reduce(u32::saturating_mul)
             }
             Some("reqntid") => info.required_block = Some(extent(lexer)?),
-            Some("minnctapersm" | "maxnctapersm" | "maxnreg" | "maxclusterrank")
+            Some("reqnctapercluster") => info.required_cluster = Some(extent(lexer)?),
+            Some("maxclusterrank") => info.max_cluster = u32::try_from(lexer.integer()?).ok(),
+            Some("explicitcluster") => info.needs_cluster = true,
+            Some("minnctapersm" | "maxnctapersm" | "maxnreg")
             | Some("abi_preserve" | "abi_preserve_control") => _ = lexer.integer()?,
             Some("noreturn") => {}
             Some(word) => {

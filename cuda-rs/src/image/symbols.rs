@@ -1,0 +1,53 @@
+//! What an image says of its kernels and variables, in one form for PTX and for cubins.
+
+use std::collections::HashMap;
+
+use crate::types::{Dim, Slot};
+
+/// The kernels and variables of one piece of code. What cannot be read is left out.
+#[derive(Debug, Default)]
+pub(crate) struct Symbols {
+    /// The parameter layout of each kernel, by the kernel's symbol.
+    pub signatures: HashMap<Vec<u8>, Vec<Slot>>,
+    /// What each kernel declares about its launch, likewise.
+    pub declared: HashMap<Vec<u8>, Declared>,
+    /// The symbols of the variables in global and constant memory.
+    pub variables: Vec<Vec<u8>>,
+}
+
+/// What a kernel declares about its launch. Each field names its PTX directive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Declared {
+    /// `.reqntid`: the only shape that a block may have.
+    pub block: Option<Dim>,
+    /// `.maxntid`, of which only the product counts: the most threads in a block.
+    pub max_block: Option<Dim>,
+    /// `.reqnctapercluster`: the only shape that a cluster may have.
+    pub cluster: Option<Dim>,
+    /// `.maxclusterrank`: the most blocks in a cluster.
+    pub max_cluster: Option<u32>,
+    /// `.explicitcluster`: the kernel or else the launch must give a cluster's shape.
+    pub needs_cluster: bool,
+    /// `.blocksareclusters`: the launch's grid counts clusters, not blocks.
+    pub grid_counts_clusters: bool,
+}
+
+impl Symbols {
+    /// Adds a variable, unless it is one that a compiler made, such as a string literal.
+    pub(super) fn add_variable(&mut self, symbol: &[u8]) {
+        if !symbol.starts_with(b"$") && !symbol.starts_with(b"__unnamed_") {
+            self.variables.push(symbol.to_vec());
+        }
+    }
+}
+
+/// A shape from one to three lengths, none of which may be 0.
+pub(super) fn shape(lengths: impl IntoIterator<Item = Option<usize>>) -> Option<Dim> {
+    let length = |it: Option<usize>| u32::try_from(it?).ok().filter(|&length| length > 0);
+    match lengths.into_iter().map(length).collect::<Option<Vec<_>>>()?[..] {
+        [x] => Some(x.into()),
+        [x, y] => Some((x, y).into()),
+        [x, y, z] => Some((x, y, z).into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,92 @@
+//! Applies what a kernel declares about its launch: to choose a shape, and to name a conflict.
+
+use super::LaunchConfig;
+use crate::image::Declared;
+use crate::types::Dim;
+
+/// The most blocks in a cluster on every GPU that has clusters. A kernel must opt in to more.
+pub(super) const PORTABLE_CLUSTER: u32 = 8;
+
+impl Declared {
+    /// The smallest launch of at least `threads` threads that grows only along x, with blocks of
+    /// `preferred` threads unless their shape is declared. It is `None` if the grid is too long.
+    pub(super) fn launch_of(&self, threads: u64, preferred: u32) -> Option<LaunchConfig> {
+        let (block, cluster) =
+            (self.block.unwrap_or(preferred.into()), self.cluster.unwrap_or(1.into()));
+        let clusters =
+            u128::from(threads).div_ceil(block.volume()).div_ceil(cluster.volume()).max(1);
+        let x = i32::try_from(clusters * u128::from(cluster.x)).ok()? as u32;
+        let grid =
+            if self.grid_counts_clusters { (x / cluster.x).into() } else { Dim { x, ..cluster } };
+        let config = LaunchConfig::new(grid, block);
+        Some(if self.needs_cluster && self.cluster.is_none() { config.cluster(1) } else { config })
+    }
+
+    /// The first declaration that a launch goes against.
+    pub(super) fn conflict(&self, config: &LaunchConfig) -> Option<String> {
+        let LaunchConfig { grid, block, cluster, .. } = *config;
+        let show = |Dim { x, y, z }| format!("{x} x {y} x {z}");
+        if let Some(own) = self.block.filter(|&own| own != block) {
+            let (own, block) = (show(own), show(block));
+            return Some(format!(
+                "the kernel declares blocks of {own} threads (`__block_size__` or `.reqntid`), not {block}"
+            ));
+        }
+        if let Some(most) = self.max_block.map(Dim::volume).filter(|&most| block.volume() > most) {
+            return Some(format!(
+                "{} threads in a block, but the most is {most}, as the kernel declares \
+                 (`__launch_bounds__`)",
+                block.volume()
+            ));
+        }
+        if let Some(own) = self.cluster {
+            let declares = format!(
+                "the kernel declares clusters of {} blocks (`__cluster_dims__`)",
+                show(own)
+            );
+            if let Some(other) = cluster.filter(|&given| given != own) {
+                return Some(format!("{declares}, not {}", show(other)));
+            }
+            return (!self.grid_counts_clusters && !own.divides(grid)).then(|| {
+                format!("{declares}, and a grid of {} is not a whole number of them", show(grid))
+            });
+        }
+        match (cluster.map(Dim::volume), self.max_cluster) {
+            (None, _) if self.needs_cluster => Some(
+                "the kernel declares that it runs in clusters (`__cluster_dims__`): give their \
+                 shape with `LaunchConfig::cluster`"
+                    .into(),
+            ),
+            (Some(blocks), Some(most)) if blocks > most.into() => Some(format!(
+                "{blocks} blocks in a cluster, but the most is {most}, as the kernel declares \
+                 (`__launch_bounds__`)"
+            )),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chosen_launch_is_the_smallest_that_keeps_the_declarations() {
+        let none = Declared::default();
+        let tiled = Declared { block: Some((8, 4).into()), cluster: Some((2, 3).into()), ..none };
+        let counted = Declared { grid_counts_clusters: true, ..tiled };
+        for (declared, threads, expected) in [
+            (none, 257, LaunchConfig::new(2, 256)),
+            (Declared { needs_cluster: true, ..none }, 0, LaunchConfig::new(1, 256).cluster(1)),
+            (tiled, 192, LaunchConfig::new((2, 3), (8, 4))),
+            (tiled, 193, LaunchConfig::new((4, 3), (8, 4))),
+            (counted, 385, LaunchConfig::new(3, (8, 4))),
+        ] {
+            assert_eq!(declared.launch_of(threads, 256), Some(expected));
+            assert_eq!(declared.conflict(&expected), None);
+            assert_eq!(declared.launch_of(u64::MAX, 256), None);
+        }
+        let huge = Some((u32::MAX, u32::MAX, u32::MAX).into());
+        assert_eq!(Declared { block: huge, cluster: huge, ..none }.launch_of(1, 256), None);
+    }
+}

@@ -1,0 +1,54 @@
+//! What a kernel declares about its launch, and what it needs of the device.
+
+use cuda_rs::*;
+
+const PTX: &str = include_str!("../common/declared.ptx");
+
+/// The kernels, or `None` on a device with no clusters, which is checked to refuse them.
+fn load() -> Result<Option<Module>> {
+    let gpu = Device::get(0)?.context()?;
+    if gpu.device().compute_capability()?.major >= 9 {
+        return gpu.load_ptx(PTX).map(Some);
+    }
+    assert_fails!(gpu.load_ptx(PTX), Load, "compute_90");
+    Ok(None)
+}
+
+/// How many threads a launch ran.
+fn count(kernel: &Kernel<(InOut<u32>,)>, stream: &Stream, config: LaunchConfig) -> Result<u32> {
+    let mut count = stream.zeros(1)?;
+    // SAFETY: every thread adds to the one element, atomically.
+    unsafe { stream.launch(kernel, config, (&mut count,)) }?;
+    Ok(stream.download(&count)?[0])
+}
+
+#[test]
+fn grid_for_keeps_to_what_a_kernel_declares() -> Result<()> {
+    let Some(module) = load()? else { return Ok(()) };
+    let stream = module.context().stream()?;
+    for (name, threads) in [("tiled", 672), ("wide", 1024), ("bounded", 672), ("clustered", 768)] {
+        let kernel = module.kernel(name)?;
+        assert_eq!(count(&kernel, &stream, kernel.grid_for(600)?)?, threads, "{name}");
+    }
+    let kernel = |name| module.kernel::<Untyped>(name);
+    assert_eq!(kernel("paired")?.grid_for(600)?, LaunchConfig::new(4, 256));
+    assert_eq!(kernel("tiled")?.best_occupancy(0)?.block, 96);
+    Ok(())
+}
+
+#[test]
+fn a_launch_against_a_declaration_names_it() -> Result<()> {
+    let Some(module) = load()? else { return Ok(()) };
+    let (stream, shape) = (module.context().stream()?, LaunchConfig::new);
+    for (name, config, words) in [
+        ("tiled", shape(1, 64), "blocks of 8 x 4 x 3 threads (`__block_size__` or `.reqntid`)"),
+        ("bounded", shape(1, 97), "the most is 96, as the kernel declares (`__launch_bounds__`)"),
+        ("paired", shape(3, 1), "(`__cluster_dims__`), and a grid of 3 x 1 x 1 is not a whole"),
+        ("paired", shape(4, 1).cluster(4), "2 x 1 x 1 blocks (`__cluster_dims__`), not 4 x 1 x 1"),
+        ("clustered", shape(4, 1), "give their shape with `LaunchConfig::cluster`"),
+        ("clustered", shape(4, 1).cluster(4), "4 blocks in a cluster, but the most is 2"),
+    ] {
+        assert_fails!(count(&module.kernel(name)?, &stream, config), Launch, name, words);
+    }
+    Ok(())
+}
