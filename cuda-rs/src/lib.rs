@@ -109,7 +109,7 @@ pub use interop::DlPack;
 pub use interop::{AsRaw, Loan, Ownership, SharedHandle};
 pub use launch::{
     Arg, ArgList, Args, Atomic, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param, Params,
-    Untyped,
+    Resources, Untyped,
 };
 pub use memory::{
     Advice, AtomicElement, Atomics, DeviceBuffer, GrowableBuffer, HostBuffer, Memory, MemoryKind,

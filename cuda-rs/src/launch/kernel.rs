@@ -38,6 +38,19 @@ pub struct Entry {
     pub(super) max_threads: u32,
     pub(super) max_shared_bytes: u32,
     pub(super) declared: Declared,
+    resources: Resources,
+}
+
+/// What a kernel uses of a device, as compiled for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// The registers of each thread.
+    pub registers: u32,
+    /// The local memory of each thread, for arrays and for values that the registers cannot hold.
+    pub local_bytes: u32,
+    /// The shared memory of each block, without what a launch [adds](LaunchConfig::shared_bytes).
+    pub static_shared_bytes: u32,
 }
 
 /// A launch shape that keeps a device as busy as a kernel can.
@@ -91,15 +104,20 @@ impl Module {
         let max_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32;
         let max_threads =
             declared.block.map_or(max_threads, |it| it.volume().min(max_threads.into()) as u32);
+        let resources = Resources {
+            registers: ask(CU_FUNC_ATTRIBUTE_NUM_REGS)? as u32,
+            local_bytes: ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as u32,
+            static_shared_bytes: ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u32,
+        };
         // Raising the limit costs nothing until a launch asks for the memory.
         let max_shared_bytes = (device.attribute(attribute::MAX_SHARED_BYTES_PER_BLOCK)?)
-            .saturating_sub(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u32);
+            .saturating_sub(resources.static_shared_bytes);
         let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: as above.
         unsafe { call!(cuFuncSetAttribute(raw, limit, max_shared_bytes as i32)) }?;
 
         let (raw, module, name) = (Handle(raw), self.clone(), name.into());
-        Ok(Entry { raw, module, name, slots, max_threads, max_shared_bytes, declared })
+        Ok(Entry { raw, module, name, slots, max_threads, max_shared_bytes, declared, resources })
     }
 }
 
@@ -161,6 +179,12 @@ impl<P> Kernel<P> {
     /// The most dynamic shared memory that a block of this kernel can have.
     pub fn max_shared_bytes(&self) -> u32 {
         self.entry.max_shared_bytes
+    }
+
+    /// Its registers, local memory and static shared memory. This does not call the driver.
+    #[doc(alias = "cuFuncGetAttribute")]
+    pub fn resources(&self) -> Resources {
+        self.entry.resources
     }
 
     /// The block size with the highest occupancy, if each block has this much dynamic shared

@@ -15,7 +15,7 @@ pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 use kernel::Entry;
-pub use kernel::{Kernel, Occupancy};
+pub use kernel::{Kernel, Occupancy, Resources};
 pub use list::{ArgList, Untyped};
 
 use crate::context::Context;

@@ -52,3 +52,23 @@ fn a_launch_against_a_declaration_names_it() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_kernel_tells_its_registers_and_memory() -> Result<()> {
+    let module = Device::get(0)?.context()?.compile(Source::cuda(
+        r#"extern "C" __global__ void lean() {}
+           extern "C" __global__ void heavy(int *x) {
+               __shared__ int common[300];
+               volatile int own[100];
+               common[x[0]] = own[x[1]] = x[2];
+               __syncthreads();
+               x[0] = common[x[3]] + own[x[4]];
+           }"#,
+    ))?;
+    let [lean, heavy] =
+        ["lean", "heavy"].map(|it| module.kernel::<Untyped>(it).unwrap().resources());
+    assert_eq!((lean.local_bytes, lean.static_shared_bytes), (0, 0));
+    assert_eq!((heavy.local_bytes, heavy.static_shared_bytes), (400, 1200));
+    assert!((4..=64).contains(&heavy.registers), "{heavy:?}");
+    Ok(())
+}
