@@ -9,6 +9,7 @@ mod control;
 mod busy;
 mod calls;
 mod failures;
+mod globals;
 mod lifetimes;
 mod machines;
 mod peers;
