@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 
-use common::{Doctor, idle_driver, link_toolkit, simulator, stub, toolkit};
+use common::{Doctor, Report, idle_driver, link_toolkit, simulator, stub, toolkit};
 use serde_json::json;
 
 const RUNS: &str = "run-cpp run-ir";
@@ -166,13 +166,40 @@ fn a_damaged_libdevice_fails_the_compile() {
     report.expect("compile-ir", "run-ir").says("compile-ir", "libdevice.10.bc", "Reinstall");
 }
 
-#[test]
-fn a_toolkit_other_than_the_builds_is_pointed_out() {
+/// The report on a working toolkit whose `cuda.h` gives this version.
+fn report_with_header_of(version: u32) -> Report {
     let root = tempfile::tempdir().unwrap();
     link_toolkit(root.path(), Some("cuda.h"));
-    fs::write(root.path().join("include/cuda.h"), "#define CUDA_VERSION 11070\n").unwrap();
-    let report = Doctor::new().with("CUDA_HOME", root.path()).report().expect("", "");
-    assert_eq!(report.json["toolkit"]["version"], "11.7");
+    let header = format!("#define CUDA_VERSION {version}\n");
+    fs::write(root.path().join("include/cuda.h"), header).unwrap();
+    Doctor::new().with("CUDA_HOME", root.path()).report()
+}
+
+#[test]
+fn a_toolkit_that_is_too_old_is_refused_with_both_versions() {
+    let report = report_with_header_of(11_070).expect("toolkit", "");
+    report.says("toolkit", "CUDA 11.7 in", "CUDA_HOME").says("toolkit", "supported is 11.8", "pip");
+}
+
+#[test]
+fn a_toolkit_with_no_headers_still_compiles() {
+    let root = tempfile::tempdir().unwrap();
+    link_toolkit(root.path(), None);
+    fs::remove_dir_all(root.path().join("include")).unwrap();
+    // The link may have the name without a version, which a runtime image lacks.
+    let builtins = root.path().join(format!("lib/libnvrtc-builtins.so.{}", toolkit().version()));
+    if !builtins.exists() {
+        fs::rename(root.path().join("lib/libnvrtc-builtins.so"), builtins).unwrap();
+    }
+    let report = Doctor::new().with("CUDA_HOME", root.path()).report().expect("toolkit", "");
+    let report = report.says("toolkit", "lacks cuda.h, nvvm.h, nvrtc.h", "complete");
+    assert_eq!(report.json["toolkit"]["version"], toolkit().version().to_string());
+}
+
+#[test]
+fn a_toolkit_other_than_the_builds_is_pointed_out() {
+    let report = report_with_header_of(11_090).expect("", "");
+    assert_eq!(report.json["toolkit"]["version"], "11.9");
     assert!(report.screen.contains(&format!("built with CUDA {}", toolkit().version())));
 }
 

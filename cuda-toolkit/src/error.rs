@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::Part;
+use crate::{Part, Version};
 
 const REMEDY: &str = "\
 Install a CUDA toolkit (11.8 or later; no GPU is needed), in any one of these ways:
@@ -45,6 +45,16 @@ pub enum Error {
         /// The other places that were searched, each with the reason why it was rejected.
         passed_over: Vec<String>,
     },
+    /// The toolkit is older than CUDA 11.8.
+    #[non_exhaustive]
+    TooOld {
+        /// The toolkit's folder.
+        root: PathBuf,
+        /// Its version.
+        version: Version,
+        /// The oldest version that is supported.
+        oldest: Version,
+    },
 }
 
 impl fmt::Display for Error {
@@ -68,6 +78,12 @@ impl fmt::Display for Error {
                 tried.iter().try_for_each(|dir| writeln!(f, "  - {}", dir.display()))?;
                 passed_over.iter().try_for_each(|place| writeln!(f, "  - {place}"))?;
             }
+            Self::TooOld { root, version, oldest } => writeln!(
+                f,
+                "the CUDA toolkit in {} is version {version}, and the oldest that cuda-rs \
+                 supports is {oldest}.",
+                root.display()
+            )?,
         }
         f.write_str(REMEDY)
     }

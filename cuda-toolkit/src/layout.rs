@@ -3,8 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::Part;
 use crate::version::numbers_in;
+use crate::{Part, Version};
 
 /// The platform whose libraries are wanted.
 #[derive(Clone, Debug)]
@@ -107,6 +107,16 @@ impl Layout {
         self.dirs_for(part).iter().find_map(|dir| {
             let files = entries(dir, |name| part.is_named(name, self.platform.windows));
             files.into_iter().filter(|f| f.is_file()).min_by_key(|f| f.as_os_str().len())
+        })
+    }
+
+    /// The version by the names of the compilers' files, for a toolkit that has no `cuda.h`.
+    pub fn library_version(&self) -> Option<Version> {
+        // The names of the other libraries do not follow the toolkit's version.
+        [Part::NvrtcBuiltins, Part::NvJitLink].into_iter().find_map(|part| {
+            let is_part = |name: &str| part.is_named(name, self.platform.windows);
+            let files = self.dirs_for(part).into_iter().flat_map(|dir| entries(&dir, is_part));
+            files.filter_map(|file| Version::of_library(file.file_name()?.to_str()?)).max()
         })
     }
 

@@ -21,7 +21,8 @@
 //! 5. `cuda-rs/toolkit` in the user's data folder (`XDG_DATA_HOME`, or `~/.local/share`).
 //!
 //! If none is complete, the first that has `cuda.h` is taken, which is all that the driver API
-//! needs. Parts never come from two toolkits.
+//! needs. Next comes one with compilers but no headers, as in NVIDIA's runtime images, and last one
+//! that is [too old](Toolkit::check_version). Parts never come from two toolkits.
 
 #![forbid(unsafe_code)]
 
@@ -66,12 +67,21 @@ impl Toolkit {
     }
 
     /// Finds the toolkit for cargo's target from a build script, and tells cargo which variables
-    /// the choice depends on.
+    /// the choice depends on. It refuses a toolkit that is too old or has no `cuda.h`.
     pub fn find_for_build() -> Result<Self, Error> {
-        for variable in search::EXPLICIT.iter().chain(search::IMPLICIT) {
-            println!("cargo::rerun-if-env-changed={variable}");
+        let toolkit = search::find_for_cargo()?;
+        toolkit.check_version()?;
+        toolkit.locate(Part::DriverHeader)?;
+        Ok(toolkit)
+    }
+
+    /// Fails with [`Error::TooOld`] if the toolkit is older than CUDA 11.8.
+    pub fn check_version(&self) -> Result<(), Error> {
+        let (version, oldest) = (self.version, Version::OLDEST);
+        if version < oldest {
+            return Err(Error::TooOld { root: self.root().into(), version, oldest });
         }
-        search::find(layout::Platform::cargo_target())
+        Ok(())
     }
 
     /// The folder that the toolkit is installed in.
@@ -79,7 +89,7 @@ impl Toolkit {
         &self.layout.root
     }
 
-    /// The version in its `cuda.h`.
+    /// The version in its `cuda.h` or, if it has none, in the names of its libraries.
     pub fn version(&self) -> Version {
         self.version
     }

@@ -1,7 +1,7 @@
 //! Prints the toolkit that a build would use.
 //!
-//! The exit status is 0 for a complete toolkit, 1 if there is none, and 2 if a variable such as
-//! `CUDA_HOME` is at fault, so that installing another would not help.
+//! The exit status is 0 for a complete toolkit that is new enough, 1 if there is none, and 2 if a
+//! variable such as `CUDA_HOME` is at fault, so that installing another would not help.
 
 use std::process::ExitCode;
 
@@ -9,9 +9,9 @@ use cuda_toolkit::{Error, Toolkit};
 
 fn main() -> ExitCode {
     let (error, explicit) = match Toolkit::find() {
-        Ok(toolkit) => match toolkit.missing().first().map(|&part| toolkit.locate(part)) {
-            Some(Err(error)) => (error, toolkit.origin().starts_with("CUDA_")),
-            _ => {
+        Ok(toolkit) => match check(&toolkit) {
+            Err(error) => (error, toolkit.origin().starts_with("CUDA_")),
+            Ok(()) => {
                 let (version, root) = (toolkit.version(), toolkit.root().display());
                 println!("CUDA {version} in {root} ({})", toolkit.origin());
                 return ExitCode::SUCCESS;
@@ -22,4 +22,9 @@ fn main() -> ExitCode {
     };
     eprintln!("error: {error}");
     ExitCode::from(if explicit { 2 } else { 1 })
+}
+
+fn check(toolkit: &Toolkit) -> Result<(), Error> {
+    toolkit.check_version()?;
+    toolkit.missing().into_iter().try_for_each(|part| toolkit.locate(part).map(drop))
 }

@@ -12,11 +12,10 @@ use crate::version::numbers_in;
 use crate::{Error, Part, Toolkit, Version};
 
 /// The variables that name a toolkit. The first that is set decides.
-pub(crate) const EXPLICIT: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
+const EXPLICIT: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
 /// The other variables whose change makes cargo search again. `PATH` is left out: editors and
 /// shells disagree on it, and each change would rebuild everything.
-pub(crate) const IMPLICIT: &[&str] =
-    &["CONDA_PREFIX", "VIRTUAL_ENV", "PKG_CONFIG_PATH", "XDG_DATA_HOME"];
+const IMPLICIT: &[&str] = &["CONDA_PREFIX", "VIRTUAL_ENV", "PKG_CONFIG_PATH", "XDG_DATA_HOME"];
 
 /// A source of candidate folders: its name in messages, and a function that lists them.
 type Source = (&'static str, fn() -> Vec<PathBuf>);
@@ -30,8 +29,21 @@ const SOURCES: [Source; 6] = [
     ("per-user copy", user_roots),
 ];
 
+/// The variable that names a toolkit, and its value.
+pub(crate) fn named_toolkit() -> Option<(&'static str, PathBuf)> {
+    EXPLICIT.iter().find_map(|&variable| Some((variable, path_in(variable)?)))
+}
+
+/// Searches for cargo's target, and tells cargo which variables the choice depends on.
+pub(crate) fn find_for_cargo() -> Result<Toolkit, Error> {
+    for variable in EXPLICIT.iter().chain(IMPLICIT) {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    find(Platform::cargo_target())
+}
+
 pub(crate) fn find(platform: Platform) -> Result<Toolkit, Error> {
-    if let Some((variable, path)) = EXPLICIT.iter().find_map(|&v| Some((v, path_in(v)?))) {
+    if let Some((variable, path)) = named_toolkit() {
         return inspect(variable, &path, &platform).map_err(|reason| Error::WrongVariable {
             variable,
             path,
@@ -41,14 +53,30 @@ pub(crate) fn find(platform: Platform) -> Result<Toolkit, Error> {
     choose(SOURCES.into_iter().map(|(origin, places)| (origin, places())), &platform)
 }
 
-/// Takes the first complete toolkit, or else the first incomplete one. The sources after a complete
-/// toolkit are not queried.
+/// How far a toolkit is from serving a build. The search prefers the earlier variants.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fitness {
+    HasHeader,
+    LibrariesOnly,
+    TooOld,
+}
+
+fn fitness(toolkit: &Toolkit) -> Fitness {
+    match (toolkit.check_version(), toolkit.layout.locate(Part::DriverHeader)) {
+        (Err(_), _) => Fitness::TooOld,
+        (Ok(()), None) => Fitness::LibrariesOnly,
+        (Ok(()), Some(_)) => Fitness::HasHeader,
+    }
+}
+
+/// Takes the first complete toolkit that is new enough, or else the first of the best [`Fitness`].
+/// The sources after a complete toolkit are not queried.
 fn choose(
     sources: impl Iterator<Item = (&'static str, Vec<PathBuf>)>,
     platform: &Platform,
 ) -> Result<Toolkit, Error> {
     let mut tried = vec![format!("{}: not set", EXPLICIT.join(", "))];
-    let mut partial = None;
+    let mut partial = Vec::new();
     for (origin, places) in sources {
         if places.is_empty() {
             tried.push(format!("{origin}: none"));
@@ -56,19 +84,24 @@ fn choose(
         for place in places {
             let reason = match inspect(origin, &place, platform) {
                 Err(reason) => reason,
+                Ok(toolkit) if toolkit.check_version().is_err() => {
+                    let reason = format!("{} is older than {}", toolkit.version, Version::OLDEST);
+                    partial.push(toolkit);
+                    reason
+                }
                 Ok(toolkit) => {
                     let missing: Vec<_> = toolkit.missing().iter().map(Part::to_string).collect();
                     if missing.is_empty() {
                         return Ok(toolkit);
                     }
-                    partial.get_or_insert(toolkit);
+                    partial.push(toolkit);
                     format!("it lacks {}", missing.join(", "))
                 }
             };
             tried.push(format!("{origin}: {} ({reason})", place.display()));
         }
     }
-    match partial {
+    match partial.into_iter().min_by_key(fitness) {
         Some(toolkit) => Ok(Toolkit { passed_over: tried, ..toolkit }),
         None => Err(Error::NotFound { tried }),
     }
@@ -85,11 +118,13 @@ fn inspect(origin: &str, place: &Path, platform: &Platform) -> Result<Toolkit, S
     }
     let mut reason = "no cuda.h in it".to_owned();
     let toolkits = Layout::candidates(place, platform).into_iter().filter_map(|layout| {
-        let header = layout.locate(Part::DriverHeader)?;
-        let version = read_version(&header).map_err(|why| reason = why).ok()?;
+        let version = match layout.locate(Part::DriverHeader) {
+            Some(header) => read_version(&header).map_err(|why| reason = why).ok()?,
+            None => layout.library_version()?,
+        };
         Some(Toolkit { layout, version, origin: origin.into(), passed_over: Vec::new() })
     });
-    toolkits.min_by_key(|toolkit| toolkit.missing().len()).ok_or(reason)
+    toolkits.min_by_key(|toolkit| (fitness(toolkit), toolkit.missing().len())).ok_or(reason)
 }
 
 fn read_version(header: &Path) -> Result<Version, String> {
@@ -190,6 +225,28 @@ mod tests {
         for expected in ["CUDA_HOME", "pkg-config: none", &place, "./x setup", "pip install"] {
             assert!(message.contains(expected), "no {expected:?} in {message}");
         }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_header_goes_before_libraries_alone_and_those_before_an_old_toolkit() {
+        let places = [
+            ("include/cuda.h", "#define CUDA_VERSION 11070"),
+            ("lib64/libnvrtc-builtins.so.12.4", ""),
+            ("include/cuda.h", "#define CUDA_VERSION 11080"),
+        ]
+        .map(|(file, text)| {
+            let root = tempfile::tempdir().unwrap();
+            fs::create_dir(root.path().join(file).parent().unwrap()).unwrap();
+            fs::write(root.path().join(file), text).unwrap();
+            root
+        });
+        let chosen = [1, 2, 3].map(|count| {
+            let roots = places[..count].iter().map(|root| root.path().to_owned()).collect();
+            let toolkit = choose([("system folder", roots)].into_iter(), &Platform::host());
+            toolkit.unwrap().version().to_string()
+        });
+        assert_eq!(chosen, ["11.7", "12.4", "11.8"]);
     }
 
     #[test]

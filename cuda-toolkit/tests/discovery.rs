@@ -117,6 +117,19 @@ fn an_incomplete_environment_is_passed_over() {
 }
 
 #[test]
+fn an_old_toolkit_is_refused_if_it_is_named_and_passed_over_otherwise() {
+    let machine = Machine::new();
+    let old = machine.install("old", INSTALLER, 10);
+    let (status, text) = machine.find(&[("CUDA_HOME", &old)]);
+    assert!(
+        status == Some(2) && text.contains("version 10.0") && text.contains("is 11.8"),
+        "{text}"
+    );
+    let bin = machine.install("on-path", INSTALLER, 91).join("bin");
+    machine.assert_finds(&[("CONDA_PREFIX", &old), ("PATH", &bin)], 91);
+}
+
+#[test]
 #[cfg(unix)]
 fn a_pkg_config_that_is_not_the_distributions_is_asked_for_its_folders() {
     use std::os::unix::fs::PermissionsExt;

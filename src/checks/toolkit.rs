@@ -22,7 +22,10 @@ pub fn check(built_with: Version) -> (Option<Toolkit>, Outcome) {
         origin: found.origin().into(),
         missing: found.missing(),
     };
-    let outcome = check_parts(&toolkit, built_with);
+    let outcome = match found.check_version() {
+        Ok(()) => check_parts(&toolkit, built_with),
+        Err(error) => explain(&error),
+    };
     (Some(toolkit), outcome)
 }
 
@@ -51,6 +54,10 @@ fn explain(error: &Error) -> Outcome {
             let places: Vec<_> = tried.iter().map(text::line).collect();
             Outcome::failed(format!("none was found. Tried:\n  {}", places.join("\n  ")), INSTALL)
         }
+        Error::TooOld { root, version, oldest, .. } => Outcome::failed(
+            format!("CUDA {version} in {}\nthe oldest supported is {oldest}", text::line(root)),
+            INSTALL,
+        ),
         other => Outcome::failed(other.to_string(), INSTALL),
     }
 }
