@@ -21,6 +21,12 @@ fn main() {
 
 fn build() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=wrapper.h");
+    println!("cargo::rustc-check-cfg=cfg(abi_probe)");
+    // Bundled bindings come from headers that this machine need not have.
+    if ["DEP_CUDA_BUNDLED", "DEP_NVVM_BUNDLED"].iter().any(|name| env::var_os(name).is_some()) {
+        return Ok(());
+    }
+    println!("cargo::rustc-cfg=abi_probe");
     let mut compiler = cc::Build::new();
     compiler.include(".").includes(env::split_paths(&env::var("DEP_CUDA_INCLUDE")?));
     // The errors of `cc` quote the command line, and so the value of `CFLAGS`.

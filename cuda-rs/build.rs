@@ -9,7 +9,7 @@ fn main() {
     let version = env::var("DEP_CUDA_VERSION").ok().and_then(|v| v.parse::<u32>().ok());
     let version = version.expect("cuda-sys gives the header's version");
     let has = |feature: &str| env::var_os(format!("CARGO_FEATURE_{feature}")).is_some();
-    let root = env::var_os("DEP_CUDA_ROOT").unwrap_or_default();
+    let root = env::var_os("DEP_CUDA_ROOT");
     for (cfg, holds) in [
         ("cuda_12", version >= 12_000),
         ("cuda_12_2", version >= 12_020),
@@ -18,7 +18,7 @@ fn main() {
         ("compiler", ["NVJITLINK", "NVRTC", "NVVM"].into_iter().any(has)),
         ("linker", has("NVJITLINK") && env::var_os("DEP_NVVM_NVJITLINK").is_some()),
         // For tests alone. The wheels before 13.0 lack it.
-        ("fatbinary", Path::new(&root).join("bin/fatbinary").is_file()),
+        ("fatbinary", root.is_some_and(|root| Path::new(&root).join("bin/fatbinary").is_file())),
     ] {
         println!("cargo::rustc-check-cfg=cfg({cfg})");
         if holds {

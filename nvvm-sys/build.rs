@@ -1,56 +1,94 @@
-//! Generates the bindings, and links the libraries unless they are to be loaded at run time.
+//! Writes the bindings, and links the libraries unless they are to be loaded at run time.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use cuda_toolkit::{Part, Toolkit, bindings};
+use cuda_toolkit::bindings::{self, Bindings, Library, Result};
+use cuda_toolkit::{Part, Toolkit};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+const NVVM: Library = Library {
+    name: "nvvm",
+    header: Part::NvvmHeader,
+    wrapper: "wrapper.h",
+    status_type: "nvvmResult",
+};
+const NVRTC: Library = Library {
+    name: "nvrtc",
+    header: Part::NvrtcHeader,
+    wrapper: "wrapper_nvrtc.h",
+    status_type: "nvrtcResult",
+};
+const NVJITLINK: Library = Library {
+    name: "nvJitLink",
+    header: Part::NvJitLinkHeader,
+    wrapper: "wrapper_nvjitlink.h",
+    status_type: "nvJitLinkResult",
+};
 
 fn main() {
     bindings::run(build);
 }
 
+fn has_feature(name: &str) -> bool {
+    env::var_os(format!("CARGO_FEATURE_{name}")).is_some()
+}
+
 fn build() -> Result<()> {
-    let toolkit = Toolkit::find_for_build()?;
-    println!("cargo::metadata=bindings={}", env::var("OUT_DIR")?);
+    println!("cargo::rustc-check-cfg=cfg(nvjitlink)");
+    let mut libraries = vec![NVVM];
+    libraries.extend(has_feature("NVRTC").then_some(NVRTC));
+    libraries.extend(has_feature("NVJITLINK").then_some(NVJITLINK));
+    let bindings = bindings::write(&libraries)?;
     bindings::write_loader()?;
+    println!("cargo::rustc-env=BINDINGS_VERSION={}", bindings.version().number());
 
-    toolkit.locate(Part::NvvmHeader)?;
-    bindings::generate(&toolkit, "wrapper.h", "nvvm", "nvvmResult")?;
-    link(&toolkit, Part::Nvvm, "nvvm", "libnvvm.so.4", "lib_dir")?;
-
-    if env::var_os("CARGO_FEATURE_NVRTC").is_some() {
-        toolkit.locate(Part::NvrtcHeader)?;
-        bindings::generate(&toolkit, "wrapper_nvrtc.h", "nvrtc", "nvrtcResult")?;
-        let soname = match toolkit.version().major {
-            11 => "libnvrtc.so.11.2".into(),
-            major => format!("libnvrtc.so.{major}"),
-        };
-        link(&toolkit, Part::Nvrtc, "nvrtc", &soname, "nvrtc_lib_dir")?;
+    // With a toolkit that has only the driver's header, cuda-sys has nothing to warn about.
+    let lacks_only_our_headers = bindings.toolkit.as_ref().is_some_and(|toolkit| {
+        let has = |header| toolkit.locate(header).is_ok();
+        has(Part::DriverHeader)
+            && !(has(NVVM.header) && (has(NVRTC.header) || !has_feature("NVRTC")))
+    });
+    if lacks_only_our_headers || !has_feature("BESIDE_CUDA_SYS") {
+        bindings.warn();
     }
 
-    println!("cargo::rustc-check-cfg=cfg(nvjitlink)");
-    let wanted = env::var_os("CARGO_FEATURE_NVJITLINK").is_some();
-    if wanted && toolkit.locate(Part::NvJitLinkHeader).is_ok() {
+    link(&bindings, &NVVM, Part::Nvvm, "lib_dir")?;
+    if has_feature("NVRTC") {
+        link(&bindings, &NVRTC, Part::Nvrtc, "nvrtc_lib_dir")?;
+    }
+    if has_feature("NVJITLINK") && bindings.has(&NVJITLINK) {
         println!("cargo::rustc-cfg=nvjitlink");
         println!("cargo::metadata=nvjitlink=1");
-        bindings::generate(&toolkit, "wrapper_nvjitlink.h", "nvJitLink", "nvJitLinkResult")?;
-        let soname = format!("libnvJitLink.so.{}", toolkit.version().major);
-        link(&toolkit, Part::NvJitLink, "nvJitLink", &soname, "nvjitlink_lib_dir")?;
+        link(&bindings, &NVJITLINK, Part::NvJitLink, "nvjitlink_lib_dir")?;
     }
     Ok(())
 }
 
+/// Links the toolkit's library or, if bundled bindings have none to go with them, a stub.
+fn link(bindings: &Bindings, library: &Library, part: Part, key: &str) -> Result<()> {
+    let found = bindings.toolkit.as_ref().map(|toolkit| (toolkit, toolkit.locate(part)));
+    match found {
+        Some((toolkit, Ok(file))) => link_file(toolkit, part, library.name, &file, key),
+        _ if has_feature("DYNAMIC_LOADING") => Ok(()),
+        Some((_, Err(error))) if !bindings.is_bundled => Err(error.into()),
+        _ if env::var("CARGO_CFG_TARGET_OS")? == "windows" => Err(format!(
+            "linking {part} on Windows needs a CUDA toolkit that has it. Install one, or turn on \
+             the feature `dynamic-loading` of nvvm-sys."
+        )
+        .into()),
+        _ => bindings::link_stub(library, &soname(part, bindings.version().major)?),
+    }
+}
+
+fn soname(part: Part, major: u32) -> Result<String> {
+    Ok(part.soname(major, false).ok_or_else(|| format!("CUDA {major} has no {part}"))?)
+}
+
 /// Links one library, and exports the folder to load it from as the metadata `key`.
-fn link(toolkit: &Toolkit, part: Part, name: &str, soname: &str, key: &str) -> Result<()> {
-    println!("cargo::rustc-env={}_SONAME={soname}", name.to_uppercase());
-    let dynamic = env::var_os("CARGO_FEATURE_DYNAMIC_LOADING").is_some();
-    let library = match toolkit.locate(part) {
-        Err(_) if dynamic => return Ok(()),
-        found => found?,
-    };
+fn link_file(toolkit: &Toolkit, part: Part, name: &str, library: &Path, key: &str) -> Result<()> {
+    // An 11.8 toolkit in a shared folder may have a later release's nvJitLink beside it.
+    let major = toolkit.version().major.max(if part == Part::NvJitLink { 12 } else { 11 });
+    let soname = &soname(part, major)?;
     let mut dir = library.parent().ok_or("a library outside any folder")?.to_owned();
     // Windows has import libraries in `lib/x64`, and DLLs in `bin` or, from 13.0, a folder down.
     let bin = dir.ancestors().take(2).find(|dir| dir.ends_with("bin")).unwrap_or(&dir);
@@ -65,8 +103,8 @@ fn link(toolkit: &Toolkit, part: Part, name: &str, soname: &str, key: &str) -> R
             fs::remove_dir_all(&search)?;
         }
         fs::create_dir(&search)?;
-        alias(&library, &search.join(format!("lib{name}.so")))?;
-        alias(&library, &search.join(soname))?;
+        alias(library, &search.join(format!("lib{name}.so")))?;
+        alias(library, &search.join(soname))?;
         if let (Part::Nvrtc, Ok(builtins)) = (part, toolkit.locate(Part::NvrtcBuiltins)) {
             alias(&builtins, &search.join(format!("libnvrtc-builtins.so.{}", toolkit.version())))?;
         }
@@ -75,7 +113,7 @@ fn link(toolkit: &Toolkit, part: Part, name: &str, soname: &str, key: &str) -> R
         }
     }
     println!("cargo::metadata={key}={}", dir.display());
-    if !dynamic {
+    if !has_feature("DYNAMIC_LOADING") {
         println!("cargo::rustc-link-search=native={}", search.display());
         println!("cargo::rustc-link-lib=dylib={name}");
     }

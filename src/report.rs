@@ -45,7 +45,7 @@ pub enum Outcome {
         detail: String,
         remedy: String,
     },
-    /// The check depends on one that failed.
+    /// The check depends on one that failed, or on headers that the build did not have.
     Skipped(&'static str),
 }
 

@@ -22,8 +22,10 @@ pub fn render(report: &Report) -> String {
             screen += &format!("{:<21}{}\n", std::mem::take(&mut margin), text::line(line));
         }
     }
+    let skipped = report.checks.iter().filter(|it| matches!(it.1, Outcome::Skipped(_))).count();
     screen
         + &match (report.failures(), report.checks.len()) {
+            (0, all) if skipped > 0 => format!("\nNo check failed; {skipped} of {all} skipped.\n"),
             (0, all) => format!("\nAll {all} checks passed.\n"),
             (failures, all) => format!("\n{failures} of {all} checks failed.\n"),
         }

@@ -1,4 +1,7 @@
-//! The CUDA driver API as `cuda.h` declares it, generated at build time from the installed header.
+//! The CUDA driver API as `cuda.h` declares it.
+//!
+//! The bindings are generated at build time from the installed header. Without that or libclang, or
+//! with `CUDA_RS_BINDINGS=bundled`, they are the bundled ones for CUDA 12.9.
 //!
 //! ```
 //! use cuda_sys::{CUDA_SUCCESS, cuDriverGetVersion};
@@ -24,10 +27,17 @@
 //! | variable | value |
 //! | --- | --- |
 //! | `DEP_CUDA_VERSION` | the header's `CUDA_VERSION`, such as 13000 |
-//! | `DEP_CUDA_ROOT` | the toolkit's folder |
-//! | `DEP_CUDA_INCLUDE` | its include folders, joined as in `PATH` |
+//! | `DEP_CUDA_BUNDLED` | 1 with the bundled bindings, and otherwise not set |
+//! | `DEP_CUDA_ROOT` | the toolkit's folder; not set if there is no toolkit |
+//! | `DEP_CUDA_INCLUDE` | its include folders, joined as in `PATH`; likewise |
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+
+#[cfg(all(unix, target_feature = "crt-static", not(feature = "dynamic-loading")))]
+compile_error!(
+    "a statically linked program cannot use the CUDA driver, which is a shared library. Build it with \
+     `-C target-feature=-crt-static`, or for a target that links the C library dynamically."
+);
 
 pub mod lazy;
 
@@ -47,6 +57,8 @@ mod linked {
 
     macro_rules! functions {
         ($(fn $name:ident($($arg:ident: $ty:ty),* $(,)?) -> $status:ty;)*) => {
+            // With no import library from a toolkit, rustc makes its own.
+            #[cfg_attr(raw_dylib, link(name = "nvcuda", kind = "raw-dylib"))]
             unsafe extern "C" {
                 $(pub fn $name($($arg: $ty),*) -> $status;)*
             }

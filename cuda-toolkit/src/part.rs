@@ -40,6 +40,23 @@ impl Part {
         Self::Libdevice,
     ];
 
+    /// The name that the system's loader knows a compiler library by, in the toolkits of one major
+    /// version. Only `nvvm-sys` uses it.
+    #[doc(hidden)]
+    pub fn soname(self, major: u32, windows: bool) -> Option<String> {
+        Some(match (self, major, windows) {
+            (Self::Nvvm, _, false) => "libnvvm.so.4".into(),
+            (Self::Nvvm, _, true) => "nvvm64_40_0.dll".into(),
+            (Self::Nvrtc, 11, false) => "libnvrtc.so.11.2".into(),
+            (Self::Nvrtc, 11, true) => "nvrtc64_112_0.dll".into(),
+            (Self::Nvrtc, 12.., false) => format!("libnvrtc.so.{major}"),
+            (Self::Nvrtc, 12.., true) => format!("nvrtc64_{major}0_0.dll"),
+            (Self::NvJitLink, 12.., false) => format!("libnvJitLink.so.{major}"),
+            (Self::NvJitLink, 12.., true) => format!("nvJitLink_{major}0_0.dll"),
+            _ => return None,
+        })
+    }
+
     /// Whether `file` is this part's name, with or without a version.
     pub(crate) fn is_named(self, file: &str, windows: bool) -> bool {
         let library = |stem: &str| {

@@ -43,6 +43,15 @@ pub(crate) trait Fallback {
     fn fallback(missing: Missing) -> Self;
 }
 
+/// Fails in a statically linked program. There musl's `dlopen` always fails, and glibc's loads a
+/// second C library, with which NVIDIA's libraries do not work.
+pub(crate) fn check_linkage() -> Result<(), String> {
+    if cfg!(all(unix, target_feature = "crt-static")) {
+        return Err("this program is statically linked, so it cannot load a shared library".into());
+    }
+    Ok(())
+}
+
 /// Opens a library by its path, or by a bare name that the system's loader searches for.
 ///
 /// # Safety
@@ -50,6 +59,7 @@ pub(crate) trait Fallback {
 /// The library's initialisers and finalisers, which loading and unloading run, have no
 /// preconditions.
 pub(crate) unsafe fn open(path: impl AsRef<OsStr>) -> Result<Library, String> {
+    check_linkage()?;
     // SAFETY: the caller vouches for the initialisers and finalisers.
     unsafe { Library::new(path) }.map_err(|error| error.to_string())
 }

@@ -3,7 +3,7 @@
 
 use std::ffi::{OsStr, c_char};
 
-use cuda_toolkit::{Error, Part, Toolkit};
+use cuda_toolkit::{Error, Part, Toolkit, Version};
 
 use crate::loader::{self, Fallback, Library, Missing};
 
@@ -15,7 +15,8 @@ pub(crate) struct Origin {
 }
 
 /// Opens a library from the toolkit or, if no toolkit has it, from the system loader's path.
-pub(crate) fn search(part: Part, soname: &str) -> Result<(Library, Origin), String> {
+pub(crate) fn search(part: Part) -> Result<(Library, Origin), String> {
+    loader::check_linkage()?;
     let toolkit = Toolkit::shared().map_err(Error::clone);
     match toolkit.and_then(|toolkit| Ok((toolkit.locate(part)?, toolkit))) {
         Ok((path, toolkit)) => {
@@ -26,11 +27,33 @@ pub(crate) fn search(part: Part, soname: &str) -> Result<(Library, Origin), Stri
         }
         Err(error @ Error::WrongVariable { .. }) => Err(error.to_string()),
         // A machine may have the library, from a package, and no headers.
-        Err(error) => match open(soname) {
-            Ok(library) => Ok((library, Origin { toolkit: None, _builtins: None })),
-            Err(reason) => Err(format!("{reason}, and {error}")),
-        },
+        // A machine may have the library, from a package, in a folder that is no toolkit's.
+        Err(error) => {
+            let mut reasons = Vec::new();
+            for name in sonames(part) {
+                match open(name) {
+                    Ok(library) => return Ok((library, Origin { toolkit: None, _builtins: None })),
+                    Err(reason) => reasons.push(reason),
+                }
+            }
+            Err(format!("{}, and {error}", reasons.join("; ")))
+        }
     }
+}
+
+/// The library's names in every supported major version. The toolkit's version comes first, so that
+/// the library suits the other compilers, and the bindings' version next.
+fn sonames(part: Part) -> Vec<String> {
+    let installed = Toolkit::shared().ok().map(Toolkit::version);
+    let bound = env!("BINDINGS_VERSION").parse().ok().map(Version::from_number);
+    let majors = installed.into_iter().chain(bound).map(|it| it.major).chain([13, 12, 11]);
+    let mut names = Vec::new();
+    for name in majors.filter_map(|major| part.soname(major, cfg!(windows))) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
 }
 
 fn open(path: impl AsRef<OsStr>) -> Result<Library, String> {
@@ -59,11 +82,11 @@ impl Fallback for () {
 
 /// Defines the loader of one library, and the public items that go with it.
 macro_rules! loader {
-    ($status:ident, $part:ident, $soname:literal) => {
+    ($status:ident, $part:ident) => {
         use crate::loader::functions;
 
         static LOADER: crate::loader::Loader<crate::lazy::Origin> = crate::loader::Loader::new(
-            || crate::lazy::search(cuda_toolkit::Part::$part, env!($soname)),
+            || crate::lazy::search(cuda_toolkit::Part::$part),
             Some(crate::lazy::aliases),
         );
 

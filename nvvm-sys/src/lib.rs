@@ -1,7 +1,10 @@
-//! libNVVM as `nvvm.h` declares it, generated at build time from the installed header. The features
-//! `nvrtc` and `nvjitlink` add those libraries, in modules of their names. None needs a GPU or
-//! driver. With a toolkit that lacks nvJitLink its module is absent; `DEP_NVVM_NVJITLINK` is set if
-//! it is there.
+//! libNVVM as `nvvm.h` declares it. The features `nvrtc` and `nvjitlink` add those libraries, in
+//! modules of their names. None needs a GPU or driver. With a toolkit that lacks nvJitLink its
+//! module is absent; `DEP_NVVM_NVJITLINK` is set if it is there.
+//!
+//! The bindings are generated at build time from the installed headers. Without those or libclang,
+//! or with `CUDA_RS_BINDINGS=bundled`, they are the bundled ones for CUDA 12.9, and
+//! `DEP_NVVM_BUNDLED` is set.
 //!
 //! ```
 //! use nvvm_sys::{NVVM_SUCCESS, nvvmVersion};
@@ -18,13 +21,21 @@
 //! By default the libraries are linked. They are seldom on the loader's path, so outside `cargo
 //! run` a program needs a search path of its own. Its build script gets the folders as
 //! `DEP_NVVM_LIB_DIR`, `DEP_NVVM_NVRTC_LIB_DIR` and `DEP_NVVM_NVJITLINK_LIB_DIR`,
-//! to pass on as `-Wl,-rpath,FOLDER`.
+//! to pass on as `-Wl,-rpath,FOLDER`. A build with no toolkit links stubs with the names of CUDA
+//! 12.9's libraries, and gives no folders.
 //!
 //! With the feature `dynamic-loading`, each library is loaded on first use: from the toolkit that
-//! `cuda-toolkit` finds then, or failing that from the loader's path. If the library or a function
-//! is missing, the function returns the status `UNAVAILABLE`, and `load` gives the reason.
+//! `cuda-toolkit` finds then, or failing that from the loader's path, in whichever major version
+//! is there. If the library or a function is missing, the function returns the status
+//! `UNAVAILABLE`, and `load` gives the reason.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+
+#[cfg(all(unix, target_feature = "crt-static", not(feature = "dynamic-loading")))]
+compile_error!(
+    "a statically linked program cannot use CUDA's shared libraries. Build it with \
+     `-C target-feature=-crt-static`, or for a target that links the C library dynamically."
+);
 
 #[cfg(feature = "dynamic-loading")]
 #[macro_use]
@@ -45,29 +56,29 @@ macro_rules! functions {
 
 /// The generated items of one library, with its loader if it has one.
 macro_rules! library {
-    ($name:literal, $status:ident, $part:ident, $soname:literal) => {
+    ($name:literal, $status:ident, $part:ident) => {
         #[allow(missing_docs, missing_debug_implementations)]
         #[allow(clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
         mod generated {
             include!(concat!(env!("OUT_DIR"), "/", $name, "_types.rs"));
             #[cfg(feature = "dynamic-loading")]
-            loader!($status, $part, $soname);
+            loader!($status, $part);
             include!(concat!(env!("OUT_DIR"), "/", $name, "_functions.rs"));
         }
         pub use generated::*;
     };
 }
 
-library!("nvvm", nvvmResult, Nvvm, "NVVM_SONAME");
+library!("nvvm", nvvmResult, Nvvm);
 
 /// NVRTC as `nvrtc.h` declares it.
 #[cfg(feature = "nvrtc")]
 pub mod nvrtc {
-    library!("nvrtc", nvrtcResult, Nvrtc, "NVRTC_SONAME");
+    library!("nvrtc", nvrtcResult, Nvrtc);
 }
 
 /// nvJitLink as `nvJitLink.h` declares it.
 #[cfg(nvjitlink)]
 pub mod nvjitlink {
-    library!("nvJitLink", nvJitLinkResult, NvJitLink, "NVJITLINK_SONAME");
+    library!("nvJitLink", nvJitLinkResult, NvJitLink);
 }

@@ -12,6 +12,9 @@ const INSTALL: &str = "\
 Install NVIDIA's driver. In a container, pass the GPU in (`docker run --gpus all`).
 If the driver is in an unusual folder, add that to LD_LIBRARY_PATH.";
 
+const LINK_DYNAMICALLY: &str = "\
+Build cuda-doctor with `-C target-feature=-crt-static`, or for a glibc target.";
+
 const REMOVE_STUB: &str = "\
 Take its folder out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove that link.
 A stub is only for linking: programs run on NVIDIA's driver.";
@@ -24,7 +27,9 @@ pub fn check() -> (Option<Driver>, Outcome) {
         Ok(version) => Outcome::Passed(format!("CUDA {version} in {place}")),
         Err(Error::NoDriver { reason, .. }) => {
             let detail = format!("none could be loaded: {}", text::line(reason));
-            return (None, Outcome::failed(detail, INSTALL));
+            let is_static = cfg!(all(unix, target_feature = "crt-static"));
+            let remedy = if is_static { LINK_DYNAMICALLY } else { INSTALL };
+            return (None, Outcome::failed(detail, remedy));
         }
         Err(error) if error.code() == Some(Code::STUB_LIBRARY) => {
             Outcome::failed(format!("{place} is a toolkit's link stub, not a driver"), REMOVE_STUB)

@@ -1,4 +1,4 @@
-//! Runs the checks in order. A check is skipped only if one that it depends on has failed.
+//! Runs the checks in order. A check is skipped only if something that it needs is missing.
 
 mod bindings;
 mod devices;
@@ -32,11 +32,16 @@ pub fn run() -> Report {
     let [compile_cpp, run_cpp] = kernels::check(Language::Cpp, &machine);
     let [compile_ir, run_ir] = kernels::check(Language::Ir, &machine);
 
+    let abi = match crate::abi::facts() {
+        Some(facts) => bindings::check(&facts, built_with),
+        None => Outcome::Skipped("built with the bundled bindings, not from installed headers"),
+    };
+
     let checks = vec![
         ("toolkit", toolkit_outcome),
         ("driver", driver_outcome),
         ("versions", versions),
-        ("abi", bindings::check(&crate::abi::facts(), built_with)),
+        ("abi", abi),
         (DEVICES, devices_outcome),
         ("compile-cpp", compile_cpp),
         ("run-cpp", run_cpp),

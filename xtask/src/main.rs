@@ -7,6 +7,7 @@ mod error;
 mod process;
 
 mod bench;
+mod bindings;
 mod bundle;
 mod checks;
 mod files;
@@ -41,6 +42,7 @@ usage: ./x setup              install libclang and, if there is none, a CUDA too
        ./x test --packaging   check offline, reproducible and cross builds, the packages and a .deb
        ./x check [NAME...]    run some of the checks of ./x test alone, or list them
        ./x api                list the public API, as docs/api.txt has it
+       ./x bindings           remake the bundled bindings from the headers of CUDA 12.9
        ./x bundle DIR         pack the samples and the tests for a GPU host that has no Rust";
 
 fn main() -> ExitCode {
@@ -69,6 +71,7 @@ fn dispatch(arguments: &[OsString]) -> Result {
         ("check", []) => process::print(&checks::list()),
         ("check", names) => checks::run_named(names),
         ("api", []) => setup(sh).and_then(|()| checks::api::print(sh)),
+        ("bindings", []) => setup(sh).and_then(|()| bindings::remake(sh)),
         ("bundle", [dir]) => bundle::bundle(sh, dir.as_ref()),
         ("help" | "--help" | "-h", []) => process::print(&format!("{USAGE}\n")),
 

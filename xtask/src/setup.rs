@@ -9,11 +9,13 @@ use crate::files::{entries, file_name, in_subfolders};
 use crate::process::Run;
 use crate::system::{PIP, Packages, data_dir, has, has_gpu};
 use crate::toolkit::{Installed, Release};
+use crate::workspace::cargo;
 
 /// Installs libclang and a toolkit, where they are missing.
 pub fn setup(sh: &Shell) -> Result {
     if !has_libclang(sh) {
         Packages { debian: "libclang-dev", fedora: "clang-devel" }.install(sh)?;
+        forget_bindings(sh)?;
     }
     let search = Installed::report(sh).capture()?;
     match search.status.code() {
@@ -23,10 +25,18 @@ pub fn setup(sh: &Shell) -> Result {
                 PIP.install(sh)?;
             }
             let release = driver_version(sh).map_or(Ok(Release::DEFAULT), Release::for_driver)?;
-            release.fetch(sh, &data_dir().join("toolkit"))
+            release.fetch(sh, &data_dir().join("toolkit"))?;
+            forget_bindings(sh)
         }
         _ => bail!("{}", search.log().trim_start_matches("error: ")),
     }
+}
+
+/// An earlier build may have used the bundled bindings, and cargo cannot see a new installation.
+fn forget_bindings(sh: &Shell) -> Result {
+    let clean = || cargo(sh, "clean --quiet -p cuda-sys -p nvvm-sys");
+    clean().run()?;
+    clean().arg("--release").run()
 }
 
 /// bindgen needs the library and, for `stddef.h`, the headers that come with it.

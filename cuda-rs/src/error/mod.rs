@@ -15,6 +15,12 @@ pub(crate) use refused::checked;
 
 use crate::types::{ComputeCapability, Rejection, Version};
 
+const NO_DRIVER_REMEDY: &str = if cfg!(all(unix, target_feature = "crt-static")) {
+    "Build it with `-C target-feature=-crt-static`, or for a glibc target"
+} else {
+    "Install NVIDIA's driver"
+};
+
 /// The result of every fallible function in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,7 +32,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[allow(missing_docs, reason = "each variant's message shows what its fields are")]
 pub enum Error {
     /// The driver's library could not be loaded.
-    #[error("no CUDA driver could be loaded ({reason}). Install NVIDIA's driver")]
+    #[error("no CUDA driver could be loaded ({reason}). {}", NO_DRIVER_REMEDY)]
     #[non_exhaustive]
     NoDriver { reason: String },
 

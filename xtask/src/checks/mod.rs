@@ -50,6 +50,7 @@ const SLOW: &[Check] = &[
     ("benchmark", tests::check_benchmark),
     ("linked", tests::check_linked),
     ("downstream", downstream::check),
+    ("bundled-bindings", crate::bindings::check),
     ("failed-build", tests::check_failed_build),
     ("mutations", mutations::check),
     CUDA_12_9,

@@ -1,23 +1,17 @@
-//! Runs bindgen for the sys crates, and puts back the macros that it drops. No stable interface.
-//!
-//! For a library `NAME`, two files are written to `OUT_DIR`:
-//!
-//! - `NAME_types.rs`: types and constants;
-//! - `NAME_functions.rs`: one call of a macro `functions!`, then a `use` for each renamed function.
-//!   To link the library, the sys crate defines that macro. To load it at run time, the crate takes
-//!   the macro from the module that [`write_loader`] writes.
+//! Runs bindgen on a toolkit's header, and puts back the macros that it drops.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::rc::Rc;
-use std::{env, fs};
 
 use bindgen::callbacks::{ParseCallbacks, Token};
 use quote::ToTokens;
 
+use super::failure::Failure;
+use super::{Code, Library, Result};
 use crate::Toolkit;
 
 /// Each macro of the headers, with the tokens that it expands to.
@@ -43,13 +37,9 @@ impl ParseCallbacks for Macros {
     }
 }
 
-/// Binds what `NAME.h` declares, as reached through `wrapper`. Returns the functions' symbols.
-pub fn generate(
-    toolkit: &Toolkit,
-    wrapper: &str,
-    name: &str,
-    status_type: &str,
-) -> Result<Vec<String>, Box<dyn Error>> {
+/// Binds what the library's header declares.
+pub(super) fn generate(toolkit: &Toolkit, library: &Library) -> Result<Code, Failure> {
+    let Library { name, wrapper, status_type, .. } = *library;
     println!("cargo::rerun-if-changed={wrapper}");
     let macros = Macros::default();
     // Passing `/usr/include` with `-I` would move it ahead of the compiler's own headers.
@@ -65,16 +55,21 @@ pub fn generate(
         .generate_comments(false)
         .layout_tests(false)
         .use_core()
-        .rust_target("1.85".parse()?)
+        .rust_target("1.85".parse().expect("bindgen knows this version"))
         .formatter(bindgen::Formatter::None)
         .parse_callbacks(Box::new(macros.clone()));
     // bindgen panics when it finds no libclang.
-    let generated = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.generate()));
-    let hint = "bindgen needs libclang and its headers (Debian: libclang-dev; Fedora: clang-devel)";
-    let source = generated.map_err(|_| hint)?.map_err(|error| format!("{error}\n{hint}"))?;
+    let generated = catch_unwind(AssertUnwindSafe(|| builder.generate()));
+    let source = generated
+        .map_err(|panic| Failure::of_panic(&*panic))?
+        .map_err(|error| Failure::of_diagnostics(name, &error.to_string()))?;
+    split(&source.to_string(), &macros).map_err(|error| Failure::Other(error.to_string()))
+}
 
+/// Separates bindgen's output into types and functions, and adds the macros to each.
+fn split(source: &str, macros: &Macros) -> Result<Code> {
     let (mut types, mut functions, mut symbols) = (String::new(), String::new(), Vec::new());
-    for item in syn::parse_file(&source.to_string())?.items {
+    for item in syn::parse_file(source)?.items {
         let syn::Item::ForeignMod(block) = item else {
             writeln!(types, "{}", item.to_token_stream())?;
             continue;
@@ -108,25 +103,7 @@ pub fn generate(
             }
         }
     }
-
-    let out = out_dir()?;
-    let types_file = out.join(format!("{name}_types.rs"));
-    let functions_file = out.join(format!("{name}_functions.rs"));
-    fs::write(&types_file, types)?;
-    fs::write(&functions_file, functions)?;
-    Ok(symbols)
-}
-
-/// Writes `loader.rs` to `OUT_DIR`. Included at a crate's root, it defines the private module
-/// `loader`, which loads a library at run time. `templates/loader.rs` says how to use it.
-pub fn write_loader() -> Result<(), Box<dyn Error>> {
-    // An included file cannot start with a module's doc comment, so it holds the `mod` item too.
-    let module = concat!("mod loader {\n", include_str!("../templates/loader.rs"), "}\n");
-    Ok(fs::write(out_dir()?.join("loader.rs"), module)?)
-}
-
-fn out_dir() -> Result<PathBuf, &'static str> {
-    env::var_os("OUT_DIR").map(PathBuf::from).ok_or("not in a build script")
+    Ok(Code { types, functions })
 }
 
 /// The symbol that a renaming macro expands to. The wrappers that select a per-thread default
@@ -148,12 +125,5 @@ fn cast(body: &[&str]) -> Option<(String, String)> {
             Some((ty.to_string(), value.concat()))
         }
         _ => None,
-    }
-}
-
-/// Runs a build script's work, and shows a failure as cargo's own error, with no backtrace.
-pub fn run(script: fn() -> Result<(), Box<dyn Error>>) {
-    if let Err(error) = script() {
-        error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
     }
 }

@@ -1,9 +1,9 @@
-//! Compares the bindings with the C compiler's view of the same headers.
-//!
-//! The build script generates both sides: a table in C, and the same expressions in Rust.
+//! Evaluates the facts. The build script generates both sides: a table in C, and the same
+//! expressions in Rust.
 
 use std::ffi::{CStr, c_char};
-use std::fmt;
+
+use super::Fact;
 
 // The closures that read a union's field there are never called: they only name its type.
 #[allow(unused_unsafe, clippy::all, clippy::undocumented_unsafe_blocks)]
@@ -24,27 +24,6 @@ mod rust {
 unsafe extern "C" {
     safe static cuda_doctor_numbers: [i64; rust::NUMBERS];
     safe static cuda_doctor_symbols: [*const c_char; rust::SYMBOLS];
-}
-
-/// A size, alignment, offset, constant or symbol, as each compiler sees it.
-#[derive(Debug)]
-pub struct Fact {
-    pub subject: &'static str,
-    pub c: String,
-    pub rust: Option<String>,
-}
-
-impl Fact {
-    pub fn agrees(&self) -> bool {
-        self.rust.as_ref() == Some(&self.c)
-    }
-}
-
-impl fmt::Display for Fact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rust = self.rust.as_deref().unwrap_or("missing");
-        write!(f, "{}: {} in C, {rust} in Rust", self.subject, self.c)
-    }
 }
 
 pub fn facts() -> Vec<Fact> {

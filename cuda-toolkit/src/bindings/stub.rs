@@ -1,0 +1,41 @@
+//! Builds a link stub, so that a program can link a library that the build machine lacks.
+
+use std::fs;
+use std::path::Path;
+
+use super::{Library, Result, out_dir};
+
+/// Links a stub that has this SONAME and the symbols of the library's bindings.
+///
+/// `cargo run` puts every link folder below `target` on the loader's path, where the stub would
+/// hide the real library. So the link folder gets only a linker script, under a name that no
+/// program loads, and the stub is in a subfolder.
+pub fn link_stub(library: &Library, soname: &str) -> Result<()> {
+    let (out, name) = (out_dir()?, library.name);
+    let dir = out.join("stub");
+    fs::create_dir_all(&dir)?;
+    let (source, stub) = (dir.join(format!("{name}.c")), dir.join(format!("{name}_stub.so")));
+    let functions = fs::read_to_string(out.join(library.functions_file()))?;
+    let symbols = functions.lines().filter_map(|it| it.strip_prefix("    fn ")?.split(' ').next());
+    let definitions = symbols.map(|symbol| ["int ", symbol, "(void) { return 34; }\n"].concat());
+    fs::write(&source, definitions.collect::<String>())?;
+
+    let mut compiler = cc::Build::new().opt_level(0).debug(false).try_get_compiler()?.to_command();
+    compiler
+        .args(["-shared", "-nostdlib", &format!("-Wl,-soname,{soname}"), "-o"])
+        .args([&stub, &source]);
+    // A `Command`'s `Debug` form lists the whole environment, which may hold secrets.
+    let program = Path::new(compiler.get_program()).display().to_string();
+    let failed =
+        |why: String| format!("cannot build a link stub for lib{name} with {program}: {why}");
+    let output = compiler.output().map_err(|error| failed(error.to_string()))?;
+    if !output.status.success() {
+        let messages = String::from_utf8_lossy(&output.stderr);
+        return Err(failed(format!("{}\n{messages}", output.status)).into());
+    }
+    let script = format!("INPUT(\"{}\")\n", stub.display());
+    fs::write(out.join(format!("lib{name}_imports.so")), script)?;
+    println!("cargo::rustc-link-search=native={}", out.display());
+    println!("cargo::rustc-link-lib=dylib={name}_imports");
+    Ok(())
+}

@@ -1,0 +1,30 @@
+// @generated from the headers of CUDA 12.9 by `./x bindings`.
+pub const NVJITLINK_SUCCESS : nvJitLinkResult = nvJitLinkResult (0) ;
+pub const NVJITLINK_ERROR_UNRECOGNIZED_OPTION : nvJitLinkResult = nvJitLinkResult (1) ;
+pub const NVJITLINK_ERROR_MISSING_ARCH : nvJitLinkResult = nvJitLinkResult (2) ;
+pub const NVJITLINK_ERROR_INVALID_INPUT : nvJitLinkResult = nvJitLinkResult (3) ;
+pub const NVJITLINK_ERROR_PTX_COMPILE : nvJitLinkResult = nvJitLinkResult (4) ;
+pub const NVJITLINK_ERROR_NVVM_COMPILE : nvJitLinkResult = nvJitLinkResult (5) ;
+pub const NVJITLINK_ERROR_INTERNAL : nvJitLinkResult = nvJitLinkResult (6) ;
+pub const NVJITLINK_ERROR_THREADPOOL : nvJitLinkResult = nvJitLinkResult (7) ;
+pub const NVJITLINK_ERROR_UNRECOGNIZED_INPUT : nvJitLinkResult = nvJitLinkResult (8) ;
+pub const NVJITLINK_ERROR_FINALIZE : nvJitLinkResult = nvJitLinkResult (9) ;
+# [repr (transparent)] # [must_use] # [derive (Debug , Copy , Clone , Hash , PartialEq , Eq)] pub struct nvJitLinkResult (pub :: core :: ffi :: c_uint) ;
+pub const NVJITLINK_INPUT_NONE : nvJitLinkInputType = nvJitLinkInputType (0) ;
+pub const NVJITLINK_INPUT_CUBIN : nvJitLinkInputType = nvJitLinkInputType (1) ;
+pub const NVJITLINK_INPUT_PTX : nvJitLinkInputType = nvJitLinkInputType (2) ;
+pub const NVJITLINK_INPUT_LTOIR : nvJitLinkInputType = nvJitLinkInputType (3) ;
+pub const NVJITLINK_INPUT_FATBIN : nvJitLinkInputType = nvJitLinkInputType (4) ;
+pub const NVJITLINK_INPUT_OBJECT : nvJitLinkInputType = nvJitLinkInputType (5) ;
+pub const NVJITLINK_INPUT_LIBRARY : nvJitLinkInputType = nvJitLinkInputType (6) ;
+pub const NVJITLINK_INPUT_INDEX : nvJitLinkInputType = nvJitLinkInputType (7) ;
+pub const NVJITLINK_INPUT_ANY : nvJitLinkInputType = nvJitLinkInputType (10) ;
+# [repr (transparent)] # [derive (Debug , Copy , Clone , Hash , PartialEq , Eq)] pub struct nvJitLinkInputType (pub :: core :: ffi :: c_uint) ;
+# [repr (C)] # [derive (Debug)] pub struct nvJitLink { _unused : [u8 ; 0] , }
+pub type nvJitLinkHandle = * mut nvJitLink ;
+pub use self::NVJITLINK_ERROR_INTERNAL as NVJITLINK_ERROR_ARCH_MISMATCH;
+pub use self::NVJITLINK_ERROR_INVALID_INPUT as NVJITLINK_ERROR_INCOMPATIBLE_OPTIONS;
+pub use self::NVJITLINK_ERROR_INVALID_INPUT as NVJITLINK_ERROR_INCORRECT_INPUT_TYPE;
+pub use self::NVJITLINK_ERROR_INVALID_INPUT as NVJITLINK_ERROR_MISSING_FATBIN;
+pub use self::NVJITLINK_ERROR_INVALID_INPUT as NVJITLINK_ERROR_NULL_INPUT;
+pub use self::NVJITLINK_ERROR_INTERNAL as NVJITLINK_ERROR_OUTDATED_LIBRARY;

@@ -1,0 +1,63 @@
+//! The bundled bindings of the sys crates: `./x bindings` remakes them, and a check compares them.
+
+use std::path::PathBuf;
+
+use xshell::Shell;
+
+use crate::error::Result;
+use crate::files::{entries, file_name};
+use crate::process::Run;
+use crate::toolkit::Release;
+use crate::workspace::{JSON_MESSAGES, cargo, out_dir, root};
+
+/// The toolkit that they are made from. `cuda-toolkit/src/bindings/mod.rs` names it too.
+pub const RELEASE: Release = Release::V12_9;
+
+const PACKAGES: [&str; 2] = ["cuda-sys", "nvvm-sys"];
+
+fn bundled_folder(package: &str) -> PathBuf {
+    root().join(package).join("bundled")
+}
+
+/// Has the sys crates' build scripts bind the real headers. Returns each bundled file's path, with
+/// the text that it should have.
+fn generate(sh: &Shell) -> Result<Vec<(PathBuf, String)>> {
+    let messages = cargo(sh, "check --quiet -p cuda-sys -p nvvm-sys --features nvjitlink,nvrtc")
+        .arg(JSON_MESSAGES)
+        .env("CUDA_HOME", RELEASE.folder(sh)?)
+        .env("CUDA_RS_BINDINGS", "generate")
+        .read()?;
+    let notice = format!("// @generated from the headers of CUDA {RELEASE} by `./x bindings`.\n");
+    let mut files = Vec::new();
+    for package in PACKAGES {
+        for file in entries(out_dir(&messages, package)?, "") {
+            let name = file_name(&file);
+            if name.ends_with("_types.rs") || name.ends_with("_functions.rs") {
+                let text = notice.clone() + &sh.read_file(&file)?;
+                files.push((bundled_folder(package).join(name), text));
+            }
+        }
+    }
+    Ok(files)
+}
+
+pub fn remake(sh: &Shell) -> Result {
+    let files = generate(sh)?;
+    PACKAGES.into_iter().try_for_each(|package| sh.remove_path(bundled_folder(package)))?;
+    Ok(files.iter().try_for_each(|(path, text)| sh.write_file(path, text))?)
+}
+
+/// The bundled files are exactly those that the real headers give.
+pub fn check(sh: &Shell) -> Result {
+    step!("the bundled bindings, against the headers of CUDA {RELEASE}");
+    let (paths, texts): (Vec<_>, Vec<_>) = generate(sh)?.into_iter().unzip();
+    let bundled = PACKAGES.map(|package| entries(bundled_folder(package), "")).concat();
+    ensure!(bundled == paths, "the bundled files should be {paths:?}; run `./x bindings`");
+    for (path, text) in paths.iter().zip(texts) {
+        let bundled = sh.read_file(path)?;
+        let line = 1 + bundled.lines().zip(text.lines()).take_while(|(a, b)| a == b).count();
+        let path = path.display();
+        ensure!(bundled == text, "{path}:{line} differs from the header; run `./x bindings`");
+    }
+    Ok(())
+}
