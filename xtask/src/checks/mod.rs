@@ -8,6 +8,7 @@ mod layers;
 mod lints;
 mod matrix;
 mod mutations;
+mod no_toolkit;
 mod packaging;
 mod tests;
 
@@ -37,8 +38,12 @@ type Check = (&'static str, fn(&Shell) -> Result);
 const SOURCE_CHECKS: &[Check] = &[FORMAT, LAYERS];
 
 /// These share their builds. A check that needs other features or sources belongs in [`SLOW`].
-const QUICK: &[Check] =
-    &[("clippy", lints::check_workspace), ("tests", tests::check_workspace), ("api", api::check)];
+const QUICK: &[Check] = &[
+    ("clippy", lints::check_workspace),
+    ("tests", tests::check_workspace),
+    ("api", api::check),
+    ("no-toolkit", no_toolkit::check),
+];
 
 /// These have target folders of their own, so `./x test` runs them in the background. They use the
 /// time that the downloads of the set-up, and tests that run one at a time, leave idle.
@@ -51,6 +56,7 @@ const SLOW: &[Check] = &[
     ("linked", tests::check_linked),
     ("downstream", downstream::check),
     ("bundled-bindings", crate::bindings::check),
+    ("no-toolkit-variants", no_toolkit::check_variants),
     ("failed-build", tests::check_failed_build),
     ("mutations", mutations::check),
     CUDA_12_9,
