@@ -114,7 +114,7 @@ impl Toolkit {
         })
     }
 
-    /// The path of one of its programs, such as `ptxas`. Only this workspace's tests use it.
+    /// The path of one of its programs, such as `nvcc`. Only this workspace uses it.
     #[doc(hidden)]
     pub fn program(&self, name: &str) -> Option<PathBuf> {
         self.layout.program(name)

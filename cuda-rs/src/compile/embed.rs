@@ -7,13 +7,15 @@ use std::{env, fs};
 use cuda_toolkit::Toolkit;
 
 use super::includes::Includes;
-use super::{Program, Target};
+use super::{Program, Target, watch};
 use crate::error::{Error, Result};
+use crate::image::Compiled;
 use crate::types::ComputeCapability;
 
 impl Program {
     /// In a build script, compiles the program for [`include_kernels!`](crate::include_kernels) to
     /// embed under `name`, and has cargo run the script again when a source or header changes.
+    /// Files in `OUT_DIR` are not watched: a script that writes one names what it is made from.
     ///
     /// Each architecture gets a cubin, and PTX for later GPUs. The program that embeds them needs
     /// only a driver. The cache is not used, so nothing is written outside cargo's own folder.
@@ -57,35 +59,33 @@ impl Program {
         if name.is_empty() || name.contains(['/', '\\', '\0']) {
             return Err(Error::invalid(format!("{name:?} cannot be part of a file's name")));
         }
-        self.print_rerun_directives();
+        // This prints the variables that choose the toolkit. The compile reports any failure.
+        let _ = Toolkit::find_for_build();
+        let (out, mut inputs) = (Path::new(&out), Includes::of(self));
+        // Those variables stand for the toolkit's headers.
+        inputs.toolkit.clear();
+        let built = self.build_each(targets, &mut inputs);
+        watch::print_directives(self, inputs, out, &out.join(format!("{name}.absent")));
 
-        let mut builds = targets.iter().map(|target| self.build(target.cubin()));
-        let none = || Error::invalid("`embed` needs at least one architecture");
-        let mut all = builds.next().ok_or_else(none)??;
-        for compiled in builds {
-            all.images.extend(compiled?.images);
-        }
+        let mut all = built?;
         // The log is shown but not embedded, because it holds paths of the build machine.
         std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
-        let path = Path::new(&out).join(format!("{name}.kernels"));
+        let path = out.join(format!("{name}.kernels"));
         fs::write(&path, all.store()).map_err(|error| Error::File { path, error })
     }
 
-    fn print_rerun_directives(&self) {
-        // This prints the variables that choose the toolkit. The compile reports any failure.
-        let _ = Toolkit::find_for_build();
-        let includes = Includes::of(self);
-        let mut watched = BTreeSet::from_iter(self.sources.iter().filter_map(|it| it.path.clone()));
-        watched.extend(includes.user.into_iter().filter(|path| path.is_file()));
-        // A new header in one of these folders may shadow one that is used now.
-        watched.extend(self.sources.iter().flat_map(|source| source.cpp.include_dirs.clone()));
-        if includes.is_incomplete {
-            // Naming a file that does not exist makes cargo run the script at every build.
-            watched.insert("headers that cannot be listed".into());
+    /// Compiles for each target, and adds what the compilers read to `inputs`.
+    fn build_each(&self, targets: &[Target], inputs: &mut Includes) -> Result<Compiled> {
+        let mut builds = targets.iter().map(|target| {
+            let (compiled, learned) = self.build(target.cubin())?;
+            inputs.extend(learned);
+            Ok::<_, Error>(compiled)
+        });
+        let none = || Error::invalid("`embed` needs at least one architecture");
+        let mut first = builds.next().ok_or_else(none)??;
+        for compiled in builds {
+            first.images.extend(compiled?.images);
         }
-        // A line break would start another directive.
-        for path in watched.iter().map(|path| path.to_string_lossy().replace(['\n', '\r'], "?")) {
-            println!("cargo::rerun-if-changed={path}");
-        }
+        Ok(first)
     }
 }

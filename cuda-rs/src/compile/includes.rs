@@ -17,6 +17,9 @@ use crate::image::{self, text};
 const FILE_OPTIONS: [&str; 8] =
     ["I", "include", "pre-include", "pch", "use-pch", "create-pch", "options-file", "@"];
 
+/// How the `#error` begins that stands for a header which is not text.
+pub(super) const UNREADABLE: &str = "this header cannot be read:";
+
 const BLANKS: [char; 4] = [' ', '\t', '\x0b', '\x0c'];
 
 #[derive(Debug, Default)]
@@ -27,8 +30,10 @@ pub(super) struct Includes {
     found: BTreeMap<String, BTreeSet<PathBuf>>,
     /// The text to give NVRTC for each header on disk that it would misread, by canonical path.
     decoded: BTreeMap<PathBuf, Vec<u8>>,
-    /// The toolkit's headers.
+    /// The toolkit's headers, and under nvcc also the host's headers and the compilers.
     pub toolkit: BTreeSet<PathBuf>,
+    /// The environment variables that the result depends on.
+    pub variables: BTreeSet<&'static str>,
     /// Whether the result also depends on something that cannot be listed, such as the time.
     pub is_incomplete: bool,
 }
@@ -41,7 +46,7 @@ impl Includes {
     pub fn of(program: &Program) -> Self {
         let (mut found, toolkit_dirs) = (Self::default(), toolkit_dirs());
         for source in program.sources.iter().filter(|source| source.language == Language::Cuda) {
-            found.follow(source, &toolkit_dirs);
+            found.follow(source, &toolkit_dirs, &BTreeMap::new());
         }
         found
     }
@@ -49,8 +54,75 @@ impl Includes {
     #[cfg(feature = "nvrtc")]
     pub fn outside_toolkit(source: &Source) -> Self {
         let mut found = Self::default();
-        found.follow(source, &[]);
+        found.follow(source, &[], &BTreeMap::new());
         found
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.user.extend(other.user);
+        self.toolkit.extend(other.toolkit);
+        self.variables.extend(other.variables);
+        self.is_incomplete |= other.is_incomplete;
+    }
+
+    /// Removes the files that `other` lists.
+    pub fn without(mut self, other: &Self) -> Self {
+        self.user.retain(|path| !other.user.contains(path));
+        self.toolkit.retain(|path| !other.toolkit.contains(path));
+        self
+    }
+
+    /// Whether the user has a header of this name, which one of ours must then not hide.
+    #[cfg(feature = "nvrtc")]
+    pub fn has(&self, source: &Source, name: &str) -> bool {
+        let mut dirs = source.search_dirs().into_iter().chain(source.raw_include_dirs());
+        self.found.contains_key(name)
+            || source.cpp.headers.iter().any(|(known, _)| known == name)
+            || dirs.any(|dir| dir.join(name).is_file())
+    }
+
+    /// The files that a source reaches when it is given a prelude and our own headers.
+    #[cfg(feature = "nvrtc")]
+    pub fn with_supplied(
+        source: &Source,
+        prelude: &str,
+        supplied: &BTreeMap<String, Vec<u8>>,
+    ) -> Self {
+        let mut found = Self::default();
+        found.follow(&source.clone().header("prelude", prelude), &toolkit_dirs(), supplied);
+        found
+    }
+
+    /// Adds files that a compiler has read, and the places where a new file of the user's would
+    /// shadow one. The user's files in `scanned` are left out, as they are compared by contents.
+    #[cfg(feature = "nvrtc")]
+    pub fn add_read(
+        &mut self,
+        source: &Source,
+        scanned: &Self,
+        files: impl Iterator<Item = PathBuf>,
+    ) {
+        let known = scanned.found.values().flatten().cloned();
+        let known =
+            BTreeSet::from_iter(known.chain(source.path.iter().flat_map(|it| it.canonicalize())));
+        let (user_dirs, toolkit_dirs) = (source.search_dirs(), toolkit_dirs());
+        let toolkit_dirs = Vec::from_iter(toolkit_dirs.iter().flat_map(|dir| dir.canonicalize()));
+        for file in files.filter(|file| file.is_file()) {
+            let real = file.canonicalize().unwrap_or_else(|_| file.clone());
+            if known.contains(&real) {
+                continue;
+            }
+            if !user_dirs.is_empty() {
+                let included = scan(&image::read(&file).unwrap_or_default()).0;
+                let included = included.iter().map(|(name, _)| Path::new(name));
+                // The toolkit's headers are also included through macros, and by nvcc itself.
+                let own = toolkit_dirs.iter().flat_map(|dir| real.strip_prefix(dir));
+                for name in included.chain(own) {
+                    self.user.extend(user_dirs.iter().map(|dir| dir.join(name)));
+                }
+            }
+            self.toolkit.insert(file);
+        }
     }
 
     /// In-memory replacements for the headers on disk that NVRTC would misread, as `(name, text)`.
@@ -76,22 +148,28 @@ impl Includes {
         let bytes = image::read(path).ok()?;
         let text = text::decode(&bytes);
         // The scan ignores `#if`, so a header that is not text must fail only if it is really used.
-        let replacement =
-            text.as_ref().map_or_else(|error| format!("#error {error}").into(), Vec::clone);
+        let replacement = text
+            .as_ref()
+            .map_or_else(|error| format!("#error {UNREADABLE} {error}").into(), Vec::clone);
         if replacement != bytes {
             self.decoded.insert(path.into(), replacement);
         }
         text.ok()
     }
 
-    /// Adds everything that one source may include, to any depth.
-    fn follow(&mut self, source: &Source, toolkit_dirs: &[PathBuf]) {
+    /// Adds everything that one source may include, to any depth. `supplied` are our own headers.
+    fn follow(
+        &mut self,
+        source: &Source,
+        toolkit_dirs: &[PathBuf],
+        supplied: &BTreeMap<String, Vec<u8>>,
+    ) {
         let names_file = |option: &String| {
             FILE_OPTIONS.iter().any(|o| option.trim_start().trim_start_matches('-').starts_with(o))
         };
         self.is_incomplete |= source.raw_options.iter().any(names_file);
         let user_dirs = source.search_dirs();
-        let mut seen = BTreeSet::new();
+        let (mut seen, mut supplied) = (BTreeSet::new(), supplied.clone());
 
         // Text in memory resolves quoted includes as if it were a file of that name.
         let headers = source.cpp.headers.iter().map(|(name, header)| (name, text::decode(header)));
@@ -109,6 +187,7 @@ impl Includes {
             let (names, is_incomplete) = scan(&text);
             self.is_incomplete |= is_incomplete && !is_toolkit;
             for (name, is_quoted) in names {
+                pending.extend(supplied.remove(&name).map(|text| (text, PathBuf::new(), true)));
                 let nearby = user_dirs
                     .iter()
                     .map(|dir| (dir, false))

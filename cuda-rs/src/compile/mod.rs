@@ -2,12 +2,16 @@
 //!
 //! A [`Program`] is a list of [`Source`]s with shared options, and a [`Target`] says what to
 //! compile it for. [`Program::compile`] first looks in the `cache`. On a miss, `pipeline` chooses
-//! among NVRTC, libNVVM and nvJitLink, which `tools` wraps. `includes` lists the headers that a
-//! result depends on, for the cache and for `embed`. `bitcode`, `layout` and `ir_version` check or
-//! adapt IR before libNVVM reads it.
+//! among NVRTC, nvcc, libNVVM and nvJitLink, which `tools` wraps. `standard` has the headers and
+//! names that NVRTC lacks, and `preamble` finds the part of a source that can be precompiled.
+//! `includes` lists the files that a result depends on, for the cache and for `embed`, which
+//! passes them to cargo through `watch`. `bitcode`, `layout` and `ir_version` check or adapt IR
+//! before libNVVM reads it.
 
 mod bitcode;
 mod cache;
+#[cfg(feature = "nvrtc")]
+mod cpp_options;
 mod device_runtime;
 mod embed;
 mod includes;
@@ -16,9 +20,14 @@ mod ir_version;
 #[cfg(feature = "nvvm")]
 mod layout;
 mod pipeline;
+#[cfg(feature = "nvrtc")]
+mod preamble;
 mod source;
+#[cfg(feature = "nvrtc")]
+mod standard;
 mod target;
 mod tools;
+mod watch;
 
 pub use cache::Cache;
 pub use source::Source;
@@ -134,7 +143,8 @@ impl Program {
     }
 
     /// Compiles the program for a [`Target`] or a compute capability, or takes the result from the
-    /// cache. Blocks until the compilers finish, which can take seconds.
+    /// cache. Blocks until the compilers finish, which can take seconds. C++ that NVRTC refuses is
+    /// given to the toolkit's nvcc, if it has one.
     ///
     /// # Errors
     ///
@@ -143,6 +153,7 @@ impl Program {
     /// - [`InvalidImage`] if a source is empty, truncated, too large, in another format, or PTX
     ///   that exceeds a limit of [`architectures`](crate::architectures).
     /// - [`InvalidArgument`] if an option does not apply to its source or to the target.
+    /// - [`File`](crate::Error::File) if nvcc is needed, and cannot start or has no temporary folder.
     /// - [`NoCompiler`] if a library that is needed cannot be loaded.
     /// - [`TargetTooOld`], [`TargetTooNew`], [`DriverTooOld`] or [`Outdated`] if the toolkit cannot
     ///   produce code for the target.

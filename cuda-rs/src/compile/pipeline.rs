@@ -1,17 +1,22 @@
 //! Chooses the tools that a program needs, and runs them in order.
 //!
-//! NVRTC compiles each C++ source, and libNVVM compiles all IR sources together. If that leaves
-//! several pieces, nvJitLink links them. It also turns PTX into a cubin when the target needs one.
+//! NVRTC or nvcc compiles each C++ source, and libNVVM compiles all IR sources together. If that
+//! leaves several pieces, nvJitLink links them. It also turns PTX into a cubin when the target
+//! needs one.
 
+use super::includes::Includes;
 use super::source::Language;
-use super::tools::{Job, Output, nvjitlink, nvrtc, nvvm};
+use super::tools::{Job, Output, cpp, nvjitlink, nvrtc, nvvm};
 use super::{Options, Program, Source, Target, device_runtime};
 use crate::error::{Error, Result};
-use crate::image::{Architecture, Compiled, Image, has_unlinked_kernels, ptx, with_large_stack};
+use crate::image::{
+    Architecture, Compiled, Format, Image, has_unlinked_kernels, ptx, with_large_stack,
+};
 
 impl Program {
-    /// Compiles without the cache, on a thread with a large stack.
-    pub(super) fn build(&self, target: Target) -> Result<Compiled> {
+    /// Compiles without the cache, on a thread with a large stack. It also returns the inputs that
+    /// [`Includes::of`] cannot know beforehand.
+    pub(super) fn build(&self, target: Target) -> Result<(Compiled, Includes)> {
         with_large_stack(|| match self.run_tools(target) {
             Err(error) if device_runtime::is_missing(&error) => {
                 self.with_device_runtime()?.run_tools(target)
@@ -20,7 +25,7 @@ impl Program {
         })
     }
 
-    fn run_tools(&self, mut target: Target) -> Result<Compiled> {
+    fn run_tools(&self, mut target: Target) -> Result<(Compiled, Includes)> {
         let of = |language| self.sources.iter().filter(move |source| source.language == language);
         target.specific = target.specific.or(self.options.specific);
         let options = Options { specific: target.specific, ..self.options.clone() };
@@ -65,16 +70,22 @@ impl Program {
             Output::Ptx
         };
         for source in cpp {
-            let images = nvrtc::compile(&mut job, source, output)?;
+            let images = cpp::compile(&mut job, source, output)?;
             pieces.extend(images.into_iter().map(|image| (source.label(), image)));
         }
         if let Some(first) = ir.first() {
             pieces.push((first.label(), nvvm::compile(&mut job, &ir, output)?));
         }
 
+        // nvcc gives PTX where NVRTC gives LTO-IR, and linking that makes machine code.
+        let is_ptx = |(_, code): &(_, Vec<u8>)| matches!(Format::of(code), Ok(Format::Text));
+        let is_all_lto = is_all_source && !pieces.iter().any(is_ptx);
+        if needs_linking && !is_all_lto && newest.major != requested.major {
+            return Err(Error::TargetTooNew { target: requested, newest });
+        }
         let mut images: Vec<Vec<u8>> = match needs_linking {
             // Link-time optimisation gives PTX, which is then checked like any other.
-            true if is_all_source => vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?],
+            true if is_all_lto => vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?],
             true => vec![nvjitlink::link(&mut job, &pieces, Output::Cubin)?],
             false => pieces.into_iter().map(|(_, image)| image).collect(),
         };
@@ -104,6 +115,6 @@ impl Program {
             }
         }
         job.names.sort();
-        Ok(Compiled { images, names: job.names, log: job.log })
+        Ok((Compiled { images, names: job.names, log: job.log }, job.inputs))
     }
 }

@@ -59,7 +59,8 @@ impl Source {
         Self { language, name, bytes, path: None, cpp, raw_options: Vec::new() }
     }
 
-    /// CUDA C++, for NVRTC. It can include the toolkit's headers.
+    /// CUDA C++. It can include the toolkit's headers, and the standard ones that device code uses.
+    /// NVRTC compiles it, or nvcc if it needs that, as a file with host code does.
     pub fn cuda(text: impl AsRef<[u8]>) -> Self {
         Self::new(Language::Cuda, "source.cu", text.as_ref().into())
     }

@@ -1,4 +1,4 @@
-//! Runs a check in a second process, on the time that the first leaves idle.
+//! Runs checks in a second process, on the time that the first leaves idle.
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::files::TempDir;
 use crate::process::{Run, require_success};
 
-/// A check that is running. Dropping this stops it.
+/// Checks that are running, one after another. Dropping this stops them.
 pub struct Background {
     process: Child,
     /// Holds its output, so that it is not mixed with that of the other checks.
@@ -19,10 +19,10 @@ pub struct Background {
 }
 
 impl Background {
-    pub fn start(sh: &Shell, name: &str) -> Result<Self> {
+    pub fn start(sh: &Shell, names: &[&str]) -> Result<Self> {
         let (xtask, scratch) = (env::current_exe()?, TempDir::new()?);
         let log = File::create(scratch.path().join("log"))?;
-        let mut check = cmd!(sh, "nice -n 19 {xtask} check {name}");
+        let mut check = cmd!(sh, "nice -n 19 {xtask} check {names...}");
         check.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         // A process group of its own, so that one signal stops all that it has started.
         Ok(Self { process: check.process_group(0).spawn()?, scratch })

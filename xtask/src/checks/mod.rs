@@ -41,9 +41,12 @@ const SOURCE_CHECKS: &[Check] = &[FORMAT, LAYERS];
 const QUICK: &[Check] = &[
     ("clippy", lints::check_workspace),
     ("tests", tests::check_workspace),
-    ("api", api::check),
     ("no-toolkit", no_toolkit::check),
 ];
+
+/// The check `tests` runs these in the background.
+const UNITS: Check = ("units", tests::check_units);
+const API: Check = ("api", api::check);
 
 /// These have target folders of their own, so `./x test` runs them in the background. They use the
 /// time that the downloads of the set-up, and tests that run one at a time, leave idle.
@@ -104,7 +107,7 @@ impl Suite {
 
     fn checks(self) -> Vec<Check> {
         match self {
-            Self::Quick => [SOURCE_CHECKS, QUICK, &[XTASK, BENCHMARK_CLIPPY]].concat(),
+            Self::Quick => [SOURCE_CHECKS, QUICK, &[UNITS, API, XTASK, BENCHMARK_CLIPPY]].concat(),
             Self::Slow => SLOW.to_vec(),
             Self::Matrix => MATRIX.to_vec(),
             Self::Packaging => PACKAGING.to_vec(),
@@ -125,9 +128,9 @@ pub fn run_suite(suite: Suite) -> Result {
     let Suite::Quick = suite else { return run(&suite.checks()) };
     run(SOURCE_CHECKS)?;
     let sh = Shell::new()?;
-    let xtask = Background::start(&sh, XTASK.0)?;
+    let xtask = Background::start(&sh, &[XTASK.0])?;
     setup(&sh)?;
-    let benchmark = Background::start(&sh, BENCHMARK_CLIPPY.0)?;
+    let benchmark = Background::start(&sh, &[BENCHMARK_CLIPPY.0])?;
     run(QUICK)?;
     xtask.finish()?;
     benchmark.finish()

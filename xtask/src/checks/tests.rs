@@ -4,8 +4,9 @@ use std::process::Stdio;
 
 use xshell::Shell;
 
+use super::background::Background;
 use super::lints::Clippy;
-use super::{api, elf};
+use super::{API, UNITS, api, elf};
 use crate::error::Result;
 use crate::process::{Run, set_default};
 use crate::workspace::{Kind, target_dir, target_names, xtask_cargo};
@@ -23,7 +24,8 @@ pub fn check_xtask(sh: &Shell) -> Result {
     xtask_cargo(sh, "test --quiet")?.run()
 }
 
-/// Builds everything once, with one set of features, and runs the tests and the examples.
+/// Builds everything once, with one set of features, and runs the tests, the examples and the check
+/// of the public API.
 pub fn check_workspace(sh: &Shell) -> Result {
     step!("tests, with the driver loaded at run time");
     cmd!(sh, "cargo build --workspace --all-features --all-targets").run()?;
@@ -34,9 +36,21 @@ pub fn check_workspace(sh: &Shell) -> Result {
     }
     api::use_unstable_rustdoc(sh);
     set_default(sh, "CUDA_SIM_SEED", "1");
-    cmd!(sh, "cargo test --workspace --all-features").run()?;
+    // A program's tests run one at a time, so two programs run at once.
+    let others = Background::start(sh, &[UNITS.0, API.0])?;
+    cmd!(sh, "cargo test --workspace --all-features --test *").run()?;
+    others.finish()
+}
+
+/// The tests that [`check_workspace`] runs beside the integration tests.
+pub fn check_units(sh: &Shell) -> Result {
+    step!("unit tests and doctests");
+    cmd!(sh, "cargo test --workspace --all-features --lib --bins").run()?;
+    cmd!(sh, "cargo test --workspace --all-features --doc").run()?;
 
     step!("the examples");
+    simulator::enable_unless_gpu(sh)?;
+    let debug = target_dir(sh)?.join("debug");
     for example in target_names(sh, "cuda-rs", Kind::Example)? {
         // The simulator has no tensor maps or clusters.
         if example != "tiles" || !simulator::is_enabled(sh) {

@@ -28,6 +28,8 @@ pub(super) fn of(program: &Program, target: Target) -> Option<String> {
         vec![cubin.into(), is_local.into()],
     ]);
     let (version, sources) = (env!("CARGO_PKG_VERSION").into(), join(sources.iter().map(source)));
+    #[cfg(feature = "nvrtc")]
+    let version = join([version, crate::compile::standard::REVISION.to_le_bytes().to_vec()]);
     let encoded = join([version, toolkit()?, target, options(shared), sources]);
     Some(format!("{:x}", Sha256::digest(encoded)))
 }

@@ -5,7 +5,7 @@
 //! result. An entry that is damaged or out of date is ignored, and the program is compiled again.
 //! [`eviction`] enforces the size limit.
 
-mod dependencies;
+pub(super) mod dependencies;
 mod eviction;
 mod key;
 
@@ -90,21 +90,24 @@ impl Cache {
         &self,
         program: &Program,
         target: Target,
-        compile: impl FnOnce() -> Result<Compiled>,
+        compile: impl FnOnce() -> Result<(Compiled, Includes)>,
     ) -> Result<Compiled> {
         let root = self.dir.as_ref().filter(|_| self.limit > 0);
         let Some((root, key)) = root.and_then(|root| Some((root, key::of(program, target)?)))
         else {
-            return compile();
+            return Ok(compile()?.0);
         };
         if let Some(compiled) = self.read(&root.join(FORMAT).join(&key), &key) {
             return Ok(compiled);
         }
-        let files = dependencies::record(&Includes::of(program));
-        let compiled = compile()?;
+        let (scanned, start) = (Includes::of(program), SystemTime::now());
+        let files = dependencies::record(&scanned);
+        let (compiled, learned) = compile()?;
         // A file may have been saved during the compile.
-        if let Some(files) = files.filter(|files| are_unchanged(files)) {
-            let _ = self.write(root, &key, &join([files, compiled.store()]));
+        let files = files.filter(|files| are_unchanged(files));
+        let more = dependencies::record_after(&learned.without(&scanned), start);
+        if let Some((files, more)) = files.zip(more) {
+            let _ = self.write(root, &key, &join([[files, more].concat(), compiled.store()]));
         }
         Ok(compiled)
     }

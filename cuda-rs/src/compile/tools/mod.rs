@@ -1,4 +1,4 @@
-//! Wrappers around NVRTC, libNVVM and nvJitLink, and the helpers that they share.
+//! Wrappers around NVRTC, nvcc, libNVVM and nvJitLink, and the helpers that they share.
 //!
 //! A library whose feature is off is replaced by a stub module, whose functions return an error
 //! that names the feature. So the pipeline needs no `cfg`.
@@ -55,16 +55,23 @@ macro_rules! impl_log_and_drop {
     };
 }
 
+#[cfg(feature = "nvrtc")]
+pub(super) mod cpp;
+#[cfg(feature = "nvrtc")]
+mod nvcc;
 #[cfg(linker)]
 pub(super) mod nvjitlink;
 #[cfg(feature = "nvrtc")]
 pub(super) mod nvrtc;
 #[cfg(feature = "nvvm")]
 pub(super) mod nvvm;
+#[cfg(feature = "nvrtc")]
+mod precompiled;
 
 use std::ffi::{CString, c_char};
 
 use super::Options;
+use super::includes::Includes;
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Specific, Version};
@@ -84,6 +91,10 @@ macro_rules! stub {
 stub! { nvrtc, "NVRTC", "cuda-rs was built without its feature `nvrtc`":
     fn version() -> crate::types::Version;
     fn nearest(crate::compile::Target) -> crate::types::ComputeCapability;
+}
+
+#[cfg(not(feature = "nvrtc"))]
+stub! { cpp, "NVRTC", "cuda-rs was built without its feature `nvrtc`":
     fn compile(&mut super::Job, &crate::compile::Source, super::Output) -> Vec<Vec<u8>>;
 }
 
@@ -119,11 +130,19 @@ pub(crate) struct Job<'a> {
     pub(super) options: &'a Options,
     pub(super) names: Vec<(String, String)>,
     pub(super) log: String,
+    /// What the result depends on, beyond what a scan of the sources finds.
+    pub(super) inputs: Includes,
 }
 
 impl<'a> Job<'a> {
     pub(super) fn new(architecture: ComputeCapability, options: &'a Options) -> Self {
-        Self { architecture, options, names: Vec::new(), log: String::new() }
+        Self {
+            architecture,
+            options,
+            names: Vec::new(),
+            log: String::new(),
+            inputs: Includes::default(),
+        }
     }
 
     /// The architecture as options spell it, such as `90a` in `sm_90a`.
