@@ -27,6 +27,7 @@ pub fn main(args: &[&str]) -> Result<()> {
     let gpu = Device::fastest()?.context()?;
     let nanoseconds = match *args {
         ["compile"] => compile::child(&gpu)?,
+        ["compile-in-turn", which] => compile::child_in_turn(&gpu, which == "second")?,
         ["first", contender, direction, bytes] => {
             first::child(&gpu, contender, direction, bytes.parse()?)?
         }

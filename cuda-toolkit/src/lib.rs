@@ -114,8 +114,7 @@ impl Toolkit {
         })
     }
 
-    /// The path of one of its programs, such as `nvcc`. Only this workspace uses it.
-    #[doc(hidden)]
+    /// The path of one of its programs, such as `nvcc`, if it has that program.
     pub fn program(&self, name: &str) -> Option<PathBuf> {
         self.layout.program(name)
     }

@@ -10,8 +10,9 @@ use crate::error::Result;
 use crate::files::{entries, file_name};
 use crate::process::Run;
 use crate::setup::setup;
+use crate::toolkit::Installed;
 use crate::workspace::{JSON_MESSAGES, Kind, cargo, programs, root, target_names};
-use crate::{bench, samples};
+use crate::{bench, examples, samples};
 
 /// Every test program of these packages is packed, except for those in [`LEFT_OUT`].
 const TESTED_PACKAGES: [&str; 3] = ["cuda-rs", "samples", "cuda-sim-conformance"];
@@ -31,6 +32,7 @@ pub fn bundle(sh: &Shell, dir: &Path) -> Result {
     pack_tests_and_samples(sh, dir)?;
     pack_doctor_and_examples(sh, dir)?;
     pack_benchmark(sh, dir)?;
+    pack_example_crates(sh, dir)?;
     let script = root().join("scripts/bundle-run");
     cmd!(sh, "install {script} {dir}/run").run()?;
     samples::write_kernels(sh).current_dir(dir).stdout(Stdio::null()).run()?;
@@ -84,6 +86,18 @@ fn pack_benchmark(sh: &Shell, dir: &Path) -> Result {
     for program in programs(&build.arg("--target-dir").arg(root().join("bench/target")).read()?)? {
         let folder = if program.kind == Kind::Example { "examples" } else { "" };
         install(sh, &program.path, &dir.join(folder).join(program.name))?;
+    }
+    Ok(())
+}
+
+fn pack_example_crates(sh: &Shell, dir: &Path) -> Result {
+    if Installed::find(sh)?.major < 13 {
+        eprintln!("note: the crates in examples/ are left out, as the toolkit may have no nvcc");
+        return Ok(());
+    }
+    let messages = examples::cargo(sh, "build")?.args(["--release", JSON_MESSAGES]).read()?;
+    for program in programs(&messages)? {
+        install(sh, &program.path, &dir.join("examples").join(program.name))?;
     }
     Ok(())
 }

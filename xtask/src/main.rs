@@ -10,6 +10,7 @@ mod bench;
 mod bindings;
 mod bundle;
 mod checks;
+mod examples;
 mod files;
 mod runner;
 mod samples;

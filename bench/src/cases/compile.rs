@@ -1,4 +1,4 @@
-//! Getting a heavy kernel ready in a new process, with the cache and without.
+//! Getting a heavy kernel ready in a new process: from the cache, and with precompiled headers.
 
 use std::time::Instant;
 
@@ -21,7 +21,7 @@ const HEAVY: &str = r#"#include <cooperative_groups.h>
         x[block.thread_rank()] = next;
     }"#;
 
-pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
+pub fn cached(bench: &Bench) -> Result<Vec<Times>> {
     let cache = std::env::temp_dir().join(format!("cuda-rs-bench-{}", std::process::id()));
     let once = &|mebibytes: &str| {
         let mut command = child::command(&["compile"])?;
@@ -36,10 +36,43 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
     Ok(times.into())
 }
 
-/// The nanoseconds from the source to a kernel that can be launched.
+pub fn second(bench: &Bench) -> Result<Vec<Times>> {
+    let once = |which| {
+        child::measure(child::command(&["compile-in-turn", which])?.env("CUDA_RS_CACHE_MB", "0"))
+    };
+    let contenders = [(OURS, "second"), (BASELINE, "first")]
+        .map(|(name, which)| Contender::new(name, move || Ok(move || once(which))));
+    Ok(compare_times(bench.three_rounds(), &contenders)?.into())
+}
+
+/// The nanoseconds for the first or the second of two kernels that include the same header.
+pub fn child_in_turn(gpu: &Context, is_second: bool) -> Result<f64> {
+    // This loads the compiler, which is not to count against the first.
+    gpu.compile(Source::cuda("__global__ void empty() {}"))?;
+    let first = time_rotate(gpu, &with_groups("(rank + 1) % 3"))?;
+    if is_second { time_rotate(gpu, &with_groups("rank == 2 ? 0 : rank + 1")) } else { Ok(first) }
+}
+
+fn with_groups(index: &str) -> String {
+    format!(
+        r#"#include <cooperative_groups.h>
+        extern "C" __global__ void rotate(unsigned *x) {{
+            const auto block = cooperative_groups::this_thread_block();
+            const unsigned rank = block.thread_rank(), next = x[{index}];
+            block.sync();
+            x[rank] = next;
+        }}"#
+    )
+}
+
 pub fn child(gpu: &Context) -> Result<f64> {
+    time_rotate(gpu, HEAVY)
+}
+
+/// The nanoseconds from the source to a kernel that can be launched.
+fn time_rotate(gpu: &Context, source: &str) -> Result<f64> {
     let start = Instant::now();
-    let kernel = gpu.compile(Source::cuda(HEAVY))?.kernel::<(InOut<u32>,)>("rotate")?;
+    let kernel = gpu.compile(Source::cuda(source))?.kernel::<(InOut<u32>,)>("rotate")?;
     let elapsed = start.elapsed();
 
     let stream = gpu.stream()?;

@@ -61,7 +61,8 @@ const IDLE: &[Group] = &[
         measure: copy::small,
     },
     Group { cases: &[case("barrier_kernel", &[Baseline(1.35)])], measure: barrier::measure },
-    Group { cases: &[case("compile_cached", &[Baseline(300.0)])], measure: compile::measure },
+    Group { cases: &[case("compile_cached", &[Baseline(300.0)])], measure: compile::cached },
+    Group { cases: &[case("compile_second", &[Baseline(2.0)])], measure: compile::second },
 ];
 
 pub fn groups() -> impl Iterator<Item = &'static Group> {

@@ -48,6 +48,11 @@ pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
     Image::new(image).map(|image| image.architectures())
 }
 
+/// Whether the bytes are a cubin that a device can run, going by their header.
+pub(crate) fn is_cubin_for(bytes: &[u8], device: ComputeCapability) -> bool {
+    bytes.starts_with(cubin::MAGIC) && cubin::architecture(bytes).is_some_and(|it| it.suits(device))
+}
+
 /// An image that is known to be complete, aligned as the driver needs it and followed by a NUL.
 pub(crate) struct Image {
     words: Vec<u64>,

@@ -64,9 +64,19 @@ impl Context {
     ///
     /// As for [`load_ptx`](Self::load_ptx).
     pub fn load(&self, compiled: &Compiled) -> Result<Module> {
-        let images = compiled.images.iter().map(|image| Image::new(image));
-        // SAFETY: only our own compilers' output gets into a `Compiled`.
-        unsafe { self.load_best(images.collect::<Result<_>>()?, compiled.names.clone()) }
+        let load = |images: &mut dyn Iterator<Item = &Vec<u8>>| {
+            let images = images.map(|image| Image::new(image)).collect::<Result<_>>()?;
+            // SAFETY: only our own compilers' output gets into a `Compiled`.
+            unsafe { self.load_best(images, compiled.names.clone()) }
+        };
+        // Checking PTX takes time, which is wasted if a cubin loads.
+        let device = self.device().compute_capability()?;
+        let mut cubins = compiled.images.iter().filter(|it| image::is_cubin_for(it, device));
+        match cubins.clone().next().map(|_| load(&mut cubins)) {
+            Some(Err(error)) if !error.is(Code::NO_BINARY_FOR_GPU) => Err(error),
+            Some(Ok(module)) => Ok(module),
+            _ => load(&mut compiled.images.iter()),
+        }
     }
 
     /// Loads kernels that a build script embedded, in the best form that they have for the device.

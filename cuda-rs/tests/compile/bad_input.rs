@@ -15,10 +15,10 @@ fn an_error_carries_the_log_and_the_sources_name() {
     let source = Source::cuda("__global__ void k() { oops(); }").named("mine.cu");
     assert_fails!(source.compile(AMPERE), Compile, "NVRTC_ERROR_COMPILATION", "mine.cu(1)", "oops");
     assert_fails!(
-        Source::cuda("#include <vector>").compile(AMPERE),
+        Source::cuda("#include <absent.h>").compile(AMPERE),
         Compile,
-        "\"vector\"",
-        "no host headers"
+        "\"absent.h\"",
+        "Source::include_dir"
     );
 }
 

@@ -6,7 +6,9 @@ mod common;
 
 mod bad_input;
 mod cache;
+mod headers;
 mod nested;
+mod nvcc;
 mod sources;
 mod targets;
 mod unusual;

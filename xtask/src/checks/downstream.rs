@@ -59,7 +59,7 @@ fn check_raw_bindings(sh: &Shell, folder: &Path, url: &str) -> Result {
     Ok(())
 }
 
-/// A crate that embeds a kernel needs no toolkit to run, and is rebuilt when a header changes.
+/// A crate that embeds a kernel needs no toolkit to run, and is rebuilt only if a header changes.
 fn check_embedding(sh: &Shell, folder: &Path, url: &str) -> Result {
     step!("a downstream build script");
     let dependencies = format!(
@@ -69,14 +69,18 @@ fn check_embedding(sh: &Shell, folder: &Path, url: &str) -> Result {
     );
     new_crate(sh, folder, &dependencies, include_str!("../../fixtures/embeds_main.rs"))?;
     sh.write_file(folder.join("build.rs"), include_str!("../../fixtures/embeds_build.rs"))?;
-    sh.write_file(folder.join("src/k.cu"), "#include \"answer.h\"\n")?;
+    sh.write_file(folder.join("src/k.cu"), "#include \"element.h\"\n#include \"answer.h\"\n")?;
     let target = shared_target_dir(sh)?;
+    let build =
+        || cmd!(sh, "cargo build --manifest-path {folder}/Cargo.toml --target-dir {target}");
     for answer in ["41", "42"] {
-        sh.write_file(folder.join("src/answer.h"), format!("__device__ int answer = {answer};\n"))?;
-        cmd!(sh, "cargo build --quiet --manifest-path {folder}/Cargo.toml --target-dir {target}")
-            .run()?;
+        let header = format!("__device__ element answer = {answer};\n");
+        sh.write_file(folder.join("src/answer.h"), header)?;
+        build().arg("--quiet").run()?;
         let printed = cmd!(sh, "{target}/debug/embeds").env("CUDA_HOME", "/nowhere").read()?;
         ensure!(printed == answer, "a changed header was not embedded");
+        let again = build().arg("--verbose").capture()?.log();
+        ensure!(again.contains("Fresh embeds"), "a build with no change did work:\n{again}");
     }
     Ok(())
 }

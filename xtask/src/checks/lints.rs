@@ -27,7 +27,9 @@ pub fn check_format(sh: &Shell) -> Result {
     cmd!(sh, "shellcheck x .ci/run bench/cargo {scripts...}").run()?;
     cmd!(sh, "cargo fmt --check --all").run()?;
     cmd!(sh, "cargo fmt --check --manifest-path bench/Cargo.toml").run()?;
-    cmd!(sh, "cargo fmt --check --all --manifest-path xtask/Cargo.toml").run()?;
+    for workspace in ["examples", "xtask"] {
+        cmd!(sh, "cargo fmt --check --all --manifest-path {workspace}/Cargo.toml").run()?;
+    }
     cmd!(sh, "rustfmt --check --edition 2024 {fixtures...}").run()
 }
 

@@ -58,6 +58,7 @@ const SLOW: &[Check] = &[
     ("benchmark", tests::check_benchmark),
     ("linked", tests::check_linked),
     ("downstream", downstream::check),
+    ("example-crates", tests::check_example_crates),
     ("bundled-bindings", crate::bindings::check),
     ("no-toolkit-variants", no_toolkit::check_variants),
     ("failed-build", tests::check_failed_build),

@@ -9,8 +9,10 @@ use super::lints::Clippy;
 use super::{API, UNITS, api, elf};
 use crate::error::Result;
 use crate::process::{Run, set_default};
+use crate::system::has_gpu;
+use crate::toolkit::Release;
 use crate::workspace::{Kind, target_dir, target_names, xtask_cargo};
-use crate::{bench, simulator};
+use crate::{bench, examples, simulator};
 
 /// This also builds `list-api`, so that the API check finds it ready.
 pub fn check_xtask(sh: &Shell) -> Result {
@@ -38,7 +40,7 @@ pub fn check_workspace(sh: &Shell) -> Result {
     set_default(sh, "CUDA_SIM_SEED", "1");
     // A program's tests run one at a time, so two programs run at once.
     let others = Background::start(sh, &[UNITS.0, API.0])?;
-    cmd!(sh, "cargo test --workspace --all-features --test *").run()?;
+    cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test *").run()?;
     others.finish()
 }
 
@@ -91,5 +93,20 @@ pub fn check_benchmark(sh: &Shell) -> Result {
         run.args(["--quiet", "--target-dir"]).arg(&target).args(["--", "--quick"]).args(mode);
         run.stdout(Stdio::null()).run()?;
     }
+    Ok(())
+}
+
+/// They use the CUDA runtime or PyTorch, which do not run on the simulator.
+pub fn check_example_crates(sh: &Shell) -> Result {
+    step!("the crates in examples/");
+    if !has_gpu() {
+        sh.set_var("CUDA_HOME", Release::V13_0.folder(sh)?);
+    }
+    Clippy::new(sh)?.run(&mut examples::cargo(sh, "clippy")?)?;
+    examples::cargo(sh, "build")?.run()?;
+    if has_gpu() {
+        return examples::cargo(sh, "run")?.args(["--bin", "static-kernels"]).run();
+    }
+    eprintln!("note: they were built but NOT run, as that needs a GPU");
     Ok(())
 }

@@ -1,12 +1,8 @@
 // <assert.h>. NVRTC has the macro, but each inclusion must look at NDEBUG again.
-#ifdef __CUDA_RS_ASSERT_IS_OFF
-#undef __CUDA_RS_ASSERT_IS_OFF
-#pragma pop_macro("assert")
-#endif
-
-#ifdef NDEBUG
-#define __CUDA_RS_ASSERT_IS_OFF
-#pragma push_macro("assert")
 #undef assert
+#ifdef NDEBUG
 #define assert(...) ((void)0)
+#else
+#define assert(...) \
+    ((__VA_ARGS__) ? (void)0 : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__, 1))
 #endif

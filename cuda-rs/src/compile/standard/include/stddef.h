@@ -5,6 +5,8 @@
 namespace std { using namespace ::cuda::std; }
 #endif
 
+// The one in libcu++ is not a constant expression.
+#undef offsetof
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 
 namespace std {

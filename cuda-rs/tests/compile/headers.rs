@@ -1,0 +1,110 @@
+//! The standard headers and the implicit names that nvcc has, and precompiled headers.
+
+use std::fs;
+
+use cuda_rs::*;
+
+use crate::{AMPERE, toolkit_version};
+
+/// The PTX of a source that must compile by NVRTC, and not by the fallback to nvcc.
+fn by_nvrtc(text: &str) -> Result<String> {
+    let guard = "\n#ifndef __CUDACC_RTC__\n#error nvcc was used\n#endif\n";
+    let compiled = Source::cuda([text, guard].concat()).compile(ComputeCapability::new(9, 0))?;
+    assert_eq!(compiled.log(), "");
+    Ok(compiled.ptx().unwrap().into())
+}
+
+#[test]
+fn the_c_headers_give_their_types_and_macros() -> Result<()> {
+    let names = "assert float inttypes limits math stdbool stddef stdint stdio stdlib string";
+    let includes = String::from_iter(names.split(' ').map(|it| format!("#include <{it}.h>\n")));
+    let text = includes
+        + r#"
+        struct Pair { uint8_t tag; int64_t value; };
+        static_assert(offsetof(Pair, value) == 8 && sizeof(uintptr_t) == 8, "");
+        static_assert(INT8_MIN == -128 && UINT16_MAX == 0xffff && INT64_MAX == ~0ULL >> 1, "");
+        static_assert(SIZE_MAX == ~0ULL && UINT64_C(1) << 63 > 0 && CHAR_BIT == 8, "");
+        static_assert(FLT_EPSILON == 1.0f / (1 << 23) && DBL_MANT_DIG == 53, "");
+        static_assert(FLT_MAX == 0x1.fffffep127f && DBL_MIN == 0x1p-1022, "");
+        #if UINT32_MAX != 0xffffffff
+        #error the macros must work in conditions
+        #endif
+        __global__ void report(const Pair *pair) {
+            assert(pair != NULL);
+            printf("%" PRId64 " %f\n", pair->value, M_PI);
+        }"#;
+    let ptx = by_nvrtc(&text)?;
+    assert!(ptx.contains("__assertfail") && ptx.contains("vprintf"));
+    assert!(!by_nvrtc(&format!("#define NDEBUG\n{text}"))?.contains("__assertfail"));
+    Ok(())
+}
+
+#[test]
+fn the_cpp_headers_give_their_names_in_std() -> Result<()> {
+    let text = r#"
+        #include <algorithm>
+        #include <cmath>
+        #include <cstdint>
+        #include <limits>
+        #include <type_traits>
+        static_assert(std::numeric_limits<std::uint16_t>::max() == 65535, "");
+        static_assert(std::is_same<decltype(std::sqrt(2)), double>::value, "");
+        static_assert(std::is_same<decltype(std::pow(2.0f, 2.0f)), float>::value, "");
+        __global__ void root(float *x) { *x = std::min(std::sqrt(*x), 4.0f); }"#;
+    assert!(by_nvrtc(text)?.contains("sqrt.rn.f32"));
+    Ok(())
+}
+
+#[test]
+fn the_names_that_nvcc_gives_every_file_need_no_include() -> Result<()> {
+    let text = "__global__ void reset(float *x, int *at, uint n) {
+        cudaGridDependencySynchronize();
+        x[n] = INFINITY, at[n] = INT_MAX;
+        cudaTriggerProgrammaticLaunchCompletion();
+    }";
+    let ptx = by_nvrtc(text)?;
+    for expected in ["griddepcontrol.wait", "griddepcontrol.launch_dependents", "2147483647"] {
+        assert!(ptx.contains(expected), "no {expected} in {ptx}");
+    }
+    assert!(ptx.contains("2139095040") || ptx.contains("0f7F800000"), "{ptx}");
+    Ok(())
+}
+
+#[test]
+fn a_source_keeps_its_own_definitions_and_headers() -> Result<()> {
+    let own = "typedef unsigned short uint;\n#define INFINITY 7\n__device__ int value = ";
+    assert!(by_nvrtc(&format!("{own} INFINITY + sizeof(uint) + CHAR_BIT;"))?.contains("= 17;"));
+
+    let text = "#include <stdint.h>\n#include <float.h>\n__device__ int value = OWN + FLT_DIG;";
+    let compiled = Source::cuda(text).header("stdint.h", "#define OWN 10").compile(AMPERE)?;
+    assert!(compiled.ptx().unwrap().contains("= 16;"));
+    Ok(())
+}
+
+#[test]
+fn a_mistake_beside_a_supplied_name_is_reported_at_its_own_line() {
+    let text = "#include <stdint.h>\n__device__ uint a = INT_MAX;\n__device__ int b = mistake;";
+    assert_fails!(Source::cuda(text).compile(AMPERE), Compile, "source.cu(3)", "mistake");
+}
+
+#[test]
+fn precompiled_headers_follow_a_change_of_a_header_or_a_macro() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let value = |header: u32, defined: u32, own: u32| {
+        fs::write(folder.path().join("a.h"), format!("#define A ({header} + D)")).unwrap();
+        let opening = "#include <cuda/std/type_traits>\n#include \"a.h\"";
+        let source = Source::cuda(format!("{opening}\n__device__ int value = A + {own};"));
+        let compiled = source.include_dir(folder.path()).define("D", defined).compile(AMPERE)?;
+        let expected = format!("value = {};", header + defined + own);
+        assert!(compiled.ptx().unwrap().contains(&expected) && compiled.log().is_empty());
+        Ok::<_, Error>(())
+    };
+    value(100, 10, 1)?;
+    // A precompiled header is an open file that has been deleted.
+    if cfg!(target_os = "linux") && toolkit_version() >= Version::new(12, 8) {
+        let open = fs::read_dir("/proc/self/fd").unwrap().flatten();
+        let mut paths = open.flat_map(|file| fs::read_link(file.path()));
+        assert!(paths.any(|path| path.to_string_lossy().ends_with(".pch (deleted)")));
+    }
+    [(100, 10, 2), (200, 10, 2), (200, 20, 2)].into_iter().try_for_each(|(a, b, c)| value(a, b, c))
+}
