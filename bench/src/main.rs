@@ -15,6 +15,7 @@ mod child;
 mod data;
 mod modes;
 mod options;
+mod python;
 mod report;
 mod timing;
 

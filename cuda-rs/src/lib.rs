@@ -31,6 +31,7 @@
 //! A call blocks only where its documentation says so. Besides the errors that it lists, any call
 //! that reaches the driver can give [`Error::Driver`], which is also how a kernel's fault is
 //! reported, [`Error::InCallback`] inside a stream callback, and [`Error::Forked`] after a fork.
+//! A call that a graph cannot hold gives [`Error::NotRecordable`] on a stream that is being recorded.
 //!
 //! # Features
 //!
@@ -104,16 +105,17 @@ pub use graph::{Capture, Graph, Node};
 #[doc(no_inline)]
 pub use half;
 pub use image::{Architecture, Compiled, Embedded, architectures};
+pub use interop::{AsRaw, Indirect, Loan, Ownership, SharedHandle};
 #[cfg(feature = "dlpack")]
-pub use interop::DlPack;
-pub use interop::{AsRaw, Loan, Ownership, SharedHandle};
+pub use interop::{DlDataType, DlPack, StridedBuffer};
 pub use launch::{
-    Arg, ArgList, Args, Atomic, In, InOut, Kernel, LaunchConfig, Occupancy, Out, Param, Params,
-    Resources, Untyped,
+    Arg, ArgList, Args, Atomic, In, InOut, Kernel, LaunchConfig, Occupancy, Optional, Out, Param,
+    Params, Resources, Untyped,
 };
 pub use memory::{
-    Advice, AtomicElement, Atomics, DeviceBuffer, GrowableBuffer, HostBuffer, Memory, MemoryKind,
-    MemoryMut, PointerInfo, Pool, PoolStatistics, Slice, SliceMut, UninitBuffer, View, ViewMut,
+    Advice, Arena, AsSlice, AsSliceMut, AtomicElement, Atomics, ChunksMut, DeviceBuffer, DevicePtr,
+    GrowableBuffer, HostBuffer, Memory, MemoryKind, MemoryMut, PointerInfo, Pool, PoolStatistics,
+    ReadOnlyBuffer, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
 pub use module::{Global, GlobalArray, Module};
 pub use stream::{Done, Event, Partition, Stream};
@@ -121,4 +123,7 @@ pub use texture::{
     Edge, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling,
 };
 pub use transfer::{CopyDestination, CopySource, Download, Pitch};
-pub use types::{ComputeCapability, Device, Dim, Location, Number, Rejection, Specific, Version};
+pub use types::{
+    Bool, ComputeCapability, Device, Dim, F8E4M3, F8E5M2, Location, Number, Rejection, Specific,
+    Version,
+};

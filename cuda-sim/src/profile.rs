@@ -62,6 +62,7 @@ const H100: &[(&str, u32, i32)] = &[
     ("virtual_memory_management_supported", 102, 1),
     ("max_blocks_per_multiprocessor", 106, 32),
     ("reserved_shared_memory_per_block", 111, 1024),
+    ("read_only_host_register_supported", 113, 1),
     ("memory_pools_supported", 115, 1),
 ];
 

@@ -94,6 +94,8 @@ pub struct Event {
     pub timed: bool,
     /// The work that its last record captured, and the time at which that work finished.
     pub record: Option<(Clock, Arc<OnceLock<Instant>>)>,
+    /// `Some` if it was last recorded in a stream capture.
+    pub in_capture: Option<crate::api::Point>,
 }
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuda_sys::*;
 
 use crate::Result;
-use crate::api::Graph;
+use crate::api::{Captures, Graph};
 use crate::memory::Space;
 use crate::module::{Function, Module};
 use crate::profile::Device;
@@ -47,6 +47,7 @@ pub struct State {
     pub functions: BTreeMap<Id, Function>,
     /// Both graphs and executable graphs.
     pub graphs: BTreeMap<Id, Graph>,
+    pub captures: Captures,
     pub space: Space,
     /// Descriptions of the resources that were still alive when their context was destroyed.
     pub destroyed_with_context: Vec<String>,

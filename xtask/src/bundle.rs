@@ -11,7 +11,7 @@ use crate::files::{entries, file_name};
 use crate::process::Run;
 use crate::setup::setup;
 use crate::toolkit::Installed;
-use crate::workspace::{JSON_MESSAGES, Kind, cargo, programs, root, target_names};
+use crate::workspace::{JSON_MESSAGES, Kind, cargo, programs, root, target_dir, target_names};
 use crate::{bench, examples, samples};
 
 /// Every test program of these packages is packed, except for those in [`LEFT_OUT`].
@@ -99,7 +99,10 @@ fn pack_example_crates(sh: &Shell, dir: &Path) -> Result {
     for program in programs(&messages)? {
         install(sh, &program.path, &dir.join("examples").join(program.name))?;
     }
-    Ok(())
+    let (extension, dir) =
+        (target_dir(sh)?.join("release/librust_kernels.so"), dir.join("examples"));
+    sh.copy_file(root().join("examples/python-extension/test_exchange.py"), &dir)?;
+    install(sh, &extension, &dir.join("rust_kernels.so"))
 }
 
 /// Copies a program without its symbols, and makes the folders on the way.

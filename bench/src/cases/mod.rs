@@ -5,11 +5,13 @@ mod barrier;
 pub mod busy;
 pub mod compile;
 pub mod copy;
+mod file;
 pub mod launch;
 mod pipeline;
+mod recorded;
 mod target;
 
-use target::Target::{self, AboutPeers, AtMostC, Baseline, Peers, PinnedRate};
+use target::Target::{self, AboutPeers, AtMostC, Baseline, Peers, PinnedRate, Versus};
 
 use crate::timing::Times;
 use crate::{Bench, Result};
@@ -63,6 +65,11 @@ const IDLE: &[Group] = &[
     Group { cases: &[case("barrier_kernel", &[Baseline(1.35)])], measure: barrier::measure },
     Group { cases: &[case("compile_cached", &[Baseline(300.0)])], measure: compile::cached },
     Group { cases: &[case("compile_second", &[Baseline(2.0)])], measure: compile::second },
+    Group { cases: &[case("recorded_step", &[AtMostC(1.02)])], measure: recorded::measure },
+    Group {
+        cases: &[case("load_file", &[Versus("cudarc", 4.0), Versus(file::SAFETENSORS, 1.0)])],
+        measure: file::measure,
+    },
 ];
 
 pub fn groups() -> impl Iterator<Item = &'static Group> {

@@ -14,6 +14,8 @@ pub enum Target {
     Peers(f64),
     /// Like `Peers`, but only a guide: it is reported as neither met nor missed.
     AboutPeers(f64),
+    /// At least this many times as fast as the named contender, if that takes part.
+    Versus(&'static str, f64),
     /// At least this share of the rate from pinned memory.
     PinnedRate(f64),
 }
@@ -24,6 +26,7 @@ impl Target {
         match self {
             Self::AtMostC(_) => Some(IN_C),
             Self::Baseline(_) => Some(BASELINE),
+            Self::Versus(name, _) => Some(name),
             Self::PinnedRate(_) => Some(PINNED),
             Self::Peers(_) | Self::AboutPeers(_) => {
                 let peers =
@@ -41,7 +44,7 @@ impl Target {
             Self::AtMostC(most) => {
                 (format!("{ratio:.3}× as long"), format!("≤ {most:.2}× {}", verdict(ratio <= most)))
             }
-            Self::Baseline(least) | Self::Peers(least) => {
+            Self::Baseline(least) | Self::Peers(least) | Self::Versus(_, least) => {
                 (as_fast, format!("≥ {least}× {}", verdict(speed >= least)))
             }
             Self::AboutPeers(about) => (as_fast, format!("about {about}×")),

@@ -89,7 +89,7 @@ pub fn encode(tensor: &Tensor) -> Result<EncodedMap> {
     use crate::types::Class::*;
 
     let kind = match tensor.element {
-        (_, 1) => CU_TENSOR_MAP_DATA_TYPE_UINT8,
+        (_, 1) | (Bool | E4M3 | E5M2, _) => CU_TENSOR_MAP_DATA_TYPE_UINT8,
         (Bfloat, _) => CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
         (Float, 2) => CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
         (Float, 4) => CU_TENSOR_MAP_DATA_TYPE_FLOAT32,

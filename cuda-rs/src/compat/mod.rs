@@ -5,7 +5,7 @@ mod memory;
 
 use std::ffi::c_void;
 
-use cuda_sys::{CUcontext, CUdevice, CUfunction, CUresult};
+use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult};
 pub(crate) use green::Green;
 pub(crate) use memory::*;
 use once_cell::sync::Lazy;
@@ -27,6 +27,33 @@ pub fn create_context(device: CUdevice) -> Result<CUcontext> {
     // SAFETY: the call only writes its output.
     #[cfg(not(cuda_13))]
     return unsafe { get!(cuCtxCreate(_, 0, device)) };
+}
+
+/// Gives an executable graph the parameters of another graph of the same topology.
+///
+/// # Safety
+///
+/// Both are alive, and no other thread uses them.
+pub unsafe fn update_graph(executable: CUgraphExec, graph: CUgraph) -> Result<()> {
+    // SAFETY: the caller vouches for the graphs, and the last argument is an output.
+    #[cfg(cuda_12)]
+    return unsafe { call!(cuGraphExecUpdate(executable, graph, &mut Default::default())) };
+    // SAFETY: as above, for the last two.
+    #[cfg(not(cuda_12))]
+    return unsafe {
+        let (mut node, mut result) = std::mem::zeroed();
+        call!(cuGraphExecUpdate(executable, graph, &mut node, &mut result))
+    };
+}
+
+/// Calls `cuProfilerStart` or `cuProfilerStop`, whose header many toolkits lack.
+pub fn call_profiler(name: &'static str) -> Result<()> {
+    let missing = || Error::Driver { call: name, code: Code::SHARED_OBJECT_SYMBOL_NOT_FOUND };
+    let address = cuda_sys::lazy::symbol(name).ok_or_else(missing)?;
+    // SAFETY: both have this signature, and ask only for a current context.
+    check(name, unsafe {
+        std::mem::transmute::<*mut c_void, unsafe extern "C" fn() -> CUresult>(address.as_ptr())()
+    })
 }
 
 type GetParamInfo = unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> CUresult;

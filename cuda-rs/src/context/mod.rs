@@ -1,15 +1,18 @@
 //! Contexts, and the ownership of the driver objects that belong to one.
 
+mod captures;
 mod limits;
 mod owned;
 mod peer;
 mod pool;
+mod profile;
 mod raw;
 
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
+pub(crate) use captures::Captures;
 use cuda_sys::CUcontext;
 pub use limits::Limit;
 use once_cell::sync::OnceCell;
@@ -90,7 +93,8 @@ impl Device {
             Err(error) if error.is(Code::INVALID_VALUE) => false,
             answer => answer?,
         };
-        let raw = Arc::new(RawContext { handle: Handle(open()?), device: self, kind });
+        let (handle, captures) = (Handle(open()?), Default::default());
+        let raw = Arc::new(RawContext { handle, device: self, kind, captures });
         let (pool, peers, extensions) = Default::default();
         Ok(Context(Arc::new(Inner { raw, has_pools, pool, peers, extensions })))
     }

@@ -1,9 +1,11 @@
 //! The bare handle of a context, and making it current.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use cuda_sys::{CUcontext, CUctx_st};
 
+use super::captures::Captures;
 use crate::driver::Handle;
 use crate::error::Result;
 use crate::release::{self, Cost};
@@ -17,6 +19,7 @@ pub(crate) struct RawContext {
     pub(super) handle: Handle<CUctx_st>,
     pub device: Device,
     pub kind: ContextKind,
+    pub captures: Arc<Captures>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +63,7 @@ impl RawContext {
 
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the call asks only for a current context.
-        unsafe { call!(cuCtxSynchronize()) }
+        self.captures.synchronize()
     }
 }
 

@@ -67,6 +67,8 @@ attributes! { bool, |value| value != 0, "Whether the device has ":
     MANAGED_MEMORY = CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, "managed memory";
     MEMORY_POOLS = CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, "memory pools";
     PAGEABLE_MEMORY_ACCESS = CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, "pageable memory access";
+    READ_ONLY_HOST_REGISTRATION =
+        CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, "registration of read-only memory";
     UNIFIED_ADDRESSING = CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, "unified addressing";
     VIRTUAL_MEMORY =
         CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, "virtual memory management";

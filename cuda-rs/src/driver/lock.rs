@@ -15,6 +15,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// of `tracking` says what each one guards.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rank {
+    Recording,
     Freeing,
     ReleaseStep,
     GraphLock,
@@ -27,7 +28,7 @@ pub(crate) enum Rank {
 
 thread_local! {
     /// One bit for each rank that this thread holds.
-    static HELD: Cell<u8> = const { Cell::new(0) };
+    static HELD: Cell<u16> = const { Cell::new(0) };
 }
 
 /// A lock's guard, which also marks its rank as held.
@@ -38,8 +39,8 @@ impl Rank {
     #[inline]
     pub fn acquire<G>(self, lock: impl FnOnce() -> LockResult<G>) -> Ranked<G> {
         if cfg!(debug_assertions) {
-            let held = HELD.replace(HELD.get() | 1 << self as u8);
-            assert!(held >> self as u8 == 0, "{self:?} was taken under the ranks {held:#b}");
+            let held = HELD.replace(HELD.get() | 1 << self as u16);
+            assert!(held >> self as u16 == 0, "{self:?} was taken under the ranks {held:#b}");
         }
         Ranked(lock().unwrap_or_else(PoisonError::into_inner), self)
     }
@@ -62,7 +63,7 @@ impl<G: DerefMut> DerefMut for Ranked<G> {
 impl<G> Drop for Ranked<G> {
     fn drop(&mut self) {
         if cfg!(debug_assertions) {
-            HELD.set(HELD.get() & !(1 << self.1 as u8));
+            HELD.set(HELD.get() & !(1 << self.1 as u16));
         }
     }
 }

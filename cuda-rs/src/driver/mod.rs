@@ -126,6 +126,17 @@ pub(crate) fn retry_once<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
     step().or_else(|_| step())
 }
 
+/// Runs `calls` in the relaxed capture mode. In the default mode, a query or a wait would spoil
+/// another library's stream capture, on any thread.
+pub(crate) fn relaxed<T>(calls: impl FnOnce() -> T) -> T {
+    let mut mode = cuda_sys::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: the call only swaps this thread's mode with the value.
+    let mut swap = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
+    let (swapped, result) = (swap(), calls());
+    let _ = swapped.and_then(|()| retry_once(swap));
+    result
+}
+
 pub(crate) fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::invalid(format!("{text:?} holds a NUL character")))
 }

@@ -104,6 +104,11 @@ pub enum Error {
     #[non_exhaustive]
     InUse { reason: String },
 
+    /// A stream that is being recorded was given something that a graph cannot hold.
+    #[error("{what} cannot be recorded in a graph. {remedy}")]
+    #[non_exhaustive]
+    NotRecordable { what: &'static str, remedy: &'static str },
+
     /// The library was used inside a stream's callback.
     #[error("{call} cannot be called in a stream's callback. Send the work to another thread")]
     #[non_exhaustive]
@@ -248,6 +253,10 @@ impl Error {
 
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::InvalidArgument { reason: reason.into() }
+    }
+
+    pub(crate) fn not_recordable(what: &'static str) -> Self {
+        Self::NotRecordable { what, remedy: "Do that before the recording, or after a replay" }
     }
 
     pub(crate) fn in_use(reason: &str) -> Self {

@@ -1,19 +1,17 @@
-//! Recording launches, fills and copies as the nodes of a graph.
+//! Building a graph from launches, fills and copies, with a handle for each launch.
 
-use std::any::Any;
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use cuda_sys::*;
 
-use super::plan::Uses;
-use super::{Draft, Node};
+use super::Node;
+use super::draft::{Draft, check_uses, hold};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
-use crate::memory::{Kind, Memory, MemoryMut, Region, SharedAllocation, Use, bytes_for};
-use crate::tracking::{Access, Buffer, BufferUse, GraphAccesses, Tracker};
-use crate::transfer::{Fill, FillOp, with_kernel_params};
+use crate::memory::{AsSlice, AsSliceMut, Region, Use, bytes_for};
+use crate::tracking::Access;
+use crate::transfer::{Fill, FillOp, check_for_graph, with_kernel_params};
 
 /// One branch of a graph that [`Context::capture`] is recording. Nothing runs until a replay.
 ///
@@ -79,7 +77,7 @@ impl<'g> Capture<'g> {
             Ok(())
         })?;
         let mut draft = self.draft.borrow_mut();
-        draft.modules.push(kernel.module().clone());
+        draft.kept.push(Box::new(kernel.module().clone()));
         Ok(Node { graph: draft.plan.id, index, kernel: kernel.clone(), config })
     }
 
@@ -89,8 +87,9 @@ impl<'g> Capture<'g> {
     ///
     /// [`Error::Unreachable`] for memory that was made in another context.
     #[doc(alias = "cuGraphAddMemsetNode")]
-    pub fn fill<M: MemoryMut>(&mut self, memory: &mut M, value: M::Element) -> Result<()> {
-        let (region, pattern) = (self.check_own(memory.region())?, bytemuck::bytes_of(&value));
+    pub fn fill<M: AsSliceMut>(&mut self, memory: &mut M, value: M::Item) -> Result<()> {
+        let (region, pattern) =
+            (self.check_own(memory.as_slice_mut().0)?, bytemuck::bytes_of(&value));
         let (uses, context) = ([region.used(Access::Write)], self.context().handle());
         let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
         for op in fill.operations(&self.context()) {
@@ -134,16 +133,16 @@ impl<'g> Capture<'g> {
     /// [`Error::Unreachable`] for memory that was made in another context, and
     /// [`Error::LengthMismatch`].
     #[doc(alias = "cuGraphAddMemcpyNode")]
-    pub fn copy<M: Memory>(
+    pub fn copy<M: AsSlice>(
         &mut self,
         from: &M,
-        to: &mut impl MemoryMut<Element = M::Element>,
+        to: &mut impl AsSliceMut<Item = M::Item>,
     ) -> Result<()> {
-        let (from, to) = (self.check_own(from.region())?, self.check_own(to.region())?);
+        let (from, to) = (self.check_own(from.as_slice().0)?, self.check_own(to.as_slice_mut().0)?);
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
-        match bytes_for::<M::Element>(from.len)? {
+        match bytes_for::<M::Item>(from.len)? {
             0 => Ok(()),
             bytes => {
                 self.copy_bytes(&[from.used(Access::Read), to.used(Access::Write)], to, from, bytes)
@@ -183,15 +182,8 @@ impl<'g> Capture<'g> {
         added.map(drop)
     }
 
-    /// On driver 580, a fill or copy of another context's memory sometimes ignores the graph's
-    /// dependencies.
     fn check_own<'a>(&self, region: Region<'a>) -> Result<Region<'a>> {
-        let (owner, context) = (region.allocation.context(), self.context());
-        if *owner == context {
-            Ok(region)
-        } else {
-            Err(owner.out_of_reach("by a graph's fill or copy the memory", &context))
-        }
+        check_for_graph(region, &self.context()).map(|()| region)
     }
 
     fn context(&self) -> Context {
@@ -205,45 +197,15 @@ impl<'g> Capture<'g> {
         uses: &[Option<Use<'_>>],
         create: impl FnOnce(CUgraph, *const CUgraphNode, usize) -> Result<CUgraphNode>,
     ) -> Result<usize> {
-        let Draft { raw, plan, buffers, context, has_failed, .. } = &mut *self.draft.borrow_mut();
+        let Draft { raw, plan, buffers, context, failure, .. } = &mut *self.draft.borrow_mut();
         let (keys, _current) = (check_uses(context, uses)?, context.enter()?);
         let create = |before: &[CUgraphNode]| create(raw.0, before.as_ptr(), before.len());
-        let index =
-            plan.add(self.branch, &self.tail, keys, create).inspect_err(|_| *has_failed = true)?;
+        let refused = "the capture went on after the driver had refused a part of it";
+        let added = plan.add(self.branch, &self.tail, keys, create);
+        let index = added.inspect_err(|_| *failure = Some(refused))?;
         hold(buffers, uses);
         self.tail = vec![index];
         Ok(index)
-    }
-}
-
-/// The key and the access of each buffer that a node uses, if a graph of `context` can use them.
-pub(super) fn check_uses(context: &Context, uses: &[Option<Use<'_>>]) -> Result<Uses> {
-    let check = |used: &Use<'_>| match used.access {
-        Access::Atomic => Err(Error::invalid("a view of atomics cannot be captured in a graph")),
-        access => used.check_reach(context).map(|()| (used.tracked().0.key(), access)),
-    };
-    uses.iter().flatten().map(check).collect()
-}
-
-/// Keeps a buffer's memory alive for a graph. A global's memory lives only as long as its module,
-/// so that is held too.
-pub(super) struct HeldBuffer {
-    allocation: SharedAllocation,
-    _module: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-pub(super) fn hold(buffers: &mut GraphAccesses<HeldBuffer>, uses: &[Option<Use<'_>>]) {
-    for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
-        buffers.add(&allocation.tracker, *access, || {
-            let _module = if let Kind::Global(it) = &allocation.kind { it.upgrade() } else { None };
-            HeldBuffer { allocation: (*allocation).clone(), _module }
-        });
-    }
-}
-
-impl Buffer for HeldBuffer {
-    fn tracker(&self) -> &Tracker {
-        &self.allocation.tracker
     }
 }
 

@@ -1,31 +1,32 @@
 //! Work that is recorded once and replayed many times.
 //!
-//! The driver's stream capture is not used, because it forbids many calls on every thread while it
-//! lasts. Nodes are added one by one instead, so a capture can fail, panic, allocate or drop
-//! freely. `plan` orders the nodes within a graph, and `tracking` orders replays against all else.
+//! A graph is built node by node, in one of two ways. `capture` adds each node directly. `record`
+//! takes the work of a stream, and captures each call on it as a child graph. Either can fail,
+//! panic, allocate or drop freely. `plan` orders the nodes within a graph, and `tracking` orders
+//! replays against all else.
 
 mod capture;
 mod clock;
+mod draft;
 mod plan;
+mod record;
+mod temporaries;
 
 use std::cell::RefCell;
 use std::path::Path;
 
 pub use capture::Capture;
-use capture::HeldBuffer;
 use cuda_sys::*;
-use plan::Plan;
+use draft::{Draft, Executable};
 
-use crate::context::{Context, Owned};
-use crate::driver::{Handle, c_string};
+use crate::context::Context;
+use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
-use crate::module::Module;
-use crate::release::Cost;
 use crate::stream::Stream;
-use crate::tracking::GraphAccesses;
 
-/// Launches, fills and copies that a stream replays as one, for far less than launching each.
+/// Work that a stream replays as one, for far less than launching each part. It comes from
+/// [`Context::record`] or [`Context::capture`].
 ///
 /// It keeps its buffers and kernels alive, but borrows nothing: its buffers can be used in other
 /// ways between replays, and each use waits for the others as usual. Dropping it blocks only if it
@@ -51,7 +52,7 @@ use crate::tracking::GraphAccesses;
 /// ```
 #[doc(alias("CUgraph", "CUgraphExec"))]
 pub struct Graph {
-    executable: Owned<Handle<CUgraphExec_st>>,
+    executable: Executable,
     draft: Draft,
 }
 
@@ -65,54 +66,23 @@ pub struct Node<P> {
     config: LaunchConfig,
 }
 
-/// A graph without its executable form. The driver does not lock a graph, so every call on it takes
-/// `&mut`.
-struct Draft {
-    raw: Owned<Handle<CUgraph_st>>,
-    plan: Plan,
-    buffers: GraphAccesses<HeldBuffer>,
-    modules: Vec<Module>,
-    context: Context,
-    /// The driver has refused a node, and may have kept a part of it that the plan lacks.
-    has_failed: bool,
-}
-
 impl Context {
     /// Records what `record` asks of a [`Capture`], and returns it as a graph, with the
-    /// closure's result.
+    /// closure's result. Unlike [`record`](Self::record), it gives a [`Node`] for each launch.
     ///
     /// # Errors
     ///
     /// The closure's own, and [`Error::InvalidArgument`] if it went on after the driver had refused
     /// a node. [`Error::Outdated`] for a driver before CUDA 11.4.
-    #[doc(alias("cuStreamBeginCapture", "cuStreamEndCapture"))]
     #[doc(alias("cuGraphCreate", "cuGraphInstantiate"))]
     pub fn capture<R>(
         &self,
         record: impl FnOnce(&mut Capture<'_>) -> Result<R>,
     ) -> Result<(Graph, R)> {
-        // SAFETY: creating only writes its output, which nothing else destroys.
-        let raw = self.enter().and_then(|_current| unsafe {
-            let graph = Handle(get!(cuGraphCreate(_, 0))?);
-            Ok(self.own(graph, Cost::Quick, |graph| call!(cuGraphDestroy(graph.0))))
-        })?;
-        let (plan, buffers, context) = (Plan::new(), GraphAccesses::new(), self.clone());
-        let draft = Draft { raw, plan, buffers, modules: Vec::new(), context, has_failed: false };
-        let draft = RefCell::new(draft);
+        let draft = RefCell::new(Draft::new(self)?);
         let result = record(&mut Capture::first(&draft))?;
-
-        let (draft, _current) = (draft.into_inner(), self.enter()?);
-        if draft.has_failed {
-            let reason = "the capture went on after the driver had refused a part of it";
-            return Err(Error::invalid(reason));
-        }
-        // SAFETY: the graph is alive, and ours alone. The driver keeps a destroyed executable until
-        // its replays have ended.
-        let executable = unsafe {
-            let raw = Handle(get!(cuGraphInstantiateWithFlags(_, draft.raw.0, 0), since(11, 4))?);
-            self.own(raw, Cost::Quick, |executable| call!(cuGraphExecDestroy(executable.0)))
-        };
-        Ok((Graph { executable, draft }, result))
+        let mut draft = draft.into_inner();
+        Ok((Graph { executable: draft.instantiate()?, draft }, result))
     }
 }
 
@@ -128,9 +98,11 @@ impl Stream {
     /// # Safety
     ///
     /// The caller vouches for each launch in the graph as it now stands, as for
-    /// [`launch`](Self::launch).
+    /// [`launch`](Self::launch). For each recorded loan, whatever else its calls use, such as a
+    /// library's handle, stays alive until the replay has ended.
     #[doc(alias = "cuGraphLaunch")]
     pub unsafe fn replay(&self, graph: &mut Graph) -> Result<()> {
+        self.refuse_recording("a replay")?;
         if graph.draft.context != *self.context() {
             return Err(graph.draft.context.out_of_reach("a graph", self.context()));
         }
@@ -173,7 +145,7 @@ impl Graph {
             return Err(Error::invalid(reason));
         }
         node.kernel.describe(context, config, args, |uses, params| {
-            let keys = capture::check_uses(context, uses)?;
+            let keys = draft::check_uses(context, uses)?;
             let raw = plan.check_change(node.index, &keys)?;
             // SAFETY: the node is of this graph, and the driver copies the values before it
             // returns.
@@ -181,7 +153,7 @@ impl Graph {
             if plan.has_uses(node.index, &keys) {
                 return Ok(());
             }
-            capture::hold(buffers, uses);
+            draft::hold(buffers, uses);
             let old = plan.change(node.index, keys).into_iter();
             // Dropping a buffer can run user code and unwind, so all are collected first.
             drop(Vec::from_iter(old.filter_map(|(key, access)| buffers.remove(key, access))));

@@ -48,6 +48,13 @@ impl Plan {
         self.nodes[later].clock.get(self.nodes[earlier].branch) > earlier
     }
 
+    /// Whether a node after `tail` could write this buffer without waiting for any other node.
+    pub fn is_idle_after(&self, tail: &[usize], key: usize) -> bool {
+        let write = [(key, Access::Write)];
+        self.neighbours(self.nodes.len(), &write)
+            .all(|user| tail.iter().any(|&last| self.precedes(user, last)))
+    }
+
     /// Adds a node after `tail` and after those that its uses conflict with. `create` gets the ones
     /// among them that no other implies.
     pub fn add(

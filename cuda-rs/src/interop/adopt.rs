@@ -69,6 +69,12 @@ impl Context {
     /// Adopts another library's stream of this context, or with null the legacy default stream.
     ///
     /// Buffers outlive a borrowed stream, so each use on one records an event.
+    /// `CU_STREAM_PER_THREAD` stands for the calling thread's default stream: on any other thread,
+    /// the result's methods give [`Error::InvalidArgument`].
+    ///
+    /// The owner of a borrowed stream may capture it, between our calls. Launches, fills, copies
+    /// and loans of adopted or imported memory then go into its graph, and we neither order nor
+    /// track them. Anything else gives [`Error::NotRecordable`].
     ///
     /// ```
     /// use cuda_rs::Ownership;
@@ -81,27 +87,24 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] for `CU_STREAM_PER_THREAD`, or a stream of another context.
+    /// [`Error::InvalidArgument`] for a stream of another context.
     ///
     /// # Safety
     ///
     /// `raw` is a live stream. If it is borrowed, it outlives the result and its clones. All its
     /// other users keep to the rules of [`AsRaw`](crate::AsRaw), and another `Stream` for the same
-    /// handle counts as one of them.
+    /// handle counts as one of them. Whoever captures it keeps the captured memory alive, and free
+    /// of conflicting uses, for each replay.
     #[doc(alias = "cuStreamGetCtx")]
     pub unsafe fn adopt_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
-        if raw == CU_STREAM_PER_THREAD {
-            return Err(Error::invalid(
-                "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot be adopted",
-            ));
-        }
         let (_current, mut context) = (self.enter()?, std::ptr::null_mut());
         // SAFETY: the caller vouches for the stream.
         unsafe { call!(cuStreamGetCtx(raw, &mut context)) }?;
         if context != self.handle() {
             return Err(Error::invalid("the stream belongs to another context"));
         }
-        let is_ours = ownership == Ownership::Owned && !raw.is_null() && raw != CU_STREAM_LEGACY;
+        let is_default = raw.is_null() || [CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&raw);
+        let is_ours = ownership == Ownership::Owned && !is_default;
         let raw = match is_ours {
             // SAFETY: the stream is of this context, and the caller vouches for its owner.
             true => unsafe { RawStream::owned(self.raw(), raw, None) },
@@ -134,10 +137,31 @@ impl Stream {
         len: usize,
         owner: O,
     ) -> Result<DeviceBuffer<T>, Refused<O>> {
-        let (owner, ()) = checked(owner, |_| check_elements::<T>(address, len))?;
-        let (kind, owner) = (Kind::ContextLocal, Owner::new(owner));
+        let (owner, ()) = checked(owner, |_| {
+            if self.is_recording()? && self.branch().is_some() {
+                return Err(Error::not_recordable("adopting memory"));
+            }
+            check_elements::<T>(address, len)
+        })?;
+        let (kind, owner) = (Kind::Adopted, Owner::new(owner));
         // SAFETY: the caller vouches for the memory.
         Ok(unsafe { DeviceBuffer::of(Allocation::on_stream(self, address, kind, owner), len) })
+    }
+}
+
+impl<T: Pod> DeviceBuffer<T> {
+    /// Drops an adopted or imported buffer, and with it its owner, on this thread and without
+    /// waiting for its work. For any other buffer, or one that a graph holds, this is a plain drop.
+    ///
+    /// # Safety
+    ///
+    /// Dropping the owner leaves the memory to the queued work. That holds for an allocator that is
+    /// ordered by the one stream that the buffer was used on, such as PyTorch's.
+    pub unsafe fn drop_without_waiting(self) {
+        let allocation = self.into_allocation();
+        if matches!(allocation.kind, Kind::Adopted) && allocation.is_unique() {
+            allocation.tracker.clear();
+        }
     }
 }
 

@@ -5,13 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use bytemuck::Pod;
 
 use crate::error::Result;
-use crate::launch::for_each_prefix;
-use crate::memory::{HasRegion, Memory, MemoryMut, UninitBuffer, Use};
+use crate::launch::{Args, Entry, for_each_prefix, sealed};
+use crate::memory::{AsSlice, AsSliceMut, HasRegion, UninitBuffer, Use};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
-/// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
-/// or a tuple of up to eight, an array or a `Vec` of these.
+/// What [`Stream::lend`] takes: `&` any buffer or other [`AsSlice`], `&mut` any [`AsSliceMut`] or
+/// [`UninitBuffer`], or a tuple of up to eight, an array or a `Vec` of these.
 ///
 /// Other crates cannot implement it.
 pub trait Loan: Sealed {
@@ -19,7 +19,7 @@ pub trait Loan: Sealed {
     type Pointers;
 
     #[doc(hidden)]
-    fn gather<'a>(&'a self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers;
+    fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers;
 }
 
 pub trait Sealed {}
@@ -31,6 +31,11 @@ impl Stream {
     /// The stream first waits for all that conflicts, and later uses wait for what `queue` has
     /// queued on it by the time it returns or panics. It runs with the context current. Meanwhile,
     /// a replay that conflicts with the loan gives [`Error::InUse`](crate::Error::InUse).
+    ///
+    /// In a [recording](crate::Context::record), what `queue` puts on the stream is recorded. A
+    /// library that is bound to another stream would run at once instead, so always bind it to
+    /// `as_raw()` inside `queue`. A wait for the whole context on another thread blocks until a
+    /// recorded loan has ended.
     ///
     /// ```
     /// use cuda_rs::AsRaw;
@@ -48,35 +53,82 @@ impl Stream {
     ///
     /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach.
     /// `queue` is then not called.
-    pub fn lend<L: Loan, R>(&self, memory: L, queue: impl FnOnce(L::Pointers) -> R) -> Result<R> {
+    pub fn lend<L: Loan, R>(
+        &self,
+        mut memory: L,
+        queue: impl FnOnce(L::Pointers) -> R,
+    ) -> Result<R> {
         let (mut uses, mut outcome) = (Vec::new(), None);
         let pointers = memory.gather(&mut uses);
-        self.submit(Work::Loan, &uses, |_| {
+        let submitted = self.submit(Work::Loan, &uses, |_| {
             outcome = Some(catch_unwind(AssertUnwindSafe(|| queue(pointers))));
             Ok(())
-        })?;
-        Ok(outcome.expect("the work has run").unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        let result = outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic)));
+        submitted.map(|()| result.expect("the work has run"))
+    }
+}
+
+/// A kernel's arguments, with the memory that it reaches through [pointers](crate::DevicePtr) in
+/// them. That memory is ordered, and held by a graph, as an argument is.
+///
+/// ```
+/// use cuda_rs::{DevicePtr, In, Indirect, Kernel, LaunchConfig, Source};
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// # let stream = gpu.stream()?;
+/// let source = r#"extern "C" __global__ void set(int *const *all) { *all[threadIdx.x] = 7; }"#;
+/// let set: Kernel<(In<DevicePtr<i32>>,)> = gpu.compile(Source::cuda(source))?.kernel("set")?;
+/// let (mut a, mut b) = (stream.zeros(1)?, stream.zeros(1)?);
+/// let table = stream.upload(&[a.device_ptr(), b.device_ptr()])?;
+/// let args = Indirect::new((&table,), (&mut a, &mut b));
+/// // SAFETY: each thread writes the one element of a buffer that the launch names.
+/// unsafe { stream.launch(&set, LaunchConfig::new(1, 2), args) }?;
+/// assert_eq!(gpu.stream()?.download(&b)?, [7]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Indirect<A, L> {
+    args: A,
+    memory: L,
+}
+
+impl<A, L: Loan> Indirect<A, L> {
+    /// `memory` is `&` what the kernel only reads, and `&mut` what it writes.
+    pub fn new(args: A, memory: L) -> Self {
+        Self { args, memory }
+    }
+}
+
+impl<P, A: Args<P>, L: Loan> Args<P> for Indirect<A, L> {}
+
+impl<P, A: Args<P>, L: Loan> sealed::Args<P> for Indirect<A, L> {
+    fn pass(mut self, kernel: &Entry, launch: impl sealed::Launch) -> Result<()> {
+        let mut named = Vec::new();
+        self.memory.gather(&mut named);
+        self.args.pass(kernel, |uses, values| launch(&[uses, &named].concat(), values))
     }
 }
 
 macro_rules! memories {
-    ($([$($generics:tt)*] $loan:ty: $pointer:ty, $access:ident;)*) => {$(
+    ($([$($generics:tt)*] $loan:ty: $pointer:ty, $access:ident, |$it:ident| $region:expr;)*) => {$(
         impl<$($generics)*> Sealed for $loan {}
 
         impl<$($generics)*> Loan for $loan {
             type Pointers = $pointer;
 
-            fn gather<'a>(&'a self, uses: &mut Vec<Option<Use<'a>>>) -> $pointer {
-                uses.push(self.region().used(Access::$access));
-                self.region().address as _
+            fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> $pointer {
+                let $it = self;
+                let region = $region;
+                uses.push(region.used(Access::$access));
+                region.address as _
             }
         }
     )*};
 }
 memories! {
-    [M: Memory] &M: *const M::Element, Read;
-    [M: MemoryMut] &mut M: *mut M::Element, Write;
-    [T: Pod] &mut UninitBuffer<T>: *mut T, Write;
+    [M: AsSlice] &M: *const M::Item, Read, |memory| M::as_slice(memory).0;
+    [M: AsSliceMut] &mut M: *mut M::Item, Write, |memory| M::as_slice_mut(memory).0;
+    [T: Pod] &mut UninitBuffer<T>: *mut T, Write, |memory| memory.region();
 }
 
 impl<L: Loan> Sealed for Vec<L> {}
@@ -84,8 +136,8 @@ impl<L: Loan> Sealed for Vec<L> {}
 impl<L: Loan> Loan for Vec<L> {
     type Pointers = Vec<L::Pointers>;
 
-    fn gather<'a>(&'a self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
-        self.iter().map(|loan| loan.gather(uses)).collect()
+    fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
+        self.iter_mut().map(|loan| loan.gather(uses)).collect()
     }
 }
 
@@ -94,8 +146,8 @@ impl<L: Loan, const N: usize> Sealed for [L; N] {}
 impl<L: Loan, const N: usize> Loan for [L; N] {
     type Pointers = [L::Pointers; N];
 
-    fn gather<'a>(&'a self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
-        self.each_ref().map(|loan| loan.gather(uses))
+    fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
+        self.each_mut().map(|loan| loan.gather(uses))
     }
 }
 
@@ -107,7 +159,7 @@ macro_rules! tuple {
             type Pointers = ($($loan::Pointers,)*);
 
             #[allow(unused_variables, clippy::unused_unit, reason = "`()` has nothing to gather")]
-            fn gather<'a>(&'a self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
+            fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
                 ($(self.$index.gather(uses),)*)
             }
         }

@@ -9,7 +9,7 @@ mod raw;
 
 pub use adopt::Ownership;
 #[cfg(feature = "dlpack")]
-pub use dlpack::DlPack;
+pub use dlpack::{DlDataType, DlPack, StridedBuffer};
 pub use ipc::SharedHandle;
-pub use lend::Loan;
+pub use lend::{Indirect, Loan};
 pub use raw::AsRaw;

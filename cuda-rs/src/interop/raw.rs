@@ -15,8 +15,9 @@ use crate::types::Device;
 /// [`Stream::lend`].
 ///
 /// It is valid while `self` is. Whoever uses it must not destroy or change the object, record the
-/// event anew, or capture the stream while we use it. Nor may another library launch a graph on the
-/// stream, or make it wait, while a second thread gives it work: driver 580 can lose a wait then.
+/// event anew, or capture a stream that is not [borrowed](crate::Context::adopt_stream) while we
+/// use it. Nor may another library launch a graph on the stream, or make it wait, while a second
+/// thread gives it work: driver 580 can lose a wait then.
 /// While it uses a partition's stream, no other thread may use that partition.
 ///
 /// ```

@@ -8,18 +8,19 @@ use bytemuck::{NoUninit, Pod};
 
 use super::Entry;
 use crate::error::Result;
-use crate::memory::{AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use};
+use crate::memory::{AsSlice, AsSliceMut, AtomicElement, Atomics, HasRegion, UninitBuffer, Use};
 
-/// A pointer to `T`s that the kernel only reads. It takes `&` any [`Memory`].
+/// A pointer to `T`s that the kernel only reads. It takes `&` any buffer, slice or other
+/// [`AsSlice`].
 #[derive(Debug)]
 pub struct In<T>(PhantomData<T>);
 
-/// A pointer to `T`s that the kernel reads and writes. It takes `&mut` any [`MemoryMut`].
+/// A pointer to `T`s that the kernel reads and writes. It takes `&mut` any [`AsSliceMut`].
 #[derive(Debug)]
 pub struct InOut<T>(PhantomData<T>);
 
 /// A pointer to `T`s that the kernel writes before it reads them. It takes `&mut` any
-/// [`MemoryMut`] or [`UninitBuffer`].
+/// [`AsSliceMut`] or [`UninitBuffer`].
 #[derive(Debug)]
 pub struct Out<T>(PhantomData<T>);
 
@@ -28,8 +29,27 @@ pub struct Out<T>(PhantomData<T>);
 #[derive(Debug)]
 pub struct Atomic<T>(PhantomData<T>);
 
-/// One parameter of a kernel: [`In`], [`InOut`], [`Out`], [`Atomic`], a texture or tensor map, or a
-/// plain value, which may be any [`bytemuck::NoUninit`] type.
+/// A pointer that may be null: `P` is [`In`], [`InOut`], [`Out`] or [`Atomic`]. It takes an `Option`
+/// of what `P` takes, and `None` is null.
+///
+/// ```
+/// use cuda_rs::{DeviceBuffer, In, InOut, Kernel, LaunchConfig, Optional, Source};
+/// # let gpu = cuda_rs::Device::fastest()?.context()?;
+/// # let stream = gpu.stream()?;
+/// let source = r#"extern "C" __global__ void add(int *x, const int *n) { *x += n ? *n : 1; }"#;
+/// let add: Kernel<(InOut<i32>, Optional<In<i32>>)> =
+///     gpu.compile(Source::cuda(source))?.kernel("add")?;
+/// let (mut x, step) = (stream.zeros(1)?, None::<DeviceBuffer<i32>>);
+/// // SAFETY: the kernel uses one element of each buffer that it is given.
+/// unsafe { stream.launch(&add, LaunchConfig::new(1, 1), (&mut x, step.as_ref())) }?;
+/// assert_eq!(stream.download(&x)?, [1]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Optional<P>(PhantomData<P>);
+
+/// One parameter of a kernel: [`In`], [`InOut`], [`Out`], [`Atomic`], [`Optional`], a texture or
+/// tensor map, or a plain value, which may be any [`bytemuck::NoUninit`] type.
 ///
 /// Other crates cannot implement it.
 #[diagnostic::on_unimplemented(
@@ -58,8 +78,8 @@ pub trait Arg<P>: sealed::Arg<P> {}
 )]
 pub trait Params: sealed::Params {}
 
-/// What can be passed for the parameters `P`: a tuple of [`Arg`]s, or `&mut` an
-/// [`ArgList`](crate::ArgList).
+/// What can be passed for the parameters `P`: a tuple of [`Arg`]s, `&mut` an
+/// [`ArgList`](crate::ArgList), or either in an [`Indirect`](crate::Indirect).
 ///
 /// Other crates cannot implement it.
 #[diagnostic::on_unimplemented(
@@ -76,16 +96,28 @@ pub(crate) mod sealed {
         const LAYOUT: Layout;
     }
 
-    pub trait Arg<P> {
-        fn memory(&self) -> Option<Use<'_>>;
+    /// A parameter that is a plain pointer.
+    pub trait Pointer {}
 
-        /// A pointer to the value that the driver copies to the kernel. By default that value is
-        /// the memory's address, or the argument itself if it refers to no memory.
-        fn value(&self, memory: &Option<Use<'_>>) -> *const c_void {
-            match memory {
-                Some(memory) => (&raw const memory.region.address).cast(),
-                None => std::ptr::from_ref(self).cast(),
-            }
+    pub trait Arg<P> {
+        fn pass(&mut self) -> Passed<'_>;
+    }
+
+    /// An argument, as the driver and the trackers take it.
+    #[derive(Debug)]
+    pub struct Passed<'a> {
+        pub(crate) memory: Option<Use<'a>>,
+        /// The value that the driver copies to the kernel. `None` stands for the memory's address.
+        pub(crate) value: Option<*const c_void>,
+    }
+
+    impl Passed<'_> {
+        /// A pointer to the value, which is valid while `self` is.
+        #[inline(always)]
+        pub(super) fn value(&self) -> *mut c_void {
+            static NULL: u64 = 0;
+            let address = self.memory.as_ref().map_or(&NULL, |memory| &memory.region.address);
+            self.value.unwrap_or(std::ptr::from_ref(address).cast()).cast_mut()
         }
     }
 
@@ -113,8 +145,28 @@ impl<T: NoUninit> sealed::Param for T {
 impl<T: NoUninit> Arg<T> for T {}
 
 impl<T: NoUninit> sealed::Arg<T> for T {
-    fn memory(&self) -> Option<Use<'_>> {
-        None
+    #[inline(always)]
+    fn pass(&mut self) -> sealed::Passed<'_> {
+        sealed::Passed { memory: None, value: Some(std::ptr::from_ref(self).cast()) }
+    }
+}
+
+impl<T: Pod> sealed::Pointer for In<T> {}
+impl<T: Pod> sealed::Pointer for InOut<T> {}
+impl<T: Pod> sealed::Pointer for Out<T> {}
+impl<T: Pod> sealed::Pointer for Atomic<T> {}
+
+impl<P: sealed::Pointer> Param for Optional<P> {}
+
+impl<P: sealed::Pointer> sealed::Param for Optional<P> {
+    const LAYOUT: Layout = Layout::new::<u64>();
+}
+
+impl<P: sealed::Pointer, A: Arg<P>> Arg<Optional<P>> for Option<A> {}
+
+impl<P: sealed::Pointer, A: Arg<P>> sealed::Arg<Optional<P>> for Option<A> {
+    fn pass(&mut self) -> sealed::Passed<'_> {
+        self.as_mut().map_or(sealed::Passed { memory: None, value: None }, A::pass)
     }
 }
 
@@ -138,21 +190,19 @@ macro_rules! memory_args {
         impl<$($generics)*> $crate::launch::Arg<$param> for $arg {}
 
         impl<$($generics)*> $crate::launch::sealed::Arg<$param> for $arg {
-            fn memory(&self) -> Option<$crate::memory::Use<'_>> {
-                let $it = &**self;
-                $region.used($crate::tracking::Access::$access)
+            #[inline(always)]
+            fn pass(&mut self) -> $crate::launch::sealed::Passed<'_> {
+                let (value, $it) = (None$(.or(Some((&raw const self.$field).cast())))?, self);
+                let memory = $region.used($crate::tracking::Access::$access);
+                $crate::launch::sealed::Passed { memory, value }
             }
-
-            $(fn value(&self, _: &Option<$crate::memory::Use<'_>>) -> *const std::ffi::c_void {
-                (&raw const self.$field).cast()
-            })?
         }
     )*};
 }
 memory_args! {
-    [T: Pod, M: Memory<Element = T>] In<T>: &M, Read, |memory| memory.region();
-    [T: Pod, M: MemoryMut<Element = T>] InOut<T>: &mut M, Write, |memory| memory.region();
-    [T: Pod, M: MemoryMut<Element = T>] Out<T>: &mut M, Write, |memory| memory.region();
+    [T: Pod, M: AsSlice<Item = T>] In<T>: &M, Read, |memory| M::as_slice(memory).0;
+    [T: Pod, M: AsSliceMut<Item = T>] InOut<T>: &mut M, Write, |memory| M::as_slice_mut(memory).0;
+    [T: Pod, M: AsSliceMut<Item = T>] Out<T>: &mut M, Write, |memory| M::as_slice_mut(memory).0;
     [T: Pod] Out<T>: &mut UninitBuffer<T>, Write, |memory| memory.region();
     [T: AtomicElement] Atomic<T>: &Atomics<'_, T>, Atomic, |atomics| atomics.region;
 }
@@ -169,9 +219,10 @@ macro_rules! tuple {
 
         impl<$($param, $arg: Arg<$param>),*> sealed::Args<($($param,)*)> for ($($arg,)*) {
             #[inline]
-            fn pass(self, _: &Entry, launch: impl sealed::Launch) -> Result<()> {
-                let uses = [$(self.$index.memory()),*];
-                launch(&uses, &mut [$(self.$index.value(&uses[$index]).cast_mut()),*])
+            #[allow(unused_mut, unused_variables, reason = "`()` has nothing to pass")]
+            fn pass(mut self, _: &Entry, launch: impl sealed::Launch) -> Result<()> {
+                let passed = ($(sealed::Arg::<$param>::pass(&mut self.$index),)*);
+                launch(&[$(passed.$index.memory),*], &mut [$(passed.$index.value()),*])
             }
         }
     };

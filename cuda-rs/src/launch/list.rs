@@ -6,7 +6,7 @@ use bytemuck::{NoUninit, Pod};
 
 use super::{Args, Entry, Params, sealed};
 use crate::error::Result;
-use crate::memory::{AtomicElement, Atomics, HasRegion, Memory, MemoryMut, UninitBuffer, Use};
+use crate::memory::{AsSlice, AsSliceMut, AtomicElement, Atomics, HasRegion, UninitBuffer, Use};
 use crate::tracking::Access;
 
 /// The parameters of a kernel that is launched with an [`ArgList`].
@@ -59,13 +59,13 @@ impl<'a> ArgList<'a> {
     }
 
     /// Adds memory as an [`In`](crate::In) takes it.
-    pub fn input(&mut self, memory: &'a impl Memory) -> &mut Self {
-        self.pointer(memory.region().used(Access::Read))
+    pub fn input(&mut self, memory: &'a impl AsSlice) -> &mut Self {
+        self.pointer(memory.as_slice().0.used(Access::Read))
     }
 
     /// Adds memory as an [`InOut`](crate::InOut) takes it.
-    pub fn in_out(&mut self, memory: &'a mut impl MemoryMut) -> &mut Self {
-        self.pointer(HasRegion::region(memory).used(Access::Write))
+    pub fn in_out(&mut self, memory: &'a mut impl AsSliceMut) -> &mut Self {
+        self.pointer(memory.as_slice_mut().0.used(Access::Write))
     }
 
     /// Adds uninitialised memory, as an [`Out`](crate::Out) takes it.

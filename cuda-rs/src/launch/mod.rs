@@ -10,11 +10,11 @@ mod refusal;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-pub use args::{Arg, Args, Atomic, In, InOut, Out, Param, Params};
+pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
-use kernel::Entry;
+pub(crate) use kernel::Entry;
 pub use kernel::{Kernel, Occupancy, Resources};
 pub use list::{ArgList, Untyped};
 
@@ -46,11 +46,13 @@ impl Stream {
     /// - it does not write an [`In`], reads an [`Out`] only where it has written it, and uses an
     ///   [`Atomic`] only through system-scope atomics of that size;
     /// - it has no data race, nor one with other work over its module's globals;
-    /// - it reaches no memory but its arguments, its module's globals, its own, and what is
-    ///   [lent](Self::lend) to this stream meanwhile;
+    /// - it reaches no memory but its arguments, its module's globals, its own, what an
+    ///   [`Indirect`](crate::Indirect) names, and what is [lent](Self::lend) to this stream
+    ///   meanwhile;
     /// - if it may [start early](LaunchConfig::early_start), each thread calls
     ///   `cudaGridDependencySynchronize` before it touches any but shared or local memory, and at
-    ///   least one thread calls it.
+    ///   least one thread calls it;
+    /// - if another library is capturing the stream, the kernel outlives that library's replays.
     #[doc(alias = "cuLaunchKernel")]
     #[inline]
     pub unsafe fn launch<P>(
@@ -61,6 +63,9 @@ impl Stream {
     ) -> Result<()> {
         let entry = &*kernel.entry;
         entry.check_context(self.context())?;
+        if self.branch().is_some() {
+            entry.keep_for(self)?;
+        }
         args.pass(entry, |uses, values| {
             // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
             // context current, and the caller vouches for the kernel.
@@ -94,6 +99,12 @@ impl<P> Kernel<P> {
 }
 
 impl Entry {
+    /// Keeps the module loaded for the graph that `stream` is recording.
+    #[cold]
+    fn keep_for(&self, stream: &Stream) -> Result<()> {
+        stream.recorder().map_or(Ok(()), |(it, _)| it.keep(Box::new(self.module.clone())))
+    }
+
     #[inline]
     fn check_context(&self, context: &Context) -> Result<()> {
         let own = self.module.context();

@@ -20,7 +20,7 @@ use crate::stream::{Origin, Stream};
 use crate::tracking::{Access, Placement, Tracker};
 
 /// The driver aligns every allocation to this at least.
-const ALIGNMENT: usize = 256;
+pub(super) const ALIGNMENT: usize = 256;
 
 /// Unlike the standard `Arc` it has no weak count, whose atomic operation would slow every free.
 pub(crate) type SharedAllocation = Arc<Allocation>;
@@ -33,8 +33,10 @@ pub(crate) enum Kind {
     Pooled(Option<std::sync::Arc<RawPool>>),
     /// Device memory from `cuMemAlloc`.
     Unpooled,
-    /// Device memory that only its own context is known to reach: adopted, mapped or imported.
+    /// Device memory that only its own context is known to reach: mapped or imported.
     ContextLocal,
+    /// Another library's device memory, which is likewise local to its context.
+    Adopted,
     Pinned,
     Registered,
     Pageable,
@@ -85,7 +87,8 @@ impl Kind {
     pub fn is_host_memory(&self) -> bool {
         match self {
             Self::Pinned | Self::Registered | Self::Pageable => true,
-            Self::Empty | Self::Pooled(_) | Self::Unpooled | Self::ContextLocal => false,
+            Self::Empty | Self::Pooled(_) | Self::Unpooled => false,
+            Self::ContextLocal | Self::Adopted => false,
             Self::Managed { .. } | Self::Part(_) | Self::Global(_) => false,
         }
     }
@@ -143,7 +146,7 @@ impl Allocation {
 
     /// Fails if a graph could still use the memory, which its one handle is about to give up.
     pub fn check_not_in_graph(&self) -> Result<()> {
-        match self.tracker.is_in_graph() {
+        match self.tracker.is_in_graph() || self.tracker.awaits_graph() {
             true => Err(Error::in_use("a recorded graph uses the buffer")),
             false => Ok(()),
         }
@@ -167,7 +170,7 @@ impl Allocation {
                 return pool.as_ref().map_or_else(|| context.default_pool(), Ok)?.open_to(device);
             }
             Kind::Pooled(_) | Kind::Unpooled => ("device memory", context.is_open_to(from)),
-            Kind::ContextLocal => ("adopted, mapped or shared memory", false),
+            Kind::ContextLocal | Kind::Adopted => ("adopted, mapped or shared memory", false),
             Kind::Pinned => ("pinned memory", has(attribute::UNIFIED_ADDRESSING)?),
             Kind::Registered => ("registered memory", has(attribute::HOST_REGISTRATION)?),
             Kind::Pageable => ("pageable memory", has(attribute::PAGEABLE_MEMORY_ACCESS)?),

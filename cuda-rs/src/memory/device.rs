@@ -10,7 +10,7 @@ use super::{
     impl_memory,
 };
 use crate::context::{Context, RawPool};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::stream::Stream;
 
 /// Initialised elements in a device's memory.
@@ -43,7 +43,8 @@ pub struct UninitBuffer<T>(pub(crate) DeviceBuffer<T>);
 impl Stream {
     /// Device memory for `len` elements, not initialised, from the context's [pool](Context::pool)
     /// if the device has pools. It blocks only if the device's memory has run out: it then waits
-    /// for the context, empties that pool, and tries again.
+    /// for the context, empties that pool, and tries again. In a [recording](Context::record), the
+    /// memory belongs to the graph.
     ///
     /// # Errors
     ///
@@ -57,7 +58,7 @@ impl Stream {
     }
 
     #[inline]
-    pub(super) fn allocate<T>(
+    pub(crate) fn allocate<T>(
         &self,
         pool: Option<&Arc<RawPool>>,
         len: usize,
@@ -65,6 +66,10 @@ impl Stream {
         let (context, bytes) = (self.context(), bytes_for::<T>(len)?);
         let allocation = if bytes == 0 {
             Allocation::empty(context)
+        } else if !self.raw().is_ordinary() && self.is_recording()? {
+            let recorder = self.recorder();
+            let (recorder, branch) = recorder.ok_or(Error::not_recordable("an allocation"))?;
+            recorder.allocate(branch, pool, bytes)?
         } else if context.has_pools() {
             let raw_pool = pool.map_or_else(|| context.default_pool(), Ok)?.raw();
             // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's
@@ -108,6 +113,10 @@ impl<T> DeviceBuffer<T> {
     pub(crate) unsafe fn of(allocation: SharedAllocation, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }
+
+    pub(crate) fn into_allocation(self) -> SharedAllocation {
+        self.allocation
+    }
 }
 
 impl<T: Pod> DeviceBuffer<T> {
@@ -123,6 +132,8 @@ impl<T: Pod> UninitBuffer<T> {
     /// # Safety
     ///
     /// Work that has been queued with this buffer writes every element. It need not have ended.
+    /// If that work was recorded, and the buffer is older than the recording, nothing else reads it
+    /// before the first replay.
     pub unsafe fn assume_init(self) -> DeviceBuffer<T> {
         self.0
     }

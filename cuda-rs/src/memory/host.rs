@@ -130,6 +130,10 @@ impl<T> HostBuffer<T> {
     pub(super) unsafe fn of(allocation: SharedAllocation, len: usize) -> Self {
         Self { allocation, len, _elements: PhantomData }
     }
+
+    pub(super) fn into_allocation(self) -> SharedAllocation {
+        self.allocation
+    }
 }
 
 impl<T: Pod> HostBuffer<T> {

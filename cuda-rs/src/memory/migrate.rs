@@ -25,7 +25,8 @@ pub enum Advice {
 
 impl Stream {
     /// Queues moving managed memory, so that its next user need not fault it in page by page. The
-    /// memory is a managed buffer, a `__managed__` global, or a slice of either.
+    /// memory is a managed buffer, a `__managed__` global, or a slice of either. A graph cannot hold
+    /// this hint, so a recording leaves it out.
     ///
     /// ```
     /// use cuda_rs::{Advice, Location};
@@ -46,6 +47,7 @@ impl Stream {
         let region = memory.region();
         match hinted_bytes::<M::Element>(region, self.context(), to)? {
             0 => Ok(()),
+            _ if self.is_recording()? => Ok(()),
             // SAFETY: the range is managed memory, which is not freed under tracked work.
             bytes => self.submit(Work::Plain, &[region.used(Access::Read)], |raw| unsafe {
                 compat::prefetch(region.address, bytes, to, raw)

@@ -4,9 +4,13 @@
 //! tracker. Later layers see any of them as a [`Region`].
 
 mod allocation;
+mod arena;
 mod atomics;
 mod cache;
+mod cast;
+mod custom;
 mod device;
+mod device_ptr;
 mod growable;
 mod host;
 mod migrate;
@@ -14,29 +18,38 @@ mod owner;
 mod parts;
 mod pointer;
 mod pool;
+mod recorder;
 mod register;
 mod slice;
+mod split;
 
 use std::ops::RangeBounds;
 
 pub(crate) use allocation::{Allocation, Kind, SharedAllocation, bytes_for};
+pub use arena::Arena;
 pub use atomics::{AtomicElement, Atomics};
 use bytemuck::Pod;
 pub(crate) use cache::{Cached, Purpose};
-use cuda_sys::CUdeviceptr;
+use cuda_sys::{CUdeviceptr, CUstream};
+pub use custom::{AsSlice, AsSliceMut};
 pub use device::{DeviceBuffer, UninitBuffer};
+pub use device_ptr::DevicePtr;
 pub use growable::GrowableBuffer;
 pub use host::{HostBuffer, View, ViewMut};
 pub use migrate::Advice;
 pub(crate) use owner::Owner;
 pub use pointer::{MemoryKind, PointerInfo};
 pub use pool::{Pool, PoolStatistics};
+pub(crate) use recorder::Recorder;
+pub use register::ReadOnlyBuffer;
 pub(crate) use slice::slicing;
 pub use slice::{Slice, SliceMut};
+pub use split::ChunksMut;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::tracking::{Access, BufferUse, Tracker};
+use crate::stream::Stream;
+use crate::tracking::{Access, BufferUse, Tracker, Work};
 
 /// Initialised elements that a device can read: a buffer, a part of one, or a global.
 ///
@@ -53,7 +66,7 @@ use crate::tracking::{Access, BufferUse, Tracker};
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
 ///
-/// Other crates cannot implement it.
+/// Other crates cannot implement it, but can implement [`AsSlice`].
 pub trait Memory: HasRegion {
     /// The type of its elements.
     type Element: Pod;
@@ -110,12 +123,14 @@ pub struct Region<'a> {
     pub(crate) allocation: &'a SharedAllocation,
     pub(crate) address: CUdeviceptr,
     pub(crate) len: usize,
+    /// Whether it lies in one of several parts that are borrowed mutably at the same time.
+    pub(crate) has_siblings: bool,
 }
 
 impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
-        Self { allocation, address: allocation.address, len }
+        Self { allocation, address: allocation.address, len, has_siblings: false }
     }
 
     #[inline]
@@ -141,6 +156,20 @@ impl BufferUse for Use<'_> {
     fn check_reach(&self, context: &Context) -> Result<()> {
         self.region.allocation.check_reach(context, self.access)
     }
+
+    #[inline(always)]
+    fn has_siblings(&self) -> bool {
+        self.region.has_siblings
+    }
+
+    fn record(
+        stream: &Stream,
+        kind: Work,
+        uses: &[Option<Self>],
+        work: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()> {
+        recorder::record(stream, kind, uses, work)
+    }
 }
 
 /// The inherent methods that all buffers and slices share.
@@ -159,6 +188,11 @@ macro_rules! extent {
         /// The device address of the first element.
         pub fn address(&self) -> u64 {
             self.region().address
+        }
+
+        /// The same address with its type, to put in a struct or a table for a kernel.
+        pub fn device_ptr(&self) -> crate::memory::DevicePtr<T> {
+            crate::memory::DevicePtr::new(self.address())
         }
     };
 }

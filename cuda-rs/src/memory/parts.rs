@@ -27,7 +27,7 @@ impl<T: Pod> DeviceBuffer<T> {
         let (buffer, ()) = checked(self, |buffer| {
             buffer.region().part::<T>(..mid)?.allocation.check_not_in_graph()
         })?;
-        let Region { allocation, address, len } = buffer.region();
+        let Region { allocation, address, len, .. } = buffer.region();
         // SAFETY: the two ranges make up the buffer, which is consumed, and in no graph.
         Ok(unsafe {
             let second = address + (mid * size_of::<T>()) as u64;

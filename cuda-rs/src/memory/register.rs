@@ -1,15 +1,35 @@
 //! Wraps the program's own memory as a [`HostBuffer`].
 
+use std::ops::RangeBounds;
+
 use bytemuck::Pod;
 use cuda_sys::*;
 
 use super::allocation::with_size;
-use super::{Allocation, HostBuffer, Kind, Owner, bytes_for};
+use super::{
+    Allocation, HasRegion, HostBuffer, Kind, Memory, Owner, Region, Slice, View, bytes_for,
+    drop_later, extent,
+};
 use crate::context::Context;
-use crate::device::attribute::{HOST_REGISTRATION, PAGEABLE_MEMORY_ACCESS};
+use crate::device::attribute::{
+    HOST_REGISTRATION, PAGEABLE_MEMORY_ACCESS, READ_ONLY_HOST_REGISTRATION,
+};
 use crate::error::{Error, Refused, Result};
 use crate::release::Cost;
 use crate::types::Device;
+
+/// Registered memory that nothing may write, from [`Context::register_read_only`]. Dropping it
+/// blocks as dropping any [registered](Context::register) buffer does.
+#[derive(Debug)]
+pub struct ReadOnlyBuffer<T>(HostBuffer<T>);
+
+/// How a device is to reach the program's memory.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Pinned,
+    PinnedReadOnly,
+    Pageable,
+}
 
 impl Context {
     /// Takes over ordinary memory, such as a `Vec` or a mapped file, and pins it where it is.
@@ -35,7 +55,22 @@ impl Context {
         &self,
         memory: O,
     ) -> Result<HostBuffer<T>, Refused<O>> {
-        self.take_over(memory, Kind::Registered)
+        self.take_over(memory, |it| it.as_mut(), Mode::Pinned)
+    }
+
+    /// As [`register`](Self::register), for memory that cannot be written, such as a read-only
+    /// mapping of a file.
+    ///
+    /// # Errors
+    ///
+    /// As for `register`, and [`Error::Unsupported`] if the device cannot register such memory.
+    #[doc(alias = "cuMemHostRegister")]
+    pub fn register_read_only<T: Pod, O: AsRef<[T]> + Send + 'static>(
+        &self,
+        memory: O,
+    ) -> Result<ReadOnlyBuffer<T>, Refused<O>> {
+        let elements = |it: &mut O| std::ptr::from_ref(O::as_ref(it)).cast_mut();
+        self.take_over(memory, elements, Mode::PinnedReadOnly).map(ReadOnlyBuffer)
     }
 
     /// Takes over ordinary memory, for a device with pageable memory access to use as it is.
@@ -48,21 +83,24 @@ impl Context {
         &self,
         memory: O,
     ) -> Result<HostBuffer<T>, Refused<O>> {
-        self.take_over(memory, Kind::Pageable)
+        self.take_over(memory, |it| it.as_mut(), Mode::Pageable)
     }
 
-    fn take_over<T: Pod, O: AsMut<[T]> + Send + 'static>(
+    /// `borrow` borrows the elements: exclusively, unless the result will only be read.
+    fn take_over<T: Pod, O: Send + 'static>(
         &self,
         memory: O,
-        kind: Kind,
+        borrow: fn(&mut O) -> *mut [T],
+        mode: Mode,
     ) -> Result<HostBuffer<T>, Refused<O>> {
+        let kind = if mode == Mode::Pageable { Kind::Pageable } else { Kind::Registered };
         let memory = Box::into_raw(Box::new(memory));
         // SAFETY: the box is ours. It is not touched again until the borrow of its elements has
         // ended.
-        let elements = unsafe { (*memory).as_mut() };
-        let (len, address) = (elements.len(), elements.as_mut_ptr() as u64);
-        // SAFETY: the memory is ours to write, and stays so until it is unregistered.
-        let opened = bytes_for::<T>(len).and_then(|n| unsafe { self.pin(&kind, address, n) });
+        let elements = borrow(unsafe { &mut *memory });
+        let (len, address) = (elements.len(), elements.cast::<T>() as u64);
+        // SAFETY: the memory is ours to use in this mode, and stays so until it is unregistered.
+        let opened = bytes_for::<T>(len).and_then(|n| unsafe { self.pin(mode, address, n) });
         if let Err(error) = opened {
             // SAFETY: the pointer is from a box, and the memory is not registered.
             return Err(Refused { error, value: *unsafe { Box::from_raw(memory) } });
@@ -74,7 +112,7 @@ impl Context {
             let unregister = |it: &(u64, Owner)| unsafe { call!(cuMemHostUnregister(it.0 as _)) };
             owner = Owner::new(self.own((address, owner), Cost::ContextWait, unregister));
         }
-        // SAFETY: the elements are borrowed exclusively from the owner, for as long as that is
+        // SAFETY: the elements are borrowed from the owner, for as long as that is
         // kept.
         Ok(unsafe { HostBuffer::of(Allocation::new(self, address, kind, owner), len) })
     }
@@ -83,18 +121,51 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// The bytes are writable, and stay so until they are unregistered.
-    unsafe fn pin(&self, kind: &Kind, address: u64, bytes: usize) -> Result<()> {
-        if let Kind::Pageable = kind {
+    /// The bytes can be used in this mode, and stay so until they are unregistered.
+    unsafe fn pin(&self, mode: Mode, address: u64, bytes: usize) -> Result<()> {
+        if mode == Mode::Pageable {
             return self.device().require(PAGEABLE_MEMORY_ACCESS, "using ordinary memory");
         }
         self.device().require(HOST_REGISTRATION, "registering memory")?;
         let _current = self.enter()?;
-        let flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+        let mut flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+        if mode == Mode::PinnedReadOnly {
+            self.device().require(READ_ONLY_HOST_REGISTRATION, "registering read-only memory")?;
+            flags |= CU_MEMHOSTREGISTER_READ_ONLY;
+        }
         // SAFETY: the caller vouches for the memory.
         let register = || unsafe { call!(cuMemHostRegister(address as _, bytes, flags)) };
         if bytes == 0 { Ok(()) } else { register().map_err(with_size(bytes)) }
     }
+}
+
+impl<T: Pod> ReadOnlyBuffer<T> {
+    extent!();
+    drop_later!();
+
+    /// A view of its elements. No work writes them, so this does not block.
+    pub fn read(&self) -> Result<View<'_, T>> {
+        self.0.read()
+    }
+
+    /// The elements in `range`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] unless the range lies within the elements.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
+        self.0.slice(range)
+    }
+}
+
+impl<T> HasRegion for ReadOnlyBuffer<T> {
+    fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+}
+
+impl<T: Pod> Memory for ReadOnlyBuffer<T> {
+    type Element = T;
 }
 
 /// Atomics on ordinary memory work wherever a device can reach it, unless a file backs the memory.

@@ -12,11 +12,11 @@ use crate::error::{Error, Result};
 
 /// Part of a buffer, to read. Work on it is ordered as if it used the whole buffer.
 #[derive(Clone, Copy, Debug)]
-pub struct Slice<'a, T>(Region<'a>, PhantomData<&'a [T]>);
+pub struct Slice<'a, T>(pub(crate) Region<'a>, PhantomData<&'a [T]>);
 
 /// Part of a buffer, to read or write. Work on it is ordered as if it used the whole buffer.
 #[derive(Debug)]
-pub struct SliceMut<'a, T>(Region<'a>, PhantomData<&'a mut [T]>);
+pub struct SliceMut<'a, T>(pub(crate) Region<'a>, PhantomData<&'a mut [T]>);
 
 impl Region<'_> {
     pub(crate) fn part<T>(self, range: impl RangeBounds<usize>) -> Result<Self> {
@@ -64,6 +64,29 @@ macro_rules! slicing {
             range: impl std::ops::RangeBounds<usize>,
         ) -> Result<crate::memory::SliceMut<'_, T>> {
             crate::memory::MemoryMut::slice_mut(self, range)
+        }
+
+        /// The elements before `mid` and the rest, both to read or write. One launch can take both.
+        /// Work on either is ordered as if it used the whole buffer.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::OutOfRange`] if `mid` is past the end.
+        pub fn split_at_mut(
+            &mut self,
+            mid: usize,
+        ) -> Result<(crate::memory::SliceMut<'_, T>, crate::memory::SliceMut<'_, T>)> {
+            self.slice_mut(..)?.split(mid)
+        }
+
+        /// Parts of `len` elements each, as from [`split_at_mut`](Self::split_at_mut). The last may
+        /// be shorter.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::InvalidArgument`] if `len` is 0.
+        pub fn chunks_mut(&mut self, len: usize) -> Result<crate::memory::ChunksMut<'_, T>> {
+            crate::memory::ChunksMut::new(self.slice_mut(..)?, len)
         }
     })*};
 }

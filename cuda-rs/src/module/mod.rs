@@ -14,7 +14,7 @@ pub use array::GlobalArray;
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
 
-use crate::context::{Context, Owned};
+use crate::context::{Captures, Context, Owned};
 use crate::driver::{Handle, driver_version, retry_once, text_in};
 use crate::error::{Code, Error, Result};
 use crate::image::{self, Architecture, Compiled, Declared, Embedded, Format, Image, Symbols};
@@ -30,8 +30,10 @@ use crate::types::{ComputeCapability, Slot};
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
+type RawModule = (Handle<CUmod_st>, Arc<Captures>);
+
 struct Inner {
-    raw: Owned<Handle<CUmod_st>>,
+    raw: Owned<RawModule>,
     context: Context,
     symbols: Symbols,
     /// C++ names in sorted order, each with the symbol that stands for it.
@@ -147,7 +149,8 @@ impl Context {
             // SAFETY: the caller vouches for the image.
             failure = match unsafe { self.load_one(image) } {
                 Ok(raw) => {
-                    let raw = self.own(raw, Cost::ContextWait, unload);
+                    let raw =
+                        self.own((raw, self.raw().captures.clone()), Cost::ContextWait, unload);
                     let (context, symbols) = (self.clone(), image.symbols(device));
                     let inner = Inner { raw, context, symbols, names, globals: Mutex::default() };
                     return Ok(Module(Arc::new(inner)));
@@ -227,7 +230,7 @@ impl Module {
     }
 
     pub(crate) fn raw(&self) -> CUmodule {
-        self.0.raw.0
+        self.0.raw.0.get()
     }
 
     /// The symbol for a name, which is the name itself unless it is a template's instance.
@@ -269,11 +272,10 @@ impl Module {
     }
 }
 
-fn unload(module: &Handle<CUmod_st>) -> Result<()> {
-    // SAFETY: no kernel or global of the module is left, and the wait ends all work on one.
-    unsafe {
-        retry_once(|| call!(cuCtxSynchronize())).and_then(|()| call!(cuModuleUnload(module.0)))
-    }
+fn unload((module, captures): &RawModule) -> Result<()> {
+    retry_once(|| captures.synchronize())?;
+    // SAFETY: no kernel or global of the module is left, and the wait has ended all work on one.
+    unsafe { call!(cuModuleUnload(module.0)) }
 }
 
 impl_debug!(Module, |module| context: module.context());

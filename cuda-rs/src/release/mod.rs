@@ -51,6 +51,8 @@ pub(crate) enum Cost {
 
 thread_local! {
     static MUST_NOT_BLOCK: Cell<bool> = const { Cell::new(false) };
+    /// Whether this thread is in a stream capture of ours, which a wait for the context would spoil.
+    pub(crate) static IN_CAPTURE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Whether this thread may wait for the device.
@@ -64,7 +66,9 @@ pub(crate) fn run(cost: Cost, release: impl FnOnce() + Send + 'static) {
         _ if is_forked() => std::mem::forget(release),
         Cost::Quick if IN_CALLBACK.get() => QUICK.push((), |_| release()),
         Cost::Blocking if !may_block() => BLOCKING.push((), |_| release()),
-        Cost::ContextWait if !may_block() => CONTEXT_WAITS.push((), |_| release()),
+        Cost::ContextWait if !may_block() || IN_CAPTURE.get() => {
+            CONTEXT_WAITS.push((), |_| release())
+        }
         _ => release(),
     }
 }

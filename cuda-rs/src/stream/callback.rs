@@ -31,6 +31,7 @@ impl Stream {
     /// ```
     #[doc(alias("cuStreamAddCallback", "cuLaunchHostFunc"))]
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.refuse_recording("a callback")?;
         let _current = self.context().enter()?;
         let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(callback))));
         let data = Arc::into_raw(slot.clone()).cast_mut().cast();

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use cuda_sys::CU_EVENT_DEFAULT;
 
+use super::branch::{Branch, Mark};
 use super::{Checkpoint, Done, RawEvent, Stream, SyncPoint, Timeline};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -24,6 +25,8 @@ pub struct Event {
     pub(crate) raw: Arc<RawEvent>,
     point: SyncPoint,
     context: Context,
+    /// `Some` for an event of a recording, which never happens by itself.
+    mark: Option<Mark>,
 }
 
 impl Stream {
@@ -31,21 +34,39 @@ impl Stream {
     #[doc(alias("cuEventCreate", "cuEventRecord"))]
     pub fn record(&self) -> Result<Event> {
         let _current = self.context().enter()?;
+        let mark = self.branch().map(Branch::mark).transpose()?;
         let raw = Arc::new(self.raw().create_event(CU_EVENT_DEFAULT)?);
         let point = self.timeline().at(self.timeline().advance());
-        self.raw().record(&raw).map(|()| Event { raw, point, context: self.context().clone() })
+        if mark.is_none() {
+            self.refuse_recording("an event").and_then(|()| self.raw().record(&raw))?;
+        }
+        Ok(Event { raw, point, context: self.context().clone(), mark })
     }
 
     /// Makes all later work on this stream wait for an event, of any stream or context. The host
     /// does not block.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRecordable`] if one of the two belongs to a recording and the other does not.
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
+        if let Some(branch) = self.branch() {
+            return branch.wait_for(event.mark.as_ref());
+        }
+        event.refuse_recorded().and_then(|()| self.refuse_recording("a wait for an event"))?;
         let _current = self.context().enter()?;
         self.raw().wait_on(&event.raw).map(|()| _ = self.timeline().work_queued())
     }
 }
 
 impl Event {
+    fn refuse_recorded(&self) -> Result<()> {
+        let what = "a wait for a recording's event, by the host or by an outside stream,";
+        let remedy = "`Stream::fork` gives the recording more streams";
+        if self.mark.is_some() { Err(Error::NotRecordable { what, remedy }) } else { Ok(()) }
+    }
+
     /// Blocks until the event has happened.
     ///
     /// # Errors
@@ -53,6 +74,7 @@ impl Event {
     /// The [fault](crate::Code::is_fault) of any kernel that has run in the context.
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.refuse_recorded()?;
         self.raw.synchronize().map(|()| self.point.timeline.mark_finished(self.point.epoch))
     }
 
@@ -63,12 +85,16 @@ impl Event {
     /// As for [`synchronize`](Self::synchronize).
     #[doc(alias = "cuEventQuery")]
     pub fn is_done(&self) -> Result<bool> {
+        self.refuse_recorded()?;
         let SyncPoint { timeline, epoch } = &self.point;
         Ok(self.raw.is_done()?.then(|| timeline.mark_finished(*epoch)).is_some())
     }
 
     /// A future for this event. It does not wait for work that was queued after the event.
     pub fn done(&self) -> Done {
+        if let Err(error) = self.refuse_recorded() {
+            return Done::new(Err(error));
+        }
         // On a timeline of its own, which lets go of the event as soon as that has happened.
         let timeline = Timeline::new(None);
         timeline.insert(Checkpoint { epoch: 1, event: self.raw.clone() });

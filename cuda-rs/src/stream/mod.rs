@@ -5,6 +5,7 @@
 //! keep a dropped stream alive. This layer does not track memory.
 
 mod activity;
+mod branch;
 mod callback;
 mod epoch;
 mod event;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub(crate) use activity::Activity;
+pub(crate) use branch::Branch;
 pub(crate) use epoch::{Epoch, Epochs};
 pub use event::Event;
 pub use future::Done;
@@ -42,6 +44,8 @@ struct Inner {
     raw: Arc<RawStream>,
     timeline: Arc<Timeline>,
     origin: Arc<Origin>,
+    /// `Some` for the streams of a recording.
+    branch: Option<Branch>,
 }
 
 /// Where memory was allocated: its context, and the stream if it had one. The two share one
@@ -82,7 +86,7 @@ impl Stream {
         let timeline = Timeline::new((!raw.is_borrowed).then(|| raw.clone()));
         context.extension::<Activity>().add(&timeline);
         let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
-        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin) }))
+        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), branch: None }))
     }
 
     pub(crate) fn raw(&self) -> &RawStream {
@@ -99,7 +103,30 @@ impl Stream {
 
     /// Records a checkpoint, and returns the point after the work queued so far.
     pub(crate) fn checkpoint(&self) -> Result<SyncPoint> {
+        self.refuse_recording("a wait for a stream")?;
         Ok(self.timeline().at(self.timeline().record(self.raw())?.epoch))
+    }
+
+    /// A new stream that starts after this one's work so far, and then runs beside it. It has the
+    /// same priority and partition. In a [recording](Context::record) it is a new branch of the
+    /// graph, and otherwise it blocks when [`Context::stream`] does.
+    ///
+    /// No join is needed, as work on either stream waits for the work that it conflicts with.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRecordable`](crate::Error::NotRecordable) inside a recorded loan, and on a
+    /// stream that another library is capturing.
+    pub fn fork(&self) -> Result<Self> {
+        if let Some(branch) = self.branch() {
+            return Ok(Self::of_branch(self.context(), self.0.raw.clone(), branch.fork()?));
+        }
+        let start = self.checkpoint()?.event()?;
+        let fork = Self::new(self.context(), self.raw().create_beside(self.priority()?)?);
+        let _current = self.context().enter()?;
+        start.map(|event| fork.raw().wait_on(&event)).transpose()?;
+        fork.timeline().work_queued();
+        Ok(fork)
     }
 
     /// The priority that the driver gave it.
@@ -124,6 +151,7 @@ impl Stream {
     /// The [fault](crate::Code::is_fault) of any kernel that has run in the context.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.refuse_recording("a wait for a stream")?;
         self.timeline().synchronize(self.raw())
     }
 
@@ -134,6 +162,7 @@ impl Stream {
     /// As for [`synchronize`](Self::synchronize).
     #[doc(alias = "cuStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
+        self.refuse_recording("a query of a stream")?;
         self.timeline().is_done(self.raw())
     }
 }

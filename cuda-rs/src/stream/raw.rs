@@ -1,13 +1,14 @@
 //! The bare handles of streams and events, and the locks that calls on them take.
 
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::thread::{self, ThreadId};
 
 use cuda_sys::*;
 
 use crate::compat::Green;
 use crate::context::{Owned, RawContext};
 use crate::driver::{Handle, Rank, Ranked, retry_once};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::release::Cost;
 
 /// The driver does not synchronise calls on a green context, so every call on it, its streams or
@@ -27,6 +28,10 @@ pub(crate) struct RawStream {
     object: Owned<Object<CUstream_st>>,
     /// Another library owns it, and may destroy it as soon as the `Stream` has been dropped.
     pub is_borrowed: bool,
+    /// Whether it is neither borrowed, in a partition, nor used for recording.
+    is_ordinary: bool,
+    /// For a per-thread default stream: the one thread on which its handle names it.
+    pub thread: Option<ThreadId>,
     /// Driver 580 can lose a wait that is queued while another thread launches a graph on the same
     /// stream. This lock keeps the two apart.
     launch_lock: Mutex<()>,
@@ -65,7 +70,7 @@ impl<T: 'static> Owned<Object<T>> {
     /// partition's lock would stop every other thread that uses the partition.
     fn wait_with(&self, wait: Wait<T>, query: Wait<T>) -> Result<()> {
         while !self.query_with(if self.partition.is_some() { query } else { wait })? {
-            std::thread::yield_now();
+            thread::yield_now();
         }
         Ok(())
     }
@@ -92,15 +97,37 @@ impl RawStream {
         })
     }
 
+    /// A new stream, whose work is to be captured and never run.
+    pub fn for_recording(context: &Arc<RawContext>) -> Result<Self> {
+        Ok(Self { is_ordinary: false, ..Self::create(context, 0)? })
+    }
+
+    /// A new stream in the same context and partition.
+    pub fn create_beside(&self, priority: i32) -> Result<Self> {
+        let Some(mut green) = self.object.lock_partition() else {
+            return Self::create(self.context(), priority);
+        };
+        let raw = green.create_stream(priority)?;
+        // SAFETY: the stream is new, and of this partition.
+        Ok(unsafe { Self::owned(self.context(), raw.0, self.object.partition.clone()) })
+    }
+
     /// # Safety
     ///
     /// `raw` is a stream of this context and partition, and nothing else destroys it.
     pub unsafe fn owned(context: &Arc<RawContext>, raw: CUstream, partition: InPartition) -> Self {
-        let object = Object { handle: Handle(raw), partition };
+        let (is_ordinary, object) =
+            (partition.is_none(), Object { handle: Handle(raw), partition });
         // SAFETY: the stream is ours, and the driver keeps it until its work has ended.
         let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuStreamDestroy(raw)) });
         let object = context.own(object, Cost::Quick, destroy);
-        Self { object, is_borrowed: false, launch_lock: Mutex::default() }
+        Self {
+            object,
+            is_borrowed: false,
+            is_ordinary,
+            thread: None,
+            launch_lock: Mutex::default(),
+        }
     }
 
     /// # Safety
@@ -109,7 +136,14 @@ impl RawStream {
     pub unsafe fn borrowed(context: &Arc<RawContext>, raw: CUstream) -> Self {
         let object = Object { handle: Handle(raw), partition: None };
         let object = context.own(object, Cost::Quick, |_| Ok(()));
-        Self { object, is_borrowed: true, launch_lock: Mutex::default() }
+        let thread = (raw == CU_STREAM_PER_THREAD).then(|| thread::current().id());
+        Self {
+            object,
+            is_borrowed: true,
+            is_ordinary: false,
+            thread,
+            launch_lock: Mutex::default(),
+        }
     }
 
     #[inline]
@@ -126,20 +160,35 @@ impl RawStream {
         self.object.partition.is_some()
     }
 
-    /// Whether it is neither borrowed nor in a partition.
     #[inline]
     pub fn is_ordinary(&self) -> bool {
-        !self.is_borrowed && !self.is_in_partition()
+        self.is_ordinary
+    }
+
+    fn check_thread(&self) -> Result<()> {
+        if self.thread.is_some_and(|owner| owner != thread::current().id()) {
+            let reason = "a per-thread default stream works only on the thread that adopted it";
+            return Err(Error::invalid(reason));
+        }
+        Ok(())
+    }
+
+    /// Whether it is in a stream capture.
+    pub fn is_capturing(&self) -> Result<bool> {
+        let (_current, mut status) = (self.context().enter()?, CU_STREAM_CAPTURE_STATUS_NONE);
+        // SAFETY: the stream is alive, and the call only writes its output.
+        self.call(|raw| unsafe { call!(cuStreamIsCapturing(raw, &mut status)) })?;
+        Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
     }
 
     /// Makes driver calls that neither launch a graph nor make the stream wait.
-    pub fn call<R>(&self, calls: impl FnOnce(CUstream) -> R) -> R {
-        self.object.call(calls)
+    pub fn call<R>(&self, calls: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
+        self.check_thread().and_then(|()| self.object.call(calls))
     }
 
     /// Makes driver calls that launch a graph or may make the stream wait, under the launch lock.
     /// In a partition, the partition's lock does that job.
-    pub fn call_exclusive<R>(&self, calls: impl FnOnce(CUstream) -> R) -> R {
+    pub fn call_exclusive<R>(&self, calls: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
         let lock = || Rank::Launch.acquire(|| self.launch_lock.lock());
         let _launch_lock = (!self.is_in_partition()).then(lock);
         self.call(calls)

@@ -209,7 +209,7 @@ impl<T: Texel> Texture<T> {
                 Ok(context.own(raw, Cost::Quick, |&raw| call!(cuTexObjectDestroy(raw))))
             }
         })?;
-        let (Region { allocation, address, len }, raw) = (buffer.region(), *object);
+        let (Region { allocation, address, len, .. }, raw) = (buffer.region(), *object);
         let owner = Owner::new((object, allocation.clone()));
         // SAFETY: the buffer is consumed and in no graph, and the owner keeps its memory.
         let buffer = unsafe {

@@ -136,7 +136,7 @@ impl<M: Memory<Element: Number>> TensorMap<M> {
     #[doc(alias = "cuTensorMapEncodeTiled")]
     pub fn new(memory: M, tiling: &Tiling) -> Result<Self, Refused<M>> {
         let encode = |memory: &M| {
-            let Region { allocation, address, len } = memory.region();
+            let Region { allocation, address, len, .. } = memory.region();
             let tensor = tiling.describe::<M::Element>(address, len)?;
             allocation.context().device().require_hopper("a tensor map")?;
             let _current = allocation.context().enter()?;

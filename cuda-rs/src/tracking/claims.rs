@@ -13,8 +13,8 @@ pub(super) type Admission<T> = Result<T, &'static str>;
 pub(crate) enum Accessor {
     /// Work that borrows the buffer while it is submitted.
     Borrow,
-    /// A graph, which borrows nothing.
-    Replay,
+    /// The graph with this id, which borrows nothing.
+    Replay(u64),
     /// Another library, for the length of a closure that borrows the buffer.
     Loan,
     /// The host, through a view that borrows the buffer.
@@ -32,6 +32,9 @@ struct Counts {
 pub(super) struct Claims {
     views: Counts,
     loans: Counts,
+    /// The id of the graph whose first replay is to initialise the buffer. Until then, nothing else
+    /// may use it.
+    pub awaited_graph: Option<u64>,
 }
 
 impl Counts {
@@ -60,7 +63,10 @@ impl Claims {
         access: Access,
         is_attached: bool,
     ) -> Admission<()> {
-        if accessor != Accessor::Replay {
+        if self.awaited_graph.is_some_and(|graph| accessor != Accessor::Replay(graph)) {
+            return Err("it was made in a recording, and holds nothing until the first replay");
+        }
+        if !matches!(accessor, Accessor::Replay(_)) {
             self.clear_forgotten_views(access);
         } else if self.views.conflict_with(access) {
             return Err("the host has a view of a buffer that the graph uses");
@@ -90,7 +96,7 @@ impl Claims {
         let counts = match accessor {
             Accessor::View => &mut self.views,
             Accessor::Loan => &mut self.loans,
-            Accessor::Borrow | Accessor::Replay => return None,
+            Accessor::Borrow | Accessor::Replay(_) => return None,
         };
         Some(if access == Access::Read { &mut counts.reads } else { &mut counts.writes })
     }

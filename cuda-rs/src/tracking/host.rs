@@ -6,7 +6,7 @@ use cuda_sys::{CU_MEM_ATTACH_HOST, CUmemAttach_flags};
 
 use super::submit::lock_graphs;
 use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
-use crate::driver::{Rank, permit, retry_once};
+use crate::driver::{Rank, permit, relaxed, retry_once};
 use crate::error::{Error, Result};
 use crate::release::{self, Cost};
 use crate::stream::{RawStream, SyncPoint};
@@ -21,7 +21,7 @@ impl Tracker {
         // Attached memory moves to the host as a whole, so even a read excludes the device's reads.
         let is_attached = matches!(self.placement, Placement::Attached(_));
         let excludes = if is_attached { Access::Write } else { access };
-        let locks = lock_graphs(std::iter::once((self, excludes)));
+        let locks = lock_graphs(std::iter::once((self, excludes)), false);
         let plan = self.plan(Accessor::View, None, access).map_err(Error::in_use)?;
         let waits = if is_attached { self.pending_accesses() } else { plan.waits };
         drop(locks);
@@ -66,7 +66,8 @@ impl Tracker {
                     release::without_blocking(|| drop(context));
                 };
                 when_finished(points, move || release::run(cost, end));
-            } else if retry_once(|| wait_for_all(&points)).is_ok() {
+            } else if points.is_empty() || relaxed(|| retry_once(|| wait_for_all(&points)).is_ok())
+            {
                 drop(ManuallyDrop::into_inner(resource));
             }
         });

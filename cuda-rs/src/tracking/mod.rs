@@ -50,6 +50,16 @@
 //! *unlinked* in the log. A replay treats its unlinked buffers as any submission would, and skips
 //! all the others.
 //!
+//! A buffer that is made in a recording *awaits* its graph: every other access is refused until the
+//! first replay has written it.
+//!
+//! # Borrowed parts
+//!
+//! The parts from `split_at_mut` share their buffer's tracker, and can be written from several
+//! threads at once. So every access to such a part leaves the fast path, and takes the graph lock.
+//! That is a property of the part, not of the tracker, so forgetting a part changes nothing. A loan
+//! of a part holds no lock, and so is added to the history instead of replacing it.
+//!
 //! # Host views and loans
 //!
 //! A host view blocks until the conflicting accesses have ended. A view, and a loan to another
@@ -67,9 +77,10 @@
 //!
 //! | rank | one for each | what it guards, or keeps |
 //! | --- | --- | --- |
+//! | `Recording` | recording | its graph; held while our own work is captured |
 //! | `Freeing` | context | the frees that stall it, so that a trim can wait for them |
 //! | `ReleaseStep` | lane of the release queue | polling and running one entry |
-//! | `GraphLock` | buffer that a graph holds | a submission; several are locked in address order |
+//! | `GraphLock` | buffer that a graph holds, or that is in parts | a submission; several are locked in address order |
 //! | `Attachment` | managed buffer | attaching it to the host or the device |
 //! | `History` | buffer | its history, claims and links; never two at once |
 //! | `ReplayLog` | graph | its last replay and its unlinked buffers |
@@ -78,7 +89,8 @@
 //!
 //! All other locks are leaves, but for one that the library's threads hold outside all of these,
 //! and that only the process's exit waits for. No other lock is held while user code runs, or while
-//! the host waits for a user's work.
+//! the host waits for a user's work. A wait for a whole context, which is no lock, does wait for the
+//! loans that are being recorded: see `context/captures.rs`.
 //!
 //! # The files
 //!

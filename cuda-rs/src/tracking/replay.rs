@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::history::FastPath;
 use super::submit::Submission;
 use super::tracker::ReplayLog;
 use super::{Access, Accessor, Tracker};
 use crate::driver::Rank;
 use crate::error::Result;
 use crate::release::{self, Cost};
-use crate::stream::Stream;
+use crate::stream::{Stream, SyncPoint};
 
 /// Keeps a buffer alive.
 pub(crate) trait Buffer: Send + 'static {
@@ -21,6 +23,11 @@ pub(crate) struct GraphAccesses<B: Buffer> {
     /// By their trackers' keys.
     buffers: BTreeMap<usize, GraphBuffer<B>>,
     log: Arc<ReplayLog>,
+    id: u64,
+    /// The keys of the buffers that hold nothing until the first replay.
+    unwritten: Vec<usize>,
+    /// The last replay of the graph that this one has replaced.
+    predecessor: Option<SyncPoint>,
 }
 
 /// A graph's hold on one buffer. Dropping it can free the buffer, and so run user code.
@@ -53,7 +60,22 @@ impl<B: Buffer> GraphBuffer<B> {
 
 impl<B: Buffer> GraphAccesses<B> {
     pub fn new() -> Self {
-        Self { buffers: BTreeMap::new(), log: Arc::default() }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (buffers, log, unwritten, predecessor) = Default::default();
+        Self { buffers, log, id: NEXT_ID.fetch_add(1, Relaxed), unwritten, predecessor }
+    }
+
+    /// Refuses every other use of a buffer until the first replay. The graph holds it for good.
+    pub fn initialise(&mut self, tracker: &Tracker, hold: impl FnOnce() -> B) {
+        self.add(tracker, Access::Write, hold);
+        tracker.set_awaited_graph(Some(self.id));
+        self.unwritten.push(tracker.key());
+    }
+
+    /// Makes the first replay come after those of `old`.
+    pub fn follow(&mut self, old: &Self) {
+        let last = Rank::ReplayLog.acquire(|| old.log.lock()).last.clone();
+        self.predecessor = last.or_else(|| old.predecessor.clone());
     }
 
     /// Counts one node's read or write of a buffer, which the caller borrows for that access.
@@ -80,9 +102,13 @@ impl<B: Buffer> GraphAccesses<B> {
     /// its launch lock.
     pub fn replay(&mut self, stream: &Stream, launch: impl Fn() -> Result<()>) -> Result<()> {
         let (_current, mut unlinked) = (stream.context().enter()?, BTreeSet::new());
+        if let Some(event) = self.predecessor.as_ref().map_or(Ok(None), SyncPoint::event)? {
+            stream.raw().wait_on(&event)?;
+        }
         loop {
             let accesses = unlinked.iter().map(|key| self.buffers[key].tracked());
-            let submission = Submission::begin(stream, Accessor::Replay, accesses.clone())?;
+            let submission =
+                Submission::begin(stream, Accessor::Replay(self.id), accesses.clone(), false)?;
             let mut replays = Rank::ReplayLog.acquire(|| self.log.lock());
             // Graph locks come before the log's, so start again for any unlinked buffer that is not
             // locked yet. The set only grows, so this ends.
@@ -100,8 +126,13 @@ impl<B: Buffer> GraphAccesses<B> {
             replays.last = Some(last.point.clone());
             drop(replays);
             for (tracker, access) in accesses {
-                submission.record(tracker, access, &last);
+                submission.record(tracker, access, &last, FastPath::Allowed);
                 tracker.link(&self.log, access);
+            }
+            self.predecessor = None;
+            if launched.is_ok() {
+                let written = self.unwritten.drain(..).map(|key| self.buffers[&key].tracked().0);
+                written.for_each(|tracker| tracker.set_awaited_graph(None));
             }
             return launched;
         }

@@ -14,11 +14,22 @@ use crate::stream::Stream;
 
 /// A buffer that some work touches, and how. Whoever makes one for a write holds the buffer by
 /// `&mut`, or is a graph.
-pub(crate) trait BufferUse {
+pub(crate) trait BufferUse: Sized {
     fn tracked(&self) -> (&Tracker, Access);
 
     /// Fails unless work in `context` may use it.
     fn check_reach(&self, context: &Context) -> Result<()>;
+
+    /// Whether it is a borrowed part, so that the buffer's other parts may be in use meanwhile.
+    fn has_siblings(&self) -> bool;
+
+    /// Takes the place of a submission to a stream that is being recorded.
+    fn record(
+        stream: &Stream,
+        kind: Work,
+        uses: &[Option<Self>],
+        work: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()>;
 }
 
 /// What the closure of a submission does.
@@ -59,7 +70,7 @@ impl Stream {
     ) -> Result<()> {
         let (_current, timeline) = (self.context().enter()?, self.timeline());
         let accesses = || uses.iter().flatten().map(U::tracked);
-        let is_fast = accesses().all(|(it, access)| it.is_on_fast_path(timeline.id, access));
+        let is_fast = self.is_on_fast_path(uses);
         if !is_fast || kind != Work::Plain || !self.raw().is_ordinary() {
             self.submit_slow(kind, uses, work)?;
             return Ok(());
@@ -77,12 +88,19 @@ impl Stream {
         Ok(())
     }
 
+    #[inline(always)]
+    fn is_on_fast_path<U: BufferUse>(&self, uses: &[Option<U>]) -> bool {
+        uses.iter().flatten().all(|used| {
+            let (tracker, access) = used.tracked();
+            !used.has_siblings() && tracker.is_on_fast_path(self.timeline().id, access)
+        })
+    }
+
     /// Whether work with these uses is known to have nothing to wait for, and to need no lock.
     pub(crate) fn can_start_at_once<U: BufferUse>(&self, uses: &[Option<U>]) -> bool {
-        let (timeline, mut accesses) = (self.timeline(), uses.iter().flatten().map(U::tracked));
-        timeline.has_finished(timeline.latest_epoch())
+        self.timeline().has_finished(self.timeline().latest_epoch())
             && self.raw().is_ordinary()
-            && accesses.all(|(it, access)| it.is_on_fast_path(timeline.id, access))
+            && self.is_on_fast_path(uses)
     }
 
     #[inline(never)]
@@ -92,13 +110,17 @@ impl Stream {
         uses: &[Option<U>],
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
+        if self.is_recording()? {
+            return U::record(self, kind, uses, work);
+        }
         let (context, uses) = (self.context(), uses.iter().flatten());
         if kind != Work::PeerCopy {
             uses.clone().try_for_each(|used| used.check_reach(context))?;
         }
         let accessor = if kind == Work::Loan { Accessor::Loan } else { Accessor::Borrow };
-        let accesses = uses.map(U::tracked);
-        let submission = Submission::begin(self, accessor, accesses.clone())?;
+        let (accesses, has_parts) =
+            (uses.clone().map(U::tracked), uses.clone().any(U::has_siblings));
+        let submission = Submission::begin(self, accessor, accesses.clone(), has_parts)?;
         let is_local = accesses.clone().all(|(tracker, _)| tracker.origin.context == *context);
         let result = match kind {
             Work::SelfLocking | Work::Loan => work(self.raw().handle()),
@@ -107,7 +129,17 @@ impl Stream {
             _ => self.raw().call_exclusive(work),
         };
         let last = submission.end();
-        accesses.for_each(|(tracker, access)| submission.record(tracker, access, &last));
+        for (used, (tracker, access)) in uses.zip(accesses) {
+            match (used.has_siblings(), kind) {
+                (false, _) => submission.record(tracker, access, &last, FastPath::Allowed),
+                // A loan holds no lock, so other parts may have had work that it did not wait for.
+                (true, Work::Loan) => {
+                    let _lock = lock_graphs(std::iter::once((tracker, Access::Write)), true);
+                    tracker.merge(vec![last.point.clone()]);
+                }
+                (true, _) => submission.record(tracker, access, &last, FastPath::Off),
+            }
+        }
         result
     }
 }
@@ -119,16 +151,17 @@ impl<'a, I: Iterator<Item = (&'a Tracker, Access)> + Clone> Accesses<'a> for I {
 
 impl<'a> Submission<'a> {
     /// Takes the locks and claims that the accesses need, and queues their waits. The stream's
-    /// context must be current.
+    /// context must be current. `has_parts` says that some access is to a borrowed part.
     pub fn begin(
         stream: &'a Stream,
         accessor: Accessor,
         accesses: impl Accesses<'a>,
+        has_parts: bool,
     ) -> Result<Self> {
-        let (id, locks) = (stream.timeline().id, lock_graphs(accesses.clone()));
+        let (id, locks) = (stream.timeline().id, lock_graphs(accesses.clone(), has_parts));
         let (mut _claims, mut wants_event) = (Vec::new(), stream.raw().is_borrowed);
         // A replay may touch host memory that is linked, and so not among the accesses.
-        let mut touches_host = accessor == Accessor::Replay;
+        let mut touches_host = matches!(accessor, Accessor::Replay(_));
         for (tracker, access) in accesses {
             let plan = tracker.plan(accessor, Some(id), access).map_err(Error::in_use)?;
             _claims.extend(plan.claim);
@@ -156,21 +189,25 @@ impl<'a> Submission<'a> {
         LastAccess { point, has_event }
     }
 
-    pub fn record(&self, tracker: &Tracker, access: Access, last: &LastAccess) {
+    pub fn record(&self, tracker: &Tracker, access: Access, last: &LastAccess, wanted: FastPath) {
         let needs_slow_path = tracker.placement != Placement::Device
             || tracker.origin.context != *self.stream.context()
             || self.stream.raw().is_borrowed;
-        let fast_path = if needs_slow_path { FastPath::Off } else { FastPath::Allowed };
+        let fast_path = if needs_slow_path { FastPath::Off } else { wanted };
         tracker.record(last.clone(), access, fast_path);
     }
 }
 
-/// Takes each graph lock that is needed, once. They are taken by address, so that no two
-/// submissions wait for each other.
-pub(super) fn lock_graphs<'a>(accesses: impl Accesses<'a>) -> Option<GraphLocks<'a>> {
-    let needed = accesses.filter(|(tracker, _)| tracker.needs_graph_lock());
-    // Only reads, or only atomic accesses, can name a buffer twice.
-    let sorted = BTreeMap::from_iter(needed.map(|(it, access)| (it.key(), (it, access))));
+/// Takes each graph lock that is needed, or with `all` each one, once. They are taken by address,
+/// so that no two submissions wait for each other.
+pub(super) fn lock_graphs<'a>(accesses: impl Accesses<'a>, all: bool) -> Option<GraphLocks<'a>> {
+    let mut sorted = BTreeMap::new();
+    for (tracker, access) in accesses.filter(|(tracker, _)| all || tracker.needs_graph_lock()) {
+        let known = sorted.entry(tracker.key()).or_insert((tracker, access));
+        if access != Access::Read {
+            known.1 = access;
+        }
+    }
     let lock_all = || {
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
         for &(tracker, access) in sorted.values() {
@@ -192,11 +229,14 @@ impl Tracker {
         if !stream.raw().is_borrowed {
             return Self::exclusive(stream.origin().clone());
         }
-        let ready = stream.timeline().at(stream.timeline().work_queued());
-        // A borrowed stream may be gone by the next access, which then needs this event.
-        let _ = stream.checkpoint();
         let tracker = Self::new(stream.origin().clone(), Placement::Device);
-        tracker.merge(vec![ready]);
+        // Work that another library captures does not run now, and that library orders its replays.
+        if !stream.is_recording().unwrap_or(false) {
+            let ready = stream.timeline().at(stream.timeline().work_queued());
+            // A borrowed stream may be gone by the next access, which then needs this event.
+            let _ = stream.timeline().record(stream.raw());
+            tracker.merge(vec![ready]);
+        }
         tracker
     }
 

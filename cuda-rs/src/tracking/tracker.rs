@@ -230,14 +230,33 @@ impl Tracker {
         });
     }
 
-    /// Forgets all accesses, which the caller has waited for. No access may be under way.
-    pub(super) fn clear(&self) {
-        self.with_state(|state| state.history.reset(Vec::new()));
+    /// Forgets all accesses, which the caller answers for. No access may be under way.
+    pub fn clear(&self) {
+        self.with_state(|state| {
+            state.history.shared_readers.clear();
+            state.history.reset(Vec::new());
+        });
     }
 
     /// See `Claims::clear_forgotten_views`. The caller borrows the buffer for this access.
     pub(super) fn clear_forgotten_views(&self, access: Access) {
         self.with_state(|state| state.claims.clear_forgotten_views(access));
+    }
+
+    /// See `Claims::awaited_graph`. A graph holds the buffer, so the fast path is off. The reset
+    /// keeps it off after that graph's drop.
+    pub(super) fn set_awaited_graph(&self, graph: Option<u64>) {
+        self.with_state(|state| {
+            state.claims.awaited_graph = graph;
+            if graph.is_some() {
+                let pending = state.history.pending(Access::Write);
+                state.history.reset(pending);
+            }
+        });
+    }
+
+    pub fn awaits_graph(&self) -> bool {
+        self.slow.get().is_some() && self.with_state(|state| state.claims.awaited_graph.is_some())
     }
 
     /// Counts a graph that holds the buffer. The caller borrows the buffer, so at most reads are on

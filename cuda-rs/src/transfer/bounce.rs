@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 
 use cuda_sys::CUstream;
 
+use super::copy::SLICE;
 use crate::error::Result;
 use crate::memory::{Cached, Use};
 use crate::release::{self, Cost};
@@ -28,6 +29,7 @@ impl Stream {
         buffer: Option<Use<'_>>,
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<Bounce> {
+        self.refuse_recording(SLICE)?;
         let mut bounce = Bounce { block: Some(block), end: None };
         let queued = self.submit(Work::Plain, &[buffer], |raw| {
             let queued = work(raw);

@@ -7,7 +7,7 @@ use super::staging::{self, Direction, Transfer};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::memory::{
-    Cached, HasRegion, Kind, Memory, MemoryMut, Purpose, Region, UninitBuffer, Use, bytes_for,
+    AsSlice, AsSliceMut, Cached, HasRegion, Kind, Purpose, Region, UninitBuffer, Use, bytes_for,
 };
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
@@ -15,7 +15,9 @@ use crate::tracking::{Access, Work};
 /// A larger copy of a graph's buffer is made directly, as a temporary would crowd the device.
 const LARGEST_TEMPORARY: usize = 256 << 20;
 
-/// What a copy can read: any [`Memory`], or a slice, array or `Vec` on the host.
+pub(super) const SLICE: &str = "a copy from or to a borrowed slice, or pageable memory,";
+
+/// What a copy can read: any buffer or other [`AsSlice`], or a slice, array or `Vec` on the host.
 ///
 /// Other crates cannot implement it.
 pub trait CopySource<T>: Sealed<T> {
@@ -23,7 +25,7 @@ pub trait CopySource<T>: Sealed<T> {
     fn source(&self) -> Endpoint<'_>;
 }
 
-/// What a copy can write: any [`MemoryMut`], or a slice, array or `Vec` on the host.
+/// What a copy can write: any buffer or other [`AsSliceMut`], or a slice, array or `Vec` on the host.
 ///
 /// Other crates cannot implement it.
 pub trait CopyDestination<T>: Sealed<T> + SealedMut {
@@ -73,11 +75,12 @@ impl Stream {
     ///
     /// As for [`copy`](Self::copy), and [`Error::OutOfMemory`] if the host has no room for them.
     #[doc(alias = "cuMemcpyDtoH")]
-    pub fn download<M: Memory>(&self, from: &M) -> Result<Vec<M::Element>> {
-        let (from, mut elements) = (from.source(), vec_for(from.len())?);
+    pub fn download<M: AsSlice>(&self, from: &M) -> Result<Vec<M::Item>> {
+        let from = from.source();
+        let mut elements = vec_for(from.len)?;
         // SAFETY: the vector has room for the elements, which the copy has written if it succeeds.
         unsafe {
-            self.copy_between::<M::Element>(from, Endpoint::host(elements.as_mut_ptr(), from.len))?;
+            self.copy_between::<M::Item>(from, Endpoint::host(elements.as_mut_ptr(), from.len))?;
             elements.set_len(from.len);
         }
         Ok(elements)
@@ -87,7 +90,11 @@ impl Stream {
     ///
     /// Both ends have room for their length in `T`s. `from` is initialised and borrowed, and `to`
     /// is borrowed exclusively.
-    unsafe fn copy_between<T: Pod>(&self, from: Endpoint<'_>, to: Endpoint<'_>) -> Result<()> {
+    pub(super) unsafe fn copy_between<T: Pod>(
+        &self,
+        from: Endpoint<'_>,
+        to: Endpoint<'_>,
+    ) -> Result<()> {
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
@@ -99,6 +106,7 @@ impl Stream {
             // SAFETY: the caller vouches for the ends.
             return unsafe { self.copy_unstaged(from, to, bytes) };
         };
+        self.refuse_recording(SLICE)?;
         let host = if direction == Direction::ToDevice { from.address } else { to.address };
         let whole = Transfer { host, device: buffer.address, bytes, direction };
         let access = if direction == Direction::ToDevice { Access::Write } else { Access::Read };
@@ -122,9 +130,11 @@ impl Stream {
                 return self.submit_copy(Work::Plain, from, to, |_, raw| whole.queue(raw));
             }
             self.submit_copy(Work::SelfLocking, from, to, |stream, raw| {
-                staging::copy(stream, whole).unwrap_or_else(|| match buffer.allocation.context() {
-                    context if context == self.context() => whole.queue(raw),
-                    _ => stream.raw().call_exclusive(|raw| whole.queue(raw)),
+                staging::copy(stream, whole, None).unwrap_or_else(|| {
+                    match buffer.allocation.context() {
+                        context if context == self.context() => whole.queue(raw),
+                        _ => stream.raw().call_exclusive(|raw| whole.queue(raw)),
+                    }
                 })
             })
         }
@@ -233,7 +243,9 @@ impl Stream {
             |end: Endpoint<'_>| end.kind().is_some_and(|it| matches!(it, Kind::Pageable));
         let is_ordinary = |end: Endpoint<'_>| end.region.is_none() || is_pageable(end);
         let is_on_host = |end: Endpoint<'_>| end.kind().is_none_or(Kind::is_host_memory);
-        if !(is_ordinary(from) || is_ordinary(to) || (is_on_host(from) && is_on_host(to))) {
+        let is_queued = !is_on_host(from) || !is_on_host(to) || self.is_recording()?;
+        if is_queued && !is_ordinary(from) && !is_ordinary(to) {
+            self.check_recordable(&uses)?;
             return self.submit(kind, &uses, |raw| copy(self, raw));
         }
         // The driver may read pageable memory before the stream's earlier work has written it.
@@ -253,6 +265,7 @@ impl Stream {
         uses: &[Option<Use<'_>>],
         submit: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
+        self.refuse_recording(SLICE)?;
         // Earlier work is waited for first, while this thread holds no lock, ours or the driver's.
         if !self.can_start_at_once(uses) {
             self.submit(Work::Plain, uses, |_| Ok(()))?;
@@ -301,24 +314,24 @@ impl<'a> Endpoint<'a> {
         allocation.is_device_buffer().then_some(allocation.context())
     }
 
-    fn of(region: Region<'a>) -> Self {
+    pub(super) fn of(region: Region<'a>) -> Self {
         Self { address: region.address, len: region.len, region: Some(region) }
     }
 }
 
-impl<M: Memory> Sealed<M::Element> for M {}
+impl<M: AsSlice> Sealed<M::Item> for M {}
 
-impl<M: Memory> CopySource<M::Element> for M {
+impl<M: AsSlice> CopySource<M::Item> for M {
     fn source(&self) -> Endpoint<'_> {
-        Endpoint::of(self.region())
+        Endpoint::of(self.as_slice().0)
     }
 }
 
-impl<M: MemoryMut> SealedMut for M {}
+impl<M: AsSliceMut> SealedMut for M {}
 
-impl<M: MemoryMut> CopyDestination<M::Element> for M {
+impl<M: AsSliceMut> CopyDestination<M::Item> for M {
     fn destination(&mut self) -> Endpoint<'_> {
-        Endpoint::of(self.region())
+        Endpoint::of(self.as_slice_mut().0)
     }
 }
 

@@ -12,7 +12,7 @@ use super::copy::vec_for;
 use super::staging::{Direction, Transfer};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::memory::{Cached, HasRegion, Memory, Purpose, Region};
+use crate::memory::{AsSlice, Cached, HasRegion, Purpose, Region};
 use crate::stream::{Done, Stream};
 use crate::tracking::Access;
 
@@ -38,9 +38,11 @@ impl Stream {
     /// The copy goes through [pooled](Context::keep_pinned) pinned memory. For a large one, that
     /// costs a second copy on the host, which copying to a [`HostBuffer`](crate::HostBuffer) and
     /// awaiting [`done`](Self::done) avoids.
-    pub fn download_async<T: Pod + Send>(&self, from: &impl Memory<Element = T>) -> Download<T> {
+    pub fn download_async<T: Pod + Send>(&self, from: &impl AsSlice<Item = T>) -> Download<T> {
+        let from = &from.as_slice();
         let (region, bytes) = (from.region(), from.len() * size_of::<T>());
         let queue = || {
+            self.refuse_recording("a download")?;
             let block = self.context().pinned_block(bytes, Purpose::Copy)?;
             // The driver would block in a copy from host memory to the block.
             match region.allocation.kind.is_host_memory().then(|| self.upload(from)) {

@@ -1,8 +1,9 @@
 //! Setting every element of a buffer to one value.
 
 use super::fill_ops::{Fill, FillOp};
+use crate::driver::relaxed;
 use crate::error::{Error, Result};
-use crate::memory::{HasRegion, Kind, MemoryMut, Purpose, Region};
+use crate::memory::{AsSliceMut, HasRegion, Kind, Purpose, Region};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
@@ -24,8 +25,8 @@ impl Stream {
     /// [`Error::Unreachable`] for memory that this stream cannot reach.
     #[doc(alias("cuMemsetD8", "cuMemsetD16", "cuMemsetD32"))]
     #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async"))]
-    pub fn fill<M: MemoryMut>(&self, memory: &mut M, value: M::Element) -> Result<()> {
-        let (region, pattern) = (memory.region(), bytemuck::bytes_of(&value));
+    pub fn fill<M: AsSliceMut>(&self, memory: &mut M, value: M::Item) -> Result<()> {
+        let (region, pattern) = (memory.as_slice_mut().0, bytemuck::bytes_of(&value));
         let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
         if region.len == 0 {
             return Ok(());
@@ -34,8 +35,11 @@ impl Stream {
         unsafe {
             match (fill.as_memset(), &region.allocation.kind) {
                 (Some(memset), _) => self.submit_fill(region, &[memset]),
-                (None, Kind::Pinned | Kind::Registered) => self.fill_through_device(region, fill),
                 (None, Kind::Pageable) => self.fill_blocking(region, fill),
+                (None, _) if self.is_recording()? => {
+                    self.submit_fill(region, &relaxed(|| fill.operations(self.context())))
+                }
+                (None, Kind::Pinned | Kind::Registered) => self.fill_through_device(region, fill),
                 (None, _) => self.fill_from_host(region, fill),
             }
         }
@@ -47,7 +51,8 @@ impl Stream {
     unsafe fn submit_fill(&self, region: Region<'_>, operations: &[FillOp]) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
         let queue = |raw| operations.iter().try_for_each(|op| unsafe { op.queue(raw) });
-        self.submit(Work::Plain, &[region.used(Access::Write)], queue)
+        let uses = [region.used(Access::Write)];
+        self.check_recordable(&uses).and_then(|()| self.submit(Work::Plain, &uses, queue))
     }
 
     /// Fills host memory by copies within it, in which the driver blocks.

@@ -4,11 +4,13 @@
 mod bounce;
 mod copy;
 mod download;
+mod file;
 mod fill;
 mod fill_ops;
 mod pitched;
 mod staging;
 mod upload;
+mod within;
 
 use bytemuck::Pod;
 pub use copy::{CopyDestination, CopySource};
@@ -16,8 +18,9 @@ pub use download::Download;
 pub(crate) use fill_ops::{Fill, FillOp, with_kernel_params};
 pub use pitched::Pitch;
 
+use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{DeviceBuffer, GrowableBuffer, UninitBuffer};
+use crate::memory::{DeviceBuffer, GrowableBuffer, HasRegion, Region, UninitBuffer, Use};
 use crate::stream::Stream;
 
 impl Stream {
@@ -29,6 +32,22 @@ impl Stream {
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         self.alloc(len)?.fill(self, T::zeroed())
     }
+
+    /// Fails if this stream is recording, and a fill or copy in its graph cannot have these uses.
+    #[inline]
+    fn check_recordable(&self, uses: &[Option<Use<'_>>]) -> Result<()> {
+        let mut uses = uses.iter().flatten().filter(|_| self.branch().is_some());
+        uses.try_for_each(|used| check_for_graph(used.region, self.context()))
+    }
+}
+
+/// On driver 580, a fill or copy of another context's memory sometimes ignores the dependencies of
+/// its graph.
+pub(crate) fn check_for_graph(region: Region<'_>, context: &Context) -> Result<()> {
+    match region.allocation.context() {
+        owner if owner == context => Ok(()),
+        owner => Err(owner.out_of_reach("by a graph's fill or copy the memory", context)),
+    }
 }
 
 impl<T: Pod> UninitBuffer<T> {
@@ -38,7 +57,15 @@ impl<T: Pod> UninitBuffer<T> {
     ///
     /// As for [`Stream::fill`].
     pub fn fill(mut self, stream: &Stream, value: T) -> Result<DeviceBuffer<T>> {
-        stream.fill(&mut self.0, value).map(|()| self.0)
+        stream.fill(&mut self.0, value).and_then(|()| self.written_on(stream))
+    }
+
+    /// The buffer, after work that writes all of it has been queued or recorded on `stream`.
+    fn written_on(self, stream: &Stream) -> Result<DeviceBuffer<T>> {
+        if let Some((recorder, _)) = stream.recorder().filter(|_| !self.is_empty()) {
+            recorder.initialise(self.region().allocation)?;
+        }
+        Ok(self.0)
     }
 }
 
@@ -52,6 +79,8 @@ impl<T: Pod> GrowableBuffer<T> {
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), and as for [`Stream::fill`].
     #[doc(alias("cuMemCreate", "cuMemMap", "cuMemSetAccess"))]
     pub fn resize(&mut self, stream: &Stream, len: usize, value: T) -> Result<()> {
-        self.resize_with(len, |new| stream.fill(new, value))
+        self.resize_with(len, |new| {
+            stream.refuse_recording("growing a buffer").and_then(|()| stream.fill(new, value))
+        })
     }
 }

@@ -3,9 +3,12 @@
 use bytemuck::Pod;
 
 use super::CopySource;
+use super::copy::{Endpoint, SLICE};
 use super::staging::{self, Direction, Transfer};
 use crate::error::{Error, Result};
-use crate::memory::{DeviceBuffer, MemoryMut, Purpose, UninitBuffer, bytes_for};
+use crate::memory::{
+    AsSliceMut, DeviceBuffer, HasRegion, Purpose, Region, UninitBuffer, bytes_for,
+};
 use crate::stream::Stream;
 use crate::tracking::Access;
 
@@ -20,14 +23,27 @@ impl Stream {
     /// As for [`alloc`](Self::alloc) and [`copy`](Self::copy).
     #[doc(alias = "cuMemcpyHtoD")]
     pub fn upload<T: Pod>(&self, from: &(impl CopySource<T> + ?Sized)) -> Result<DeviceBuffer<T>> {
-        let source = from.source();
+        // SAFETY: the source is borrowed, and holds `T`s.
+        unsafe { self.upload_new(from.source()) }
+    }
+
+    /// # Safety
+    ///
+    /// `source` is borrowed, and holds `T`s.
+    unsafe fn upload_new<T: Pod>(&self, source: Endpoint<'_>) -> Result<DeviceBuffer<T>> {
         if source.region.is_some() || bytes_for::<T>(source.len)? < staging::SMALLEST {
-            return self.alloc(source.len)?.copy_from(self, from);
+            let buffer = self.alloc(source.len)?;
+            // SAFETY: the caller vouches for the source, and the buffer is ours.
+            unsafe { self.upload_between::<T>(source, buffer.region()) }?;
+            return Ok(buffer.0);
         }
+        self.refuse_recording(SLICE)?;
         // Nothing uses a new buffer yet, so any idle stream can fill it.
         let stream = if self.is_done()? { self.clone() } else { self.context().stream()? };
-        let mut buffer = stream.alloc(source.len)?;
-        stream.copy(from, &mut buffer.0).map(|()| buffer.0)
+        let buffer = stream.alloc(source.len)?;
+        // SAFETY: as above.
+        unsafe { stream.copy_between::<T>(source, Endpoint::of(buffer.region())) }?;
+        Ok(buffer.0)
     }
 
     /// Queues a copy of all of `from`, as it is now, to `to`, which has the same length.
@@ -51,17 +67,32 @@ impl Stream {
     pub fn upload_into<T: Pod>(
         &self,
         from: &(impl CopySource<T> + ?Sized),
-        to: &mut impl MemoryMut<Element = T>,
+        to: &mut impl AsSliceMut<Item = T>,
     ) -> Result<()> {
-        let (source, target) = (from.source(), to.region());
+        // SAFETY: both ends are borrowed as they must be, and hold `T`s.
+        unsafe { self.upload_between::<T>(from.source(), to.as_slice_mut().0) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `copy_between`.
+    unsafe fn upload_between<T: Pod>(
+        &self,
+        source: Endpoint<'_>,
+        target: Region<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the ends, and a temporary has the same elements.
+        let copy =
+            |from: Endpoint<'_>| unsafe { self.copy_between::<T>(from, Endpoint::of(target)) };
         let (bytes, write) = (bytes_for::<T>(source.len)?, target.used(Access::Write));
         if source.region.is_some() || source.len != target.len || bytes == 0 {
-            return self.copy(from, to);
+            return copy(source);
         }
+        self.refuse_recording(SLICE)?;
         // The driver blocks in a copy from pinned memory to other host memory.
         if bytes < staging::SMALLEST && !target.allocation.kind.is_host_memory() {
             let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) else {
-                return self.copy(from, to);
+                return copy(source);
             };
             let (host, device) = (block.address, target.address);
             let transfer = Transfer { host, device, bytes, direction: Direction::ToDevice };
@@ -72,11 +103,12 @@ impl Stream {
             };
         }
         if self.is_done()? && self.can_start_at_once(&[write]) {
-            return self.copy(from, to);
+            return copy(source);
         }
-        match self.upload(from) {
-            Err(Error::OutOfMemory { .. }) => self.copy(from, to),
-            temporary => self.copy(&temporary?, to),
+        // SAFETY: the caller vouches for the source.
+        match unsafe { self.upload_new::<T>(source) } {
+            Err(Error::OutOfMemory { .. }) => copy(source),
+            temporary => copy(Endpoint::of(temporary?.region())),
         }
     }
 }
@@ -93,6 +125,6 @@ impl<T: Pod> UninitBuffer<T> {
         stream: &Stream,
         from: &(impl CopySource<T> + ?Sized),
     ) -> Result<DeviceBuffer<T>> {
-        stream.upload_into(from, &mut self.0).map(|()| self.0)
+        stream.upload_into(from, &mut self.0).and_then(|()| self.written_on(stream))
     }
 }

@@ -1,5 +1,6 @@
 //! Plain data that several layers share. Nothing here calls the driver.
 
+mod byte;
 mod capability;
 mod device;
 mod dim;
@@ -7,6 +8,7 @@ mod number;
 mod slot;
 mod specific;
 
+pub use byte::{Bool, F8E4M3, F8E5M2};
 pub use capability::ComputeCapability;
 pub use cuda_toolkit::Version;
 pub use device::{Device, Location, Rejection};

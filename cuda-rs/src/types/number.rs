@@ -2,8 +2,10 @@
 
 use bytemuck::Pod;
 
-/// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32`
-/// or `f64`, and with the feature `half` also `f16` or `bf16`.
+use super::{Bool, F8E4M3, F8E5M2};
+
+/// An element whose format a device or another framework knows: an integer of up to 64 bits, `f32`,
+/// `f64`, [`Bool`], [`F8E4M3`] or [`F8E5M2`], and with the feature `half` also `f16` or `bf16`.
 ///
 /// ```
 /// # #[cfg(feature = "half")] {
@@ -30,6 +32,9 @@ pub enum Class {
     Unsigned,
     Float,
     Bfloat,
+    Bool,
+    E4M3,
+    E5M2,
 }
 
 macro_rules! numbers {
@@ -41,5 +46,6 @@ macro_rules! numbers {
     )*)*};
 }
 numbers!(Signed: i8, i16, i32, i64; Unsigned: u8, u16, u32, u64; Float: f32, f64;);
+numbers!(Bool: Bool; E4M3: F8E4M3; E5M2: F8E5M2;);
 #[cfg(feature = "half")]
 numbers!(Float: half::f16; Bfloat: half::bf16;);

@@ -53,3 +53,14 @@ __device__ unsigned table[4] = {1, 2, 3, 4};
 __constant__ unsigned factor = 2;
 __managed__ unsigned long long total = 5;
 KERNEL use_globals() { atomicAdd_system(&total, table[threadIdx.x] *= factor); }
+
+// Adds the first word of each of n buffers, and of `extra` unless that is null.
+KERNEL gather(const unsigned *const *all, unsigned n, const unsigned *extra, unsigned *out) {
+    *out = extra ? *extra : 0;
+    for (unsigned i = 0; i < n; i++) *out += *all[i];
+}
+
+KERNEL swap(unsigned *a, unsigned *b) {
+    const unsigned old = a[threadIdx.x];
+    a[threadIdx.x] = b[threadIdx.x], b[threadIdx.x] = old;
+}

@@ -94,6 +94,12 @@ pub fn within<T>(gpu: &Context, calls: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Another library's copy between pointers that are lent to `stream`.
+pub fn foreign_copy(stream: cuda_sys::CUstream, from: *const u32, to: *mut u32, len: usize) {
+    // SAFETY: the tests give buffers of `len` elements.
+    succeeds(unsafe { cuda_sys::cuMemcpyAsync(to as u64, from as u64, len * 4, stream) });
+}
+
 impl Foreign {
     pub fn new(gpu: &Context) -> Result<Self> {
         let mut raw = std::ptr::null_mut();
@@ -110,8 +116,7 @@ impl Foreign {
 
     /// Copies between pointers that are lent to the stream.
     pub fn copy(&self, from: *const u32, to: *mut u32, len: usize) {
-        // SAFETY: the tests give buffers of `len` elements.
-        succeeds(unsafe { cuda_sys::cuMemcpyAsync(to as u64, from as u64, len * 4, self.raw) });
+        foreign_copy(self.raw, from, to, len);
     }
 }
 

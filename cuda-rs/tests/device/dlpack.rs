@@ -83,3 +83,71 @@ fn halves_are_elements() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_tensor_goes_through_the_older_form_and_is_deleted_once() -> Result<()> {
+    let (Rig { stream, .. }, values) = (Rig::new()?, [true, false].map(Bool::from));
+    let buffer = std::sync::Arc::new(stream.upload(&values)?);
+    let older = stream.share_dlpack(&buffer, &[2])?.into_raw_unversioned();
+    // SAFETY: the offsets are those of the header, and the tensor is only read.
+    let imported = unsafe {
+        assert_eq!(*field::<u64>(older, 0), buffer.address());
+        assert_eq!((*field::<[i32; 3]>(older, 8), *field(older, 20)), ([2, 0, 1], [6u8, 8, 1, 0]));
+        let tensor = DlPack::from_raw_unversioned(older)?;
+        assert_eq!((tensor.data_type().to_string(), tensor.device()), ("bool".into(), Some(0)));
+        stream.import_strided::<Bool>(tensor)?
+    };
+    assert_eq!(stream.download(&imported)?, values);
+    assert_eq!(std::sync::Arc::strong_count(&buffer), 2);
+    drop(imported);
+    assert_eq!(std::sync::Arc::strong_count(&buffer), 1);
+    Ok(())
+}
+
+#[test]
+fn a_shared_tensor_is_read_only_and_a_write_waits_for_its_consumer() -> Result<()> {
+    let rig = Rig::new()?;
+    let (consumer, mut copy) = (Foreign::new(&rig.gpu)?, rig.stream.zeros::<u32>(2)?);
+    let mut buffer = std::sync::Arc::new(rig.stream.upload(&[1u32, 2])?);
+    let tensor = consumer.adopted().share_dlpack(&buffer, &[2])?;
+    assert!(tensor.is_read_only() && std::sync::Arc::get_mut(&mut buffer).is_none());
+    rig.stall(consumer.adopted())?;
+    consumer.adopted().lend(&mut copy, |to| consumer.copy(buffer.address() as _, to, 2))?;
+    drop(tensor);
+    rig.stream.fill(std::sync::Arc::get_mut(&mut buffer).unwrap(), 9)?;
+    rig.stream.synchronize()?;
+    assert_eq!(rig.stream.download(&copy)?, [1, 2]);
+
+    // SAFETY: the tensor was exported for this stream, and is only read.
+    unsafe {
+        let refused = rig.stream.import_dlpack::<u32>(rig.stream.share_dlpack(&buffer, &[2])?);
+        let mut imported = rig.stream.import_strided::<u32>(refused.unwrap_err().value)?;
+        assert_fails!(imported.writable(), InvalidArgument, "read-only");
+    }
+    Ok(())
+}
+
+#[test]
+fn strides_go_both_ways() -> Result<()> {
+    let stream = Rig::new()?.stream;
+    let export = || stream.export_dlpack(stream.upload(&[0u32, 1, 2, 3, 4, 5]).unwrap(), &[2, 3]);
+    assert_fails!(export()?.with_layout(&[3, 2], &[1, 4]), InvalidArgument, "within 6");
+    assert_fails!(export()?.with_layout(&[6], &[usize::MAX]), InvalidArgument);
+    let transposed = export()?.with_layout(&[3, 2], &[1, 3])?;
+    assert_eq!(transposed.strides(), [1, 3]);
+    let reversed = export()?.with_layout(&[2], &[2])?.into_raw();
+    // SAFETY: the tensors were exported for this stream, and the offsets are those of the header.
+    unsafe {
+        let mut imported = stream.import_strided::<u32>(transposed)?;
+        assert!(!imported.is_contiguous() && imported.shape() == [3, 2]);
+        stream.fill(&mut imported.writable()?, 7)?;
+        assert_eq!(stream.download(&imported)?, [7; 6]);
+
+        // A stride of -2, as CuPy gives it.
+        (**field::<*mut i64>(reversed, 64), *field::<u64>(reversed, 72)) =
+            ((-8i64 as u64 / 4) as i64, 16);
+        let imported = stream.import_strided::<u32>(DlPack::from_raw(reversed)?)?;
+        assert_eq!((stream.download(&imported)?, imported.origin()), (vec![2, 3, 4], 2));
+    }
+    Ok(())
+}

@@ -51,7 +51,6 @@ fn streams_that_cannot_be_adopted_are_refused() -> Result<()> {
     let other = gpu.device().create_context()?.stream()?;
     // SAFETY: both handles are alive.
     let adopt = |raw| unsafe { gpu.adopt_stream(raw, Ownership::Borrowed) };
-    assert_fails!(adopt(CU_STREAM_PER_THREAD), InvalidArgument, "CU_STREAM_PER_THREAD");
     assert_fails!(adopt(other.as_raw()), InvalidArgument, "another context");
     Ok(())
 }

@@ -10,6 +10,7 @@ mod declared;
 mod devices;
 #[cfg(feature = "dlpack")]
 mod dlpack;
+mod files;
 mod futures;
 mod globals;
 mod graphs;
@@ -24,4 +25,6 @@ mod ownership;
 mod pools;
 mod programs;
 mod random;
+mod recording;
 mod staging;
+mod views;

@@ -12,7 +12,7 @@ use std::thread;
 use cuda_rs::*;
 use fastrand::Rng;
 
-use crate::common::{Foreign, ONE, Rig, block_on};
+use crate::common::{Foreign, ONE, Rig, block_on, foreign_copy};
 use crate::waits::NoWaits;
 
 const LEN: usize = 48;
@@ -91,14 +91,14 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        let choice = self.random.u8(..64);
+        let choice = self.random.u8(..76);
         let is_host = |buffer: &Buffer| matches!(buffer.storage, Storage::Host(_));
         let may_wait = match choice {
             // A copy between host buffers, and the drop of one.
             3..9 | 56 | 57 => is_host(a) && is_host(&target),
-            31..34 => is_host(&target),
+            31..34 | 68..71 | 75 => is_host(&target),
             // Views, copies of slices, and synchronisations.
-            20..31 | 36 | 38 | 58..62 => true,
+            20..31 | 36 | 38 | 58..62 | 74 => true,
             _ => false,
         };
         let _check = (!may_wait).then(|| NoWaits::begin(format!("step {choice}")));
@@ -223,6 +223,59 @@ impl Actor<'_> {
                 let [_, copy] = copies;
                 let model = std::mem::replace(&mut target.model, vec![value; LEN]);
                 self.own.push(Buffer { storage: Storage::Device(copy), model });
+            }
+            (64..68, _) => {
+                // The graph and its temporaries are dropped under its replay.
+                let (x, y, mut to) = (a.part(0..LEN)?, b.part(0..LEN)?, target.part_mut(0..LEN)?);
+                let (mut graph, sum) = stream.context().record(|stream| {
+                    let (side, mut sum) = (stream.fork()?, stream.zeros(LEN)?);
+                    tools.rig.add(&side, (&x, &y), &mut sum, LEN as u32)?;
+                    sum = stream.upload(&sum)?;
+                    let (copy, raw) = (side.upload(&sum)?, stream.as_raw());
+                    stream.lend((&copy, &mut to), |(from, to)| foreign_copy(raw, from, to, LEN))?;
+                    Ok::<_, Error>(sum)
+                })?;
+                // SAFETY: the kernel and the loan keep to `LEN` elements of each buffer.
+                unsafe { stream.replay(&mut graph) }?;
+                target.model = sum_of(a, b);
+                self.own
+                    .push(Buffer { storage: Storage::Device(sum), model: target.model.clone() });
+            }
+            (68..71, _) => {
+                // Two threads write a half each, one of them in a loan.
+                let other = &self.streams[value as usize % self.streams.len()].1;
+                let (source, mut whole) =
+                    (other.upload(&a.part(range.clone())?)?, target.part_mut(0..LEN)?);
+                let (mut left, right) = whole.split_at_mut(LEN / 2)?;
+                thread::scope(|scope| {
+                    let fill = scope.spawn(|| stream.fill(&mut right.cast::<i32>()?, value as i32));
+                    let copy = |(from, to)| foreign_copy(other.as_raw(), from, to, LEN / 2);
+                    other.lend((&source, &mut left), copy).and(fill.join().unwrap())
+                })?;
+                target.model = [&a.model[range], &[value; LEN / 2]].concat();
+            }
+            (71..74, _) => {
+                // The second buffer has the memory of the first, which is still being read.
+                let other = &self.streams[value as usize % self.streams.len()].1;
+                let mut arena = stream.arena(4 * LEN)?;
+                let first = arena.alloc(LEN)?.copy_from(other, &a.part(0..LEN)?)?;
+                other.copy(&first, &mut target.part_mut(0..LEN)?)?;
+                target.model.clone_from(&a.model);
+                drop(first);
+                arena.reset()?;
+                let storage = Storage::Device(arena.alloc(LEN)?.fill(&stream, value)?);
+                self.own.push(Buffer { storage, model: vec![value; LEN] });
+            }
+            (74, _) => {
+                let file = tempfile::NamedTempFile::new().unwrap();
+                stream.write_file(&a.part(0..LEN)?, file.path(), 0)?;
+                stream.read_file(file.path(), 0, &mut target.part_mut(0..LEN)?)?;
+                target.model.clone_from(&a.model);
+            }
+            (75, _) => {
+                let to = value as usize % (LEN / 2 + 1);
+                stream.copy_within(&mut target.part_mut(0..LEN)?, range.clone(), to)?;
+                target.model.copy_within(range, to);
             }
             (62 | 63, _) => self.replay_many_times(context)?,
             (39, _) => {

@@ -16,6 +16,7 @@
 //! shareable::<(Stream, LaunchConfig, Kernel<Untyped>, Kernel<(Atomic<u32>,)>, Global<u32>)>();
 //! shareable::<(Kernel<(In<u32>, Out<u32>)>, Kernel<(InOut<u32>, f32)>, HostBuffer<u32>)>();
 //! shareable::<(DeviceBuffer<u32>, DeviceBuffer<f32>, UninitBuffer<u32>)>();
+//! shareable::<(Arena, DevicePtr<u8>, ReadOnlyBuffer<u8>, SliceMut<u8>, ChunksMut<u8>)>();
 //! ```
 
 /// Declares cases. Each has a name and an error code, then any allowed code `before`, the
@@ -212,6 +213,47 @@ cases! {
     a_split_buffer_is_gone: E0382
     before { let parts = g.device.split_at(1); }
     forbidden { g.device.len(); };
+
+    parts_exclude_their_whole: E0502
+    before { let (left, _) = g.device.split_at_mut(1).unwrap(); }
+    forbidden { g.stream.download(&g.device); }
+    after { (left,); };
+
+    a_part_is_not_passed_twice: E0499
+    before { let (mut left, _) = g.device.split_at_mut(1).unwrap(); }
+    forbidden { g.stream.lend((&mut left, &mut left), drop); };
+
+    a_cast_of_a_slice_is_not_written: E0277
+    before { let mut bytes = g.device.slice(..).unwrap().cast::<u8>().unwrap(); }
+    forbidden { g.stream.fill(&mut bytes, 1); };
+
+    a_cast_buffer_is_gone: E0382
+    before { let bytes = g.device.cast::<u8>(); }
+    forbidden { g.device.len(); };
+
+    a_cast_gives_no_type_with_invalid_values: E0277
+    forbidden { g.device.cast::<char>(); };
+
+    read_only_memory_is_not_written: E0277
+    before { let mut table = g.stream.context().register_read_only(&[1u32]).unwrap(); }
+    forbidden { g.stream.fill(&mut table, 1); };
+
+    an_optional_output_is_borrowed_mutably: E0277
+    before { fn kernel() -> Kernel<(Optional<Out<u32>>,)> { todo!() } }
+    forbidden { unsafe { g.stream.launch(&kernel(), g.config, (Some(&g.device),)) }; };
+
+    a_named_buffer_is_not_an_argument_too: E0502
+    forbidden {
+        let args = Indirect::new((&mut g.device, 1.0), &g.device);
+        unsafe { g.stream.launch(&g.update, g.config, args) };
+    };
+
+    a_device_pointer_is_no_buffer: E0277
+    forbidden { unsafe { g.stream.launch(&g.update, g.config, (g.device.device_ptr(), 1.0)) }; };
+
+    a_shared_buffer_gives_no_mutable_slice: E0596
+    before { let shared = std::sync::Arc::new(g.device); }
+    forbidden { shared.as_slice_mut(); };
 
     only_memory_that_is_owned_is_registered: E0597
     before { let mut local = [0u32]; }

@@ -59,6 +59,19 @@ fn work_is_queued_on_a_busy_stream_without_waiting() {
             let (mut graph, ()) = gpu.capture(|capture| capture.fill(&mut managed, 3))?;
             // SAFETY: the graph has no launch.
             unsafe { stream.replay(&mut graph) }?;
+            let (mut recorded, _) = gpu.record(|stream| stream.fork()?.upload(&input))?;
+            // SAFETY: the graph has no launch.
+            unsafe { stream.fork()?.replay(&mut recorded) }?;
+            recorded.record_again(|stream| stream.upload(&output))?;
+            let mut part = stream.arena(32)?.alloc::<u32>(8)?.fill(stream, 1)?;
+            stream.copy_within(&mut part, 1.., 0)?;
+            let owner = Arc::new(());
+            // SAFETY: `output` outlives the work, which is ordered by a loan.
+            stream.lend(&output, |address| unsafe {
+                let adopted = stream.adopt_memory::<u32, _>(address as u64, 8, owner.clone())?;
+                stream.upload(&adopted).map(|_| adopted.drop_without_waiting())
+            })??;
+            assert_eq!(Arc::strong_count(&owner), 1);
             let downloads = [
                 stream.download_async(&output),
                 stream.download_async(&pinned),

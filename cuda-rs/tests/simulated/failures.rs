@@ -72,6 +72,17 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(crate::common::block_on(b.download_async(&wide))?, [1 << 40, 5]);
     drop(a.download_async(&wide));
 
+    let (mut graph, doubled) = rig.gpu.record(|stream| {
+        let (side, mut sum) = (stream.fork()?, stream.zeros(8)?);
+        rig.add(&side, (&input, &input), &mut sum, 8).map(|()| sum)
+    })?;
+    // SAFETY: the kernel keeps to 8 elements.
+    unsafe { a.replay(&mut graph) }?;
+    graph.record_again(|stream| stream.copy_within(&mut output, 1.., 0))?;
+    let mut last = b.fork()?.arena(32)?.alloc(8)?.copy_from(b, &doubled)?;
+    b.copy_within(&mut last, 4.., 0)?;
+    assert_eq!(a.download(&last)?, [40; 8]);
+
     // SAFETY: the kernel does nothing.
     unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;
     b.copy(&input, &mut pinned)?;

@@ -159,6 +159,15 @@ exports! {
         Ok(())
     }
 
+    // No profiler is ever attached.
+    fn cuProfilerStart() {
+        current().map(drop)
+    }
+
+    fn cuProfilerStop() {
+        current().map(drop)
+    }
+
     fn cuCtxSynchronize() {
         synchronize(current()?)
     }
@@ -207,7 +216,8 @@ fn given_or_current(id: Id) -> Result<(Guard, Id)> {
     state.check(id).map(|()| (state, id))
 }
 
-fn synchronize((state, id): (Guard, Id)) -> Result {
+fn synchronize((mut state, id): (Guard, Id)) -> Result {
+    state.captures.forbid_in_context(id)?;
     let tail = state.schedule.tail_of_context(id);
     super::stream::synchronize_and_trim(state, id, &tail)
 }

@@ -3,6 +3,7 @@
 use cuda_sys::*;
 
 use super::context::drain;
+use super::graph::Action;
 use super::stream::{LEGACY, LockedStream};
 use super::transfer::{
     DeclaredKind, Endpoint, MemoryKind, Shape, copy_task, fill_task, memory_kinds,
@@ -112,7 +113,7 @@ fn copy_2d(d: CUDA_MEMCPY2D, stream: Option<Id>) -> Result {
 }
 
 fn copy_3d(d: CUDA_MEMCPY3D, stream: Option<Id>) -> Result {
-    let LockedStream { state, context, .. } = LockedStream::of(stream.unwrap_or(LEGACY))?;
+    let LockedStream { state, context, .. } = LockedStream::capturable(stream.unwrap_or(LEGACY))?;
     let (to, from, shape) = read_3d(&state, context, d)?;
     drop(state);
     copy(to, from, shape, stream)
@@ -147,11 +148,16 @@ fn read_3d(state: &State, context: Id, d: CUDA_MEMCPY3D) -> Result<(Endpoint, En
 
 /// Queues a copy. `stream` is `None` for the functions without `Async` in their names.
 fn copy(to: Endpoint, from: Endpoint, shape: Shape, stream: Option<Id>) -> Result {
-    let mut target = LockedStream::of(stream.unwrap_or(LEGACY))?;
+    let mut target = LockedStream::capturable(stream.unwrap_or(LEGACY))?;
     if shape.is_empty() {
         return Ok(());
     }
-    let memory_kinds = memory_kinds(&target.state, target.context, to, from, shape)?;
+    let memory_kinds = memory_kinds(&target.state, target.context, to, from, shape);
+    let memory_kinds = target.checked(memory_kinds)?;
+    if target.is_captured() {
+        let task = copy_task(to, from, memory_kinds, shape, None);
+        return target.state.capture_node(target.stream, Action::Other("MEMCPY", task));
+    }
     let is_blocking_managed =
         stream.is_none() && [to, from].iter().any(|end| end.is_managed(&target.state));
     let stages = !is_blocking_managed
@@ -202,11 +208,15 @@ fn fill<T: Copy + Send + Sync + 'static>(
     shape: Shape,
     stream: Option<Id>,
 ) -> Result {
-    let mut target = LockedStream::of(stream.unwrap_or(LEGACY))?;
+    let mut target = LockedStream::capturable(stream.unwrap_or(LEGACY))?;
     if shape.is_empty() {
         return Ok(());
     }
-    let (memory_kind, task) = fill_task(&target.state, target.context, to, value, shape)?;
+    let filled = fill_task(&target.state, target.context, to, value, shape);
+    let (memory_kind, task) = target.checked(filled)?;
+    if target.is_captured() {
+        return target.state.capture_node(target.stream, Action::Other("MEMSET", task));
+    }
     target.push(Some(Box::new(move |view| task(view))));
     let on_host = memory_kind == MemoryKind::Pinned || to.is_managed(&target.state);
     if stream.is_none() && on_host { target.synchronize() } else { Ok(()) }

@@ -1,4 +1,4 @@
-//! Graphs that are built node by node.
+//! Graphs: building them node by node, instantiating, updating and replaying them.
 //!
 //! A replay runs the nodes one at a time, in the order in which they were added. With a seed, later
 //! nodes run as early as their dependencies allow, so that a missing edge gives a wrong result.
@@ -36,8 +36,9 @@ struct Node {
 }
 
 #[derive(Clone)]
-enum Action {
+pub enum Action {
     Kernel(Kernel),
+    Child(Graph),
     Other(&'static str, Task),
 }
 
@@ -51,6 +52,14 @@ struct KernelParams {
     shared_bytes: u32,
     values: Pointers,
     extra: Pointers,
+}
+
+/// `CUgraphExecUpdateResultInfo`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct UpdateResult {
+    verdict: u32,
+    nodes: [Id; 2],
 }
 
 exports! {
@@ -95,6 +104,36 @@ exports! {
         add(node, graph, unsafe { array(after, count) }?, Action::Other("MEMSET", task))
     }
 
+    fn cuGraphAddChildGraphNode(node: Out<Id>, graph: Id, after: *const Id, count: usize, child: Id) {
+        let child = started()?.graph(child, false)?.clone();
+        // SAFETY: the list is the caller's.
+        add(node, graph, unsafe { array(after, count) }?, Action::Child(child))
+    }
+
+    fn cuGraphGetNodes(graph: Id, nodes: *mut Id, count: *mut usize) {
+        let ids = Vec::from_iter(started()?.graph(graph, false)?.nodes.iter().map(|node| node.id));
+        // SAFETY: `count` is the length of the caller's list, if there is one, and an output.
+        unsafe {
+            let count = count.as_mut().ok_or(CUDA_ERROR_INVALID_VALUE)?;
+            let room = if nodes.is_null() { 0 } else { *count };
+            (0..room).for_each(|index| nodes.add(index).write(ids.get(index).copied().unwrap_or_default()));
+            *count = if nodes.is_null() { ids.len() } else { ids.len().min(room) };
+        }
+        Ok(())
+    }
+
+    fn cuGraphExecUpdate(executable: Id, graph: Id, node: Out<Id>, result: Out<u32>) {
+        let verdict = replace_nodes(executable, graph)?;
+        node.set_if_wanted(Id(0));
+        result.set(verdict).and(if verdict == 0 { Ok(()) } else { Err(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) })
+    }
+
+    fn cuGraphExecUpdate_v2(executable: Id, graph: Id, info: Out<UpdateResult>) {
+        let verdict = replace_nodes(executable, graph)?;
+        info.set(UpdateResult { verdict, nodes: [Id(0); 2] })?;
+        if verdict == 0 { Ok(()) } else { Err(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) }
+    }
+
     fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<i32>) {
         if attribute != CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
             return not_simulated(&format!("the node attribute {}", attribute.0));
@@ -117,16 +156,8 @@ exports! {
     fn cuGraphLaunch(id: Id, stream: Id) {
         let mut target = LockedStream::of(stream)?;
         let graph = target.state.graph(id, true)?.clone();
-        let mut has_kernel = false;
-        let tasks: Vec<Task> = (graph.order(target.state.schedule.adversarial.is_some()).into_iter())
-            .map(|index| match &graph.nodes[index].action {
-                Action::Kernel(kernel) => {
-                    has_kernel = true;
-                    kernel.task(&mut target.state)
-                }
-                Action::Other(_, task) => task.clone(),
-            })
-            .collect();
+        let mut tasks = Vec::new();
+        let has_kernel = graph.list_tasks(&mut target.state, &mut tasks);
         let work = Box::new(move |view: &_| tasks.iter().try_for_each(|task| task(view)));
         let tail = target.state.schedule.push(target.stream, &graph.replayed.unwrap_or_default(), Some(work));
         if has_kernel {
@@ -140,6 +171,7 @@ exports! {
         for (index, node) in started()?.graph(graph, false)?.nodes.iter().enumerate() {
             let label = match &node.action {
                 Action::Kernel(kernel) => kernel.name(),
+                Action::Child(_) => "GRAPH",
                 Action::Other(kind, _) => kind,
             };
             let _ = writeln!(text, "node_{index} [label={label:?}];");
@@ -163,6 +195,50 @@ impl KernelParams {
 }
 
 impl Graph {
+    /// Adds a node, whose id is the newest, and returns its index.
+    pub fn push(&mut self, id: Id, after: Vec<usize>, action: Action) -> usize {
+        self.nodes.push(Node { id, after, action });
+        self.nodes.len() - 1
+    }
+
+    /// Whether every node is one of `last`, or comes before one.
+    pub fn all_precede(&self, last: &[usize]) -> bool {
+        let followed = self.nodes.iter().flat_map(|node| &node.after).chain(last);
+        BTreeSet::from_iter(followed).len() == self.nodes.len()
+    }
+
+    /// Appends the tasks of one replay, and returns whether any is a kernel.
+    fn list_tasks(&self, state: &mut State, tasks: &mut Vec<Task>) -> bool {
+        let mut has_kernel = false;
+        for index in self.order(state.schedule.adversarial.is_some()) {
+            match &self.nodes[index].action {
+                Action::Kernel(kernel) => {
+                    has_kernel = true;
+                    tasks.push(kernel.task(state));
+                }
+                Action::Child(child) => has_kernel |= child.list_tasks(state, tasks),
+                Action::Other(_, task) => tasks.push(task.clone()),
+            }
+        }
+        has_kernel
+    }
+
+    /// Whether the two differ only in what an update may change.
+    fn has_the_topology_of(&self, other: &Self) -> bool {
+        let is_alike = |(a, b): (&Node, &Node)| {
+            a.after == b.after
+                && match (&a.action, &b.action) {
+                    (Action::Kernel(a), Action::Kernel(b)) => {
+                        a.is_cooperative() == b.is_cooperative()
+                    }
+                    (Action::Child(a), Action::Child(b)) => a.has_the_topology_of(b),
+                    (Action::Other(a, _), Action::Other(b, _)) => a == b,
+                    _ => false,
+                }
+        };
+        self.nodes.len() == other.nodes.len() && self.nodes.iter().zip(&other.nodes).all(is_alike)
+    }
+
     fn index(&self, id: Id) -> Option<usize> {
         self.nodes.binary_search_by_key(&id, |node| node.id).ok()
     }
@@ -171,7 +247,7 @@ impl Graph {
         let index = self.index(id)?;
         match &mut self.nodes[index].action {
             Action::Kernel(kernel) => Some(kernel),
-            Action::Other(..) => None,
+            Action::Child(_) | Action::Other(..) => None,
         }
     }
 
@@ -199,6 +275,12 @@ impl Graph {
 }
 
 impl State {
+    pub fn insert_graph(&mut self, graph: Graph) -> Id {
+        let id = self.new_id();
+        self.graphs.insert(id, graph);
+        id
+    }
+
     fn graph(&mut self, id: Id, executable: bool) -> Result<&mut Graph> {
         if self.graphs.get(&id).is_none_or(|graph| graph.replayed.is_some() != executable) {
             return Err(self.dead_handle(if executable { "executable graph" } else { "graph" }, id));
@@ -208,10 +290,18 @@ impl State {
 }
 
 fn insert(out: Out<Id>, graph: Graph) -> Result {
-    let (out, mut state) = (out.checked()?, started()?);
-    let id = state.new_id();
-    state.graphs.insert(id, graph);
-    out.set(id)
+    out.checked()?.set(started()?.insert_graph(graph))
+}
+
+/// Updates an executable graph from a graph, and returns the `CUgraphExecUpdateResult`.
+fn replace_nodes(executable: Id, graph: Id) -> Result<u32> {
+    let mut state = started()?;
+    let (new, old) = (state.graph(graph, false)?.clone(), state.graph(executable, true)?);
+    if !old.has_the_topology_of(&new) {
+        return Ok(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED.0);
+    }
+    old.nodes.iter_mut().zip(new.nodes).for_each(|(old, new)| old.action = new.action);
+    Ok(CU_GRAPH_EXEC_UPDATE_SUCCESS.0)
 }
 
 fn destroy(id: Id, executable: bool) -> Result {
@@ -227,7 +317,7 @@ fn add(out: Out<Id>, graph: Id, after: &[Id], action: Action) -> Result {
     let (id, graph) = (state.new_id(), state.graph(graph, false)?);
     let after = after.iter().map(|&id| graph.index(id).ok_or(CUDA_ERROR_INVALID_VALUE));
     let after = after.collect::<Result<_>>()?;
-    graph.nodes.push(Node { id, after, action });
+    graph.push(id, after, action);
     out.set(id)
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use cuda_sim_ptx::{FaultKind, KernelInfo, Launch};
 use cuda_sys::*;
 
+use super::graph::Action;
 use super::lookup::not_simulated;
 use super::stream::LockedStream;
 use crate::ffi::{In, array};
@@ -84,10 +85,14 @@ exports! {
 ///
 /// `values` and `extra` are as `cuLaunchKernel` asks.
 unsafe fn launch(id: Id, shape: Shape, stream: Id, values: Pointers, extra: Pointers) -> Result {
-    let mut target = LockedStream::of(stream)?;
+    let mut target = LockedStream::capturable(stream)?;
     // SAFETY: the caller vouches for both.
     let kernel =
-        unsafe { Kernel::new(&mut target.state, target.context, id, shape, values, extra) }?;
+        unsafe { Kernel::new(&mut target.state, target.context, id, shape, values, extra) };
+    let kernel = target.checked(kernel)?;
+    if target.is_captured() {
+        return target.state.capture_node(target.stream, Action::Kernel(kernel));
+    }
     let task = kernel.task(&mut target.state);
     let tail = target.push(Some(Box::new(move |view| task(view))));
     target.note_kernel(&tail);

@@ -67,13 +67,14 @@ exports! {
     fn cuMemHostRegister_v2(address: u64, bytes: usize, flags: u32) {
         let (mut state, context) = current()?;
         ensure(address != 0 && bytes > 0 && address.saturating_add(bytes as u64) < crate::memory::DEVICE_BASE)?;
-        if flags > (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP) {
-            return not_simulated("registering read-only or I/O memory");
+        if flags & !(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY) != 0 {
+            return not_simulated("registering I/O memory");
         }
         if state.space.overlaps(address, bytes) {
             return Err(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
         }
-        state.insert_allocation(context, Kind::Registered, bytes, Backing::Borrowed(address as usize));
+        state.insert_allocation(context, Kind::Registered, bytes, Backing::Borrowed(address as usize)).is_read_only =
+            flags & CU_MEMHOSTREGISTER_READ_ONLY != 0;
         Ok(())
     }
 

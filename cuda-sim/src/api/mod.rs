@@ -5,6 +5,7 @@
 //! toolkit serves programs built with any.
 
 mod advice;
+mod capture;
 mod context;
 mod control;
 mod copy;
@@ -22,4 +23,5 @@ mod stream;
 mod transfer;
 
 pub use advice::Advice;
+pub use capture::{Captures, Point, check_call};
 pub use graph::Graph;

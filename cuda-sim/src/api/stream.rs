@@ -23,9 +23,15 @@ pub struct LockedStream {
 }
 
 impl LockedStream {
+    /// Looks up a stream for a call that cannot be captured.
+    pub fn of(handle: Id) -> Result<Self> {
+        let mut target = Self::capturable(handle)?;
+        target.state.captures.forbid_on_stream(target.stream).map(|()| target)
+    }
+
     /// Looks up a stream handle. The handles 0 and 1 name the current context's legacy stream, and
     /// 2 its per-thread default stream.
-    pub fn of(handle: Id) -> Result<Self> {
+    pub fn capturable(handle: Id) -> Result<Self> {
         let kind = match handle.0 {
             0 | 1 => StreamKind::Legacy,
             2 => StreamKind::PerThread(std::thread::current().id()),
@@ -75,6 +81,10 @@ impl State {
     }
 
     fn captured(&mut self, event: Id) -> Result<Clock> {
+        if let Some(point) = self.event(event)?.in_capture.clone() {
+            let _ = self.captures.forbid_at(&point, "a wait for a captured event");
+            return Err(CUDA_ERROR_CAPTURED_EVENT);
+        }
         Ok(self.event(event)?.record.as_ref().map(|record| record.0.clone()).unwrap_or_default())
     }
 }
@@ -91,29 +101,21 @@ exports! {
     fn cuStreamDestroy_v2(stream: Id) {
         let mut state = started()?;
         let context = state.created_stream(stream)?;
+        let _ = state.captures.end(stream);
         state.schedule.destroy(stream);
         state.check(context)
     }
 
     fn cuStreamGetFlags(stream: Id, flags: Out<u32>) {
-        flags.set((!LockedStream::of(stream)?.kind().is_blocking()).into())
+        flags.set((!LockedStream::capturable(stream)?.kind().is_blocking()).into())
     }
 
     fn cuStreamGetPriority(stream: Id, out: Out<c_int>) {
-        out.set(if let StreamKind::Created { priority, .. } = LockedStream::of(stream)?.kind() { priority } else { 0 })
+        out.set(if let StreamKind::Created { priority, .. } = LockedStream::capturable(stream)?.kind() { priority } else { 0 })
     }
 
     fn cuStreamGetCtx(stream: Id, context: Out<Id>) {
-        context.set(LockedStream::of(stream)?.context)
-    }
-
-    fn cuStreamIsCapturing(stream: Id, status: Out<CUstreamCaptureStatus>) {
-        LockedStream::of(stream).and_then(|_| status.set(CU_STREAM_CAPTURE_STATUS_NONE))
-    }
-
-    // No stream is ever captured, so the mode has no effect.
-    fn cuThreadExchangeStreamCaptureMode(mode: Out<CUstreamCaptureMode>) {
-        mode.set(CU_STREAM_CAPTURE_MODE_GLOBAL)
+        context.set(LockedStream::capturable(stream)?.context)
     }
 
     fn cuStreamSynchronize(stream: Id) {
@@ -129,8 +131,13 @@ exports! {
     }
 
     fn cuStreamWaitEvent(stream: Id, event: Id, flags: u32) {
-        let LockedStream { mut state, stream, .. } = LockedStream::of(stream)?;
-        let captured = ensure(flags == 0).and(state.captured(event))?;
+        let LockedStream { mut state, stream, .. } = LockedStream::capturable(stream)?;
+        ensure(flags == 0)?;
+        if let Some(point) = state.event(event)?.in_capture.clone() {
+            return state.captures.join(stream, &point);
+        }
+        state.captures.forbid_on_stream(stream).or(Err(CUDA_ERROR_STREAM_CAPTURE_ISOLATION))?;
+        let captured = state.captured(event)?;
         state.schedule.push(stream, &captured, None);
         Ok(())
     }
@@ -153,7 +160,7 @@ exports! {
         let (event, (mut state, context)) = (event.checked()?, current()?);
         ensure(flags <= (CU_EVENT_BLOCKING_SYNC.0 | CU_EVENT_DISABLE_TIMING.0))?;
         let (id, timed) = (state.new_id(), flags & CU_EVENT_DISABLE_TIMING.0 == 0);
-        state.events.insert(id, Event { context, timed, record: None });
+        state.events.insert(id, Event { context, timed, record: None, in_capture: None });
         event.set(id)
     }
 
@@ -228,12 +235,16 @@ fn call_back(
 }
 
 fn record(event: Id, stream: Id) -> Result {
-    let mut target = LockedStream::of(stream)?;
+    let mut target = LockedStream::capturable(stream)?;
     let Event { context, timed, .. } = *target.state.event(event)?;
     if context != target.context {
         return Err(target
             .state
             .misuse(CUDA_ERROR_INVALID_HANDLE, "an event was recorded in another context"));
+    }
+    target.state.event(event)?.in_capture = target.state.captures.point(target.stream).cloned();
+    if target.is_captured() {
+        return Ok(());
     }
     let time = Arc::new(OnceLock::new());
     let stamp = time.clone();

@@ -86,6 +86,8 @@ pub struct Allocation {
     physical: Option<Id>,
     /// What each device may do with a mapping, by ordinal.
     pub access: BTreeMap<usize, Access>,
+    /// Whether it was registered for reading alone.
+    pub is_read_only: bool,
     pub advice: Advice,
     /// Set once the program has freed it: the work that precedes the free, and so may still use it.
     pub freed: Option<Clock>,
@@ -139,6 +141,7 @@ impl Space {
         let grants = match allocation.pool.and_then(|id| self.pools.get(&id)) {
             Some(pool) => &pool.access,
             None if allocation.kind == Kind::Mapped => &allocation.access,
+            None if allocation.is_read_only => return Access::Read,
             None => return Access::ReadWrite,
         };
         grants.get(&ordinal).copied().unwrap_or_default()
@@ -298,6 +301,7 @@ impl Allocation {
             pool: None,
             physical: None,
             access: BTreeMap::new(),
+            is_read_only: false,
             advice: Advice::default(),
             freed: None,
             backing: Some(backing),

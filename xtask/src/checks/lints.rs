@@ -1,4 +1,4 @@
-//! rustfmt, shellcheck and clippy.
+//! rustfmt, shellcheck, clippy, and the same for Python.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use xshell::Shell;
 use crate::bench;
 use crate::error::Result;
 use crate::process::Run;
-use crate::system::{Packages, has};
+use crate::system::{Packages, data_dir, has, install_once, pip_install};
 use crate::workspace::{PINNED_RUST, rust_minor_version};
 
 fn require_components(sh: &Shell) -> Result {
@@ -31,6 +31,18 @@ pub fn check_format(sh: &Shell) -> Result {
         cmd!(sh, "cargo fmt --check --all --manifest-path {workspace}/Cargo.toml").run()?;
     }
     cmd!(sh, "rustfmt --check --edition 2024 {fixtures...}").run()
+}
+
+/// The frameworks that the programs import are not installed, so their types are not checked.
+pub fn check_python(sh: &Shell) -> Result {
+    step!("the Python programs");
+    let tools = install_once(sh, data_dir().join("python-lints-1"), |folder| {
+        pip_install(sh, folder)?.args(["--quiet", "ruff==0.14.0", "mypy==1.18.2"]).run()
+    })?;
+    cmd!(sh, "{tools}/bin/ruff check --quiet --no-cache bench examples").run()?;
+    cmd!(sh, "{tools}/bin/ruff format --quiet --no-cache --diff bench examples").run()?;
+    let mut mypy = cmd!(sh, "python3 -m mypy --strict --ignore-missing-imports bench/python");
+    mypy.arg("--cache-dir=/dev/null").env("PYTHONPATH", tools).run()
 }
 
 /// Runs clippy so that a finding fails the check, unless this Rust is older than the pinned one.

@@ -54,6 +54,7 @@ const XTASK: Check = ("xtask", tests::check_xtask);
 const BENCHMARK_CLIPPY: Check = ("benchmark-clippy", lints::check_benchmark);
 
 const SLOW: &[Check] = &[
+    ("python", lints::check_python),
     ("features", lints::check_features),
     ("benchmark", tests::check_benchmark),
     ("linked", tests::check_linked),

@@ -149,10 +149,10 @@ fn a_replay_is_refused_only_by_claims_that_conflict() {
         for (claim, replay) in [(Read, Read), (Read, Write), (Write, Read), (Write, Write)] {
             let mut claims = Claims::default();
             claims.admit(accessor, claim, false).unwrap();
-            let is_admitted = claims.admit(Accessor::Replay, replay, false).is_ok();
+            let is_admitted = claims.admit(Accessor::Replay(0), replay, false).is_ok();
             assert_eq!(is_admitted, (claim, replay) == (Read, Read));
             claims.release(accessor, claim);
-            claims.admit(Accessor::Replay, replay, false).unwrap();
+            claims.admit(Accessor::Replay(0), replay, false).unwrap();
         }
     }
 }
@@ -162,9 +162,9 @@ fn a_borrow_clears_only_the_views_that_it_proves_forgotten() {
     let mut claims = Claims::default();
     claims.admit(Accessor::View, Read, false).unwrap();
     claims.admit(Accessor::Borrow, Read, false).unwrap();
-    assert!(claims.admit(Accessor::Replay, Write, false).is_err());
+    assert!(claims.admit(Accessor::Replay(0), Write, false).is_err());
     claims.admit(Accessor::Borrow, Write, false).unwrap();
-    claims.admit(Accessor::Replay, Write, false).unwrap();
+    claims.admit(Accessor::Replay(0), Write, false).unwrap();
 }
 
 #[test]

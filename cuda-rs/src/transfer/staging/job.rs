@@ -4,9 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::{Direction, Transfer};
+use super::{Direction, FileEnd, Transfer};
 
 const PIECE: usize = 64 << 10;
+
+/// Each piece of a file takes a system call.
+const FILE_PIECE: usize = 256 << 10;
 
 /// An upload of this size always uses cached stores. Non-temporal ones are no faster than the link,
 /// so the threads might never get ahead with them.
@@ -14,6 +17,8 @@ const ALWAYS_CACHED: usize = 256 << 20;
 
 pub(super) struct Job {
     transfer: Transfer,
+    file: Option<Arc<FileEnd>>,
+    piece: usize,
     /// The ring's address and size.
     ring: (u64, usize),
     pieces: usize,
@@ -38,15 +43,23 @@ pub(super) enum Progress {
 impl Job {
     /// # Safety
     ///
-    /// The ring's size is a multiple of `chunk`, and `chunk` is a multiple of `PIECE`. Until `end`
-    /// has returned, the slice and the ring are valid, and nothing else uses a chunk's place in
-    /// either from its opening until it has been copied.
-    pub unsafe fn new(transfer: Transfer, ring: (u64, usize), chunk: usize) -> Arc<Self> {
+    /// The ring's size is a multiple of `chunk`, and `chunk` is a multiple of `FILE_PIECE`. Until
+    /// `end` has returned, the slice and the ring are valid, and nothing else uses a chunk's place
+    /// in either from its opening until it has been copied.
+    pub unsafe fn new(
+        transfer: Transfer,
+        file: Option<Arc<FileEnd>>,
+        ring: (u64, usize),
+        chunk: usize,
+    ) -> Arc<Self> {
         let (taken, open, all_copied, has_sleepers) = Default::default();
         let copied = (0..transfer.bytes.div_ceil(chunk)).map(|_| AtomicUsize::new(0)).collect();
-        let (pieces, pieces_in_chunk) = (transfer.bytes.div_ceil(PIECE), chunk / PIECE);
+        let piece = if file.is_some() { FILE_PIECE } else { PIECE };
+        let (pieces, pieces_in_chunk) = (transfer.bytes.div_ceil(piece), chunk / piece);
         Arc::new(Self {
             transfer,
+            file,
+            piece,
             ring,
             pieces,
             pieces_in_chunk,
@@ -80,13 +93,13 @@ impl Job {
             Err(piece) if piece < self.pieces => return Progress::NoneOpen,
             Err(_) => return Progress::NoneLeft,
         };
-        let (Transfer { host, bytes, direction, .. }, start) = (self.transfer, piece * PIECE);
+        let (Transfer { host, bytes, direction, .. }, start) = (self.transfer, piece * self.piece);
         let is_upload = direction == Direction::ToDevice;
         let (slice, ring) = (
             (host + start as u64) as *mut u8,
             (self.ring.0 + (start % self.ring.1) as u64) as *mut u8,
         );
-        let len = PIECE.min(bytes - start);
+        let len = self.piece.min(bytes - start);
         let (from, to) = if is_upload { (slice, ring) } else { (ring, slice) };
         // The device reads fastest from L3, but cached stores are slower, and the lines must have
         // left the core's L2 by then. So they are used only when the threads are half a ring ahead.
@@ -94,7 +107,11 @@ impl Job {
         let is_cached = is_upload && (is_ahead || bytes >= ALWAYS_CACHED);
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
         unsafe {
-            if is_cached {
+            if let Some(file) = &self.file {
+                let (ring, at) = (std::slice::from_raw_parts_mut(ring, len), host + start as u64);
+                let moved = if is_upload { file.read(ring, at) } else { file.write(ring, at) };
+                moved.unwrap_or_else(|error| file.fail(error))
+            } else if is_cached {
                 to.copy_from_nonoverlapping(from, len)
             } else {
                 copy_non_temporal(from, to, len)

@@ -2,13 +2,15 @@
 //! link's rate. Here several threads move them through a ring of pinned memory, while the device
 //! empties or fills that ring.
 
+mod file;
 mod job;
 mod ring;
 mod workers;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use cuda_sys::CUstream;
+pub(super) use file::FileEnd;
 use once_cell::sync::Lazy;
 use ring::Ring;
 
@@ -83,13 +85,18 @@ impl Context {
     }
 }
 
-/// Does all of a copy, or returns `None` if the driver should.
+/// Does all of a copy, or returns `None` if the driver should. With a `file`, the transfer's
+/// `host` is an offset in that, and the file keeps any error of its own.
 ///
 /// # Safety
 ///
 /// Both ends have the bytes, and are borrowed as a copy needs them. The stream's context is
 /// current, and the stream comes after all that conflicts.
-pub(super) unsafe fn copy(stream: &Stream, transfer: Transfer) -> Option<Result<()>> {
+pub(super) unsafe fn copy(
+    stream: &Stream,
+    transfer: Transfer,
+    file: Option<&Arc<FileEnd>>,
+) -> Option<Result<()>> {
     let (context, staging) = (stream.context(), stream.context().extension::<Mutex<Staging>>());
     let mut state = lock(&staging);
     state.unstaged_bytes = state.unstaged_bytes.saturating_add(transfer.bytes);
@@ -102,7 +109,9 @@ pub(super) unsafe fn copy(stream: &Stream, transfer: Transfer) -> Option<Result<
     // Memory that the driver knows is pinned or managed, and needs no help.
     // SAFETY: the address is borrowed, and so not freed.
     let is_ordinary = || matches!(unsafe { context.pointer_info_at(transfer.host) }, Ok(None));
-    if !transfer.gains_from(threads) || !is_ordinary() {
+    let gains =
+        if file.is_some() { threads > 1 } else { transfer.gains_from(threads) && is_ordinary() };
+    if !gains {
         return None;
     }
     let ring = state.ring.take();
@@ -111,7 +120,7 @@ pub(super) unsafe fn copy(stream: &Stream, transfer: Transfer) -> Option<Result<
 
     let mut ring = ring.or_else(|| Ring::new(context, threads));
     // SAFETY: the caller vouches for the ends.
-    let result = ring.as_mut().map(|ring| unsafe { ring.copy(stream, transfer) });
+    let result = ring.as_mut().map(|ring| unsafe { ring.copy(stream, transfer, file) });
     let mut state = lock(&staging);
     state.is_busy = false;
     // After an error the device may still be using the ring, so it is not used again.

@@ -2,11 +2,12 @@
 //! threads would contend for the driver's lock.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::job::{Job, Progress, pause};
 use super::workers::WorkerPool;
-use super::{Direction, Transfer};
-use crate::context::{Context, Owned};
+use super::{Direction, FileEnd, Transfer};
+use crate::context::{Captures, Context, Owned};
 use crate::driver::retry_once;
 use crate::error::Result;
 use crate::release::{Cost, Fence};
@@ -14,7 +15,7 @@ use crate::stream::{Stream, SyncPoint};
 
 /// Pinned memory, and the threads that copy into and out of it.
 pub(super) struct Ring {
-    address: Owned<u64>,
+    memory: Owned<(u64, Arc<Captures>)>,
     bytes: usize,
     workers: WorkerPool,
 }
@@ -27,18 +28,27 @@ impl Ring {
         let bytes = threads * (4 << 20);
         // SAFETY: the call only writes its output.
         let address = unsafe { get!(cuMemHostAlloc(_, bytes, 0)) }.ok()? as u64;
-        // SAFETY: no job outlives the ring, and the wait ends the device's use of it.
-        let address = context.own(address, Cost::ContextWait, |&address| unsafe {
-            retry_once(|| call!(cuCtxSynchronize()))?;
-            call!(cuMemFreeHost(address as *mut _))
-        });
-        Some(Self { address, bytes, workers: WorkerPool::new(threads - 1) })
+        // SAFETY: the memory is ours, and nothing has used it yet.
+        unsafe { std::ptr::write_bytes(address as *mut u8, 0, bytes) };
+        let free = |(address, captures): &(u64, Arc<Captures>)| {
+            retry_once(|| captures.synchronize())?;
+            // SAFETY: no job outlives the ring, and the wait has ended the device's use of it.
+            unsafe { call!(cuMemFreeHost(*address as *mut _)) }
+        };
+        let memory =
+            context.own((address, context.raw().captures.clone()), Cost::ContextWait, free);
+        Some(Self { memory, bytes, workers: WorkerPool::new(threads - 1) })
     }
 
     /// # Safety
     ///
     /// As for `staging::copy`. After an error, the ring is not used again.
-    pub unsafe fn copy(&mut self, stream: &Stream, transfer: Transfer) -> Result<()> {
+    pub unsafe fn copy(
+        &mut self,
+        stream: &Stream,
+        transfer: Transfer,
+        file: Option<&Arc<FileEnd>>,
+    ) -> Result<()> {
         let Transfer { device, bytes, direction, .. } = transfer;
         let is_upload = direction == Direction::ToDevice;
         // Short chunks fill the pipeline sooner, and long ones keep the link busier.
@@ -48,7 +58,7 @@ impl Ring {
         let (chunks, slots) = (bytes.div_ceil(chunk), used / chunk);
         // SAFETY: the caller vouches for the slice, and the loop opens only chunks that the device
         // is not using.
-        let job = unsafe { Job::new(transfer, (*self.address, used), chunk) };
+        let job = unsafe { Job::new(transfer, file.cloned(), (self.memory.0, used), chunk) };
         if is_upload {
             job.open(slots);
         }
@@ -65,8 +75,12 @@ impl Ring {
                 }
             };
             if queued < chunks && is_ready() {
+                if file.is_some_and(|file| file.has_failed()) {
+                    // The ring is used again, so the device has to be done with it.
+                    return in_flight.back().map_or(Ok(()), SyncPoint::wait);
+                }
                 let piece = Transfer {
-                    host: *self.address + (queued % slots * chunk) as u64,
+                    host: self.memory.0 + (queued % slots * chunk) as u64,
                     device: device + (queued * chunk) as u64,
                     bytes: chunk.min(bytes - queued * chunk),
                     direction,

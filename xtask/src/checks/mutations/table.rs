@@ -32,6 +32,16 @@ pub const MUTATIONS: &[Mutation] = &[
         "let ended: Result<()> = Ok(());",
     ),
     Mutation::new("transfer/bounce.rs", ".filter(|end| !end.has_finished())", ".filter(|_| false)"),
+    Mutation::new("memory/arena.rs", "part.tracker.merge(self.ready.clone());", ""),
+    Mutation::new("graph/record.rs", "&tail.nodes, open.uses,", "&tail.nodes, Vec::new(),"),
+    Mutation::new(
+        "tracking/submit.rs",
+        "(true, Work::Loan) => {",
+        "(true, Work::Loan) if false => {",
+    )
+    .noticed_by("--test device a_loan_of_one_part"),
+    Mutation::new("tracking/replay.rs", "stream.raw().wait_on(&event)?;", "")
+        .noticed_by("--test device follows_the_one_that_it_replaced"),
     Mutation::new("tracking/tracker.rs", "self.graphs.load(Acquire)", "self.graphs.load(Relaxed)")
         .noticed_by("--lib interleavings"),
     Mutation::new("tracking/tracker.rs", "self.last_read.fetch_max(", "self.last_read.swap(")

@@ -1,0 +1,126 @@
+//! Our buffers as other frameworks' tensors.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use super::abi::{CUDA, Description, READ_ONLY};
+use super::{DlDataType, DlPack, layout, signed};
+use crate::driver::retry_once;
+use crate::error::{Error, Refused, Result, checked};
+use crate::interop::Ownership;
+use crate::memory::{DeviceBuffer, HasRegion};
+use crate::release::{self, Cost};
+use crate::stream::Stream;
+use crate::tracking::{Access, Work};
+use crate::types::Number;
+
+/// What one of our tensors keeps alive. Its drop is the end of the framework's use.
+struct Export<T: Number> {
+    /// `Some` until the drop.
+    parts: Option<(Arc<DeviceBuffer<T>>, Stream)>,
+    access: Access,
+}
+
+/// A checked shape, its strides and its rank, and the stream that the framework's use ends on.
+type Prepared = (Vec<i64>, Vec<i64>, i32, Stream);
+
+impl Stream {
+    /// Turns a buffer into a row-major tensor, for a framework that will use it on this stream.
+    /// When that deletes it, the memory is freed after the work that this stream then has. Until
+    /// then the tensor holds a clone of the stream.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if the shape does not match the length, [`Error::InUse`] while a
+    /// recorded graph uses the buffer, and as for [`lend`](Self::lend).
+    pub fn export_dlpack<T: Number>(
+        &self,
+        buffer: DeviceBuffer<T>,
+        shape: &[usize],
+    ) -> Result<DlPack, Refused<DeviceBuffer<T>>> {
+        let (buffer, prepared) = checked(buffer, |it| self.prepare(it, shape, Access::Write))?;
+        Ok(tensor(Arc::new(buffer), prepared, Access::Write))
+    }
+
+    /// As [`export_dlpack`](Self::export_dlpack), but the tensor is read-only, and shares the
+    /// buffer. It holds a clone of the `Arc`, so you can go on reading the buffer, and can write it
+    /// again once the framework has deleted the tensor.
+    ///
+    /// Some frameworks ignore the flag, PyTorch among them. Whoever hands it to one must see to it
+    /// that the tensor is not written.
+    ///
+    /// # Errors
+    ///
+    /// As for `export_dlpack`.
+    pub fn share_dlpack<T: Number>(
+        &self,
+        buffer: &Arc<DeviceBuffer<T>>,
+        shape: &[usize],
+    ) -> Result<DlPack> {
+        Ok(tensor(buffer.clone(), self.prepare(buffer, shape, Access::Read)?, Access::Read))
+    }
+
+    /// Does all of an export that can fail. For a write, the caller owns the buffer.
+    fn prepare<T: Number>(
+        &self,
+        buffer: &DeviceBuffer<T>,
+        shape: &[usize],
+        access: Access,
+    ) -> Result<Prepared> {
+        buffer.region().allocation.check_not_in_graph()?;
+        let (shape, len) = (signed(shape), buffer.len());
+        let bad = || Error::invalid(format!("{len} elements do not have the shape {shape:?}"));
+        let layout = layout::packed(&shape).filter(|(_, count)| *count == len);
+        let ((strides, _), rank) = layout.zip(shape.len().try_into().ok()).ok_or_else(bad)?;
+        self.refuse_recording("an export").and_then(|()| self.note_use(buffer, access))?;
+        // Any thread may delete the tensor, and the legacy stream comes after each thread's own.
+        let last = match self.raw().thread {
+            Some(_) => {
+                // SAFETY: the legacy stream lives as long as its context.
+                unsafe { self.context().adopt_stream(std::ptr::null_mut(), Ownership::Borrowed) }?
+            }
+            None => self.clone(),
+        };
+        Ok((shape, strides, rank, last))
+    }
+
+    /// Orders this stream as if it made an access now.
+    fn note_use<T>(&self, buffer: &DeviceBuffer<T>, access: Access) -> Result<()> {
+        self.submit(Work::Plain, &[buffer.region().used(access)], |_| Ok(()))
+    }
+}
+
+fn tensor<T: Number>(buffer: Arc<DeviceBuffer<T>>, prepared: Prepared, access: Access) -> DlPack {
+    let (shape, strides, rank, stream) = prepared;
+    let description = Description {
+        data: buffer.address() as *mut c_void,
+        device: [CUDA, buffer.region().allocation.context().device().ordinal() as i32],
+        rank,
+        data_type: DlDataType::of::<T>(),
+        shape: shape.as_ptr(),
+        strides: strides.as_ptr(),
+        byte_offset: 0,
+    };
+    let flags = if access == Access::Read { READ_ONLY } else { 0 };
+    // A `Vec`'s elements stay where they are when it moves.
+    DlPack::new(
+        description,
+        flags,
+        (Export { parts: Some((buffer, stream)), access }, shape, strides),
+    )
+}
+
+impl<T: Number> Drop for Export<T> {
+    fn drop(&mut self) {
+        let (Some((buffer, stream)), access) = (self.parts.take(), self.access) else { return };
+        release::run(Cost::Quick, move || {
+            // The framework's work is an access, which a free or a write must come after.
+            let note = || {
+                stream.refuse_recording("a deleter").and_then(|()| stream.note_use(&buffer, access))
+            };
+            if retry_once(note).is_err() {
+                std::mem::forget(buffer);
+            }
+        });
+    }
+}

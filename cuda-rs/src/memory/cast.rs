@@ -1,0 +1,85 @@
+//! The same bytes as elements of another type.
+
+use std::any::type_name;
+
+use bytemuck::Pod;
+
+use super::{
+    DeviceBuffer, HasRegion, HostBuffer, Region, Slice, SliceMut, UninitBuffer, bytes_for,
+};
+use crate::error::{Error, Refused, Result, checked};
+
+impl Region<'_> {
+    /// The region as `U`s, given that it holds `T`s.
+    fn cast<T, U>(self) -> Result<Self> {
+        let (bytes, size, name) = (bytes_for::<T>(self.len)?, bytes_for::<U>(1)?, type_name::<U>());
+        if bytes % size != 0 {
+            let reason =
+                format!("{bytes} bytes are not a whole number of {name}, which has {size}");
+            return Err(Error::invalid(reason));
+        }
+        let (address, align) = (self.address, align_of::<U>());
+        if address % align as u64 != 0 {
+            let reason = format!("{name} needs an alignment of {align}, which {address:#x} lacks");
+            return Err(Error::invalid(reason));
+        }
+        Ok(Self { len: bytes / size, ..self })
+    }
+}
+
+impl<'a, T: Pod> Slice<'a, T> {
+    /// The same bytes as `U`s.
+    ///
+    /// ```
+    /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+    /// let floats = stream.upload(&[0.5f32, 1.0])?;
+    /// assert_eq!(stream.download(&floats.slice(1..)?.cast::<u32>()?)?, [0x3f80_0000]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] unless the bytes are a whole number of `U`s, and aligned for one.
+    pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
+        self.0.cast::<T, U>().map(Slice::of)
+    }
+}
+
+impl<'a, T: Pod> SliceMut<'a, T> {
+    /// The same bytes as `U`s.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Slice::cast`].
+    pub fn cast<U: Pod>(self) -> Result<SliceMut<'a, U>> {
+        self.0.cast::<T, U>().map(SliceMut::of)
+    }
+}
+
+macro_rules! buffers {
+    ($($buffer:ident),*) => {$(impl<T: Pod> $buffer<T> {
+        /// The same bytes as `U`s, with no copy.
+        ///
+        /// # Errors
+        ///
+        /// As for [`Slice::cast`].
+        pub fn cast<U: Pod>(self) -> Result<$buffer<U>, Refused<Self>> {
+            let (buffer, len) = checked(self, |it| Ok(it.region().cast::<T, U>()?.len))?;
+            // SAFETY: the handle is consumed, the bytes are aligned, and any bytes are a `U`.
+            Ok(unsafe { $buffer::of(buffer.into_allocation(), len) })
+        }
+    })*};
+}
+buffers!(DeviceBuffer, HostBuffer);
+
+impl<T: Pod> UninitBuffer<T> {
+    /// The same bytes as `U`s.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Slice::cast`].
+    pub fn cast<U: Pod>(self) -> Result<UninitBuffer<U>, Refused<Self>> {
+        let give_back = |Refused { error, value }| Refused { error, value: Self(value) };
+        self.0.cast().map(UninitBuffer).map_err(give_back)
+    }
+}

@@ -1,0 +1,63 @@
+//! DLPack in Python: a tensor travels in a capsule, which its consumer renames.
+
+use std::ffi::CStr;
+
+use cuda_rs::DlPack;
+use pyo3::ffi::{
+    PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New, PyCapsule_SetName, PyObject,
+};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::raise;
+
+/// As the consumer's stream, this asks the producer for no ordering.
+pub const NO_STREAM: isize = -1;
+
+const VERSIONED: &CStr = c"dltensor_versioned";
+const UNVERSIONED: &CStr = c"dltensor";
+
+/// The tensor of any object with `__dlpack__`, ready in the order of the stream with this handle.
+pub fn take(object: &Bound<'_, PyAny>, stream: isize) -> PyResult<DlPack> {
+    let options = PyDict::new(object.py());
+    options.set_item("stream", stream)?;
+    options.set_item("max_version", (1, 1))?;
+    let capsule = object.call_method("__dlpack__", (), Some(&options))?;
+    // SAFETY: the object is alive, and this thread is attached to Python.
+    unsafe { consume(capsule.as_ptr()) }
+}
+
+/// A capsule, which deletes the tensor unless a consumer takes it.
+pub fn give(python: Python<'_>, tensor: DlPack, is_versioned: bool) -> PyResult<Bound<'_, PyAny>> {
+    unsafe extern "C" fn destroy(capsule: *mut PyObject) {
+        // SAFETY: Python calls this with the capsule, on an attached thread.
+        drop(unsafe { consume(capsule) });
+    }
+    let (pointer, name) = match is_versioned {
+        true => (tensor.into_raw(), VERSIONED),
+        false => (tensor.into_raw_unversioned(), UNVERSIONED),
+    };
+    // SAFETY: the name is static, and the result is a new reference or null.
+    unsafe {
+        Bound::from_owned_ptr_or_err(python, PyCapsule_New(pointer, name.as_ptr(), Some(destroy)))
+    }
+}
+
+/// # Safety
+///
+/// The object is alive, and this thread is attached to Python.
+unsafe fn consume(capsule: *mut PyObject) -> PyResult<DlPack> {
+    // SAFETY: a capsule's name says which form it holds, and the new name makes the tensor ours.
+    unsafe {
+        let pointer = |name: &CStr| {
+            let is_valid = PyCapsule_IsValid(capsule, name.as_ptr()) != 0;
+            is_valid.then(|| PyCapsule_GetPointer(capsule, name.as_ptr()))
+        };
+        let (tensor, used) = match (pointer(VERSIONED), pointer(UNVERSIONED)) {
+            (Some(tensor), _) => (DlPack::from_raw(tensor), c"used_dltensor_versioned"),
+            (_, Some(tensor)) => (DlPack::from_raw_unversioned(tensor), c"used_dltensor"),
+            _ => return Err(raise("the object is not an unused DLPack capsule")),
+        };
+        tensor.inspect(|_| _ = PyCapsule_SetName(capsule, used.as_ptr())).map_err(raise)
+    }
+}

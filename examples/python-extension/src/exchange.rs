@@ -1,0 +1,147 @@
+//! Tensors of any type and layout, to and from any framework, each on its own stream.
+
+use std::sync::Arc;
+
+use cuda_rs::half::{bf16, f16};
+use cuda_rs::{
+    AsRaw, AsSlice, Bool, DeviceBuffer, DlDataType, DlPack, F8E4M3, F8E5M2, Number, Ownership,
+    Stream,
+};
+use pyo3::prelude::*;
+
+use crate::{capsule, gpu, raise};
+
+/// Calls a generic function with the element type that has this name.
+macro_rules! with_type {
+    ($name:expr, $function:ident $arguments:tt) => {
+        with_type!($name, $function $arguments: Bool u8 i32 i64 f16 bf16 f32 f64 F8E4M3 F8E5M2)
+    };
+    ($name:expr, $function:ident $arguments:tt: $($type:ident)*) => {
+        match $name {
+            $(it if it == DlDataType::of::<$type>().to_string() => $function::<$type> $arguments,)*
+            other => Err(raise(format!("{other} is not supported"))),
+        }
+    };
+}
+
+type Download = Box<dyn Fn() -> cuda_rs::Result<Vec<u8>> + Send + Sync>;
+
+/// Another framework's tensor, on a stream of ours.
+#[pyclass(frozen)]
+pub struct Import {
+    #[pyo3(get)]
+    dtype: String,
+    #[pyo3(get)]
+    shape: Vec<i64>,
+    #[pyo3(get)]
+    strides: Vec<i64>,
+    #[pyo3(get)]
+    read_only: bool,
+    #[pyo3(get)]
+    origin: usize,
+    download: Download,
+}
+
+fn import<T: Number>(stream: Stream, tensor: DlPack) -> PyResult<(usize, Download)> {
+    // SAFETY: the producer has ordered this stream, and the tensor is only read.
+    let buffer = unsafe { stream.import_strided::<T>(tensor) }.map_err(raise)?;
+    Ok((buffer.origin(), Box::new(move || stream.download(&buffer.as_slice().cast()?))))
+}
+
+#[pymethods]
+impl Import {
+    #[new]
+    fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let stream = gpu()?.context.stream().map_err(raise)?;
+        let tensor = capsule::take(object, stream.as_raw() as isize)?;
+        let (dtype, read_only) = (tensor.data_type().to_string(), tensor.is_read_only());
+        let (shape, strides) = (tensor.shape().to_vec(), tensor.strides());
+        let (origin, download) = with_type!(&*dtype, import(stream, tensor))?;
+        Ok(Self { dtype, shape, strides, read_only, origin, download })
+    }
+
+    /// The bytes from its lowest element to its highest.
+    fn download(&self) -> PyResult<Vec<u8>> {
+        (self.download)().map_err(raise)
+    }
+}
+
+/// A buffer of ours, which `from_dlpack` of any framework takes once.
+#[pyclass]
+pub struct Export {
+    bytes: Option<DeviceBuffer<u8>>,
+    dtype: String,
+    layout: (Vec<usize>, Vec<usize>),
+    is_shared: bool,
+    stream: Stream,
+}
+
+fn export<T: Number>(
+    stream: &Stream,
+    bytes: DeviceBuffer<u8>,
+    is_shared: bool,
+) -> PyResult<DlPack> {
+    let buffer = bytes.cast::<T>().map_err(raise)?;
+    let shape = [buffer.len()];
+    match is_shared {
+        true => stream.share_dlpack(&Arc::new(buffer), &shape).map_err(raise),
+        false => stream.export_dlpack(buffer, &shape).map_err(raise),
+    }
+}
+
+#[pymethods]
+impl Export {
+    /// With `late`, the bytes are written only after tens of milliseconds of other work.
+    #[new]
+    #[pyo3(signature = (bytes, dtype, shape, strides, *, shared = false, late = false))]
+    fn new(
+        bytes: &[u8],
+        dtype: String,
+        shape: Vec<usize>,
+        strides: Vec<usize>,
+        shared: bool,
+        late: bool,
+    ) -> PyResult<Self> {
+        let stream = gpu()?.context.stream().map_err(raise)?;
+        let upload = || {
+            let mut buffer = stream.zeros(bytes.len())?;
+            if late {
+                let mut scratch = stream.zeros::<u8>(512 << 20)?;
+                (0..=255).try_for_each(|value| stream.fill(&mut scratch, value))?;
+            }
+            stream.upload_into(bytes, &mut buffer).map(|()| buffer)
+        };
+        let bytes = Some(upload().map_err(raise)?);
+        Ok(Self { bytes, dtype, layout: (shape, strides), is_shared: shared, stream })
+    }
+
+    /// Whether the bytes have yet to be written.
+    fn is_pending(&self) -> PyResult<bool> {
+        self.stream.is_done().map(|done| !done).map_err(raise)
+    }
+
+    fn __dlpack_device__(&self) -> (i32, i32) {
+        (2, 0)
+    }
+
+    #[pyo3(signature = (*, stream = None, max_version = None, **_others))]
+    fn __dlpack__<'py>(
+        &mut self,
+        python: Python<'py>,
+        stream: Option<isize>,
+        max_version: Option<(u32, u32)>,
+        _others: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let stream = match stream.unwrap_or(1) {
+            capsule::NO_STREAM => self.stream.clone(),
+            // SAFETY: the protocol's numbers are the driver's handles. The consumer keeps its
+            // stream for as long as the tensor.
+            raw => unsafe { gpu()?.context.adopt_stream(raw as _, Ownership::Borrowed) }
+                .map_err(raise)?,
+        };
+        let bytes = self.bytes.take().ok_or_else(|| raise("it has been exported already"))?;
+        let tensor = with_type!(&*self.dtype, export(&stream, bytes, self.is_shared))?;
+        let tensor = tensor.with_layout(&self.layout.0, &self.layout.1).map_err(raise)?;
+        capsule::give(python, tensor, max_version.is_some_and(|(major, _)| major >= 1))
+    }
+}
