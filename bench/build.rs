@@ -1,6 +1,6 @@
 //! Compiles the C contender's timed loops against the toolkit's `cuda.h`.
 
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 11] = [
     "src/api/loops.c",
     "src/api/support.c",
     "src/cases/busy/fill.c",
@@ -10,6 +10,7 @@ const SOURCES: [&str; 10] = [
     "src/cases/busy/release.c",
     "src/cases/busy/serve.c",
     "src/cases/busy/streams.c",
+    "src/cases/matmul.c",
     "src/cases/recorded.c",
 ];
 

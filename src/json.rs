@@ -28,6 +28,15 @@ pub fn render(report: &Report) -> String {
             "picked": device.picked,
         })
     });
+    let libraries = report.libraries.iter().map(|library| {
+        let found = library.found.as_ref();
+        json!({
+            "name": library.name,
+            "version": found.ok().map(|it| &it.0),
+            "path": found.ok().map(|it| it.1.to_string_lossy()),
+            "error": found.err(),
+        })
+    });
     let checks = report.checks.iter().map(|(name, outcome)| {
         json!({
             "name": name,
@@ -42,6 +51,7 @@ pub fn render(report: &Report) -> String {
         "toolkit": toolkit,
         "driver": driver,
         "devices": Vec::from_iter(devices),
+        "libraries": Vec::from_iter(libraries),
         "checks": Vec::from_iter(checks),
     });
     escape_controls(&format!("{object:#}\n"))

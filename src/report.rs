@@ -11,6 +11,7 @@ pub struct Report {
     pub toolkit: Option<Toolkit>,
     pub driver: Option<Driver>,
     pub devices: Vec<Device>,
+    pub libraries: Vec<Library>,
     pub checks: Vec<(&'static str, Outcome)>,
 }
 
@@ -36,6 +37,14 @@ pub struct Device {
     pub capability: ComputeCapability,
     pub memory: usize,
     pub picked: bool,
+}
+
+/// A library that only some programs need, so that its absence is no failure.
+#[derive(Debug)]
+pub struct Library {
+    pub name: &'static str,
+    /// Its version and its path, or why it did not load and what to install.
+    pub found: Result<(String, PathBuf), String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

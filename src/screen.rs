@@ -1,6 +1,6 @@
 //! Renders the report as text for a terminal.
 
-use crate::report::{Device, Outcome, Report};
+use crate::report::{Device, Library, Outcome, Report};
 use crate::{checks, text};
 
 pub fn render(report: &Report) -> String {
@@ -21,6 +21,16 @@ pub fn render(report: &Report) -> String {
         for line in lines {
             screen += &format!("{:<21}{}\n", std::mem::take(&mut margin), text::line(line));
         }
+    }
+    for Library { name, found } in &report.libraries {
+        let (status, detail) = match found {
+            Ok((version, path)) => ("found", format!("{version} in {}", text::line(path))),
+            Err(reason) => {
+                let remedy = reason.rsplit_once("). ").map_or(&**reason, |it| it.1);
+                ("absent", format!("Optional. {}", text::line(remedy)))
+            }
+        };
+        screen += &format!("{status:<8}{name:<13}{detail}\n");
     }
     let skipped = report.checks.iter().filter(|it| matches!(it.1, Outcome::Skipped(_))).count();
     screen

@@ -29,6 +29,12 @@ fn a_healthy_machine_passes_and_the_fields_are_the_documented_ones() {
     assert!(report.screen.contains("1: Simulated H100, compute capability 9.0, 2.0 GiB (picked)"));
     assert!(report.screen.lines().count() <= 24 && !report.screen.contains("built with"));
 
+    let libraries = report.json.as_object_mut().unwrap().remove("libraries").unwrap();
+    for (library, name) in libraries.as_array().unwrap().iter().zip(["cublasLt", "nccl"]) {
+        let says_what_to_install = library["error"].as_str().is_some_and(|it| it.contains("pip"));
+        assert!(library["name"] == name && library["path"].is_string() != says_what_to_install);
+        assert!(report.screen.contains(name));
+    }
     let checks = report.json["checks"].take();
     assert_eq!(
         checks[4],

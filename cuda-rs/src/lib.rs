@@ -31,7 +31,8 @@
 //! A call blocks only where its documentation says so. Besides the errors that it lists, any call
 //! that reaches the driver can give [`Error::Driver`], which is also how a kernel's fault is
 //! reported, [`Error::InCallback`] inside a stream callback, and [`Error::Forked`] after a fork.
-//! A call that a graph cannot hold gives [`Error::NotRecordable`] on a stream that is being recorded.
+//! A call that a graph cannot hold gives [`Error::NotRecordable`] on a stream that is being
+//! recorded.
 //!
 //! # Features
 //!

@@ -65,7 +65,7 @@ impl Layout {
         roots.into_iter().map(|root| Self::at(root, platform.clone())).collect()
     }
 
-    fn at(root: PathBuf, platform: Platform) -> Self {
+    pub fn at(root: PathBuf, platform: Platform) -> Self {
         let mut folders = vec![format!("targets/{}-linux", platform.arch)];
         if platform.arch == "aarch64" {
             folders.push("targets/sbsa-linux".into());
@@ -88,7 +88,12 @@ impl Layout {
         let lib_dirs = || self.below_prefixes(&["lib64", "lib", &multiarch]);
         match (part, self.platform.windows) {
             (
-                Part::DriverHeader | Part::NvvmHeader | Part::NvrtcHeader | Part::NvJitLinkHeader,
+                Part::DriverHeader
+                | Part::NvvmHeader
+                | Part::NvrtcHeader
+                | Part::NvJitLinkHeader
+                | Part::BlasHeader
+                | Part::NcclHeader,
                 _,
             ) => self.below_prefixes(&["include"]),
             (Part::Libdevice, _) => self.below_prefixes(&["libdevice"]),

@@ -31,6 +31,8 @@
 pub mod bindings;
 mod error;
 mod layout;
+#[doc(hidden)]
+pub mod libraries;
 mod part;
 mod search;
 mod version;

@@ -28,6 +28,14 @@ pub enum Part {
     Libdevice,
     /// The static library that kernels need to launch kernels.
     DeviceRuntime,
+    /// `cublasLt.h`.
+    BlasHeader,
+    /// The shared library of cuBLASLt.
+    Blas,
+    /// `nccl.h`.
+    NcclHeader,
+    /// The shared library of NCCL.
+    Nccl,
 }
 
 impl Part {
@@ -40,8 +48,8 @@ impl Part {
         Self::Libdevice,
     ];
 
-    /// The name that the system's loader knows a compiler library by, in the toolkits of one major
-    /// version. Only `nvvm-sys` uses it.
+    /// The name that the system's loader knows a library by, in the toolkits of one major version.
+    /// Only this workspace uses it.
     #[doc(hidden)]
     pub fn soname(self, major: u32, windows: bool) -> Option<String> {
         Some(match (self, major, windows) {
@@ -53,6 +61,9 @@ impl Part {
             (Self::Nvrtc, 12.., true) => format!("nvrtc64_{major}0_0.dll"),
             (Self::NvJitLink, 12.., false) => format!("libnvJitLink.so.{major}"),
             (Self::NvJitLink, 12.., true) => format!("nvJitLink_{major}0_0.dll"),
+            (Self::Blas, _, false) => format!("libcublasLt.so.{major}"),
+            (Self::Blas, _, true) => format!("cublasLt64_{major}.dll"),
+            (Self::Nccl, _, false) => "libnccl.so.2".into(),
             _ => return None,
         })
     }
@@ -82,6 +93,10 @@ impl Part {
             Self::NvJitLink => library("nvJitLink"),
             Self::Libdevice => file == "libdevice.10.bc",
             Self::DeviceRuntime => file == if windows { "cudadevrt.lib" } else { "libcudadevrt.a" },
+            Self::BlasHeader => file == "cublasLt.h",
+            Self::Blas => library("cublasLt"),
+            Self::NcclHeader => file == "nccl.h",
+            Self::Nccl => library("nccl"),
         }
     }
 }
@@ -100,6 +115,10 @@ impl fmt::Display for Part {
             Self::NvJitLink => "libnvJitLink",
             Self::Libdevice => "libdevice",
             Self::DeviceRuntime => "libcudadevrt",
+            Self::BlasHeader => "cublasLt.h",
+            Self::Blas => "libcublasLt",
+            Self::NcclHeader => "nccl.h",
+            Self::Nccl => "libnccl",
         })
     }
 }

@@ -26,7 +26,6 @@ pub(crate) fn search(part: Part) -> Result<(Library, Origin), String> {
             Ok((open(path)?, Origin { toolkit: Some(toolkit), _builtins }))
         }
         Err(error @ Error::WrongVariable { .. }) => Err(error.to_string()),
-        // A machine may have the library, from a package, and no headers.
         // A machine may have the library, from a package, in a folder that is no toolkit's.
         Err(error) => {
             let mut reasons = Vec::new();

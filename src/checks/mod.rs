@@ -4,6 +4,7 @@ mod bindings;
 mod devices;
 mod driver;
 mod kernels;
+mod libraries;
 mod remedy;
 mod toolkit;
 mod versions;
@@ -48,5 +49,5 @@ pub fn run() -> Report {
         ("compile-ir", compile_ir),
         ("run-ir", run_ir),
     ];
-    Report { built_with, toolkit, driver, devices, checks }
+    Report { built_with, toolkit, driver, devices, libraries: libraries::find(), checks }
 }

@@ -7,13 +7,30 @@ use xshell::Shell;
 use crate::error::Result;
 use crate::files::{entries, file_name};
 use crate::process::Run;
+use crate::system::{data_dir, install_once, pip_install};
 use crate::toolkit::Release;
 use crate::workspace::{JSON_MESSAGES, cargo, out_dir, root};
 
 /// The toolkit that they are made from. `cuda-toolkit/src/bindings/mod.rs` names it too.
 pub const RELEASE: Release = Release::V12_9;
 
-const PACKAGES: [&str; 2] = ["cuda-sys", "nvvm-sys"];
+/// The folders of the packages that have bundled bindings.
+const PACKAGES: [&str; 4] = ["cuda-sys", "nvvm-sys", "libraries/blas", "libraries/nccl"];
+
+/// The wheels with the headers of the libraries, as of that toolkit.
+const LIBRARY_WHEELS: [&str; 2] = ["nvidia-cublas-cu12==12.9.1.4", "nvidia-nccl-cu12==2.27.3"];
+
+/// A Python environment that holds only the headers of those wheels.
+fn library_headers(sh: &Shell) -> Result<PathBuf> {
+    install_once(sh, data_dir().join(format!("library-headers-{RELEASE}")), |folder| {
+        let site = folder.join("lib/python3/site-packages");
+        let mut pip = pip_install(sh, &site)?;
+        pip.args(["--quiet", "--no-deps", "--no-cache-dir"]).args(LIBRARY_WHEELS).run()?;
+        Ok(["cublas", "nccl"]
+            .iter()
+            .try_for_each(|it| sh.remove_path(site.join(format!("nvidia/{it}/lib"))))?)
+    })
+}
 
 fn bundled_folder(package: &str) -> PathBuf {
     root().join(package).join("bundled")
@@ -23,7 +40,8 @@ fn bundled_folder(package: &str) -> PathBuf {
 /// the text that it should have.
 fn generate(sh: &Shell) -> Result<Vec<(PathBuf, String)>> {
     let messages = cargo(sh, "check --quiet -p cuda-sys -p nvvm-sys --features nvjitlink,nvrtc")
-        .arg(JSON_MESSAGES)
+        .args(["-p", "cuda-blas", "-p", "cuda-nccl", JSON_MESSAGES])
+        .env("VIRTUAL_ENV", library_headers(sh)?)
         .env("CUDA_HOME", RELEASE.folder(sh)?)
         .env("CUDA_RS_BINDINGS", "generate")
         .read()?;

@@ -15,7 +15,8 @@ use crate::workspace::{JSON_MESSAGES, Kind, cargo, programs, root, target_dir, t
 use crate::{bench, examples, samples};
 
 /// Every test program of these packages is packed, except for those in [`LEFT_OUT`].
-const TESTED_PACKAGES: [&str; 3] = ["cuda-rs", "samples", "cuda-sim-conformance"];
+const TESTED_PACKAGES: [&str; 5] =
+    ["cuda-rs", "cuda-blas", "cuda-nccl", "samples", "cuda-sim-conformance"];
 
 /// The test programs that use no GPU.
 const LEFT_OUT: [&str; 3] = ["compile", "manual", "simulated"];
@@ -71,8 +72,10 @@ fn pack_tests_and_samples(sh: &Shell, dir: &Path) -> Result {
 }
 
 fn pack_doctor_and_examples(sh: &Shell, dir: &Path) -> Result {
-    let mut build =
-        cargo(sh, "build --release -p cuda-rs -p cuda-doctor --all-features --examples --bins");
+    let mut build = cargo(
+        sh,
+        "build --release -p cuda-rs -p cuda-nccl -p cuda-doctor --all-features --examples --bins",
+    );
     for program in programs(&build.arg(JSON_MESSAGES).read()?)? {
         let folder = if program.kind == Kind::Example { "examples" } else { "bin" };
         install(sh, &program.path, &dir.join(folder).join(program.name))?;

@@ -5,8 +5,10 @@ mod barrier;
 pub mod busy;
 pub mod compile;
 pub mod copy;
+mod decode;
 mod file;
 pub mod launch;
+mod matmul;
 mod pipeline;
 mod recorded;
 mod target;
@@ -69,6 +71,15 @@ const IDLE: &[Group] = &[
     Group {
         cases: &[case("load_file", &[Versus("cudarc", 4.0), Versus(file::SAFETENSORS, 1.0)])],
         measure: file::measure,
+    },
+    Group { cases: &[case("matmul_large", &[AtMostC(1.02)])], measure: matmul::large },
+    Group { cases: &[case("matmul_small", &[AtMostC(1.05)])], measure: matmul::small },
+    Group {
+        cases: &[
+            case("decode", &[Versus(decode::GRAPH, 1.15)]),
+            case("decode_8", &[Versus(decode::THREADS, 0.95)]),
+        ],
+        measure: decode::measure,
     },
 ];
 

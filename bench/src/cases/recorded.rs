@@ -155,7 +155,7 @@ struct Executable(CUgraphExec);
 impl Drop for Executable {
     fn drop(&mut self) {
         // SAFETY: it is ours.
-        unsafe { cuda_sys::cuGraphExecDestroy(self.0) };
+        let _ = unsafe { cuda_sys::cuGraphExecDestroy(self.0) };
     }
 }
 

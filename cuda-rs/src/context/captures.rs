@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::driver::lock;
 use crate::error::{Error, Result};
-use crate::release::IN_CAPTURE;
+use crate::release::{IN_CAPTURE, catch_panic};
 
 /// Admits any number of captures, or any number of waits. Captures go first.
 #[derive(Default)]
@@ -41,6 +41,11 @@ impl Captures {
 
     /// Waits for the context, which must be current, once no capture is open.
     pub fn synchronize(&self) -> Result<()> {
+        self.synchronize_and(|| ())
+    }
+
+    /// As `synchronize`. If that succeeds, `then` runs before any capture begins.
+    pub fn synchronize_and(&self, then: impl FnOnce()) -> Result<()> {
         if IN_CAPTURE.get() {
             return Err(Error::not_recordable("a wait for a whole context"));
         }
@@ -49,7 +54,7 @@ impl Captures {
         counts.waits += 1;
         drop(counts);
         // SAFETY: the call asks only for a current context.
-        let result = unsafe { call!(cuCtxSynchronize()) };
+        let result = unsafe { call!(cuCtxSynchronize()) }.map(|()| catch_panic(then));
         lock(&self.counts).waits -= 1;
         self.changed.notify_all();
         result

@@ -11,7 +11,7 @@ use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
 /// What [`Stream::lend`] takes: `&` any buffer or other [`AsSlice`], `&mut` any [`AsSliceMut`] or
-/// [`UninitBuffer`], or a tuple of up to eight, an array or a `Vec` of these.
+/// [`UninitBuffer`], or a tuple of up to eight, an array, a `Vec` or an `Option` of these.
 ///
 /// Other crates cannot implement it.
 pub trait Loan: Sealed {
@@ -129,6 +129,16 @@ memories! {
     [M: AsSlice] &M: *const M::Item, Read, |memory| M::as_slice(memory).0;
     [M: AsSliceMut] &mut M: *mut M::Item, Write, |memory| M::as_slice_mut(memory).0;
     [T: Pod] &mut UninitBuffer<T>: *mut T, Write, |memory| memory.region();
+}
+
+impl<L: Loan> Sealed for Option<L> {}
+
+impl<L: Loan> Loan for Option<L> {
+    type Pointers = Option<L::Pointers>;
+
+    fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
+        self.as_mut().map(|loan| loan.gather(uses))
+    }
 }
 
 impl<L: Loan> Sealed for Vec<L> {}

@@ -5,6 +5,7 @@ mod adopt;
 mod dlpack;
 mod ipc;
 mod lend;
+mod library;
 mod raw;
 
 pub use adopt::Ownership;

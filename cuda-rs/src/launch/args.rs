@@ -29,8 +29,8 @@ pub struct Out<T>(PhantomData<T>);
 #[derive(Debug)]
 pub struct Atomic<T>(PhantomData<T>);
 
-/// A pointer that may be null: `P` is [`In`], [`InOut`], [`Out`] or [`Atomic`]. It takes an `Option`
-/// of what `P` takes, and `None` is null.
+/// A pointer that may be null: `P` is [`In`], [`InOut`], [`Out`] or [`Atomic`]. It takes an
+/// `Option` of what `P` takes, and `None` is null.
 ///
 /// ```
 /// use cuda_rs::{DeviceBuffer, In, InOut, Kernel, LaunchConfig, Optional, Source};

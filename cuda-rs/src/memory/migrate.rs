@@ -25,8 +25,8 @@ pub enum Advice {
 
 impl Stream {
     /// Queues moving managed memory, so that its next user need not fault it in page by page. The
-    /// memory is a managed buffer, a `__managed__` global, or a slice of either. A graph cannot hold
-    /// this hint, so a recording leaves it out.
+    /// memory is a managed buffer, a `__managed__` global, or a slice of either. A graph cannot
+    /// hold this hint, so a recording leaves it out.
     ///
     /// ```
     /// use cuda_rs::{Advice, Location};

@@ -51,7 +51,8 @@ pub(crate) enum Cost {
 
 thread_local! {
     static MUST_NOT_BLOCK: Cell<bool> = const { Cell::new(false) };
-    /// Whether this thread is in a stream capture of ours, which a wait for the context would spoil.
+    /// Whether this thread is in a stream capture of ours, which a wait for the context would
+    /// spoil.
     pub(crate) static IN_CAPTURE: Cell<bool> = const { Cell::new(false) };
 }
 

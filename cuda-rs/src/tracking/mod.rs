@@ -89,8 +89,8 @@
 //!
 //! All other locks are leaves, but for one that the library's threads hold outside all of these,
 //! and that only the process's exit waits for. No other lock is held while user code runs, or while
-//! the host waits for a user's work. A wait for a whole context, which is no lock, does wait for the
-//! loans that are being recorded: see `context/captures.rs`.
+//! the host waits for a user's work. A wait for a whole context, which is no lock, does wait for
+//! the loans that are being recorded: see `context/captures.rs`.
 //!
 //! # The files
 //!

@@ -71,7 +71,9 @@ impl Stream {
         let (_current, timeline) = (self.context().enter()?, self.timeline());
         let accesses = || uses.iter().flatten().map(U::tracked);
         let is_fast = self.is_on_fast_path(uses);
-        if !is_fast || kind != Work::Plain || !self.raw().is_ordinary() {
+        // A loan needs no claim here: no graph holds these buffers, and while they are borrowed, a
+        // new graph can only share their reads.
+        if !is_fast || !matches!(kind, Work::Plain | Work::Loan) || !self.raw().is_ordinary() {
             self.submit_slow(kind, uses, work)?;
             return Ok(());
         }

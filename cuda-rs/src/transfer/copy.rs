@@ -25,7 +25,8 @@ pub trait CopySource<T>: Sealed<T> {
     fn source(&self) -> Endpoint<'_>;
 }
 
-/// What a copy can write: any buffer or other [`AsSliceMut`], or a slice, array or `Vec` on the host.
+/// What a copy can write: any buffer or other [`AsSliceMut`], or a slice, array or `Vec` on the
+/// host.
 ///
 /// Other crates cannot implement it.
 pub trait CopyDestination<T>: Sealed<T> + SealedMut {

@@ -151,3 +151,20 @@ fn after_a_fork_the_error_says_so_and_the_parent_goes_on() -> Result<()> {
     assert_eq!((status, rig.stream.download(&buffer)?), (3 << 8, vec![42]));
     Ok(())
 }
+
+#[test]
+fn a_librarys_handle_is_destroyed_after_the_contexts_work_and_outside_any_capture() -> Result<()> {
+    let (rig, (sender, receiver)) = (Rig::new()?, std::sync::mpsc::channel());
+    let destroy = || {
+        let (stream, sender) = (rig.stream.clone(), sender.clone());
+        // SAFETY: the call asks only for a current context.
+        let wait = || unsafe { cuda_sys::cuCtxSynchronize() };
+        rig.gpu.destroy_when_idle(move || sender.send((stream.is_done().ok(), wait())).unwrap());
+    };
+    rig.stall(&rig.stream)?;
+    destroy();
+    assert_eq!(receiver.try_recv(), Ok((Some(true), cuda_sys::CUDA_SUCCESS)));
+    rig.gpu.record(|stream| stream.lend((), |()| destroy()))?;
+    assert_eq!(receiver.recv(), Ok((Some(true), cuda_sys::CUDA_SUCCESS)));
+    Ok(())
+}

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 
 use crate::search;
 
-const VARIABLE: &str = "CUDA_RS_BINDINGS";
+pub(super) const VARIABLE: &str = "CUDA_RS_BINDINGS";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Choice {

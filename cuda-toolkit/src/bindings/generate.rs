@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bindgen::callbacks::{ParseCallbacks, Token};
@@ -37,17 +37,26 @@ impl ParseCallbacks for Macros {
     }
 }
 
-/// Binds what the library's header declares.
-pub(super) fn generate(toolkit: &Toolkit, library: &Library) -> Result<Code, Failure> {
+/// Binds what the library's header declares. `only` has the folder of a header that may lie outside
+/// the toolkit, and a pattern for the names to bind.
+pub(super) fn generate(
+    toolkit: &Toolkit,
+    library: &Library,
+    only: Option<(PathBuf, &str)>,
+) -> Result<Code, Failure> {
     let Library { name, wrapper, status_type, .. } = *library;
     println!("cargo::rerun-if-changed={wrapper}");
     let macros = Macros::default();
     // Passing `/usr/include` with `-I` would move it ahead of the compiler's own headers.
-    let includes = toolkit.include_dirs().into_iter().filter(|d| d != Path::new("/usr/include"));
-    let builder = bindgen::builder()
+    let includes = only.iter().map(|it| it.0.clone()).chain(toolkit.include_dirs());
+    let includes = includes.filter(|dir| dir != Path::new("/usr/include"));
+    let builder = match &only {
+        Some((_, items)) => bindgen::builder().allowlist_item(items),
+        None => bindgen::builder().allowlist_file(format!(r".*[/\\]{name}\.h")),
+    };
+    let builder = builder
         .header(wrapper)
         .clang_args(includes.map(|dir| format!("-I{}", dir.display())))
-        .allowlist_file(format!(r".*[/\\]{name}\.h"))
         .default_enum_style(bindgen::EnumVariation::NewType { is_bitfield: false, is_global: true })
         .prepend_enum_name(false)
         .must_use_type(status_type)

@@ -23,7 +23,8 @@ use choice::Choice;
 use failure::Failure;
 pub use stub::link_stub;
 
-use crate::{Part, Toolkit, Version, search};
+use crate::layout::Platform;
+use crate::{Part, Toolkit, Version, libraries, search};
 
 /// The result of a step of a build script.
 pub type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
@@ -119,6 +120,25 @@ pub fn write(libraries: &[Library]) -> Result<Bindings> {
     Ok(Bindings { toolkit, is_bundled: true, reason })
 }
 
+/// As [`write()`], for a library that many toolkits lack, and for only the items whose names match
+/// a pattern. Unless `CUDA_RS_BINDINGS` is `generate`, any failure selects the bundled bindings.
+pub fn write_optional(library: &Library, items: &str) -> Result<()> {
+    let (choice, toolkit) = (Choice::from_env()?, search::find_for_cargo());
+    let generated = || -> Result<Code> {
+        let toolkit = toolkit.as_ref().map_err(|error| error.to_string())?;
+        let headers = libraries::locate(library.header, Some(toolkit), &Platform::cargo_target());
+        let header = headers.first().ok_or_else(|| format!("{} was not found", library.header))?;
+        let only = Some((header.with_file_name(""), items));
+        generate::generate(toolkit, library, only).map_err(|failure| failure.to_string().into())
+    };
+    write_loader()?;
+    match choice {
+        Choice::Generate(choice::VARIABLE) => save(library, &generated()?),
+        Choice::Bundled | Choice::DocsRs => write_bundled(None, library),
+        _ => generated().map_or_else(|_| write_bundled(None, library), |code| save(library, &code)),
+    }
+}
+
 /// The reason to give for using the bundled bindings, or the error if they may not be used.
 fn reason_to_fall_back(choice: Choice, failure: &Failure) -> Result<String, String> {
     let offer = format!("CUDA_RS_BINDINGS=bundled selects the bundled bindings for CUDA {BUNDLED}");
@@ -142,7 +162,7 @@ fn write_generated(toolkit: &Toolkit, libraries: &[Library]) -> Result<(), Failu
     toolkit.locate(Part::DriverHeader)?;
     for library in libraries.iter().filter(|library| is_to_bind(toolkit, library)) {
         toolkit.locate(library.header)?;
-        let code = generate::generate(toolkit, library)?;
+        let code = generate::generate(toolkit, library, None)?;
         save(library, &code).map_err(|error| Failure::Other(error.to_string()))?;
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cuda_rs::half::{bf16, f16};
 use cuda_rs::{
     AsRaw, AsSlice, Bool, DeviceBuffer, DlDataType, DlPack, F8E4M3, F8E5M2, Number, Ownership,
-    Stream,
+    Stream, StridedBuffer,
 };
 use pyo3::prelude::*;
 
@@ -45,7 +45,11 @@ pub struct Import {
 fn import<T: Number>(stream: Stream, tensor: DlPack) -> PyResult<(usize, Download)> {
     // SAFETY: the producer has ordered this stream, and the tensor is only read.
     let buffer = unsafe { stream.import_strided::<T>(tensor) }.map_err(raise)?;
-    Ok((buffer.origin(), Box::new(move || stream.download(&buffer.as_slice().cast()?))))
+    // In this order, because the producer may use our stream until its tensor has been deleted.
+    let parts = (buffer, stream);
+    let download =
+        |(buffer, stream): &(StridedBuffer<T>, Stream)| stream.download(&buffer.as_slice().cast()?);
+    Ok((parts.0.origin(), Box::new(move || download(&parts))))
 }
 
 #[pymethods]
@@ -66,7 +70,8 @@ impl Import {
     }
 }
 
-/// A buffer of ours, which `from_dlpack` of any framework takes once.
+/// A buffer of ours, which `from_dlpack` of any framework takes once. It is freed in the order of
+/// the consumer's stream, so a stream such as CuPy's must outlive the tensor.
 #[pyclass]
 pub struct Export {
     bytes: Option<DeviceBuffer<u8>>,
@@ -134,8 +139,8 @@ impl Export {
     ) -> PyResult<Bound<'py, PyAny>> {
         let stream = match stream.unwrap_or(1) {
             capsule::NO_STREAM => self.stream.clone(),
-            // SAFETY: the protocol's numbers are the driver's handles. The consumer keeps its
-            // stream for as long as the tensor.
+            // SAFETY: the protocol's numbers are the driver's handles. PyTorch and JAX never
+            // destroy a stream, and other consumers are held to the rule in this type's doc.
             raw => unsafe { gpu()?.context.adopt_stream(raw as _, Ownership::Borrowed) }
                 .map_err(raise)?,
         };

@@ -14,7 +14,8 @@ use crate::toolkit::Installed;
 use crate::workspace::{PINNED_RUST, cargo, root, rust_minor_version, target_dir, xtask_cargo};
 
 /// The crates whose API is listed.
-const CRATES: [&str; 4] = ["cuda_rs", "cuda_sys", "cuda_toolkit", "nvvm_sys"];
+const CRATES: [&str; 6] =
+    ["cuda_blas", "cuda_nccl", "cuda_rs", "cuda_sys", "cuda_toolkit", "nvvm_sys"];
 
 /// Whether the Rust in use can give the listing.
 pub fn can_list(sh: &Shell) -> Result<bool> {

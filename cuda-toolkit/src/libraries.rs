@@ -1,0 +1,122 @@
+//! Finds the libraries that may be installed apart from a toolkit: cuBLASLt and NCCL. Only this
+//! workspace uses it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::layout::{Layout, Platform, entries};
+use crate::{Part, Toolkit};
+
+/// The folders of NVIDIA's wheels that hold these libraries, within `site-packages/nvidia`.
+const WHEEL_FOLDERS: [&str; 3] = ["cu13", "cublas", "nccl"];
+
+/// Every copy of a part: the toolkit's, and then those of wheels, conda and the system.
+pub(crate) fn locate(part: Part, toolkit: Option<&Toolkit>, platform: &Platform) -> Vec<PathBuf> {
+    let named = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
+    let user = env::var_os("HOME").map(|home| Path::new(&home).join(".local"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let python = env::split_paths(&path).find(|folder| folder.join("python3").is_file());
+    let python = python.and_then(|folder| folder.parent().map(PathBuf::from));
+    let prefixes = named.map(PathBuf::from).chain(user).chain(python).chain(["/usr/local".into()]);
+    locate_in(part, toolkit, prefixes.filter(|prefix| prefix.is_absolute()), platform)
+}
+
+fn locate_in(
+    part: Part,
+    toolkit: Option<&Toolkit>,
+    prefixes: impl Iterator<Item = PathBuf>,
+    platform: &Platform,
+) -> Vec<PathBuf> {
+    let wheels = |nvidia: PathBuf| WHEEL_FOLDERS.map(|folder| nvidia.join(folder));
+    let mut roots = Vec::new();
+    if let Some(root) = toolkit.map(Toolkit::root) {
+        roots.push(root.to_owned());
+        roots.extend(
+            root.ancestors()
+                .find(|it| it.ends_with("nvidia"))
+                .map(Path::to_owned)
+                .into_iter()
+                .flat_map(wheels),
+        );
+    }
+    for prefix in prefixes {
+        let pythons = entries(&prefix.join("lib"), |name| name.starts_with("python"));
+        for python in pythons.into_iter().chain([prefix.join("Lib")]) {
+            let sites = ["site-packages/nvidia", "dist-packages/nvidia"].map(|it| python.join(it));
+            roots.extend(sites.into_iter().filter(|site| site.is_dir()).flat_map(wheels));
+        }
+        roots.push(prefix);
+    }
+    let mut files = Vec::new();
+    for file in roots.into_iter().filter_map(|root| Layout::at(root, platform.clone()).locate(part))
+    {
+        if !files.contains(&file) {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Opens the first copy of a library that `open` accepts: one that `locate` finds, or else one on
+/// the loader's path. The error says what was tried, and what to install.
+pub fn open<L>(
+    part: Part,
+    open: impl Fn(&Path) -> Result<L, String>,
+) -> Result<(L, PathBuf), String> {
+    let mut paths = locate(part, Toolkit::shared().ok(), &Platform::host());
+    paths.extend(
+        [13, 12, 11].into_iter().filter_map(|it| part.soname(it, cfg!(windows))).map(PathBuf::from),
+    );
+    paths.dedup();
+    let mut reasons = Vec::new();
+    for path in paths {
+        match open(&path) {
+            Ok(library) => return Ok((library, path)),
+            Err(reason) => reasons.push(reason),
+        }
+    }
+    let packages = match part {
+        Part::Nccl => {
+            "`pip install nvidia-nccl-cu13` (or `-cu12`), or the system's package `libnccl2`"
+        }
+        _ => {
+            "`pip install nvidia-cublas` (`nvidia-cublas-cu12` for CUDA 12), or a whole CUDA toolkit"
+        }
+    };
+    Err(format!(
+        "{part} could not be loaded from the toolkit, a Python environment or the loader's path \
+         ({}). Install it: {packages}",
+        reasons.join("; ")
+    ))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_is_found_in_wheels_and_in_a_prefix() {
+        let prefix = tempfile::tempdir().unwrap();
+        let files = [
+            "lib/python3.12/site-packages/nvidia/cu13/lib/libcublasLt.so.13",
+            "lib/python3.9/dist-packages/nvidia/cublas/lib/libcublasLt.so.12",
+            "lib/python3.12/site-packages/nvidia/nccl/lib/libnccl.so.2",
+            "lib/libnccl.so.2",
+        ]
+        .map(|file| prefix.path().join(file));
+        for file in &files {
+            std::fs::create_dir_all(file.with_file_name("")).unwrap();
+            std::fs::write(file, "").unwrap();
+        }
+        let find =
+            |part| locate_in(part, None, [prefix.path().into()].into_iter(), &Platform::host());
+        assert_eq!([find(Part::Blas), find(Part::Nccl)].concat(), files);
+    }
+
+    #[test]
+    fn the_error_says_what_was_tried_and_what_to_install() {
+        let refuse = |path: &Path| Err::<(), _>(format!("no {}", path.display()));
+        let message = open(Part::Nccl, refuse).unwrap_err();
+        assert!(message.contains("no libnccl.so.2") && message.contains("pip install nvidia-nccl"));
+    }
+}

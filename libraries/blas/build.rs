@@ -1,0 +1,19 @@
+//! Writes the bindings of the few functions that this crate calls.
+
+use cuda_toolkit::Part;
+use cuda_toolkit::bindings::{self, Library};
+
+const LIBRARY: Library = Library {
+    name: "cublasLt",
+    header: Part::BlasHeader,
+    wrapper: "wrapper.h",
+    status_type: "cublasStatus_t",
+};
+
+const ITEMS: &str = "cublasLt(Create|Destroy|GetProperty|GetStatusName|Matmul|MatmulAlgoGetHeuristic)\
+    |cublasLt(MatmulDesc|MatrixLayout|MatmulPreference)(Create|Destroy|SetAttribute)\
+    |cublasLtEpilogue_t|cublasOperation_t";
+
+fn main() {
+    bindings::run(|| bindings::write_optional(&LIBRARY, ITEMS));
+}

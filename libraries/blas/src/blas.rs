@@ -1,0 +1,191 @@
+//! The handle, its plans, and queuing a product.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use cuda_rs::{AsRaw, Context, DeviceBuffer, Loan, Stream};
+
+use crate::element::{Element, Multiplies};
+use crate::layout::MatrixMut;
+use crate::plan::{Addresses, Handle, Plan, create_handle};
+use crate::problem::{Operand, Problem, Request};
+use crate::{Product, Result, tune};
+
+/// With this many plans, all are dropped, so that ever new shapes take no more memory.
+const MOST_PLANS: usize = 4096;
+
+/// cuBLASLt in one context. Clones share it, and it works on any streams and threads at once.
+///
+/// It chooses a kernel once for each kind of product, and remembers the last few thousand. Dropping
+/// the last clone blocks until the context's work has ended. Keep one alive for as long as a graph
+/// that has its products is replayed.
+#[derive(Clone)]
+pub struct Blas(Arc<Inner>);
+
+struct Inner {
+    /// `Some` until the drop.
+    handle: Option<Handle>,
+    plans: RwLock<BTreeMap<Problem, Arc<Plan>>>,
+    is_tuned: bool,
+    context: Context,
+}
+
+impl Blas {
+    /// Loads cuBLASLt if need be, and starts it in a context.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoLibrary`](crate::Error::NoLibrary), which says what to install.
+    pub fn new(context: &Context) -> Result<Self> {
+        Self::open(context, false)
+    }
+
+    /// As [`new`](Self::new), but it times several kernels for each new kind of product, and keeps
+    /// the fastest. cuBLASLt's own first choice can take twice as long, above all for a vector.
+    ///
+    /// So the first product of each kind blocks for about 200 times its own length, and needs room
+    /// for a copy of its operands. Two processes may choose kernels that round differently.
+    ///
+    /// # Errors
+    ///
+    /// As for `new`.
+    pub fn tuned(context: &Context) -> Result<Self> {
+        Self::open(context, true)
+    }
+
+    fn open(context: &Context, is_tuned: bool) -> Result<Self> {
+        crate::library()?;
+        let handle = Some(context.with_current(create_handle)??);
+        Ok(Self(Arc::new(Inner {
+            handle,
+            plans: RwLock::default(),
+            is_tuned,
+            context: context.clone(),
+        })))
+    }
+
+    /// Queues a product, and returns its output in a new buffer: row-major, with no gaps.
+    ///
+    /// # Errors
+    ///
+    /// As for [`matmul_into`](Self::matmul_into). `beta` must be 0.
+    pub fn matmul<A: Multiplies<B, O>, B: Element, O: Element>(
+        &self,
+        stream: &Stream,
+        product: Product<'_, A, B, O>,
+    ) -> Result<DeviceBuffer<O>> {
+        require!(product.beta == 0.0, "output", "is new, so `beta` must be 0");
+        let layout = Request::packed_output(product.a.layout, product.b.layout);
+        let len = layout.lines.saturating_mul(layout.line_len).saturating_mul(layout.batches);
+        // A bad operand is reported before its sizes are used for an allocation.
+        product.a.layout.check("a", product.a.elements.len())?;
+        product.b.layout.check("b", product.b.elements.len())?;
+        let mut output = stream.alloc::<O>(len)?;
+        let operand = Operand::new::<O>(output.address(), len, layout);
+        // SAFETY: the operand describes the buffer. The product writes all of that, and with a
+        // `beta` of 0 reads none.
+        unsafe {
+            self.queue(stream, &product, operand, &mut output)?;
+            Ok(output.assume_init())
+        }
+    }
+
+    /// Queues a product, after all work on any stream that conflicts with its operands.
+    ///
+    /// The first use of one of cuBLASLt's kernels loads it, which blocks until the context's work
+    /// has ended. A workspace, where the kernel needs one, is a temporary buffer of the stream's.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidOperand`](crate::Error::InvalidOperand), which names the operand and the
+    /// rule, and [`Error::Unsupported`](crate::Error::Unsupported). Nothing has been queued then.
+    pub fn matmul_into<A: Multiplies<B, O>, B: Element, O: Element>(
+        &self,
+        stream: &Stream,
+        product: Product<'_, A, B, O>,
+        output: MatrixMut<'_, O>,
+    ) -> Result<()> {
+        let MatrixMut { mut elements, layout } = output;
+        let operand = Operand::new::<O>(elements.address(), elements.len(), layout);
+        // SAFETY: the operand describes the slice.
+        unsafe { self.queue(stream, &product, operand, &mut elements) }
+    }
+
+    /// # Safety
+    ///
+    /// `operand` has the address and the length of `output`, which is initialised unless `beta`
+    /// is 0.
+    #[inline]
+    unsafe fn queue<A: Multiplies<B, O>, B: Element, O: Element>(
+        &self,
+        stream: &Stream,
+        product: &Product<'_, A, B, O>,
+        operand: Operand,
+        output: impl Loan,
+    ) -> Result<()> {
+        require!(*stream.context() == self.0.context, "stream", "belongs to another context");
+        let Some(problem) = product.request(operand).check()? else { return Ok(()) };
+        let Product { a, b, bias, scales, alpha, beta, .. } = product;
+        let mut addresses = Addresses {
+            inputs: [a.elements.address(), b.elements.address()],
+            scales: scales.map_or([0; 2], |scales| scales.map(|scale| scale.address())),
+            bias: bias.map_or(0, |bias| bias.address()),
+            output: operand.address,
+        };
+        if problem.is_swapped {
+            addresses.inputs.reverse();
+            addresses.scales.reverse();
+        }
+        let (plan, handle) = (self.plan(problem, &addresses)?, self.0.handle());
+        let workspace =
+            (plan.workspace_bytes > 0).then(|| stream.alloc::<u8>(plan.workspace_bytes));
+        let mut workspace = workspace.transpose()?;
+        let inputs =
+            (&a.elements, &b.elements, bias.as_ref(), scales.as_ref().map(<[_; 2]>::each_ref));
+        stream.lend((inputs, output, workspace.as_mut()), |(_, _, workspace)| {
+            let (raw, workspace) =
+                (stream.as_raw().cast(), workspace.unwrap_or(std::ptr::null_mut()));
+            // SAFETY: the problem was checked against these buffers, which are all lent.
+            unsafe { plan.queue(handle, raw, [*alpha, *beta], &addresses, workspace) }
+        })?
+    }
+
+    fn plan(&self, problem: Problem, addresses: &Addresses) -> Result<Arc<Plan>> {
+        let Inner { plans, is_tuned, context, .. } = &*self.0;
+        if let Some(plan) = plans.read().unwrap_or_else(PoisonError::into_inner).get(&problem) {
+            return Ok(plan.clone());
+        }
+        let (handle, wanted) = (self.0.handle(), if *is_tuned { tune::CANDIDATES } else { 1 });
+        let mut candidates =
+            context.with_current(|| Plan::candidates(handle, problem, addresses, wanted))??;
+        // If timing fails, as for want of memory, the first choice will do.
+        let best = (candidates.len() > 1)
+            .then(|| tune::fastest(context, handle, &problem, &candidates).ok());
+        let plan = candidates.swap_remove(best.flatten().unwrap_or(0));
+        let mut plans = plans.write().unwrap_or_else(PoisonError::into_inner);
+        if plans.len() == MOST_PLANS {
+            plans.clear();
+        }
+        Ok(plans.entry(problem).or_insert(Arc::new(plan)).clone())
+    }
+}
+
+impl Inner {
+    fn handle(&self) -> &Handle {
+        self.handle.as_ref().expect("it is taken only by the drop")
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let handle = self.handle.take();
+        self.context.destroy_when_idle(move || drop(handle));
+    }
+}
+
+impl fmt::Debug for Blas {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Blas").field("context", &self.0.context).finish_non_exhaustive()
+    }
+}

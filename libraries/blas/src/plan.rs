@@ -1,0 +1,259 @@
+//! cuBLASLt's descriptors and its choice of kernel for one problem.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::element::Type;
+use crate::problem::{Activation, Described, Problem};
+use crate::sys::*;
+use crate::{Error, Result};
+
+/// What NVIDIA recommends for Hopper and later. A plan takes only as much as its kernel needs.
+const LARGEST_WORKSPACE: u64 = 32 << 20;
+
+/// An object of cuBLASLt's, and the function that destroys it.
+pub(crate) struct Owned<T>(pub *mut T, unsafe extern "C" fn(*mut T) -> cublasStatus_t);
+
+// SAFETY: cuBLASLt's objects work on any thread, and none is changed while it is shared.
+unsafe impl<T> Send for Owned<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Owned<T> {}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the object is ours.
+        let _ = unsafe { self.1(self.0) };
+    }
+}
+
+/// Calls a function whose first parameter is a new object, and takes ownership of that.
+macro_rules! create {
+    ($function:ident(_ $(, $argument:expr)*), $destroy:ident) => {{
+        let mut raw = null_mut();
+        call!($function(&mut raw $(, $argument)*)).map(|()| Owned(raw, $destroy))
+    }};
+}
+
+/// Sets an attribute to a value, which must have the attribute's type.
+macro_rules! set {
+    ($function:ident, $object:expr, $attribute:expr, $value:expr) => {{
+        let value = $value;
+        call!($function($object.0, $attribute, (&raw const value).cast(), size_of_val(&value)))
+    }};
+}
+
+pub(crate) type Handle = Owned<cublasLtContext>;
+type Operation = Owned<cublasLtMatmulDescOpaque_t>;
+
+/// The context must be current.
+pub(crate) fn create_handle() -> Result<Handle> {
+    // SAFETY: the call only writes its output.
+    unsafe { create!(cublasLtCreate(_), cublasLtDestroy) }
+}
+
+/// The addresses of one call, in the problem's order of operands. Those that it lacks are 0.
+#[derive(Clone, Copy)]
+pub(crate) struct Addresses {
+    pub inputs: [u64; 2],
+    pub scales: [u64; 2],
+    pub bias: u64,
+    pub output: u64,
+}
+
+pub(crate) struct Plan {
+    problem: Problem,
+    layouts: Arc<[Owned<cublasLtMatrixLayoutOpaque_t>; 3]>,
+    algorithm: cublasLtMatmulAlgo_t,
+    pub workspace_bytes: usize,
+    /// A call puts its pointers into a descriptor, so each takes one for itself.
+    spare_operations: Mutex<Vec<Operation>>,
+}
+
+impl Plan {
+    /// At least one plan and at most `wanted`, in the order of cuBLASLt's estimate. The handle's
+    /// context must be current.
+    pub fn candidates(
+        handle: &Handle,
+        problem: Problem,
+        addresses: &Addresses,
+        wanted: usize,
+    ) -> Result<Vec<Self>> {
+        let Problem { a, b, output, .. } = problem;
+        let (layouts, operation) =
+            (Arc::new([layout(a)?, layout(b)?, layout(output)?]), operation(&problem)?);
+        // The pointers' alignment guides the choice.
+        set_pointers(&operation, &problem, addresses)?;
+        let (mut results, mut count) =
+            (vec![cublasLtMatmulHeuristicResult_t::default(); wanted], 0);
+        // SAFETY: each value has its attribute's type, the objects are alive, and there is room for
+        // the results.
+        let status = unsafe {
+            let wishes =
+                create!(cublasLtMatmulPreferenceCreate(_), cublasLtMatmulPreferenceDestroy)?;
+            let limit = CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
+            set!(cublasLtMatmulPreferenceSetAttribute, wishes, limit, LARGEST_WORKSPACE)?;
+            for (attribute, operand) in [
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, output),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, output),
+            ] {
+                set!(cublasLtMatmulPreferenceSetAttribute, wishes, attribute, operand.alignment)?;
+            }
+            let [a, b, output] = layouts.each_ref().map(|layout| layout.0);
+            cublasLtMatmulAlgoGetHeuristic(
+                handle.0,
+                operation.0,
+                a,
+                b,
+                output,
+                output,
+                wishes.0,
+                wanted as i32,
+                results.as_mut_ptr(),
+                &mut count,
+            )
+        };
+        if status == CUBLAS_STATUS_NOT_SUPPORTED || (status == CUBLAS_STATUS_SUCCESS && count == 0)
+        {
+            return Err(Error::Unsupported { product: describe(&problem) });
+        }
+        crate::error::check("cublasLtMatmulAlgoGetHeuristic", status)?;
+        let plan = |result: &cublasLtMatmulHeuristicResult_t| Self {
+            problem,
+            layouts: layouts.clone(),
+            algorithm: result.algo,
+            workspace_bytes: result.workspaceSize,
+            spare_operations: Mutex::default(),
+        };
+        Ok(results.iter().take(count as usize).map(plan).collect())
+    }
+
+    /// # Safety
+    ///
+    /// The addresses are those of buffers that gave this problem, and the workspace has its size.
+    /// All are lent to the stream, whose context is the handle's, and is current.
+    #[inline]
+    pub unsafe fn queue(
+        &self,
+        handle: &Handle,
+        stream: *mut c_void,
+        factors: [f64; 2],
+        addresses: &Addresses,
+        workspace: *mut u8,
+    ) -> Result<()> {
+        let spares = || self.spare_operations.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = spares().pop();
+        let operation = spare.map_or_else(|| operation(&self.problem), Ok)?;
+        set_pointers(&operation, &self.problem, addresses)?;
+        let narrow = factors.map(|factor| factor as f32);
+        let [alpha, beta]: [*const c_void; 2] = match self.problem.output.element {
+            Type::F64 => factors.each_ref().map(|it| std::ptr::from_ref(it).cast()),
+            _ => narrow.each_ref().map(|it| std::ptr::from_ref(it).cast()),
+        };
+        let ([a, b], output) =
+            (addresses.inputs.map(|it| it as *const c_void), addresses.output as *mut c_void);
+        let [of_a, of_b, of_output] = self.layouts.each_ref().map(|layout| layout.0);
+        // SAFETY: the caller vouches for the memory, and the factors have the scale's type.
+        let queued = unsafe {
+            call!(cublasLtMatmul(
+                handle.0,
+                operation.0,
+                alpha,
+                a,
+                of_a,
+                b,
+                of_b,
+                beta,
+                output,
+                of_output,
+                output,
+                of_output,
+                &self.algorithm,
+                workspace.cast(),
+                self.workspace_bytes,
+                stream.cast()
+            ))
+        };
+        spares().push(operation);
+        queued
+    }
+}
+
+fn layout(
+    Described { layout, element, .. }: Described,
+) -> Result<Owned<cublasLtMatrixLayoutOpaque_t>> {
+    let (rows, columns, leading) =
+        (layout.line_len as u64, layout.lines as u64, layout.leading as i64);
+    // SAFETY: each value has its attribute's type.
+    unsafe {
+        let new = create!(
+            cublasLtMatrixLayoutCreate(_, element.raw(), rows, columns, leading),
+            cublasLtMatrixLayoutDestroy
+        )?;
+        let (count, stride) =
+            (CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+        set!(cublasLtMatrixLayoutSetAttribute, new, count, layout.batches as i32)?;
+        set!(cublasLtMatrixLayoutSetAttribute, new, stride, layout.batch_stride as i64)?;
+        Ok(new)
+    }
+}
+
+fn operation(problem: &Problem) -> Result<Operation> {
+    let (compute, scale) = match problem.output.element {
+        Type::F64 => (CUBLAS_COMPUTE_64F, CUDA_R_64F),
+        _ if problem.allows_tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
+        _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
+    };
+    let epilogue = match (problem.activation, problem.bias.is_some()) {
+        (Activation::None, false) => CUBLASLT_EPILOGUE_DEFAULT,
+        (Activation::None, true) => CUBLASLT_EPILOGUE_BIAS,
+        (Activation::Relu, false) => CUBLASLT_EPILOGUE_RELU,
+        (Activation::Relu, true) => CUBLASLT_EPILOGUE_RELU_BIAS,
+        (Activation::Gelu, false) => CUBLASLT_EPILOGUE_GELU,
+        (Activation::Gelu, true) => CUBLASLT_EPILOGUE_GELU_BIAS,
+    };
+    let form = |it: Described| if it.layout.is_row_major { CUBLAS_OP_T.0 } else { CUBLAS_OP_N.0 };
+    let attributes = [
+        Some((CUBLASLT_MATMUL_DESC_TRANSA, form(problem.a) as u64)),
+        Some((CUBLASLT_MATMUL_DESC_TRANSB, form(problem.b) as u64)),
+        Some((CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue.0 as u64)),
+        problem.bias.map(|it| (CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, it.element.raw().0 as u64)),
+    ];
+    // SAFETY: each of these attributes has 32 bits.
+    unsafe {
+        let new = create!(cublasLtMatmulDescCreate(_, compute, scale), cublasLtMatmulDescDestroy)?;
+        for (attribute, value) in attributes.into_iter().flatten() {
+            set!(cublasLtMatmulDescSetAttribute, new, attribute, value as u32)?;
+        }
+        Ok(new)
+    }
+}
+
+#[inline]
+fn set_pointers(operation: &Operation, problem: &Problem, addresses: &Addresses) -> Result<()> {
+    let pointers = [
+        problem.bias.map(|_| (CUBLASLT_MATMUL_DESC_BIAS_POINTER, addresses.bias)),
+        problem.has_scales.then_some((CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, addresses.scales[0])),
+        problem.has_scales.then_some((CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, addresses.scales[1])),
+    ];
+    // SAFETY: these attributes are pointers, which are only stored. No other call has the
+    // descriptor.
+    let set = |(attribute, address): (_, u64)| unsafe {
+        set!(cublasLtMatmulDescSetAttribute, operation, attribute, address)
+    };
+    pointers.into_iter().flatten().try_for_each(set)
+}
+
+/// The problem in the user's terms.
+fn describe(problem: &Problem) -> String {
+    let Problem { a, b, output, bias, activation, .. } = *problem;
+    let (a, b) = if problem.is_swapped { (b, a) } else { (a, b) };
+    let [a, b, output] = [a, b, output].map(|Described { layout, element, alignment }| {
+        let (rows, columns) = if problem.is_swapped { layout.transposed() } else { layout }.shape();
+        format!("{rows} × {columns} {element:?} (aligned to {alignment} bytes)")
+    });
+    let bias = if bias.is_some() { "a" } else { "no" };
+    format!("{a} times {b} as {output}, with {bias} bias and the activation {activation:?},")
+}

@@ -1,0 +1,86 @@
+//! A product as the user describes it.
+
+use cuda_rs::{AsSlice, Slice};
+
+use crate::element::{Element, Float8, Multiplies};
+use crate::layout::Matrix;
+use crate::problem::{Activation, Operand, Request};
+
+/// `activation(alpha * a * b + beta * output + bias)`, for [`Blas`](crate::Blas) to compute. Its
+/// output has elements `O`.
+///
+/// For 8-bit floats, cuBLASLt needs `a` row-major and `b` column-major, with every address, stride
+/// and length of a line a multiple of 16 bytes.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Product<'a, A: Multiplies<B, O>, B: Element, O: Element> {
+    pub(crate) a: Matrix<'a, A>,
+    pub(crate) b: Matrix<'a, B>,
+    pub(crate) bias: Option<Slice<'a, A::Bias>>,
+    pub(crate) scales: Option<[Slice<'a, f32>; 2]>,
+    pub(crate) alpha: f64,
+    pub(crate) beta: f64,
+    activation: Activation,
+    allows_tf32: bool,
+}
+
+impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
+    /// The plain product `a * b`.
+    pub fn new(a: Matrix<'a, A>, b: Matrix<'a, B>) -> Self {
+        let (activation, allows_tf32) = (Activation::None, false);
+        Self { a, b, bias: None, scales: None, alpha: 1.0, beta: 0.0, activation, allows_tf32 }
+    }
+
+    /// Sets the factor of `a * b`, which is 1 at first.
+    pub fn alpha(self, alpha: f64) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// Sets the factor of the output's old value, which is 0 at first.
+    pub fn beta(self, beta: f64) -> Self {
+        Self { beta, ..self }
+    }
+
+    /// Adds a vector to each row of a row-major output, or to each column of a column-major one.
+    pub fn bias(self, bias: &'a impl AsSlice<Item = A::Bias>) -> Self {
+        Self { bias: Some(bias.as_slice()), ..self }
+    }
+
+    /// Makes the activation ReLU.
+    pub fn relu(self) -> Self {
+        Self { activation: Activation::Relu, ..self }
+    }
+
+    /// Makes the activation GELU, in its approximation by `tanh`.
+    pub fn gelu(self) -> Self {
+        Self { activation: Activation::Gelu, ..self }
+    }
+
+    pub(crate) fn request(&self, output: Operand) -> Request {
+        let bias = |it: Slice<'_, A::Bias>| Operand::vector::<A::Bias>(it.address(), it.len());
+        Request {
+            a: Operand::new::<A>(self.a.elements.address(), self.a.elements.len(), self.a.layout),
+            b: Operand::new::<B>(self.b.elements.address(), self.b.elements.len(), self.b.layout),
+            output,
+            bias: self.bias.map(bias),
+            scale_lens: self.scales.map(|scales| scales.map(|scale| scale.len())),
+            activation: self.activation,
+            allows_tf32: self.allows_tf32,
+        }
+    }
+}
+
+impl Product<'_, f32, f32, f32> {
+    /// Lets tensor cores round the inputs to TF32, which has 10 bits of mantissa.
+    pub fn tf32(self) -> Self {
+        Self { allows_tf32: true, ..self }
+    }
+}
+
+impl<'a, A: Multiplies<B, O> + Float8, B: Element, O: Element> Product<'a, A, B, O> {
+    /// Multiplies `a` and `b` by a factor each. Both have one element, which is read when the
+    /// product runs.
+    pub fn scales(self, a: &'a impl AsSlice<Item = f32>, b: &'a impl AsSlice<Item = f32>) -> Self {
+        Self { scales: Some([a.as_slice(), b.as_slice()]), ..self }
+    }
+}

@@ -1,0 +1,58 @@
+//! Chooses among cuBLASLt's kernels by timing them.
+
+use std::time::Duration;
+
+use cuda_rs::{AsRaw, Context};
+
+use crate::Result;
+use crate::plan::{Addresses, Handle, Plan};
+use crate::problem::{Described, Problem};
+
+/// How many of cuBLASLt's proposals are timed.
+pub(crate) const CANDIDATES: usize = 8;
+
+/// The products in one timing. They are replayed as a graph, so that the host's time is left out.
+const PRODUCTS: usize = 8;
+const TIMINGS: usize = 3;
+
+/// The index of the fastest plan. They run on zeros of their own, as the operands may not be ready.
+pub(crate) fn fastest(
+    context: &Context,
+    handle: &Handle,
+    problem: &Problem,
+    plans: &[Plan],
+) -> Result<usize> {
+    let stream = context.stream()?;
+    let bytes = |it: Described| it.layout.end() as usize * it.element.size();
+    let (a, b) = (stream.zeros::<u8>(bytes(problem.a))?, stream.zeros::<u8>(bytes(problem.b))?);
+    // It serves as the bias and as the scales.
+    let vector = stream.zeros::<u8>(problem.bias.map_or(0, bytes).max(size_of::<f32>()))?;
+    let mut output = stream.zeros::<u8>(bytes(problem.output))?;
+    let addresses = Addresses {
+        inputs: [a.address(), b.address()],
+        scales: [vector.address(); 2],
+        bias: vector.address(),
+        output: output.address(),
+    };
+    let mut time = |plan: &Plan| -> Result<Duration> {
+        let (mut graph, ()) = context.record(|stream| {
+            let mut workspace = stream.alloc::<u8>(plan.workspace_bytes)?;
+            stream.lend(([&a, &b, &vector], &mut output, &mut workspace), |(_, _, workspace)| {
+                // SAFETY: the buffers are lent, and are as large as the problem's and as aligned.
+                let queue = |_| unsafe {
+                    plan.queue(handle, stream.as_raw().cast(), [1.0, 0.0], &addresses, workspace)
+                };
+                (0..PRODUCTS).try_for_each(queue)
+            })?
+        })?;
+        (0..TIMINGS).try_fold(Duration::MAX, |best, _| {
+            let start = stream.record()?;
+            // SAFETY: the handle is alive until the replay has ended, which the next line waits
+            // for.
+            unsafe { stream.replay(&mut graph) }?;
+            Ok(best.min(stream.record()?.elapsed_since(&start)?))
+        })
+    };
+    let times = plans.iter().map(|plan| time(plan).unwrap_or(Duration::MAX));
+    Ok(times.zip(0..).min().map_or(0, |(_, index)| index))
+}

@@ -1,0 +1,127 @@
+//! The operations in which all ranks take part.
+
+use cuda_rs::{AsSlice, AsSliceMut, Stream};
+
+use crate::communicator::check_rank;
+use crate::sys::ncclUint8;
+use crate::types::{Element, HasType};
+use crate::{Communicator, Reduction, Result};
+
+/// Each gives [`Error::InvalidArgument`](crate::Error::InvalidArgument) for a wrong length, rank or
+/// stream, and fails as [`check`](Self::check) does once the communicator has been aborted.
+impl Communicator {
+    /// Queues replacing each element with its reduction over all ranks.
+    pub fn all_reduce<M: AsSliceMut<Item: Element>>(
+        &self,
+        stream: &Stream,
+        values: &mut M,
+        reduction: Reduction,
+    ) -> Result<()> {
+        let mut values = values.as_slice_mut();
+        let (len, kind) = (values.len(), M::Item::TYPE);
+        // SAFETY: the buffer has `len` elements of this type.
+        self.queue(stream, &mut values, |values, ranks, stream| unsafe {
+            call!(ncclAllReduce(
+                values.cast(),
+                values.cast(),
+                len,
+                kind,
+                reduction.raw(),
+                ranks,
+                stream
+            ))
+        })
+    }
+
+    /// Queues filling `whole` with the `part` of every rank, in the order of the ranks.
+    pub fn all_gather<M: AsSlice>(
+        &self,
+        stream: &Stream,
+        part: &M,
+        whole: &mut impl AsSliceMut<Item = M::Item>,
+    ) -> Result<()> {
+        let (part, mut whole) = (part.as_slice(), whole.as_slice_mut());
+        let bytes = size_of::<M::Item>() * part_len(part.len(), whole.len(), self.ranks)?;
+        // SAFETY: `part` has so many bytes, and `whole` as many for each rank.
+        self.queue(stream, (&part, &mut whole), |(part, whole), ranks, stream| unsafe {
+            call!(ncclAllGather(part.cast(), whole.cast(), bytes, ncclUint8, ranks, stream))
+        })
+    }
+
+    /// Queues reducing `whole` over all ranks, and giving each rank its `part` of the result.
+    pub fn reduce_scatter<M: AsSlice<Item: Element>>(
+        &self,
+        stream: &Stream,
+        whole: &M,
+        part: &mut impl AsSliceMut<Item = M::Item>,
+        reduction: Reduction,
+    ) -> Result<()> {
+        let (whole, mut part) = (whole.as_slice(), part.as_slice_mut());
+        let (len, kind) = (part_len(part.len(), whole.len(), self.ranks)?, M::Item::TYPE);
+        // SAFETY: `part` has `len` elements of this type, and `whole` as many for each rank.
+        self.queue(stream, (&whole, &mut part), |(whole, part), ranks, stream| unsafe {
+            call!(ncclReduceScatter(
+                whole.cast(),
+                part.cast(),
+                len,
+                kind,
+                reduction.raw(),
+                ranks,
+                stream
+            ))
+        })
+    }
+
+    /// Queues replacing `values` with those of the rank `root`.
+    pub fn broadcast(
+        &self,
+        stream: &Stream,
+        values: &mut impl AsSliceMut,
+        root: usize,
+    ) -> Result<()> {
+        check_rank(root, self.ranks)?;
+        let mut values = values.as_slice_mut().cast::<u8>()?;
+        let (bytes, root) = (values.len(), root as i32);
+        // SAFETY: the buffer has so many bytes.
+        self.queue(stream, &mut values, |values, ranks, stream| unsafe {
+            call!(ncclBroadcast(
+                values.cast(),
+                values.cast(),
+                bytes,
+                ncclUint8,
+                root,
+                ranks,
+                stream
+            ))
+        })
+    }
+}
+
+/// The count to give NCCL, which touches that many elements of `part`, and `ranks` times as many of
+/// `whole`.
+fn part_len(part: usize, whole: usize, ranks: usize) -> Result<usize> {
+    require!(
+        part.checked_mul(ranks) == Some(whole),
+        "`whole` has {whole} elements, but needs those of `part`, {part}, for each of {ranks} ranks"
+    );
+    Ok(part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_accepted_length_reaches_outside_either_buffer() {
+        let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let (part, ranks) = (random.usize(..) >> random.u32(..64), random.usize(1..9));
+            let whole = part.wrapping_mul(ranks).wrapping_add(random.usize(..3)).wrapping_sub(1);
+            if let Ok(count) = part_len(part, whole, ranks) {
+                assert!(count == part && count as u128 * ranks as u128 == whole as u128);
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 5000 && check_rank(1, 2).is_ok() && check_rank(2, 2).is_err());
+    }
+}

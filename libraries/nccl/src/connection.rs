@@ -1,0 +1,249 @@
+//! NCCL's own communicator, and the thread that aborts it when a peer fails or is too late.
+//!
+//! The communicator is non-blocking, so no call waits for a peer: it is polled until a deadline.
+//! Queued work is watched through one word of pinned memory, which the stream sets before each
+//! operation and clears after it. That also covers the replays of a graph, which no call tells us
+//! of.
+
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use cuda_rs::{Context, HostBuffer};
+
+use crate::sys::{ncclComm_t, ncclConfig_t, ncclInProgress, ncclSuccess};
+use crate::{Error, Result, UniqueId};
+
+/// The values of the progress word. The watchdog turns `RUNNING` into `SEEN`.
+pub(crate) const IDLE: u32 = 0;
+pub(crate) const RUNNING: u32 = 1;
+const SEEN: u32 = 2;
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(10);
+
+/// Ample time for an abort to stop NCCL's threads. It does not return while a graph has one of the
+/// communicator's operations.
+const ABORT_TIME: Duration = Duration::from_secs(2);
+
+pub(crate) struct Connection {
+    state: Mutex<State>,
+    changed: Condvar,
+    progress: HostBuffer<u32>,
+    pub context: Context,
+    timeout: Duration,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` once the watchdog has taken it, to end it.
+    raw: Option<Raw>,
+    failure: Option<Failure>,
+    is_closing: bool,
+    has_ended: bool,
+    was_recorded: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Raw(ncclComm_t);
+
+// SAFETY: a communicator works on any thread, one at a time, which the lock sees to.
+unsafe impl Send for Raw {}
+
+#[derive(Clone)]
+enum Failure {
+    Timeout,
+    Library(&'static str, String),
+}
+
+/// Ends a connection when it is dropped, and waits for that.
+pub(crate) struct Closer(pub Arc<Connection>);
+
+impl Raw {
+    /// Whether its last call is still in progress.
+    fn is_busy(self) -> Result<bool> {
+        let mut status = ncclSuccess;
+        // SAFETY: it is alive, and the call only writes its output.
+        unsafe { call!(ncclCommGetAsyncError(self.0, &mut status)) }?;
+        crate::error::check("an operation of NCCL", status).map(|()| status == ncclInProgress)
+    }
+}
+
+impl Connection {
+    /// Blocks until all the ranks have joined.
+    ///
+    /// # Safety
+    ///
+    /// As for `Communicator::new`.
+    pub unsafe fn open(
+        context: &Context,
+        id: UniqueId,
+        [rank, ranks]: [i32; 2],
+        timeout: Duration,
+    ) -> Result<Closer> {
+        let (state, changed, progress) = (Mutex::default(), Condvar::new(), context.pinned(1)?);
+        let connection =
+            Arc::new(Self { state, changed, progress, context: context.clone(), timeout });
+        let (watched, builder) =
+            (connection.clone(), thread::Builder::new().name("cuda-nccl watch".into()));
+        builder.spawn(move || watched.watch()).map_err(Error::NoThread)?;
+        let closer = Closer(connection);
+
+        // With the size and the version of NCCL 2.14, every later field keeps its default.
+        let size = std::mem::offset_of!(ncclConfig_t, blocking) + size_of::<i32>();
+        let mut config = ncclConfig_t {
+            size,
+            magic: 0xcafe_beef,
+            version: 21_400,
+            blocking: 0,
+            ..Default::default()
+        };
+        let mut raw = null_mut();
+        // SAFETY: the context is current, and the caller vouches for the id.
+        context.with_current(|| unsafe {
+            call!(ncclCommInitRankConfig(&mut raw, ranks, id.raw(), rank, &mut config))
+        })??;
+        closer.0.lock().raw = Some(Raw(raw));
+        closer.0.finish_call().map(|()| closer)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn progress_address(&self) -> u64 {
+        self.progress.address()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.lock().usable(self.timeout).map(drop)
+    }
+
+    /// Makes `calls` as one group, and blocks until NCCL has queued them. After an error, NCCL
+    /// queues nothing more. Only one thread may be in this at a time.
+    pub fn queue(
+        &self,
+        is_recording: bool,
+        calls: impl FnOnce(ncclComm_t) -> Result<()>,
+    ) -> Result<()> {
+        let mut state = self.lock();
+        let raw = state.usable(self.timeout)?;
+        state.was_recorded |= is_recording;
+        // SAFETY: each start has its end.
+        let called = unsafe {
+            call!(ncclGroupStart()).and_then(|()| calls(raw.0).and(call!(ncclGroupEnd())))
+        };
+        let called = called.inspect_err(|error| self.fail(&mut state, error));
+        drop(state);
+        called.and_then(|()| self.finish_call()).inspect_err(|_| {
+            // Until the abort has stopped it, NCCL's thread could still launch on the buffers.
+            let limit = if self.lock().was_recorded { ABORT_TIME } else { Duration::MAX };
+            self.wait_for_end(limit);
+        })
+    }
+
+    /// Polls until the last call is no longer in progress.
+    fn finish_call(&self) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            let (mut state, elapsed) = (self.lock(), start.elapsed());
+            match state.usable(self.timeout)?.is_busy() {
+                Ok(false) => return Ok(()),
+                Ok(true) if elapsed < self.timeout => drop(state),
+                Ok(true) => self.fail(&mut state, &Error::Timeout { timeout: self.timeout }),
+                Err(error) => self.fail(&mut state, &error),
+            }
+            match elapsed < Duration::from_millis(1) {
+                true => thread::yield_now(),
+                false => thread::sleep(Duration::from_micros(200)),
+            }
+        }
+    }
+
+    fn fail(&self, state: &mut State, error: &Error) {
+        state.failure.get_or_insert(match error {
+            Error::Library { call, message } => Failure::Library(call, message.clone()),
+            _ => Failure::Timeout,
+        });
+        self.changed.notify_all();
+    }
+
+    fn wait_for_end(&self, limit: Duration) {
+        drop(self.changed.wait_timeout_while(self.lock(), limit, |state| !state.has_ended));
+    }
+
+    /// The watchdog's thread. It alone ends the communicator.
+    fn watch(&self) {
+        // SAFETY: the word is aligned and lives as long as `self`. The host has no other view of
+        // it.
+        let progress = unsafe { AtomicU32::from_ptr(self.progress_address() as *mut u32) };
+        let (mut state, mut since) = (self.lock(), Instant::now());
+        while state.failure.is_none() && !state.is_closing {
+            if progress.compare_exchange(RUNNING, SEEN, SeqCst, SeqCst) != Err(SEEN) {
+                since = Instant::now();
+            }
+            match state.raw.map(Raw::is_busy) {
+                Some(Err(error)) => self.fail(&mut state, &error),
+                _ if since.elapsed() > self.timeout => {
+                    self.fail(&mut state, &Error::Timeout { timeout: self.timeout })
+                }
+                _ => {
+                    state = self
+                        .changed
+                        .wait_timeout(state, WATCH_INTERVAL)
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .0
+                }
+            }
+        }
+        let (raw, is_healthy) = (state.raw.take(), state.failure.is_none());
+        drop(state);
+        // SAFETY: no other thread can reach the communicator any more.
+        let _ = self.context.with_current(|| raw.map(|raw| unsafe { self.end(raw, is_healthy) }));
+        self.lock().has_ended = true;
+        self.changed.notify_all();
+    }
+
+    /// Lets a healthy communicator deliver what it has sent, and aborts any other.
+    ///
+    /// # Safety
+    ///
+    /// The communicator is alive, and is not used again.
+    unsafe fn end(&self, raw: Raw, is_healthy: bool) -> Result<()> {
+        let start = Instant::now();
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            if is_healthy && call!(ncclCommFinalize(raw.0)).is_ok() {
+                while matches!(raw.is_busy(), Ok(true)) && start.elapsed() < self.timeout {
+                    thread::sleep(Duration::from_millis(1));
+                }
+                if matches!(raw.is_busy(), Ok(false)) {
+                    return call!(ncclCommDestroy(raw.0));
+                }
+            }
+            call!(ncclCommAbort(raw.0))
+        }
+    }
+}
+
+impl State {
+    fn usable(&self, timeout: Duration) -> Result<Raw> {
+        match (self.failure.clone(), self.raw) {
+            (None, Some(raw)) => Ok(raw),
+            (Some(Failure::Library(call, message)), _) => Err(Error::Library { call, message }),
+            _ => Err(Error::Timeout { timeout }),
+        }
+    }
+}
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        let (connection, mut state) = (&self.0, self.0.lock());
+        let delivery = if state.failure.is_none() { connection.timeout } else { Duration::ZERO };
+        state.is_closing = true;
+        drop(state);
+        connection.changed.notify_all();
+        connection.wait_for_end(delivery.saturating_add(ABORT_TIME));
+    }
+}

@@ -1,0 +1,73 @@
+//! The crate's errors.
+
+/// The result of every fallible function in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. `Debug` shows the message too, as it is what `main` and `unwrap` print.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
+pub enum Error {
+    /// The library could not be loaded.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    NoLibrary { reason: &'static str },
+
+    /// A rank, a length or a stream is wrong. Nothing has been queued.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    InvalidArgument { reason: String },
+
+    /// The other ranks did not take part in time, and the communicator has been aborted.
+    #[error(
+        "the other ranks did not take part within {timeout:?}. One may have died, or have made \
+         other calls. Make a new communicator"
+    )]
+    #[non_exhaustive]
+    Timeout { timeout: std::time::Duration },
+
+    /// NCCL reported a failure, such as a lost peer. A communicator is then aborted.
+    #[error("{call} failed: {message}")]
+    #[non_exhaustive]
+    Library { call: &'static str, message: String },
+
+    /// The system would not start a thread.
+    #[error("a communicator's thread could not be started: {0}")]
+    NoThread(std::io::Error),
+
+    /// An error of `cuda-rs`.
+    #[error(transparent)]
+    Cuda(#[from] cuda_rs::Error),
+}
+
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+/// Calls a function of the library, and names it in the error.
+macro_rules! call {
+    ($function:ident $arguments:tt) => {
+        $crate::error::check(stringify!($function), $crate::sys::$function $arguments)
+    };
+}
+
+/// A call that is still in progress has not failed.
+pub(crate) fn check(call: &'static str, status: crate::sys::ncclResult_t) -> Result<()> {
+    if [crate::sys::ncclSuccess, crate::sys::ncclInProgress].contains(&status) {
+        return Ok(());
+    }
+    // SAFETY: any status is allowed, and the result is a constant string.
+    let text = unsafe { std::ffi::CStr::from_ptr(crate::sys::ncclGetErrorString(status)) };
+    Err(Error::Library { call, message: text.to_string_lossy().into() })
+}
+
+/// Fails with [`Error::InvalidArgument`] unless a condition holds.
+macro_rules! require {
+    ($holds:expr, $($reason:tt)+) => {
+        if !$holds {
+            return Err($crate::Error::InvalidArgument { reason: format!($($reason)+) });
+        }
+    };
+}

@@ -1,0 +1,33 @@
+//! The raw functions, each of which loads the library on first use.
+#![allow(dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports)]
+#![allow(clippy::all, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+
+use std::path::PathBuf;
+
+use cuda_toolkit::{Part, libraries};
+
+use crate::loader::{self, Fallback, Loader, Missing, functions};
+
+pub static LOADER: Loader<PathBuf> = Loader::new(
+    // SAFETY: the library's initialisers and finalisers have no preconditions.
+    || libraries::open(Part::Nccl, |path| unsafe { loader::open(path) }),
+    None,
+);
+
+/// The status of a function that the library lacks.
+pub const UNAVAILABLE: ncclResult_t = ncclResult_t(0x7fff_ffff);
+
+impl Fallback for ncclResult_t {
+    fn fallback(_: Missing) -> Self {
+        UNAVAILABLE
+    }
+}
+
+impl Fallback for *const std::ffi::c_char {
+    fn fallback(_: Missing) -> Self {
+        c"the library is too old".as_ptr()
+    }
+}
+
+include!(concat!(env!("OUT_DIR"), "/nccl_types.rs"));
+include!(concat!(env!("OUT_DIR"), "/nccl_functions.rs"));
