@@ -437,12 +437,13 @@ pub fn wait(mut state: Guard, clock: &Clock) -> Guard {
 
 /// Blocks as [`wait`] does, and then fails if `context` has faulted.
 pub fn synchronize(state: Guard, context: Id, clock: &Clock) -> Result {
-    wait(state, clock).check(context)
+    wait(state, clock).check_for_fault(context)
 }
 
-/// Fails with `CUDA_ERROR_NOT_READY` unless the work before `clock` has run. With a seed, one query
-/// in eight counts as a wait, so that a polling loop ends.
-pub fn query(state: &mut State, clock: &Clock) -> Result {
+/// Fails if `context` has faulted, and with `CUDA_ERROR_NOT_READY` unless the work before `clock`
+/// has run. With a seed, one query in eight counts as a wait, so that a polling loop ends.
+pub fn query(state: &mut State, context: Id, clock: &Clock) -> Result {
+    state.check_for_fault(context)?;
     if state.schedule.has_passed(clock) {
         state.note_synchronized(clock);
         return Ok(());

@@ -27,8 +27,17 @@ pub struct Context {
     pub limits: BTreeMap<u32, usize>,
     /// The retain count of a primary context, or 1 for any other. A context at 0 cannot be used.
     pub retains: usize,
-    /// The first fault. It is sticky: every later call on the context returns it.
+    /// The first fault. The context's work is skipped from then on.
     pub fault: Option<CUresult>,
+    /// The fault, once a wait or a query has found it. Every later call on the context returns it.
+    /// Other calls cannot find it, so the calls that surround a launch never race with its kernel.
+    pub sticky_error: Option<CUresult>,
+}
+
+impl Context {
+    pub fn new(ordinal: usize, flags: u32, retains: usize) -> Self {
+        Self { ordinal, flags, limits: BTreeMap::new(), retains, fault: None, sticky_error: None }
+    }
 }
 
 #[derive(Default)]
@@ -131,10 +140,16 @@ impl State {
         &self.devices[self.contexts[&context].ordinal]
     }
 
-    /// Fails if the context has been destroyed or has faulted.
+    /// Fails if the context has been destroyed, or is known to have faulted.
     pub fn check(&self, context: Id) -> Result {
         let alive = self.contexts.get(&context).filter(|context| context.retains > 0);
-        alive.ok_or(CUDA_ERROR_CONTEXT_IS_DESTROYED)?.fault.map_or(Ok(()), Err)
+        alive.ok_or(CUDA_ERROR_CONTEXT_IS_DESTROYED)?.sticky_error.map_or(Ok(()), Err)
+    }
+
+    /// Makes a context's fault known, as a wait or a query does, and then checks the context.
+    pub fn check_for_fault(&mut self, context: Id) -> Result {
+        self.contexts.entry(context).and_modify(|context| context.sticky_error = context.fault);
+        self.check(context)
     }
 
     /// Reports and counts something that is undefined on a real driver. Returns `code`.

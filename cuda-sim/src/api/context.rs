@@ -191,10 +191,7 @@ fn create(context: Out<Id>, flags: u32, device: CUdevice) -> Result {
     let (context, mut state) = (context.checked()?, started()?);
     let (ordinal, id) = (state.available(device)?, state.new_id());
     on_stack(|stack| stack.push(id))?;
-    state.contexts.insert(
-        id,
-        Context { ordinal, flags, limits: Default::default(), retains: 1, fault: None },
-    );
+    state.contexts.insert(id, Context::new(ordinal, flags, 1));
     context.set(id)
 }
 
@@ -244,7 +241,12 @@ pub fn drain_implicitly(mut state: Guard, id: Id, blocks: Blocks) -> Guard {
     if state.schedule.note_wait(&tail) && blocks == Blocks::AllLaunches {
         state.stalls += 1;
     }
-    if state.schedule.adversarial.is_some() { state } else { schedule::wait(state, &tail) }
+    if state.schedule.adversarial.is_none() {
+        state = schedule::wait(state, &tail);
+        // The caller decides whether a fault fails its call.
+        let _ = state.check_for_fault(id);
+    }
+    state
 }
 
 impl State {
@@ -283,6 +285,6 @@ impl State {
         self.events.retain(|_, event| event.context != id);
         self.peers.retain(|&(from, to)| from != id && to != id);
         self.space.release_context(id);
-        self.contexts.entry(id).and_modify(|context| context.fault = None);
+        self.contexts.entry(id).and_modify(|it| (it.fault, it.sticky_error) = (None, None));
     }
 }

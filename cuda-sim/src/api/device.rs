@@ -28,7 +28,7 @@ exports! {
             *adversarial = adversarial.take().or(script.seed.map(fastrand::Rng::with_seed));
             for ordinal in 0..script.devices.len() {
                 let id = state.new_id();
-                state.contexts.insert(id, Context { ordinal, flags: 0, limits: Default::default(), retains: 0, fault: None });
+                state.contexts.insert(id, Context::new(ordinal, 0, 0));
                 state.primary.push(id);
             }
         }

@@ -125,9 +125,9 @@ exports! {
     }
 
     fn cuStreamQuery(stream: Id) {
-        let LockedStream { mut state, stream, .. } = LockedStream::of(stream)?;
+        let LockedStream { mut state, context, stream } = LockedStream::of(stream)?;
         let tail = state.schedule.tail(stream);
-        schedule::query(&mut state, &tail)
+        schedule::query(&mut state, context, &tail)
     }
 
     fn cuStreamWaitEvent(stream: Id, event: Id, flags: u32) {
@@ -186,8 +186,8 @@ exports! {
 
     fn cuEventQuery(event: Id) {
         let mut state = started()?;
-        let captured = state.captured(event)?;
-        schedule::query(&mut state, &captured)
+        let (context, captured) = (state.event(event)?.context, state.captured(event)?);
+        schedule::query(&mut state, context, &captured)
     }
 
     fn cuEventElapsedTime(milliseconds: Out<f32>, start: Id, end: Id) {
@@ -205,7 +205,7 @@ pub fn synchronize_and_trim(state: Guard, context: Id, clock: &Clock) -> Result 
     state.schedule.note_wait(clock);
     let mut state = schedule::wait(state, clock);
     state.space.trim_to_thresholds();
-    state.check(context)
+    state.check_for_fault(context)
 }
 
 fn create(stream: Out<Id>, flags: u32, priority: c_int) -> Result {
@@ -260,9 +260,10 @@ fn elapsed(start: Id, end: Id) -> Result<f32> {
     let mut state = started()?;
     let mut time = |id: Id| {
         let event = state.event(id)?;
+        let context = event.context;
         let (clock, time) =
             event.record.clone().filter(|_| event.timed).ok_or(CUDA_ERROR_INVALID_HANDLE)?;
-        schedule::query(&mut state, &clock)?;
+        schedule::query(&mut state, context, &clock)?;
         time.get().copied().ok_or(CUDA_ERROR_NOT_READY)
     };
     let (start, end) = (time(start)?, time(end)?);
