@@ -3,7 +3,9 @@
 //! A value of these types only ever arrives as an argument of an exported function. The caller
 //! guarantees that it is null or valid as `cuda.h` requires, so most methods are safe.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use crate::{Result, ensure};
 
@@ -12,10 +14,17 @@ use crate::{Result, ensure};
 pub struct Out<T>(*mut T);
 
 impl<T> Out<T> {
+    /// An output that an older version of a function does not have.
+    pub const UNWANTED: Self = Self(std::ptr::null_mut());
+
     /// Fails on null. A call with side effects checks this first, so that it fails before it has
     /// any.
     pub fn checked(self) -> Result<Self> {
         ensure(!self.0.is_null()).map(|()| self)
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.0.is_null()
     }
 
     pub fn set(self, value: T) -> Result {
@@ -101,6 +110,10 @@ impl In<c_void> {
 pub struct Text(*const c_char);
 
 impl Text {
+    pub fn path(&self) -> Result<&Path> {
+        self.get().map(|bytes| OsStr::from_bytes(bytes).as_ref())
+    }
+
     pub fn get(&self) -> Result<&[u8]> {
         // SAFETY: the caller gave a string, which lasts for the call.
         ensure(!self.0.is_null()).map(|()| unsafe { CStr::from_ptr(self.0) }.to_bytes())

@@ -20,6 +20,7 @@ mod entry;
 mod api;
 mod fatbin;
 mod ffi;
+mod library;
 mod memory;
 mod module;
 mod profile;

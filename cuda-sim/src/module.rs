@@ -1,5 +1,7 @@
 //! Loaded modules and their kernels, and the parsing of an image into one.
 
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_int};
 use std::sync::Arc;
 
 use cuda_sim_ptx::{KernelInfo, Program};
@@ -11,13 +13,35 @@ use crate::script::SCRIPT;
 use crate::state::{Id, State};
 use crate::{Result, fatbin};
 
+/// Why an image cannot be loaded: the status, and the JIT log.
+pub type CompileError = (CUresult, String);
+
 pub struct Module {
     pub context: Id,
+    /// The library that it was loaded from, which owns it and its managed globals.
+    pub library: Option<Id>,
     pub program: Arc<Program>,
     pub globals: Arc<[u64]>,
     /// One for each of the program's kernels.
     pub functions: Vec<Id>,
 }
+
+impl Module {
+    /// The address and size of a global.
+    pub fn global(&self, name: &str) -> Result<(u64, usize)> {
+        let mut globals = self.program.globals().iter().zip(self.globals.iter());
+        let found = globals.find(|(global, _)| global.name == name);
+        found.map(|(global, &start)| (start, global.size)).ok_or(CUDA_ERROR_NOT_FOUND)
+    }
+
+    pub fn function(&self, name: &[u8]) -> Result<Id> {
+        let index = self.program.kernels().iter().position(|kernel| kernel.name.as_bytes() == name);
+        Ok(self.functions[index.ok_or(CUDA_ERROR_NOT_FOUND)?])
+    }
+}
+
+/// The attributes that the program has set on a function, by their numbers.
+pub type Settings = BTreeMap<u32, c_int>;
 
 #[derive(Clone)]
 pub struct Function {
@@ -25,10 +49,31 @@ pub struct Function {
     pub context: Id,
     pub program: Arc<Program>,
     pub index: usize,
-    pub max_dynamic_shared: usize,
+    /// Its name as a C string, whose address the program may keep while the function lives.
+    pub name: Arc<CStr>,
+    pub settings: Settings,
+    /// The library's kernel that it was loaded from, whose settings are its defaults.
+    pub kernel: Option<Id>,
 }
 
 impl Function {
+    /// A kernel of a program, before it is loaded into a context.
+    pub fn new(program: &Arc<Program>, index: usize) -> Self {
+        let name = CString::new(&*program.kernels()[index].name).unwrap_or_default().into();
+        let (module, context, settings) = Default::default();
+        Self { module, context, program: program.clone(), index, name, settings, kernel: None }
+    }
+
+    pub fn setting(&self, attribute: CUfunction_attribute) -> Option<c_int> {
+        self.settings.get(&attribute.0).copied()
+    }
+
+    pub fn max_dynamic_shared(&self, device: &Device) -> usize {
+        let limit = device.limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+        self.setting(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+            .map_or(limit - self.info().shared_bytes, |bytes| bytes as usize)
+    }
+
     pub fn info(&self) -> &KernelInfo {
         &self.program.kernels()[self.index]
     }
@@ -46,15 +91,15 @@ impl Function {
         threads: usize,
         dynamic: usize,
     ) -> usize {
-        match threads <= self.max_threads(device) && dynamic <= self.max_dynamic_shared {
+        match threads <= self.max_threads(device) && dynamic <= self.max_dynamic_shared(device) {
             true => device.blocks_per_multiprocessor(threads, self.info().shared_bytes + dynamic),
             false => 0,
         }
     }
 }
 
-/// Parses an image for a device. The error has the JIT log.
-pub fn compile(image: &[u8], device: &Device) -> std::result::Result<Program, (CUresult, String)> {
+/// Parses an image for a device.
+pub fn compile(image: &[u8], device: &Device) -> std::result::Result<Program, CompileError> {
     let architecture = device.architecture();
     let no_binary = || {
         (
@@ -118,48 +163,83 @@ fn newest_ptx(driver: u32) -> (u32, u32) {
 
 impl State {
     /// Allocates and initialises a program's globals, and creates handles for it and its kernels.
-    pub fn load(&mut self, context: Id, program: Program) -> Result<Id> {
-        let mut globals = Vec::new();
-        for global in program.globals() {
+    pub fn load(&mut self, context: Id, program: Arc<Program>, library: Option<Id>) -> Result<Id> {
+        let globals = self.create_globals(context, &program, library)?.into();
+        let (module, mut functions) = (self.new_id(), Vec::new());
+        for index in 0..program.kernels().len() {
+            let (id, function) = (self.new_id(), Function::new(&program, index));
+            let kernel =
+                library.and_then(|it| self.libraries[&it].kernel(function.name.to_bytes()));
+            self.functions.insert(id, Function { module, context, kernel, ..function });
+            functions.push(id);
+        }
+        self.modules.insert(module, Module { context, library, program, globals, functions });
+        Ok(module)
+    }
+
+    /// Returns the address of each global. The modules of a library share its managed globals.
+    fn create_globals(
+        &mut self,
+        context: Id,
+        program: &Program,
+        library: Option<Id>,
+    ) -> Result<Vec<u64>> {
+        let (mut globals, mut created) = (Vec::new(), Vec::new());
+        for (index, global) in program.globals().iter().enumerate() {
+            let shared = library.and_then(|id| self.libraries[&id].managed.get(&global.name));
+            if let Some(&(start, _)) = shared.filter(|_| global.managed) {
+                globals.push(start);
+                continue;
+            }
             let kind = if global.managed { Kind::Managed } else { Kind::Device };
             match self.allocate(context, kind, global.size.max(1)) {
                 Ok(allocation) => {
                     allocation.name = Some(global.name.clone());
                     globals.push(allocation.start);
+                    created.push(index);
                 }
                 Err(code) => {
-                    globals.into_iter().for_each(|start| self.space.release(start));
+                    created.into_iter().for_each(|index| self.space.release(globals[index]));
                     return Err(code);
                 }
             }
         }
-        for (index, &start) in globals.iter().enumerate() {
-            let bytes = program.initial_bytes(index, &globals);
-            self.space.starting_at(start).into_iter().for_each(|global| global.initialise(&bytes));
+        for index in created {
+            let (global, start) = (&program.globals()[index], globals[index]);
+            let allocation = self.space.starting_at(start).expect("it was allocated above");
+            allocation.initialise(&program.initial_bytes(index, &globals));
+            let owner = library.filter(|_| global.managed);
+            if let Some(library) = owner.and_then(|id| self.libraries.get_mut(&id)) {
+                // It belongs to no context, so that it outlives this one.
+                allocation.context = Id::default();
+                library.managed.insert(global.name.clone(), (start, global.size));
+            }
         }
-
-        let (module, program) = (self.new_id(), Arc::new(program));
-        let limit = self.device_of(context).limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-        let mut functions = Vec::new();
-        for (index, kernel) in program.kernels().iter().enumerate() {
-            let (id, max_dynamic_shared) = (self.new_id(), limit - kernel.shared_bytes);
-            let function =
-                Function { module, context, program: program.clone(), index, max_dynamic_shared };
-            self.functions.insert(id, function);
-            functions.push(id);
-        }
-        self.modules
-            .insert(module, Module { context, program, globals: globals.into(), functions });
-        Ok(module)
+        Ok(globals)
     }
 
     pub fn unload(&mut self, id: Id) {
         let Some(module) = self.modules.remove(&id) else { return };
         module.functions.iter().for_each(|function| _ = self.functions.remove(function));
-        module.globals.iter().for_each(|&start| self.space.release(start));
+        for (global, &start) in module.program.globals().iter().zip(module.globals.iter()) {
+            if !global.managed || module.library.is_none() {
+                self.space.release(start);
+            }
+        }
+        if let Some(library) = module.library.and_then(|id| self.libraries.get_mut(&id)) {
+            library.modules.remove(&module.context);
+        }
     }
 
+    /// Looks up a function, with the settings that it inherits from a library's kernel.
     pub fn function(&mut self, id: Id) -> Result<Function> {
-        self.functions.get(&id).cloned().ok_or_else(|| self.dead_handle("kernel", id))
+        let mut function =
+            self.functions.get(&id).cloned().ok_or_else(|| self.dead_handle("kernel", id))?;
+        let ordinal = self.contexts[&function.context].ordinal;
+        let inherited = function.kernel.and_then(|id| self.kernels[&id].by_device.get(&ordinal));
+        for (&attribute, &value) in inherited.iter().flat_map(|kernel| &kernel.settings) {
+            function.settings.entry(attribute).or_insert(value);
+        }
+        Ok(function)
     }
 }

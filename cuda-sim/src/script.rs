@@ -13,7 +13,32 @@ pub static SCRIPT: LazyLock<Result<Script, String>> =
 /// Each function of the header, with the CUDA version that introduced it.
 const FIRST_VERSIONS: &[(&str, u32)] = include!(concat!(env!("OUT_DIR"), "/first_versions.rs"));
 /// The same for functions that the simulator exports even if the header lacks them.
-const ALWAYS_EXPORTED: &[(&str, u32)] = &[("cuFuncGetParamInfo", 12_040)];
+const ALWAYS_EXPORTED: &[(&str, u32)] = &[
+    ("cuGraphInstantiateWithParams", 12_000),
+    ("cuKernelGetAttribute", 12_000),
+    ("cuKernelGetFunction", 12_000),
+    ("cuKernelSetAttribute", 12_000),
+    ("cuKernelSetCacheConfig", 12_000),
+    ("cuLibraryGetGlobal", 12_000),
+    ("cuLibraryGetKernel", 12_000),
+    ("cuLibraryGetManaged", 12_000),
+    ("cuLibraryGetModule", 12_000),
+    ("cuLibraryGetUnifiedFunction", 12_000),
+    ("cuLibraryLoadData", 12_000),
+    ("cuLibraryLoadFromFile", 12_000),
+    ("cuLibraryUnload", 12_000),
+    ("cuStreamGetId", 12_000),
+    ("cuFuncGetName", 12_030),
+    ("cuKernelGetName", 12_030),
+    ("cuFuncGetParamInfo", 12_040),
+    ("cuKernelGetParamInfo", 12_040),
+    ("cuLibraryEnumerateKernels", 12_040),
+    ("cuLibraryGetKernelCount", 12_040),
+    ("cuModuleEnumerateFunctions", 12_040),
+    ("cuModuleGetFunctionCount", 12_040),
+    ("cuKernelGetLibrary", 12_050),
+    ("cuStreamGetDevice", 12_080),
+];
 
 #[derive(Debug)]
 pub struct Script {
@@ -175,6 +200,13 @@ mod tests {
             let by_age =
                 ["cuFuncGetParamInfo", "cuGetProcAddress", "cuMemFreeAsync", "cuCtxCreate"];
             assert_eq!(by_age.map(|name| script.hides(name)), [0, 1, 2, 3].map(|n| n < hidden));
+        }
+    }
+
+    #[test]
+    fn the_functions_that_are_always_exported_have_the_headers_versions() {
+        for entry in ALWAYS_EXPORTED.iter().filter(|(_, since)| *since <= CUDA_VERSION) {
+            assert!(FIRST_VERSIONS.contains(entry), "{entry:?}");
         }
     }
 

@@ -9,6 +9,7 @@ use cuda_sys::*;
 
 use crate::Result;
 use crate::api::{Captures, Graph};
+use crate::library::{Library, LibraryKernel};
 use crate::memory::Space;
 use crate::module::{Function, Module};
 use crate::profile::Device;
@@ -54,6 +55,8 @@ pub struct State {
     pub events: BTreeMap<Id, Event>,
     pub modules: BTreeMap<Id, Module>,
     pub functions: BTreeMap<Id, Function>,
+    pub libraries: BTreeMap<Id, Library>,
+    pub kernels: BTreeMap<Id, LibraryKernel>,
     /// Both graphs and executable graphs.
     pub graphs: BTreeMap<Id, Graph>,
     pub captures: Captures,
@@ -71,11 +74,12 @@ pub struct State {
 pub type Resource = (&'static str, String);
 
 /// The kinds of [`Resource`].
-pub const RESOURCE_KINDS: [&str; 12] = [
+pub const RESOURCE_KINDS: [&str; 13] = [
     "context",
     "stream",
     "event",
     "module",
+    "library",
     "graph",
     "pool",
     "device",
@@ -112,6 +116,15 @@ pub fn current() -> Result<(Guard, Id)> {
     let state = started()?;
     let context = top().ok_or(CUDA_ERROR_INVALID_CONTEXT)?;
     state.check(context).map(|()| (state, context))
+}
+
+/// As [`current`], for a context that the program names, or the current one if that is null.
+pub fn given_or_current(id: Id) -> Result<(Guard, Id)> {
+    if id.0 == 0 {
+        return current();
+    }
+    let state = started()?;
+    state.check(id).map(|()| (state, id))
 }
 
 /// The top of this thread's context stack.
@@ -173,7 +186,8 @@ impl State {
         let owned = |context: Id| of.is_none_or(|of| of == context);
         let streams = self.schedule.created().filter(|&(_, context)| owned(context));
         let events = self.events.iter().filter(|(_, event)| owned(event.context));
-        let modules = self.modules.iter().filter(|(_, module)| owned(module.context));
+        let modules =
+            self.modules.iter().filter(|(_, it)| it.library.is_none() && owned(it.context));
         (self.space.live_resources(of).into_iter())
             .chain(streams.map(|(id, _)| handle("stream", id)))
             .chain(events.map(|(id, _)| handle("event", *id)))
@@ -198,6 +212,7 @@ impl State {
             .into_iter()
             .chain(pools.map(|(id, _)| handle("pool", *id)))
             .chain(self.space.mapped.leaks().map(|description| ("virtual", description)))
+            .chain(self.libraries.keys().map(|id| handle("library", *id)))
             .chain(graphs)
             .chain(contexts)
             .collect()

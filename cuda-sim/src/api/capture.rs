@@ -17,9 +17,11 @@ use crate::state::{self, Id, State};
 use crate::{Result, ensure};
 
 /// The calls that a thread may not make during a capture, unless its mode or the capture's allows.
-const UNSAFE_CALLS: &str = "cuCtxSetLimit cuEventQuery cuEventSynchronize cuMemAlloc cuMemAllocAsync \
-    cuMemAllocFromPoolAsync cuMemAllocHost cuMemAllocManaged cuMemFree cuMemFreeAsync cuMemFreeHost \
-    cuMemHostAlloc cuMemHostUnregister cuModuleUnload cuStreamQuery cuStreamSynchronize";
+/// `cuEventQuery` and `cuEventSynchronize` are such calls too, but check for themselves, because a
+/// captured event has an error of its own.
+const UNSAFE_CALLS: &str = "cuCtxSetLimit cuMemAlloc cuMemAllocAsync cuMemAllocFromPoolAsync \
+    cuMemAllocHost cuMemAllocManaged cuMemFree cuMemFreeAsync cuMemFreeHost cuMemHostAlloc \
+    cuMemHostUnregister cuModuleUnload cuStreamQuery cuStreamSynchronize";
 
 /// How many captures are open, so that other calls need not lock the state to find none.
 static OPEN: AtomicUsize = AtomicUsize::new(0);
@@ -37,11 +39,18 @@ struct Capture {
     /// The stream that began it.
     origin: Id,
     context: Id,
-    graph: Graph,
+    /// The indices of the nodes that it has added. Its graph has the capture's own id, and the
+    /// program may add nodes to that too.
+    nodes: Vec<usize>,
+    /// What `cuStreamGetCaptureInfo` last listed for each stream, which the program may still read.
+    listed: BTreeMap<Id, Dependencies>,
     mode: CUstreamCaptureMode,
     thread: ThreadId,
     is_invalid: bool,
 }
+
+/// Nodes, and a `CUgraphEdgeData` for each. Zeros describe an ordinary dependency.
+type Dependencies = (Vec<Id>, Vec<[u8; 8]>);
 
 /// A capture, and the nodes that later work depends on.
 #[derive(Clone)]
@@ -60,8 +69,10 @@ exports! {
         if state.captures.point(stream).is_some() {
             return Err(CUDA_ERROR_ILLEGAL_STATE);
         }
-        let (id, graph, thread) = (state.new_id(), Graph::default(), thread::current().id());
-        state.captures.open.insert(id, Capture { origin: stream, context, graph, mode, thread, is_invalid: false });
+        let (id, thread) = (state.insert_graph(Graph::default()), thread::current().id());
+        let (nodes, listed, is_invalid) = Default::default();
+        let capture = Capture { origin: stream, context, nodes, listed, mode, thread, is_invalid };
+        state.captures.open.insert(id, capture);
         state.captures.streams.insert(stream, Point { capture: id, nodes: Vec::new() });
         OPEN.fetch_add(1, Relaxed);
         Ok(())
@@ -69,18 +80,14 @@ exports! {
 
     fn cuStreamEndCapture(stream: Id, graph: Out<Id>) {
         let LockedStream { mut state, stream, .. } = LockedStream::capturable(stream)?;
-        let ended = state.captures.end(stream).map(|graph| state.insert_graph(graph));
+        let ended = state.end_capture(stream);
         graph.set_if_wanted(ended.unwrap_or_default());
         ended.map(drop)
     }
 
     fn cuStreamIsCapturing(stream: Id, status: Out<CUstreamCaptureStatus>) {
         let LockedStream { state, stream, .. } = LockedStream::capturable(stream)?;
-        status.set(match state.captures.point(stream) {
-            None => CU_STREAM_CAPTURE_STATUS_NONE,
-            Some(point) if state.captures.open[&point.capture].is_invalid => CU_STREAM_CAPTURE_STATUS_INVALIDATED,
-            Some(_) => CU_STREAM_CAPTURE_STATUS_ACTIVE,
-        })
+        status.set(state.captures.status(stream))
     }
 
     fn cuThreadExchangeStreamCaptureMode(mode: In<CUstreamCaptureMode>) {
@@ -96,16 +103,37 @@ pub fn check_call(name: &str) -> Result {
     if OPEN.load(Relaxed) == 0 || !UNSAFE_CALLS.split(' ').any(|call| call == name) {
         return Ok(());
     }
-    let (mode, thread) = (MODE.get(), thread::current().id());
-    state::lock().captures.forbid(name, |capture| match capture.thread == thread {
-        true => ![mode, capture.mode].contains(&CU_STREAM_CAPTURE_MODE_RELAXED),
-        false => [mode, capture.mode] == [CU_STREAM_CAPTURE_MODE_GLOBAL; 2],
-    })
+    state::lock().captures.forbid_unsafe_call(name)
 }
 
 impl Captures {
+    /// Invalidates the captures whose modes forbid this thread an unsafe call, and fails if any do.
+    pub fn forbid_unsafe_call(&mut self, name: &str) -> Result {
+        if self.open.is_empty() {
+            return Ok(());
+        }
+        let (mode, thread) = (MODE.get(), thread::current().id());
+        self.forbid(name, |capture| match capture.thread == thread {
+            true => ![mode, capture.mode].contains(&CU_STREAM_CAPTURE_MODE_RELAXED),
+            false => [mode, capture.mode] == [CU_STREAM_CAPTURE_MODE_GLOBAL; 2],
+        })
+    }
+
     pub fn point(&self, stream: Id) -> Option<&Point> {
         self.streams.get(&stream)
+    }
+
+    pub fn status(&self, stream: Id) -> CUstreamCaptureStatus {
+        match self.point(stream).map(|point| self.open[&point.capture].is_invalid) {
+            None => CU_STREAM_CAPTURE_STATUS_NONE,
+            Some(true) => CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+            Some(false) => CU_STREAM_CAPTURE_STATUS_ACTIVE,
+        }
+    }
+
+    /// Whether an open capture is building this graph.
+    pub fn is_building(&self, graph: Id) -> bool {
+        self.open.contains_key(&graph)
     }
 
     /// Invalidates the captures that are `concerned`, and fails if there are any.
@@ -145,12 +173,15 @@ impl Captures {
         point.nodes.dedup();
         Ok(())
     }
+}
 
-    /// Ends the capture that a stream began.
-    pub fn end(&mut self, stream: Id) -> Result<Graph> {
-        let Point { capture: id, nodes } =
-            self.point(stream).ok_or(CUDA_ERROR_ILLEGAL_STATE)?.clone();
-        let capture = &self.open[&id];
+impl State {
+    /// Ends the capture that a stream began, and returns its graph.
+    pub fn end_capture(&mut self, stream: Id) -> Result<Id> {
+        let Captures { open, streams } = &mut self.captures;
+        let Point { capture: id, nodes: last } =
+            streams.get(&stream).ok_or(CUDA_ERROR_ILLEGAL_STATE)?.clone();
+        let capture = &open[&id];
         if capture.origin != stream {
             return Err(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
         }
@@ -159,27 +190,40 @@ impl Captures {
         {
             return Err(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
         }
-        self.streams.retain(|_, point| point.capture != id);
+        let ended = if capture.is_invalid {
+            Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
+        } else if self.graphs[&id].all_precede(&capture.nodes, &last) {
+            Ok(id)
+        } else {
+            Err(CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+        };
+        streams.retain(|_, point| point.capture != id);
+        open.remove(&id);
         OPEN.fetch_sub(1, Relaxed);
-        match self.open.remove(&id) {
-            Some(Capture { is_invalid: false, graph, .. }) if graph.all_precede(&nodes) => {
-                Ok(graph)
-            }
-            Some(Capture { is_invalid: false, .. }) => Err(CUDA_ERROR_STREAM_CAPTURE_UNJOINED),
-            _ => Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED),
-        }
+        ended.inspect_err(|_| _ = self.graphs.remove(&id))
     }
-}
 
-impl State {
     /// Adds a node to the capture of a stream that is in one.
     pub fn capture_node(&mut self, stream: Id, action: Action) -> Result {
         let (id, Captures { open, streams }) = (self.new_id(), &mut self.captures);
         let point = streams.get_mut(&stream).ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
         let capture = open.get_mut(&point.capture).filter(|capture| !capture.is_invalid);
-        let graph = &mut capture.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?.graph;
+        let capture = capture.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;
+        let graph = self.graphs.get_mut(&point.capture).expect("a capture keeps its graph");
         point.nodes = vec![graph.push(id, std::mem::take(&mut point.nodes), action)];
+        capture.nodes.extend(&point.nodes);
         Ok(())
+    }
+
+    /// The graph that a stream is being captured into, and what its next node will depend on.
+    pub fn capture_dependencies(&mut self, stream: Id) -> Option<(Id, &Dependencies)> {
+        let Captures { open, streams } = &mut self.captures;
+        let Point { capture: id, nodes } = streams.get(&stream)?;
+        let listed =
+            open.get_mut(id).filter(|it| !it.is_invalid)?.listed.entry(stream).or_default();
+        let ids = nodes.iter().map(|&index| self.graphs[id].node_id(index));
+        *listed = (ids.collect(), vec![[0; 8]; nodes.len()]);
+        Some((*id, listed))
     }
 }
 

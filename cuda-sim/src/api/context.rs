@@ -6,7 +6,7 @@ use cuda_sys::*;
 
 use super::lookup::not_simulated;
 use crate::ffi::{In, Out};
-use crate::state::{Context, Guard, Id, STACK, State, current, started, top};
+use crate::state::{Context, Guard, Id, STACK, State, current, given_or_current, started, top};
 use crate::{Result, ensure, schedule};
 
 /// The most local memory that a GPU gives a thread.
@@ -203,14 +203,6 @@ fn on_stack<T>(change: impl FnOnce(&mut Vec<Id>) -> T) -> Result<T> {
 fn known(id: Id) -> Result<Id> {
     let mut state = started()?;
     if state.contexts.contains_key(&id) { Ok(id) } else { Err(state.dead_context(id)) }
-}
-
-fn given_or_current(id: Id) -> Result<(Guard, Id)> {
-    if id.0 == 0 {
-        return current();
-    }
-    let state = started()?;
-    state.check(id).map(|()| (state, id))
 }
 
 fn synchronize((mut state, id): (Guard, Id)) -> Result {

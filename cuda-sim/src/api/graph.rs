@@ -1,22 +1,19 @@
-//! Graphs: building them node by node, instantiating, updating and replaying them.
+//! Graphs: building them node by node, updating and replaying them.
 //!
 //! A replay runs the nodes one at a time, in the order in which they were added. With a seed, later
 //! nodes run as early as their dependencies allow, so that a missing edge gives a wrong result.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
 
 use cuda_sys::*;
 
 use super::copy::{copy_node, fill_node};
-use super::launch::{Kernel, Pointers, Shape};
-use super::lookup::not_simulated;
+use super::launch::Kernel;
 use super::stream::LockedStream;
 use crate::ffi::{In, Out, Text, array};
 use crate::schedule::{Clock, Task};
-use crate::state::{Id, State, current, started};
+use crate::state::{Id, State, started};
 use crate::{Result, ensure};
 
 #[derive(Clone, Default)]
@@ -24,7 +21,7 @@ pub struct Graph {
     /// In the order of their ids.
     nodes: Vec<Node>,
     /// `Some` for an executable graph: the point after its last replay.
-    replayed: Option<Clock>,
+    pub replayed: Option<Clock>,
 }
 
 #[derive(Clone)]
@@ -42,18 +39,6 @@ pub enum Action {
     Other(&'static str, Task),
 }
 
-/// The fields that both versions of `CUDA_KERNEL_NODE_PARAMS` begin with.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct KernelParams {
-    function: Id,
-    grid: [u32; 3],
-    block: [u32; 3],
-    shared_bytes: u32,
-    values: Pointers,
-    extra: Pointers,
-}
-
 /// `CUgraphExecUpdateResultInfo`.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -67,27 +52,12 @@ exports! {
         ensure(flags == 0).and_then(|()| insert(graph, Graph::default()))
     }
 
-    fn cuGraphInstantiateWithFlags(executable: Out<Id>, graph: Id, flags: u64) {
-        let nodes = started()?.graph(graph, false)?.nodes.clone();
-        if flags != 0 { not_simulated("a flag of instantiation") } else { insert(executable, Graph { nodes, replayed: Some(Clock::new()) }) }
-    }
-
     fn cuGraphDestroy(graph: Id) {
         destroy(graph, false)
     }
 
     fn cuGraphExecDestroy(graph: Id) {
         destroy(graph, true)
-    }
-
-    fn cuGraphAddKernelNode(node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<KernelParams>) {
-        // SAFETY: the list and the parameters are the caller's.
-        unsafe { add(node, graph, array(after, count)?, Action::Kernel(params.get()?.kernel(false)?)) }
-    }
-
-    fn cuGraphAddKernelNode_v2(node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<KernelParams>) {
-        // SAFETY: the list and the parameters are the caller's.
-        unsafe { add(node, graph, array(after, count)?, Action::Kernel(params.get()?.kernel(false)?)) }
     }
 
     fn cuGraphAddMemcpyNode(node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<CUDA_MEMCPY3D>, _: Id) {
@@ -134,25 +104,6 @@ exports! {
         if verdict == 0 { Ok(()) } else { Err(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) }
     }
 
-    fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<i32>) {
-        if attribute != CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
-            return not_simulated(&format!("the node attribute {}", attribute.0));
-        }
-        let mut state = started()?;
-        let mut templates = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
-        templates.find_map(|graph| graph.kernel(node)).ok_or(CUDA_ERROR_INVALID_VALUE)?.set_cooperative(value.get()? != 0)
-    }
-
-    fn cuGraphExecKernelNodeSetParams(graph: Id, node: Id, params: In<KernelParams>) {
-        // SAFETY: the parameters are the caller's.
-        unsafe { update(graph, node, params.get()?) }
-    }
-
-    fn cuGraphExecKernelNodeSetParams_v2(graph: Id, node: Id, params: In<KernelParams>) {
-        // SAFETY: the parameters are the caller's.
-        unsafe { update(graph, node, params.get()?) }
-    }
-
     fn cuGraphLaunch(id: Id, stream: Id) {
         let mut target = LockedStream::of(stream)?;
         let graph = target.state.graph(id, true)?.clone();
@@ -177,20 +128,7 @@ exports! {
             let _ = writeln!(text, "node_{index} [label={label:?}];");
             node.after.iter().for_each(|earlier| _ = writeln!(text, "node_{earlier} -> node_{index};"));
         }
-        std::fs::write(OsStr::from_bytes(path.get()?), text + "}\n").map_err(|_| CUDA_ERROR_OPERATING_SYSTEM)
-    }
-}
-
-impl KernelParams {
-    /// # Safety
-    ///
-    /// The pointers are as `cuLaunchKernel` asks.
-    unsafe fn kernel(self, cooperative: bool) -> Result<Kernel> {
-        let Self { function, grid, block, shared_bytes, values, extra } = self;
-        let (shape, (mut state, context)) =
-            (Shape { grid, block, shared_bytes, cooperative, cluster: None }, current()?);
-        // SAFETY: the caller vouches for the pointers.
-        unsafe { Kernel::new(&mut state, context, function, shape, values, extra) }
+        std::fs::write(path.path()?, text + "}\n").map_err(|_| CUDA_ERROR_OPERATING_SYSTEM)
     }
 }
 
@@ -201,10 +139,14 @@ impl Graph {
         self.nodes.len() - 1
     }
 
-    /// Whether every node is one of `last`, or comes before one.
-    pub fn all_precede(&self, last: &[usize]) -> bool {
-        let followed = self.nodes.iter().flat_map(|node| &node.after).chain(last);
-        BTreeSet::from_iter(followed).len() == self.nodes.len()
+    pub fn node_id(&self, index: usize) -> Id {
+        self.nodes[index].id
+    }
+
+    /// Whether each of `nodes` is one of `last`, or has another of `nodes` after it.
+    pub fn all_precede(&self, nodes: &[usize], last: &[usize]) -> bool {
+        let followed = nodes.iter().flat_map(|&index| &self.nodes[index].after).chain(last);
+        BTreeSet::from_iter(followed).len() == nodes.len()
     }
 
     /// Appends the tasks of one replay, and returns whether any is a kernel.
@@ -243,7 +185,7 @@ impl Graph {
         self.nodes.binary_search_by_key(&id, |node| node.id).ok()
     }
 
-    fn kernel(&mut self, id: Id) -> Option<&mut Kernel> {
+    pub fn kernel(&mut self, id: Id) -> Option<&mut Kernel> {
         let index = self.index(id)?;
         match &mut self.nodes[index].action {
             Action::Kernel(kernel) => Some(kernel),
@@ -281,7 +223,7 @@ impl State {
         id
     }
 
-    fn graph(&mut self, id: Id, executable: bool) -> Result<&mut Graph> {
+    pub fn graph(&mut self, id: Id, executable: bool) -> Result<&mut Graph> {
         if self.graphs.get(&id).is_none_or(|graph| graph.replayed.is_some() != executable) {
             return Err(self.dead_handle(if executable { "executable graph" } else { "graph" }, id));
         }
@@ -307,11 +249,14 @@ fn replace_nodes(executable: Id, graph: Id) -> Result<u32> {
 fn destroy(id: Id, executable: bool) -> Result {
     let mut state = started()?;
     state.graph(id, executable)?;
+    if state.captures.is_building(id) {
+        return Err(state.misuse(CUDA_ERROR_ILLEGAL_STATE, "a graph was destroyed in its capture"));
+    }
     state.graphs.remove(&id);
     Ok(())
 }
 
-fn add(out: Out<Id>, graph: Id, after: &[Id], action: Action) -> Result {
+pub fn add(out: Out<Id>, graph: Id, after: &[Id], action: Action) -> Result {
     let (out, mut state) = (out.checked()?, started()?);
     ensure(BTreeSet::from_iter(after).len() == after.len())?;
     let (id, graph) = (state.new_id(), state.graph(graph, false)?);
@@ -319,19 +264,4 @@ fn add(out: Out<Id>, graph: Id, after: &[Id], action: Action) -> Result {
     let after = after.collect::<Result<_>>()?;
     graph.push(id, after, action);
     out.set(id)
-}
-
-/// # Safety
-///
-/// The pointers in `params` are as `cuLaunchKernel` asks.
-unsafe fn update(graph: Id, node: Id, params: KernelParams) -> Result {
-    let cooperative =
-        started()?.graph(graph, true)?.kernel(node).map(|kernel| kernel.is_cooperative());
-    // SAFETY: the caller vouches for the pointers.
-    let kernel = unsafe { params.kernel(cooperative.ok_or(CUDA_ERROR_INVALID_VALUE)?) }?;
-    started()?
-        .graph(graph, true)?
-        .kernel(node)
-        .map(|old| *old = kernel)
-        .ok_or(CUDA_ERROR_INVALID_VALUE)
 }

@@ -120,7 +120,7 @@ impl Kernel {
         values: Pointers,
         extra: Pointers,
     ) -> Result<Self> {
-        let (function, device) = (state.function(id)?, state.device_of(context));
+        let (function, device) = (state.function_or_kernel(id, context)?, state.device_of(context));
         if function.context != context {
             return Err(
                 state.misuse(CUDA_ERROR_INVALID_HANDLE, "a kernel was launched in another context")

@@ -7,7 +7,7 @@ use cuda_sys::*;
 
 use crate::Result;
 use crate::entry::plain_name;
-use crate::ffi::{Out, Text};
+use crate::ffi::{In, Out, Text};
 use crate::script::SCRIPT;
 
 macro_rules! unsupported {
@@ -70,17 +70,26 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
 
 /// Versioned symbols that `cuGetProcAddress` returns only from this CUDA version on. It returns any
 /// other `_v2` symbol for every version.
-const VERSIONED_SINCE: [(&str, c_int); 9] = [
+const VERSIONED_SINCE: [(&str, c_int); 15] = [
     ("cuCtxCreate_v4", 12_050),
     ("cuCtxCreate_v3", 11_040),
     ("cuDeviceGetUuid_v2", 11_040),
     ("cuGetProcAddress_v2", 12_000),
+    ("cuGraphAddKernelNode_v2", 12_000),
+    ("cuGraphExecKernelNodeSetParams_v2", 12_000),
+    ("cuGraphExecUpdate_v2", 12_000),
+    ("cuStreamGetCaptureInfo_v2", 11_030),
+    ("cuStreamGetCaptureInfo_v3", 12_030),
+    ("cuStreamGetCtx_v2", 12_050),
     ("cuMemAdvise_v2", 12_020),
     ("cuMemPrefetchAsync_v2", 12_020),
     ("cuEventElapsedTime_v2", 12_080),
     ("cuCtxGetDevice_v2", 13_000),
     ("cuCtxSynchronize_v2", 13_000),
 ];
+
+/// The UUID of the export table without which the CUDA runtime fails to start.
+const RUNTIME_TABLE: u128 = 0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9;
 
 exports! {
     fn cuGetErrorName(code: CUresult, name: Out<*const c_char>) {
@@ -89,6 +98,16 @@ exports! {
 
     fn cuGetErrorString(code: CUresult, text: Out<*const c_char>) {
         describe(DESCRIPTIONS.iter().chain(ERROR_NAMES), code, text)
+    }
+
+    /// The tables are private interfaces, and none is simulated. NVRTC asks for one and does
+    /// without it, so only the refusal that stops a program is explained.
+    fn cuGetExportTable(table: Out<usize>, id: In<[u8; 16]>) {
+        table.set(0)?;
+        if u128::from_be_bytes(id.get()?) == RUNTIME_TABLE {
+            report!("the CUDA runtime, and libraries on it, need private interfaces and do not run");
+        }
+        Err(CUDA_ERROR_NOT_SUPPORTED)
     }
 
     fn cuGetProcAddress(name: Text, address: Out<*mut c_void>, version: c_int, flags: u64) {

@@ -6,17 +6,24 @@
 
 mod advice;
 mod capture;
+mod capture_info;
 mod context;
 mod control;
 mod copy;
 mod device;
+mod function;
 mod graph;
+mod image;
+mod instantiate;
+mod kernel_node;
 mod launch;
+mod library;
 mod location;
 mod lookup;
 mod mapping;
 mod memory;
 mod module;
+mod occupancy;
 mod peer;
 mod pool;
 mod stream;

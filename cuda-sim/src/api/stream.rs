@@ -101,7 +101,7 @@ exports! {
     fn cuStreamDestroy_v2(stream: Id) {
         let mut state = started()?;
         let context = state.created_stream(stream)?;
-        let _ = state.captures.end(stream);
+        let _ = state.end_capture(stream).map(|graph| state.graphs.remove(&graph));
         state.schedule.destroy(stream);
         state.check(context)
     }
@@ -116,6 +116,22 @@ exports! {
 
     fn cuStreamGetCtx(stream: Id, context: Out<Id>) {
         context.set(LockedStream::capturable(stream)?.context)
+    }
+
+    /// No stream belongs to a green context.
+    fn cuStreamGetCtx_v2(stream: Id, context: Out<Id>, green_context: Out<Id>) {
+        context.set_if_wanted(LockedStream::capturable(stream)?.context);
+        green_context.set_if_wanted(Id(0));
+        Ok(())
+    }
+
+    fn cuStreamGetDevice(stream: Id, device: Out<CUdevice>) {
+        let LockedStream { state, context, .. } = LockedStream::capturable(stream)?;
+        device.set(state.contexts[&context].ordinal as CUdevice)
+    }
+
+    fn cuStreamGetId(stream: Id, id: Out<u64>) {
+        id.set(LockedStream::capturable(stream)?.stream.0 as u64)
     }
 
     fn cuStreamSynchronize(stream: Id) {
@@ -181,12 +197,14 @@ exports! {
     fn cuEventSynchronize(event: Id) {
         let mut state = started()?;
         let (context, captured) = (state.event(event)?.context, state.captured(event)?);
+        state.captures.forbid_unsafe_call("cuEventSynchronize")?;
         synchronize_and_trim(state, context, &captured)
     }
 
     fn cuEventQuery(event: Id) {
         let mut state = started()?;
         let (context, captured) = (state.event(event)?.context, state.captured(event)?);
+        state.captures.forbid_unsafe_call("cuEventQuery")?;
         schedule::query(&mut state, context, &captured)
     }
 

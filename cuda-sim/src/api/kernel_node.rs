@@ -1,0 +1,110 @@
+//! The kernel nodes of graphs: adding them, and changing their parameters and attributes.
+
+use cuda_sys::*;
+
+use super::graph::{Action, add};
+use super::launch::{Kernel, Pointers, Shape};
+use super::lookup::not_simulated;
+use crate::Result;
+use crate::ffi::{In, Out, array};
+use crate::state::{Id, given_or_current, started};
+
+/// The first version of `CUDA_KERNEL_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ParamsV1 {
+    function: Id,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    values: Pointers,
+    extra: Pointers,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS`. Its last two fields count only if the function is null.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Params {
+    launch: ParamsV1,
+    kernel: Id,
+    /// The context that the kernel runs in, or null for the current one.
+    context: Id,
+}
+
+exports! {
+    fn cuGraphAddKernelNode(
+        node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<ParamsV1>,
+    ) {
+        // SAFETY: the list and the parameters are the caller's.
+        unsafe { Params::from(params.get()?).add(node, graph, array(after, count)?) }
+    }
+
+    fn cuGraphAddKernelNode_v2(
+        node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<Params>,
+    ) {
+        // SAFETY: the list and the parameters are the caller's.
+        unsafe { params.get()?.add(node, graph, array(after, count)?) }
+    }
+
+    fn cuGraphExecKernelNodeSetParams(graph: Id, node: Id, params: In<ParamsV1>) {
+        // SAFETY: the parameters are the caller's.
+        unsafe { Params::from(params.get()?).update(graph, node) }
+    }
+
+    fn cuGraphExecKernelNodeSetParams_v2(graph: Id, node: Id, params: In<Params>) {
+        // SAFETY: the parameters are the caller's.
+        unsafe { params.get()?.update(graph, node) }
+    }
+
+    fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<i32>) {
+        if attribute != CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
+            return not_simulated(&format!("the node attribute {}", attribute.0));
+        }
+        let mut state = started()?;
+        let mut templates = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
+        let kernel = templates.find_map(|graph| graph.kernel(node));
+        kernel.ok_or(CUDA_ERROR_INVALID_VALUE)?.set_cooperative(value.get()? != 0)
+    }
+}
+
+impl From<ParamsV1> for Params {
+    fn from(launch: ParamsV1) -> Self {
+        Self { launch, kernel: Id(0), context: Id(0) }
+    }
+}
+
+impl Params {
+    /// # Safety
+    ///
+    /// The pointers are as `cuLaunchKernel` asks.
+    unsafe fn add(self, node: Out<Id>, graph: Id, after: &[Id]) -> Result {
+        // SAFETY: the caller vouches for the pointers.
+        add(node, graph, after, Action::Kernel(unsafe { self.checked(false) }?))
+    }
+
+    /// Replaces the kernel of a node in an executable graph.
+    ///
+    /// # Safety
+    ///
+    /// The pointers are as `cuLaunchKernel` asks.
+    unsafe fn update(self, graph: Id, node: Id) -> Result {
+        let cooperative = started()?.graph(graph, true)?.kernel(node).map(|it| it.is_cooperative());
+        // SAFETY: the caller vouches for the pointers.
+        let new = unsafe { self.checked(cooperative.ok_or(CUDA_ERROR_INVALID_VALUE)?) }?;
+        *started()?.graph(graph, true)?.kernel(node).ok_or(CUDA_ERROR_INVALID_VALUE)? = new;
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// The pointers are as `cuLaunchKernel` asks.
+    unsafe fn checked(self, cooperative: bool) -> Result<Kernel> {
+        let ParamsV1 { function, grid, block, shared_bytes, values, extra } = self.launch;
+        let (function, context) =
+            if function.0 == 0 { (self.kernel, self.context) } else { (function, Id(0)) };
+        let (mut state, context) = given_or_current(context)?;
+        let shape = Shape { grid, block, shared_bytes, cooperative, cluster: None };
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { Kernel::new(&mut state, context, function, shape, values, extra) }
+    }
+}
