@@ -131,7 +131,7 @@ impl State {
         self.module_of(library, context)?.1.function(name.to_bytes())
     }
 
-    /// Looks up a `CUfunction` that may be a `CUkernel`, which stands for its function in `context`.
+    /// Looks up a `CUfunction` that may be a `CUkernel`, which means its function in `context`.
     pub fn function_or_kernel(&mut self, id: Id, context: Id) -> Result<Function> {
         let id = if self.kernels.contains_key(&id) { self.function_of(id, context)? } else { id };
         self.function(id)

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuda_sys::*;
 
 use crate::Result;
-use crate::api::{Captures, Graph};
+use crate::api::{Captures, Graph, UserObjects};
 use crate::library::{Library, LibraryKernel};
 use crate::memory::Space;
 use crate::module::{Function, Module};
@@ -59,6 +59,7 @@ pub struct State {
     pub kernels: BTreeMap<Id, LibraryKernel>,
     /// Both graphs and executable graphs.
     pub graphs: BTreeMap<Id, Graph>,
+    pub user_objects: UserObjects,
     pub captures: Captures,
     pub space: Space,
     /// Descriptions of the resources that were still alive when their context was destroyed.
@@ -74,13 +75,14 @@ pub struct State {
 pub type Resource = (&'static str, String);
 
 /// The kinds of [`Resource`].
-pub const RESOURCE_KINDS: [&str; 13] = [
+pub const RESOURCE_KINDS: [&str; 14] = [
     "context",
     "stream",
     "event",
     "module",
     "library",
     "graph",
+    "user object",
     "pool",
     "device",
     "pinned",
@@ -214,6 +216,7 @@ impl State {
             .chain(self.space.mapped.leaks().map(|description| ("virtual", description)))
             .chain(self.libraries.keys().map(|id| handle("library", *id)))
             .chain(graphs)
+            .chain(self.user_objects.owned().map(|id| handle("user object", id)))
             .chain(contexts)
             .collect()
     }

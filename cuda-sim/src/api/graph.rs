@@ -11,6 +11,7 @@ use cuda_sys::*;
 use super::copy::{copy_node, fill_node};
 use super::launch::Kernel;
 use super::stream::LockedStream;
+use super::user_object::References;
 use crate::ffi::{In, Out, Text, array};
 use crate::schedule::{Clock, Task};
 use crate::state::{Id, State, started};
@@ -22,6 +23,7 @@ pub struct Graph {
     nodes: Vec<Node>,
     /// `Some` for an executable graph: the point after its last replay.
     pub replayed: Option<Clock>,
+    pub user_objects: References,
 }
 
 #[derive(Clone)]
@@ -106,11 +108,15 @@ exports! {
 
     fn cuGraphLaunch(id: Id, stream: Id) {
         let mut target = LockedStream::of(stream)?;
-        let graph = target.state.graph(id, true)?.clone();
+        let mut graph = target.state.graph(id, true)?.clone();
         let mut tasks = Vec::new();
         let has_kernel = graph.list_tasks(&mut target.state, &mut tasks);
-        let work = Box::new(move |view: &_| tasks.iter().try_for_each(|task| task(view)));
-        let tail = target.state.schedule.push(target.stream, &graph.replayed.unwrap_or_default(), Some(work));
+        let earlier = graph.replayed.take().unwrap_or_default();
+        let work = Box::new(move |view: &_| {
+            let _keeps_user_objects = graph;
+            tasks.iter().try_for_each(|task| task(view))
+        });
+        let tail = target.state.schedule.push(target.stream, &earlier, Some(work));
         if has_kernel {
             target.note_kernel(&tail);
         }
@@ -243,6 +249,7 @@ fn replace_nodes(executable: Id, graph: Id) -> Result<u32> {
         return Ok(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED.0);
     }
     old.nodes.iter_mut().zip(new.nodes).for_each(|(old, new)| old.action = new.action);
+    old.user_objects = new.user_objects;
     Ok(CU_GRAPH_EXEC_UPDATE_SUCCESS.0)
 }
 

@@ -105,7 +105,7 @@ exports! {
     fn cuGetExportTable(table: Out<usize>, id: In<[u8; 16]>) {
         table.set(0)?;
         if u128::from_be_bytes(id.get()?) == RUNTIME_TABLE {
-            report!("the CUDA runtime, and libraries on it, need private interfaces and do not run");
+            report!("the CUDA runtime, and libraries on it, do not run: it needs a real driver");
         }
         Err(CUDA_ERROR_NOT_SUPPORTED)
     }

@@ -28,7 +28,9 @@ mod peer;
 mod pool;
 mod stream;
 mod transfer;
+mod user_object;
 
 pub use advice::Advice;
 pub use capture::{Captures, Point, check_call};
 pub use graph::Graph;
+pub use user_object::UserObjects;

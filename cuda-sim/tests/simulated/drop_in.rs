@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use cuda_rs::{Device, Error, Module, Result};
 use cuda_toolkit::{Part, Toolkit};
@@ -45,6 +45,38 @@ pub fn run_part(program: &Path, part: &str, variables: &[(&str, &str)]) -> (Outp
     (output, text)
 }
 
+/// A C program that needs the header of CUDA 12.8 or later. With an older one, it is skipped.
+pub struct RecentProgram {
+    name: &'static str,
+    devices: &'static str,
+    path: OnceLock<PathBuf>,
+}
+
+impl RecentProgram {
+    pub const fn new(name: &'static str, devices: &'static str) -> Self {
+        Self { name, devices, path: OnceLock::new() }
+    }
+
+    /// Runs a part, which must succeed, and returns its output with a report of leaks.
+    pub fn run(&self, part: &str, variables: &[(&str, &str)]) -> Option<String> {
+        let build = || self.path.get_or_init(|| build_c(self.name));
+        let path = matches!(cuda_sys::CUDA_VERSION, 12_080..).then(build)?;
+        let common = [("CUDA_SIM_DEVICES", self.devices), ("CUDA_SIM_REPORT", "leaks")];
+        let (output, text) = run_part(path, part, &[&common, variables].concat());
+        assert!(output.status.success(), "{part}: {text}");
+        Some(text)
+    }
+
+    /// Requires that a part succeeds and frees everything, with and without a seed.
+    pub fn passes(&self, part: &str, variables: &[(&str, &str)]) {
+        for seed in ["", "1"] {
+            let variables = [variables, &[("CUDA_SIM_SEED", seed)]].concat();
+            let Some(text) = self.run(part, &variables) else { return };
+            assert!(text.contains(" 0 leak(s)"), "{part}: {text}");
+        }
+    }
+}
+
 #[test]
 fn a_c_program_runs_in_any_order_and_on_any_device() {
     for (seed, devices) in [("", "h100"), ("1", "t4"), ("2", "m60"), ("3", "orin")] {
@@ -80,6 +112,14 @@ fn every_function_of_the_header_is_exported() {
     let missing: Vec<_> =
         names.into_iter().filter(|name| cuda_sys::lazy::symbol(name).is_none()).collect();
     assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn the_lack_of_an_export_table_is_reported_for_the_runtime_but_not_for_nvrtc() {
+    let (output, text) = run_c("nvrtc-table", &[]);
+    assert!(output.status.success() && text.is_empty(), "{text}");
+    let text = run_c("runtime-table", &[]).1;
+    assert!(text.contains("the CUDA runtime, and libraries on it"), "{text}");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod control;
 mod drop_in;
+mod library;
 mod memory;
+mod streams;
 mod strictness;
 mod waits;

@@ -1,13 +1,6 @@
 /* Pools, 3D copies, advice, peers and mappings, on two devices. Its argument picks a part. */
-#include <cuda.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "check.h"
 
-#define IS(want, got) do { long long seen = (got); if (seen != (long long)(want)) { \
-    printf("line %d: %lld\n", __LINE__, seen); exit(1); } } while (0)
-#define OK(call) IS(CUDA_SUCCESS, call)
-#define BAD(call) IS(CUDA_ERROR_INVALID_VALUE, call)
 #define MIB ((size_t)1 << 20)
 
 static const char *PTX =
@@ -33,12 +26,6 @@ static void faults(void) {
 
 static void faults_in(const char *name, CUdeviceptr to) {
     if (!strcmp(part, name)) mark(to), faults();
-}
-
-static unsigned fetch(CUdeviceptr from) {
-    unsigned value;
-    OK(cuMemcpyDtoH(&value, from, sizeof value));
-    return value;
 }
 
 static size_t figure(CUmemoryPool pool, CUmemPool_attribute attribute) {

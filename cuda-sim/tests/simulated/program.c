@@ -1,12 +1,5 @@
-/* An ordinary driver-API program. Its argument picks a part; all but the first have a bug. */
-#include <cuda.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define IS(want, got) do { long long seen = (got); if (seen != (long long)(want)) { \
-    printf("line %d: %lld\n", __LINE__, seen); exit(1); } } while (0)
-#define OK(call) IS(CUDA_SUCCESS, call)
+/* An ordinary driver-API program. Its argument picks a part; most of them have a bug. */
+#include "check.h"
 
 static const char *PTX =
     ".version 7.0\n.target sm_50\n.address_size 64\n"
@@ -28,10 +21,10 @@ static void launch(CUstream stream, unsigned by, CUdeviceptr to) {
     OK(cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, stream, args, NULL));
 }
 
-static unsigned fetch(CUdeviceptr from) {
-    unsigned value;
-    OK(cuMemcpyDtoH(&value, from, sizeof value));
-    return value;
+static void ask_for_table(const char *uuid) {
+    const void *table = uuid;
+    IS(CUDA_ERROR_NOT_SUPPORTED, cuGetExportTable(&table, (const CUuuid *)uuid));
+    IS(1, table == NULL);
 }
 
 static void correct(void) {
@@ -154,6 +147,10 @@ int main(int argc, char **argv) {
         launch(first, 1, (CUdeviceptr)&other);
     } else if (!strcmp(part, "double-free")) {
         OK(cuMemFree(memory));
+    } else if (!strcmp(part, "runtime-table")) {
+        ask_for_table("\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a\x89\x87\xd9\x39\x12\xfd\x9d\xf9");
+    } else if (!strcmp(part, "nvrtc-table")) {
+        ask_for_table("\xda\x91\x51\xd3\x3a\xe6\xcc\x41\xa5\xc0\x4f\x26\xd5\x33\xe3\x28");
     } else if (!strcmp(part, "leak")) {
         OK(cuMemAlloc(&other, 123));
     } else if (!strcmp(part, "touch-device")) {
