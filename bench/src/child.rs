@@ -6,7 +6,7 @@ use cuda_rs::Device;
 
 use crate::Result;
 use crate::cases::compile;
-use crate::modes::first;
+use crate::modes::{first, simulator};
 
 pub const FLAG: &str = "--child";
 
@@ -31,6 +31,7 @@ pub fn main(args: &[&str]) -> Result<()> {
         ["first", contender, direction, bytes] => {
             first::child(&gpu, contender, direction, bytes.parse()?)?
         }
+        ["simulator", kernel, side] => simulator::child(&gpu, kernel, side.parse()?)?,
         _ => return Err(format!("no child does {args:?}").into()),
     };
     println!("{nanoseconds}");

@@ -119,7 +119,7 @@ fn table(bench: &Bench, machine: &str) -> Result<()> {
                 }
             }
             Err(error) => {
-                wanted().for_each(|name| show(&format!("{name:18}FAILED: {error}")));
+                wanted().for_each(|name| show(&format!("{name:22}FAILED: {error}")));
                 failed.extend(wanted());
             }
         }

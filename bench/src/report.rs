@@ -31,7 +31,7 @@ pub fn size(bytes: usize) -> String {
 
 pub fn heading() -> String {
     format!(
-        "{:18}{:17}{:24}{:19}target",
+        "{:22}{:17}{:24}{:19}target",
         "case", "contender", "   median (quartiles)", "cuda-rs is"
     )
 }
@@ -43,7 +43,7 @@ pub fn rows(case: &Case, times: &Times) -> String {
         let target = case.targets.iter().find(|target| target.reference(times) == Some(contender));
         let verdict = target.map(|target| target.judge(times[0].1.median / quartiles.median));
         let (ratio, verdict) = verdict.unwrap_or_default();
-        format!("{name:18}{contender:17}{} {ratio:19}{verdict}", spread(quartiles))
+        format!("{name:22}{contender:17}{} {ratio:19}{verdict}", spread(quartiles))
             .trim_end()
             .to_owned()
     };

@@ -54,6 +54,10 @@ mod forbidden;
 struct Readme;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/checked.md")]
+struct Checked;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/compiling.md")]
 struct Compiling;
 
@@ -110,8 +114,8 @@ pub use interop::{AsRaw, Indirect, Loan, Ownership, SharedHandle};
 #[cfg(feature = "dlpack")]
 pub use interop::{DlDataType, DlPack, StridedBuffer};
 pub use launch::{
-    Arg, ArgList, Args, Atomic, In, InOut, Kernel, LaunchConfig, Occupancy, Optional, Out, Param,
-    Params, Resources, Untyped,
+    Arg, ArgList, Args, Atomic, CheckedKernel, In, InOut, Kernel, LaunchConfig, Occupancy,
+    Optional, Out, Param, Params, Resources, Untyped,
 };
 pub use memory::{
     Advice, Arena, AsSlice, AsSliceMut, AtomicElement, Atomics, ChunksMut, DeviceBuffer, DevicePtr,

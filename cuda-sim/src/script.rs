@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use cuda_sim_ptx::Checks;
 use cuda_sys::{CUDA_VERSION, CUresult};
 
 use crate::entry::plain_name;
@@ -46,6 +47,7 @@ pub struct Script {
     pub devices: Vec<Device>,
     pub driver_version: u32,
     pub seed: Option<u64>,
+    pub checks: Checks,
     pub failure: Option<Failure>,
     pub hidden: Vec<String>,
     pub report_leaks: bool,
@@ -103,6 +105,7 @@ impl Script {
             devices: visible(devices, variable("CUDA_VISIBLE_DEVICES")),
             driver_version,
             seed: setting(&variable, "CUDA_SIM_SEED", number)?,
+            checks: setting(&variable, "CUDA_SIM_CHECKS", checks)?.unwrap_or(Checks::Report),
             failure: setting(&variable, "CUDA_SIM_FAIL", Failure::parse)?,
             hidden,
             report_leaks: reports("leaks"),
@@ -131,6 +134,15 @@ impl Failure {
 
 fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn checks(word: &str) -> Result<Checks, String> {
+    match word {
+        "off" => Ok(Checks::Off),
+        "report" => Ok(Checks::Report),
+        "error" => Ok(Checks::Error),
+        _ => Err("expected off, report or error".into()),
+    }
 }
 
 fn function(name: &str) -> Result<String, String> {
@@ -221,6 +233,7 @@ mod tests {
             ("CUDA_SIM_FAIL", "0:2", "start at 1"),
             ("CUDA_SIM_FAIL", "3", "N:CODE"),
             ("CUDA_SIM_HIDE", "malloc", "driver function"),
+            ("CUDA_SIM_CHECKS", "1", "off, report or error"),
             ("CUDA_SIM_REPORT", "all", "leaks or calls"),
         ] {
             let error = read(&[(name, value)]).unwrap_err();

@@ -24,6 +24,7 @@ pub fn run_test(sh: &Shell, program: &Path, arguments: &[OsString]) -> Result {
     let mut ignored_too = None;
     if name.starts_with("simulated-") || !has_gpu() {
         set_default(sh, "CUDA_SIM_SEED", "1");
+        set_default(sh, "CUDA_SIM_CHECKS", "error");
         if !simulator::is_enabled(sh) {
             setup(sh)?;
             simulator::enable(sh)?;

@@ -62,7 +62,7 @@ pub fn single(bench: &Bench) -> Result<Vec<Times>> {
     Ok(compare_times(bench.plan(10, 80), &contenders)?.into())
 }
 
-fn batches(api: &impl Api) -> Result<impl Trial<1>> {
+pub fn batches(api: &impl Api) -> Result<impl Trial<1>> {
     let mut workload = Workload::new(api)?;
     Ok(move || {
         let each = time(BATCH, |times| workload.launch(times))?;

@@ -3,6 +3,7 @@
 pub mod alloc;
 mod barrier;
 pub mod busy;
+pub mod checked;
 pub mod compile;
 pub mod copy;
 mod decode;
@@ -13,7 +14,9 @@ mod pipeline;
 mod recorded;
 mod target;
 
-use target::Target::{self, AboutPeers, AtMostC, Baseline, Peers, PinnedRate, Versus};
+use target::Target::{
+    self, AboutPeers, AtMostBaseline, AtMostC, Baseline, Peers, PinnedRate, Versus,
+};
 
 use crate::timing::Times;
 use crate::{Bench, Result};
@@ -41,6 +44,8 @@ impl Group {
 const fn case(name: &'static str, targets: &'static [Target]) -> Case {
     Case { name, targets }
 }
+
+const CHECKED: &[Target] = &[AtMostBaseline(1.5)];
 
 const IDLE: &[Group] = &[
     Group { cases: &[case("launch", &[AtMostC(1.02)])], measure: launch::single },
@@ -80,6 +85,23 @@ const IDLE: &[Group] = &[
             case("decode_8", &[Versus(decode::THREADS, 0.95)]),
         ],
         measure: decode::measure,
+    },
+    Group { cases: &[case("checked_launch", &[AtMostC(1.05)])], measure: checked::launch },
+    Group {
+        cases: &[
+            case("checked_saxpy", CHECKED),
+            case("checked_gather", CHECKED),
+            case("checked_histogram", CHECKED),
+            case("checked_stencil", CHECKED),
+            case("checked_transpose", CHECKED),
+            case("checked_softmax", CHECKED),
+            case("checked_gemv", CHECKED),
+            case("checked_tiled_matmul", CHECKED),
+            case("checked_naive_matmul", CHECKED),
+            case("checked_n_body", CHECKED),
+            case("checked_mean", &[AtMostBaseline(1.10)]),
+        ],
+        measure: checked::kernels,
     },
 ];
 

@@ -8,6 +8,8 @@ use crate::timing::Times;
 pub enum Target {
     /// At most this many times C's time.
     AtMostC(f64),
+    /// At most this many times the baseline's time.
+    AtMostBaseline(f64),
     /// At least this many times as fast as the baseline.
     Baseline(f64),
     /// At least this many times as fast as the best peer, C among them.
@@ -25,7 +27,7 @@ impl Target {
     pub fn reference(self, times: &Times) -> Option<&'static str> {
         match self {
             Self::AtMostC(_) => Some(IN_C),
-            Self::Baseline(_) => Some(BASELINE),
+            Self::Baseline(_) | Self::AtMostBaseline(_) => Some(BASELINE),
             Self::Versus(name, _) => Some(name),
             Self::PinnedRate(_) => Some(PINNED),
             Self::Peers(_) | Self::AboutPeers(_) => {
@@ -41,7 +43,7 @@ impl Target {
         let (speed, verdict) = (1.0 / ratio, |met| if met { "met" } else { "MISSED" });
         let as_fast = format!("{speed:.2}× as fast");
         match self {
-            Self::AtMostC(most) => {
+            Self::AtMostC(most) | Self::AtMostBaseline(most) => {
                 (format!("{ratio:.3}× as long"), format!("≤ {most:.2}× {}", verdict(ratio <= most)))
             }
             Self::Baseline(least) | Self::Peers(least) | Self::Versus(_, least) => {

@@ -2,6 +2,7 @@
 
 pub mod first;
 mod scale;
+pub mod simulator;
 mod soak;
 mod sweep;
 
@@ -15,6 +16,7 @@ pub fn find(name: &str) -> Option<Mode> {
         "sweep" => sweep::run,
         "first" => first::run,
         "scale" => scale::run,
+        "simulator" => simulator::run,
         "soak" => soak::run,
         _ => return None,
     })

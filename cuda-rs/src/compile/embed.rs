@@ -7,7 +7,7 @@ use std::{env, fs};
 use cuda_toolkit::Toolkit;
 
 use super::includes::Includes;
-use super::{Program, Target, watch};
+use super::{Program, Target, checked, watch};
 use crate::error::{Error, Result};
 use crate::image::Compiled;
 use crate::types::ComputeCapability;
@@ -70,8 +70,16 @@ impl Program {
         let mut all = built?;
         // The log is shown but not embedded, because it holds paths of the build machine.
         std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
-        let path = out.join(format!("{name}.kernels"));
-        fs::write(&path, all.store()).map_err(|error| Error::File { path, error })
+        let write = |extension, bytes: Vec<u8>| {
+            let path = out.join(format!("{name}.{extension}"));
+            fs::write(&path, bytes).map_err(|error| Error::File { path, error })
+        };
+        if self.options.checked {
+            let (source, warnings) = checked::declarations(name, &all);
+            warnings.iter().for_each(|line| println!("cargo::warning={line}"));
+            write("kernels.rs", source.into())?;
+        }
+        write("kernels", all.store())
     }
 
     /// Compiles for each target, and adds what the compilers read to `inputs`.
@@ -84,7 +92,9 @@ impl Program {
         let none = || Error::invalid("`embed` needs at least one architecture");
         let mut first = builds.next().ok_or_else(none)??;
         for compiled in builds {
-            first.images.extend(compiled?.images);
+            let Compiled { images, checks, .. } = compiled?;
+            first.images.extend(images);
+            first.checks.extend(checks);
         }
         Ok(first)
     }

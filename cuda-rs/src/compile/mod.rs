@@ -6,10 +6,11 @@
 //! names that NVRTC lacks, and `preamble` finds the part of a source that can be precompiled.
 //! `includes` lists the files that a result depends on, for the cache and for `embed`, which
 //! passes them to cargo through `watch`. `bitcode`, `layout` and `ir_version` check or adapt IR
-//! before libNVVM reads it.
+//! before libNVVM reads it. `checked` adds bounds checks, and `signatures` finds the C++ types.
 
 mod bitcode;
 mod cache;
+mod checked;
 #[cfg(feature = "nvrtc")]
 mod cpp_options;
 mod device_runtime;
@@ -22,6 +23,7 @@ mod layout;
 mod pipeline;
 #[cfg(feature = "nvrtc")]
 mod preamble;
+mod signatures;
 mod source;
 #[cfg(feature = "nvrtc")]
 mod standard;
@@ -67,6 +69,7 @@ pub struct Program {
 /// The options that apply to every source of a program.
 #[derive(Clone, Debug, Default)]
 struct Options {
+    checked: bool,
     fast_math: bool,
     unfused: bool,
     line_info: bool,
@@ -86,6 +89,16 @@ impl Program {
     #[doc(alias = "nvJitLinkAddData")]
     pub fn link(mut self, source: Source) -> Self {
         self.sources.push(source);
+        self
+    }
+
+    /// Confines each kernel to its arguments, so that safe code can launch it. The module's kernels
+    /// then come from [`Module::checked_kernel`], and [`embed`](Self::embed) also writes their
+    /// types for [`declare_kernels!`](crate::declare_kernels).
+    ///
+    /// The program must be one PTX source, or only C++ and IR. It takes longer to compile.
+    pub fn checked(mut self) -> Self {
+        self.options.checked = true;
         self
     }
 

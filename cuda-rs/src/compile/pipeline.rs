@@ -4,6 +4,8 @@
 //! leaves several pieces, nvJitLink links them. It also turns PTX into a cubin when the target
 //! needs one.
 
+use cuda_ptx::outline;
+
 use super::includes::Includes;
 use super::source::Language;
 use super::tools::{Job, Output, cpp, nvjitlink, nvrtc, nvvm};
@@ -17,6 +19,9 @@ impl Program {
     /// Compiles without the cache, on a thread with a large stack. It also returns the inputs that
     /// [`Includes::of`] cannot know beforehand.
     pub(super) fn build(&self, target: Target) -> Result<(Compiled, Includes)> {
+        if self.options.checked {
+            return with_large_stack(|| self.build_checked(target));
+        }
         with_large_stack(|| match self.run_tools(target) {
             Err(error) if device_runtime::is_missing(&error) => {
                 self.with_device_runtime()?.run_tools(target)
@@ -25,7 +30,7 @@ impl Program {
         })
     }
 
-    fn run_tools(&self, mut target: Target) -> Result<(Compiled, Includes)> {
+    pub(super) fn run_tools(&self, mut target: Target) -> Result<(Compiled, Includes)> {
         let of = |language| self.sources.iter().filter(move |source| source.language == language);
         target.specific = target.specific.or(self.options.specific);
         let options = Options { specific: target.specific, ..self.options.clone() };
@@ -97,7 +102,7 @@ impl Program {
         }
         // The raw option `-rdc=true` makes NVRTC stop at an object, which its PTX follows.
         if has_unlinked_kernels(&images[0]) {
-            let names = images.get(1).map_or_else(Vec::new, |text| ptx::undefined(text));
+            let names = images.get(1).map_or_else(Vec::new, |text| outline::undefined(text));
             if !names.is_empty() {
                 return Err(Error::Undefined { names });
             }
@@ -105,7 +110,7 @@ impl Program {
             images[0] = nvjitlink::link(&mut job, &[object], Output::Cubin)?;
         }
         if let Some((_, needed)) = ptx::versions(&images[0]) {
-            let names = ptx::undefined(&images[0]);
+            let names = outline::undefined(&images[0]);
             if !names.is_empty() {
                 return Err(Error::Undefined { names });
             }
@@ -115,6 +120,6 @@ impl Program {
             }
         }
         job.names.sort();
-        Ok((Compiled { images, names: job.names, log: job.log }, job.inputs))
+        Ok((Compiled { images, checks: Vec::new(), names: job.names, log: job.log }, job.inputs))
     }
 }

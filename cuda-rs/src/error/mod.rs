@@ -140,6 +140,19 @@ pub enum Error {
     #[non_exhaustive]
     SignatureMismatch { kernel: String, reason: String },
 
+    /// A kernel has something that cannot be confined, so it has no checked form.
+    #[error(
+        "the kernel {kernel:?} has no checked form: {reason}. Compiled without `Program::checked`, \
+         it can be launched unsafely"
+    )]
+    #[non_exhaustive]
+    NotCheckable { kernel: String, reason: String },
+
+    /// A checked kernel failed a check or an `assert`. The context goes on working.
+    #[error("{kernel} {what}")]
+    #[non_exhaustive]
+    Violation { kernel: String, what: String },
+
     /// A global has another size than its Rust type.
     #[error(
         "the global {name:?} has {actual} bytes, but its Rust type has {expected}{}",

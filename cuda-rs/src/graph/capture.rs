@@ -64,8 +64,9 @@ impl<'g> Capture<'g> {
         args: impl Args<P>,
     ) -> Result<Node<P>> {
         let context = self.context();
-        let mut index = 0;
-        kernel.describe(&context, config, args, |uses, params| {
+        let (mut index, record) = (0, || self.draft.borrow_mut().violation_record());
+        let record = kernel.is_checked().then(record).transpose()?;
+        kernel.describe(&context, (config, record), args, |uses, params| {
             // SAFETY: the graph and the nodes are alive, and the driver copies the values.
             index = self.add(uses, |graph, before, count| unsafe {
                 let node = get!(cuGraphAddKernelNode(_, graph, before, count, params))?;
@@ -77,7 +78,7 @@ impl<'g> Capture<'g> {
             Ok(())
         })?;
         let mut draft = self.draft.borrow_mut();
-        draft.kept.push(Box::new(kernel.module().clone()));
+        draft.keep(Box::new(kernel.module().clone()), kernel.is_checked());
         Ok(Node { graph: draft.plan.id, index, kernel: kernel.clone(), config })
     }
 

@@ -9,6 +9,7 @@ use super::plan::{Plan, Uses};
 use crate::context::{Context, Owned};
 use crate::driver::Handle;
 use crate::error::{Error, Result};
+use crate::launch::ViolationSlot;
 use crate::memory::{Kind, Region, SharedAllocation, Use};
 use crate::release::Cost;
 use crate::tracking::{Access, Buffer, BufferUse, GraphAccesses, Tracker};
@@ -23,6 +24,10 @@ pub(super) struct Draft {
     pub buffers: GraphAccesses<HeldBuffer>,
     /// The modules of its kernels.
     pub kept: Vec<Box<dyn Send + Sync>>,
+    /// What it has that only an unsafe replay may run.
+    pub unchecked: Option<&'static str>,
+    /// `Some` if it has a checked kernel.
+    pub violations: Option<Arc<ViolationSlot>>,
     pub context: Context,
     /// Why it must not be run. The driver may have kept a part of a node that it has refused.
     pub failure: Option<&'static str>,
@@ -42,7 +47,22 @@ impl Draft {
         // SAFETY: creating only writes its output, which nothing else destroys.
         let raw = unsafe { own_graph(context, get!(cuGraphCreate(_, 0))?) };
         let (plan, buffers, context) = (Plan::new(), GraphAccesses::new(), context.clone());
-        Ok(Self { raw, plan, buffers, kept: Vec::new(), context, failure: None })
+        let (kept, unchecked, violations, failure) = Default::default();
+        Ok(Self { raw, plan, buffers, kept, unchecked, violations, context, failure })
+    }
+
+    pub fn keep(&mut self, module: Box<dyn Send + Sync>, is_checked: bool) {
+        self.kept.push(module);
+        self.unchecked = self.unchecked.or((!is_checked).then_some("a kernel that is not checked"));
+    }
+
+    /// The address at which its checked kernels record a violation.
+    pub fn violation_record(&mut self) -> Result<u64> {
+        let slot = self
+            .violations
+            .take()
+            .map_or_else(|| ViolationSlot::new(&self.context).map(Arc::new), Ok)?;
+        Ok(self.violations.insert(slot).address)
     }
 
     pub fn check(&self) -> Result<()> {

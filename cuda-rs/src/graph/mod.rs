@@ -109,7 +109,26 @@ impl Stream {
         let (executable, raw) = (graph.raw(), self.raw().handle());
         // SAFETY: both are alive and of the current context, and the caller vouches for the
         // kernels.
-        graph.draft.buffers.replay(self, || unsafe { call!(cuGraphLaunch(executable, raw)) })
+        let launch = || unsafe { call!(cuGraphLaunch(executable, raw)) };
+        let queued = graph.draft.buffers.replay(self, launch);
+        graph.draft.violations.iter().for_each(|slot| self.timeline().add_replay(slot.clone()));
+        queued
+    }
+
+    /// As [`replay`](Self::replay), for a graph of fills, copies and [checked
+    /// kernels](crate::CheckedKernel). Their violations come back as those of [`run`](Self::run).
+    ///
+    /// # Errors
+    ///
+    /// As for `replay`, and [`Error::InvalidArgument`] if the graph has another kernel or a loan.
+    pub fn run_graph(&self, graph: &mut Graph) -> Result<()> {
+        if let Some(what) = graph.draft.unchecked {
+            return Err(Error::invalid(format!(
+                "the graph has {what}, so only `replay` can run it"
+            )));
+        }
+        // SAFETY: it has no loan, and each launch is confined to buffers that the graph holds.
+        unsafe { self.replay(graph) }
     }
 }
 
@@ -136,7 +155,7 @@ impl Graph {
         config: LaunchConfig,
         args: impl Args<P>,
     ) -> Result<()> {
-        let Draft { plan, buffers, context, .. } = &mut self.draft;
+        let Draft { plan, buffers, context, violations, .. } = &mut self.draft;
         if node.graph != plan.id {
             return Err(Error::invalid("the node belongs to another graph"));
         }
@@ -144,7 +163,8 @@ impl Graph {
             let reason = "an update cannot change a node's clusters, or whether it is cooperative";
             return Err(Error::invalid(reason));
         }
-        node.kernel.describe(context, config, args, |uses, params| {
+        let record = violations.as_ref().map(|slot| slot.address);
+        node.kernel.describe(context, (config, record), args, |uses, params| {
             let keys = draft::check_uses(context, uses)?;
             let raw = plan.check_change(node.index, &keys)?;
             // SAFETY: the node is of this graph, and the driver copies the values before it

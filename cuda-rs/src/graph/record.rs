@@ -17,6 +17,7 @@ use crate::compat;
 use crate::context::{Context, RawPool};
 use crate::driver::{Rank, Ranked};
 use crate::error::{Code, Error, Result};
+use crate::launch::ViolationSlot;
 use crate::memory::{Recorder, SharedAllocation, Use};
 use crate::stream::{Branch, Stream};
 use crate::tracking::Work;
@@ -258,6 +259,7 @@ impl Recorder for GraphRecorder {
         let is_nested = state.capture.is_some();
         state.enter(raw, branch, uses)?;
         let result = if kind == Work::Loan {
+            state.draft.iter_mut().for_each(|draft| draft.unchecked = Some("a loan"));
             let _ = branch.with_tail(|tail| Ok(std::mem::replace(&mut tail.is_lent, true)));
             drop(state);
             let result = work(raw);
@@ -306,9 +308,16 @@ impl Recorder for GraphRecorder {
         self.lock().draft().map(|draft| draft.buffers.initialise(&allocation.tracker, hold))
     }
 
-    fn keep(&self, value: Box<dyn Send + Sync>) -> Result<()> {
-        let mut state = self.lock();
-        state.draft()?.kept.push(value);
-        Ok(())
+    fn keep(&self, module: Box<dyn Send + Sync>, is_checked: bool) -> Result<()> {
+        self.lock().draft().map(|draft| draft.keep(module, is_checked))
+    }
+
+    fn violation_record(&self) -> Result<u64> {
+        // Making a slot can wait for the context, so that is done with no lock held.
+        let known = self.lock().draft()?.violations.as_ref().map(|slot| slot.address);
+        known.map(Ok).unwrap_or_else(|| {
+            let new = Arc::new(ViolationSlot::new(&self.context)?);
+            Ok(self.lock().draft()?.violations.get_or_insert(new).address)
+        })
     }
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Format, number};
+use cuda_ptx::check::Table;
+
+use super::{Format, Image, number};
 use crate::error::{Error, Result};
 
 /// The result of compiling a `Program`. [`Context::load`](crate::Context::load) loads it with no
@@ -11,6 +13,8 @@ use crate::error::{Error, Result};
 pub struct Compiled {
     /// The same code in one or more forms, such as a cubin and its PTX. The preferred one is first.
     pub(crate) images: Vec<Vec<u8>>,
+    /// If the program is checked, the table of each image, as text. Otherwise it is empty.
+    pub(crate) checks: Vec<String>,
     /// Each name given to `Source::instantiate`, with its mangled symbol, sorted by name.
     pub(crate) names: Vec<(String, String)>,
     pub(crate) log: String,
@@ -34,6 +38,18 @@ macro_rules! include_kernels {
         // SAFETY: `Program::embed` wrote the file.
         unsafe { $crate::Embedded::__from_build_script(STORED) }
     }};
+}
+
+/// Declares the struct `Kernels`, for a checked program that the calling crate's build script
+/// compiled with `Program::embed` under this name. It has a typed [`CheckedKernel`] for each
+/// kernel, and `Kernels::load(&context)` makes one.
+///
+/// [`CheckedKernel`]: crate::CheckedKernel
+#[macro_export]
+macro_rules! declare_kernels {
+    ($name:literal) => {
+        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/", $name, ".kernels.rs"));
+    };
 }
 
 impl Compiled {
@@ -60,11 +76,20 @@ impl Compiled {
         Some(&self.names[index].1)
     }
 
+    pub(crate) fn loadable(&self, index: usize) -> Result<Image> {
+        let parse = |text: &String| {
+            Table::parse(text).ok_or(Error::image("its table of checks is damaged"))
+        };
+        let checks = self.checks.get(index).map(parse).transpose()?;
+        Image::new(&self.images[index]).map(|image| Image { checks, ..image })
+    }
+
     /// Serialises it for [`restore`](Self::restore).
     #[cfg(compiler)]
     pub(crate) fn store(&self) -> Vec<u8> {
         let names = self.names.iter().flat_map(|(name, symbol)| [name, symbol]);
-        join([&join(&self.images), &join(names), self.log.as_bytes()])
+        let parts = [join(&self.images), join(names), self.log.clone().into()];
+        join(parts.into_iter().chain(self.checks.iter().map(|table| table.clone().into())))
     }
 
     /// Deserialises the output of `store`.
@@ -73,11 +98,12 @@ impl Compiled {
     ///
     /// `store` produced the bytes. Safe code can load the result, and the driver trusts a cubin.
     pub(crate) unsafe fn restore(stored: &[u8]) -> Option<Self> {
-        let [images, names, log] = split(stored)?[..] else { return None };
+        let [images, names, log, ref checks @ ..] = split(stored)?[..] else { return None };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let images = split(images)?.into_iter().map(Vec::from).collect();
         let names = split(names)?.chunks_exact(2).map(|it| (text(it[0]), text(it[1]))).collect();
-        Some(Self { images, names, log: text(log) })
+        let checks = checks.iter().map(|table| text(table)).collect();
+        Some(Self { images, checks, names, log: text(log) })
     }
 }
 

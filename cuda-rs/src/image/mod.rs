@@ -3,7 +3,7 @@
 //! An *image* is what the driver loads: PTX (text), a cubin (machine code for one architecture) or
 //! a fatbin (a bundle of both). The driver takes a pointer to an image and no length, so it reads
 //! past the end of a truncated one. Every image therefore becomes an [`Image`] first, which checks
-//! that it is complete, and that PTX is within the [`limits`] of the driver's parser. Nothing here
+//! that it is complete, and that PTX is within the limits of the driver's parser. Nothing here
 //! calls the driver or a compiler.
 
 mod architecture;
@@ -13,8 +13,8 @@ pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
 mod format;
-mod limits;
 pub(crate) mod ptx;
+mod stack;
 mod symbols;
 pub(crate) mod text;
 
@@ -25,7 +25,7 @@ pub use compiled::{Compiled, Embedded};
 #[cfg(compiler)]
 pub(crate) use cubin::has_unlinked_kernels;
 pub(crate) use format::{Format, read};
-pub(crate) use limits::with_large_stack;
+pub(crate) use stack::with_large_stack;
 pub(crate) use symbols::{Declared, Symbols};
 
 use crate::error::Result;
@@ -57,6 +57,8 @@ pub(crate) fn is_cubin_for(bytes: &[u8], device: ComputeCapability) -> bool {
 pub(crate) struct Image {
     words: Vec<u64>,
     len: usize,
+    /// `Some` only for what `cuda_ptx::check` wrote, or machine code that was made of that.
+    pub checks: Option<cuda_ptx::check::Table>,
 }
 
 impl Image {
@@ -81,7 +83,7 @@ impl Image {
     fn copy_of(bytes: &[u8]) -> Self {
         let mut words = vec![0u64; bytes.len() / 8 + 1];
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Self { words, len: bytes.len() }
+        Self { words, len: bytes.len(), checks: None }
     }
 
     pub fn as_ptr(&self) -> *const c_void {

@@ -35,7 +35,8 @@ pub(crate) struct Declared {
 impl Symbols {
     /// Adds a variable, unless it is one that a compiler made, such as a string literal.
     pub(super) fn add_variable(&mut self, symbol: &[u8]) {
-        if !symbol.starts_with(b"$") && !symbol.starts_with(b"__unnamed_") {
+        let prefixes = ["$", "__unnamed_", cuda_ptx::check::PREFIX];
+        if !prefixes.iter().any(|prefix| symbol.starts_with(prefix.as_bytes())) {
             self.variables.push(symbol.to_vec());
         }
     }

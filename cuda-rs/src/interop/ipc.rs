@@ -66,7 +66,7 @@ impl Context {
         // SAFETY: the memory is new, and is filled before anything else can see it. This second
         // handle is dropped right after the fill.
         stream.fill(&mut unsafe { DeviceBuffer::of(allocation.clone(), size) }, 0u8)?;
-        stream.synchronize()?;
+        stream.wait()?;
 
         let (_current, mut handle) = (self.enter()?, [0; 72]);
         // SAFETY: the address is the start of a plain allocation.

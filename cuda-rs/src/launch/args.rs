@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use bytemuck::{NoUninit, Pod};
 
-use super::Entry;
+use super::{Entry, Role};
 use crate::error::Result;
 use crate::memory::{AsSlice, AsSliceMut, AtomicElement, Atomics, HasRegion, UninitBuffer, Use};
 
@@ -94,10 +94,13 @@ pub(crate) mod sealed {
 
     pub trait Param {
         const LAYOUT: Layout;
+
+        /// `None` if a checked kernel cannot have it.
+        fn role() -> Option<Role>;
     }
 
     /// A parameter that is a plain pointer.
-    pub trait Pointer {}
+    pub trait Pointer: Param {}
 
     pub trait Arg<P> {
         fn pass(&mut self) -> Passed<'_>;
@@ -123,6 +126,10 @@ pub(crate) mod sealed {
 
     pub trait Params {
         const LAYOUTS: Option<&'static [Layout]>;
+
+        fn roles() -> Option<Vec<Role>> {
+            None
+        }
     }
 
     pub trait Args<P> {
@@ -140,6 +147,10 @@ impl<T: NoUninit> Param for T {}
 
 impl<T: NoUninit> sealed::Param for T {
     const LAYOUT: Layout = Layout::new::<T>();
+
+    fn role() -> Option<Role> {
+        Role::of::<T>("")
+    }
 }
 
 impl<T: NoUninit> Arg<T> for T {}
@@ -160,6 +171,10 @@ impl<P: sealed::Pointer> Param for Optional<P> {}
 
 impl<P: sealed::Pointer> sealed::Param for Optional<P> {
     const LAYOUT: Layout = Layout::new::<u64>();
+
+    fn role() -> Option<Role> {
+        P::role()
+    }
 }
 
 impl<P: sealed::Pointer, A: Arg<P>> Arg<Optional<P>> for Option<A> {}
@@ -177,6 +192,10 @@ macro_rules! memory_params {
 
         impl<T: $bound> $crate::launch::sealed::Param for $param<T> {
             const LAYOUT: std::alloc::Layout = std::alloc::Layout::new::<$value>();
+
+            fn role() -> Option<$crate::launch::Role> {
+                $crate::launch::Role::of::<T>(stringify!($param))
+            }
         }
     )*};
 }
@@ -213,6 +232,10 @@ macro_rules! tuple {
 
         impl<$($param: Param),*> sealed::Params for ($($param,)*) {
             const LAYOUTS: Option<&'static [Layout]> = Some(&[$($param::LAYOUT),*]);
+
+            fn roles() -> Option<Vec<Role>> {
+                Some(vec![$($param::role()?),*])
+            }
         }
 
         impl<$($param, $arg: Arg<$param>),*> Args<($($param,)*)> for ($($arg,)*) {}

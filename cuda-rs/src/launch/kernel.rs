@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use cuda_sys::*;
 
+use super::checked::Checks;
 use super::declared::PORTABLE_CLUSTER;
 use super::{LaunchConfig, Params};
 use crate::compat;
@@ -34,7 +35,8 @@ pub struct Entry {
     pub(super) raw: Handle<CUfunc_st>,
     pub(super) module: Module,
     pub(super) name: String,
-    slots: Vec<Slot>,
+    pub(super) slots: Vec<Slot>,
+    pub(super) checks: Option<Checks>,
     pub(super) max_threads: u32,
     pub(super) max_shared_bytes: u32,
     pub(super) declared: Declared,
@@ -72,15 +74,19 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchKernel`] and [`Error::SignatureMismatch`].
+    /// [`Error::NoSuchKernel`] and [`Error::SignatureMismatch`]. [`Error::InvalidArgument`] in a
+    /// checked module, whose kernels come from [`checked_kernel`](Self::checked_kernel).
     #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
     pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
+        if self.checks().is_some() {
+            return Err(Error::invalid("the module is checked: use `Module::checked_kernel`"));
+        }
         let entry = self.entry(name)?;
         P::LAYOUTS.map(|layouts| entry.check_layouts(layouts)).transpose()?;
-        Ok(Kernel { entry: Arc::new(entry), _params: PhantomData })
+        Ok(Kernel::of(entry))
     }
 
-    fn entry(&self, name: &str) -> Result<Entry> {
+    pub(super) fn entry(&self, name: &str) -> Result<Entry> {
         let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
@@ -117,7 +123,17 @@ impl Module {
         unsafe { call!(cuFuncSetAttribute(raw, limit, max_shared_bytes as i32)) }?;
 
         let (raw, module, name) = (Handle(raw), self.clone(), name.into());
-        Ok(Entry { raw, module, name, slots, max_threads, max_shared_bytes, declared, resources })
+        Ok(Entry {
+            raw,
+            module,
+            name,
+            slots,
+            checks: None,
+            max_threads,
+            max_shared_bytes,
+            declared,
+            resources,
+        })
     }
 }
 
@@ -136,6 +152,14 @@ fn clusters_by_driver(ask: impl Fn(CUfunction_attribute) -> Result<i32>) -> Resu
 }
 
 impl<P> Kernel<P> {
+    pub(super) fn of(entry: Entry) -> Self {
+        Self { entry: Arc::new(entry), _params: PhantomData }
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        self.entry.checks.is_some()
+    }
+
     /// Its name in the module.
     pub fn name(&self) -> &str {
         &self.entry.name
@@ -242,7 +266,7 @@ impl Entry {
         self.mismatch(format!("its parameter {index} has {sizes} (the first is 0)"))
     }
 
-    fn check_layouts(&self, layouts: &[Layout]) -> Result<()> {
+    pub(super) fn check_layouts(&self, layouts: &[Layout]) -> Result<()> {
         self.check_sizes(layouts.iter().map(Layout::size))?;
         // With an alignment above 16, an offset also depends on where the GPU's parameters begin.
         let layouts = layouts.iter().take_while(|layout| layout.align() <= 16);

@@ -1,6 +1,7 @@
 //! Typed kernels, their arguments, and launching them.
 
 mod args;
+mod checked;
 mod config;
 mod declared;
 mod kernel;
@@ -12,6 +13,10 @@ use std::ptr::null_mut;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
+pub use checked::CheckedKernel;
+#[cfg(compiler)]
+pub(crate) use checked::rust_type;
+pub(crate) use checked::{Role, ViolationSlot};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 pub(crate) use kernel::Entry;
@@ -69,18 +74,24 @@ impl Stream {
         args.pass(entry, |uses, values| {
             // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
             // context current, and the caller vouches for the kernel.
-            self.submit(Work::Plain, uses, |raw| unsafe { entry.launch(raw, &config, values) })
+            let launch = |raw, values: &mut _| unsafe { entry.launch(raw, &config, values) };
+            let Some(checks) = &entry.checks else {
+                return self.submit(Work::Plain, uses, |raw| launch(raw, values));
+            };
+            Entry::with_bounds(checks, self.violation_record(&config)?, (uses, values), |values| {
+                self.submit(Work::Plain, uses, |raw| launch(raw, values))
+            })
         })
     }
 }
 
 impl<P> Kernel<P> {
     /// Calls `record`, with `context` current, on the memory that a launch uses and on its
-    /// parameters as a graph node.
+    /// parameters as a graph node. A checked kernel needs the address of a violation's record.
     pub(crate) fn describe(
         &self,
         context: &Context,
-        config: LaunchConfig,
+        (config, violations): (LaunchConfig, Option<u64>),
         args: impl Args<P>,
         record: impl FnOnce(&[Option<Use<'_>>], &CUDA_KERNEL_NODE_PARAMS) -> Result<()>,
     ) -> Result<()> {
@@ -91,9 +102,14 @@ impl<P> Kernel<P> {
             let mut node = CUDA_KERNEL_NODE_PARAMS::default();
             (node.gridDimX, node.gridDimY, node.gridDimZ) = (grid.x, grid.y, grid.z);
             (node.blockDimX, node.blockDimY, node.blockDimZ) = (block.x, block.y, block.z);
-            (node.func, node.kernelParams) = (entry.raw.0, values.as_mut_ptr());
-            node.sharedMemBytes = config.shared_bytes;
-            record(uses, &node).map_err(|error| entry.explain(error, &config))
+            (node.func, node.sharedMemBytes) = (entry.raw.0, config.shared_bytes);
+            let record = |values: &mut [*mut c_void]| {
+                node.kernelParams = values.as_mut_ptr();
+                record(uses, &node).map_err(|error| entry.explain(error, &config))
+            };
+            let Some(checks) = &entry.checks else { return { record }(values) };
+            let violations = violations.expect("a graph with a checked kernel has a record");
+            Entry::with_bounds(checks, violations, (uses, values), record)
         })
     }
 }
@@ -102,7 +118,8 @@ impl Entry {
     /// Keeps the module loaded for the graph that `stream` is recording.
     #[cold]
     fn keep_for(&self, stream: &Stream) -> Result<()> {
-        stream.recorder().map_or(Ok(()), |(it, _)| it.keep(Box::new(self.module.clone())))
+        let (module, is_checked) = (Box::new(self.module.clone()), self.checks.is_some());
+        stream.recorder().map_or(Ok(()), |(it, _)| it.keep(module, is_checked))
     }
 
     #[inline]

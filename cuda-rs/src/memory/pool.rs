@@ -13,7 +13,7 @@ use crate::context::{Context, RawPool};
 use crate::driver::{lock, retry_once};
 use crate::error::{Code, Error, IN_CALLBACK, Result};
 use crate::release::{self, Cost};
-use crate::stream::{RawStream, Stream};
+use crate::stream::{RawStream, Reports, Stream};
 use crate::tracking::{Tracker, when_finished};
 
 /// Device memory that is kept for reuse, which makes allocating and freeing cheap. Clones share it.
@@ -68,9 +68,14 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// The [fault](Code::is_fault) of any kernel that has run in the context.
+    /// The [fault](Code::is_fault) of any kernel that has run in the context, and the
+    /// [violation](Error::Violation) of any checked one.
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.wait().and_then(|()| self.extension::<Reports>().take())
+    }
+
+    fn wait(&self) -> Result<()> {
         self.raw().synchronize().and_then(|()| self.finish_frees())
     }
 
@@ -123,7 +128,7 @@ impl Context {
         if !error.is(Code::OUT_OF_MEMORY) || bytes > self.device().total_memory()? {
             return Err(with_size(bytes)(error));
         }
-        self.synchronize()?;
+        self.wait()?;
         self.extension::<FreeStream>().wait_for_pending();
         self.trim()?;
         self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;

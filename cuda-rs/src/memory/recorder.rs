@@ -33,8 +33,11 @@ pub(crate) trait Recorder: Send + Sync {
     /// Refuses every other use of the memory until the first replay, which initialises it.
     fn initialise(&self, allocation: &SharedAllocation) -> Result<()>;
 
-    /// Keeps a value for as long as the graph.
-    fn keep(&self, value: Box<dyn Send + Sync>) -> Result<()>;
+    /// Keeps a kernel's module for as long as the graph.
+    fn keep(&self, module: Box<dyn Send + Sync>, is_checked: bool) -> Result<()>;
+
+    /// The address at which the graph's checked kernels record a violation.
+    fn violation_record(&self) -> Result<u64>;
 }
 
 impl Stream {

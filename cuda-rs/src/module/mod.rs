@@ -8,9 +8,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 pub use array::GlobalArray;
+use cuda_ptx::check::Table;
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
 
@@ -30,12 +31,17 @@ use crate::types::{ComputeCapability, Slot};
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
+/// Tells whether a module is still loaded.
+pub(crate) struct WeakModule(Weak<Inner>);
+
 type RawModule = (Handle<CUmod_st>, Arc<Captures>);
 
 struct Inner {
     raw: Owned<RawModule>,
     context: Context,
     symbols: Symbols,
+    /// `Some` if its kernels are checked.
+    checks: Option<Table>,
     /// C++ names in sorted order, each with the symbol that stands for it.
     names: Vec<(String, String)>,
     /// Each global that has been looked up, by address. It is `None` while a handle has it.
@@ -66,18 +72,20 @@ impl Context {
     ///
     /// As for [`load_ptx`](Self::load_ptx).
     pub fn load(&self, compiled: &Compiled) -> Result<Module> {
-        let load = |images: &mut dyn Iterator<Item = &Vec<u8>>| {
-            let images = images.map(|image| Image::new(image)).collect::<Result<_>>()?;
+        let load = |indices: &mut dyn Iterator<Item = usize>| {
+            let images = indices.map(|index| compiled.loadable(index)).collect::<Result<_>>()?;
             // SAFETY: only our own compilers' output gets into a `Compiled`.
             unsafe { self.load_best(images, compiled.names.clone()) }
         };
         // Checking PTX takes time, which is wasted if a cubin loads.
         let device = self.device().compute_capability()?;
-        let mut cubins = compiled.images.iter().filter(|it| image::is_cubin_for(it, device));
+        let mut all = 0..compiled.images.len();
+        let mut cubins =
+            all.clone().filter(|&at| image::is_cubin_for(&compiled.images[at], device));
         match cubins.clone().next().map(|_| load(&mut cubins)) {
             Some(Err(error)) if !error.is(Code::NO_BINARY_FOR_GPU) => Err(error),
             Some(Ok(module)) => Ok(module),
-            _ => load(&mut compiled.images.iter()),
+            _ => load(&mut all),
         }
     }
 
@@ -152,7 +160,8 @@ impl Context {
                     let raw =
                         self.own((raw, self.raw().captures.clone()), Cost::ContextWait, unload);
                     let (context, symbols) = (self.clone(), image.symbols(device));
-                    let inner = Inner { raw, context, symbols, names, globals: Mutex::default() };
+                    let (checks, globals) = (image.checks.clone(), Mutex::default());
+                    let inner = Inner { raw, context, symbols, checks, names, globals };
                     return Ok(Module(Arc::new(inner)));
                 }
                 Err(Error::Load { code, log, .. }) => Error::Load {
@@ -233,6 +242,14 @@ impl Module {
         self.0.raw.0.get()
     }
 
+    pub(crate) fn checks(&self) -> Option<&Table> {
+        self.0.checks.as_ref()
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakModule {
+        WeakModule(Arc::downgrade(&self.0))
+    }
+
     /// The symbol for a name, which is the name itself unless it is a template's instance.
     pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
         let found = self.0.names.binary_search_by_key(&name, |(known, _)| known);
@@ -269,6 +286,16 @@ impl Module {
     /// A kernel's parameters, if they could be read from the image.
     pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
         self.0.symbols.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
+    }
+}
+
+impl WeakModule {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
+    pub fn is(&self, module: &Module) -> bool {
+        std::ptr::eq(self.0.as_ptr(), &*module.0)
     }
 }
 

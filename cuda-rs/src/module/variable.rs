@@ -19,6 +19,10 @@ pub(super) struct Variable {
 impl Module {
     /// The address and size of the variable of this name.
     pub(super) fn find_variable(&self, name: &str) -> Result<(u64, usize)> {
+        // The driver trusts the formats of `printf` that the checks have verified.
+        if self.checks().is_some() && self.symbol(name).contains(cuda_ptx::check::PREFIX) {
+            return Err(self.no_such_global(name));
+        }
         let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
         let mut bytes = 0;
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.

@@ -75,7 +75,8 @@ impl Event {
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         self.refuse_recorded()?;
-        self.raw.synchronize().map(|()| self.point.timeline.mark_finished(self.point.epoch))
+        self.raw.synchronize().map(|()| self.point.timeline.mark_finished(self.point.epoch))?;
+        self.point.timeline.reports.take()
     }
 
     /// Whether the event has happened.
@@ -85,6 +86,10 @@ impl Event {
     /// As for [`synchronize`](Self::synchronize).
     #[doc(alias = "cuEventQuery")]
     pub fn is_done(&self) -> Result<bool> {
+        Ok(self.has_happened()? && self.point.timeline.reports.take().map(|()| true)?)
+    }
+
+    fn has_happened(&self) -> Result<bool> {
         self.refuse_recorded()?;
         let SyncPoint { timeline, epoch } = &self.point;
         Ok(self.raw.is_done()?.then(|| timeline.mark_finished(*epoch)).is_some())
@@ -103,9 +108,9 @@ impl Event {
         timeline
             .at(1)
             .watch(&WAKERS, move |outcome| _ = outcome.map(|()| its.mark_finished(epoch)));
-        let done = Done::new(self.is_done().map(|_| timeline.at(1)));
+        let done = Done::new(self.has_happened().map(|_| timeline.at(1)));
         timeline.close();
-        done
+        done.reporting([self.point.timeline.clone()])
     }
 
     /// Blocks until both events have happened, and returns the device's time between them, to about

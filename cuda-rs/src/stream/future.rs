@@ -5,18 +5,23 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use super::{Stream, SyncPoint};
+use super::{Reports, Stream, SyncPoint, Timeline};
 use crate::driver::lock;
 use crate::error::Result;
 use crate::release::WAKERS;
 
 /// A future for the end of some work, from [`Stream::done`] or [`Event::done`](crate::Event::done).
 ///
-/// Its error is a kernel's fault, or whatever kept it from being queued. Dropping or forgetting it
-/// changes nothing on the device.
-#[derive(Debug)]
+/// Its error is a kernel's fault or violation, or whatever kept it from being queued. Dropping or
+/// forgetting it changes nothing on the device.
 #[must_use = "a future does nothing unless it is awaited"]
-pub struct Done(Arc<Mutex<State>>);
+pub struct Done {
+    state: Arc<Mutex<State>>,
+    /// Their violations are taken only by the poll that is ready.
+    timelines: Vec<Arc<Timeline>>,
+}
+
+impl_debug!(Done, |done| state: done.state);
 
 #[derive(Debug, Default)]
 struct State {
@@ -26,8 +31,8 @@ struct State {
 
 impl Done {
     pub(crate) fn new(point: Result<SyncPoint>) -> Self {
-        let done = Self(Arc::default());
-        let state = done.0.clone();
+        let done = Self { state: Arc::default(), timelines: Vec::new() };
+        let state = done.state.clone();
         let complete = move |outcome| {
             let ready = State { outcome: Some(outcome), waker: None };
             let waker = std::mem::replace(&mut *lock(&state), ready).waker;
@@ -38,6 +43,11 @@ impl Done {
             Err(error) => complete(Err(error)),
         }
         done
+    }
+
+    pub(crate) fn reporting(mut self, timelines: impl IntoIterator<Item = Arc<Timeline>>) -> Self {
+        self.timelines.extend(timelines.into_iter().filter(|_| Reports::are_in_use()));
+        self
     }
 }
 
@@ -54,7 +64,7 @@ impl Stream {
     /// # Ok(()) }
     /// ```
     pub fn done(&self) -> Done {
-        Done::new(self.checkpoint())
+        Done::new(self.checkpoint()).reporting([self.timeline().clone()])
     }
 }
 
@@ -64,8 +74,12 @@ impl Future for Done {
     fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
         // A waker is user code, so none is cloned or dropped under the lock.
         let mut waker = Some(task.waker().clone());
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.state);
         std::mem::swap(&mut state.waker, &mut waker);
-        state.outcome.take().map_or(Poll::Pending, Poll::Ready)
+        let Some(outcome) = state.outcome.take() else { return Poll::Pending };
+        drop(state);
+        Poll::Ready(
+            outcome.and_then(|()| self.timelines.iter().try_for_each(|it| it.reports.take())),
+        )
     }
 }

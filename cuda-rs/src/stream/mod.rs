@@ -12,6 +12,7 @@ mod event;
 mod future;
 mod partition;
 mod raw;
+mod reports;
 mod timeline;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use event::Event;
 pub use future::Done;
 pub use partition::Partition;
 pub(crate) use raw::{RawEvent, RawStream};
+pub(crate) use reports::{Report, Reports};
 pub(crate) use timeline::{Checkpoint, SyncPoint, Timeline};
 
 use crate::context::Context;
@@ -148,9 +150,15 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// The [fault](crate::Code::is_fault) of any kernel that has run in the context.
+    /// The [fault](crate::Code::is_fault) of any kernel that has run in the context, and the
+    /// [violation](crate::Error::Violation) of a checked kernel on this stream.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.wait().and_then(|()| self.timeline().reports.take())
+    }
+
+    /// As `synchronize`, for our own waits, which leave a violation for the user's.
+    pub(crate) fn wait(&self) -> Result<()> {
         self.refuse_recording("a wait for a stream")?;
         self.timeline().synchronize(self.raw())
     }
@@ -162,6 +170,11 @@ impl Stream {
     /// As for [`synchronize`](Self::synchronize).
     #[doc(alias = "cuStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
+        Ok(self.is_idle()? && self.timeline().reports.take().map(|()| true)?)
+    }
+
+    /// As `is_done`, but it leaves a violation.
+    pub(crate) fn is_idle(&self) -> Result<bool> {
         self.refuse_recording("a query of a stream")?;
         self.timeline().is_done(self.raw())
     }

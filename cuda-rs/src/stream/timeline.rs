@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
 
 use cuda_sys::CU_EVENT_DISABLE_TIMING;
 
-use super::{Epoch, Epochs, RawEvent, RawStream};
+use super::{Epoch, Epochs, RawEvent, RawStream, Reports};
 use crate::driver::{Rank, Ranked, lock, retry_once};
 use crate::error::{Code, Error, Result};
 use crate::release::{self, Fence, Lane};
@@ -29,6 +29,7 @@ pub(crate) struct Timeline {
     checkpoints: Mutex<VecDeque<Checkpoint>>,
     /// What a wait reports if neither a checkpoint nor the stream is left for it.
     failure: Mutex<Code>,
+    pub reports: Reports,
 }
 
 /// An event that happens after all the work of an epoch.
@@ -61,6 +62,7 @@ impl Timeline {
             stream: RwLock::new(stream),
             checkpoints: Mutex::default(),
             failure: Mutex::new(Code::UNKNOWN),
+            reports: Reports::default(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! What the host does about a buffer's accesses: it waits for them, before a view or a release.
 
+use std::sync::Arc;
+
 use std::mem::ManuallyDrop;
 
 use cuda_sys::{CU_MEM_ATTACH_HOST, CUmemAttach_flags};
@@ -9,9 +11,21 @@ use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
 use crate::driver::{Rank, permit, relaxed, retry_once};
 use crate::error::{Error, Result};
 use crate::release::{self, Cost};
-use crate::stream::{RawStream, SyncPoint};
+use crate::stream::{RawStream, Reports, SyncPoint, Timeline};
 
 impl Tracker {
+    /// A violation on a stream that has written the memory last.
+    #[inline]
+    pub fn take_violation(&self) -> Result<()> {
+        self.reporting_writers().iter().try_for_each(|timeline| timeline.reports.take())
+    }
+
+    /// The streams of the last writes, if any stream can have a violation.
+    #[inline]
+    pub fn reporting_writers(&self) -> Vec<Arc<Timeline>> {
+        if Reports::are_in_use() { self.writers() } else { Vec::new() }
+    }
+
     /// Blocks until the host may make this access, and keeps graphs from conflicting with it while
     /// the result lives. For any access but a read, the caller holds the buffer by `&mut`.
     pub fn open_view(&self, access: Access) -> Result<ClaimGuard<'_>> {
@@ -26,7 +40,7 @@ impl Tracker {
         let waits = if is_attached { self.pending_accesses() } else { plan.waits };
         drop(locks);
 
-        wait_for_all(&waits)?;
+        wait_for_all(&waits).and_then(|()| self.take_violation())?;
         if access == Access::Write {
             self.clear();
         }

@@ -65,8 +65,10 @@ impl Stream {
         from: &(impl CopySource<T> + ?Sized),
         to: &mut (impl CopyDestination<T> + ?Sized),
     ) -> Result<()> {
+        let (from, to) = (from.source(), to.destination());
         // SAFETY: both ends are borrowed as they must be, and hold `T`s.
-        unsafe { self.copy_between::<T>(from.source(), to.destination()) }
+        unsafe { self.copy_between::<T>(from, to) }?;
+        self.take_violation(from, to)
     }
 
     /// Blocks until this stream's work and the work that writes `from` have ended, and returns the
@@ -79,12 +81,20 @@ impl Stream {
     pub fn download<M: AsSlice>(&self, from: &M) -> Result<Vec<M::Item>> {
         let from = from.source();
         let mut elements = vec_for(from.len)?;
+        let to = Endpoint::host(elements.as_mut_ptr(), from.len);
         // SAFETY: the vector has room for the elements, which the copy has written if it succeeds.
         unsafe {
-            self.copy_between::<M::Item>(from, Endpoint::host(elements.as_mut_ptr(), from.len))?;
+            self.copy_between::<M::Item>(from, to)?;
             elements.set_len(from.len);
         }
-        Ok(elements)
+        self.take_violation(from, to).map(|()| elements)
+    }
+
+    /// After a copy to a slice: a violation on this stream, or in the work that wrote the source.
+    #[inline]
+    pub(super) fn take_violation(&self, from: Endpoint<'_>, to: Endpoint<'_>) -> Result<()> {
+        let Some(source) = from.region.filter(|_| to.region.is_none()) else { return Ok(()) };
+        source.allocation.tracker.take_violation().and_then(|()| self.timeline().reports.take())
     }
 
     /// # Safety
@@ -162,7 +172,7 @@ impl Stream {
                 slice.copy_to_nonoverlapping(pinned, whole.bytes);
             }
             let _bounce = self.submit_with_block(block, buffer, |raw| transfer.queue(raw))?;
-            self.synchronize()?;
+            self.wait()?;
             if whole.direction == Direction::ToHost {
                 pinned.copy_to_nonoverlapping(slice, whole.bytes);
             }
@@ -187,7 +197,7 @@ impl Stream {
         unsafe {
             self.copy_between::<T>(from, middle).and_then(|()| self.copy_between::<T>(middle, to))
         }?;
-        self.synchronize()
+        self.wait()
     }
 
     /// Any copy but one between a slice and device memory.
@@ -252,7 +262,7 @@ impl Stream {
         // The driver may read pageable memory before the stream's earlier work has written it.
         self.submit_blocking(&uses, |stream| match is_pageable(from) {
             true => stream.submit(Work::SelfLocking, &uses, |_| {
-                stream.synchronize()?;
+                stream.wait()?;
                 stream.raw().call_exclusive(|raw| copy(stream, raw))
             }),
             false => stream.submit(kind, &uses, |raw| copy(stream, raw)),
@@ -270,7 +280,7 @@ impl Stream {
         // Earlier work is waited for first, while this thread holds no lock, ours or the driver's.
         if !self.can_start_at_once(uses) {
             self.submit(Work::Plain, uses, |_| Ok(()))?;
-            self.synchronize()?;
+            self.wait()?;
         }
         // Other threads may have queued more since, which must not be waited for under the
         // partition's lock.
@@ -278,7 +288,7 @@ impl Stream {
         let stream = outside.as_ref().unwrap_or(self);
         let queued = submit(stream);
         // A slice may be pinned, or managed, so the driver may still be using it.
-        let ended = stream.synchronize();
+        let ended = stream.wait();
         if ended.as_ref().is_err_and(|error| !error.is_fault()) {
             let _ = self.context().raw().synchronize();
         }

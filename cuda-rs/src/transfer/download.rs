@@ -53,7 +53,9 @@ impl Stream {
             }
         };
         let (done, bounce) = match (bytes > 0).then(queue).transpose() {
-            Ok(bounce) => (self.done(), bounce),
+            Ok(bounce) => {
+                (self.done().reporting(region.allocation.tracker.reporting_writers()), bounce)
+            }
             Err(error) => (Done::new(Err(error)), None),
         };
         let context = Some(self.context().clone());

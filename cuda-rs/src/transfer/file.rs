@@ -68,7 +68,8 @@ impl Stream {
         let (path, from) = (path.as_ref(), from.as_slice().cast::<u8>()?);
         self.end_in_file(offset, from.len())?;
         let file = File::options().write(true).create(true).truncate(false).open(path);
-        self.copy_file(path, file.map_err(file_error(path))?, offset, from.0, Direction::ToHost)
+        self.copy_file(path, file.map_err(file_error(path))?, offset, from.0, Direction::ToHost)?;
+        from.0.allocation.tracker.take_violation()
     }
 
     /// Checks all that needs no file, and returns where the range ends.

@@ -122,7 +122,8 @@ impl Stream {
             self.submit_copy(Work::Plain, from, to, |_, raw| {
                 split(whole, MOST_ROWS).try_for_each(|piece| call!(cuMemcpy3DAsync(&piece, raw)))
             })
-        }
+        }?;
+        self.take_violation(from, to)
     }
 }
 

@@ -39,7 +39,7 @@ impl Stream {
         }
         self.refuse_recording(SLICE)?;
         // Nothing uses a new buffer yet, so any idle stream can fill it.
-        let stream = if self.is_done()? { self.clone() } else { self.context().stream()? };
+        let stream = if self.is_idle()? { self.clone() } else { self.context().stream()? };
         let buffer = stream.alloc(source.len)?;
         // SAFETY: as above.
         unsafe { stream.copy_between::<T>(source, Endpoint::of(buffer.region())) }?;
@@ -102,7 +102,7 @@ impl Stream {
                 self.submit_with_block(block, write, |raw| transfer.queue(raw)).map(drop)
             };
         }
-        if self.is_done()? && self.can_start_at_once(&[write]) {
+        if self.is_idle()? && self.can_start_at_once(&[write]) {
             return copy(source);
         }
         // SAFETY: the caller vouches for the source.

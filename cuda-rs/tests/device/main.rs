@@ -6,6 +6,7 @@ mod common;
 #[path = "../common/waits.rs"]
 mod waits;
 
+mod checked;
 mod declared;
 mod devices;
 #[cfg(feature = "dlpack")]

@@ -3,9 +3,12 @@
 #[macro_use]
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/faulty.rs"]
+mod faulty;
 
 mod capture;
 mod declared;
+mod escapes;
 mod hopper;
 mod images;
 mod large;

@@ -5,9 +5,12 @@
 mod common;
 #[path = "../../../cuda-sim/tests/simulated/control.rs"]
 mod control;
+#[path = "../common/faulty.rs"]
+mod faulty;
 
 mod busy;
 mod calls;
+mod escapes;
 mod failures;
 mod globals;
 mod lifetimes;

@@ -15,6 +15,7 @@ mod compare;
 mod data;
 mod inputs;
 mod kernels;
+mod matrices;
 mod runner;
 mod suite;
 mod sweep;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use cuda_ptx::check::{Record, Table, confine};
 use cuda_rs::{ArgList, Context, Device, Kernel, Module, Untyped};
 
 use crate::Result;
@@ -14,11 +15,31 @@ pub struct Runner {
     compiled: HashMap<String, std::result::Result<String, String>>,
     /// The last program that was loaded. Cases of one program come together.
     loaded: Option<(String, Module)>,
+    /// `Some` if the kernels are checked, with the table of the last program.
+    table: Option<Table>,
 }
 
 impl Runner {
     pub fn new() -> Result<Self> {
-        Ok(Self { gpu: Device::get(0)?.create_context()?, compiled: HashMap::new(), loaded: None })
+        Ok(Self {
+            gpu: Device::get(0)?.create_context()?,
+            compiled: HashMap::new(),
+            loaded: None,
+            table: None,
+        })
+    }
+
+    /// A runner of checked kernels. The cases have no Rust types, so it gives the bounds by hand.
+    pub fn checked() -> Result<Self> {
+        Ok(Self { table: Some(Table::default()), ..Self::new()? })
+    }
+
+    /// Why a case's kernel has no checked form.
+    pub fn refusal(&mut self, case: &Case) -> Result<Option<String>> {
+        self.module(case)?;
+        let kernel =
+            self.table.iter().flat_map(|it| &it.kernels).find(|it| it.symbol == case.entry);
+        Ok(kernel.and_then(|kernel| kernel.sites.clone().err()))
     }
 
     /// Runs a case and returns its outputs. Whatever is unspecified is normalised: the order of
@@ -58,7 +79,11 @@ impl Runner {
         }
         let compile = || program.ptx().map_err(|error| error.to_string());
         let ptx = self.compiled.entry(program.name.clone()).or_insert_with(compile);
-        let module = self.gpu.load_ptx(ptx.as_ref().map_err(String::clone)?)?;
+        let mut ptx = ptx.clone()?;
+        if let Some(table) = &mut self.table {
+            (ptx, *table) = confine(ptx.as_bytes(), |_| None)?;
+        }
+        let module = self.gpu.load_ptx(ptx)?;
         self.loaded = Some((program.name.clone(), module.clone()));
         Ok(module)
     }
@@ -71,6 +96,9 @@ impl Runner {
             let upload = || stream.upload(&data.to_bytes()[..]);
             buffers.push((*role != Role::Value).then(upload).transpose()?);
         }
+        let record = stream.zeros::<u8>(size_of::<Record>())?;
+        let sizes = buffers.iter().map(|it| [it.as_ref().map_or(0, |it| it.len() as u64); 2]);
+        let bounds = Vec::from_iter([[record.address(), 1]].into_iter().chain(sizes));
         let mut list = ArgList::new();
         for ((_, data), buffer) in case.args.iter().zip(&mut buffers) {
             match buffer {
@@ -78,11 +106,17 @@ impl Runner {
                 None => list.bytes(&data.to_bytes()),
             };
         }
+        if self.table.is_some() {
+            list.bytes(cuda_rs::bytemuck::cast_slice(&bounds));
+        }
         // SAFETY: cases come only from this crate's tables, which size each buffer for all that its
-        // kernel touches. The kernels have no races, and every buffer is passed as writable.
+        // kernel touches. The kernels have no races, and every buffer is passed as writable. Only
+        // this stream uses the record.
         unsafe { stream.launch(kernel, case.config, &mut list) }?;
         drop(list);
-        stream.synchronize()?;
+        if stream.download(&record)?.iter().any(|&byte| byte != 0) {
+            return Err("the checked kernel has recorded a violation".into());
+        }
         let results = case.args.iter().zip(&buffers).map(|((role, _), buffer)| {
             let output = buffer.as_ref().filter(|_| *role != Role::Input);
             Ok(output.map(|buffer| stream.download(buffer)).transpose()?)

@@ -10,7 +10,7 @@ use cuda_toolkit::Toolkit;
 use crate::case::Case;
 use crate::data::Data;
 use crate::runner::Runner;
-use crate::{Result, compare, kernels, sweep};
+use crate::{Result, compare, kernels, matrices, sweep};
 
 /// Cases on one theme, which share a recording.
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +29,13 @@ pub enum Suite {
     Conversions,
     /// Atomic and warp-wide instructions.
     Collectives,
+    /// The instructions of tensor cores.
+    Matrices,
 }
 
 impl Suite {
     /// Every suite.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Kernels,
         Self::Maths,
         Self::Integers,
@@ -41,6 +43,7 @@ impl Suite {
         Self::Comparisons,
         Self::Conversions,
         Self::Collectives,
+        Self::Matrices,
     ];
 
     /// Its name, which is also that of its recording.
@@ -58,6 +61,7 @@ impl Suite {
             Self::Comparisons => Box::new(sweep::cases(sweep::comparisons::forms())),
             Self::Conversions => Box::new(sweep::cases(sweep::conversions::forms())),
             Self::Collectives => Box::new(sweep::cases(sweep::collectives::forms())),
+            Self::Matrices => Box::new(matrices::cases()),
         };
         cases.filter(move |case| format!("{}/{}", self.name(), case.name).contains(filter))
     }
@@ -99,6 +103,25 @@ impl Suite {
         stale.map_or(Ok(()), |(name, _)| {
             Err(format!("{name} is recorded, but there is no such case").into())
         })
+    }
+
+    /// Runs the cases as checked kernels, which must give the same bits as they do without checks.
+    /// Returns the name of each that has no checked form, with the reason.
+    pub fn check_confined(
+        self,
+        wanted: impl Fn(&str, &str) -> bool,
+    ) -> Result<Vec<(String, String)>> {
+        let (mut checked, mut refused) = (Runner::checked()?, Vec::new());
+        let cases = self.cases("").filter(|case| wanted(&case.program.name, &case.name));
+        Self::run(cases, |case, plain| {
+            match checked.refusal(case)? {
+                Some(why) => refused.push((case.name.clone(), why)),
+                None if checked.run(case)? == plain => {}
+                None => return Err("the checked kernel gives other bits".into()),
+            }
+            Ok(())
+        })?;
+        Ok(refused)
     }
 
     /// Writes the loaded driver's results to `dir/suite.txt`, unless a case fails to run.

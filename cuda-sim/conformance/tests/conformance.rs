@@ -63,3 +63,38 @@ fn conversions_match_the_gpu() {
 fn atomic_and_warp_instructions_match_the_gpu() {
     check(Suite::Collectives, include_str!("../recorded/collectives.txt"));
 }
+
+#[test]
+fn matrix_instructions_match_the_gpu() {
+    check(Suite::Matrices, include_str!("../recorded/matrices.txt"));
+}
+
+/// The cases that have no checked form. The others must give the same bits with it.
+fn unchecked(suite: Suite, wanted: impl Fn(&str, &str) -> bool) -> Vec<String> {
+    let refused = suite.check_confined(wanted).unwrap_or_else(|error| panic!("{error}"));
+    refused.into_iter().inspect(|(name, why)| println!("{name}: {why}")).map(|it| it.0).collect()
+}
+
+#[test]
+fn checked_kernels_give_the_same_bits() {
+    // The last uses a managed variable.
+    let refused = [
+        "recursion",
+        "recursion_with_arrays",
+        "function_pointers",
+        "virtual_calls",
+        "generic_pointers",
+    ];
+    assert_eq!(unchecked(Suite::Kernels, |program, _| program != "cooperation.cu"), refused);
+    assert_eq!(unchecked(Suite::Maths, |_, _| true), [""; 0]);
+    assert_eq!(unchecked(Suite::Collectives, |_, _| true), [""; 0]);
+    assert_eq!(unchecked(Suite::Matrices, |_, case| !case.starts_with("wmma")), [""; 0]);
+}
+
+#[test]
+#[cfg_attr(not(cuda_12_9), ignore = "needs the libcu++ and the cooperative groups of CUDA 12.9")]
+fn checked_cooperating_kernels_give_the_same_bits() {
+    // One uses the reserved shared memory, and the other a grid's barrier.
+    let refused = ["tile_of_warps", "grid_life"];
+    assert_eq!(unchecked(Suite::Kernels, |program, _| program == "cooperation.cu"), refused);
+}

@@ -1,23 +1,6 @@
-//! What can go wrong in loading and in running.
+//! What can go wrong in running.
 
 use std::fmt;
-
-/// Why a module was refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LoadError {
-    /// The line of the PTX, counted from 1.
-    pub line: usize,
-    /// What is wrong there.
-    pub message: String,
-}
-
-impl fmt::Display for LoadError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}: {}", self.line, self.message)
-    }
-}
-
-impl std::error::Error for LoadError {}
 
 /// What ended a kernel early.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +15,8 @@ pub struct Fault {
     pub thread: [u32; 3],
     /// The line of the PTX, counted from 1.
     pub line: usize,
+    /// The source file and line, if the PTX has them.
+    pub source: Option<String>,
     /// What the thread did.
     pub message: String,
 }
@@ -55,6 +40,10 @@ pub enum FaultKind {
     Deadlock,
     /// The launch is beyond the engine's limits.
     OutOfResources,
+    /// An instruction that the engine lacks.
+    NotSimulated,
+    /// A mistake that the [`Checks`](crate::Checks) have reported.
+    Reported,
 }
 
 impl fmt::Display for FaultKind {
@@ -68,15 +57,19 @@ impl fmt::Display for FaultKind {
             Self::StackOverflow => "stack overflow",
             Self::Deadlock => "deadlock",
             Self::OutOfResources => "out of resources",
+            Self::NotSimulated => "instruction that is not simulated",
+            Self::Reported => "failed check",
         })
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, kernel, block: [bx, by, bz], thread: [x, y, z], line, message } = self;
+        let Self { kind, kernel, block: [bx, by, bz], thread: [x, y, z], line, source, message } =
+            self;
+        let source = source.as_ref().map_or_else(String::new, |it| format!(" ({it})"));
         write!(f, "{kind} in kernel {kernel}, block ({bx}, {by}, {bz}), ")?;
-        write!(f, "thread ({x}, {y}, {z}), PTX line {line}: {}", message.replace('\n', " "))
+        write!(f, "thread ({x}, {y}, {z}), PTX line {line}{source}: {}", message.replace('\n', " "))
     }
 }
 

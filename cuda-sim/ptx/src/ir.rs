@@ -1,5 +1,9 @@
 //! The decoded form of a module, which the loader makes and the interpreter runs.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use crate::lines::Lines;
 use crate::{FaultKind, GlobalInfo, KernelInfo};
 
 pub const LANES: usize = 32;
@@ -53,14 +57,23 @@ pub struct Module {
     /// Each immediate operand, in every lane.
     pub constants: Vec<Row>,
     pub uses_reserved_shared: bool,
+    pub lines: Lines,
+    /// The kind and the places of each mistake that the checks have reported.
+    pub reported: Mutex<HashSet<(&'static str, [String; 2])>>,
 }
 
 pub struct Kernel {
     pub function: usize,
-    /// The number and the address of each static shared variable that it may use, by number.
-    pub shared: Vec<(u32, u32)>,
-    /// The address of dynamic shared memory.
-    pub dynamic_shared: usize,
+    /// Each static shared variable that it may use, by number, and then dynamic shared memory.
+    pub shared: Vec<SharedArray>,
+}
+
+pub struct SharedArray {
+    pub number: u32,
+    pub name: String,
+    pub start: usize,
+    /// `None` for dynamic shared memory.
+    pub size: Option<usize>,
 }
 
 /// The initial contents of a global variable.
@@ -111,6 +124,8 @@ pub enum Code {
     Alias(usize),
     Printf,
     AssertFail,
+    Malloc,
+    Free,
 }
 
 impl Function {
@@ -147,7 +162,7 @@ impl Slot {
     /// An access to the whole of a slot that holds one register, based on [`FRAME`].
     pub fn access(self) -> Access {
         let (offset, size) = ((self.depth as u64).wrapping_neg(), self.size);
-        Access { space: Space::Local, offset, size, bytes: size }
+        Access::new(Space::Local, offset, size)
     }
 }
 
@@ -184,6 +199,14 @@ impl Op {
         Self { kind, dst, src, guard: None, line: line as u32, rank: 0, is_leader: false }
     }
 
+    pub fn falls_through(&self) -> bool {
+        match self.kind {
+            Kind::Branch(_) => self.guard.is_some(),
+            Kind::BranchIndexed(_) | Kind::Return | Kind::Exit | Kind::Fail(..) => false,
+            _ => true,
+        }
+    }
+
     /// The registers that it reads.
     pub fn reads(&self) -> impl Iterator<Item = u32> {
         let operands = self.src.iter().filter_map(|src| match src {
@@ -196,12 +219,15 @@ impl Op {
 
 /// Computes the lanes in a mask from up to four sources.
 pub type Lanewise = Box<dyn Fn(&[&Row; 4], u32, &mut Row) + Send + Sync>;
+/// Computes all lanes of its destinations, which start as zero, from all lanes of its sources.
+pub type Warpwise = Box<dyn Fn(&[Row], &mut [Row]) + Send + Sync>;
 /// Gives the new value from the old one, two operands, and whether the memory is global.
 pub type Update = Box<dyn Fn(u64, u64, u64, bool) -> u64 + Send + Sync>;
 
 /// What an operation does. Those with an [`Access`] take its base from their first source.
 pub enum Kind {
     Compute(Lanewise),
+    Warpwise(Warpwise),
     Special(Special),
     /// Whether the source points into a `.const` variable.
     IsConstant,
@@ -222,7 +248,7 @@ pub enum Kind {
         from: Access,
     },
     Mbarrier(Access, Mbarrier),
-    Fence,
+    Fence(Scope),
     Sleep,
     Branch(u32),
     BranchIndexed(Box<[u32]>),
@@ -242,12 +268,23 @@ pub enum Kind {
     /// Sources: the members, then the operands. Destinations: a value and a predicate.
     Collective(Collective),
     /// Sources: the barrier's number, its count of threads (0 for all), a predicate.
-    Barrier(Barrier),
+    Barrier {
+        kind: Barrier,
+        is_aligned: bool,
+    },
 }
 
 impl Kind {
     /// The operations to which it may jump.
-    pub fn targets(&mut self) -> &mut [u32] {
+    pub fn targets(&self) -> &[u32] {
+        match self {
+            Self::Branch(target) => std::slice::from_ref(target),
+            Self::BranchIndexed(targets) => targets,
+            _ => &[],
+        }
+    }
+
+    pub fn targets_mut(&mut self) -> &mut [u32] {
         match self {
             Self::Branch(target) => std::slice::from_mut(target),
             Self::BranchIndexed(targets) => targets,
@@ -272,8 +309,36 @@ pub struct Access {
     pub offset: u64,
     /// The size of an element: 1, 2, 4 or 8.
     pub size: usize,
-    /// The size of all elements together, which is a power of two.
+    /// The size of all elements together, up to the last that is used.
     pub bytes: usize,
+    pub align: usize,
+    /// For a load, a bit for each element that nothing reads.
+    pub unused: u8,
+    pub sharing: Sharing,
+}
+
+impl Access {
+    pub fn new(space: Space, offset: u64, bytes: usize) -> Self {
+        let (size, sharing) = (bytes.min(8), Sharing::Plain);
+        Self { space, offset, size, bytes, align: bytes, unused: 0, sharing }
+    }
+}
+
+/// What an access expects of other threads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Plain,
+    Volatile,
+    Atomic,
+    /// An atomic whose new value depends on the old.
+    Update,
+}
+
+/// The threads for which a fence orders accesses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Block,
+    Device,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -12,16 +12,19 @@
 //! | f16, bf16, f32, f64 | `add` `sub` `mul` `fma` `mad` `div` `rcp` `sqrt` `rsqrt` `abs` `neg` `min` `max` `copysign` `testp` `sin` `cos` `lg2` `ex2` `tanh` |
 //! | choice and conversion | `set` `setp` `selp` `slct` `mov` `cvt` (also tf32, e4m3, e5m2 and `pack`) `cvta` `isspacep` |
 //! | memory | `ld` `ldu` `st` `atom` `red` `cp.async` `prefetch` `createpolicy` `applypriority` `discard` `fence` `membar` |
-//! | control | `bra` `brx.idx` `call` `ret` `exit` `alloca` `stacksave` `stackrestore` `nanosleep` `trap` `brkpt`; `vprintf` and `__assertfail` |
+//! | control | `bra` `brx.idx` `call` `ret` `exit` `alloca` `stacksave` `stackrestore` `nanosleep` `trap` `brkpt` `griddepcontrol`; `vprintf`, `__assertfail`, `malloc` and `free` |
 //! | cooperation | `shfl` `vote` `match` `redux` `elect` `activemask` `bar` `barrier` `mbarrier` |
+//! | matrices | `mma` `wmma` (dense, with elements of 8 bits or more) `ldmatrix` `stmatrix` `movmatrix` |
 //!
-//! Anything else is refused at load: tensor cores, textures, clusters, bulk copies, `malloc`.
+//! Any other instruction of PTX is a fault for a thread that reaches it: textures, clusters, bulk
+//! copies, `wgmma`.
 //!
 //! # Departures from hardware
 //!
 //! - Approximate instructions give the correctly rounded result, or one very near it.
 //! - A `mul` and an `add` are never fused, as `ptxas` may when they name no rounding mode.
 //! - `cp.async` copies at once, and `nanosleep` only gives way to other threads.
+//! - Matrix products round as an H100's do, whatever the target.
 //! - 128-bit atomics exclude each other, but not host threads.
 //! - Fresh registers, shared memory and local memory hold the byte `0xa5`, as does the result of a
 //!   shuffle from a lane that takes no part.
@@ -46,14 +49,19 @@ mod exec;
 mod float;
 mod ir;
 mod limits;
+mod lines;
 mod load;
 mod program;
-mod syntax;
 mod types;
 
-pub use error::{Fault, FaultKind, LoadError};
-pub use exec::{Host, Span};
-pub use program::{GlobalInfo, KernelInfo, Launch, Program};
+pub use cuda_ptx::Error as LoadError;
+use cuda_ptx::{Instruction, Literal};
+pub use error::{Fault, FaultKind};
+pub use exec::{Host, Span, Written};
+pub use program::{Checks, GlobalInfo, KernelInfo, Launch, Program};
+
+type Operand<'t> = cuda_ptx::Operand<&'t str>;
+type Parsed<T> = Result<T, LoadError>;
 
 #[cfg(test)]
 mod tests;

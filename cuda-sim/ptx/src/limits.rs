@@ -1,16 +1,9 @@
 //! Bounds on what a module or a launch may ask for. The crate's documentation lists them.
 
-pub const TEXT_BYTES: usize = 256 << 20;
 pub const OPERATIONS: usize = 1 << 21;
 pub const CONSTANTS: usize = 1 << 18;
-pub const NESTING: usize = 64;
-/// Operands of an instruction, parameters of a function and the like.
-pub const LIST_ITEMS: usize = 1 << 15;
-pub const DECLARED_REGISTERS: u64 = 1 << 20;
 pub const LIVE_REGISTERS: usize = 1 << 14;
-pub const VARIABLE_BYTES: u64 = 16 << 30;
 pub const INITIALISED_BYTES: usize = 256 << 20;
-pub const ALIGNMENT: u64 = 1 << 16;
 pub const PARAM_BYTES: usize = 32_764;
 pub const SHARED_BYTES: usize = 1 << 20;
 pub const LOCAL_BYTES: usize = 512 << 10;

@@ -66,6 +66,20 @@ pub struct Launch<'a> {
     pub multiprocessors: u32,
     /// Shuffles the order of blocks and warps with this seed, to expose missing synchronisation.
     pub seed: Option<u64>,
+    /// Whether to look for races and the like.
+    pub checks: Checks,
+}
+
+/// What a launch does about races, reads of unwritten memory, overruns of a shared array, and
+/// barriers in divergent code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checks {
+    /// It does not look for them.
+    Off,
+    /// It gives each to [`Host::report`], once for each place in a program.
+    Report,
+    /// It also fails, after it has run to its end.
+    Error,
 }
 
 impl Program {

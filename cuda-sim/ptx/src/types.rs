@@ -1,6 +1,8 @@
 //! The types of PTX.
 
-use crate::float::Format;
+use cuda_ptx::Literal;
+
+use crate::float::{Format, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -59,6 +61,30 @@ impl Type {
 
     pub fn bytes(self) -> usize {
         self.bits.div_ceil(8) as usize
+    }
+
+    /// The bits of a literal as a value of this type, if it can be one.
+    pub fn bits_of(self, literal: Literal) -> Option<u64> {
+        let rounded = |format: Format, x| Some(format.encode(x, Rounding::Nearest));
+        match (literal, self.class, self.bits) {
+            (_, Class::Float(_), _) if self.packed => None,
+            (Literal::Integer(n), Class::Float(format), _) => rounded(format, n as i64 as f64),
+            (Literal::Integer(n), Class::Predicate, _) => Some((n != 0).into()),
+            (Literal::Integer(n), ..) => Some(n),
+            (Literal::Single(bits), Class::Bits | Class::Float(_), 32) => Some(bits.into()),
+            (Literal::Single(bits), Class::Float(to), _) => {
+                rounded(to, f32::from_bits(bits).into())
+            }
+            (Literal::Double(x), Class::Float(format), _) => rounded(format, x),
+            (Literal::Double(x), Class::Bits, 64) => Some(x.to_bits()),
+            (Literal::Double(x), Class::Bits, 32) => rounded(Format::F32, x),
+            _ => None,
+        }
+    }
+
+    /// The type of a declaration.
+    pub fn of(variable: &cuda_ptx::Variable<'_>) -> Self {
+        Self::named(variable.ty.name).expect("every type of a register is known")
     }
 
     pub fn element(self) -> Self {

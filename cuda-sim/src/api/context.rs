@@ -181,7 +181,7 @@ fn default_limit(limit: CUlimit) -> Result<usize> {
     match limit {
         CU_LIMIT_STACK_SIZE => Ok(1 << 10),
         CU_LIMIT_PRINTF_FIFO_SIZE => Ok(1 << 20),
-        CU_LIMIT_MALLOC_HEAP_SIZE => Ok(8 << 20),
+        CU_LIMIT_MALLOC_HEAP_SIZE => Ok(crate::memory::DEFAULT_HEAP_BYTES),
         CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT => Ok(2048),
         _ => Err(CUDA_ERROR_UNSUPPORTED_LIMIT),
     }

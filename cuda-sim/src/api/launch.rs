@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cuda_sim_ptx::{FaultKind, KernelInfo, Launch};
+use cuda_sim_ptx::{Checks, FaultKind, KernelInfo, Launch};
 use cuda_sys::*;
 
 use super::graph::Action;
@@ -14,6 +14,7 @@ use crate::ffi::{In, array};
 use crate::module::Function;
 use crate::profile::Device;
 use crate::schedule::{Clock, Task};
+use crate::script::SCRIPT;
 use crate::state::{self, Id, State};
 use crate::{Result, ensure};
 
@@ -163,6 +164,7 @@ impl Kernel {
                 cooperative: shape.cooperative,
                 multiprocessors: device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32,
                 seed,
+                checks: SCRIPT.as_ref().map_or(Checks::Off, |script| script.checks),
             };
             function
                 .program
@@ -178,8 +180,10 @@ fn code_for(fault: &FaultKind) -> CUresult {
         FaultKind::IllegalAddress | FaultKind::StackOverflow => CUDA_ERROR_ILLEGAL_ADDRESS,
         FaultKind::Misaligned => CUDA_ERROR_MISALIGNED_ADDRESS,
         FaultKind::Assert => CUDA_ERROR_ASSERT,
-        FaultKind::Trap | FaultKind::OutOfResources => CUDA_ERROR_LAUNCH_FAILED,
-        FaultKind::IllegalInstruction => CUDA_ERROR_ILLEGAL_INSTRUCTION,
+        FaultKind::Trap | FaultKind::Reported | FaultKind::OutOfResources => {
+            CUDA_ERROR_LAUNCH_FAILED
+        }
+        FaultKind::IllegalInstruction | FaultKind::NotSimulated => CUDA_ERROR_ILLEGAL_INSTRUCTION,
         FaultKind::Deadlock => CUDA_ERROR_LAUNCH_TIMEOUT,
     }
 }

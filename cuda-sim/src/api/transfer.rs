@@ -157,12 +157,18 @@ struct Cursor<'a> {
     view: &'a MemoryView,
     /// The range that was translated last, and the host address of its start.
     known: (std::ops::Range<u64>, *mut u8),
+    written: Option<Arc<cuda_sim_ptx::Written>>,
 }
 
 impl<'a> Cursor<'a> {
     fn new(view: &'a MemoryView, memory_kind: MemoryKind) -> Self {
         let own = if memory_kind == MemoryKind::Pageable { DEVICE_BASE } else { 0 };
-        Self { view, known: (0..own, std::ptr::null_mut()) }
+        Self { view, known: (0..own, std::ptr::null_mut()), written: None }
+    }
+
+    /// Notes a write in the range that was translated last.
+    fn mark(&self, address: u64, len: usize) {
+        self.written.iter().for_each(|it| it.mark((address - self.known.0.start) as usize, len));
     }
 
     /// The host pointer for an address, and how many contiguous bytes follow from there.
@@ -170,6 +176,7 @@ impl<'a> Cursor<'a> {
         if !self.known.0.contains(&address) {
             let span = self.view.locate(address)?;
             self.known = (span.start..span.start + span.len, span.host);
+            self.written = span.written;
         }
         let (range, first) = &self.known;
         Ok((
@@ -215,6 +222,7 @@ pub fn copy_task(
                 // SAFETY: both have that many bytes. The program must keep pageable memory alive
                 // until the copy has ended.
                 unsafe { destination.copy_from(source, len) };
+                writer.mark(to + done as u64, len);
                 done += len;
             }
         }
@@ -244,6 +252,7 @@ pub fn fill_task<T: Copy + Send + Sync + 'static>(
                 // SAFETY: it has that many bytes, and rows and mappings are aligned.
                 (0..len / size)
                     .for_each(|index| unsafe { first.cast::<T>().add(index).write(value) });
+                writer.mark(row + done as u64, len);
                 done += len;
             }
         }

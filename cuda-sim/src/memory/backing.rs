@@ -2,7 +2,9 @@
 
 use std::alloc::Layout;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
+use cuda_sim_ptx::Written;
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE};
 
@@ -71,7 +73,7 @@ impl Drop for Mapping {
 #[derive(Debug)]
 pub enum Backing {
     /// Device memory, whose address the host is never told.
-    DeviceOnly(usize, Layout),
+    DeviceOnly(usize, Layout, Arc<Written>),
     /// Memory that both sides use at one address.
     Shared(Mapping),
     /// The same pages mapped twice, so that the host's mapping can be made inaccessible while a
@@ -86,7 +88,8 @@ impl Backing {
         let layout = Layout::from_size_align(len.max(1), 256).ok()?;
         // SAFETY: the size is not zero.
         let address = unsafe { std::alloc::alloc(layout) } as usize;
-        (address != 0).then(|| Self::DeviceOnly(address, layout).poisoned(len))
+        (address != 0)
+            .then(|| Self::DeviceOnly(address, layout, Arc::new(Written::new(len))).poisoned(len))
     }
 
     pub fn shared(len: usize) -> Option<Self> {
@@ -113,11 +116,16 @@ impl Backing {
 
     pub fn for_device(&self) -> *mut u8 {
         match self {
-            Self::DeviceOnly(address, _) | Self::Borrowed(address) => *address as *mut u8,
+            Self::DeviceOnly(address, ..) | Self::Borrowed(address) => *address as *mut u8,
             Self::Shared(mapping) | Self::DoubleMapped { device: mapping, .. } => {
                 mapping.address as *mut u8
             }
         }
+    }
+
+    /// Which bytes have been written, if only kernels, copies and fills can do that.
+    pub fn written(&self) -> Option<Arc<Written>> {
+        if let Self::DeviceOnly(.., written) = self { Some(written.clone()) } else { None }
     }
 
     pub fn for_host(&self) -> Option<usize> {
@@ -144,7 +152,7 @@ impl Backing {
 
 impl Drop for Backing {
     fn drop(&mut self) {
-        if let Self::DeviceOnly(address, layout) = *self {
+        if let Self::DeviceOnly(address, layout, _) = *self {
             // SAFETY: it was allocated with this layout.
             unsafe { std::alloc::dealloc(address as *mut u8, layout) };
         }

@@ -1,6 +1,7 @@
 //! The unified address space: every live allocation, and those that were freed most recently.
 
 mod backing;
+mod heap;
 mod mapping;
 mod pool;
 mod view;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use backing::{Backing, page_size};
 use cuda_sys::*;
+pub use heap::DEFAULT_HEAP_BYTES;
 pub use mapping::GRANULARITY;
 pub use pool::Pool;
 pub use view::MemoryView;
@@ -35,6 +37,8 @@ pub enum Kind {
     Pooled,
     /// Physical memory at reserved addresses.
     Mapped,
+    /// From a kernel's `malloc`.
+    Heap,
     Pinned,
     Registered,
     Managed,
@@ -45,6 +49,7 @@ impl Kind {
         match self {
             Self::Device | Self::Pooled => "device",
             Self::Mapped => "mapped",
+            Self::Heap => "heap",
             Self::Pinned => "pinned",
             Self::Registered => "registered",
             Self::Managed => "managed",
@@ -104,6 +109,8 @@ pub struct Space {
     device_end: u64,
     /// Bytes of device memory, by ordinal.
     pub used: BTreeMap<usize, usize>,
+    /// Bytes that kernels have taken from each context's heap.
+    heaps: BTreeMap<Id, usize>,
     pub pools: BTreeMap<Id, Pool>,
     /// By ordinal, the pool that the program has put in place of the default one.
     pub current_pools: BTreeMap<usize, Id>,
@@ -149,7 +156,10 @@ impl Space {
 
     pub fn live_resources(&self, of: Option<Id>) -> Vec<Resource> {
         let owned = |a: &&Allocation| of.is_none_or(|of| a.context == of && a.kind != Kind::Pooled);
-        let live = self.allocations.values().filter(|a| a.freed.is_none() && a.name.is_none());
+        let live = self
+            .allocations
+            .values()
+            .filter(|a| a.freed.is_none() && a.name.is_none() && a.kind != Kind::Heap);
         live.filter(owned).map(|a| (a.kind.name(), a.to_string())).collect()
     }
 
@@ -160,6 +170,7 @@ impl Space {
             |a: &&Allocation| a.context == context && (a.kind != Kind::Pooled || a.freed.is_some());
         let starts: Vec<u64> = self.allocations.values().filter(ends).map(|a| a.start).collect();
         starts.into_iter().for_each(|start| self.release(start));
+        self.heaps.remove(&context);
         self.trim_to_thresholds();
     }
 
@@ -313,7 +324,7 @@ impl Allocation {
     }
 
     pub fn is_on_device(&self) -> bool {
-        matches!(self.kind, Kind::Device | Kind::Pooled | Kind::Mapped)
+        matches!(self.kind, Kind::Device | Kind::Pooled | Kind::Mapped | Kind::Heap)
     }
 
     pub fn is_page_locked(&self) -> bool {
@@ -322,7 +333,9 @@ impl Allocation {
 
     /// Fills a new allocation with these bytes, followed by zeros.
     pub fn initialise(&mut self, bytes: &[u8]) {
-        let Some(first) = self.backing.as_ref().map(|backing| backing.for_device()) else { return };
+        let Some(backing) = &self.backing else { return };
+        backing.written().iter().for_each(|written| written.mark(0, self.len));
+        let first = backing.for_device();
         // SAFETY: the memory has `len` bytes, and it is new, so no queued work has its address.
         unsafe {
             first.write_bytes(0, self.len);

@@ -1,5 +1,6 @@
 //! Decides which memory a running operation may access, and explains each access that it may not.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cuda_sim_ptx::{Host, Span};
@@ -16,7 +17,7 @@ pub struct MemoryView {
     /// The operation's position in its stream.
     position: u64,
     /// The memory that the operation has accessed, which is kept alive until it ends.
-    held: Mutex<Vec<Arc<Backing>>>,
+    held: Mutex<HashMap<u64, Arc<Backing>>>,
 }
 
 impl MemoryView {
@@ -55,10 +56,13 @@ impl MemoryView {
             return Err(format!("it lies in {allocation}, which the program has freed"));
         };
         let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        if !held.iter().any(|known| Arc::ptr_eq(known, backing)) {
-            held.push(backing.clone());
-        }
-        Ok(Span { start: allocation.start, len: allocation.len as u64, host: backing.for_device() })
+        held.insert(Arc::as_ptr(backing) as u64, backing.clone());
+        Ok(Span {
+            start: allocation.start,
+            len: allocation.len as u64,
+            host: backing.for_device(),
+            written: backing.written(),
+        })
     }
 
     /// The reason, if any, why a kernel may not access an allocation that a copy could.
@@ -72,7 +76,7 @@ impl MemoryView {
             }
         };
         let ordinal = state.contexts[&self.context].ordinal;
-        let is_foreign = allocation.kind == Kind::Device
+        let is_foreign = matches!(allocation.kind, Kind::Device | Kind::Heap)
             && allocation.context != self.context
             && !state.peers.contains(&(self.context, allocation.context));
         let has_no_access = state.space.access(allocation, ordinal) == Access::None;
@@ -118,11 +122,26 @@ unsafe impl Host for MemoryView {
                 address - allocation.end()
             )),
             None if !is_mapped(page) => Err("no memory was allocated there".into()),
-            None if pageable => {
-                Ok(Span { start: page as u64, len: page_size() as u64, host: page as _ })
-            }
+            None if pageable => Ok(Span {
+                start: page as u64,
+                len: page_size() as u64,
+                host: page as _,
+                written: None,
+            }),
             None => Err("it is ordinary host memory, which this device cannot reach".into()),
         }
+    }
+
+    fn report(&self, text: &str) {
+        report!("{text}");
+    }
+
+    fn malloc(&self, bytes: u64) -> u64 {
+        state::lock().allocate_on_heap(self.context, bytes as usize).unwrap_or(0)
+    }
+
+    fn free(&self, address: u64) -> Result<(), String> {
+        state::lock().space.free_on_heap(self.context, address)
     }
 
     fn print(&self, text: &[u8]) {

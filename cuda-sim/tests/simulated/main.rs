@@ -4,6 +4,7 @@ mod control;
 mod drop_in;
 mod library;
 mod memory;
+mod mistakes;
 mod streams;
 mod strictness;
 mod waits;

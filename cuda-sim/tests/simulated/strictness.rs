@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use cuda_rs::{Code, Device, Error, LaunchConfig, Result, Source};
+use cuda_rs::{Code, Device, LaunchConfig, Result, Source};
 
 use crate::control::observed;
 use crate::drop_in::run_c;
@@ -51,10 +51,27 @@ fn the_host_faults_where_it_would_on_the_hardware() {
 }
 
 #[test]
-fn kernels_print_assert_trap_and_deadlock_with_the_hardwares_codes() {
+fn kernels_print_allocate_and_fault_with_the_hardwares_codes() {
     for (body, code, words) in [
         (r#"printf("%u: %.2f %s\n", threadIdx.x, 0.5, "ok");"#, None, "63: 0.50 ok\n"),
         ("assert(threadIdx.x != 5);", Some(Code::ASSERT), "threadIdx.x != 5"),
+        (
+            "int *p = new int(7); printf(\"%p %d\\n\", malloc(9 << 20), *p); delete p;",
+            None,
+            "(nil) 7\n",
+        ),
+        ("volatile int *p = new int; delete p; *p = 1;", Some(Code::ILLEGAL_ADDRESS), "has freed"),
+        ("free((void *)256);", Some(Code::ILLEGAL_ADDRESS), "`malloc` did not return it"),
+        (
+            r#"asm("griddepcontrol.wait;"); if (threadIdx.x == 64) asm("barrier.cluster.arrive;");"#,
+            None,
+            "",
+        ),
+        (
+            r#"asm("barrier.cluster.arrive;");"#,
+            Some(Code::ILLEGAL_INSTRUCTION),
+            "`barrier.cluster.arrive`",
+        ),
         ("__trap();", Some(Code::LAUNCH_FAILED), "trap"),
         (
             r#"asm volatile("bar.sync %0, 64;" :: "r"(threadIdx.x / 32 + 1));"#,
@@ -66,7 +83,8 @@ fn kernels_print_assert_trap_and_deadlock_with_the_hardwares_codes() {
             let gpu = Device::get(0)?.context()?;
             let module = gpu
                 .compile(Source::cuda(format!(r#"extern "C" __global__ void k() {{ {body} }}"#)))?;
-            // SAFETY: the kernel touches no memory.
+            // SAFETY: the kernel touches no memory but the heap, where the simulator sees a
+            // mistake.
             unsafe {
                 gpu.stream()?.launch(&module.kernel::<()>("k")?, LaunchConfig::new(1, 64), ())
             }?;
@@ -77,16 +95,4 @@ fn kernels_print_assert_trap_and_deadlock_with_the_hardwares_codes() {
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(output.status.success() && text.contains(words), "{body}: {text}");
     }
-}
-
-#[test]
-fn an_instruction_that_is_not_simulated_is_refused_at_load() -> Result<()> {
-    let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.entry k() {\n.reg .b32 %r;\n\
-               ldmatrix.sync.aligned.m8n8.x1.b16 {%r}, [0];\n}";
-    let error = Device::get(0)?.context()?.load_ptx(ptx).unwrap_err();
-    assert!(
-        matches!(&error, Error::Load { log, .. } if log.contains("ldmatrix") && log.contains("line 6")),
-        "{error}"
-    );
-    Ok(())
 }

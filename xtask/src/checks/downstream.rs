@@ -69,7 +69,14 @@ fn check_embedding(sh: &Shell, folder: &Path, url: &str) -> Result {
     );
     new_crate(sh, folder, &dependencies, include_str!("../../fixtures/embeds_main.rs"))?;
     sh.write_file(folder.join("build.rs"), include_str!("../../fixtures/embeds_build.rs"))?;
-    sh.write_file(folder.join("src/k.cu"), "#include \"element.h\"\n#include \"answer.h\"\n")?;
+    let write_kernel = |ty: &str| {
+        let kernel = format!("extern \"C\" __global__ void set(element *x, {ty} v) {{ *x = v; }}");
+        sh.write_file(
+            folder.join("src/k.cu"),
+            format!("#include \"element.h\"\n#include \"answer.h\"\n{kernel}"),
+        )
+    };
+    write_kernel("element")?;
     let target = shared_target_dir(sh)?;
     let build =
         || cmd!(sh, "cargo build --manifest-path {folder}/Cargo.toml --target-dir {target}");
@@ -82,5 +89,8 @@ fn check_embedding(sh: &Shell, folder: &Path, url: &str) -> Result {
         let again = build().arg("--verbose").capture()?.log();
         ensure!(again.contains("Fresh embeds"), "a build with no change did work:\n{again}");
     }
+    write_kernel("float")?;
+    let log = build().output().map(|it| String::from_utf8_lossy(&it.stderr).into_owned())?;
+    ensure!(log.contains("Arg<f32>"), "another type in the kernel did not fail the build:\n{log}");
     Ok(())
 }

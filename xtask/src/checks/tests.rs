@@ -38,6 +38,7 @@ pub fn check_workspace(sh: &Shell) -> Result {
     }
     api::use_unstable_rustdoc(sh);
     set_default(sh, "CUDA_SIM_SEED", "1");
+    set_default(sh, "CUDA_SIM_CHECKS", "error");
     // A program's tests run one at a time, so two programs run at once.
     let others = Background::start(sh, &[UNITS.0, API.0])?;
     cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test *").run()?;
@@ -88,7 +89,11 @@ pub fn check_benchmark(sh: &Shell) -> Result {
     step!("the benchmark, at small sizes");
     simulator::enable_unless_gpu(sh)?;
     let target = bench::checks_target_dir(sh)?;
-    for mode in [None, Some("sweep"), Some("first"), Some("scale"), Some("soak")] {
+    let of_simulator = simulator::is_enabled(sh).then_some(Some("simulator"));
+    for mode in [None, Some("sweep"), Some("first"), Some("scale"), Some("soak")]
+        .into_iter()
+        .chain(of_simulator)
+    {
         let mut run = bench::cargo(sh, "run")?;
         run.args(["--quiet", "--target-dir"]).arg(&target).args(["--", "--quick"]).args(mode);
         run.stdout(Stdio::null()).run()?;

@@ -50,10 +50,12 @@ fn toolkit() -> Option<Vec<u8>> {
 }
 
 fn options(options: &Options) -> Vec<u8> {
-    let Options { fast_math, unfused, line_info, max_registers, specific, link_options } = options;
+    let Options { checked, fast_math, unfused, line_info, max_registers, specific, link_options } =
+        options;
     let flags = [fast_math, unfused, line_info].map(|&flag| u8::from(flag));
     join([
         flags.into(),
+        optional(checked.then_some(cuda_ptx::check::REVISION)),
         Specific::suffix(*specific).into(),
         optional(*max_registers),
         join(link_options),

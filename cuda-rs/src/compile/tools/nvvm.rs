@@ -63,7 +63,7 @@ pub fn compile(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
     // Link-time optimisation drops every symbol that IR does not mark as used, even kernels. So a
     // first compile to PTX lists the symbols, and an extra module marks them.
     let ptx = compile_all(&mut Job::new(job.architecture, job.options), sources, Output::Ptx)?;
-    let markers = mark_as_used(&image::ptx::exported(&ptx));
+    let markers = mark_as_used(&cuda_ptx::outline::exported(&ptx));
     compile_all(job, &[sources, &[&markers]].concat(), output)
 }
 

@@ -3,7 +3,7 @@
 use super::float::{FloatModifiers, extreme};
 use super::{Decoded, Decoder, require, unsupported};
 use crate::float::{self, Format, Rounding};
-use crate::ir::{Access, Kind, Space, Src, Update};
+use crate::ir::{Access, Kind, Sharing, Space, Src, Update};
 use crate::types::{Class, Type};
 
 const OPERATIONS: [&str; 10] =
@@ -59,18 +59,25 @@ impl Decoder<'_, '_, '_> {
         require(count == 1 || ty.format().is_some())?;
         let Some(operation) = self.one_of(&OPERATIONS) else { return unsupported() };
         let ordering = self.one_of(&["relaxed", "acquire", "release", "acq_rel"]);
-        self.scope();
+        let scope = self.scope();
         if ty.format().is_some() && ty.element().bits == 16 {
             self.flag("noftz");
         }
         let (address, is_cas) = (usize::from(self.opcode == "atom"), operation == "cas");
         self.hinted_arity(address + 2 + usize::from(is_cas))?;
         let (at, base) = self.access(address, space, ty.bytes())?;
+        let at = Access {
+            sharing: if operation == "exch" { Sharing::Atomic } else { Sharing::Update },
+            ..at
+        };
         let b = self.sources(address + 1, count, ty)?;
+        for &src in b.iter().filter(|_| is_cas) {
+            self.body.expected.extend(if let Src::Register(it) = src { Some(it) } else { None });
+        }
         let c = if is_cas { self.sources(address + 2, count, ty)? } else { b.clone() };
         let dst = if address == 1 { self.destinations(0, count, ty)? } else { Vec::new() };
 
-        self.order(ordering, "release", space);
+        self.order(ordering, "release", scope);
         if ty.bits == 128 {
             require(is_cas || operation == "exch")?;
             let expected = if is_cas { &b[..] } else { &[] };
@@ -92,7 +99,7 @@ impl Decoder<'_, '_, '_> {
                 self.copy(dst, Src::Register(old));
             }
         }
-        self.order(ordering, "acquire", space);
+        self.order(ordering, "acquire", scope);
         Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! Branches, calls and the stack.
 
 use super::{Decoded, Decoder, invalid, require};
+use crate::FaultKind;
 use crate::ir::{FRAME, Kind, Slot, Src, window};
 use crate::load::Symbol;
-use crate::syntax::{Literal, Operand};
 use crate::types::Type;
-use crate::{FaultKind, limits};
+use crate::{Literal, Operand};
 
 /// An argument or a result of a call, and the register or constant that its slot stands for.
 type Passed = (Slot, Option<Src>);
@@ -130,7 +130,7 @@ impl<'t> Decoder<'_, '_, 't> {
                 } else {
                     self.arity(2).map(|()| 8)?
                 };
-                require(align.is_power_of_two() && align <= limits::ALIGNMENT)?;
+                require(align.is_power_of_two() && align <= cuda_ptx::limits::ALIGNMENT)?;
                 let (size, dst) = (self.source(1, ty)?, self.destination(0, ty)?);
                 self.emit(Kind::Alloca { align: align as usize }, &[dst], &[size]);
             }
@@ -145,6 +145,11 @@ impl<'t> Decoder<'_, '_, 't> {
             }
         }
         Ok(())
+    }
+
+    /// A kernel starts only when the one before it has ended, so there is nothing to wait for.
+    pub(super) fn grid_dependency(&mut self) -> Decoded {
+        require(self.one_of(&["launch_dependents", "wait"]).is_some()).and(self.arity(0))
     }
 
     pub(super) fn sleep(&mut self) -> Decoded {

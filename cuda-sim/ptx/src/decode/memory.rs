@@ -1,10 +1,23 @@
 //! Loads, stores, copies and fences.
 
 use super::{Decoded, Decoder, invalid, require, unsupported};
-use crate::ir::{Access, Kind, Mbarrier, Space};
+use crate::Operand;
+use crate::ir::{Access, Kind, Mbarrier, Scope, Sharing, Space};
 use crate::load::Symbol;
-use crate::syntax::Operand;
 use crate::types::Type;
+
+/// A block is alone in its cluster.
+fn scope_named(name: Option<&str>) -> Scope {
+    if matches!(name, Some("cta" | "cluster")) { Scope::Block } else { Scope::Device }
+}
+
+fn sharing(ordering: Option<&str>) -> Sharing {
+    match ordering {
+        None | Some("weak") => Sharing::Plain,
+        Some("volatile") => Sharing::Volatile,
+        _ => Sharing::Atomic,
+    }
+}
 
 impl Decoder<'_, '_, '_> {
     /// Consumes the type and the vector's length.
@@ -14,11 +27,10 @@ impl Decoder<'_, '_, '_> {
         require(ty.bytes() * count <= 32).map(|()| (ty, count))
     }
 
-    /// Emits a fence if `ordering` has this `side`. One host thread owns a block's shared memory.
-    pub(super) fn order(&mut self, ordering: Option<&str>, side: &str, space: Space) {
-        if space != Space::Shared && ordering.is_some_and(|name| name == side || name == "acq_rel")
-        {
-            self.emit(Kind::Fence, &[], &[]);
+    /// Emits a fence if `ordering` has this `side`.
+    pub(super) fn order(&mut self, ordering: Option<&str>, side: &str, scope: Option<&str>) {
+        if ordering.is_some_and(|name| name == side || name == "acq_rel") {
+            self.emit(Kind::Fence(scope_named(scope)), &[], &[]);
         }
     }
 
@@ -26,14 +38,15 @@ impl Decoder<'_, '_, '_> {
         let ((ty, count), space) = (self.memory_type()?, self.space());
         self.flag("mmio");
         let ordering = self.one_of(&["weak", "volatile", "relaxed", "acquire"]);
-        require(self.scope().is_some() == matches!(ordering, Some("relaxed" | "acquire")))?;
+        let scope = self.scope();
+        require(scope.is_some() == matches!(ordering, Some("relaxed" | "acquire")))?;
         let caching = self.one_of(&["ca", "cg", "cs", "lu", "cv"]);
         self.flag("nc");
         self.hinted_arity(2)?;
         let (at, base) = self.access(1, space, ty.bytes() * count)?;
         let dst = self.destinations(0, count, ty)?;
         let is_strong = !matches!(ordering, None | Some("weak"));
-        let at = Access { size: ty.bytes().min(8), ..at };
+        let at = Access { size: ty.bytes().min(8), sharing: sharing(ordering), ..at };
         if ty.bits == 128 && count == 1 && is_strong {
             // An exchange of zero for zero reads both halves at once.
             let zero = self.constant(0)?;
@@ -42,7 +55,7 @@ impl Decoder<'_, '_, '_> {
             let polls = is_strong || caching == Some("cv");
             self.emit(Kind::Load { at, signed: ty.is_signed(), polls }, &dst, &[base]);
         }
-        self.order(ordering, "acquire", space);
+        self.order(ordering, "acquire", scope);
         Ok(())
     }
 
@@ -51,13 +64,14 @@ impl Decoder<'_, '_, '_> {
         require(space != Space::Constant)?;
         self.flag("mmio");
         let ordering = self.one_of(&["weak", "volatile", "relaxed", "release"]);
-        require(self.scope().is_some() == matches!(ordering, Some("relaxed" | "release")))?;
+        let scope = self.scope();
+        require(scope.is_some() == matches!(ordering, Some("relaxed" | "release")))?;
         self.one_of(&["wb", "cg", "cs", "wt"]);
         self.hinted_arity(2)?;
         let (at, base) = self.access(0, space, ty.bytes() * count)?;
         let src = [vec![base], self.sources(1, count, ty)?].concat();
-        self.order(ordering, "release", space);
-        let at = Access { size: ty.bytes().min(8), ..at };
+        self.order(ordering, "release", scope);
+        let at = Access { size: ty.bytes().min(8), sharing: sharing(ordering), ..at };
         let is_whole = ty.bits == 128 && count == 1 && !matches!(ordering, None | Some("weak"));
         self.emit(if is_whole { Kind::Exchange128(at) } else { Kind::Store(at) }, &[], &src);
         Ok(())
@@ -139,15 +153,16 @@ impl Decoder<'_, '_, '_> {
     }
 
     pub(super) fn fence(&mut self) -> Decoded {
+        let scope = self.scope();
         if self.flag("proxy") {
             require(self.one_of(&["alias", "async"]).is_some())?;
             self.space();
         } else {
             self.flag("mbarrier_init");
             self.one_of(&["sc", "acq_rel", "acquire", "release"]);
-            require(self.scope().is_some() || self.flag("gl"))?;
+            require(scope.is_some() || self.flag("gl"))?;
         }
-        self.emit(Kind::Fence, &[], &[]);
+        self.emit(Kind::Fence(scope_named(scope)), &[], &[]);
         self.arity(0)
     }
 }

@@ -7,46 +7,41 @@ mod compare;
 mod control;
 mod convert;
 mod float;
+mod fragment;
 mod integer;
+mod matrix;
 mod memory;
+mod mma;
 mod modifiers;
 mod moves;
 mod operands;
 mod sync;
 mod video;
 
-use crate::LoadError;
 use crate::ir::{Guard, Kind, LANES, Op, Src, lanes};
 use crate::load::Body;
-use crate::syntax::{Operand, Parsed};
 use crate::types::Type;
-
-pub struct Instruction<'t> {
-    pub line: usize,
-    /// Whether the guard is negated, and its name.
-    pub guard: Option<(bool, &'t str)>,
-    pub opcode: &'t str,
-    pub modifiers: Vec<&'t str>,
-    pub operands: Vec<Operand<'t>>,
-}
-
-impl<'t> Instruction<'t> {
-    pub fn bare(opcode: &'t str, line: usize) -> Self {
-        Self { line, guard: None, opcode, modifiers: Vec::new(), operands: Vec::new() }
-    }
-
-    pub fn refusal(&self, why: &str) -> LoadError {
-        let name = [&[self.opcode], &self.modifiers[..]].concat().join(".");
-        LoadError { line: self.line, message: format!("instruction `{name}` {why}") }
-    }
-}
+use crate::{FaultKind, Instruction, LoadError, Operand, Parsed};
 
 /// The result of decoding. An error is the rest of a sentence that starts with the instruction's
 /// name.
 type Decoded<T = ()> = Result<T, String>;
 
+/// An error that starts with this is about valid PTX, as far as the decoder can tell.
+const UNSUPPORTED: &str = "is unsupported";
+
+/// The opcodes of PTX that have forms which no decoder knows, or operands that are not read.
+const OTHER_OPCODES: &str = "clusterlaunchcontrol cp getctarank istypep mapa multimem pmevent \
+    prefetch setmaxnreg suld suq sured sust tcgen05 tensormap tex tld4 txq vabsdiff vadd vavrg vmad \
+    vmax vmin vset vshl vshr vsub wgmma";
+
+fn is_other_opcode(opcode: &str) -> bool {
+    let stem = if opcode.starts_with('v') { opcode.trim_end_matches(['2', '4']) } else { opcode };
+    OTHER_OPCODES.split(' ').any(|known| known == stem)
+}
+
 fn unsupported<T>() -> Decoded<T> {
-    Err("is unsupported".into())
+    Err(UNSUPPORTED.into())
 }
 
 fn require(supported: bool) -> Decoded {
@@ -72,11 +67,38 @@ struct Decoder<'d, 'l, 't> {
     ops: Vec<Op>,
 }
 
-pub fn instruction<'t>(body: &mut Body<'_, 't>, instruction: Instruction<'t>) -> Parsed<()> {
-    let Instruction { line, guard, opcode, ref modifiers, ref operands } = instruction;
+pub fn instruction<'t>(
+    body: &mut Body<'_, 't>,
+    instruction: &Instruction<'t>,
+    line: usize,
+) -> Parsed<()> {
+    let Instruction { guard, opcode, ref modifiers, ref operands } = *instruction;
     let mut decoder =
         Decoder { body, opcode, modifiers: modifiers.clone(), operands, line, ops: Vec::new() };
-    decoder.decode().and_then(|()| decoder.finish(guard)).map_err(|why| instruction.refusal(&why))
+    let message = |why| format!("instruction `{}` {why}", instruction.name());
+    let decoded = match decoder.decode().and_then(|()| decoder.check_modifiers()) {
+        Err(why) if why.starts_with(UNSUPPORTED) => {
+            decoder.ops.clear();
+            decoder.emit(Kind::Fail(FaultKind::NotSimulated, message(why).into()), &[], &[]);
+            Ok(())
+        }
+        other => other,
+    };
+    decoded
+        .and_then(|()| decoder.finish(guard))
+        .map_err(|why| LoadError { line, message: message(why) })
+}
+
+/// An instruction whose operands could not be read. That is an error unless they have a grammar of
+/// their own.
+pub fn unread(body: &mut Body<'_, '_>, text: &str, error: LoadError) -> Parsed<()> {
+    let name = text.split_whitespace().find(|word| !word.starts_with('@')).unwrap_or_default();
+    if !is_other_opcode(name.split('.').next().unwrap_or_default()) {
+        return Err(error);
+    }
+    let message = format!("instruction `{name}` {UNSUPPORTED}").into();
+    body.ops.push(Op::new(Kind::Fail(FaultKind::NotSimulated, message), &[], &[], error.line));
+    Ok(())
 }
 
 impl<'t> Decoder<'_, '_, 't> {
@@ -129,15 +151,21 @@ impl<'t> Decoder<'_, '_, 't> {
             "activemask" => self.active_mask(),
             "bar" | "barrier" => self.barrier(),
             "mbarrier" => self.mbarrier(),
-            _ => self.video(),
+            "griddepcontrol" => self.grid_dependency(),
+            "ldmatrix" | "stmatrix" | "movmatrix" => self.move_matrices(),
+            "mma" => self.mma(),
+            "wmma" => self.wmma(),
+            opcode if is_other_opcode(opcode) => self.video(),
+            _ => Err("is unknown".into()),
         }
+    }
+
+    fn check_modifiers(&self) -> Decoded {
+        self.modifiers.first().map_or(Ok(()), |left| Err(format!("{UNSUPPORTED} with `.{left}`")))
     }
 
     /// Appends the operations to the function, under the instruction's guard.
     fn finish(&mut self, guard: Option<(bool, &'t str)>) -> Decoded {
-        if let Some(modifier) = self.modifiers.first() {
-            return Err(format!("is unsupported with `.{modifier}`"));
-        }
         if let Some((negated, name)) = guard {
             let register = self.register(name, Type::PRED)?;
             match &mut self.ops[..] {

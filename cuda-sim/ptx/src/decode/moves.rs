@@ -1,8 +1,8 @@
 //! Moves between registers, and conversions between address spaces.
 
 use super::{Decoded, Decoder, require, unsupported};
+use crate::Operand;
 use crate::ir::{KERNEL_PARAMS, Kind, Space, Src, window};
-use crate::syntax::Operand;
 use crate::types::{Class, Type};
 
 impl Decoder<'_, '_, '_> {

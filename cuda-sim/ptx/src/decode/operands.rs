@@ -4,8 +4,8 @@ use super::{Decoded, Decoder, invalid};
 use crate::FaultKind;
 use crate::ir::{Access, FRAME, KERNEL_PARAMS, Kind, RESERVED_SHARED, Space, Special, Src, window};
 use crate::load::Symbol;
-use crate::syntax::{Literal, Operand};
 use crate::types::Type;
+use crate::{Literal, Operand};
 
 /// The address of a variable in its own space: a base, if any, and an offset.
 struct Location {
@@ -92,7 +92,7 @@ impl<'d, 't> Decoder<'d, '_, 't> {
     pub(super) fn value(&mut self, operand: &Operand<'t>, ty: Type) -> Decoded<Src> {
         match *operand {
             Operand::Literal(literal) => {
-                let bits = literal.bits(ty);
+                let bits = ty.bits_of(literal);
                 self.constant(bits.ok_or_else(|| invalid("a constant has the wrong type"))?)
             }
             Operand::Not(name) if ty == Type::PRED => {
@@ -105,7 +105,7 @@ impl<'d, 't> Decoder<'d, '_, 't> {
                 None => self.special_register(name),
             },
             Operand::Component(name, component) => {
-                let axis = ["x", "y", "z"].iter().position(|&axis| axis == component);
+                let axis = "xyz".find(component);
                 let special = match (name, axis) {
                     ("%tid", Some(axis)) => Special::Thread(axis),
                     ("%ntid", Some(axis)) => Special::BlockSize(axis),
@@ -217,6 +217,7 @@ impl<'d, 't> Decoder<'d, '_, 't> {
             Some("begin" | "0") => 0,
             Some("1") => 64,
             Some("end" | "cap") => RESERVED_SHARED as u64,
+            _ if name.contains("cluster") => return Err(format!("is unsupported with `{name}`")),
             _ => return Err(undefined(name)),
         };
         self.body.loader.module.uses_reserved_shared = true;
@@ -273,7 +274,7 @@ impl<'d, 't> Decoder<'d, '_, 't> {
             Operand::Element(name, index) => (Some(name), self.element_offset(name, index)?),
             _ => return Err(invalid(format_args!("operand {} is no address", index + 1))),
         };
-        let access = Access { space, offset, size: bytes.min(8), bytes };
+        let access = Access::new(space, offset, bytes);
         let Some(name) = name else { return Ok((access, self.constant(0)?)) };
         match self.symbol(name)? {
             Symbol::Register(register, ty) => {

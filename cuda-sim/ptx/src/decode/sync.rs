@@ -91,7 +91,7 @@ impl Decoder<'_, '_, '_> {
         }
         require(!self.modifiers.contains(&"cluster"))?;
         self.flag("cta");
-        self.flag("aligned");
+        let is_aligned = self.flag("aligned") || self.opcode == "bar";
         let mode = self.one_of(&["sync", "arrive", "red"]);
         let (kind, result) = match (mode, self.one_of(&["popc", "and", "or"])) {
             (Some("sync"), None) => (Barrier::Sync, None),
@@ -117,7 +117,7 @@ impl Decoder<'_, '_, '_> {
             src[2] = self.source(self.operands.len() - 1, Type::PRED)?;
             dst.push(self.destination(0, ty)?);
         }
-        self.emit(Kind::Barrier(kind), &dst, &src);
+        self.emit(Kind::Barrier { kind, is_aligned }, &dst, &src);
         Ok(())
     }
 

@@ -9,14 +9,14 @@ use crate::FaultKind;
 use crate::ir::{Access, Op, Src, Update, lanes};
 use crate::types::Int;
 
-/// Stable Rust has no 128-bit atomics, so one lock serialises lanes_where of all kernels.
+/// Stable Rust has no 128-bit atomics, so one lock serialises those of all kernels.
 static WIDE_ATOMICS: Mutex<()> = Mutex::new(());
 
 impl Access {
     #[inline]
     pub(super) fn request(self, lane: usize, base: u64, writes: bool) -> Request {
         let address = base.wrapping_add(self.offset);
-        Request { lane, space: self.space, address, bytes: self.bytes, writes }
+        Request { lane, space: self.space, address, bytes: self.bytes, align: self.align, writes }
     }
 }
 
@@ -119,11 +119,13 @@ impl TimeSlice<'_, '_> {
             // What lies beyond `length` need not exist, so it cannot be one access.
             let mut staged = [0; 16];
             for (offset, byte) in (0..).zip(&mut staged[..length]) {
-                let request = Request { address: source.address + offset, bytes: 1, ..source };
+                let request =
+                    Request { address: source.address + offset, bytes: 1, align: 1, ..source };
                 *byte = self.memory.place(&mut [], request)?.load(0, 1);
             }
             let mut place = self.memory.place(&mut [], to.request(lane, target, true))?;
             (0..to.bytes).for_each(|offset| place.store(offset, 1, staged[offset]));
+            self.check_copy(op, lane, [to, from], length, staged);
         }
         self.iteration.wrote = true;
         Ok(())

@@ -1,5 +1,6 @@
 //! A block: its warps, its shared memory and its numbered barriers.
 
+use super::check::BlockChecks;
 use super::global::Global;
 use super::grid::Grid;
 use super::memory::Memory;
@@ -7,7 +8,7 @@ use super::order::Random;
 use super::warp::{Frame, LaneGroup, Registers, State, Warp};
 use super::{POISON, POISON_BYTE, stuck, time_slice};
 use crate::ir::{Barrier, FRAME, Kind, LANES, RESERVED_SHARED, Row};
-use crate::{Fault, FaultKind};
+use crate::{Checks, Fault, FaultKind};
 
 /// A round gives each warp one time slice. After this many, a block yields to other blocks.
 const ROUNDS: u32 = 64;
@@ -45,6 +46,7 @@ pub struct Block {
     is_stuck: bool,
     order: Vec<usize>,
     random: Option<Random>,
+    checks: Option<BlockChecks>,
 }
 
 impl Block {
@@ -84,6 +86,9 @@ impl Block {
             idle_workspace: 0,
             is_stuck: false,
             random: grid.launch.seed.map(|seed| Random::new(seed, number)),
+            checks: (grid.launch.checks != Checks::Off)
+                .then(|| BlockChecks::new(grid, number))
+                .flatten(),
         }
     }
 
@@ -164,9 +169,15 @@ impl Block {
                 continue;
             }
             let memory = Memory { grid, global, shared: &mut self.shared };
-            let report = time_slice::run(warp, memory, self.number, first).map_err(|fault| {
-                grid.fault(fault.kind, (self.number, first + fault.lane), fault.line, fault.message)
-            })?;
+            let report = time_slice::run(warp, memory, self.checks.as_mut(), (self.number, first))
+                .map_err(|fault| {
+                    grid.fault(
+                        fault.kind,
+                        (self.number, first + fault.lane),
+                        fault.line,
+                        fault.message,
+                    )
+                })?;
             round.progressed |= report.progressed;
             round.busy |= report.busy;
             if warp.groups.is_empty() {
@@ -212,7 +223,7 @@ impl Block {
             let truth = registers.truth(op.src[2]);
             true_votes += (group.mask & truth).count_ones();
             false_votes += (group.mask & !truth).count_ones();
-            waits |= !matches!(op.kind, Kind::Barrier(Barrier::Arrive));
+            waits |= !matches!(op.kind, Kind::Barrier { kind: Barrier::Arrive, .. });
         }
         let Some((number, threads)) = barrier else { return Ok(()) };
         let count = &mut self.barriers[number];
@@ -222,6 +233,9 @@ impl Block {
             true_votes: count.true_votes.saturating_add(true_votes),
             false_votes: count.false_votes.saturating_add(false_votes),
         };
+        if let Some(checks) = self.checks.as_mut().filter(|_| threads != 0) {
+            checks.order.arrive(number, index);
+        }
         if waits {
             *waiting_at = Some(number);
         } else {
@@ -250,15 +264,21 @@ impl Block {
     }
 
     fn release(&mut self, grid: &Grid<'_>, number: usize) {
-        let BarrierState { true_votes, false_votes, .. } =
+        let BarrierState { true_votes, false_votes, expected, .. } =
             std::mem::take(&mut self.barriers[number]);
+        let waiting = (0..self.warps.len()).filter(|&at| self.warps[at].waiting_at == Some(number));
+        match &mut self.checks {
+            Some(checks) if expected == 0 => checks.sync_block(grid, number, &self.warps),
+            Some(checks) => checks.order.complete(number, waiting),
+            None => {}
+        }
         for warp in self.warps.iter_mut().filter(|warp| warp.waiting_at == Some(number)) {
             warp.waiting_at = None;
             for group in &mut warp.groups {
                 let op = group.frame.op(grid.module);
                 let value = match op.kind {
-                    Kind::Barrier(Barrier::All) => (false_votes == 0).into(),
-                    Kind::Barrier(Barrier::Any) => (true_votes != 0).into(),
+                    Kind::Barrier { kind: Barrier::All, .. } => (false_votes == 0).into(),
+                    Kind::Barrier { kind: Barrier::Any, .. } => (true_votes != 0).into(),
                     _ => true_votes.into(),
                 };
                 let mut registers =

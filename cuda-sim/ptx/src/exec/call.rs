@@ -21,7 +21,8 @@ impl TimeSlice<'_, '_> {
         self.registers.row(Src::Register(register))[lane] as usize
     }
 
-    fn grow_stack(&mut self, lane: usize, top: usize) -> Outcome {
+    /// The new part holds parameters up to `locals`.
+    fn grow_stack(&mut self, lane: usize, locals: usize, top: usize) -> Outcome {
         let uncharged = top.saturating_sub(*self.stack_charged);
         if top > limits::LOCAL_BYTES || !self.memory.grid.budget.take(uncharged * LANES) {
             return lane_fault(
@@ -31,6 +32,8 @@ impl TimeSlice<'_, '_> {
             );
         }
         *self.stack_charged += uncharged;
+        let (thread, old) = (self.first_thread + lane, self.stacks[lane].len());
+        self.checks.iter_mut().for_each(|checks| checks.grow_stack(thread, old, locals));
         self.stacks[lane].resize(top, POISON_BYTE);
         Ok(())
     }
@@ -57,11 +60,29 @@ impl TimeSlice<'_, '_> {
             Some(Code::Printf) if params.len() == 2 => {
                 for lane in lanes(mask) {
                     let [format, values] = [0, 1].map(|index| self.argument(lane, params[index]));
-                    let count = self.printf(lane, format, values)?.to_le_bytes();
-                    for slot in results {
-                        let (start, size) =
-                            (self.pinned(FRAME, lane) - slot.depth, slot.size.min(4));
-                        self.stacks[lane][start..start + size].copy_from_slice(&count[..size]);
+                    let count = self.printf(lane, format, values)?;
+                    self.give(lane, results, count as u64);
+                }
+            }
+            Some(Code::Malloc) if params.len() == 1 => {
+                for lane in lanes(mask) {
+                    self.give(
+                        lane,
+                        results,
+                        self.memory.grid.host.malloc(self.argument(lane, params[0])),
+                    );
+                }
+            }
+            Some(Code::Free) if params.len() == 1 => {
+                for lane in lanes(mask) {
+                    let address = self.argument(lane, params[0]);
+                    if let Some(Err(why)) = (address != 0).then(|| self.memory.global.free(address))
+                    {
+                        return lane_fault(
+                            FaultKind::IllegalAddress,
+                            lane,
+                            format!("`free` of {address:#x}: {why}"),
+                        );
                     }
                 }
             }
@@ -87,6 +108,13 @@ impl TimeSlice<'_, '_> {
         bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
     }
 
+    fn give(&mut self, lane: usize, results: &[Slot], value: u64) {
+        for slot in results {
+            let (start, size) = (self.pinned(FRAME, lane) - slot.depth, slot.size.min(8));
+            self.stacks[lane][start..start + size].copy_from_slice(&value.to_le_bytes()[..size]);
+        }
+    }
+
     fn enter(&mut self, group: &mut LaneGroup, function: usize, params: &[Slot]) -> Outcome<Flow> {
         let grid = self.memory.grid;
         let callee = &grid.module.functions[function];
@@ -109,7 +137,7 @@ impl TimeSlice<'_, '_> {
         for lane in lanes(group.mask) {
             let top = self.stacks[lane].len();
             let frame = callee.frame.place(top);
-            self.grow_stack(lane, frame + callee.frame.local_bytes)?;
+            self.grow_stack(lane, frame, frame + callee.frame.local_bytes)?;
             pass(&mut self.stacks[lane], (outer[lane] as usize, params), (frame, &callee.params));
             self.registers.set(FRAME, lane, frame as u64);
             self.registers.set(CALLER_TOP, lane, top as u64);
@@ -141,7 +169,7 @@ impl TimeSlice<'_, '_> {
         for lane in lanes(mask) {
             let start = self.stacks[lane].len().next_multiple_of(align);
             let size = self.registers.row(op.src[0])[lane] as usize;
-            self.grow_stack(lane, start.saturating_add(size))?;
+            self.grow_stack(lane, start, start.saturating_add(size))?;
             self.registers.set(op.dst[0], lane, start as u64);
         }
         Ok(())

@@ -87,11 +87,26 @@ impl TimeSlice<'_, '_> {
             .map(|index| op.src.get(index).map_or(members, |&src| self.registers.row(src)));
         let rows = results(kind, operands, group.mask);
         op.dst.iter().zip(&rows).for_each(|(&dst, row)| self.registers.write(dst, group.mask, row));
+        if self.checks.is_some() {
+            self.note_meeting(kind, &{ *self.registers.row(op.src[0]) }, group.mask);
+        }
         Flow::Next
     }
 
+    /// Tells the checks which lanes have met.
+    fn note_meeting(&mut self, kind: Collective, members: &Row, mut present: u32) {
+        while let Some((checks, lane)) = self.checks.as_mut().zip(lanes(present).next()) {
+            let mask = members[lane] as u32 & present | 1 << lane;
+            match kind {
+                Collective::Sync => checks.order.sync_warp(self.first_thread / LANES, mask),
+                _ => checks.order.exchange(self.first_thread / LANES, mask),
+            }
+            present &= !mask;
+        }
+    }
+
     /// Resumes the waiting lanes whose member lanes have all arrived or exited. They may have
-    /// arrived at different operations, if lanes_where are of one kind and name the same members.
+    /// arrived at different operations, if those are of one kind and name the same members.
     pub(super) fn release_collectives(&mut self) {
         let module = self.memory.grid.module;
         let kind_at = |group: &LaneGroup| match group.frame.op(module).kind {
@@ -115,6 +130,7 @@ impl TimeSlice<'_, '_> {
                     && lanes(members(lane)).all(|other| members(other) == members(lane))
             });
             let rows = results(kind, operands.each_ref(), released);
+            self.note_meeting(kind, &operands[0], released);
             for index in 0..self.groups.len() {
                 let group = &mut self.groups[index];
                 let (resumed, still_waiting) = (group.mask & released, group.mask & !released);

@@ -1,13 +1,15 @@
 //! Global memory, which other threads may use at the same time. All unsafe code is here.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+use super::Written;
 use crate::ir::window;
 
 /// The device addresses `start..start + len`, which lie at `host`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Span {
     /// The first device address.
     pub start: u64,
@@ -15,6 +17,8 @@ pub struct Span {
     pub len: u64,
     /// Where `start` lies, with the same alignment modulo 256.
     pub host: *mut u8,
+    /// Which bytes have been written, unless the host can write them unseen.
+    pub written: Option<Arc<Written>>,
 }
 
 /// What a launch needs from the driver.
@@ -29,6 +33,15 @@ pub unsafe trait Host: Sync {
 
     /// Takes the text of one `printf`.
     fn print(&self, text: &[u8]);
+
+    /// Takes the description of a mistake that the checks have found.
+    fn report(&self, text: &str);
+
+    /// A kernel's `malloc`. It gives 0 if the heap has no room.
+    fn malloc(&self, bytes: u64) -> u64;
+
+    /// A kernel's `free`, of an address that is not 0. An error says why it cannot be freed.
+    fn free(&self, address: u64) -> Result<(), String>;
 }
 
 /// The memory that the driver gives a cooperative launch for `grid.sync()`: a size and a counter.
@@ -63,23 +76,37 @@ impl<'a> Global<'a> {
 
     #[inline]
     pub fn bytes(&mut self, address: u64, len: usize) -> Result<Bytes<'a>, String> {
-        let span = match self.recent.first() {
-            Some(span) if holds(span, address, len) => *span,
-            _ => self.search(address, len)?,
-        };
+        let span = self.span(address, len)?;
         let start = span.host.wrapping_add(address.wrapping_sub(span.start) as usize);
         Ok(Bytes { start, len, launch: PhantomData })
     }
 
-    fn search(&mut self, address: u64, len: usize) -> Result<Span, String> {
+    #[inline]
+    pub fn span(&mut self, address: u64, len: usize) -> Result<&Span, String> {
+        if !self.recent.first().is_some_and(|span| holds(span, address, len)) {
+            self.search(address, len)?;
+        }
+        Ok(&self.recent[0])
+    }
+
+    pub fn free(&mut self, address: u64) -> Result<(), String> {
+        self.recent.retain(|span| span.start != address);
+        self.host.free(address)
+    }
+
+    /// Moves the span of an access to the front.
+    fn search(&mut self, address: u64, len: usize) -> Result<(), String> {
         if let Some(index) = self.recent.iter().position(|span| holds(span, address, len)) {
             self.recent[..=index].rotate_right(1);
-            return Ok(self.recent[0]);
+            return Ok(());
         }
         let span = match self.workspace {
-            Some(Workspace(words)) if address & window::MASK == window::WORKSPACE => {
-                Span { start: window::WORKSPACE, len: 8, host: words.as_ptr().cast_mut().cast() }
-            }
+            Some(Workspace(words)) if address & window::MASK == window::WORKSPACE => Span {
+                start: window::WORKSPACE,
+                len: 8,
+                host: words.as_ptr().cast_mut().cast(),
+                written: None,
+            },
             _ => self.host.find(address)?,
         };
         if !holds(&span, address, len) {
@@ -90,7 +117,7 @@ impl<'a> Global<'a> {
         }
         self.recent.truncate(CACHED_SPANS);
         self.recent.insert(0, span);
-        Ok(span)
+        Ok(())
     }
 }
 

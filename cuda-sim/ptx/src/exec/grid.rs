@@ -3,10 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use super::check::LaunchChecks;
 use super::global::{Host, Workspace};
+use super::memory::ARRAY_SHIFT;
 use super::worker;
-use crate::ir::{Function, Kernel, Module, RESERVED_SHARED};
-use crate::{Fault, FaultKind, Launch, limits};
+use crate::ir::{Function, Kernel, Module, RESERVED_SHARED, SharedArray};
+use crate::{Checks, Fault, FaultKind, Launch, limits};
 
 pub struct Grid<'a> {
     pub module: &'a Module,
@@ -21,6 +23,9 @@ pub struct Grid<'a> {
     pub id: u64,
     pub workspace: Workspace,
     pub budget: Budget,
+    /// The shared arrays whose addresses count them. See [`ARRAY_SHIFT`].
+    pub counted_arrays: &'a [SharedArray],
+    pub checks: LaunchChecks,
 }
 
 /// The bytes of registers, shared memory and stacks that a launch may still take.
@@ -57,6 +62,8 @@ pub fn run(
     let (kernel, info) = (&module.kernels[launch.kernel], &module.kernel_infos[launch.kernel]);
     let declared = info.params.last().map_or(0, |(offset, size)| offset + size);
     let threads = volume(launch.block);
+    let most_counted =
+        if launch.checks == Checks::Off { 0 } else { i32::MAX as usize >> ARRAY_SHIFT };
     let grid = Grid {
         module,
         kernel,
@@ -68,16 +75,21 @@ pub fn run(
             .collect(),
         shared_bytes: match launch.shared_bytes {
             0 => RESERVED_SHARED + info.shared_bytes,
-            dynamic => kernel.dynamic_shared.saturating_add(dynamic),
+            dynamic => kernel.shared.last().map_or(0, |it| it.start).saturating_add(dynamic),
         },
         id: LAUNCHES.fetch_add(1, Relaxed),
         workspace: Workspace::default(),
         budget: Budget(AtomicUsize::new(limits::LAUNCH_BYTES)),
+        counted_arrays: &kernel.shared[..kernel.shared.len().min(most_counted)],
+        checks: LaunchChecks::default(),
     };
     if threads > limits::BLOCK_THREADS || grid.shared_bytes > limits::SHARED_BYTES {
         return Err(grid.exhausted("a block has too many threads or too much shared memory"));
     }
-    if threads == 0 { Ok(()) } else { worker::run(&grid, passes) }
+    if threads > 0 {
+        worker::run(&grid, passes)?;
+    }
+    grid.checks.first.get().filter(|_| launch.checks == Checks::Error).cloned().map_or(Ok(()), Err)
 }
 
 impl<'a> Grid<'a> {
@@ -98,6 +110,7 @@ impl<'a> Grid<'a> {
             block: coordinates(block, self.launch.grid),
             thread: coordinates(thread as u64, self.launch.block),
             line: line as usize,
+            source: self.module.lines.source(line),
             message,
         }
     }

@@ -4,7 +4,7 @@ use super::memory::Place;
 use super::time_slice::TimeSlice;
 use super::{Outcome, lane_fault};
 use crate::FaultKind;
-use crate::ir::{Access, Mbarrier, Op, lanes};
+use crate::ir::{Access, LANES, Mbarrier, Op, lanes};
 
 /// The expected count lies in the low bits, and the pending count just above it.
 const COUNT_BITS: u32 = 20;
@@ -45,6 +45,7 @@ pub fn apply(kind: Mbarrier, state: u64, operand: u64) -> Result<(u64, u64), &'s
 
 impl TimeSlice<'_, '_> {
     pub(super) fn mbarrier(&mut self, op: &Op, mask: u32, at: Access, kind: Mbarrier) -> Outcome {
+        let (bases, mut completes, mut passed) = (*self.registers.row(op.src[0]), false, 0);
         for lane in lanes(mask) {
             let [base, operand] = [0, 1].map(|index| self.registers.row(op.src[index])[lane]);
             let mut place =
@@ -63,6 +64,18 @@ impl TimeSlice<'_, '_> {
             self.iteration.wrote |= new != old;
             self.iteration.slept |= matches!(kind, Mbarrier::Test { .. }) && result == 0;
             op.dst.iter().for_each(|&dst| self.registers.set(dst, lane, result));
+            completes |= (old ^ new) & PHASE != 0;
+            passed |= u32::from(result == 1) << lane;
+        }
+        let warp = self.first_thread / LANES;
+        match (&mut self.checks, kind) {
+            (Some(checks), Mbarrier::Arrive { .. }) => {
+                checks.mbarrier((warp, mask), at, &bases, Some(completes))
+            }
+            (Some(checks), Mbarrier::Test { .. }) => {
+                checks.mbarrier((warp, passed), at, &bases, None)
+            }
+            _ => {}
         }
         Ok(())
     }

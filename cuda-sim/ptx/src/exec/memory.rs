@@ -4,7 +4,20 @@ use super::global::{Bytes, Global};
 use super::grid::Grid;
 use super::{Outcome, lane_fault};
 use crate::FaultKind;
-use crate::ir::{KERNEL_PARAMS, RESERVED_SHARED, Space, window};
+use crate::ir::{KERNEL_PARAMS, RESERVED_SHARED, SharedArray, Space, window};
+
+/// With the checks on, the bits of a shared address from this one up count the array that it came
+/// from, so that an overrun shows in which array it started.
+pub const ARRAY_SHIFT: u32 = 21;
+
+pub fn shared_offset(address: u64) -> u64 {
+    address % (1 << ARRAY_SHIFT)
+}
+
+#[inline]
+pub fn shared_array<'a>(grid: &Grid<'a>, address: u64) -> Option<&'a SharedArray> {
+    grid.counted_arrays.get(((address >> ARRAY_SHIFT) as usize).wrapping_sub(1))
+}
 
 /// The memory that all the threads of a block can reach.
 pub struct Memory<'m, 'a> {
@@ -28,6 +41,7 @@ pub struct Request {
     pub space: Space,
     pub address: u64,
     pub bytes: usize,
+    pub align: usize,
     pub writes: bool,
 }
 
@@ -78,18 +92,20 @@ impl Memory<'_, '_> {
     #[inline(always)]
     pub fn place<'p>(&'p mut self, stack: &'p mut [u8], request: Request) -> Outcome<Place<'p>> {
         let request = request.narrowed();
-        let Request { space, address, bytes, writes, .. } = request;
-        if address & (bytes as u64 - 1) != 0 {
+        let Request { space, address, bytes, align, writes, .. } = request;
+        if address & (align as u64 - 1) != 0 {
             return request.refuse(FaultKind::Misaligned, "it is not aligned to its size");
         }
         let range = |address: u64| address as usize..(address as usize).wrapping_add(bytes);
         match space {
             Space::Shared => {
                 let start = if self.grid.module.uses_reserved_shared { 0 } else { RESERVED_SHARED };
+                let address =
+                    shared_array(self.grid, address).map_or(address, |_| shared_offset(address));
                 let end = self.shared.len();
                 match self.shared.get_mut(range(address)) {
                     Some(bytes) if address >= start as u64 => Ok(Place::Shared(bytes)),
-                    _ => request.outside(start, end),
+                    _ => Request { address, ..request }.outside(start, end),
                 }
             }
             Space::Local => {

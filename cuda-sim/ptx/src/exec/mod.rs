@@ -8,11 +8,12 @@
 //! - A [`warp`] picks which of its lane groups runs next. A lane group is a set of lanes that are
 //!   at the same operation; a warp has several only while it is diverged.
 //!
-//! [`stuck`] tells a deadlock from a long wait.
+//! [`stuck`] tells a deadlock from a long wait, and [`check`] looks for races and the like.
 
 mod access;
 mod block;
 mod call;
+mod check;
 mod collective;
 mod global;
 mod grid;
@@ -26,6 +27,7 @@ mod time_slice;
 mod warp;
 mod worker;
 
+pub use check::Written;
 pub use global::{Host, Span};
 pub use grid::run;
 pub use mbarrier::pending_count;

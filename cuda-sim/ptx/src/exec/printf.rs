@@ -142,7 +142,8 @@ struct Values {
 
 impl TimeSlice<'_, '_> {
     fn peek(&mut self, lane: usize, address: u64, bytes: usize) -> Outcome<u64> {
-        let request = Request { lane, space: Space::Generic, address, bytes, writes: false };
+        let request =
+            Request { lane, space: Space::Generic, address, bytes, align: bytes, writes: false };
         Ok(self.memory.place(&mut self.stacks[lane], request)?.load(0, bytes))
     }
 

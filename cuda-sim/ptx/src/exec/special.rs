@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::grid::{Grid, coordinates};
+use super::memory::ARRAY_SHIFT;
 use super::time_slice::TimeSlice;
 use crate::ir::{LANES, RESERVED_SHARED, Special, lanes, window};
 
@@ -34,8 +35,10 @@ impl Grid<'_> {
             Special::GlobalAddress(index) => launch.globals[index as usize],
             Special::SharedAddress(number) => {
                 let shared = &self.kernel.shared;
-                let found = shared.binary_search_by_key(&number, |&(number, _)| number);
-                found.map_or(self.kernel.dynamic_shared as u64, |index| shared[index].1.into())
+                let index = shared.binary_search_by_key(&number, |array| array.number);
+                let index = index.unwrap_or(shared.len() - 1);
+                let count = if index < self.counted_arrays.len() { index + 1 } else { 0 };
+                (shared[index].start + (count << ARRAY_SHIFT)) as u64
             }
         }
     }

@@ -95,7 +95,7 @@ impl Proof<'_, '_, '_> {
             values[dst as usize] = self.result(op, sources.as_deref(), index);
         }
         let is_harmless = match (&op.kind, sources.as_deref()) {
-            (Kind::Compute(_) | Kind::Special(_) | Kind::Fence | Kind::Sleep, _) => true,
+            (Kind::Compute(_) | Kind::Special(_) | Kind::Fence(_) | Kind::Sleep, _) => true,
             (Kind::Load { .. } | Kind::Mbarrier(_, Mbarrier::Test { .. }), _) => true,
             (Kind::Atomic(at, update), Some(&[base, b, c])) => {
                 let old = self.read(*at, base, 0)?;

@@ -5,11 +5,12 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use super::check::BlockChecks;
 use super::memory::Memory;
 use super::warp::{LaneGroup, Registers, State, Warp, take_next};
 use super::{Outcome, lane_fault};
 use crate::FaultKind;
-use crate::ir::{Kind, LANES, Op, Row, Src, lanes};
+use crate::ir::{Access, Kind, LANES, Op, Row, Scope, Space, Src, lanes};
 
 /// The length of a time slice, in iterations.
 const SLICE_ITERATIONS: u32 = 256;
@@ -42,6 +43,7 @@ pub struct Report {
 /// A warp while it runs.
 pub struct TimeSlice<'m, 'a> {
     pub memory: Memory<'m, 'a>,
+    pub checks: Option<&'m mut BlockChecks>,
     pub registers: Registers<'m>,
     pub stacks: &'m mut [Vec<u8>; LANES],
     pub stack_charged: &'m mut usize,
@@ -72,8 +74,8 @@ pub enum Flow {
 pub fn run<'m>(
     warp: &'m mut Warp,
     memory: Memory<'m, '_>,
-    block: u64,
-    first_thread: usize,
+    checks: Option<&'m mut BlockChecks>,
+    (block, first_thread): (u64, usize),
 ) -> Outcome<Report> {
     let Warp { rows, stacks, stack_charged, groups, consecutive_slices, .. } = warp;
     let module = memory.grid.module;
@@ -86,6 +88,7 @@ pub fn run<'m>(
     let registers = Registers { rows, constants: &module.constants, base: 0 };
     let mut slice = TimeSlice {
         memory,
+        checks,
         registers,
         stacks,
         stack_charged,
@@ -173,6 +176,15 @@ impl TimeSlice<'_, '_> {
                 compute(&rows, mask, &mut self.scratch);
                 self.registers.write(op.dst[0], mask, &self.scratch);
             }
+            Kind::Warpwise(ref compute) => {
+                let sources = Vec::from_iter(op.src.iter().map(|&src| *self.registers.row(src)));
+                let mut rows = vec![[0; LANES]; op.dst.len()];
+                compute(&sources, &mut rows);
+                op.dst
+                    .iter()
+                    .zip(&rows)
+                    .for_each(|(&dst, row)| self.registers.write(dst, mask, row));
+            }
             Kind::Special(special) => self.special(op.dst[0], mask, special),
             Kind::IsConstant => {
                 for lane in lanes(mask) {
@@ -186,14 +198,25 @@ impl TimeSlice<'_, '_> {
             }
             Kind::Load { at, signed, polls } => {
                 self.iteration.polled |= polls;
-                self.load(op, mask, at, signed)?;
+                self.access((op, group, mask), at, |it| it.load(op, mask, at, signed))?;
             }
-            Kind::Store(at) => self.store(op, mask, at)?,
-            Kind::Atomic(at, ref update) => self.atomic(op, mask, at, update)?,
-            Kind::Exchange128(at) => self.exchange128(op, mask, at)?,
+            Kind::Store(at) => self.access((op, group, mask), at, |it| it.store(op, mask, at))?,
+            Kind::Atomic(at, ref update) => {
+                self.access((op, group, mask), at, |it| it.atomic(op, mask, at, update))?
+            }
+            Kind::Exchange128(at) => {
+                self.access((op, group, mask), at, |it| it.exchange128(op, mask, at))?
+            }
             Kind::CopyAsync { to, from } => self.copy_async(op, mask, to, from)?,
             Kind::Mbarrier(at, kind) => self.mbarrier(op, mask, at, kind)?,
-            Kind::Fence => fence(Ordering::SeqCst),
+            Kind::Fence(scope) => {
+                // One host thread runs a whole block.
+                if scope == Scope::Device {
+                    fence(Ordering::SeqCst);
+                }
+                let warp = self.first_thread / LANES;
+                self.checks.iter_mut().for_each(|checks| checks.order.fence(warp, mask, scope));
+            }
             Kind::Sleep => self.iteration.slept = true,
             Kind::Branch(target) => return Ok(self.branch(group, mask, target)),
             Kind::BranchIndexed(ref targets) => {
@@ -223,12 +246,25 @@ impl TimeSlice<'_, '_> {
             }),
             Kind::StackRestore => self.restore_stack(op, group)?,
             Kind::Collective(kind) => return Ok(self.collective(op, group, kind)),
-            Kind::Barrier(_) => {
+            Kind::Barrier { .. } => {
                 group.state = State::AtBarrier;
                 return Ok(Flow::Choose);
             }
         }
         Ok(Flow::Next)
+    }
+
+    #[inline(always)]
+    fn access(
+        &mut self,
+        what: (&Op, &LaneGroup, u32),
+        at: Access,
+        execute: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        match self.checks {
+            Some(_) if at.space != Space::Param => self.checked(what, at, execute),
+            _ => execute(self),
+        }
     }
 
     /// Returns these `bits` of `src` in the group's first lane, and the mask of the lanes that have

@@ -67,6 +67,11 @@ impl Format {
         self.decode(self.infinity() - 1)
     }
 
+    /// The exponent that `x` has in this format, where subnormal numbers all have the least.
+    pub fn exponent_of(self, x: f64) -> i32 {
+        ((x.to_bits() >> 52 & 0x7ff) as i32 - 1023).max(1 - self.bias())
+    }
+
     pub fn is_least_normal(self, bits: u64) -> bool {
         bits & (self.sign() - 1) == 1 << self.fraction
     }

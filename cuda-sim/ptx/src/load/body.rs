@@ -1,14 +1,13 @@
-//! Parses the statements of a function, and resolves its labels.
+//! Loads the statements of a function, and resolves its labels.
 
 use std::collections::HashMap;
 
-use super::function::Parameter;
-use super::{Loader, Symbol, flow, registers};
-use crate::decode::{self, Instruction};
+use cuda_ptx::{Space, Statement, Variable};
+
+use super::{Loader, Symbol, flow, loads, registers};
 use crate::ir::{Code, FRAME, FrameLayout, Kind, Op, PINNED, Slot, Src};
-use crate::syntax::{Declarator, Lexer, Parsed, Qualifiers, Token};
 use crate::types::Type;
-use crate::{LoadError, limits};
+use crate::{Instruction, LoadError, Parsed, decode, limits};
 
 /// The labels of one pair of braces.
 #[derive(Default)]
@@ -30,6 +29,8 @@ pub struct Body<'l, 't> {
     pub carry: u32,
     /// The results that are declared as registers, which a return copies to the stack.
     pub result_registers: Vec<(u32, Slot)>,
+    /// The registers that a compare-and-swap compares with.
+    pub expected: Vec<u32>,
     branch_lists: Vec<Vec<u32>>,
     frame: FrameLayout,
     param_depth: usize,
@@ -49,6 +50,7 @@ impl<'l, 't> Body<'l, 't> {
             function,
             is_kernel,
             ops: Vec::new(),
+            expected: Vec::new(),
             branch_lists: Vec::new(),
             result_registers: Vec::new(),
             frame: FrameLayout::default(),
@@ -101,37 +103,32 @@ impl<'l, 't> Body<'l, 't> {
     }
 
     fn error(&self, message: impl Into<String>) -> LoadError {
-        self.loader.lexer.error(message)
+        self.loader.error(message)
     }
 
     /// Lays out the parameters and results of a device function.
     pub(super) fn signature(
         &mut self,
-        params: &[Parameter<'t>],
-        results: &[Parameter<'t>],
+        params: &[Variable<'t>],
+        results: &[Variable<'t>],
     ) -> Parsed<()> {
         let mut slots = Vec::new();
         for (index, parameter) in params.iter().chain(results).enumerate() {
-            let Parameter { in_register, qualifiers, ref declarator } = *parameter;
-            let slot = self.stack_param(declarator.size, qualifiers.align);
-            let slot = slot.map_err(|why| self.error(why))?;
+            let slot = self.stack_param(parameter.size, parameter.align);
+            let (slot, ty) = (slot.map_err(|why| self.error(why))?, Type::of(parameter));
             slots.push(slot);
-            if !in_register {
-                self.loader.declare(declarator, qualifiers, Symbol::StackParam(slot))?;
+            if parameter.space != Space::Reg {
+                self.loader.declare(parameter, Symbol::StackParam(slot))?;
                 continue;
             }
-            if qualifiers.ty.bits > 64 || !declarator.dimensions.is_empty() {
-                return Err(self.error(format!("`{}` must be a `.param`", declarator.name)));
+            if ty.bits > 64 || !parameter.dimensions.is_empty() {
+                return Err(self.error(format!("`{}` must be a `.param`", parameter.name)));
             }
-            let register = self.loader.scopes.new_register(qualifiers.ty);
-            self.loader.declare(
-                declarator,
-                qualifiers,
-                Symbol::Register(register, qualifiers.ty),
-            )?;
+            let register = self.loader.scopes.new_register(ty);
+            self.loader.declare(parameter, Symbol::Register(register, ty))?;
             if index < params.len() {
                 let load = Kind::Load { at: slot.access(), signed: false, polls: false };
-                let line = self.loader.lexer.line;
+                let line = self.loader.line;
                 self.ops.push(Op::new(load, &[register], &[Src::Register(FRAME)], line));
             } else {
                 self.result_registers.push((register, slot));
@@ -143,23 +140,23 @@ impl<'l, 't> Body<'l, 't> {
         Ok(())
     }
 
-    /// Reads from the opening brace to the closing one, and completes the function.
-    pub(super) fn read(mut self, line: usize) -> Parsed<()> {
-        self.statement()?;
-        let mut last_line = line;
-        while !self.braces.is_empty() {
-            last_line = self.loader.lexer.line;
-            self.statement()?;
+    /// Loads the statements from the opening brace to the closing one, and completes the function.
+    pub(super) fn load(mut self, all: Vec<(usize, Statement<'t>)>, line: usize) -> Parsed<()> {
+        for (line, statement) in all {
+            self.loader.line = line;
+            self.statement(statement, line)?;
             if self.loader.operations + self.ops.len().max(self.labels.len()) > limits::OPERATIONS {
                 return Err(self.error("the module has too many instructions"));
             }
         }
-        decode::instruction(&mut self, Instruction::bare("ret", last_line))?;
+        let ret = Instruction { guard: None, opcode: "ret", modifiers: vec![], operands: vec![] };
+        self.statement(Statement::Instruction(ret), self.loader.line)?;
         self.loader.operations += self.ops.len();
 
-        for target in self.ops.iter_mut().flat_map(|op| op.kind.targets()) {
+        for target in self.ops.iter_mut().flat_map(|op| op.kind.targets_mut()) {
             *target = self.labels[*target as usize];
         }
+        loads::classify(&mut self.ops, self.loader.scopes.registers as usize, self.expected);
         let graph = flow::Graph::new(&mut self.ops);
         graph.rank(&mut self.ops);
         let registers = registers::allocate(&mut self.ops, &graph, self.loader.scopes.registers);
@@ -172,60 +169,39 @@ impl<'l, 't> Body<'l, 't> {
         Ok(())
     }
 
-    fn statement(&mut self) -> Parsed<()> {
-        let lexer = &mut self.loader.lexer;
-        if lexer.skip_annotation()? || lexer.eat(';')? {
-            return Ok(());
-        }
-        let line = lexer.line;
-        match lexer.token {
-            Token::Mark('{') => self.open(),
-            Token::Mark('}') => self.close(),
-            Token::Dot("reg" | "local" | "param") => self.declarations(),
-            Token::Dot("shared" | "global" | "const") => self.loader.variables(false),
-            Token::Dot(word) => Err(lexer.error(format!("unsupported directive `.{word}`"))),
-            Token::Mark('@') => {
-                lexer.advance()?;
-                let guard = Some((lexer.eat('!')?, lexer.name()?));
-                let opcode = lexer.name()?;
-                self.instruction(Instruction { guard, ..Instruction::bare(opcode, line) })
+    fn statement(&mut self, statement: Statement<'t>, line: usize) -> Parsed<()> {
+        let declared = match statement {
+            Statement::Instruction(it) => return decode::instruction(self, &it, line),
+            Statement::Unread(text, error) => return decode::unread(self, text, error),
+            Statement::Close => return self.close(),
+            Statement::Open => {
+                self.braces.push(Braces { param_depth: self.param_depth, ..Braces::default() });
+                self.loader.scopes.open();
+                Ok(())
             }
-            Token::Name(name) => {
-                lexer.advance()?;
-                if lexer.eat(':')? {
-                    self.labelled(name, line)
-                } else {
-                    self.instruction(Instruction::bare(name, line))
-                }
+            Statement::Variable(it) if it.space > Space::Local => return self.loader.variable(&it),
+            Statement::Variable(it) => self.declare(&it),
+            Statement::Label(name) => {
+                let (here, braces) = (self.ops.len() as u32, self.braces.last_mut());
+                let earlier = braces.and_then(|braces| braces.defined.insert(name, here));
+                earlier.map_or(Ok(()), |_| Err(format!("`{name}` is defined twice")))
             }
-            _ => Err(lexer.expected("a statement")),
-        }
-    }
-
-    fn instruction(&mut self, mut instruction: Instruction<'t>) -> Parsed<()> {
-        let lexer = &mut self.loader.lexer;
-        while let Some(modifier) = lexer.dot()? {
-            if instruction.modifiers.len() == limits::NESTING {
-                return Err(lexer.error("an instruction has too many modifiers"));
+            Statement::BranchTargets(name, names) => {
+                let labels = names.into_iter().map(|name| self.label(name, line)).collect();
+                self.branch_lists.push(labels);
+                let symbol = Symbol::BranchTargets(self.branch_lists.len() - 1);
+                self.loader.scopes.declare(name, symbol, 1)
             }
-            instruction.modifiers.push(modifier);
-        }
-        let operand =
-            if instruction.opcode == "call" { Lexer::call_operand } else { Lexer::operand };
-        match lexer.list(';', operand) {
-            Ok(operands) => decode::instruction(self, Instruction { operands, ..instruction }),
-            // Textures and tensor copies have operands of their own, so the name matters most.
-            Err(error) => Err(instruction.refusal(&format!("is unsupported: {}", error.message))),
-        }
-    }
-
-    fn open(&mut self) -> Parsed<()> {
-        if self.braces.len() == limits::NESTING {
-            return Err(self.error("braces are nested too deeply"));
-        }
-        self.braces.push(Braces { param_depth: self.param_depth, ..Braces::default() });
-        self.loader.scopes.open();
-        self.loader.lexer.expect('{')
+            Statement::CallTargets(name, _) => {
+                self.loader.scopes.declare(name, Symbol::CallTargets, 1)
+            }
+            Statement::Location([file, its, _]) => {
+                self.loader.module.lines.set(line, file, its);
+                Ok(())
+            }
+            Statement::Pragma(_) => Ok(()),
+        };
+        declared.map_err(|message| LoadError { line, message })
     }
 
     fn close(&mut self) -> Parsed<()> {
@@ -241,56 +217,20 @@ impl<'l, 't> Body<'l, 't> {
         }
         self.param_depth = param_depth;
         self.loader.scopes.close();
-        self.loader.lexer.expect('}')
-    }
-
-    /// What follows `name:`.
-    fn labelled(&mut self, name: &'t str, line: usize) -> Parsed<()> {
-        let lexer = &mut self.loader.lexer;
-        let symbol = if lexer.accept(Token::Dot("branchtargets"))? {
-            let names = lexer.list(';', Lexer::name)?;
-            let labels = names.into_iter().map(|name| self.label(name, line)).collect();
-            self.branch_lists.push(labels);
-            Symbol::BranchTargets(self.branch_lists.len() - 1)
-        } else if let Token::Dot("callprototype" | "calltargets") = lexer.token {
-            lexer.skip_past(';')?;
-            Symbol::CallTargets
-        } else {
-            let (here, braces) = (self.ops.len() as u32, self.braces.last_mut());
-            return match braces.and_then(|braces| braces.defined.insert(name, here)) {
-                Some(_) => Err(LoadError { line, message: format!("`{name}` is defined twice") }),
-                None => Ok(()),
-            };
-        };
-        self.loader.scopes.declare(name, symbol, 1).map_err(|message| LoadError { line, message })
-    }
-
-    fn declarations(&mut self) -> Parsed<()> {
-        let lexer = &mut self.loader.lexer;
-        let (line, space) = (lexer.line, lexer.advance()?);
-        let qualifiers = lexer.qualifiers()?;
-        for declarator in lexer.list(';', |lexer| lexer.declarator(qualifiers))? {
-            self.declare(space, qualifiers, &declarator)
-                .map_err(|message| LoadError { line, message })?;
-        }
         Ok(())
     }
 
-    fn declare(
-        &mut self,
-        space: Token<'_>,
-        Qualifiers { ty, align, vector, .. }: Qualifiers,
-        &Declarator { name, range, size, ref dimensions }: &Declarator<'t>,
-    ) -> Result<(), String> {
+    fn declare(&mut self, variable: &Variable<'t>) -> Result<(), String> {
+        let Variable { space, name, range, size, align, vector, ref dimensions, .. } = *variable;
+        let ty = Type::of(variable);
         let scopes = &mut self.loader.scopes;
         let symbol = match (space, range) {
-            (Token::Dot("reg"), _) if !dimensions.is_empty() => {
+            (Space::Reg, _) if !dimensions.is_empty() => {
                 return Err(format!("`{name}` is an array or a vector of registers: unsupported"));
             }
-            (Token::Dot("reg"), Some(count)) => return scopes.declare_range(name, count, ty),
-            (Token::Dot("reg"), None) => Symbol::Register(scopes.new_register(ty), ty),
-            (_, Some(_)) => return Err(format!("`{name}` must be a register")),
-            (Token::Dot("local"), None) => self.local(size, align)?,
+            (Space::Reg, Some(count)) => return scopes.declare_range(name, count, ty),
+            (Space::Reg, None) => Symbol::Register(scopes.new_register(ty), ty),
+            (Space::Local, None) => self.local(size, align)?,
             _ => Symbol::StackParam(self.stack_param(size, align)?),
         };
         self.loader.scopes.declare(name, symbol, ty.bytes() * vector)

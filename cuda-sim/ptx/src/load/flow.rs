@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use crate::ir::{Kind, Op};
+use crate::ir::Op;
 use crate::limits;
 
 #[derive(Default)]
@@ -32,21 +32,13 @@ impl Search {
     }
 }
 
-fn falls_through(op: &Op) -> bool {
-    match op.kind {
-        Kind::Branch(_) => op.guard.is_some(),
-        Kind::BranchIndexed(_) | Kind::Return | Kind::Exit | Kind::Fail(..) => false,
-        _ => true,
-    }
-}
-
 impl Graph {
     /// Marks the leaders among `ops`, whose last must not fall through.
     pub fn new(ops: &mut [Op]) -> Self {
         let mut is_leader = vec![false; ops.len() + 1];
         is_leader[0] = true;
         for (index, op) in ops.iter_mut().enumerate() {
-            is_leader[index + 1] |= !falls_through(op) || !op.kind.targets().is_empty();
+            is_leader[index + 1] |= !op.falls_through() || !op.kind.targets().is_empty();
             op.kind.targets().iter().for_each(|&target| is_leader[target as usize] = true);
         }
         let starts: Vec<_> = (0..is_leader.len()).filter(|&index| is_leader[index]).collect();
@@ -56,7 +48,7 @@ impl Graph {
         for index in 0..blocks.len() {
             ops[starts[index]].is_leader = true;
             let last = &mut ops[starts[index + 1] - 1];
-            let next = falls_through(last).then_some(index + 1);
+            let next = last.falls_through().then_some(index + 1);
             let block_at = |&op: &u32| starts.partition_point(|&start| start < op as usize);
             for successor in last.kind.targets().iter().map(block_at).chain(next) {
                 blocks[index].successors.push(successor);

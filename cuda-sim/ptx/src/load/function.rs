@@ -1,79 +1,38 @@
-//! Parses the declarations of kernels and functions: their parameters and tuning directives.
+//! Loads the declarations of kernels and functions: their parameters and tuning directives.
+
+use cuda_ptx::{Space, Variable};
 
 use super::{Body, Loader, Symbol};
 use crate::ir::{Code, Function, Kernel};
-use crate::syntax::{Declarator, Lexer, Parsed, Qualifiers, Token};
-use crate::{KernelInfo, LoadError, limits};
+use crate::{KernelInfo, LoadError, Parsed, limits};
 
-pub struct Parameter<'t> {
-    pub in_register: bool,
-    pub qualifiers: Qualifiers,
-    pub declarator: Declarator<'t>,
-}
-
-fn parameters<'t>(lexer: &mut Lexer<'t>) -> Parsed<Vec<Parameter<'t>>> {
-    if !lexer.eat('(')? {
-        return Ok(Vec::new());
+/// Applies a directive between the parameters and the body. Returns `false` for an unknown one.
+fn tune(info: &mut KernelInfo, name: &str, numbers: &[u64]) -> bool {
+    let length = |axis| numbers.get(axis).map_or(1, |&n| u32::try_from(n).unwrap_or(u32::MAX));
+    let extent = [0, 1, 2].map(length);
+    match name {
+        "maxntid" => info.max_threads = extent.into_iter().reduce(u32::saturating_mul),
+        "reqntid" => info.required_block = Some(extent),
+        "reqnctapercluster" => info.required_cluster = Some(extent),
+        "maxclusterrank" => info.max_cluster = Some(extent[0]),
+        "explicitcluster" => info.needs_cluster = true,
+        "minnctapersm" | "maxnctapersm" | "maxnreg" | "noreturn" => {}
+        "abi_preserve" | "abi_preserve_control" => {}
+        _ => return false,
     }
-    lexer.list(')', |lexer| {
-        let in_register = lexer.accept(Token::Dot("reg"))?;
-        if !in_register && !lexer.accept(Token::Dot("param"))? {
-            return Err(lexer.expected("a parameter"));
-        }
-        let qualifiers = lexer.qualifiers()?;
-        Ok(Parameter { in_register, qualifiers, declarator: lexer.declarator(qualifiers)? })
-    })
-}
-
-fn extent(lexer: &mut Lexer<'_>) -> Parsed<[u32; 3]> {
-    let mut extent = [1; 3];
-    for (axis, length) in extent.iter_mut().enumerate() {
-        if axis == 0 || lexer.eat(',')? {
-            *length = u32::try_from(lexer.integer()?).unwrap_or(u32::MAX);
-        }
-    }
-    Ok(extent)
-}
-
-/// Reads the directives between the parameters and the body.
-fn tuning(lexer: &mut Lexer<'_>, info: &mut KernelInfo) -> Parsed<()> {
-    loop {
-        if lexer.skip_annotation()? {
-            continue;
-        }
-        let line = lexer.line;
-        match lexer.dot()? {
-            None => return Ok(()),
-            Some("maxntid") => {
-                info.max_threads = extent(lexer)?.into_iter().reduce(u32::saturating_mul)
-            }
-            Some("reqntid") => info.required_block = Some(extent(lexer)?),
-            Some("reqnctapercluster") => info.required_cluster = Some(extent(lexer)?),
-            Some("maxclusterrank") => info.max_cluster = u32::try_from(lexer.integer()?).ok(),
-            Some("explicitcluster") => info.needs_cluster = true,
-            Some("minnctapersm" | "maxnctapersm" | "maxnreg")
-            | Some("abi_preserve" | "abi_preserve_control") => _ = lexer.integer()?,
-            Some("noreturn") => {}
-            Some(word) => {
-                return Err(LoadError {
-                    line,
-                    message: format!("unsupported directive `.{word}`"),
-                });
-            }
-        }
-    }
+    true
 }
 
 impl<'t> Loader<'t> {
-    /// A declaration or a definition, from `.entry` or `.func`.
-    pub(super) fn function(&mut self) -> Parsed<()> {
-        let line = self.lexer.line;
-        let is_kernel = self.lexer.advance()? == Token::Dot("entry");
-        let results = if is_kernel { Vec::new() } else { parameters(&mut self.lexer)? };
-        let name = self.lexer.name()?;
-        let params = parameters(&mut self.lexer)?;
+    /// A declaration or a definition.
+    pub(super) fn function(&mut self, tree: cuda_ptx::Function<'t>) -> Parsed<()> {
+        let cuda_ptx::Function { line, is_kernel, name, results, params, .. } = tree;
+        self.line = line;
+        self.module.lines.set(line, 0, 0);
         let mut info = KernelInfo { name: name.into(), ..KernelInfo::default() };
-        tuning(&mut self.lexer, &mut info)?;
+        if let Some((word, _)) = tree.directives.iter().find(|it| !tune(&mut info, it.0, &it.1)) {
+            return Err(self.error(format!("unsupported directive `.{word}`")));
+        }
 
         let index = if let Some(Symbol::Function(index)) = self.scopes.find(name) {
             index
@@ -84,16 +43,18 @@ impl<'t> Loader<'t> {
             let code = match (name, params.len(), results.len()) {
                 ("vprintf", 2, 1) => Code::Printf,
                 ("__assertfail", 5, 0) => Code::AssertFail,
+                ("malloc", 1, 1) => Code::Malloc,
+                ("free", 1, 0) => Code::Free,
                 _ => Code::Undefined,
             };
             self.module.functions.push(Function { name: name.into(), code, ..Default::default() });
             index
         };
-        let has_body = self.lexer.token == Token::Mark('{');
+        let has_body = !tree.body.is_empty();
         if matches!(self.module.functions[index].code, Code::Ops(_)) {
             return match has_body {
                 true => Err(LoadError { line, message: format!("`{name}` is defined twice") }),
-                false => self.lexer.expect(';'),
+                false => Ok(()),
             };
         }
 
@@ -105,41 +66,38 @@ impl<'t> Loader<'t> {
         }
         if !has_body {
             self.scopes.close();
-            return self.lexer.expect(';');
+            return Ok(());
         }
-        body.read(line)?;
+        body.load(tree.body, line)?;
         self.scopes.close();
         if is_kernel {
             info.local_bytes = self.module.functions[index].frame.local_bytes;
-            self.module.kernels.push(Kernel { function: index, shared: vec![], dynamic_shared: 0 });
+            self.module.kernels.push(Kernel { function: index, shared: Vec::new() });
             self.module.kernel_infos.push(info);
         }
         Ok(())
     }
 
-    fn kernel_params(&mut self, params: &[Parameter<'t>]) -> Parsed<Vec<(usize, usize)>> {
+    fn kernel_params(&mut self, params: &[Variable<'t>]) -> Parsed<Vec<(usize, usize)>> {
         let mut end = 0usize;
-        let place = |Parameter { in_register, qualifiers, declarator }: &Parameter<'t>| {
-            let offset = end.next_multiple_of(qualifiers.align);
-            end = offset + declarator.size;
-            if *in_register {
-                return Err(self.lexer.error("a kernel's parameter cannot be a register"));
+        let place = |param: &Variable<'t>| {
+            let offset = end.next_multiple_of(param.align);
+            end = offset + param.size;
+            if param.space == Space::Reg {
+                return Err(self.error("a kernel's parameter cannot be a register"));
             }
             if end > limits::PARAM_BYTES {
-                return Err(self.lexer.error("a kernel's parameters are too large"));
+                return Err(self.error("a kernel's parameters are too large"));
             }
-            self.declare(declarator, *qualifiers, Symbol::KernelParam { offset })?;
-            Ok((offset, declarator.size))
+            self.declare(param, Symbol::KernelParam { offset })?;
+            Ok((offset, param.size))
         };
         params.iter().map(place).collect()
     }
 
     /// `.alias new, old;`, after which calls of `new` go to `old`.
-    pub(super) fn alias(&mut self) -> Parsed<()> {
-        self.lexer.advance()?;
-        let (line, names) = (self.lexer.line, self.lexer.list(';', Lexer::name)?);
-        let symbols: Vec<_> = names.iter().map(|name| self.scopes.find(name)).collect();
-        match symbols[..] {
+    pub(super) fn alias(&mut self, new: &'t str, old: &'t str, line: usize) -> Parsed<()> {
+        match [new, old].map(|name| self.scopes.find(name)) {
             [Some(Symbol::Function(new)), Some(Symbol::Function(old))]
                 if matches!(self.module.functions[new].code, Code::Undefined) =>
             {

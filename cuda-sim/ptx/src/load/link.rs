@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::ir::{Code, Module, RESERVED_SHARED};
-use crate::syntax::Parsed;
-use crate::{LoadError, limits};
+use crate::ir::{Code, Module, RESERVED_SHARED, SharedArray};
+use crate::{LoadError, Parsed, limits};
 
 pub struct Shared {
+    pub name: String,
     /// `None` for dynamic shared memory.
     pub size: Option<usize>,
     pub align: usize,
@@ -70,7 +70,7 @@ impl Links {
             }
             let (mut end, mut dynamic_align) = (RESERVED_SHARED, 16);
             for &number in &used {
-                let Shared { size, align } = self.shared[number as usize];
+                let Shared { ref name, size, align } = self.shared[number as usize];
                 let Some(size) = size else {
                     dynamic_align = dynamic_align.max(align);
                     continue;
@@ -80,9 +80,16 @@ impl Links {
                 if end > limits::SHARED_BYTES {
                     return Err(refuse("has too much shared memory"));
                 }
-                kernel.shared.push((number, start as u32));
+                kernel.shared.push(SharedArray {
+                    number,
+                    name: name.clone(),
+                    start,
+                    size: Some(size),
+                });
             }
-            kernel.dynamic_shared = end.next_multiple_of(dynamic_align);
+            let (name, start) =
+                ("dynamic shared memory".into(), end.next_multiple_of(dynamic_align));
+            kernel.shared.push(SharedArray { number: u32::MAX, name, start, size: None });
             info.shared_bytes = end - RESERVED_SHARED;
         }
         Ok(())

@@ -1,10 +1,11 @@
-//! Turns PTX text into a [`Module`]: one pass parses and decodes it, and [`link`] then resolves
+//! Turns PTX into a [`Module`]: one pass decodes its syntax tree, and [`link`] then resolves
 //! what needs the whole module.
 
 mod body;
 mod flow;
 mod function;
 mod link;
+mod loads;
 mod registers;
 mod scope;
 mod variable;
@@ -12,14 +13,15 @@ mod variable;
 use std::collections::HashMap;
 
 pub use body::Body;
+use cuda_ptx::Item;
 pub use scope::Symbol;
 
 use crate::ir::{LANES, Module, Src};
-use crate::limits;
-use crate::syntax::{Lexer, Parsed, Token};
+use crate::{LoadError, Parsed, limits};
 
 pub struct Loader<'t> {
-    lexer: Lexer<'t>,
+    /// The line that is being loaded.
+    line: usize,
     pub module: Module,
     pub scopes: scope::Scopes<'t>,
     pub links: link::Links,
@@ -29,8 +31,9 @@ pub struct Loader<'t> {
 }
 
 pub fn module(text: &[u8]) -> Parsed<Module> {
+    let tree = cuda_ptx::Module::read(text)?;
     let mut loader = Loader {
-        lexer: Lexer::new(text)?,
+        line: 1,
         module: Module::default(),
         scopes: scope::Scopes::new(),
         links: link::Links::default(),
@@ -38,9 +41,14 @@ pub fn module(text: &[u8]) -> Parsed<Module> {
         operations: 0,
         initialised_bytes: 0,
     };
-    loader.header()?;
-    while loader.lexer.token != Token::End {
-        loader.item()?;
+    loader.header(&tree)?;
+    for item in tree.items {
+        match item {
+            Item::Variable(variable) => loader.variable(&variable)?,
+            Item::Function(function) => loader.function(function)?,
+            Item::Alias { new, old, line } => loader.alias(new, old, line)?,
+            Item::File(number, name) => _ = loader.module.lines.files.insert(number, name.into()),
+        }
     }
     loader.links.resolve(&mut loader.module)?;
     Ok(loader.module)
@@ -58,59 +66,20 @@ impl Loader<'_> {
         })))
     }
 
-    fn header(&mut self) -> Parsed<()> {
-        let Self { lexer, module, .. } = self;
-        if !lexer.accept(Token::Dot("version"))? {
-            return Err(lexer.expected("`.version`"));
-        }
-        let version = match lexer.token {
-            Token::Number(text) => text.split_once('.'),
-            _ => None,
-        };
-        module.version = version
-            .and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()))
-            .ok_or_else(|| lexer.expected("a version"))?;
-        lexer.advance()?;
-
-        if !lexer.accept(Token::Dot("target"))? {
-            return Err(lexer.expected("`.target`"));
-        }
-        let Token::Name(target) = lexer.token else { return Err(lexer.expected("a target")) };
-        module.target_is_exact = target.ends_with('a');
-        module.target_is_family = target.ends_with('f');
-        module.target = (target.strip_prefix("sm_").or(target.strip_prefix("compute_")))
-            .and_then(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest).parse().ok())
-            .ok_or_else(|| lexer.expected("a target"))?;
-        lexer.advance()?;
-        while lexer.eat(',')? {
-            let Token::Name("debug" | "texmode_unified" | "texmode_independent") = lexer.token
-            else {
-                return Err(lexer.expected("an option of `.target`"));
-            };
-            lexer.advance()?;
-        }
-
-        if !(lexer.accept(Token::Dot("address_size"))? && lexer.accept(Token::Number("64"))?) {
-            return Err(lexer.expected("`.address_size 64`"));
-        }
-        Ok(())
+    fn error(&self, message: impl Into<String>) -> LoadError {
+        LoadError { line: self.line, message: message.into() }
     }
 
-    fn item(&mut self) -> Parsed<()> {
-        if self.lexer.skip_annotation()? {
-            return Ok(());
-        }
-        let external = self.lexer.token == Token::Dot("extern");
-        if let Token::Dot("extern" | "visible" | "weak" | "common") = self.lexer.token {
-            self.lexer.advance()?;
-        }
-        match self.lexer.token {
-            Token::Dot("entry" | "func") => self.function(),
-            Token::Dot("global" | "const" | "shared") => self.variables(external),
-            Token::Dot("alias") => self.alias(),
-            Token::Dot("section") => self.lexer.skip_past('}'),
-            Token::Dot(word) => Err(self.lexer.error(format!("unsupported directive `.{word}`"))),
-            _ => Err(self.lexer.expected("a directive")),
-        }
+    fn header(
+        &mut self,
+        &cuda_ptx::Module { version, target, .. }: &cuda_ptx::Module<'_>,
+    ) -> Parsed<()> {
+        let number = (target.strip_prefix("sm_").or(target.strip_prefix("compute_")))
+            .and_then(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest).parse().ok())
+            .ok_or_else(|| self.error(format!("expected a target, found `{target}`")))?;
+        (self.module.version, self.module.target) = (version, number);
+        self.module.target_is_exact = target.ends_with('a');
+        self.module.target_is_family = target.ends_with('f');
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Tests that each fault and deadlock is detected and described.
 
 use super::{GRID_SYNC, run, shape};
-use crate::FaultKind::{Deadlock, IllegalAddress, Misaligned, StackOverflow, Trap};
+use crate::FaultKind::{Deadlock, IllegalAddress, Misaligned, NotSimulated, StackOverflow, Trap};
 use crate::Launch;
 
 #[test]
@@ -23,6 +23,10 @@ fn each_mistake_has_its_kind() {
         ("ld.param.u32 r0, [arg+8];", IllegalAddress),
         ("ld.global.v2.u32 {r0, r1}, [out+4];", Misaligned),
         ("trap;", Trap),
+        ("tex.1d.v4.s32.s32 {r0, r1, r2, r3}, [d0, {r4}];", NotSimulated),
+        ("barrier.cluster.arrive;", NotSimulated),
+        ("mov.u32 r0, %cluster_ctarank;", NotSimulated),
+        ("setp.gt.u32 p0, t, 99; @p0 barrier.cluster.arrive; trap;", Trap),
         ("call endless;", StackOverflow),
         ("alloca.u64 d0, -1;", StackOverflow),
         ("shr.u32 r0, t, 5; bar.sync r0;", Deadlock),

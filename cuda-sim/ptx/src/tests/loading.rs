@@ -26,21 +26,20 @@ fn a_module_describes_its_kernels_and_globals() {
 #[test]
 fn a_refusal_names_its_cause_and_line() {
     for (body, cause) in [
-        ("tex.1d.v4.s32.s32 {r0, r1, r2, r3}, [d0, {r4}];", "`tex.1d.v4.s32.s32` is unsupported"),
-        ("barrier.cluster.arrive;", "`barrier.cluster.arrive` is unsupported"),
-        ("add.odd.u32 r0, r0, r0;", "unsupported with `.odd`"),
+        ("frobnicate.u32 r0;", "`frobnicate.u32` is unknown"),
+        ("add.u32 r0, r0 r0;", "expected"),
         ("add.u32 r0, r0;", "takes 3 operands"),
         ("add.u32 r0, r0, r8;", "`r8`"),
         ("add.u32 r0, r0, d0;", "has 64 bits"),
         ("bra nowhere;", "undefined label `nowhere`"),
-        ("call free, (d0);", "undefined function `free`"),
+        ("call lost, (d0);", "undefined function `lost`"),
         ("// \u{e9}", "not ASCII"),
         (".local .b8 l[99999999];", "too much local memory"),
         (".reg .b32 x<99999999999>;", "too large"),
         (&"{".repeat(100_000), "nested too deeply"),
         (&format!("mov.u32 r0, {};", "(".repeat(100_000)), "nested too deeply"),
     ] {
-        let text = module(".extern .func free(.param .b64 p);", body);
+        let text = module(".extern .func lost(.param .b64 p);", body);
         let error = Program::parse(text.as_bytes()).unwrap_err();
         assert!(error.message.contains(cause) && error.line == 2, "{error}");
     }

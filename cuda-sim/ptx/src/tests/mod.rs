@@ -9,7 +9,7 @@ mod mutation;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::{Fault, Host, Launch, Program, Span, exec};
+use crate::{Checks, Fault, Host, Launch, Program, Span, exec};
 
 const WORDS: usize = 1024;
 const START: u64 = 1 << 48;
@@ -30,6 +30,7 @@ unsafe impl Host for Device {
             start: START,
             len: 4 * WORDS as u64,
             host: self.words.0.as_ptr().cast_mut().cast(),
+            written: None,
         };
         (START..START + span.len)
             .contains(&address)
@@ -39,6 +40,16 @@ unsafe impl Host for Device {
 
     fn print(&self, text: &[u8]) {
         self.printed.lock().unwrap().extend(text);
+    }
+
+    fn report(&self, _: &str) {}
+
+    fn malloc(&self, _: u64) -> u64 {
+        0
+    }
+
+    fn free(&self, _: u64) -> Result<(), String> {
+        Err("there is no heap".into())
     }
 }
 
@@ -87,6 +98,7 @@ fn shape(blocks: u32, threads: u32) -> Launch<'static> {
         cooperative: false,
         multiprocessors: 4,
         seed: None,
+        checks: Checks::Report,
     }
 }
 

@@ -17,6 +17,9 @@ const BODY: &str = ".local .align 8 .b8 l[16]; .reg .b128 q; and.b32 r0, t, 3; c
     { .param .b32 n; call (n), vprintf, (d2, out); ld.param.b32 r6, [n]; }
     cp.async.ca.shared.global [s+16], [out], 16, 4; mbarrier.init.shared.b64 [s], 99;
     mbarrier.arrive.shared.b64 d1, [s]; bar.red.popc.u32 r6, 1, 64, p1;
+    ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {r0, r1}, [s+32];
+    mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r2, r3}, {r0, r1}, {r4}, {r2, r3};
+    wmma.store.d.sync.aligned.row.m16n16k16.f16 [out], {r0, r1, r2, r3}, 16;
     and.b32 r0, t, 1; ways: .branchtargets one, two; brx.idx r0, ways;
     one: atom.global.add.f32 r7, [mine], r3; two: prmt.b32 r7, r7, r5, r6;";
 

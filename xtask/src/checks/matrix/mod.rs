@@ -63,6 +63,7 @@ impl Environment {
     fn simulate(&self) -> Result {
         build_cleanly(&mut self.cargo("build -p cuda-sim"))?;
         self.sh.set_var("CUDA_SIM_SEED", "1");
+        self.sh.set_var("CUDA_SIM_CHECKS", "error");
         self.sh.set_var("CUDA_RS_CACHE_MB", "0");
         simulator::enable_debug_build(&self.sh, &self.path("sim"))
     }

@@ -46,6 +46,7 @@ pub fn check(sh: &Shell) -> Result {
     step!("the library with a wait taken out");
     simulator::enable(sh)?;
     sh.set_var("CUDA_SIM_SEED", "1");
+    sh.set_var("CUDA_SIM_CHECKS", "error");
     let (scratch, target) = (TempDir::new()?, shared_target_dir(sh)?);
     let copy = scratch.path();
     copy_sources(sh, copy)?;

@@ -28,7 +28,7 @@ pub const MUTATIONS: &[Mutation] = &[
     ),
     Mutation::new(
         "transfer/copy.rs",
-        "let ended = stream.synchronize();",
+        "let ended = stream.wait();",
         "let ended: Result<()> = Ok(());",
     ),
     Mutation::new("transfer/bounce.rs", ".filter(|end| !end.has_finished())", ".filter(|_| false)"),

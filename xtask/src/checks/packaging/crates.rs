@@ -52,7 +52,8 @@ impl Packages {
     /// The section of a manifest by which cargo takes the libraries for the registry's.
     fn patch(&self) -> String {
         let is_library = |name: &str| {
-            ["cuda-rs", "cuda-sim-ptx", "cuda-toolkit"].contains(&name) || name.ends_with("-sys")
+            ["cuda-ptx", "cuda-rs", "cuda-sim-ptx", "cuda-toolkit"].contains(&name)
+                || name.ends_with("-sys")
         };
         let libraries = self.unpacked.iter().filter(|(name, _)| is_library(name));
         let lines = libraries.map(|(name, path)| format!("{name} = {{ path = {path:?} }}\n"));

@@ -2,32 +2,28 @@
 //!
 //! That parser recurses over nested initialisers, over an array's dimensions, along chains of
 //! calls, and along chains of variables that are initialised with each other's addresses. An
-//! overflow would abort the process. So [`check`] bounds each of these, and [`with_large_stack`]
-//! provides a stack that holds the bounds: one level takes less than 1 KiB.
+//! overflow would abort the process. So [`check`] bounds each of these, for a caller that provides
+//! 1 KiB of stack for each level.
 //!
 //! Operators need no limit. The parser folds constants as it reads them, and reports an error when
 //! unary operators or conditionals nest too deeply.
 
-use std::panic::resume_unwind;
-use std::thread;
-
-use super::ptx::tokens;
-use crate::error::{Error, Result};
+use crate::tokens::Tokens;
 
 const MAX_NESTING: usize = 1000;
 const MAX_DIMENSIONS: usize = 256;
 /// This bounds the length of a chain without resolving any name.
-const MAX_SYMBOLS: usize = 250_000;
-
-/// Only the pages that are touched use memory.
-const STACK_BYTES: usize = 512 << 20;
+pub const MAX_SYMBOLS: usize = 250_000;
 
 /// Refuses PTX that exceeds a limit, in one pass that stops at the first excess.
-pub(super) fn check(ptx: &[u8]) -> Result<()> {
-    let exceeds =
-        |limit, what| Err(Error::image(format!("it exceeds the limit of {limit} {what}")));
+///
+/// # Errors
+///
+/// The reason, as a clause that starts with "it".
+pub fn check(ptx: &[u8]) -> Result<(), String> {
+    let exceeds = |limit, what| Err(format!("it exceeds the limit of {limit} {what}"));
     let (mut nesting, mut dimensions, mut symbols) = (0usize, 0, 0);
-    for token in tokens(ptx) {
+    for token in Tokens(ptx) {
         match token {
             b"(" | b"{" => nesting += 1,
             b"[" => (nesting, dimensions) = (nesting + 1, dimensions + 1),
@@ -37,7 +33,7 @@ pub(super) fn check(ptx: &[u8]) -> Result<()> {
             // The parser's internal macro language reads text differently, which could hide
             // brackets from this check. It is not part of PTX.
             [b'.', b'A'..=b'Z', ..] if is_macro_directive(token) => {
-                return Err(Error::image("it has a macro directive, which is not part of PTX"));
+                return Err("it has a macro directive, which is not part of PTX".into());
             }
             _ => continue,
         }
@@ -56,27 +52,12 @@ fn is_macro_directive(token: &[u8]) -> bool {
     [".MACRO", ".IF", ".ELIF", ".ELSE"].iter().any(|name| token.starts_with(name.as_bytes()))
 }
 
-/// Runs `work` on a new thread with a 512 MiB stack, and blocks until it returns. Everything that
-/// compiles C++, IR or PTX needs this: a few thousand `else if`s overflow a default stack.
-///
-/// The thread inherits no thread-local state, such as the current context. If the system refuses
-/// the thread, `work` runs on the caller's stack, which is enough for ordinary code.
-pub(crate) fn with_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK_BYTES);
-        match builder.spawn_scoped(scope, &work) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            Err(_) => work(),
-        }
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn verdict(ptx: String) -> Result<(), String> {
-        check(ptx.as_bytes()).map_err(|error| error.to_string())
+        check(ptx.as_bytes())
     }
 
     #[test]
@@ -107,19 +88,5 @@ mod tests {
     fn macro_directives_are_refused() {
         assert!(verdict(".MACRO \"\n".into()).unwrap_err().contains("macro directive"));
         assert_eq!(verdict("ld.global.L1::no_allocate.L2::128B.u32".into()), Ok(()));
-    }
-
-    #[test]
-    fn the_large_stack_holds_a_kibibyte_for_each_allowed_symbol() {
-        fn recurse(start: usize) -> usize {
-            let frame = [0u8; 1 << 16];
-            let used = start.abs_diff(std::hint::black_box(&frame).as_ptr().addr());
-            if used > MAX_SYMBOLS << 10 { used } else { std::hint::black_box(recurse(start)) }
-        }
-        let used = with_large_stack(|| {
-            let start = 0u8;
-            recurse((&raw const start).addr())
-        });
-        assert!((MAX_SYMBOLS << 10..STACK_BYTES).contains(&used));
     }
 }

@@ -1,16 +1,7 @@
 //! Operands and constants.
 
-use super::{Lexer, Parsed, Token};
-use crate::float::{Format, Rounding};
-use crate::limits;
-use crate::types::{Class, Type};
-
-#[derive(Clone, Copy, Debug)]
-pub enum Literal {
-    Integer(u64),
-    Single(u32),
-    Double(f64),
-}
+use super::lexer::{Lexer, Token};
+use crate::{Literal, Operand, Result, limits};
 
 impl Literal {
     fn parse(text: &str) -> Option<Self> {
@@ -28,52 +19,12 @@ impl Literal {
             _ => Self::Integer(integer(text, if text.starts_with('0') { 8 } else { 10 })?),
         })
     }
-
-    /// Its bits as a value of `ty`, if it can be one.
-    pub fn bits(self, ty: Type) -> Option<u64> {
-        let rounded = |format: Format, x| Some(format.encode(x, Rounding::Nearest));
-        match (self, ty.class, ty.bits) {
-            (_, Class::Float(_), _) if ty.packed => None,
-            (Self::Integer(n), Class::Float(format), _) => rounded(format, n as i64 as f64),
-            (Self::Integer(n), Class::Predicate, _) => Some((n != 0).into()),
-            (Self::Integer(n), ..) => Some(n),
-            (Self::Single(bits), Class::Bits | Class::Float(_), 32) => Some(bits.into()),
-            (Self::Single(bits), Class::Float(to), _) => rounded(to, f32::from_bits(bits).into()),
-            (Self::Double(x), Class::Float(format), _) => rounded(format, x),
-            (Self::Double(x), Class::Bits, 64) => Some(x.to_bits()),
-            (Self::Double(x), Class::Bits, 32) => rounded(Format::F32, x),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Operand<'t> {
-    /// A register, a variable, a function or a label.
-    Name(&'t str),
-    /// `%tid.x`
-    Component(&'t str, &'t str),
-    /// `array+4`
-    Offset(&'t str, u64),
-    /// `array[4]`
-    Element(&'t str, u64),
-    /// `!p`
-    Not(&'t str),
-    Literal(Literal),
-    /// `[base+4]`
-    Address(Option<&'t str>, u64),
-    /// `{a, b}`
-    Vector(Vec<Operand<'t>>),
-    /// `(a, b)`
-    List(Vec<Operand<'t>>),
-    /// `a|b`
-    Pair(&'t str, &'t str),
 }
 
 type Operator = fn(u64, u64) -> Option<u64>;
 
 impl<'t> Lexer<'t> {
-    pub fn operand(&mut self) -> Parsed<Operand<'t>> {
+    pub fn operand(&mut self) -> Result<Operand<&'t str>> {
         if self.eat('{')? {
             self.list('}', Self::scalar).map(Operand::Vector)
         } else if self.eat('[')? {
@@ -88,11 +39,11 @@ impl<'t> Lexer<'t> {
     }
 
     /// An operand of `call`, where parentheses enclose a list and not an expression.
-    pub fn call_operand(&mut self) -> Parsed<Operand<'t>> {
+    pub fn call_operand(&mut self) -> Result<Operand<&'t str>> {
         if self.eat('(')? { self.list(')', Self::scalar).map(Operand::List) } else { self.scalar() }
     }
 
-    fn scalar(&mut self) -> Parsed<Operand<'t>> {
+    fn scalar(&mut self) -> Result<Operand<&'t str>> {
         if self.eat('!')? {
             return self.name().map(Operand::Not);
         }
@@ -101,7 +52,7 @@ impl<'t> Lexer<'t> {
         }
         let name = self.name()?;
         Ok(if let Token::Dot(component @ ("x" | "y" | "z" | "w")) = self.token {
-            self.advance().map(|_| Operand::Component(name, component))?
+            self.advance().map(|_| Operand::Component(name, component.as_bytes()[0].into()))?
         } else if self.eat('|')? {
             Operand::Pair(name, self.name()?)
         } else if self.eat('[')? {
@@ -115,11 +66,11 @@ impl<'t> Lexer<'t> {
     }
 
     /// What is added to a name, if anything is.
-    pub fn offset(&mut self) -> Parsed<u64> {
+    pub fn offset(&mut self) -> Result<u64> {
         if matches!(self.token, Token::Mark('+' | '-')) { self.integer() } else { Ok(0) }
     }
 
-    pub fn integer(&mut self) -> Parsed<u64> {
+    pub fn integer(&mut self) -> Result<u64> {
         match self.literal()? {
             Literal::Integer(value) => Ok(value),
             _ => Err(self.error("expected an integer")),
@@ -127,12 +78,12 @@ impl<'t> Lexer<'t> {
     }
 
     /// A constant expression.
-    pub fn literal(&mut self) -> Parsed<Literal> {
+    pub fn literal(&mut self) -> Result<Literal> {
         self.expression(0, 0)
     }
 
     /// An expression whose operators bind more tightly than `floor`.
-    fn expression(&mut self, floor: u8, depth: usize) -> Parsed<Literal> {
+    fn expression(&mut self, floor: u8, depth: usize) -> Result<Literal> {
         let mut left = self.term(depth)?;
         while let Token::Mark(mark) = self.token {
             let (binding, apply): (u8, Operator) = match mark {
@@ -164,7 +115,7 @@ impl<'t> Lexer<'t> {
     }
 
     /// A constant with no binary operator outside parentheses.
-    pub fn term(&mut self, depth: usize) -> Parsed<Literal> {
+    pub fn term(&mut self, depth: usize) -> Result<Literal> {
         if depth > limits::NESTING {
             return Err(self.error("an expression is nested too deeply"));
         }

@@ -1,0 +1,34 @@
+//! The simulator's time for ten kernels, with its checks on and off.
+
+use cuda_rs::{Context, Source};
+
+use crate::cases::checked::{SOURCE, works};
+use crate::timing::{Contender, compare_times, time};
+use crate::{Bench, Result, child, report};
+
+pub fn run(bench: &Bench) -> Result<()> {
+    ensure!(bench.gpu.device().name()?.starts_with("Simulated"), "run this under `./x sim`");
+    println!("{:28}{:24}{:24}ratio", "", "  checks on (quartiles)", " checks off (quartiles)");
+    let side = bench.size(1024, 64);
+    for work in works(side).iter().take(bench.size(usize::MAX, 1)) {
+        let args = ["simulator", work.name, &side.to_string()];
+        let contenders = ["error", "off"].map(|checks| {
+            Contender::new(checks, move || {
+                Ok(move || child::measure(child::command(&args)?.env("CUDA_SIM_CHECKS", checks)))
+            })
+        });
+        let [times] = compare_times(bench.three_rounds(), &contenders)?;
+        println!("{}", report::pair(work.name, &times));
+    }
+    Ok(())
+}
+
+pub fn child(gpu: &Context, name: &str, side: u32) -> Result<f64> {
+    let work = works(side).into_iter().find(|work| work.name == name).ok_or("no such kernel")?;
+    let (stream, kernel) = (gpu.stream()?, gpu.compile(Source::cuda(SOURCE))?.kernel(name)?);
+    let (inputs, mut out) = (work.inputs(&stream)?, work.output(&stream)?);
+    stream.synchronize()?;
+    time(1, |_| {
+        work.launch(&stream, &kernel, &inputs, &mut out).and_then(|()| Ok(stream.synchronize()?))
+    })
+}

@@ -1,0 +1,179 @@
+//! Scans PTX for its header, kernels and variables. It takes any text that a driver might, whatever
+//! its version, and leaves out what it cannot read.
+
+use std::collections::HashMap;
+
+use crate::tokens::Tokens;
+
+/// A kernel's interface.
+#[derive(Debug)]
+pub struct Kernel<'t> {
+    /// Its symbol.
+    pub name: &'t [u8],
+    /// The size and the alignment of each parameter, if all are known.
+    pub params: Option<Vec<(usize, usize)>>,
+    /// The directives before its body, each with its numbers. `None` if it is only declared.
+    pub directives: Option<Vec<Directive<'t>>>,
+}
+
+/// Such as `.maxntid`, with its dot, and each of its numbers that could be read.
+pub type Directive<'t> = (&'t [u8], Vec<Option<usize>>);
+
+/// Whether the first token is `.version`.
+pub fn is_ptx(text: &[u8]) -> bool {
+    Tokens(text).next() == Some(b".version")
+}
+
+/// The numbers after `.version`.
+pub fn version(text: &[u8]) -> Option<(u16, u16)> {
+    let number = Tokens(text).nth(1).filter(|_| is_ptx(text))?;
+    let (major, minor) = std::str::from_utf8(number).ok()?.split_once('.')?;
+    major.parse().ok().zip(minor.parse().ok())
+}
+
+/// What follows `sm_` in the `.target` directive, such as `90a`.
+pub fn target(text: &[u8]) -> Option<&str> {
+    std::str::from_utf8(Tokens(text).take(16).find_map(|token| token.strip_prefix(b"sm_"))?).ok()
+}
+
+/// The symbols that the host can look up: each global with its NVVM address space, and each kernel
+/// with `None`.
+pub fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
+    let (mut tokens, mut symbols) = (Tokens(text), Vec::new());
+    while tokens.any(|token| token == b".visible" || token == b".weak") {
+        let space = match tokens.next() {
+            Some(b".entry") => None,
+            Some(b".global") => Some(1),
+            Some(b".const") => Some(4),
+            _ => continue,
+        };
+        let name = tokens.find(|token| token[0].is_ascii_alphabetic() || b"_$".contains(&token[0]));
+        symbols.extend(name.map(|name| (String::from_utf8_lossy(name).into(), space)));
+    }
+    symbols
+}
+
+/// The functions that the text calls, and that neither it nor the driver defines.
+pub fn undefined(text: &[u8]) -> Vec<String> {
+    // A function is called if its name occurs anywhere besides its declaration.
+    let mut occurrences = HashMap::<_, usize>::new();
+    Tokens(text).for_each(|token| *occurrences.entry(token).or_default() += 1);
+    let (mut tokens, mut names) = (Tokens(text), Vec::new());
+    while tokens.any(|token| token == b".extern") {
+        if tokens.next() != Some(b".func") {
+            continue;
+        }
+        let name = match tokens.next() {
+            Some(b"(") => tokens.find(|&token| token == b")").and_then(|_| tokens.next()),
+            name => name,
+        };
+        let first = String::from_utf8_lossy(name.unwrap_or_default());
+        // An intrinsic that libNVVM does not know is left as a call, with the dots in its name.
+        let rest = tokens.by_ref().take_while(|token| first == "llvm" && token[0] == b'.');
+        let name: String =
+            [first.clone()].into_iter().chain(rest.map(String::from_utf8_lossy)).collect();
+        let is_system =
+            matches!(&*name, "vprintf" | "malloc" | "free" | "__assertfail" | "__profile")
+                || name.starts_with("__cuda_syscall")
+                || name.starts_with("cudaGraph");
+        let is_called = occurrences.get(first.as_bytes()) > Some(&1);
+        names.extend((!is_system && is_called).then_some(name));
+    }
+    names
+}
+
+/// The kernels, and the names of the variables in global and constant memory.
+pub fn symbols(text: &[u8]) -> (Vec<Kernel<'_>>, Vec<&[u8]>) {
+    let (mut tokens, mut depth) = (Tokens(text).peekable(), 0usize);
+    let (mut kernels, mut variables) = (Vec::new(), Vec::new());
+    while let Some(token) = tokens.next() {
+        match token {
+            b"{" | b"(" => depth += 1,
+            b"}" | b")" => depth = depth.saturating_sub(1),
+            // Within brackets, these are part of an instruction or of a parameter.
+            b".global" | b".const" if depth == 0 => {
+                let name = tokens.find(|it| it[0].is_ascii_alphabetic() || b"_$".contains(&it[0]));
+                variables.extend(name);
+            }
+            b".entry" => {
+                let Some(name) = tokens.next() else { break };
+                let list: Vec<&[u8]> = match tokens.next_if(|&token| token == b"(") {
+                    Some(_) => tokens.by_ref().take_while(|&token| token != b")").collect(),
+                    None => Vec::new(),
+                };
+                let declarations = list.split(|&token| token == b",").filter(|it| !it.is_empty());
+                let params = declarations.map(layout).collect();
+
+                // A kernel that is only declared has no body before the next kernel or variable.
+                let ends =
+                    |it: &[u8]| matches!(it, b"{" | b".entry" | b".func" | b".global" | b".const");
+                let directives =
+                    Vec::from_iter(std::iter::from_fn(|| tokens.next_if(|it| !ends(it))));
+                let has_body = tokens.peek().is_some_and(|&next| next == b"{");
+                let each = directives.chunk_by(|_, next| next[0] != b'.').map(directive);
+                kernels.push(Kernel { name, params, directives: has_body.then(|| each.collect()) });
+            }
+            _ => {}
+        }
+    }
+    (kernels, variables)
+}
+
+fn directive<'t>(tokens: &[&'t [u8]]) -> Directive<'t> {
+    let numbers = tokens[1..].iter().filter(|&&token| token != b",");
+    (tokens[0], numbers.map(|token| integer(std::str::from_utf8(token).ok()?)).collect())
+}
+
+/// The size and alignment of one parameter, declared as in `.param .align 8 .b8 name[24]`.
+fn layout(declaration: &[&[u8]]) -> Option<(usize, usize)> {
+    let (mut element, mut align, mut count, mut is_pointer) = (None, None, 1usize, false);
+    let mut tokens = declaration.iter().map(|token| std::str::from_utf8(token).unwrap_or(""));
+    while let Some(token) = tokens.next() {
+        match token {
+            ".ptr" => is_pointer = true,
+            // After `.ptr`, `.align` describes the memory pointed to, not the parameter.
+            ".align" if !is_pointer => align = Some(integer(tokens.next()?)?),
+            "[" => count = count.checked_mul(integer(tokens.next()?)?)?,
+            ".texref" | ".samplerref" | ".surfref" => return None,
+            _ => {
+                let bits =
+                    token.strip_prefix('.').and_then(|t| t.strip_prefix(['b', 'f', 's', 'u']));
+                element = element.or(bits.and_then(|bits| bits.parse::<usize>().ok()));
+            }
+        }
+    }
+    let size = element? / 8;
+    Some((size.checked_mul(count)?, align.unwrap_or(size).max(size)))
+}
+
+fn integer(token: &str) -> Option<usize> {
+    match token.strip_prefix("0x") {
+        Some(digits) => usize::from_str_radix(digits, 16).ok(),
+        None => token.parse().ok(),
+    }
+}
+
+/// The last part of a C++ variable's name, as `tile` is of `_ZZ6matmulE4tile`.
+pub fn source_name(symbol: &str) -> &str {
+    let mangled = symbol.strip_prefix("_Z").unwrap_or_default();
+    let mangled = if mangled.starts_with('N') {
+        mangled.strip_suffix('E').unwrap_or(mangled)
+    } else {
+        mangled
+    };
+    let ends = (1..mangled.len().min(100)).map(|len| mangled.split_at(mangled.len() - len));
+    let mut whole = ends.filter(|(before, name)| before.ends_with(&name.len().to_string()));
+    whole.next().map_or(symbol, |(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_called_ones_among_very_many_externs_are_found() {
+        let mut text: String = (0..100_000).map(|n| format!(".extern .func f{n}();\n")).collect();
+        text += ".entry k() { call f7; call f99999; } // call f8;";
+        assert_eq!(undefined(text.as_bytes()), ["f7", "f99999"]);
+    }
+}

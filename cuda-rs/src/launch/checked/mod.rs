@@ -1,0 +1,201 @@
+//! Checked kernels: their look-up, and the bounds that each launch gives them.
+//!
+//! `cuda_ptx::check` has confined the device code to those bounds. `signature` holds a kernel's
+//! Rust type against its C++ one, and `violations` brings a failed check back to the host.
+
+mod signature;
+mod violations;
+
+use std::ffi::c_void;
+use std::ops::Deref;
+use std::sync::Arc;
+
+pub(crate) use signature::Role;
+#[cfg(compiler)]
+pub(crate) use signature::rust_type;
+use violations::Description;
+pub(crate) use violations::ViolationSlot;
+
+use super::{Args, Entry, Kernel, LaunchConfig, Params};
+use crate::error::{Error, Result};
+use crate::memory::Use;
+use crate::module::Module;
+use crate::stream::Stream;
+use crate::tracking::Access;
+
+/// The longest tuple that is `Params`.
+const MOST_PARAMS: usize = 24;
+
+/// A kernel that is confined to its arguments, so that [`Stream::run`] can launch it from safe
+/// code. It comes from [`Module::checked_kernel`], and works wherever a [`Kernel`] does.
+///
+/// It writes only to the buffers that its launch was given mutably, to its own shared and local
+/// memory, and to its module's variables. It reads only those and its `In` arguments.
+pub struct CheckedKernel<P>(Kernel<P>);
+
+/// What a launch of a checked kernel needs.
+#[derive(Debug)]
+pub(super) struct Checks {
+    /// Identifies it in a violation's record.
+    id: u32,
+    /// For each parameter, the size of the elements that it points to, or 0.
+    element_sizes: Vec<usize>,
+    has_short_atomics: bool,
+}
+
+impl Module {
+    /// The kernel of this name in a module that was compiled with `Program::checked`.
+    ///
+    /// `P` is held against the kernel's C++ parameters, where those are known: `In<T>` is for a
+    /// `const T *`, and `InOut<T>` and `Out<T>` are for a `T *`. A type that is no number, such as
+    /// a struct, only has to have the right size.
+    ///
+    /// # Errors
+    ///
+    /// As for [`kernel`](Self::kernel), and [`Error::NotCheckable`] with the name and the line of
+    /// what could not be confined. [`Error::InvalidArgument`] if the module is not checked, or if
+    /// `P` is `Untyped` or has an `Atomic`, a texture or a tensor map.
+    pub fn checked_kernel<P: Params>(&self, name: &str) -> Result<CheckedKernel<P>> {
+        let plain = || Error::invalid("the module was not compiled with `Program::checked`");
+        let mut all = self.checks().ok_or_else(plain)?.kernels.iter();
+        let table = all.find(|it| it.symbol == self.symbol(name));
+        let table = table.ok_or_else(|| self.no_such_kernel(name))?;
+        let refuse =
+            |why: &String| Error::NotCheckable { kernel: name.into(), reason: why.clone() };
+        let sites = table.sites.as_ref().map_err(refuse)?.clone();
+        let unfit = || Error::invalid("a checked kernel takes only buffers and plain values");
+        let (roles, layouts) = P::roles().zip(P::LAYOUTS).ok_or_else(unfit)?;
+        table.params.as_ref().map(|params| signature::check(name, params, &roles)).transpose()?;
+
+        let mut entry = self.entry(name)?;
+        // The last is that of the bounds.
+        entry.slots.pop();
+        entry.check_layouts(layouts)?;
+        let element_sizes = roles.iter().map(Role::element_size).collect();
+        let names = table.params.iter().flatten().map(|param| param.name.clone()).collect();
+        let description = Description { kernel: name.into(), names, roles, sites };
+        let id = self.context().violations().register(self, description)?;
+        entry.checks =
+            Some(Checks { id, element_sizes, has_short_atomics: table.has_short_atomics });
+        Ok(CheckedKernel(Kernel::of(entry)))
+    }
+}
+
+impl Stream {
+    /// Queues a checked kernel, as [`launch`](Self::launch) does any other.
+    ///
+    /// An access that is out of bounds or misaligned is skipped, and a load then gives zero. A
+    /// failed `assert` ends its thread. The first such failure comes back once, as
+    /// [`Error::Violation`]: from the next wait on this stream or its context, or from a download
+    /// or a view of what the kernel wrote. The context goes on working.
+    ///
+    /// ```
+    /// use cuda_rs::{InOut, LaunchConfig, Program, Source};
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// # let stream = gpu.stream()?;
+    /// let source = r#"extern "C" __global__ void count(int *x) { x[threadIdx.x] += 1; }"#;
+    /// let module = gpu.compile(Program::new(Source::cuda(source)).checked())?;
+    /// let count = module.checked_kernel::<(InOut<i32>,)>("count")?;
+    ///
+    /// let mut x = stream.zeros(3)?;
+    /// stream.run(&count, LaunchConfig::new(1, 4), (&mut x,))?;
+    /// assert_eq!(
+    ///     stream.synchronize().unwrap_err().to_string(),
+    ///     "count read element 3 of x, which has 3 (block 0, thread 3, source.cu:1)"
+    /// );
+    /// assert_eq!(stream.download(&x)?, [1, 1, 1]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `launch`. [`Error::InvalidArgument`] for an [early
+    /// start](LaunchConfig::early_start), and [`Error::NotRecordable`] while another library is
+    /// capturing the stream.
+    #[inline]
+    pub fn run<P>(
+        &self,
+        kernel: &CheckedKernel<P>,
+        config: LaunchConfig,
+        args: impl Args<P>,
+    ) -> Result<()> {
+        // SAFETY: the kernel keeps to the bounds that `launch` gives it, which also refuses an
+        // early start and another library's capture. Elements are `Pod`, so a race, a wrong type or
+        // a read of unwritten device memory gives only wrong numbers.
+        unsafe { self.launch(&kernel.0, config, args) }
+    }
+
+    /// The address of the record for a checked launch on this stream.
+    #[inline]
+    pub(super) fn violation_record(&self, config: &LaunchConfig) -> Result<u64> {
+        if config.early_start {
+            return Err(Error::invalid("a checked kernel cannot start early"));
+        } else if let Some((recorder, _)) = self.recorder() {
+            return recorder.violation_record();
+        }
+        self.refuse_recording("in another library's capture, a checked launch")?;
+        let reports = &self.timeline().reports;
+        let create = || {
+            let slot = Arc::new(ViolationSlot::new(self.context())?);
+            reports.add(slot.clone(), u64::MAX);
+            Ok(slot.address)
+        };
+        reports.own.get_or_try_init(create).copied()
+    }
+}
+
+impl Entry {
+    /// Calls `launch` with the values of a checked kernel's parameters, and then its bounds. `uses`
+    /// starts with one element for each of the values.
+    #[inline]
+    pub(super) fn with_bounds(
+        checks: &Checks,
+        record: u64,
+        (uses, values): (&[Option<Use<'_>>], &[*mut c_void]),
+        launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>,
+    ) -> Result<()> {
+        if uses.iter().skip(values.len()).any(Option::is_some) {
+            return Err(Error::invalid(
+                "a checked kernel reaches only its own arguments, and not an `Indirect`'s memory",
+            ));
+        }
+        let mut words = [[0u64; 2]; 1 + MOST_PARAMS];
+        words[0] = [record, checks.id.into()];
+        for ((bounds, used), size) in words[1..].iter_mut().zip(uses).zip(&checks.element_sizes) {
+            if let Some(Use { region, access }) = used {
+                let bytes = (region.len * size) as u64;
+                *bounds = [bytes, if *access == Access::Write { bytes } else { 0 }];
+                // Such an atomic writes its neighbour back, which could undo a write of the host's.
+                let splits_word = bounds[1] != 0 && (region.address | bytes) % 4 != 0;
+                if checks.has_short_atomics && splits_word && region.allocation.is_on_host() {
+                    return Err(Error::invalid(
+                        "for a checked kernel with 16-bit atomics, host memory must start and end at multiples of 4 bytes",
+                    ));
+                }
+            }
+        }
+        let mut all = [words.as_mut_ptr().cast(); 1 + MOST_PARAMS];
+        all[..values.len()].copy_from_slice(values);
+        launch(&mut all[..=values.len()])
+    }
+}
+
+impl<P> Deref for CheckedKernel<P> {
+    type Target = Kernel<P>;
+
+    fn deref(&self) -> &Kernel<P> {
+        &self.0
+    }
+}
+
+impl<P> Clone for CheckedKernel<P> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<P> std::fmt::Debug for CheckedKernel<P> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("CheckedKernel").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,112 @@
+//! Holds a kernel's Rust type against its C++ parameters. Soundness does not rest on this.
+
+use cuda_ptx::check::{Param, Value};
+
+use crate::error::{Error, Result};
+
+/// C++'s numbers, each with the Rust types that stand for it. The first is the usual one.
+const NUMBERS: &[(&str, &[&str])] = &[
+    ("bool", &["Bool", "bool", "u8"]),
+    ("char", &["i8", "u8"]),
+    ("signed char", &["i8"]),
+    ("unsigned char", &["u8"]),
+    ("short", &["i16"]),
+    ("unsigned short", &["u16"]),
+    ("int", &["i32"]),
+    ("unsigned", &["u32"]),
+    ("long", if size_of::<std::ffi::c_long>() == 8 { &["i64", "isize"] } else { &["i32"] }),
+    (
+        "unsigned long",
+        if size_of::<std::ffi::c_long>() == 8 { &["u64", "usize"] } else { &["u32"] },
+    ),
+    ("long long", &["i64", "isize"]),
+    ("unsigned long long", &["u64", "usize"]),
+    ("float", &["f32"]),
+    ("double", &["f64"]),
+    ("__half", &["f16"]),
+    ("__nv_bfloat16", &["bf16"]),
+    ("__nv_fp8_e4m3", &["F8E4M3"]),
+    ("__nv_fp8_e5m2", &["F8E5M2"]),
+];
+
+/// A parameter's Rust type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Role {
+    /// Such as `In`, or nothing for a plain value.
+    wrapper: &'static str,
+    /// The full name of the element, or of the plain value.
+    ty: &'static str,
+    size: usize,
+}
+
+impl Role {
+    pub(crate) fn of<T>(wrapper: &'static str) -> Option<Self> {
+        let is_allowed = matches!(wrapper, "" | "In" | "InOut" | "Out");
+        is_allowed.then(|| Self { wrapper, ty: std::any::type_name::<T>(), size: size_of::<T>() })
+    }
+
+    pub(super) fn value(&self) -> Value {
+        match self.wrapper {
+            "" => Value::Plain,
+            "In" => Value::ConstPointer,
+            _ => Value::Pointer,
+        }
+    }
+
+    pub(super) fn element_size(&self) -> usize {
+        if self.value() == Value::Plain { 0 } else { self.size }
+    }
+
+    /// Without the paths of modules, as `[f16; 2]`.
+    fn name(&self) -> String {
+        let parts = self.ty.split_inclusive(['<', '[', '(', ' ']);
+        parts.filter_map(|part| part.rsplit("::").next()).collect()
+    }
+
+    fn fits(&self, param: &Param) -> bool {
+        let name = &*self.name();
+        let is_number = NUMBERS.iter().any(|number| number.1.contains(&name));
+        let is_same = NUMBERS.iter().find(|it| it.0 == param.ty).map(|it| it.1.contains(&name));
+        self.value() == param.value
+            && (param.size == 0 || param.size == self.size)
+            && (!is_number || is_same != Some(false))
+    }
+}
+
+pub(super) fn check(kernel: &str, params: &[Param], roles: &[Role]) -> Result<()> {
+    let wrong = params.iter().zip(roles).position(|(param, role)| !role.fits(param));
+    let which = match wrong {
+        _ if params.len() != roles.len() => "number".into(),
+        Some(index) => format!("parameter {index} (the first is 0)"),
+        None => return Ok(()),
+    };
+    let cpp = Vec::from_iter(params.iter().map(|Param { name, value, ty, .. }| match value {
+        Value::Plain => format!("{ty} {name}").trim_end().into(),
+        Value::ConstPointer => format!("const {ty} *{name}"),
+        Value::Pointer => format!("{ty} *{name}"),
+    }));
+    let rust = Vec::from_iter(roles.iter().map(|role| match role.wrapper {
+        "" => role.name(),
+        wrapper => format!("{wrapper}<{}>", role.name()),
+    }));
+    let (cpp, rust) = (cpp.join(", "), rust.join(", "));
+    let reason = format!("C++ has ({cpp}) and Rust has ({rust}), which differ in {which}");
+    Err(Error::SignatureMismatch { kernel: kernel.into(), reason })
+}
+
+/// The Rust type for a parameter, as source code. A struct is an array of its size and alignment.
+#[cfg(compiler)]
+pub(crate) fn rust_type(Param { value, ty, size, align, .. }: &Param) -> String {
+    let element = match NUMBERS.iter().find(|it| it.0 == ty).map(|it| it.1[0]) {
+        Some(name @ ("f16" | "bf16")) => format!("::cuda_rs::half::{name}"),
+        Some(name) if name.starts_with(char::is_uppercase) => format!("::cuda_rs::{name}"),
+        Some(name) => name.into(),
+        None if *size == 0 => "u8".into(),
+        None => format!("[u{}; {}]", 8 * align.min(&16), size / align.min(&16)),
+    };
+    match value {
+        Value::Plain => element,
+        Value::ConstPointer => format!("::cuda_rs::In<{element}>"),
+        Value::Pointer => format!("::cuda_rs::InOut<{element}>"),
+    }
+}
