@@ -1,7 +1,7 @@
 //! A safe API for the CUDA driver that costs what C costs.
 //!
 //! ```
-//! use cuda_rs::{Device, In, InOut, Kernel, Source};
+//! use cuda_rs::{Device, In, InOut, Program, Source};
 //!
 //! const SAXPY: &str = r#"
 //!     extern "C" __global__ void saxpy(float a, const float *x, float *y, unsigned n) {
@@ -11,13 +11,12 @@
 //!
 //! let gpu = Device::fastest()?.context()?;
 //! let stream = gpu.stream()?;
-//! let module = gpu.compile(Source::cuda(SAXPY))?;
-//! let saxpy: Kernel<(f32, In<f32>, InOut<f32>, u32)> = module.kernel("saxpy")?;
+//! let module = gpu.compile(Program::new(Source::cuda(SAXPY)).checked())?;
+//! let saxpy = module.checked_kernel::<(f32, In<f32>, InOut<f32>, u32)>("saxpy")?;
 //!
 //! let x = stream.upload(&[1.0, 2.0, 3.0])?;
 //! let mut y = stream.upload(&[10.0, 20.0, 30.0])?;
-//! // SAFETY: the kernel touches only the first 3 elements of `x` and `y`.
-//! unsafe { stream.launch(&saxpy, saxpy.grid_for(3)?, (2.0, &x, &mut y, 3)) }?;
+//! stream.run(&saxpy, saxpy.grid_for(3)?, (2.0, &x, &mut y, 3))?;
 //! assert_eq!(stream.download(&y)?, [12.0, 24.0, 36.0]);
 //! # Ok::<(), cuda_rs::Error>(())
 //! ```
@@ -25,8 +24,8 @@
 //! Safe code cannot cause undefined behaviour, whatever it drops, forgets or sends to another
 //! thread. Every handle keeps its parents alive and works on any thread. Every buffer remembers the
 //! work that uses it, so that other streams, host views and its own `Drop` wait as they must.
-//! `unsafe` remains on running device code, on loading machine code or LLVM IR, and on what other
-//! libraries or processes share with us.
+//! `unsafe` remains on kernels that are not [checked](CheckedKernel), on loading machine code or
+//! LLVM IR, and on what other libraries or processes share with us.
 //!
 //! A call blocks only where its documentation says so. Besides the errors that it lists, any call
 //! that reaches the driver can give [`Error::Driver`], which is also how a kernel's fault is

@@ -9,7 +9,7 @@ use crate::{Bench, Result, child, report};
 pub fn run(bench: &Bench) -> Result<()> {
     ensure!(bench.gpu.device().name()?.starts_with("Simulated"), "run this under `./x sim`");
     println!("{:28}{:24}{:24}ratio", "", "  checks on (quartiles)", " checks off (quartiles)");
-    let side = bench.size(1024, 64);
+    let (side, mut logarithms) = (bench.size(1024, 64), Vec::new());
     for work in works(side).iter().take(bench.size(usize::MAX, 1)) {
         let args = ["simulator", work.name, &side.to_string()];
         let contenders = ["error", "off"].map(|checks| {
@@ -17,9 +17,12 @@ pub fn run(bench: &Bench) -> Result<()> {
                 Ok(move || child::measure(child::command(&args)?.env("CUDA_SIM_CHECKS", checks)))
             })
         });
-        let [times] = compare_times(bench.three_rounds(), &contenders)?;
+        let [times] = compare_times(bench.plan(1, 7), &contenders)?;
         println!("{}", report::pair(work.name, &times));
+        logarithms.push((times[0].1.median / times[1].1.median).ln());
     }
+    let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
+    println!("{:76}{:.3}", "geometric mean", mean.exp());
     Ok(())
 }
 

@@ -72,7 +72,13 @@ pub fn check_linked(sh: &Shell) -> Result {
     cmd!(sh, "cargo test -p cuda-doctor --no-default-features").run()?;
     // With no seed, so that both of the simulator's orders are tested.
     cmd!(sh, "cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc")
-        .arg("--tests")
+        .args(["--tests", "--"])
+        // These take minutes. One of the sweeps of failures stays.
+        .args(
+            ["escapes::", "no_failure_does", "no_failure_in_a_created"]
+                .map(|it| ["--skip", it])
+                .concat(),
+        )
         .env("CUDA_SIM_SEED", "")
         .run()?;
     elf::require_linked_driver(sh, &target_dir(sh)?.join("debug/deviceSelect"))

@@ -6,7 +6,7 @@ use super::memory::{Place, Request};
 use super::time_slice::TimeSlice;
 use super::{Outcome, lane_fault};
 use crate::FaultKind;
-use crate::ir::{Access, Op, Src, Update, lanes};
+use crate::ir::{Access, Op, Space, Src, Update, lanes};
 use crate::types::Int;
 
 /// Stable Rust has no 128-bit atomics, so one lock serialises those of all kernels.
@@ -20,8 +20,37 @@ impl Access {
     }
 }
 
+/// Evaluates `$body` with constants in `$at` for the commonest accesses, so that the compiler takes
+/// their tests out of the loop over the lanes.
+macro_rules! specialised {
+    ($at:ident, $body:expr) => {
+        match ($at.space, $at.size) {
+            (Space::Global, 4) => {
+                let $at = Access { space: Space::Global, size: 4, ..$at };
+                $body
+            }
+            (Space::Shared, 4) => {
+                let $at = Access { space: Space::Shared, size: 4, ..$at };
+                $body
+            }
+            _ => $body,
+        }
+    };
+}
+
 impl TimeSlice<'_, '_> {
+    #[inline(never)]
     pub(super) fn load(&mut self, op: &Op, mask: u32, at: Access, signed: bool) -> Outcome {
+        specialised!(at, self.load_lanes(op, mask, at, signed))
+    }
+
+    #[inline(never)]
+    pub(super) fn store(&mut self, op: &Op, mask: u32, at: Access) -> Outcome {
+        specialised!(at, self.store_lanes(op, mask, at))
+    }
+
+    #[inline(always)]
+    fn load_lanes(&mut self, op: &Op, mask: u32, at: Access, signed: bool) -> Outcome {
         let (int, bases) = (Int::new(8 * at.size as u32, signed), *self.registers.row(op.src[0]));
         // Every lane reads the same kernel parameter.
         if let (Src::Constant(_), &[dst]) = (op.src[0], &op.dst[..]) {
@@ -43,7 +72,8 @@ impl TimeSlice<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn store(&mut self, op: &Op, mask: u32, at: Access) -> Outcome {
+    #[inline(always)]
+    fn store_lanes(&mut self, op: &Op, mask: u32, at: Access) -> Outcome {
         let bases = self.registers.row(op.src[0]);
         for lane in lanes(mask) {
             let mut place =

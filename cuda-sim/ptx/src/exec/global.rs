@@ -74,14 +74,14 @@ impl<'a> Global<'a> {
         Self { host, workspace, recent: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self, address: u64, len: usize) -> Result<Bytes<'a>, String> {
         let span = self.span(address, len)?;
         let start = span.host.wrapping_add(address.wrapping_sub(span.start) as usize);
         Ok(Bytes { start, len, launch: PhantomData })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn span(&mut self, address: u64, len: usize) -> Result<&Span, String> {
         if !self.recent.first().is_some_and(|span| holds(span, address, len)) {
             self.search(address, len)?;
@@ -95,9 +95,10 @@ impl<'a> Global<'a> {
     }
 
     /// Moves the span of an access to the front.
+    #[inline(never)]
     fn search(&mut self, address: u64, len: usize) -> Result<(), String> {
         if let Some(index) = self.recent.iter().position(|span| holds(span, address, len)) {
-            self.recent[..=index].rotate_right(1);
+            self.recent.swap(0, index);
             return Ok(());
         }
         let span = match self.workspace {
@@ -156,18 +157,18 @@ impl Bytes<'_> {
         pointer
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load(self, offset: usize, size: usize) -> u64 {
         with_word!(self, offset, size, |word| word.load(Relaxed) as _)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(self, offset: usize, size: usize, value: u64) {
         with_word!(self, offset, size, |word| word.store(value as _, Relaxed));
     }
 
     /// Atomically replaces the first `size` bytes with `f` of them, and returns the old value.
-    #[inline]
+    #[inline(always)]
     pub fn update(self, size: usize, mut f: impl FnMut(u64) -> u64) -> u64 {
         with_word!(self, 0, size, |word| {
             let (Ok(old) | Err(old)) =

@@ -112,7 +112,8 @@ pub fn check_toolkit(release: Release) -> Result {
     build_cleanly(env.cargo(tests).arg("--no-run"))?;
     let loading = env.keep_samples("loading")?;
     step!("CUDA {release}: tests");
-    env.cargo(tests).run()?;
+    // These take minutes, and no toolkit changes what they do.
+    env.cargo(tests).args(["--", "--skip", "failures::no_failure"]).run()?;
 
     let (major, _) = release.version();
     step!("CUDA {release}: on a driver for CUDA {major}.0");

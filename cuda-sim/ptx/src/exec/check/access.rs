@@ -1,19 +1,12 @@
-//! Checks the accesses of a warp's operation.
+//! Describes the accesses of a warp's operation, and carries the order through atomics.
 
-use std::sync::Arc;
-
-use super::lane::LaneCheck;
 use super::order::Released;
-use super::page::{Mode, PAGE_BYTES, Stamp, Touch};
-use super::{Allocation, BlockChecks, Sparse, lock};
-use crate::exec::global::Global;
-use crate::exec::grid::Grid;
+use super::page::Mode;
+use super::{BlockChecks, lock};
 use crate::exec::time_slice::TimeSlice;
 use crate::exec::warp::LaneGroup;
 use crate::exec::{Outcome, memory};
 use crate::ir::{Access, Kind, LANES, Op, Row, Sharing, Space, lanes, window};
-
-const CACHED_ALLOCATIONS: usize = 16;
 
 /// The access that some lanes of a warp have made.
 pub struct WarpAccess<'w> {
@@ -30,7 +23,7 @@ pub struct WarpAccess<'w> {
 
 impl WarpAccess<'_> {
     #[inline]
-    fn locate(&self, lane: usize) -> (Space, u64) {
+    pub fn locate(&self, lane: usize) -> (Space, u64) {
         let request = self.at.request(lane, self.bases[lane], false).narrowed();
         (request.space, request.address)
     }
@@ -50,14 +43,12 @@ impl WarpAccess<'_> {
         })
     }
 
-    /// The offset and the size of each run of elements that are used.
+    /// The index and the offset of each element that is used.
     #[inline]
-    pub fn parts(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub fn elements(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         let Access { size, bytes, unused, .. } = self.at;
-        let (count, size) = if unused == 0 { (1, bytes) } else { (bytes / size, size) };
-        (0..count)
-            .filter(move |index| unused >> index & 1 == 0)
-            .map(move |index| (index * size, size))
+        let all = (0..).map(move |index| (index, index * size)).take_while(move |it| it.1 < bytes);
+        all.filter(move |it| u32::from(unused) >> it.0 & 1 == 0)
     }
 }
 
@@ -112,7 +103,7 @@ impl TimeSlice<'_, '_> {
         let word =
             |bytes: &[u64]| [bytes.iter().rev().fold(0, |word, byte| word << 8 | byte); LANES];
         let (warp, words) = (self.first_thread / LANES, [word(&bytes[..8]), word(&bytes[8..])]);
-        let from = Access { bytes: length, size: length, ..from };
+        let from = Access { bytes: length, size: 1 << (length | 4).trailing_zeros(), ..from };
         for (at, base, mode) in [(from, op.src[1], Mode::Read), (to, op.src[0], Mode::Write)] {
             let (bases, values) = (self.registers.row(base), &words.each_ref()[..]);
             let it = WarpAccess {
@@ -164,78 +155,4 @@ impl BlockChecks {
             }
         }
     }
-
-    fn access(&mut self, grid: &Grid<'_>, global: &mut Global<'_>, it: &WarpAccess<'_>) {
-        let Self { order, shared, shared_written, local_written, allocations, findings, .. } = self;
-        let first = order.first + (it.warp * LANES) as u32;
-        for (mut mask, view) in order.views(it.warp, it.mask) {
-            if it.mode == Mode::Read && matches!(it.at.space, Space::Global | Space::Shared) {
-                // Of neighbours that read one address, only the outer two would be kept.
-                let same = (1..LANES)
-                    .fold(0, |all, at| all | u32::from(it.bases[at] == it.bases[at - 1]) << at);
-                mask &= !(same & same >> 1 & mask << 1 & mask >> 1);
-            }
-            let stamp =
-                |lane| Stamp { thread: first + lane as u32, time: order.now, line: it.line };
-            let touch = |lane| Touch {
-                mode: it.mode,
-                stamp: stamp(lane),
-                clock: &view.known,
-                observes: it.observes,
-            };
-            let mut lanes = lanes(mask).map(|lane| (lane, it.locate(lane))).peekable();
-            while let Some(&(lane, (space, address))) = lanes.peek() {
-                let mut lane_check =
-                    LaneCheck { grid, findings, it, lane, touch: touch(lane), space };
-                if space != Space::Global {
-                    lanes.next();
-                    match space {
-                        Space::Shared => lane_check.shared(address, shared, shared_written),
-                        Space::Local => {
-                            lane_check.local(address, &mut local_written[it.warp * LANES + lane])
-                        }
-                        _ => {}
-                    }
-                    continue;
-                }
-                let Some(found) = allocation(allocations, grid, global, address) else { return };
-                let number = (address - found.start) as usize / PAGE_BYTES;
-                let mut page = lock(found.pages.at(number));
-                let page = page.get_or_insert_default();
-                let is_in_page = |&(_, (space, address)): &(usize, (Space, u64))| {
-                    let at = address.wrapping_sub(found.start);
-                    space == Space::Global && at < found.len && at as usize / PAGE_BYTES == number
-                };
-                while let Some((lane, (_, address))) = lanes.next_if(is_in_page) {
-                    (lane_check.lane, lane_check.touch) = (lane, touch(lane));
-                    lane_check.global((address - found.start) as usize, found, page);
-                }
-            }
-        }
-    }
-}
-
-/// The allocation at an address. It is `None` only if another thread has just freed it.
-#[inline]
-fn allocation<'a>(
-    recent: &'a mut Vec<Allocation>,
-    grid: &Grid<'_>,
-    global: &mut Global<'_>,
-    address: u64,
-) -> Option<&'a Allocation> {
-    if let Some(index) = recent.iter().position(|it| address.wrapping_sub(it.start) < it.len) {
-        return Some(&recent[index]);
-    }
-    let span = global.span(address, 1).ok()?;
-    let create = || Arc::new(Sparse::new((span.len as usize).div_ceil(PAGE_BYTES)));
-    let pages = lock(&grid.checks.allocations)
-        .entry((span.host as usize, span.len))
-        .or_insert_with(create)
-        .clone();
-    recent.truncate(CACHED_ALLOCATIONS);
-    recent.insert(
-        0,
-        Allocation { start: span.start, len: span.len, pages, written: span.written.clone() },
-    );
-    recent.first()
 }

@@ -38,10 +38,8 @@ impl Clock {
         self.0.is_none()
     }
 
-    #[inline]
-    pub fn time_of(&self, thread: u32) -> u32 {
-        let steps = self.steps();
-        steps[..steps.partition_point(|step| step.0 <= thread)].last().map_or(0, |step| step.1)
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor { steps: self.steps(), start: 0, end: 0, time: 0 }
     }
 
     /// Raises each entry to that of `other`.
@@ -78,6 +76,32 @@ impl Clock {
     }
 }
 
+/// Reads a clock, and remembers the last step that it has found.
+pub struct Cursor<'c> {
+    steps: &'c [(u32, u32)],
+    start: u32,
+    end: u32,
+    time: u32,
+}
+
+impl Cursor<'_> {
+    /// Whether one step has the threads from `low` to `high`, and is later than `time`.
+    #[inline(always)]
+    pub fn covers(&mut self, low: u32, high: u32, time: u32) -> bool {
+        if !(self.start..self.end).contains(&low) {
+            self.seek(low);
+        }
+        high < self.end && time < self.time
+    }
+
+    fn seek(&mut self, thread: u32) {
+        let (before, after) =
+            self.steps.split_at(self.steps.partition_point(|step| step.0 <= thread));
+        (self.start, self.time) = before.last().copied().unwrap_or_default();
+        self.end = after.first().map_or(u32::MAX, |step| step.0);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -94,7 +118,10 @@ mod tests {
                 clock.join(&Clock::of_lanes(first as u32, mask, time));
                 lanes(mask).for_each(|lane| times[first + lane] = time.max(times[first + lane]));
             }
-            let found = Vec::from_iter((0..times.len() as u32).map(|it| clock.time_of(it)));
+            let mut cursor = clock.cursor();
+            let time_of =
+                |it| (0..10).take_while(|&time| cursor.covers(it, it, time)).count() as u32;
+            let found = Vec::from_iter((0..times.len() as u32).map(time_of));
             assert!(found.iter().zip(&times).all(|(found, time)| found >= time));
             assert_eq!((found == times, found.last()), (is_exact, Some(&0)));
         }

@@ -8,13 +8,13 @@
 //! | `clock`, `order` | what the program orders before each thread |
 //! | `page` | the earlier accesses to each word, and which of them race with a new one |
 //! | `written` | which bytes have been written |
-//! | `access`, `lane` | take a warp's access, and each lane of it, through these |
+//! | `access`, `memory` | describe a warp's access, and take it through these |
 //! | `barrier` | barriers that not all threads reach |
 
 mod access;
 mod barrier;
 mod clock;
-mod lane;
+mod memory;
 mod order;
 mod page;
 mod written;
@@ -35,7 +35,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-type Pages = Sparse<Mutex<Option<Box<Page>>>>;
+type Pages = Sparse<Mutex<Page>, 64>;
 
 /// What the checks of a launch's blocks share.
 #[derive(Default)]

@@ -1,19 +1,17 @@
 //! Which bytes of some memory have been written.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-
-const CHUNK: usize = 1024;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// An array that takes memory only for the parts that are used.
 #[derive(Debug)]
-pub struct Sparse<T> {
+pub struct Sparse<T, const CHUNK: usize> {
     len: usize,
     chunks: Box<[OnceLock<Box<[T]>>]>,
 }
 
-impl<T: Default> Sparse<T> {
+impl<T: Default, const CHUNK: usize> Sparse<T, CHUNK> {
     pub fn new(len: usize) -> Self {
         Self { len, chunks: (0..len.div_ceil(CHUNK)).map(|_| OnceLock::new()).collect() }
     }
@@ -27,7 +25,12 @@ impl<T: Default> Sparse<T> {
 
 /// A bit for each byte of an allocation, which says whether anything has written it.
 #[derive(Debug)]
-pub struct Written(Sparse<AtomicU64>);
+pub struct Written {
+    len: usize,
+    bits: Sparse<AtomicU64, 1024>,
+    /// Set by one write of all bytes, after which the bits are not used.
+    is_whole: AtomicBool,
+}
 
 /// The bits for `len` bytes at `at`, which do not cross a multiple of 64.
 #[inline]
@@ -38,16 +41,19 @@ fn bits(at: usize, len: usize) -> u64 {
 impl Written {
     /// For `len` bytes, none of which is written.
     pub fn new(len: usize) -> Self {
-        Self(Sparse::new(len.div_ceil(64)))
+        Self { len, bits: Sparse::new(len.div_ceil(64)), is_whole: AtomicBool::new(false) }
     }
 
     /// Notes a write of `len` bytes.
     #[inline]
     pub fn mark(&self, mut at: usize, len: usize) {
+        if len == self.len {
+            self.is_whole.store(true, Relaxed);
+        }
         let end = at + len;
-        while at < end {
+        while at < end && !self.is_whole() {
             let len = (end - at).min(64 - at % 64);
-            let (word, bits) = (self.0.at(at / 64), bits(at, len));
+            let (word, bits) = (self.bits.at(at / 64), bits(at, len));
             if len == 64 {
                 word.store(bits, Relaxed);
             } else if word.load(Relaxed) & bits != bits {
@@ -57,9 +63,14 @@ impl Written {
         }
     }
 
+    #[inline]
+    pub(super) fn is_whole(&self) -> bool {
+        self.is_whole.load(Relaxed)
+    }
+
     /// Whether any byte of an aligned element is written. The others may be a struct's padding.
     #[inline]
     pub(super) fn has_any(&self, at: usize, len: usize) -> bool {
-        self.0.at(at / 64).load(Relaxed) & bits(at, len) != 0
+        self.is_whole() || self.bits.at(at / 64).load(Relaxed) & bits(at, len) != 0
     }
 }
