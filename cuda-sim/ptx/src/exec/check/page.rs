@@ -136,10 +136,10 @@ impl Page {
         }
         for part in 0..it.size >> shift {
             for lane in lanes(mask) {
-                let cell = ((it.starts[lane] as usize + it.offset) % PAGE_BYTES >> shift) + part;
+                let cell = (((it.starts[lane] as usize + it.offset) % PAGE_BYTES) >> shift) + part;
                 let stamp = Stamp { thread: it.stamp.thread + lane as u32, ..it.stamp };
                 if it.mode == Mode::Write {
-                    let value = (it.values[lane] >> (8 * part << shift)) as u32
+                    let value = (it.values[lane] >> ((8 * part) << shift)) as u32
                         & u32::MAX >> (32 - (8 << shift));
                     let writes = &mut self.stamps[Mode::Write as usize];
                     let is_same = std::mem::replace(&mut self.values[cell], value) == value;
