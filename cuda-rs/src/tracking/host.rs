@@ -40,7 +40,8 @@ impl Tracker {
         let waits = if is_attached { self.pending_accesses() } else { plan.waits };
         drop(locks);
 
-        wait_for_all(&waits).and_then(|()| self.take_violation())?;
+        wait_for_all(&waits)?;
+        self.take_violation()?;
         if access == Access::Write {
             self.clear();
         }
