@@ -3,4 +3,6 @@
 
 mod properties;
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| _ = properties::hold(text));
+libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+    properties::hold(text);
+});
