@@ -19,6 +19,7 @@ use xshell::Shell;
 use self::background::Background;
 use crate::error::Result;
 use crate::setup::setup;
+use crate::simulator;
 use crate::toolkit::Release;
 use crate::workspace::root;
 
@@ -48,25 +49,30 @@ const QUICK: &[Check] = &[
 const UNITS: Check = ("units", tests::check_units);
 const API: Check = ("api", api::check);
 
-/// These have target folders of their own, so `./x test` runs them in the background. They use the
-/// time that the downloads of the set-up, and tests that run one at a time, leave idle.
+/// It has a target folder of its own, so `./x test` runs it in the background. It uses the time
+/// that the downloads of the set-up, and tests that run one at a time, leave idle.
 const XTASK: Check = ("xtask", tests::check_xtask);
-const BENCHMARK_CLIPPY: Check = ("benchmark-clippy", lints::check_benchmark);
 
+/// These share the workspace's target folder.
 const SLOW: &[Check] = &[
-    ("python", lints::check_python),
-    ("features", lints::check_features),
-    ("benchmark", tests::check_benchmark),
     ("linked", tests::check_linked),
-    ("downstream", downstream::check),
+    ("features", lints::check_features),
+    ("benchmark-clippy", lints::check_benchmark),
+    ("benchmark", tests::check_benchmark),
     ("example-crates", tests::check_example_crates),
     ("bundled-bindings", crate::bindings::check),
     ("no-toolkit-variants", no_toolkit::check_variants),
     ("failed-build", tests::check_failed_build),
-    ("mutations", mutations::check),
     CUDA_12_9,
+];
+
+/// These build elsewhere, so they run in the background meanwhile.
+const SLOW_BESIDE: &[Check] = &[
+    ("python", lints::check_python),
     POLICY,
     ("oldest-rust", packaging::oldest_rust::check),
+    ("mutations", mutations::check),
+    ("downstream", downstream::check),
     ("packaged-example", packaging::crates::check_example),
 ];
 
@@ -109,8 +115,8 @@ impl Suite {
 
     fn checks(self) -> Vec<Check> {
         match self {
-            Self::Quick => [SOURCE_CHECKS, QUICK, &[UNITS, API, XTASK, BENCHMARK_CLIPPY]].concat(),
-            Self::Slow => SLOW.to_vec(),
+            Self::Quick => [SOURCE_CHECKS, QUICK, &[UNITS, API, XTASK]].concat(),
+            Self::Slow => [SLOW, SLOW_BESIDE].concat(),
             Self::Matrix => MATRIX.to_vec(),
             Self::Packaging => PACKAGING.to_vec(),
         }
@@ -127,15 +133,24 @@ pub fn list() -> String {
 }
 
 pub fn run_suite(suite: Suite) -> Result {
-    let Suite::Quick = suite else { return run(&suite.checks()) };
-    run(SOURCE_CHECKS)?;
     let sh = Shell::new()?;
-    let xtask = Background::start(&sh, &[XTASK.0])?;
-    setup(&sh)?;
-    let benchmark = Background::start(&sh, &[BENCHMARK_CLIPPY.0])?;
-    run(QUICK)?;
-    xtask.finish()?;
-    benchmark.finish()
+    let (background, checks) = match suite {
+        Suite::Quick => {
+            run(SOURCE_CHECKS)?;
+            (Background::start(&sh, &[XTASK.0])?, QUICK)
+        }
+        Suite::Slow => {
+            // Both sides need the toolkit and the simulator, which only one may set up.
+            sh.change_dir(root());
+            setup(&sh)?;
+            simulator::enable(&sh)?;
+            let names = Vec::from_iter(SLOW_BESIDE.iter().map(|check| check.0));
+            (Background::start(&Shell::new()?, &names)?, SLOW)
+        }
+        _ => return run(&suite.checks()),
+    };
+    run(checks)?;
+    background.finish()
 }
 
 pub fn run_named(names: &[OsString]) -> Result {

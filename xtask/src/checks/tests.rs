@@ -41,7 +41,10 @@ pub fn check_workspace(sh: &Shell) -> Result {
     set_default(sh, "CUDA_SIM_CHECKS", "error");
     // A program's tests run one at a time, so two programs run at once.
     let others = Background::start(sh, &[UNITS.0, API.0])?;
-    cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test *").run()?;
+    cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test *")
+        // These take a minute, so they are left to `check_linked`.
+        .args(["--", "--skip", "no_failure_does", "--skip", "no_failure_in_a_created"])
+        .run()?;
     others.finish()
 }
 
@@ -73,12 +76,8 @@ pub fn check_linked(sh: &Shell) -> Result {
     // With no seed, so that both of the simulator's orders are tested.
     cmd!(sh, "cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc")
         .args(["--tests", "--"])
-        // These take minutes. One of the sweeps of failures stays.
-        .args(
-            ["escapes::", "no_failure_does", "no_failure_in_a_created"]
-                .map(|it| ["--skip", it])
-                .concat(),
-        )
+        // These set their own seed, and `./x test` has run them.
+        .args(["--skip", "escapes::", "--skip", "no_failure_in_a_primary"])
         .env("CUDA_SIM_SEED", "")
         .run()?;
     elf::require_linked_driver(sh, &target_dir(sh)?.join("debug/deviceSelect"))

@@ -113,7 +113,9 @@ pub fn check_toolkit(release: Release) -> Result {
     let loading = env.keep_samples("loading")?;
     step!("CUDA {release}: tests");
     // These take minutes, and no toolkit changes what they do.
-    env.cargo(tests).args(["--", "--skip", "failures::no_failure"]).run()?;
+    let slow =
+        ["failures::no_failure", "a_wait_for_a_hold_that_nobody", "staged_copies_of_any_size"];
+    env.cargo(tests).arg("--").args(slow.map(|name| ["--skip", name]).concat()).run()?;
 
     let (major, _) = release.version();
     step!("CUDA {release}: on a driver for CUDA {major}.0");
