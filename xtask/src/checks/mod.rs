@@ -62,15 +62,13 @@ const SLOW: &[Check] = &[
     ("example-crates", tests::check_example_crates),
     ("bundled-bindings", crate::bindings::check),
     ("no-toolkit-variants", no_toolkit::check_variants),
-    ("failed-build", tests::check_failed_build),
-    CUDA_12_9,
+    ("second-toolkit", |_| matrix::check_second_toolkit()),
 ];
 
 /// These build elsewhere, so they run in the background meanwhile.
 const SLOW_BESIDE: &[Check] = &[
     ("python", lints::check_python),
     POLICY,
-    ("oldest-rust", packaging::oldest_rust::check),
     ("mutations", mutations::check),
     ("downstream", downstream::check),
     ("packaged-example", packaging::crates::check_example),
@@ -79,7 +77,7 @@ const SLOW_BESIDE: &[Check] = &[
 const MATRIX: &[Check] = &[
     ("cuda-11.8", |_| matrix::check_toolkit(Release::V11_8)),
     ("cuda-12.0", |_| matrix::check_toolkit(Release::V12_0)),
-    CUDA_12_9,
+    ("cuda-12.9", |_| matrix::check_toolkit(Release::V12_9)),
     ("cuda-13.0", |_| matrix::check_toolkit(Release::V13_0)),
     ("cuda-13.5", |_| matrix::check_toolkit(Release::V13_5)),
     ("api-everywhere", matrix::check_api),
@@ -88,6 +86,8 @@ const MATRIX: &[Check] = &[
 
 const PACKAGING: &[Check] = &[
     POLICY,
+    ("failed-build", tests::check_failed_build),
+    ("oldest-rust", packaging::oldest_rust::check),
     ("oldest-rust-tests", packaging::oldest_rust::check_with_tests),
     ("cross", packaging::cross::check),
     ("offline", packaging::offline::check),
@@ -98,7 +98,6 @@ const PACKAGING: &[Check] = &[
 
 const FORMAT: Check = ("format", lints::check_format);
 const LAYERS: Check = ("layers", layers::check);
-const CUDA_12_9: Check = ("cuda-12.9", |_| matrix::check_toolkit(Release::V12_9));
 const POLICY: Check = ("policy", packaging::policy::check);
 
 impl Suite {

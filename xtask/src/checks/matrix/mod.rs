@@ -101,6 +101,15 @@ fn build_cleanly(cargo: &mut Command) -> Result<String> {
 
 /// Runs the tests that need no GPU on one toolkit's wheels.
 pub fn check_toolkit(release: Release) -> Result {
+    check_with_tests(release, &[])
+}
+
+/// The same for CI, with only the test programs that depend most on the toolkit.
+pub fn check_second_toolkit() -> Result {
+    check_with_tests(Release::V12_9, &["--test=compile", "--test=device", "--test=programs"])
+}
+
+fn check_with_tests(release: Release, selection: &[&str]) -> Result {
     let env = Environment::new()?;
     let toolkit = release.folder(&env.sh)?;
     env.sh.set_var("CUDA_HOME", &toolkit);
@@ -112,10 +121,7 @@ pub fn check_toolkit(release: Release) -> Result {
     build_cleanly(env.cargo(tests).arg("--no-run"))?;
     let loading = env.keep_samples("loading")?;
     step!("CUDA {release}: tests");
-    // These take minutes, and no toolkit changes what they do.
-    let slow =
-        ["failures::no_failure", "a_wait_for_a_hold_that_nobody", "staged_copies_of_any_size"];
-    env.cargo(tests).arg("--").args(slow.map(|name| ["--skip", name]).concat()).run()?;
+    env.cargo(tests).args(selection).run()?;
 
     let (major, _) = release.version();
     step!("CUDA {release}: on a driver for CUDA {major}.0");
