@@ -1,8 +1,8 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
 //!
-//! A new kind of memory is a variant of [`Kind`], and the compiler then asks for it in
-//! `Kind::is_host_memory` and in `check_reach`. Its constructor passes whatever frees the memory as
-//! the allocation's [`Owner`].
+//! A constructor passes a [`Kind`], and whatever frees the memory as the allocation's [`Owner`].
+//! For a new variant of `Kind`, the compiler asks for a rule in `Kind::is_host_memory` and in
+//! `check_reach`. It does not ask in `Allocation::new` or in the `Drop`, which also depend on it.
 
 use std::alloc::Layout;
 use std::any::Any;
