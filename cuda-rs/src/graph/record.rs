@@ -305,7 +305,7 @@ impl Recorder for GraphRecorder {
 
     fn initialise(&self, allocation: &SharedAllocation) -> Result<()> {
         let hold = || HeldBuffer::of(allocation);
-        self.lock().draft().map(|draft| draft.buffers.initialise(&allocation.tracker, hold))
+        self.lock().draft()?.buffers.initialise(&allocation.tracker, hold)
     }
 
     fn keep(&self, module: Box<dyn Send + Sync>, is_checked: bool) -> Result<()> {

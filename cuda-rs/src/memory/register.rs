@@ -98,7 +98,9 @@ impl Context {
         // SAFETY: the box is ours. It is not touched again until the borrow of its elements has
         // ended.
         let elements = borrow(unsafe { &mut *memory });
-        let (len, address) = (elements.len(), elements.cast::<T>() as u64);
+        // An empty slice's own address is aligned only for `T`, which would refuse a cast.
+        let len = elements.len();
+        let address = if len == 0 { 0 } else { elements.cast::<T>() as u64 };
         // SAFETY: the memory is ours to use in this mode, and stays so until it is unregistered.
         let opened = bytes_for::<T>(len).and_then(|n| unsafe { self.pin(mode, address, n) });
         if let Err(error) = opened {

@@ -9,7 +9,7 @@ use super::submit::Submission;
 use super::tracker::ReplayLog;
 use super::{Access, Accessor, Tracker};
 use crate::driver::Rank;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::release::{self, Cost};
 use crate::stream::{Stream, SyncPoint};
 
@@ -66,10 +66,11 @@ impl<B: Buffer> GraphAccesses<B> {
     }
 
     /// Refuses every other use of a buffer until the first replay. The graph holds it for good.
-    pub fn initialise(&mut self, tracker: &Tracker, hold: impl FnOnce() -> B) {
+    pub fn initialise(&mut self, tracker: &Tracker, hold: impl FnOnce() -> B) -> Result<()> {
         self.add(tracker, Access::Write, hold);
-        tracker.set_awaited_graph(Some(self.id));
+        tracker.await_graph(self.id).map_err(Error::in_use)?;
         self.unwritten.push(tracker.key());
+        Ok(())
     }
 
     /// Makes the first replay come after those of `old`.
@@ -132,7 +133,7 @@ impl<B: Buffer> GraphAccesses<B> {
             self.predecessor = None;
             if launched.is_ok() {
                 let written = self.unwritten.drain(..).map(|key| self.buffers[&key].tracked().0);
-                written.for_each(|tracker| tracker.set_awaited_graph(None));
+                written.for_each(Tracker::stop_awaiting_graph);
             }
             return launched;
         }

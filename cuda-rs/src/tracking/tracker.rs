@@ -197,9 +197,7 @@ impl Tracker {
             state.claims.admit(accessor, access, is_attached)?;
             let linked_for = state.links.values().next().map(|link| link.1);
             if access != Access::Read || linked_for == Some(Access::Write) {
-                for (log, access) in std::mem::take(&mut state.links).into_values() {
-                    self.record_last_replay(&mut state.history, &log, access);
-                }
+                self.unlink_all(state);
             }
             let waits = match stream {
                 Some(stream) => state.history.waits_for_stream(stream, access),
@@ -231,11 +229,15 @@ impl Tracker {
     }
 
     /// Makes every later access also wait for `points`. No access may be under way.
-    pub fn merge(&self, mut points: Vec<SyncPoint>) {
-        self.with_state(|state| {
-            points.extend(state.history.pending(Access::Write));
-            state.history.reset(points);
-        });
+    pub fn merge(&self, points: Vec<SyncPoint>) {
+        self.with_state(|state| self.merge_into(state, points));
+    }
+
+    fn merge_into(&self, state: &mut State, mut points: Vec<SyncPoint>) {
+        // A replay that was recorded later would count as having waited for all of these.
+        self.unlink_all(state);
+        points.extend(state.history.pending(Access::Write));
+        state.history.reset(points);
     }
 
     /// Forgets all accesses, which the caller answers for. No access may be under way.
@@ -251,16 +253,20 @@ impl Tracker {
         self.with_state(|state| state.claims.clear_forgotten_views(access));
     }
 
-    /// See `Claims::awaited_graph`. A graph holds the buffer, so the fast path is off. The reset
-    /// keeps it off after that graph's drop.
-    pub(super) fn set_awaited_graph(&self, graph: Option<u64>) {
+    /// See `Claims::awaited_graph`. That graph holds the buffer, so the fast path is off. The merge
+    /// keeps it off after the graph's drop. A buffer that awaits another graph is refused.
+    pub(super) fn await_graph(&self, graph: u64) -> Admission<()> {
         self.with_state(|state| {
-            state.claims.awaited_graph = graph;
-            if graph.is_some() {
-                let pending = state.history.pending(Access::Write);
-                state.history.reset(pending);
+            if *state.claims.awaited_graph.get_or_insert(graph) != graph {
+                return Err("it was made in another recording, whose graph has not been replayed");
             }
-        });
+            self.merge_into(state, Vec::new());
+            Ok(())
+        })
+    }
+
+    pub(super) fn stop_awaiting_graph(&self) {
+        self.with_state(|state| state.claims.awaited_graph = None);
     }
 
     pub fn awaits_graph(&self) -> bool {
@@ -301,6 +307,12 @@ impl Tracker {
                 self.record_last_replay(&mut state.history, &log, access);
             }
         });
+    }
+
+    fn unlink_all(&self, state: &mut State) {
+        for (log, access) in std::mem::take(&mut state.links).into_values() {
+            self.record_last_replay(&mut state.history, &log, access);
+        }
     }
 
     /// Records the last replay of a graph whose link has ended, and tells that graph.

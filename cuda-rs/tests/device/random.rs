@@ -329,12 +329,18 @@ impl Actor<'_> {
         for _ in 0..12 {
             let (its_context, stream) = &self.streams[self.random.usize(..self.streams.len())];
             let (index, value) = (self.random.usize(..2), self.random.u32(..));
-            match self.random.u8(..10) {
+            match self.random.u8(..11) {
                 0 => stream.fill(&mut inputs[index], value).map(|()| values[index] = value)?,
                 1 => copies.push((stream.upload(&total)?, expected)),
                 2 => {
                     let args = (&inputs[index], &total, &mut scratch, LEN as u32);
                     graph.update(&node, config, args).map(|()| chosen = index)?;
+                }
+                3 if *its_context == context => {
+                    let (part, mut copy) = (inputs[index].split_at_mut(LEN)?.0, stream.zeros(LEN)?);
+                    let work = |(from, to)| foreign_copy(stream.as_raw(), from, to, LEN);
+                    stream.lend((&part, &mut copy), work)?;
+                    copies.push((copy, values[index]));
                 }
                 _ if *its_context == context => {
                     // SAFETY: the kernel keeps to `LEN` elements of each buffer.

@@ -88,6 +88,9 @@ fn a_buffer_of_a_recording_cannot_be_used_before_the_first_replay() -> Result<()
     drop(graph);
     assert_fails!(stream.download(&never), InUse, "first replay");
     assert_fails!(never.split_at(1), InUse);
+
+    let (_graph, uninitialised) = gpu.record(|stream| stream.alloc::<u32>(2))?;
+    assert_fails!(gpu.record(|stream| uninitialised.fill(stream, 1)), InUse, "another recording");
     Ok(())
 }
 

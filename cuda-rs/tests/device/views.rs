@@ -23,6 +23,7 @@ fn a_cast_keeps_the_bytes_and_the_ordering_and_checks_size_and_alignment() -> Re
     stream.copy(&stream.alloc::<u64>(1)?.cast()?.fill(stream, 1.5f32)?, &mut pinned)?;
     assert_eq!(*pinned.read()?, [1.5, 1.5]);
     assert!(rig.gpu.pinned::<u8>(0)?.cast::<u64>()?.read()?.is_empty());
+    assert!(rig.gpu.register(Vec::<u8>::new())?.cast::<u64>()?.read()?.is_empty());
     Ok(())
 }
 
@@ -78,6 +79,20 @@ fn a_loan_of_one_part_hides_no_work_on_another() -> Result<()> {
         foreign_copy(stream.as_raw(), from, to, 1);
     })?;
     assert_eq!(stream.download(&buffer)?, [1, 2]);
+    Ok(())
+}
+
+#[test]
+fn a_loan_of_one_part_hides_no_read_of_a_buffer_that_a_graph_reads() -> Result<()> {
+    let rig = Rig::new()?;
+    let (stream, slow) = (&rig.stream, rig.gpu.stream()?);
+    let mut buffer = stream.upload(&[1u32, 1])?;
+    let (mut graph, _) = rig.gpu.record(|stream| stream.upload(&buffer))?;
+    stream.run_graph(&mut graph).and_then(|()| stream.synchronize())?;
+    let copy = rig.stall(&slow).and_then(|()| slow.upload(&buffer))?;
+    stream.lend(&buffer.split_at_mut(1)?.0, drop)?;
+    stream.fill(&mut buffer, 2).and_then(|()| stream.synchronize())?;
+    assert_eq!(slow.download(&copy)?, [1, 1]);
     Ok(())
 }
 

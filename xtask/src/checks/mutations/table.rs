@@ -40,6 +40,12 @@ pub const MUTATIONS: &[Mutation] = &[
         "(true, Work::Loan) if false => {",
     )
     .noticed_by("--test device a_loan_of_one_part"),
+    Mutation::new(
+        "tracking/tracker.rs",
+        "self.unlink_all(state);\n        points.extend",
+        "points.extend",
+    )
+    .noticed_by("--test device a_loan_of_one_part"),
     Mutation::new("tracking/replay.rs", "stream.raw().wait_on(&event)?;", "")
         .noticed_by("--test device follows_the_one_that_it_replaced"),
     Mutation::new("tracking/tracker.rs", "self.graphs.load(Acquire)", "self.graphs.load(Relaxed)")
