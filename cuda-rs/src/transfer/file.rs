@@ -58,7 +58,8 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::File`], after which a part may have been written, and as for [`copy`](Self::copy).
+    /// [`Error::File`], and as for [`copy`](Self::copy). After any error, a violation included,
+    /// some or all of the range may have been written.
     pub fn write_file(
         &self,
         from: &impl AsSlice,
@@ -69,7 +70,7 @@ impl Stream {
         self.end_in_file(offset, from.len())?;
         let file = File::options().write(true).create(true).truncate(false).open(path);
         self.copy_file(path, file.map_err(file_error(path))?, offset, from.0, Direction::ToHost)?;
-        from.0.allocation.tracker.take_violation()
+        from.0.allocation.tracker.take_violation().and_then(|()| self.timeline().reports.take())
     }
 
     /// Checks all that needs no file, and returns where the range ends.

@@ -87,6 +87,19 @@ fn every_wait_download_and_view_gives_the_violation() -> Result<()> {
 }
 
 #[test]
+fn writing_a_file_gives_its_streams_violation_with_staging_or_without() -> Result<()> {
+    let ((saxpy, stream, x), file) = (saxpy()?, tempfile::NamedTempFile::new().unwrap());
+    let (other, mut y) = (stream.context().stream()?, stream.zeros(8)?);
+    stream.context().set_copy_threads(2)?;
+    for bytes in [1, 4 << 20] {
+        let source = other.zeros::<u8>(bytes)?;
+        stream.run(&saxpy, LaunchConfig::new(1, 32), (2.0, &x, &mut y, 9))?;
+        assert_fails!(stream.write_file(&source, file.path(), 0), Violation);
+    }
+    Ok(())
+}
+
+#[test]
 fn each_kind_of_access_is_confined_and_described() -> Result<()> {
     let items = "#include <cassert>\n__device__ int table[4]; __constant__ int fixed[2]; \
                  __device__ __noinline__ void set(int *p) { *p = 9; }";
