@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use cuda_rs::{AsRaw, Context, DeviceBuffer, Loan, Stream};
+use cuda_rs::{AsRaw, AsSlice, Context, DeviceBuffer, Loan, Stream};
 
 use crate::element::{Element, Multiplies};
 use crate::layout::MatrixMut;
@@ -99,7 +99,7 @@ impl Blas {
     /// # Errors
     ///
     /// [`Error::InvalidOperand`](crate::Error::InvalidOperand), which names the operand and the
-    /// rule, and [`Error::Unsupported`](crate::Error::Unsupported). Nothing has been queued then.
+    /// rule, and [`Error::Unsupported`](crate::Error::Unsupported). The output is unchanged then.
     pub fn matmul_into<A: Multiplies<B, O>, B: Element, O: Element>(
         &self,
         stream: &Stream,
@@ -133,6 +133,16 @@ impl Blas {
             bias: bias.map_or(0, |bias| bias.address()),
             output: operand.address,
         };
+        if !addresses.has_aligned_vectors() {
+            let bias = bias.map(|it| stream.upload(&it)).transpose()?;
+            let scales =
+                scales.map(|[a, b]| -> Result<_> { Ok([stream.upload(&a)?, stream.upload(&b)?]) });
+            let (scales, mut aligned) = (scales.transpose()?, *product);
+            aligned.bias = bias.as_ref().map(AsSlice::as_slice);
+            aligned.scales = scales.as_ref().map(|it| it.each_ref().map(AsSlice::as_slice));
+            // SAFETY: the output is the caller's.
+            return unsafe { self.queue(stream, &aligned, operand, output) };
+        }
         if problem.is_swapped {
             addresses.inputs.reverse();
             addresses.scales.reverse();

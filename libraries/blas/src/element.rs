@@ -64,7 +64,7 @@ macro_rules! elements {
 elements!(f32: F32, f64: F64, f16: F16, bf16: Bf16, F8E4M3: E4M3, F8E5M2: E5M2);
 
 /// A matrix of `Self` times a matrix of `B` can give a matrix of `O`. The sums are taken in `f32`,
-/// or for `f64` in that.
+/// or for `f64` in that. cuBLASLt may split a long sum, and round its parts to `O`.
 ///
 /// | inputs | output | bias |
 /// | --- | --- | --- |

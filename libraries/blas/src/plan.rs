@@ -61,6 +61,15 @@ pub(crate) struct Addresses {
     pub output: u64,
 }
 
+impl Addresses {
+    /// cuBLASLt takes no preference for the alignment of the bias or the scales, so it may choose a
+    /// kernel that reads them 16 bytes at a time.
+    #[inline]
+    pub fn has_aligned_vectors(&self) -> bool {
+        (self.bias | self.scales[0] | self.scales[1]) % 16 == 0
+    }
+}
+
 pub(crate) struct Plan {
     problem: Problem,
     layouts: Arc<[Owned<cublasLtMatrixLayoutOpaque_t>; 3]>,
@@ -82,7 +91,6 @@ impl Plan {
         let Problem { a, b, output, .. } = problem;
         let (layouts, operation) =
             (Arc::new([layout(a)?, layout(b)?, layout(output)?]), operation(&problem)?);
-        // The pointers' alignment guides the choice.
         set_pointers(&operation, &problem, addresses)?;
         let (mut results, mut count) =
             (vec![cublasLtMatmulHeuristicResult_t::default(); wanted], 0);

@@ -203,6 +203,22 @@ fn only_tf32_rounds_the_inputs() -> Result<()> {
     Ok(())
 }
 
+#[test]
+#[ignore = "needs a real GPU"]
+fn aligned_matrices_take_a_bias_at_any_address() -> Result<()> {
+    let (_, stream, blas) = open()?;
+    let ones = stream.alloc(256 * 256)?.fill(&stream, f16::ONE)?;
+    let matrix = Matrix::new(&ones, Layout::row_major(256, 256));
+    let biases = stream.upload(&Vec::from_iter((0..264).map(|it| f16::of(it.into()))))?;
+    for start in 0..8 {
+        let bias = biases.slice(start..start + 256)?;
+        let output = blas.matmul::<_, _, f16>(&stream, Product::new(matrix, matrix).bias(&bias))?;
+        let row = Vec::from_iter((0..256).map(|column| f16::of((256 + start + column) as f64)));
+        assert_eq!(stream.download(&output)?, row.repeat(256));
+    }
+    Ok(())
+}
+
 /// A long, thin product, for which cuBLASLt splits the sum and so needs a workspace.
 fn long_product(
     blas: &Blas,
