@@ -32,12 +32,13 @@ impl Communicator {
     ///
     /// `timeout` bounds this call and every later one. It also bounds each operation on the GPU,
     /// from when its stream reaches it. So it must exceed the longest time by which a rank can be
-    /// ahead of another.
+    /// ahead of another. A call that fails also waits for NCCL's thread to stop, which can take
+    /// until the context's other work has ended.
     ///
     /// # Errors
     ///
     /// [`Error::Timeout`], [`Error::NoLibrary`], and [`Error::InvalidArgument`] unless `rank` is
-    /// below `ranks`.
+    /// below `ranks` and the context is a primary one, as NCCL's threads use no other.
     ///
     /// # Safety
     ///
@@ -58,6 +59,8 @@ impl Communicator {
     ) -> Result<Self> {
         require!(ranks <= i32::MAX as usize, "{ranks} ranks are too many");
         check_rank(rank, ranks)?;
+        let primary = context.device().context()?;
+        require!(context.as_raw() == primary.as_raw(), "NCCL needs a device's primary context");
         crate::library()?;
         // SAFETY: the caller vouches for the group.
         let closer =
@@ -82,7 +85,9 @@ impl Communicator {
     ///
     /// # Safety
     ///
-    /// The ranks run the same operations, as for `new`.
+    /// The ranks run the same operations, as for `new`. After a failure, no rank's buffers are
+    /// dropped or used until every rank's work has ended: within a process, NCCL may have one rank
+    /// write straight into another's buffer, and a late rank can still do so.
     pub unsafe fn for_contexts(contexts: &[Context], timeout: Duration) -> Result<Vec<Self>> {
         let id = UniqueId::new()?;
         thread::scope(|scope| {
@@ -108,7 +113,10 @@ impl Communicator {
         self.ranks
     }
 
-    /// Whether every operation that has ended so far has succeeded. It does not block.
+    /// Whether every operation that has ended so far has succeeded on this rank. It does not block.
+    ///
+    /// A peer that was aborted may have sent wrong values first, which this rank cannot tell. So a
+    /// result is certain only if every rank's check succeeds.
     ///
     /// # Errors
     ///

@@ -139,7 +139,11 @@ impl Connection {
         called.and_then(|()| self.finish_call()).inspect_err(|_| {
             // Until the abort has stopped it, NCCL's thread could still launch on the buffers.
             let limit = if self.lock().was_recorded { ABORT_TIME } else { Duration::MAX };
-            self.wait_for_end(limit);
+            if !self.wait_for_end(limit) {
+                // That thread may be loading a kernel, which waits for the context's work.
+                let _ = self.context.synchronize();
+                self.wait_for_end(limit);
+            }
         })
     }
 
@@ -169,8 +173,10 @@ impl Connection {
         self.changed.notify_all();
     }
 
-    fn wait_for_end(&self, limit: Duration) {
-        drop(self.changed.wait_timeout_while(self.lock(), limit, |state| !state.has_ended));
+    /// Whether the communicator ended within `limit`.
+    fn wait_for_end(&self, limit: Duration) -> bool {
+        let waited = self.changed.wait_timeout_while(self.lock(), limit, |state| !state.has_ended);
+        waited.unwrap_or_else(PoisonError::into_inner).0.has_ended
     }
 
     /// The watchdog's thread. It alone ends the communicator.

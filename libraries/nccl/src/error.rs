@@ -8,12 +8,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields are")]
 pub enum Error {
-    /// The library could not be loaded.
+    /// The library could not be loaded, or is too old.
     #[error("{reason}")]
     #[non_exhaustive]
     NoLibrary { reason: &'static str },
 
-    /// A rank, a length or a stream is wrong. Nothing has been queued.
+    /// A rank, a length, a context or a stream is wrong. Nothing has been queued.
     #[error("{reason}")]
     #[non_exhaustive]
     InvalidArgument { reason: String },

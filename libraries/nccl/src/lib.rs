@@ -57,13 +57,37 @@ pub struct Library {
 ///
 /// # Errors
 ///
-/// [`Error::NoLibrary`], which says what to install.
+/// [`Error::NoLibrary`], which says what to install, also if the one found is older than 2.27.
 pub fn library() -> Result<Library> {
     let (_, path) = sys::LOADER.load().map_err(|reason| Error::NoLibrary { reason })?;
     let mut number = 0;
     // SAFETY: the call only writes its output.
     unsafe { call!(ncclGetVersion(&mut number)) }?;
-    // Before 2.9, the minor version had one digit.
-    let (number, major) = (number as u32, if number < 10_000 { 1000 } else { 10_000 });
-    Ok(Library { version: [number / major, number % major / 100, number % 100], path })
+    Ok(Library { version: supported_version(number as u32)?, path })
+}
+
+/// Earlier versions keep a non-blocking call's state in the calling thread's local storage, and use
+/// it after that thread has ended. Some also block in such a call, where no timeout can end it.
+fn supported_version(number: u32) -> Result<[u32; 3]> {
+    if number < 22_700 {
+        let reason = "the NCCL that was found is older than 2.27. Install a newer one, as with \
+                      `pip install --upgrade nvidia-nccl-cu13` (or `-cu12`)";
+        return Err(Error::NoLibrary { reason });
+    }
+    Ok([number / 10_000, number / 100 % 100, number % 100])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_before_2_27_is_refused() {
+        // 2804 is 2.8.4: before 2.9, the minor version had one digit.
+        for number in [2804, 21_403, 22_605] {
+            assert!(matches!(supported_version(number), Err(Error::NoLibrary { .. })));
+        }
+        assert_eq!(supported_version(22_700).unwrap(), [2, 27, 0]);
+        assert_eq!(supported_version(22_809).unwrap(), [2, 28, 9]);
+    }
 }
