@@ -62,6 +62,7 @@ const SLOW: &[Check] = &[
     ("example-crates", tests::check_example_crates),
     ("bundled-bindings", crate::bindings::check),
     ("no-toolkit-variants", no_toolkit::check_variants),
+    ("failed-build", tests::check_failed_build),
     ("second-toolkit", |_| matrix::check_second_toolkit()),
 ];
 
@@ -69,6 +70,7 @@ const SLOW: &[Check] = &[
 const SLOW_BESIDE: &[Check] = &[
     ("python", lints::check_python),
     POLICY,
+    ("oldest-rust", packaging::oldest_rust::check),
     ("mutations", mutations::check),
     ("downstream", downstream::check),
     ("packaged-example", packaging::crates::check_example),
@@ -86,8 +88,6 @@ const MATRIX: &[Check] = &[
 
 const PACKAGING: &[Check] = &[
     POLICY,
-    ("failed-build", tests::check_failed_build),
-    ("oldest-rust", packaging::oldest_rust::check),
     ("oldest-rust-tests", packaging::oldest_rust::check_with_tests),
     ("cross", packaging::cross::check),
     ("offline", packaging::offline::check),
