@@ -70,7 +70,6 @@ const SLOW: &[Check] = &[
 const SLOW_BESIDE: &[Check] = &[
     ("python", lints::check_python),
     POLICY,
-    ("oldest-rust", packaging::oldest_rust::check),
     ("mutations", mutations::check),
     ("downstream", downstream::check),
     ("packaged-example", packaging::crates::check_example),
@@ -88,6 +87,7 @@ const MATRIX: &[Check] = &[
 
 const PACKAGING: &[Check] = &[
     POLICY,
+    ("oldest-rust", packaging::oldest_rust::check),
     ("oldest-rust-tests", packaging::oldest_rust::check_with_tests),
     ("cross", packaging::cross::check),
     ("offline", packaging::offline::check),
