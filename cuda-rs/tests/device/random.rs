@@ -343,9 +343,12 @@ impl Actor<'_> {
                     copies.push((copy, values[index]));
                 }
                 _ if *its_context == context => {
-                    // SAFETY: the kernel keeps to `LEN` elements of each buffer.
-                    unsafe { stream.replay(&mut graph) }?;
-                    expected = expected.wrapping_add(values[chosen]);
+                    // Many in a row outlast the event window, so that the buffers are linked.
+                    for _ in 0..if value % 4 == 0 { 10 } else { 1 } {
+                        // SAFETY: the kernel keeps to `LEN` elements of each buffer.
+                        unsafe { stream.replay(&mut graph) }?;
+                        expected = expected.wrapping_add(values[chosen]);
+                    }
                 }
                 _ => {}
             }
