@@ -55,6 +55,7 @@ const XTASK: Check = ("xtask", tests::check_xtask);
 
 /// These share the workspace's target folder.
 const SLOW: &[Check] = &[
+    ("long-tests", tests::check_long),
     ("linked", tests::check_linked),
     ("features", lints::check_features),
     ("benchmark-clippy", lints::check_benchmark),

@@ -26,10 +26,18 @@ pub fn check_xtask(sh: &Shell) -> Result {
     xtask_cargo(sh, "test --quiet")?.run()
 }
 
-/// Builds everything once, with one set of features, and runs the tests, the examples and the check
-/// of the public API.
-pub fn check_workspace(sh: &Shell) -> Result {
-    step!("tests, with the driver loaded at run time");
+/// Parts of the names of the tests that [`check_workspace`] leaves to [`check_long`].
+const LONG_TESTS: &[&str] = &[
+    "no_failure_in_a_primary",
+    "a_staged_copy_that_fails",
+    "no_generated_kernel_escapes",
+    "a_wait_for_a_hold_that_nobody_releases",
+    "all_of_cub_compiles",
+    "kernels_give_the_same_bits",
+];
+
+/// Builds everything once, with one set of features, and sets the shell up to run its tests.
+fn build_workspace(sh: &Shell) -> Result {
     cmd!(sh, "cargo build --workspace --all-features --all-targets").run()?;
     let debug = target_dir(sh)?.join("debug");
     // The optimised simulator would take longer to build than it saves.
@@ -39,13 +47,29 @@ pub fn check_workspace(sh: &Shell) -> Result {
     api::use_unstable_rustdoc(sh);
     set_default(sh, "CUDA_SIM_SEED", "1");
     set_default(sh, "CUDA_SIM_CHECKS", "error");
+    Ok(())
+}
+
+/// Runs the tests, the examples and the check of the public API.
+pub fn check_workspace(sh: &Shell) -> Result {
+    step!("tests, with the driver loaded at run time");
+    build_workspace(sh)?;
     // A program's tests run one at a time, so two programs run at once.
     let others = Background::start(sh, &[UNITS.0, API.0])?;
     cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test *")
         // These take a minute, so they are left to `check_linked`.
         .args(["--", "--skip", "no_failure_does", "--skip", "no_failure_in_a_created"])
+        .args(LONG_TESTS.iter().flat_map(|name| ["--skip", name]))
         .run()?;
     others.finish()
+}
+
+pub fn check_long(sh: &Shell) -> Result {
+    step!("the long tests");
+    build_workspace(sh)?;
+    cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test * --")
+        .args(LONG_TESTS)
+        .run()
 }
 
 /// The tests that [`check_workspace`] runs beside the integration tests.
@@ -76,7 +100,7 @@ pub fn check_linked(sh: &Shell) -> Result {
     // With no seed, so that both of the simulator's orders are tested.
     cmd!(sh, "cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc")
         .args(["--tests", "--"])
-        // These set their own seed, and `./x test` has run them.
+        // These set their own seed, and the other checks run them.
         .args(["--skip", "escapes::", "--skip", "no_failure_in_a_primary"])
         .env("CUDA_SIM_SEED", "")
         .run()?;
