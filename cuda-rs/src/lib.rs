@@ -31,7 +31,22 @@
 //! that reaches the driver can give [`Error::Driver`], which is also how a kernel's fault is
 //! reported, [`Error::InCallback`] inside a stream callback, and [`Error::Forked`] after a fork.
 //! A call that a graph cannot hold gives [`Error::NotRecordable`] on a stream that is being
-//! recorded.
+//! recorded, and so does work on any other stream from the thread that is recording.
+//!
+//! # Failures
+//!
+//! A *failure* is an error of queued work that the context survives: [`Error::Violation`],
+//! [`Error::CallbackPanicked`] or [`Error::Library`]. It follows the data.
+//!
+//! - The buffers that the failed operation could write are *damaged*, and so is whatever is copied
+//!   or computed from a damaged buffer, on any stream and in any graph. A slice counts as its whole
+//!   buffer.
+//! - Every download, host view, file write and export of a damaged buffer gives the failure, every
+//!   time. Other buffers give `Ok`, also on the same stream.
+//! - A buffer is sound again after a fill or a copy of sound data has covered all of it, or after
+//!   [`Stream::clear_failure`].
+//! - A wait for a stream, an event or a context also reports a failure of the work that it waited
+//!   for, unless that has been reported before. This leaves the data damaged.
 //!
 //! # Features
 //!
@@ -81,6 +96,7 @@ mod compile;
 mod context;
 mod device;
 mod error;
+mod failure;
 mod graph;
 mod image;
 mod interop;
@@ -104,6 +120,7 @@ pub use cuda_sys;
 pub use device::{Requirements, Uuid, attribute};
 pub use driver::driver_version;
 pub use error::{Code, Error, Refused, Result};
+pub use failure::FailureSource;
 pub use graph::{Capture, Graph, Node};
 #[cfg(feature = "half")]
 #[doc(no_inline)]

@@ -170,10 +170,15 @@ impl<'t> Emitter<'_, 't> {
         [offset, size]: [Reg; 2],
     ) {
         let next = self.sites.len();
-        let site = *self.sites.entry(Site { place: place.to_string(), action }).or_insert(next);
-        let (record, id) = (self.launch_word(0), self.launch_word(1));
-        let (id, site) = (def!(self, 32, "cvt.u32.u64", id), def!(self, 32, "mov.u32", site));
-        put!(self, "{guard}call {PREFIX}report, ({record}, {id}, {site}, {offset}, {size});");
+        let line = place.line.try_into().unwrap_or(0);
+        let site = Site { place: place.to_string(), line, action };
+        let site = *self.sites.entry(site).or_insert(next);
+        let [pointer, distance] = [0, 1].map(|index| self.launch_word(index));
+        let site = def!(self, 32, "mov.u32", site);
+        put!(
+            self,
+            "{guard}call {PREFIX}report, ({pointer}, {distance}, {site}, {offset}, {size});"
+        );
     }
 
     /// An element of the parameter that the pass adds.

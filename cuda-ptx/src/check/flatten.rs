@@ -379,6 +379,9 @@ impl<'m, 't> Flattener<'_, 'm, 't> {
                 let is_aligned = (offset | it.align as u64) % bytes == 0;
                 let is_allowed = *extent == Extent::Static && (*is_writable || !writes);
                 if is_inside && is_aligned && is_allowed && !is_copy_source {
+                    if writes {
+                        self.kernel.written_unchecked.insert(index);
+                    }
                     return Some(None);
                 }
                 self.take_address(name);

@@ -1,8 +1,9 @@
 //! A kernel as one list of operations, in which every name is resolved.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use super::PREFIX;
+use super::{PREFIX, VariableUse};
 use crate::{Instruction, Literal, Operand, Space, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -102,9 +103,29 @@ pub struct Kernel<'t> {
     pub labels: usize,
     /// The first are the parameters, in order.
     pub regions: Vec<Region<'t>>,
+    /// The regions that an instruction with no check writes.
+    pub written_unchecked: BTreeSet<usize>,
 }
 
 impl<'t> Kernel<'t> {
+    /// The module's variables that it may use. Each access must have been given its regions.
+    pub fn variable_uses(&self) -> Vec<VariableUse> {
+        let mut written = self.written_unchecked.clone();
+        for access in self.ops.iter().flat_map(Op::accesses).filter(|access| access.writes) {
+            written.extend(&access.regions);
+        }
+        let mut uses = Vec::new();
+        for (index, region) in self.regions.iter().enumerate() {
+            if let (Name::Region(_, Some(symbol)), Space::Global) =
+                (region.name, region.variable.space)
+            {
+                let writes = region.is_writable && written.contains(&index);
+                uses.push(VariableUse { symbol: symbol.into(), writes });
+            }
+        }
+        uses
+    }
+
     pub fn register(&mut self, bits: u32) -> Reg {
         self.registers.push(bits);
         Reg(self.registers.len() - 1)

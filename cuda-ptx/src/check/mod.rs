@@ -29,13 +29,13 @@ mod stable;
 mod symbols;
 mod table;
 
-pub use report::Record;
-pub use table::{Action, KernelTable, Param, Site, Table, Target, Value};
+pub use report::{Record, Violation};
+pub use table::{Action, KernelTable, Param, Site, Table, Target, Value, VariableUse};
 
 use crate::{Module, Result};
 
 /// Changes whenever the output does, so that no cache gives out an older one.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// Every symbol that the pass makes starts with this. The host must never write such a variable.
 pub const PREFIX: &str = "__checked_";
@@ -43,9 +43,10 @@ pub const PREFIX: &str = "__checked_";
 /// Returns PTX with the checked form of each kernel that has one, and a table of all kernels.
 /// `params` gives a kernel's C++ parameters by its symbol, where they are known.
 ///
-/// A checked kernel has one more parameter, an array of `u64`: the address of a [`Record`], a
-/// number that identifies the kernel in it, and for each other parameter the bytes that may be
-/// read and the bytes that may be written from the address that it holds. All are below 2⁶².
+/// A checked kernel has one more parameter, an array of `u64`. The first is the address of a `u64`,
+/// and the second is added to the value of that to give the address of a [`Record`]. Then come, for
+/// each other parameter, the bytes that may be read and the bytes that may be written from the
+/// address that it holds. All are below 2⁶².
 ///
 /// # Errors
 ///
@@ -61,10 +62,12 @@ pub fn confine(
     for function in symbols.kernels() {
         let params = params(function.name).filter(|all| all.len() == function.params.len());
         let mut has_short_atomics = false;
+        let mut variables = Vec::new();
         let checked = flatten::kernel(&symbols, function).map(|mut kernel| {
             has_short_atomics =
                 kernel.ops.iter().filter_map(ir::Op::inst).any(ir::Inst::is_short_atomic);
             origin::assign(&mut kernel, params.as_deref());
+            variables = kernel.variable_uses();
             spaces::resolve(&mut kernel);
             stable::freeze_loads(&mut kernel);
             emit::kernel(function, &kernel)
@@ -77,6 +80,7 @@ pub fn confine(
             symbol: function.name.into(),
             params,
             has_short_atomics,
+            variables,
             sites,
         });
     }

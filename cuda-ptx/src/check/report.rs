@@ -1,54 +1,63 @@
 //! How a kernel tells the host of a failure.
 
 use std::mem::offset_of;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::PREFIX;
 
-/// The first failure since the host last took one. It lies in pinned memory, and starts as zeros.
+/// The first violation of one launch. It lies in pinned memory, and starts as zeros.
 ///
 /// Atomics of the host and of a device need not exclude each other, so each field has only one
-/// side that writes it. Failures are numbered from 1.
+/// side that writes it.
 #[derive(Debug)]
-#[repr(C)]
-#[allow(missing_docs, reason = "see `Site` and `Action`")]
+#[repr(C, align(64))]
 pub struct Record {
-    /// The last failure that the host has read.
+    /// Set by the host once it has read the violation.
     taken: AtomicU32,
-    /// The last one that a thread has won the right to write.
+    /// Set by the thread that wins the right to write one.
     claimed: AtomicU32,
-    /// The last one that has been written whole.
+    /// Set once that thread has written all of it.
     published: AtomicU32,
-    pub kernel: AtomicU32,
-    pub site: AtomicU32,
-    pub block: [AtomicU32; 3],
-    pub thread: [AtomicU32; 3],
-    pub offset: AtomicU64,
-    pub size: AtomicU64,
+    site: AtomicU32,
+    block: [AtomicU32; 3],
+    thread: [AtomicU32; 3],
+    offset: AtomicU64,
+    size: AtomicU64,
+}
+
+/// What a [`Record`] holds.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "see `Site` and `Action`")]
+pub struct Violation {
+    pub site: u32,
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
+    pub offset: i64,
+    pub size: u64,
 }
 
 impl Record {
-    /// Whether it holds a failure.
-    pub fn has_failure(&self) -> bool {
-        self.published.load(Acquire) != self.taken.load(Relaxed)
-    }
-
-    /// Calls `read` if it holds a failure, and then makes room for the next. The caller keeps other
-    /// host threads from doing the same.
-    pub fn take<T>(&self, read: impl FnOnce(&Self) -> T) -> Option<T> {
-        let failure = self.has_failure().then(|| read(self))?;
-        self.taken.store(self.published.load(Relaxed), Release);
-        Some(failure)
+    /// Its violation, the first time that it is asked for.
+    #[inline]
+    pub fn take(&self) -> Option<Violation> {
+        if self.published.load(Acquire) == 0 || self.taken.swap(1, Relaxed) != 0 {
+            return None;
+        }
+        Some(Violation {
+            site: self.site.load(Relaxed),
+            block: self.block.each_ref().map(|axis| axis.load(Relaxed)),
+            thread: self.thread.each_ref().map(|axis| axis.load(Relaxed)),
+            offset: self.offset.load(Relaxed) as i64,
+            size: self.size.load(Relaxed),
+        })
     }
 }
 
 /// The device function that every failed check calls.
 pub(super) fn function() -> String {
-    let [taken, claimed, published] =
-        [offset_of!(Record, taken), offset_of!(Record, claimed), offset_of!(Record, published)];
+    let [claimed, published] = [offset_of!(Record, claimed), offset_of!(Record, published)];
     let mut fields = vec![
-        (32, offset_of!(Record, kernel), "%kernel".into()),
         (32, offset_of!(Record, site), "%site".into()),
         (64, offset_of!(Record, offset), "%offset".into()),
         (64, offset_of!(Record, size), "%size".into()),
@@ -61,19 +70,18 @@ pub(super) fn function() -> String {
         format!("mov.b{bits} %v{bits}, {value}; st.volatile.global.b{bits} [%record+{at}], %v{bits};\n")
     }));
     format!(
-        ".func {PREFIX}report(.reg .b64 %record, .reg .b32 %kernel, .reg .b32 %site,
+        ".func {PREFIX}report(.reg .b64 %pointer, .reg .b64 %distance, .reg .b32 %site,
     .reg .b64 %offset, .reg .b64 %size)
 {{
-.reg .b32 %number, %v32; .reg .b64 %v64; .reg .pred %lost;
-ld.volatile.global.u32 %number, [%record+{taken}];
+.reg .b32 %v32; .reg .b64 %record, %v64; .reg .pred %lost;
+ld.volatile.global.u64 %record, [%pointer];
+add.u64 %record, %record, %distance;
 ld.volatile.global.u32 %v32, [%record+{claimed}];
-setp.ne.u32 %lost, %v32, %number; @%lost ret;
-add.u32 %number, %number, 1;
-atom.global.cas.b32 %v32, [%record+{claimed}], %v32, %number;
-add.u32 %v32, %v32, 1;
-setp.ne.u32 %lost, %v32, %number; @%lost ret;
+setp.ne.u32 %lost, %v32, 0; @%lost ret;
+atom.global.cas.b32 %v32, [%record+{claimed}], 0, 1;
+setp.ne.u32 %lost, %v32, 0; @%lost ret;
 {stores}membar.sys;
-st.volatile.global.u32 [%record+{published}], %number;
+st.volatile.global.u32 [%record+{published}], 1;
 ret;
 }}
 "

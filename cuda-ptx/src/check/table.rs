@@ -18,8 +18,19 @@ pub struct KernelTable {
     pub params: Option<Vec<Param>>,
     /// Whether it has an atomic of 16 bits, which a GPU does on the whole of a 32-bit word.
     pub has_short_atomics: bool,
+    /// The module's variables that it may use.
+    pub variables: Vec<VariableUse>,
     /// Its checks, which a [`Record`](super::Record) counts from 0, or else why it was refused.
     pub sites: Result<Vec<Site>, String>,
+}
+
+/// A kernel's use of a variable in global or constant memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VariableUse {
+    /// Its name in the PTX.
+    pub symbol: String,
+    /// Whether the kernel may write it.
+    pub writes: bool,
 }
 
 /// A C++ parameter.
@@ -53,6 +64,8 @@ pub enum Value {
 pub struct Site {
     /// Such as `saxpy.cu:4`.
     pub place: String,
+    /// The number in `place`.
+    pub line: u32,
     /// What happens there.
     pub action: Action,
 }
@@ -78,11 +91,11 @@ pub enum Target {
     Constant(String),
 }
 
-/// One line for each kernel, parameter and site, with tabs between the fields.
+/// One line for each kernel, parameter, variable and site, with tabs between the fields.
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clean = |text: &str| text.replace(char::is_control, "?");
-        for KernelTable { symbol, params, has_short_atomics, sites } in &self.kernels {
+        for KernelTable { symbol, params, has_short_atomics, variables, sites } in &self.kernels {
             writeln!(f, "kernel\t{symbol}\t{}\t{has_short_atomics}", params.is_some())?;
             for Param { name, value, ty, size, align } in params.iter().flatten() {
                 writeln!(
@@ -93,13 +106,16 @@ impl fmt::Display for Table {
                     clean(ty)
                 )?;
             }
+            for VariableUse { symbol, writes } in variables {
+                writeln!(f, "variable\t{symbol}\t{writes}")?;
+            }
             sites
                 .as_ref()
                 .err()
                 .iter()
                 .try_for_each(|why| writeln!(f, "refused\t{}", clean(why)))?;
-            for Site { place, action } in sites.iter().flatten() {
-                write!(f, "site\t{}\t", clean(place))?;
+            for Site { place, line, action } in sites.iter().flatten() {
+                write!(f, "site\t{}\t{line}\t", clean(place))?;
                 match action {
                     Action::Other(text) => writeln!(f, "{}", clean(text))?,
                     Action::Access { writes, bytes, align, target } => {
@@ -131,11 +147,12 @@ impl Table {
                     symbol: symbol.into(),
                     params,
                     has_short_atomics,
+                    variables: Vec::new(),
                     sites: Ok(Vec::new()),
                 });
                 continue;
             }
-            let KernelTable { params, sites, .. } = kernels.last_mut()?;
+            let KernelTable { params, variables, sites, .. } = kernels.last_mut()?;
             match fields[..] {
                 ["param", name, value, ty, size, align] => params.as_mut()?.push(Param {
                     name: name.into(),
@@ -145,8 +162,13 @@ impl Table {
                     align: align.parse().ok()?,
                 }),
                 ["refused", why] => *sites = Err(why.into()),
-                ["site", place, ref rest @ ..] => {
-                    let site = Site { place: place.into(), action: Action::parse(rest)? };
+                ["variable", symbol, writes] => {
+                    let writes = writes.parse().ok()?;
+                    variables.push(VariableUse { symbol: symbol.into(), writes });
+                }
+                ["site", place, line, ref rest @ ..] => {
+                    let action = Action::parse(rest)?;
+                    let site = Site { place: place.into(), line: line.parse().ok()?, action };
                     sites.as_mut().ok()?.push(site);
                 }
                 _ => return None,

@@ -1,8 +1,8 @@
-//! Locations, pools' limits and tensor maps.
+//! Locations, pools' limits, writes in a stream's order, and tensor maps.
 
 use cuda_sys::*;
 
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::types::{Device, Location};
 
 fn ordinal(location: Location) -> CUdevice {
@@ -17,6 +17,25 @@ pub fn location(location: Location) -> CUmemLocation {
     let kind = if location == Location::Host { 2 } else { CU_MEM_LOCATION_TYPE_DEVICE.0 as i32 };
     // SAFETY: it is these two `int`s in every header, though the second is in a union in some.
     unsafe { std::mem::transmute([kind, ordinal(location).max(0)]) }
+}
+
+/// Queues writing a word. A memory operation is the quickest way, and a device or a driver that
+/// has none takes two fills.
+///
+/// # Safety
+///
+/// `stream` is alive and current, and may write the aligned word at `address` until it has.
+pub unsafe fn write_word(address: u64, value: u64, stream: CUstream) -> Result<()> {
+    // SAFETY: the caller vouches for the word, whose halves are in little-endian order.
+    unsafe {
+        match call!(cuStreamWriteValue64_v2(stream, address, value, 0), since(11, 7)) {
+            Err(Error::Outdated { .. } | Error::Driver { code: Code::NOT_SUPPORTED, .. }) => {
+                call!(cuMemsetD32Async(address, value as u32, 1, stream))?;
+                call!(cuMemsetD32Async(address + 4, (value >> 32) as u32, 1, stream))
+            }
+            written => written,
+        }
+    }
 }
 
 pub fn access_by(device: Device) -> CUmemAccessDesc {

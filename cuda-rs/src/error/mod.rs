@@ -6,6 +6,7 @@ mod lookup;
 mod refused;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use callback::IN_CALLBACK;
 pub use code::Code;
@@ -13,7 +14,7 @@ use lookup::{globals_instead, kernels_instead};
 pub use refused::Refused;
 pub(crate) use refused::checked;
 
-use crate::types::{ComputeCapability, Rejection, Version};
+use crate::types::{ComputeCapability, Dim, Rejection, Version};
 
 const NO_DRIVER_REMEDY: &str = if cfg!(all(unix, target_feature = "crt-static")) {
     "Build it with `-C target-feature=-crt-static`, or for a glibc target"
@@ -148,10 +149,41 @@ pub enum Error {
     #[non_exhaustive]
     NotCheckable { kernel: String, reason: String },
 
-    /// A checked kernel failed a check or an `assert`. The context goes on working.
+    /// A checked kernel failed a check or an `assert`. This is a [failure](crate#failures): the
+    /// context goes on working. Of a launch's violations, the one that was recorded first is given.
     #[error("{kernel} {what}")]
     #[non_exhaustive]
-    Violation { kernel: String, what: String },
+    Violation {
+        /// The kernel's name.
+        kernel: String,
+        /// The rest of the message, which also names the source file.
+        what: String,
+        /// The `blockIdx` of the thread at fault.
+        block: Dim,
+        /// Its `threadIdx`.
+        thread: Dim,
+        /// The position of the argument that it accessed, from 0. It is `None` for other memory,
+        /// for an address that cannot be traced to one argument, and for an `assert`.
+        argument: Option<u32>,
+        /// What it accessed: an element of that argument, or else a byte of a variable.
+        index: Option<i64>,
+        /// How many of those elements or bytes there are.
+        length: Option<usize>,
+        /// The line in the source, or in the PTX if that has no line information.
+        line: u32,
+    },
+
+    /// A stream's [callback](crate::Stream::callback) panicked. This is a
+    /// [failure](crate#failures).
+    #[error("a stream's callback panicked: {message}")]
+    #[non_exhaustive]
+    CallbackPanicked { message: String },
+
+    /// Another library's operation failed after it had been queued, as its
+    /// [`FailureSource`](crate::FailureSource) has said. This is a [failure](crate#failures).
+    #[error("{error}")]
+    #[non_exhaustive]
+    Library { error: Arc<dyn std::error::Error + Send + Sync> },
 
     /// A global has another size than its Rust type.
     #[error(

@@ -1,15 +1,18 @@
 //! Building a graph from launches, fills and copies, with a handle for each launch.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use cuda_sys::*;
 
 use super::Node;
 use super::draft::{Draft, check_uses, hold};
+use super::failures::effects;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::failure::Fallible;
 use crate::launch::{Args, Kernel, LaunchConfig};
-use crate::memory::{AsSlice, AsSliceMut, Region, Use, bytes_for};
+use crate::memory::{AsSlice, AsSliceMut, Records, Region, Use, bytes_for};
 use crate::tracking::Access;
 use crate::transfer::{Fill, FillOp, check_for_graph, with_kernel_params};
 
@@ -64,8 +67,20 @@ impl<'g> Capture<'g> {
         args: impl Args<P>,
     ) -> Result<Node<P>> {
         let context = self.context();
-        let (mut index, record) = (0, || self.draft.borrow_mut().violation_record());
-        let record = kernel.is_checked().then(record).transpose()?;
+        let mut record = None;
+        let mut fallible = Fallible::No;
+        if let Some(describe) = kernel.describe_violation() {
+            let failures = &mut self.draft.borrow_mut().failures;
+            let pointer = match failures.pointer.clone() {
+                Some(pointer) => pointer,
+                None => Arc::new(Records::new(&context, 0)?),
+            };
+            let (place, index) = failures.reserve(describe, &pointer);
+            record = Some(place);
+            fallible = Fallible::Recorded(index);
+        }
+        let mut index = 0;
+        let mut step = 0;
         kernel.describe(&context, (config, record), args, |uses, params| {
             // SAFETY: the graph and the nodes are alive, and the driver copies the values.
             index = self.add(uses, |graph, before, count| unsafe {
@@ -75,11 +90,12 @@ impl<'g> Capture<'g> {
                 }
                 Ok(node)
             })?;
+            step = self.add_step(uses, fallible);
             Ok(())
         })?;
         let mut draft = self.draft.borrow_mut();
         draft.keep(Box::new(kernel.module().clone()), kernel.is_checked());
-        Ok(Node { graph: draft.plan.id, index, kernel: kernel.clone(), config })
+        Ok(Node { graph: draft.plan.id, index, step, record, kernel: kernel.clone(), config })
     }
 
     /// Records setting every element of `memory` to `value`.
@@ -91,7 +107,7 @@ impl<'g> Capture<'g> {
     pub fn fill<M: AsSliceMut>(&mut self, memory: &mut M, value: M::Item) -> Result<()> {
         let (region, pattern) =
             (self.check_own(memory.as_slice_mut().0)?, bytemuck::bytes_of(&value));
-        let (uses, context) = ([region.used(Access::Write)], self.context().handle());
+        let (uses, context) = ([region.overwritten()], self.context().handle());
         let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
         for op in fill.operations(&self.context()) {
             match op {
@@ -124,6 +140,9 @@ impl<'g> Capture<'g> {
                 }
             }
         }
+        if region.len > 0 {
+            self.add_step(&uses, Fallible::No);
+        }
         Ok(())
     }
 
@@ -143,12 +162,18 @@ impl<'g> Capture<'g> {
         if from.len != to.len {
             return Err(Error::LengthMismatch { from: from.len, to: to.len });
         }
-        match bytes_for::<M::Item>(from.len)? {
-            0 => Ok(()),
-            bytes => {
-                self.copy_bytes(&[from.used(Access::Read), to.used(Access::Write)], to, from, bytes)
-            }
+        let bytes = bytes_for::<M::Item>(from.len)?;
+        if bytes > 0 {
+            let uses = [from.used(Access::Read), to.overwritten()];
+            self.copy_bytes(&uses, to, from, bytes)?;
+            self.add_step(&uses, Fallible::No);
         }
+        Ok(())
+    }
+
+    /// Says how failures pass through the nodes that have just been added, and returns the step.
+    fn add_step(&mut self, uses: &[Option<Use<'_>>], fallible: Fallible<'_>) -> usize {
+        self.draft.borrow_mut().failures.add(effects(uses), fallible)
     }
 
     fn copy_bytes(
@@ -198,12 +223,12 @@ impl<'g> Capture<'g> {
         uses: &[Option<Use<'_>>],
         create: impl FnOnce(CUgraph, *const CUgraphNode, usize) -> Result<CUgraphNode>,
     ) -> Result<usize> {
-        let Draft { raw, plan, buffers, context, failure, .. } = &mut *self.draft.borrow_mut();
+        let Draft { raw, plan, buffers, context, refusal, .. } = &mut *self.draft.borrow_mut();
         let (keys, _current) = (check_uses(context, uses)?, context.enter()?);
         let create = |before: &[CUgraphNode]| create(raw.0, before.as_ptr(), before.len());
         let refused = "the capture went on after the driver had refused a part of it";
         let added = plan.add(self.branch, &self.tail, keys, create);
-        let index = added.inspect_err(|_| *failure = Some(refused))?;
+        let index = added.inspect_err(|_| *refusal = Some(refused))?;
         hold(buffers, uses);
         self.tail = vec![index];
         Ok(index)

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use cuda_sys::{CUgraph, CUgraph_st, CUgraphExec_st};
 
+use super::failures::GraphFailures;
 use super::plan::{Plan, Uses};
 use crate::context::{Context, Owned};
 use crate::driver::Handle;
 use crate::error::{Error, Result};
-use crate::launch::ViolationSlot;
 use crate::memory::{Kind, Region, SharedAllocation, Use};
 use crate::release::Cost;
 use crate::tracking::{Access, Buffer, BufferUse, GraphAccesses, Tracker};
@@ -26,11 +26,10 @@ pub(super) struct Draft {
     pub kept: Vec<Box<dyn Send + Sync>>,
     /// What it has that only an unsafe replay may run.
     pub unchecked: Option<&'static str>,
-    /// `Some` if it has a checked kernel.
-    pub violations: Option<Arc<ViolationSlot>>,
+    pub failures: GraphFailures,
     pub context: Context,
     /// Why it must not be run. The driver may have kept a part of a node that it has refused.
-    pub failure: Option<&'static str>,
+    pub refusal: Option<&'static str>,
 }
 
 /// # Safety
@@ -47,8 +46,8 @@ impl Draft {
         // SAFETY: creating only writes its output, which nothing else destroys.
         let raw = unsafe { own_graph(context, get!(cuGraphCreate(_, 0))?) };
         let (plan, buffers, context) = (Plan::new(), GraphAccesses::new(), context.clone());
-        let (kept, unchecked, violations, failure) = Default::default();
-        Ok(Self { raw, plan, buffers, kept, unchecked, violations, context, failure })
+        let (kept, unchecked, failures, refusal) = Default::default();
+        Ok(Self { raw, plan, buffers, kept, unchecked, failures, context, refusal })
     }
 
     pub fn keep(&mut self, module: Box<dyn Send + Sync>, is_checked: bool) {
@@ -56,17 +55,8 @@ impl Draft {
         self.unchecked = self.unchecked.or((!is_checked).then_some("a kernel that is not checked"));
     }
 
-    /// The address at which its checked kernels record a violation.
-    pub fn violation_record(&mut self) -> Result<u64> {
-        let slot = self
-            .violations
-            .take()
-            .map_or_else(|| ViolationSlot::new(&self.context).map(Arc::new), Ok)?;
-        Ok(self.violations.insert(slot).address)
-    }
-
     pub fn check(&self) -> Result<()> {
-        self.failure.map_or(Ok(()), |reason| Err(Error::invalid(reason)))
+        self.refusal.map_or(Ok(()), |reason| Err(Error::invalid(reason)))
     }
 
     pub fn instantiate(&mut self) -> Result<Executable> {
@@ -97,7 +87,7 @@ pub(super) struct HeldBuffer {
 }
 
 pub(super) fn hold(buffers: &mut GraphAccesses<HeldBuffer>, uses: &[Option<Use<'_>>]) {
-    for Use { region: Region { allocation, .. }, access } in uses.iter().flatten() {
+    for Use { region: Region { allocation, .. }, access, .. } in uses.iter().flatten() {
         buffers.add(&allocation.tracker, *access, || HeldBuffer::of(allocation));
     }
 }

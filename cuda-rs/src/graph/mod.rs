@@ -2,12 +2,13 @@
 //!
 //! A graph is built node by node, in one of two ways. `capture` adds each node directly. `record`
 //! takes the work of a stream, and captures each call on it as a child graph. Either can fail,
-//! panic, allocate or drop freely. `plan` orders the nodes within a graph, and `tracking` orders
-//! replays against all else.
+//! panic, allocate or drop freely. `plan` orders the nodes within a graph, `tracking` orders
+//! replays against all else, and `failures` has what each replay adds to the log of failures.
 
 mod capture;
 mod clock;
 mod draft;
+mod failures;
 mod plan;
 mod record;
 mod temporaries;
@@ -23,7 +24,8 @@ use crate::context::Context;
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::launch::{Args, Kernel, LaunchConfig};
-use crate::stream::Stream;
+use crate::memory::RecordPlace;
+use crate::stream::{RecordingThread, Stream};
 
 /// Work that a stream replays as one, for far less than launching each part. It comes from
 /// [`Context::record`] or [`Context::capture`].
@@ -62,6 +64,9 @@ pub struct Graph {
 pub struct Node<P> {
     graph: u64,
     index: usize,
+    /// Its step in the flow of failures, and its record if it is checked.
+    step: usize,
+    record: Option<RecordPlace>,
     kernel: Kernel<P>,
     config: LaunchConfig,
 }
@@ -69,6 +74,7 @@ pub struct Node<P> {
 impl Context {
     /// Records what `record` asks of a [`Capture`], and returns it as a graph, with the
     /// closure's result. Unlike [`record`](Self::record), it gives a [`Node`] for each launch.
+    /// Work on a stream is refused on this thread meanwhile, as in a recording.
     ///
     /// # Errors
     ///
@@ -80,8 +86,11 @@ impl Context {
         record: impl FnOnce(&mut Capture<'_>) -> Result<R>,
     ) -> Result<(Graph, R)> {
         let draft = RefCell::new(Draft::new(self)?);
+        let recording_thread = RecordingThread::enter(Some(draft.borrow().plan.id));
         let result = record(&mut Capture::first(&draft))?;
+        drop(recording_thread);
         let mut draft = draft.into_inner();
+        draft.failures.finish(self)?;
         Ok((Graph { executable: draft.instantiate()?, draft }, result))
     }
 }
@@ -106,17 +115,20 @@ impl Stream {
         if graph.draft.context != *self.context() {
             return Err(graph.draft.context.out_of_reach("a graph", self.context()));
         }
-        let (executable, raw) = (graph.raw(), self.raw().handle());
+        let executable = graph.raw();
         // SAFETY: both are alive and of the current context, and the caller vouches for the
         // kernels.
-        let launch = || unsafe { call!(cuGraphLaunch(executable, raw)) };
-        let queued = graph.draft.buffers.replay(self, launch);
-        graph.draft.violations.iter().for_each(|slot| self.timeline().add_replay(slot.clone()));
-        queued
+        let launch = |raw| unsafe { call!(cuGraphLaunch(executable, raw)) };
+        let Draft { buffers, failures, .. } = &mut graph.draft;
+        let records = failures.prepare_replay(self.context())?;
+        buffers.replay(self, |last| {
+            failures.replay(self, records, last, || self.raw().call_exclusive(launch))
+        })
     }
 
     /// As [`replay`](Self::replay), for a graph of fills, copies and [checked
-    /// kernels](crate::CheckedKernel). Their violations come back as those of [`run`](Self::run).
+    /// kernels](crate::CheckedKernel). A violation damages what it would if the same
+    /// work were [run](Self::run), and belongs to that one replay.
     ///
     /// # Errors
     ///
@@ -155,7 +167,8 @@ impl Graph {
         config: LaunchConfig,
         args: impl Args<P>,
     ) -> Result<()> {
-        let Draft { plan, buffers, context, violations, .. } = &mut self.draft;
+        RecordingThread::refuse("an update of another graph")?;
+        let Draft { plan, buffers, context, failures, .. } = &mut self.draft;
         if node.graph != plan.id {
             return Err(Error::invalid("the node belongs to another graph"));
         }
@@ -163,8 +176,7 @@ impl Graph {
             let reason = "an update cannot change a node's clusters, or whether it is cooperative";
             return Err(Error::invalid(reason));
         }
-        let record = violations.as_ref().map(|slot| slot.address);
-        node.kernel.describe(context, (config, record), args, |uses, params| {
+        node.kernel.describe(context, (config, node.record), args, |uses, params| {
             let keys = draft::check_uses(context, uses)?;
             let raw = plan.check_change(node.index, &keys)?;
             // SAFETY: the node is of this graph, and the driver copies the values before it
@@ -174,6 +186,7 @@ impl Graph {
                 return Ok(());
             }
             draft::hold(buffers, uses);
+            failures.change(node.step, uses);
             let old = plan.change(node.index, keys).into_iter();
             // Dropping a buffer can run user code and unwind, so all are collected first.
             drop(Vec::from_iter(old.filter_map(|(key, access)| buffers.remove(key, access))));

@@ -11,15 +11,16 @@ use once_cell::sync::OnceCell;
 
 use super::Graph;
 use super::draft::{Draft, HeldBuffer, check_uses, hold, own_graph};
+use super::failures::effects;
 use super::plan::Uses;
 use super::temporaries::Temporaries;
 use crate::compat;
 use crate::context::{Context, RawPool};
 use crate::driver::{Rank, Ranked};
 use crate::error::{Code, Error, Result};
-use crate::launch::ViolationSlot;
-use crate::memory::{Recorder, SharedAllocation, Use};
-use crate::stream::{Branch, Stream};
+use crate::failure::{Effect, Fallible};
+use crate::memory::{Describe, RecordPlace, Recorder, Records, SharedAllocation, Use};
+use crate::stream::{Branch, OTHER_STREAM, RecordingThread, Stream};
 use crate::tracking::Work;
 
 const EMPTY_LOAN: &str = "a loan queued nothing on the recording's stream. Bind the library to \
@@ -32,6 +33,7 @@ struct GraphRecorder {
     /// Allocates the temporaries. Unlike the recording's streams, it runs.
     allocator: OnceCell<Stream>,
     context: Context,
+    graph: u64,
 }
 
 #[derive(Default)]
@@ -65,9 +67,12 @@ impl Context {
     ///   writes it anew.
     /// - Anything else, such as a wait or a copy of a borrowed slice, gives
     ///   [`Error::NotRecordable`] at that call, and leaves the recording as it was.
+    /// - So does all that would be done once and not in each replay, on this thread: work on any
+    ///   other stream, a host view, a new host buffer, and [`Global::get`](crate::Global::get) and
+    ///   `set`. Put set-up work in [`Stream::outside_recording`].
     ///
-    /// Other streams run as usual meanwhile. Each recorded call blocks while another thread is
-    /// waiting for the whole context.
+    /// Other threads' work runs as usual meanwhile. Each recorded call blocks while another thread
+    /// is waiting for the whole context.
     ///
     /// ```
     /// use cuda_rs::{DeviceBuffer, Result, Stream};
@@ -149,8 +154,8 @@ fn record<R, E: From<Error>>(
             let mut state = self.1.lock();
             self.0.branch().into_iter().for_each(Branch::end_recording);
             state.temporaries = Temporaries::default();
-            let failure = state.capture.as_ref().map(|_| OPEN_LOAN);
-            state.draft.take().map(|draft| Draft { failure: draft.failure.or(failure), ..draft })
+            let refusal = state.capture.as_ref().map(|_| OPEN_LOAN);
+            state.draft.take().map(|draft| Draft { refusal: draft.refusal.or(refusal), ..draft })
         }
     }
 
@@ -160,13 +165,19 @@ fn record<R, E: From<Error>>(
         }
     }
 
-    let state = Mutex::new(State { draft: Some(Draft::new(context)?), ..State::default() });
-    let (allocator, context) = (OnceCell::new(), context.clone());
-    let recorder = Arc::new(GraphRecorder { state, allocator, context });
+    let draft = Draft::new(context)?;
+    let graph = draft.plan.id;
+    let state = Mutex::new(State { draft: Some(draft), ..State::default() });
+    let allocator = OnceCell::new();
+    let recorder = Arc::new(GraphRecorder { state, allocator, context: context.clone(), graph });
     let stream = Stream::for_recording(&recorder.context, recorder.clone() as Arc<dyn Recorder>)?;
     let ending = Ending(&stream, &recorder);
+    let recording_thread = RecordingThread::enter(Some(graph));
     let result = step(&stream)?;
-    Ok((ending.take_draft().ok_or_else(Branch::has_ended)?, result))
+    drop(recording_thread);
+    let mut draft = ending.take_draft().ok_or_else(Branch::has_ended)?;
+    draft.failures.finish(context)?;
+    Ok((draft, result))
 }
 
 impl GraphRecorder {
@@ -212,7 +223,7 @@ impl State {
             let ended = call!(cuStreamEndCapture(stream.raw().handle(), &mut child));
             ended.map(|()| own_graph(stream.context(), child))
         };
-        let Draft { raw, plan, failure, .. } = self.draft()?;
+        let Draft { raw, plan, refusal, .. } = self.draft()?;
         branch.with_tail(|tail| {
             tail.is_lent = false;
             let child = child.as_ref().map_err(explain_capture)?.0;
@@ -223,7 +234,7 @@ impl State {
                 let added = plan.add(branch.index, &tail.nodes, open.uses, |before| unsafe {
                     get!(cuGraphAddChildGraphNode(_, raw.0, before.as_ptr(), before.len(), child))
                 });
-                let added = added.inspect_err(|_| *failure = Some(FAILED_LOAN));
+                let added = added.inspect_err(|_| *refusal = Some(FAILED_LOAN));
                 tail.nodes = vec![added.map_err(explain_child)?];
             }
             Ok(nodes == 0)
@@ -252,8 +263,12 @@ impl Recorder for GraphRecorder {
         (stream, branch): (&Stream, &Branch),
         kind: Work,
         uses: &[Option<Use<'_>>],
+        fallible: Fallible<'_>,
         work: Box<dyn FnOnce(CUstream) -> Result<()> + '_>,
     ) -> Result<()> {
+        if RecordingThread::graph() != Some(self.graph) {
+            RecordingThread::refuse(OTHER_STREAM)?;
+        }
         let (_no_waits, raw) = (self.context.raw().captures.begin(), stream.raw().handle());
         let mut state = self.lock();
         let is_nested = state.capture.is_some();
@@ -270,14 +285,19 @@ impl Recorder for GraphRecorder {
         };
         let left = state.leave(stream, branch, result.is_err());
         // Calls inside a loan have reported success, so without their work the graph is wrong.
-        let failure = match &left {
+        let refusal = match &left {
             Err(_) if kind == Work::Loan => Some(FAILED_LOAN),
             Ok(true) if kind == Work::Loan && !is_nested => {
                 uses.iter().flatten().any(|used| used.region.len > 0).then_some(EMPTY_LOAN)
             }
             _ => None,
         };
-        state.draft.iter_mut().for_each(|draft| draft.failure = draft.failure.or(failure));
+        if let Some(draft) = &mut state.draft {
+            draft.refusal = draft.refusal.or(refusal);
+            if result.is_ok() && left.is_ok() {
+                draft.failures.add(effects(uses), fallible);
+            }
+        }
         result.and(left.map(drop))
     }
 
@@ -294,13 +314,20 @@ impl Recorder for GraphRecorder {
         // Memory that another branch may still be using would make this one wait for that.
         let reused = temporaries.reuse(class, |it| plan.is_idle_after(&tail, it.tracker.key()));
         drop(state);
-        reused.map(Ok).unwrap_or_else(|| {
-            let stream = self.allocator.get_or_try_init(|| self.context.stream())?;
-            let new = stream.allocate::<u8>(pool, bytes)?.0.into_allocation();
-            self.initialise(&new)?;
-            self.lock().temporaries.add(class, &new);
-            Ok(new)
-        })
+        let allocation = match reused {
+            Some(reused) => reused,
+            None => {
+                let stream = self.allocator.get_or_try_init(|| self.context.stream())?;
+                let new = stream.allocate::<u8>(pool, bytes)?.0.into_allocation();
+                self.initialise(&new)?;
+                self.lock().temporaries.add(class, &new);
+                new
+            }
+        };
+        // Each replay starts with a new buffer, whatever an earlier one left in its memory.
+        let renewed = [(&allocation.key, Effect::Overwrite)];
+        self.lock().draft()?.failures.add(renewed.into_iter(), Fallible::No);
+        Ok(allocation)
     }
 
     fn initialise(&self, allocation: &SharedAllocation) -> Result<()> {
@@ -312,12 +339,14 @@ impl Recorder for GraphRecorder {
         self.lock().draft().map(|draft| draft.keep(module, is_checked))
     }
 
-    fn violation_record(&self) -> Result<u64> {
-        // Making a slot can wait for the context, so that is done with no lock held.
-        let known = self.lock().draft()?.violations.as_ref().map(|slot| slot.address);
-        known.map(Ok).unwrap_or_else(|| {
-            let new = Arc::new(ViolationSlot::new(&self.context)?);
-            Ok(self.lock().draft()?.violations.get_or_insert(new).address)
-        })
+    fn reserve_record(&self, kernel: &Arc<Describe>) -> Result<(RecordPlace, usize)> {
+        // Pinning memory can wait for the context, so that is done with no lock held.
+        let known = self.lock().draft()?.failures.pointer.clone();
+        let pointer = match known {
+            Some(pointer) => pointer,
+            None => Arc::new(Records::new(&self.context, 0)?),
+        };
+        let reserved = self.lock().draft()?.failures.reserve(kernel, &pointer);
+        Ok(reserved)
     }
 }

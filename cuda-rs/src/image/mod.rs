@@ -26,7 +26,7 @@ pub use compiled::{Compiled, Embedded};
 pub(crate) use cubin::has_unlinked_kernels;
 pub(crate) use format::{Format, read};
 pub(crate) use stack::with_large_stack;
-pub(crate) use symbols::{Declared, Symbols};
+pub(crate) use symbols::{Declared, Symbols, is_compilers_own};
 
 use crate::error::Result;
 use crate::types::ComputeCapability;

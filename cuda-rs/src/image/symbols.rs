@@ -35,11 +35,17 @@ pub(crate) struct Declared {
 impl Symbols {
     /// Adds a variable, unless it is one that a compiler made, such as a string literal.
     pub(super) fn add_variable(&mut self, symbol: &[u8]) {
-        let prefixes = ["$", "__unnamed_", cuda_ptx::check::PREFIX];
-        if !prefixes.iter().any(|prefix| symbol.starts_with(prefix.as_bytes())) {
+        if !is_compilers_own(symbol) {
             self.variables.push(symbol.to_vec());
         }
     }
+}
+
+/// Whether a variable is a constant that a compiler made, such as a string literal or a table of
+/// its math library.
+pub(crate) fn is_compilers_own(symbol: &[u8]) -> bool {
+    let prefixes = ["$", "__unnamed_", "__cudart_", "__const_$", cuda_ptx::check::PREFIX];
+    prefixes.iter().any(|prefix| symbol.starts_with(prefix.as_bytes()))
 }
 
 /// A shape from one to three lengths, none of which may be 0.

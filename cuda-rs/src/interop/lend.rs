@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use bytemuck::Pod;
 
 use crate::error::Result;
+use crate::failure::{FailureSource, Fallible};
 use crate::launch::{Args, Entry, for_each_prefix, sealed};
 use crate::memory::{AsSlice, AsSliceMut, HasRegion, UninitBuffer, Use};
 use crate::stream::Stream;
@@ -32,6 +33,9 @@ impl Stream {
     /// queued on it by the time it returns or panics. It runs with the context current. Meanwhile,
     /// a replay that conflicts with the loan gives [`Error::InUse`](crate::Error::InUse).
     ///
+    /// The work counts as computing each buffer that is lent mutably from all the others, so those
+    /// buffers get any [failure](crate#failures) of the others.
+    ///
     /// In a [recording](crate::Context::record), what `queue` puts on the stream is recorded. A
     /// library that is bound to another stream would run at once instead, so always bind it to
     /// `as_raw()` inside `queue`. A wait for the whole context on another thread blocks until a
@@ -53,14 +57,37 @@ impl Stream {
     ///
     /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach.
     /// `queue` is then not called.
-    pub fn lend<L: Loan, R>(
+    pub fn lend<L: Loan, R>(&self, memory: L, queue: impl FnOnce(L::Pointers) -> R) -> Result<R> {
+        self.submit_loan(Fallible::No, memory, queue)
+    }
+
+    /// [Lends](Self::lend) memory for the next operation of `source`. If that operation turns out
+    /// to have failed, the buffers that are lent mutably are [damaged](crate#failures), and this
+    /// stream's next wait reports it. [`FailureSource`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach,
+    /// and [`Error::NotRecordable`](crate::Error::NotRecordable) while another library is capturing
+    /// the stream. `queue` is then not called, and the source has no new operation.
+    pub fn lend_fallible<L: Loan, R>(
         &self,
+        source: &FailureSource,
+        memory: L,
+        queue: impl FnOnce(L::Pointers) -> R,
+    ) -> Result<R> {
+        self.submit_loan(Fallible::Source(source), memory, queue)
+    }
+
+    fn submit_loan<L: Loan, R>(
+        &self,
+        fallible: Fallible<'_>,
         mut memory: L,
         queue: impl FnOnce(L::Pointers) -> R,
     ) -> Result<R> {
         let (mut uses, mut outcome) = (Vec::new(), None);
         let pointers = memory.gather(&mut uses);
-        let submitted = self.submit(Work::Loan, &uses, |_| {
+        let submitted = self.submit_fallible(Work::Loan, &uses, fallible, |_| {
             outcome = Some(catch_unwind(AssertUnwindSafe(|| queue(pointers))));
             Ok(())
         });

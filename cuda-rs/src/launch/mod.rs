@@ -10,13 +10,15 @@ mod refusal;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use checked::CheckedKernel;
+use checked::Destination;
+pub(crate) use checked::Role;
 #[cfg(compiler)]
 pub(crate) use checked::rust_type;
-pub(crate) use checked::{Role, ViolationSlot};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 pub(crate) use kernel::Entry;
@@ -25,7 +27,7 @@ pub use list::{ArgList, Untyped};
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::Use;
+use crate::memory::{Describe, RecordPlace, Use};
 use crate::stream::Stream;
 use crate::tracking::Work;
 use crate::types::Dim;
@@ -78,20 +80,27 @@ impl Stream {
             let Some(checks) = &entry.checks else {
                 return self.submit(Work::Plain, uses, |raw| launch(raw, values));
             };
-            Entry::with_bounds(checks, self.violation_record(&config)?, (uses, values), |values| {
-                self.submit(Work::Plain, uses, |raw| launch(raw, values))
+            let (record, fallible) = checks.reserve_record(self, &config)?;
+            let destination = self.branch().map_or(Destination::Stream, |_| Destination::Graph);
+            checks.complete(record, destination, (uses, values), |uses, values| {
+                self.submit_fallible(Work::Plain, uses, fallible, |raw| launch(raw, values))
             })
         })
     }
 }
 
 impl<P> Kernel<P> {
+    /// For a checked kernel, what makes the errors for its violations.
+    pub(crate) fn describe_violation(&self) -> Option<&Arc<Describe>> {
+        self.entry.checks.as_ref().map(|checks| &checks.describe)
+    }
+
     /// Calls `record`, with `context` current, on the memory that a launch uses and on its
-    /// parameters as a graph node. A checked kernel needs the address of a violation's record.
+    /// parameters as a graph node. A checked kernel needs the place of its record.
     pub(crate) fn describe(
         &self,
         context: &Context,
-        (config, violations): (LaunchConfig, Option<u64>),
+        (config, place): (LaunchConfig, Option<RecordPlace>),
         args: impl Args<P>,
         record: impl FnOnce(&[Option<Use<'_>>], &CUDA_KERNEL_NODE_PARAMS) -> Result<()>,
     ) -> Result<()> {
@@ -103,13 +112,13 @@ impl<P> Kernel<P> {
             (node.gridDimX, node.gridDimY, node.gridDimZ) = (grid.x, grid.y, grid.z);
             (node.blockDimX, node.blockDimY, node.blockDimZ) = (block.x, block.y, block.z);
             (node.func, node.sharedMemBytes) = (entry.raw.0, config.shared_bytes);
-            let record = |values: &mut [*mut c_void]| {
+            let record = |uses: &[Option<Use<'_>>], values: &mut [*mut c_void]| {
                 node.kernelParams = values.as_mut_ptr();
                 record(uses, &node).map_err(|error| entry.explain(error, &config))
             };
-            let Some(checks) = &entry.checks else { return { record }(values) };
-            let violations = violations.expect("a graph with a checked kernel has a record");
-            Entry::with_bounds(checks, violations, (uses, values), record)
+            let Some(checks) = &entry.checks else { return { record }(uses, values) };
+            let place = place.expect("a graph's checked launch has a record");
+            checks.complete(place, Destination::Graph, (uses, values), record)
         })
     }
 }

@@ -15,9 +15,10 @@ use super::{Owner, pool};
 use crate::context::{Context, RawPool};
 use crate::device::attribute;
 use crate::error::{Code, Error, Result};
+use crate::failure::{Key, Outcome};
 use crate::release::Cost;
-use crate::stream::{Origin, Stream};
-use crate::tracking::{Access, Placement, Tracker};
+use crate::stream::{Origin, RecordingThread, Stream};
+use crate::tracking::{Access, ClaimGuard, Placement, Tracker};
 
 /// The driver aligns every allocation to this at least.
 pub(super) const ALIGNMENT: usize = 256;
@@ -51,12 +52,15 @@ pub(crate) enum Kind {
 }
 
 pub(crate) struct Allocation {
-    /// The same for the device and, if it can reach the memory, for the host.
+    /// The same for the device and, if it can reach the memory, for the host. A global's is 0, and
+    /// its handle has the real one.
     pub address: u64,
     pub kind: Kind,
     /// Dropped once all work on the memory has ended, which frees it.
     owner: Owner,
     pub tracker: Tracker,
+    /// Stands for its contents in the table of failures.
+    pub key: Key,
 }
 
 /// The size of `len` elements, if memory can hold them.
@@ -109,7 +113,8 @@ impl Allocation {
             _ if kind.is_host_memory() => Placement::Host,
             _ => Placement::Device,
         };
-        Arc::new(Self { address, kind, owner, tracker: Tracker::new(origin, placement) })
+        let tracker = Tracker::new(origin, placement);
+        Arc::new(Self { address, kind, owner, tracker, key: Key::default() })
     }
 
     /// Device memory that is ready after the work that `stream` has queued so far.
@@ -119,7 +124,8 @@ impl Allocation {
     /// As for `new`. Pooled memory is ours to free.
     #[inline(always)]
     pub unsafe fn on_stream(stream: &Stream, address: u64, kind: Kind, owner: Owner) -> Arc<Self> {
-        Arc::new(Self { address, kind, owner, tracker: Tracker::starting_on(stream) })
+        let tracker = Tracker::starting_on(stream);
+        Arc::new(Self { address, kind, owner, tracker, key: Key::default() })
     }
 
     pub(super) fn empty(context: &Context) -> SharedAllocation {
@@ -134,6 +140,19 @@ impl Allocation {
     /// Whether the host can have views of it.
     pub fn is_on_host(&self) -> bool {
         self.tracker.placement != Placement::Device
+    }
+
+    /// Whether it may be a growable buffer's.
+    pub fn can_grow(&self) -> bool {
+        matches!(self.kind, Kind::ContextLocal)
+    }
+
+    /// As `Tracker::open_view`, unless the contents are damaged or this thread is recording.
+    pub(super) fn open_view(&self, access: Access) -> Result<ClaimGuard<'_>> {
+        RecordingThread::refuse("a host view")?;
+        let claim = self.tracker.open_view(access)?;
+        Outcome::of_data(&self.key, None).report()?;
+        Ok(claim)
     }
 
     /// Whether it is device memory that this library allocated.

@@ -75,7 +75,7 @@ impl<'a, T: AtomicElement> Atomics<'a, T> {
         }
         let first = if region.len == 0 { std::ptr::dangling() } else { first };
         let cells = std::ptr::slice_from_raw_parts(first, region.len);
-        Ok(Self { region, cells, _claim: region.allocation.tracker.open_view(Access::Atomic)? })
+        Ok(Self { region, cells, _claim: region.allocation.open_view(Access::Atomic)? })
     }
 }
 

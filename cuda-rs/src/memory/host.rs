@@ -16,6 +16,7 @@ use super::{Cached, Purpose};
 use crate::context::Context;
 use crate::device::attribute::{self, CONCURRENT_MANAGED_ACCESS};
 use crate::error::Result;
+use crate::stream::RecordingThread;
 use crate::tracking::{Access, ClaimGuard};
 use crate::types::Device;
 
@@ -108,6 +109,7 @@ impl Context {
         kind: Kind,
         allocate: impl FnOnce(usize) -> Result<Cached>,
     ) -> Result<HostBuffer<T>> {
+        RecordingThread::refuse("making a host buffer")?;
         let bytes = bytes_for::<T>(len)?;
         let allocation = if bytes == 0 {
             Allocation::empty(self)
@@ -148,22 +150,21 @@ impl<T: Pod> HostBuffer<T> {
     ///
     /// # Errors
     ///
-    /// A fault of the work that it waits for, and [`Error::InUse`](crate::Error::InUse) for such
-    /// managed memory while it is lent.
+    /// The buffer's [failure](crate#failures), a fault of the work that it waits for, and
+    /// [`Error::InUse`](crate::Error::InUse) for such managed memory while it is lent.
     pub fn read(&self) -> Result<View<'_, T>> {
-        Ok(View {
-            elements: self.elements(),
-            _claim: self.allocation.tracker.open_view(Access::Read)?,
-        })
+        Ok(View { elements: self.elements(), _claim: self.allocation.open_view(Access::Read)? })
     }
 
     /// Blocks until all work that uses the buffer has ended, and returns a mutable view.
     ///
     /// # Errors
     ///
-    /// A fault of the work that it waits for.
+    /// A fault of the work that it waits for, and the buffer's [failure](crate#failures), as the
+    /// view shows the old contents too. To refill a damaged buffer, call
+    /// [`Stream::clear_failure`](crate::Stream::clear_failure) first.
     pub fn write(&mut self) -> Result<ViewMut<'_, T>> {
-        let _claim = self.allocation.tracker.open_view(Access::Write)?;
+        let _claim = self.allocation.open_view(Access::Write)?;
         Ok(ViewMut(View { elements: self.elements(), _claim }, PhantomData))
     }
 

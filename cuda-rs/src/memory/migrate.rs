@@ -49,7 +49,7 @@ impl Stream {
             0 => Ok(()),
             _ if self.is_recording()? => Ok(()),
             // SAFETY: the range is managed memory, which is not freed under tracked work.
-            bytes => self.submit(Work::Plain, &[region.used(Access::Read)], |raw| unsafe {
+            bytes => self.submit(Work::OrderOnly, &[region.used(Access::Read)], |raw| unsafe {
                 compat::prefetch(region.address, bytes, to, raw)
             }),
         }
@@ -88,8 +88,7 @@ fn hinted_bytes<T>(region: Region<'_>, context: &Context, location: Location) ->
         Kind::Managed { .. } | Kind::Empty => true,
         Kind::Global(_) => {
             // SAFETY: the region borrows a handle of the global, which keeps its module loaded.
-            let info =
-                unsafe { region.allocation.context().pointer_info_at(region.allocation.address) }?;
+            let info = unsafe { region.allocation.context().pointer_info_at(region.address) }?;
             info.is_some_and(|info| info.kind == MemoryKind::Managed)
         }
         _ => false,

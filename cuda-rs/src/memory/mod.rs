@@ -19,6 +19,7 @@ mod parts;
 mod pointer;
 mod pool;
 mod recorder;
+mod records;
 mod register;
 mod slice;
 mod split;
@@ -41,6 +42,7 @@ pub(crate) use owner::Owner;
 pub use pointer::{MemoryKind, PointerInfo};
 pub use pool::{Pool, PoolStatistics};
 pub(crate) use recorder::Recorder;
+pub(crate) use records::{Describe, LaunchRecords, RecordPlace, Records};
 pub use register::ReadOnlyBuffer;
 pub(crate) use slice::slicing;
 pub use slice::{Slice, SliceMut};
@@ -48,6 +50,7 @@ pub use split::ChunksMut;
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::failure::{Effect, Fallible, Key};
 use crate::stream::Stream;
 use crate::tracking::{Access, BufferUse, Tracker, Work};
 
@@ -123,19 +126,30 @@ pub struct Region<'a> {
     pub(crate) allocation: &'a SharedAllocation,
     pub(crate) address: CUdeviceptr,
     pub(crate) len: usize,
-    /// Whether it lies in one of several parts that are borrowed mutably at the same time.
+    /// Whether others may use its allocation meanwhile, whatever its borrow: it lies in one of
+    /// several parts that are borrowed mutably, or in a variable that checked kernels name.
     pub(crate) has_siblings: bool,
+    /// Whether it is all of its buffer.
+    pub(crate) is_whole: bool,
 }
 
 impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
-        Self { allocation, address: allocation.address, len, has_siblings: false }
+        Self { allocation, address: allocation.address, len, has_siblings: false, is_whole: true }
     }
 
     #[inline]
     pub(crate) fn used(self, access: Access) -> Option<Use<'a>> {
-        Some(Use { region: self, access })
+        let effect = if access == Access::Read { Effect::Read } else { Effect::Update };
+        Some(Use { region: self, access, effect })
+    }
+
+    /// The use by a fill or a copy, which writes all of the region and reads none of it.
+    #[inline]
+    pub(crate) fn overwritten(self) -> Option<Use<'a>> {
+        let effect = if self.is_whole { Effect::Overwrite } else { Effect::Write };
+        Some(Use { region: self, access: Access::Write, effect })
     }
 }
 
@@ -145,12 +159,18 @@ impl<'a> Region<'a> {
 pub struct Use<'a> {
     pub(crate) region: Region<'a>,
     pub(crate) access: Access,
+    effect: Effect,
 }
 
 impl BufferUse for Use<'_> {
     #[inline(always)]
     fn tracked(&self) -> (&Tracker, Access) {
         (&self.region.allocation.tracker, self.access)
+    }
+
+    #[inline(always)]
+    fn effect(&self) -> (&Key, Effect) {
+        (&self.region.allocation.key, self.effect)
     }
 
     fn check_reach(&self, context: &Context) -> Result<()> {
@@ -166,9 +186,10 @@ impl BufferUse for Use<'_> {
         stream: &Stream,
         kind: Work,
         uses: &[Option<Self>],
+        fallible: Fallible<'_>,
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        recorder::record(stream, kind, uses, work)
+        recorder::record(stream, kind, uses, fallible, work)
     }
 }
 

@@ -4,10 +4,12 @@ use bytemuck::Pod;
 
 use super::{Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, SharedAllocation};
 use crate::error::{Error, Refused, Result, checked};
+use crate::failure;
 
 impl<T: Pod> DeviceBuffer<T> {
     /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same
-    /// time, which they cannot on slices. The memory is freed with the last part.
+    /// time, which they cannot on slices. The memory is freed with the last part. Both have any
+    /// [failure](crate#failures) that the buffer had, and from then on each has its own.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -69,7 +71,10 @@ impl<T: Pod> DeviceBuffer<T> {
         // all earlier accesses before it has any of its own.
         unsafe {
             let part = Allocation::new(from[0].context(), address, kind, Owner::new(()));
-            from.iter().for_each(|other| part.tracker.inherit(&other.tracker));
+            for other in from {
+                part.tracker.inherit(&other.tracker);
+                failure::inherit(&other.key, &part.key);
+            }
             Self::of(part, len)
         }
     }

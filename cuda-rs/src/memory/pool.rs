@@ -13,7 +13,7 @@ use crate::context::{Context, RawPool};
 use crate::driver::{lock, retry_once};
 use crate::error::{Code, Error, IN_CALLBACK, Result};
 use crate::release::{self, Cost};
-use crate::stream::{RawStream, Reports, Stream};
+use crate::stream::{RawStream, Stream};
 use crate::tracking::{Tracker, when_finished};
 
 /// Device memory that is kept for reuse, which makes allocating and freeing cheap. Clones share it.
@@ -68,14 +68,17 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// The [fault](Code::is_fault) of any kernel that has run in the context, and the
-    /// [violation](Error::Violation) of any checked one.
+    /// The [fault](Code::is_fault) of any kernel that has run in the context.
+    ///
+    /// The first [failure](crate#failures) of that work that nothing has reported yet. One error
+    /// stands for them all, and the streams' own waits still report theirs.
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.wait().and_then(|()| self.extension::<Reports>().take())
+        self.wait_and_report(|| self.wait())
     }
 
-    fn wait(&self) -> Result<()> {
+    /// As `synchronize`, for our own waits, which report no failure.
+    pub(crate) fn wait(&self) -> Result<()> {
         self.raw().synchronize().and_then(|()| self.finish_frees())
     }
 

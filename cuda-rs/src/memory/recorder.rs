@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use cuda_sys::CUstream;
 
-use super::{Kind, SharedAllocation, Use};
+use super::{Describe, Kind, RecordPlace, SharedAllocation, Use};
 use crate::context::RawPool;
 use crate::error::{Error, Result};
+use crate::failure::Fallible;
 use crate::stream::{Branch, Stream};
 use crate::tracking::{BufferUse, Work};
 
@@ -19,6 +20,7 @@ pub(crate) trait Recorder: Send + Sync {
         branch: (&Stream, &Branch),
         kind: Work,
         uses: &[Option<Use<'_>>],
+        fallible: Fallible<'_>,
         work: Box<dyn FnOnce(CUstream) -> Result<()> + '_>,
     ) -> Result<()>;
 
@@ -36,8 +38,8 @@ pub(crate) trait Recorder: Send + Sync {
     /// Keeps a kernel's module for as long as the graph.
     fn keep(&self, module: Box<dyn Send + Sync>, is_checked: bool) -> Result<()>;
 
-    /// The address at which the graph's checked kernels record a violation.
-    fn violation_record(&self) -> Result<u64>;
+    /// Reserves a record for a checked launch in each replay, and returns its place and its index.
+    fn reserve_record(&self, kernel: &Arc<Describe>) -> Result<(RecordPlace, usize)>;
 }
 
 impl Stream {
@@ -53,10 +55,14 @@ pub(super) fn record(
     stream: &Stream,
     kind: Work,
     uses: &[Option<Use<'_>>],
+    fallible: Fallible<'_>,
     work: impl FnOnce(CUstream) -> Result<()>,
 ) -> Result<()> {
     if let Some((recorder, branch)) = stream.recorder() {
-        return recorder.add((stream, branch), kind, uses, Box::new(work));
+        return recorder.add((stream, branch), kind, uses, fallible, Box::new(work));
+    }
+    if !matches!(fallible, Fallible::No) {
+        return Err(Error::not_recordable("in another library's capture, work that can fail"));
     }
     // No tracker will hear of that library's replays, so the memory has to be its own.
     for used in uses.iter().flatten() {

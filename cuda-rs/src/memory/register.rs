@@ -16,6 +16,7 @@ use crate::device::attribute::{
 };
 use crate::error::{Error, Refused, Result};
 use crate::release::Cost;
+use crate::stream::RecordingThread;
 use crate::types::Device;
 
 /// Registered memory that nothing may write, from [`Context::register_read_only`]. Dropping it
@@ -125,6 +126,9 @@ impl Context {
     ///
     /// The bytes can be used in this mode, and stay so until they are unregistered.
     unsafe fn pin(&self, mode: Mode, address: u64, bytes: usize) -> Result<()> {
+        if mode != Mode::PinnedReadOnly {
+            RecordingThread::refuse("making a host buffer")?;
+        }
         if mode == Mode::Pageable {
             return self.device().require(PAGEABLE_MEMORY_ACCESS, "using ordinary memory");
         }
@@ -147,6 +151,8 @@ impl<T: Pod> ReadOnlyBuffer<T> {
 
     /// A view of its elements. No work writes them, so this does not block.
     pub fn read(&self) -> Result<View<'_, T>> {
+        // They never change, so a recording may look at them.
+        let _not_recording = RecordingThread::enter(None);
         self.0.read()
     }
 

@@ -35,7 +35,8 @@ impl Region<'_> {
             return Err(Error::OutOfRange { start, end, len: self.len });
         }
         let address = self.address + (start * size_of::<T>()) as u64;
-        Ok(Self { address, len: end - start, ..self })
+        let len = end - start;
+        Ok(Self { address, len, is_whole: self.is_whole && len == self.len, ..self })
     }
 }
 

@@ -12,8 +12,9 @@ use crate::memory::{HasRegion, bytes_for, extent, impl_memory, slicing};
 /// A module's `__device__`, `__constant__` or `__managed__` array, as elements of type `T`. It is
 /// sliced, copied and filled as a buffer is, and those calls block as they do for a buffer.
 ///
-/// The library cannot tell which kernels name the array. So work on it is ordered with those on the
-/// same stream, but not with those on others.
+/// A [checked kernel](crate::CheckedKernel) that names the array is ordered with work on it, on any
+/// stream, as if the array were an argument. For any other kernel, the caller of the unsafe
+/// [`launch`](crate::Stream::launch) orders the two, as by using one stream.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -54,7 +55,7 @@ impl Module {
             )));
         }
         // SAFETY: the address is that of a variable of this module.
-        let variable = unsafe { Variable::claim(self, address) }?;
+        let variable = unsafe { Variable::claim(self, name, address) }?;
         Ok(GlobalArray { variable, len: bytes / size, _elements: PhantomData })
     }
 }

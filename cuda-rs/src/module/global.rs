@@ -12,15 +12,15 @@ use crate::error::{Error, Result};
 use crate::memory::{
     AtomicElement, Atomics, HasRegion, MemoryKind, Region, bytes_for, impl_memory,
 };
-use crate::stream::Stream;
+use crate::stream::{RecordingThread, Stream};
 use crate::types::Device;
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
 ///
-/// Any launch may touch it, so the host never gets a reference to it, and the library cannot tell
-/// which launches to wait for: [`get`](Self::get) and [`set`](Self::set) wait for the whole
-/// context. To keep to one stream's order instead, use [`set_on`](Self::set_on), or
-/// [copy](Stream::copy) it as [`Memory`](crate::Memory) of one element.
+/// Any launch may touch it, so the host never gets a reference to it, and [`get`](Self::get) and
+/// [`set`](Self::set) wait for the whole context. To queue work on it instead, use
+/// [`set_on`](Self::set_on), or [copy](Stream::copy) it as [`Memory`](crate::Memory) of one
+/// element. Such work is ordered as that on a [`GlobalArray`](crate::GlobalArray) is.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -51,7 +51,10 @@ impl Module {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
         // SAFETY: the address is that of a variable of this module.
-        Ok(Global { variable: unsafe { Variable::claim(self, address) }?, _value: PhantomData })
+        Ok(Global {
+            variable: unsafe { Variable::claim(self, name, address) }?,
+            _value: PhantomData,
+        })
     }
 }
 
@@ -62,23 +65,33 @@ impl<T: Pod> Global<T> {
     }
 
     /// Blocks until all the context's work has ended, and returns the value.
+    ///
+    /// # Errors
+    ///
+    /// The variable's own [failure](crate#failures), and [`Error::NotRecordable`] on a thread that
+    /// is recording.
     pub fn get(&self) -> Result<T> {
         let (context, mut value) = (self.variable.context(), T::zeroed());
-        context.synchronize()?;
+        RecordingThread::refuse("reading a global from the host")?;
+        context.wait()?;
         context.stream()?.copy(self, slice::from_mut(&mut value))?;
         Ok(value)
     }
 
     /// Blocks until all the context's work has ended, and sets the value.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRecordable`] on a thread that is recording.
     pub fn set(&mut self, value: T) -> Result<()> {
         let context = self.variable.context();
-        context.synchronize()?;
+        RecordingThread::refuse("setting a global from the host")?;
+        context.wait()?;
         context.stream()?.copy(&[value], self)
     }
 
-    /// Queues setting the value, in the order of `stream`, and does not block. Kernels that name
-    /// the global see the new value if they come later on that stream; those on other streams are
-    /// not ordered with it.
+    /// Queues setting the value, in the order of `stream`, and does not block. Later kernels on that
+    /// stream see the new value, and so do later checked kernels on any stream.
     ///
     /// # Errors
     ///

@@ -8,18 +8,18 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 pub use array::GlobalArray;
 use cuda_ptx::check::Table;
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
+pub(crate) use variable::VariableState;
 
 use crate::context::{Captures, Context, Owned};
 use crate::driver::{Handle, driver_version, retry_once, text_in};
 use crate::error::{Code, Error, Result};
 use crate::image::{self, Architecture, Compiled, Declared, Embedded, Format, Image, Symbols};
-use crate::memory::SharedAllocation;
 use crate::release::Cost;
 use crate::types::{ComputeCapability, Slot};
 
@@ -31,9 +31,6 @@ use crate::types::{ComputeCapability, Slot};
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Inner>);
 
-/// Tells whether a module is still loaded.
-pub(crate) struct WeakModule(Weak<Inner>);
-
 type RawModule = (Handle<CUmod_st>, Arc<Captures>);
 
 struct Inner {
@@ -44,8 +41,8 @@ struct Inner {
     checks: Option<Table>,
     /// C++ names in sorted order, each with the symbol that stands for it.
     names: Vec<(String, String)>,
-    /// Each global that has been looked up, by address. It is `None` while a handle has it.
-    globals: Mutex<HashMap<u64, Option<SharedAllocation>>>,
+    /// Each global that has been looked up, or that such a checked kernel names, by its symbol.
+    globals: Mutex<HashMap<String, Arc<VariableState>>>,
 }
 
 impl Context {
@@ -246,10 +243,6 @@ impl Module {
         self.0.checks.as_ref()
     }
 
-    pub(crate) fn downgrade(&self) -> WeakModule {
-        WeakModule(Arc::downgrade(&self.0))
-    }
-
     /// The symbol for a name, which is the name itself unless it is a template's instance.
     pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
         let found = self.0.names.binary_search_by_key(&name, |(known, _)| known);
@@ -286,16 +279,6 @@ impl Module {
     /// A kernel's parameters, if they could be read from the image.
     pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
         self.0.symbols.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
-    }
-}
-
-impl WeakModule {
-    pub fn is_alive(&self) -> bool {
-        self.0.strong_count() > 0
-    }
-
-    pub fn is(&self, module: &Module) -> bool {
-        std::ptr::eq(self.0.as_ptr(), &*module.0)
     }
 }
 

@@ -1,18 +1,33 @@
-//! Finds a module's variable, and lets one handle at a time have its memory.
+//! Finds a module's variable, lets one handle at a time have its memory, and orders that handle's
+//! work with the checked kernels that name the variable.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::Module;
 use crate::context::Context;
 use crate::driver::{c_string, lock};
 use crate::error::{Code, Error, Result};
 use crate::memory::{Allocation, Kind, Owner, Region, SharedAllocation};
+use crate::stream::Activity;
+
+/// What a module keeps for one variable, which its handles and its checked kernels share.
+#[derive(Debug)]
+pub(crate) struct VariableState {
+    allocation: SharedAllocation,
+    has_handle: AtomicBool,
+    /// Whether launches must count it as a buffer that they use. They need not while nothing can
+    /// write it, as with a table of constants that the host never looks up.
+    is_tracked: AtomicBool,
+    has_untracked_reads: AtomicBool,
+}
 
 /// The exclusive use of a variable, whatever its type.
 #[derive(Debug)]
 pub(super) struct Variable {
-    /// `Some` until it goes back to the module, which keeps its tracker for the next handle.
-    allocation: Option<SharedAllocation>,
+    state: Arc<VariableState>,
+    address: u64,
     module: Module,
 }
 
@@ -30,23 +45,63 @@ impl Module {
         let missing = || self.no_such_global(name);
         Ok((found.map_err(|error| error.when(Code::NOT_FOUND, missing))?, bytes))
     }
+
+    /// The state of the variable with this symbol. Whoever keeps it must keep the module too.
+    pub(crate) fn variable_state(&self, symbol: &str) -> Arc<VariableState> {
+        let create = || {
+            let kernels = self.checks().into_iter().flat_map(|table| &table.kernels);
+            let mut uses = kernels.flat_map(|kernel| &kernel.variables);
+            let is_written = uses.any(|used| used.writes && used.symbol == symbol);
+            let kind = Kind::Global(Arc::downgrade(&self.0) as _);
+            Arc::new(VariableState {
+                // SAFETY: a global's allocation has no address, and is held by the module or
+                // together with a handle of the module.
+                allocation: unsafe { Allocation::new(self.context(), 0, kind, Owner::new(())) },
+                has_handle: AtomicBool::new(false),
+                is_tracked: AtomicBool::new(is_written),
+                has_untracked_reads: AtomicBool::new(false),
+            })
+        };
+        lock(&self.0.globals).entry(symbol.into()).or_insert_with(create).clone()
+    }
+}
+
+impl VariableState {
+    /// What stands for the variable in a launch that names it. Such a launch has no borrow of it.
+    pub fn region(&self) -> Region<'_> {
+        Region { has_siblings: true, ..Region::whole(&self.allocation, 0) }
+    }
+
+    /// Whether a launch that is about to be queued may leave the variable out of its uses.
+    #[inline]
+    pub fn skip_tracking(&self) -> bool {
+        if !self.has_untracked_reads.load(SeqCst) && !self.is_tracked.load(SeqCst) {
+            self.has_untracked_reads.store(true, SeqCst);
+        }
+        !self.is_tracked.load(SeqCst)
+    }
+
+    /// Makes launches track it. Any that did not are among the work that the context has now.
+    fn start_tracking(&self) {
+        if !self.is_tracked.swap(true, SeqCst) && self.has_untracked_reads.load(SeqCst) {
+            let mut work = self.allocation.context().extension::<Activity>().pending_work();
+            work.retain(|point| point.event().is_ok());
+            self.allocation.tracker.merge_under_lock(work);
+        }
+    }
 }
 
 impl Variable {
     /// # Safety
     ///
-    /// `address` is what `find_variable` gave for this module.
-    pub unsafe fn claim(module: &Module, address: u64) -> Result<Self> {
-        let kind = Kind::Global(Arc::downgrade(&module.0) as _);
-        // SAFETY: the caller vouches for the address. The allocation is held by the module, or
-        // together with a handle of the module.
-        let adopt =
-            || Some(unsafe { Allocation::new(module.context(), address, kind, Owner::new(())) });
-        let allocation = lock(&module.0.globals).entry(address).or_insert_with(adopt).take();
-        if allocation.is_none() {
+    /// `address` is what `find_variable` gave for this module and name.
+    pub unsafe fn claim(module: &Module, name: &str, address: u64) -> Result<Self> {
+        let state = module.variable_state(module.symbol(name));
+        if state.has_handle.swap(true, SeqCst) {
             return Err(Error::in_use("another handle of this global is alive"));
         }
-        Ok(Self { allocation, module: module.clone() })
+        state.start_tracking();
+        Ok(Self { state, address, module: module.clone() })
     }
 
     pub fn context(&self) -> &Context {
@@ -56,13 +111,13 @@ impl Variable {
     /// Its memory, as `len` elements.
     #[inline]
     pub fn region(&self, len: usize) -> Region<'_> {
-        Region::whole(self.allocation.as_ref().expect("it is taken only in `drop`"), len)
+        let has_siblings = self.module.checks().is_some();
+        Region { address: self.address, len, has_siblings, ..self.state.region() }
     }
 }
 
 impl Drop for Variable {
     fn drop(&mut self) {
-        let address = self.region(0).address;
-        lock(&self.module.0.globals).insert(address, self.allocation.take());
+        self.state.has_handle.store(false, SeqCst);
     }
 }

@@ -6,10 +6,12 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{Inner, Origin, RawStream, Stream, Timeline};
+use super::{Origin, RawStream, RecordingThread, Stream, Timeline};
 use crate::context::Context;
 use crate::driver::lock;
 use crate::error::{Error, Result};
+
+pub(crate) const OTHER_STREAM: &str = "a call on a stream that is not the recording's";
 
 /// What the branches of one recording share.
 struct Recording {
@@ -104,8 +106,8 @@ impl Stream {
 
     /// The branches share a driver stream, as only one of them is captured at a time.
     pub(super) fn of_branch(context: &Context, raw: Arc<RawStream>, branch: Branch) -> Self {
-        let origin = Arc::new(Origin { context: context.clone(), timeline: None });
-        Self(Arc::new(Inner { raw, timeline: Timeline::new(None), origin, branch: Some(branch) }))
+        let origin = Origin { context: context.clone(), timeline: None };
+        Self::of(raw, Timeline::new(None), origin, Some(branch))
     }
 
     #[inline]
@@ -125,9 +127,12 @@ impl Stream {
         Ok(self.branch().is_some() || (self.raw().is_borrowed && self.raw().is_capturing()?))
     }
 
-    /// Fails if the stream is being recorded, or is another thread's.
+    /// Fails if the stream or this thread is recording, or if the stream is another thread's.
     #[inline]
     pub(crate) fn refuse_recording(&self, what: &'static str) -> Result<()> {
-        if self.is_recording()? { Err(Error::not_recordable(what)) } else { Ok(()) }
+        if self.is_recording()? {
+            return Err(Error::not_recordable(what));
+        }
+        RecordingThread::refuse(OTHER_STREAM)
     }
 }

@@ -4,23 +4,31 @@
 //! release queue takes over whatever the closure drops.
 
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use super::Stream;
 use crate::driver::lock;
-use crate::error::{IN_CALLBACK, Result};
+use crate::error::{Error, IN_CALLBACK, Result};
+use crate::failure::{Cause, Check, Fallible};
 use crate::release::{self, Cost};
 
 /// The driver takes the closure to run it. After an error or a fault, we take it to drop it.
 type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
 
+/// The message of a callback's panic, until it has been taken.
+#[derive(Default)]
+struct Panic(Mutex<Option<String>>);
+
 impl Stream {
     /// Runs `callback` on a thread of the driver when the work queued so far has ended. The
     /// stream's later work waits for it. After a kernel's fault it is dropped without being run.
     ///
-    /// Inside it, calls that need the driver give [`Error::InCallback`](crate::Error::InCallback),
+    /// Inside it, calls that need the driver give [`Error::InCallback`],
     /// and handles that are dropped are freed on a thread of the library. It must not wait for any
-    /// device work, future or other callback, nor drop a host view. A panic ends only the callback.
+    /// device work, future or other callback, nor drop a host view.
+    ///
+    /// A panic ends the callback, and the stream's next wait gives [`Error::CallbackPanicked`].
     ///
     /// ```
     /// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
@@ -33,6 +41,11 @@ impl Stream {
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.refuse_recording("a callback")?;
         let _current = self.context().enter()?;
+        let panic = Arc::new(Panic::default());
+        let callback = {
+            let panic = panic.clone();
+            move || panic.catch(callback)
+        };
         let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(callback))));
         let data = Arc::into_raw(slot.clone()).cast_mut().cast();
         // SAFETY: the stream is alive, and the driver passes `data` on at most once. It may do so
@@ -40,6 +53,7 @@ impl Stream {
         let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
         self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
         self.timeline().work_queued();
+        self.log_work(std::iter::empty(), Fallible::Checked(panic, 0));
 
         // After a fault the driver never calls a host function, so the closure is dropped here.
         let drop_after_fault = move |outcome: Result<()>| {
@@ -52,6 +66,22 @@ impl Stream {
             Err(error) => drop_after_fault(Err(error)),
         }
         Ok(())
+    }
+}
+
+impl Panic {
+    fn catch(&self, callback: impl FnOnce()) {
+        let Err(payload) = catch_unwind(AssertUnwindSafe(callback)) else { return };
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied());
+        *lock(&self.0) = Some(message.unwrap_or("its payload is not text").into());
+    }
+}
+
+impl Check for Panic {
+    fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
+        let Some(message) = lock(&self.0).take() else { return Vec::new() };
+        vec![(0, Box::new(move || Error::CallbackPanicked { message: message.clone() }))]
     }
 }
 

@@ -9,6 +9,7 @@ use super::branch::{Branch, Mark};
 use super::{Checkpoint, Done, RawEvent, Stream, SyncPoint, Timeline};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::failure::Outcome;
 use crate::release::WAKERS;
 
 /// A point in a stream's work, from [`Stream::record`].
@@ -24,6 +25,8 @@ use crate::release::WAKERS;
 pub struct Event {
     pub(crate) raw: Arc<RawEvent>,
     point: SyncPoint,
+    /// That of the work before it.
+    outcome: Arc<Outcome>,
     context: Context,
     /// `Some` for an event of a recording, which never happens by itself.
     mark: Option<Mark>,
@@ -36,15 +39,16 @@ impl Stream {
         let _current = self.context().enter()?;
         let mark = self.branch().map(Branch::mark).transpose()?;
         let raw = Arc::new(self.raw().create_event(CU_EVENT_DEFAULT)?);
+        let outcome = Arc::new(Outcome::of_work(self));
         let point = self.timeline().at(self.timeline().advance());
         if mark.is_none() {
             self.refuse_recording("an event").and_then(|()| self.raw().record(&raw))?;
         }
-        Ok(Event { raw, point, context: self.context().clone(), mark })
+        Ok(Event { raw, point, outcome, context: self.context().clone(), mark })
     }
 
     /// Makes all later work on this stream wait for an event, of any stream or context. The host
-    /// does not block.
+    /// does not block. This stream's next wait reports any failure that the event has.
     ///
     /// # Errors
     ///
@@ -56,7 +60,10 @@ impl Stream {
         }
         event.refuse_recorded().and_then(|()| self.refuse_recording("a wait for an event"))?;
         let _current = self.context().enter()?;
-        self.raw().wait_on(&event.raw).map(|()| _ = self.timeline().work_queued())
+        self.raw().wait_on(&event.raw)?;
+        self.timeline().work_queued();
+        event.outcome.pass_to(self);
+        Ok(())
     }
 }
 
@@ -72,21 +79,36 @@ impl Event {
     /// # Errors
     ///
     /// The [fault](crate::Code::is_fault) of any kernel that has run in the context.
+    ///
+    /// The first [failure](crate#failures) of the work before the event, unless that had been
+    /// reported for its stream when the event was recorded. The event gives it at each call, and
+    /// later waits for the stream then leave it out.
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.wait()?;
+        self.outcome.report()
+    }
+
+    fn wait(&self) -> Result<()> {
         self.refuse_recorded()?;
-        self.raw.synchronize().map(|()| self.point.timeline.mark_finished(self.point.epoch))?;
-        self.point.timeline.reports.take()
+        self.raw.synchronize()?;
+        self.point.timeline.mark_finished(self.point.epoch);
+        Ok(())
     }
 
     /// Whether the event has happened.
     ///
     /// # Errors
     ///
-    /// As for [`synchronize`](Self::synchronize).
+    /// The fault or the failure that [`synchronize`](Self::synchronize) would give. A query leaves
+    /// a failure for the stream's next wait too.
     #[doc(alias = "cuEventQuery")]
     pub fn is_done(&self) -> Result<bool> {
-        Ok(self.has_happened()? && self.point.timeline.reports.take().map(|()| true)?)
+        if !self.has_happened()? {
+            return Ok(false);
+        }
+        self.outcome.peek()?;
+        Ok(true)
     }
 
     fn has_happened(&self) -> Result<bool> {
@@ -110,7 +132,7 @@ impl Event {
             .watch(&WAKERS, move |outcome| _ = outcome.map(|()| its.mark_finished(epoch)));
         let done = Done::new(self.has_happened().map(|_| timeline.at(1)));
         timeline.close();
-        done.reporting([self.point.timeline.clone()])
+        done.reporting(self.outcome.clone())
     }
 
     /// Blocks until both events have happened, and returns the device's time between them, to about
@@ -118,13 +140,14 @@ impl Event {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] if the events belong to different contexts.
+    /// [`Error::InvalidArgument`] if the events belong to different contexts, and the errors of
+    /// [`synchronize`](Self::synchronize) for this event.
     #[doc(alias = "cuEventElapsedTime")]
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
         if self.context != start.context {
             return Err(Error::invalid("events of two contexts have no common clock"));
         }
-        start.synchronize()?;
+        start.wait()?;
         self.synchronize()?;
         let (_current, start) = (self.context.enter()?, start.raw.handle());
         // SAFETY: both events are alive.

@@ -5,20 +5,22 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use super::{Reports, Stream, SyncPoint, Timeline};
+use super::{Stream, SyncPoint};
 use crate::driver::lock;
 use crate::error::Result;
-use crate::release::WAKERS;
+use crate::failure::{self, Outcome};
+use crate::release::{self, WAKERS};
 
 /// A future for the end of some work, from [`Stream::done`] or [`Event::done`](crate::Event::done).
 ///
-/// Its error is a kernel's fault or violation, or whatever kept it from being queued. Dropping or
-/// forgetting it changes nothing on the device.
+/// Its error is what a blocking wait would have given, had that begun when the future was made: a
+/// kernel's fault, or a [failure](crate#failures). Dropping or forgetting it changes nothing on the
+/// device, and leaves a failure for the next wait.
 #[must_use = "a future does nothing unless it is awaited"]
 pub struct Done {
     state: Arc<Mutex<State>>,
-    /// Their violations are taken only by the poll that is ready.
-    timelines: Vec<Arc<Timeline>>,
+    /// Reported by the poll that is ready.
+    work: Option<Arc<Outcome>>,
 }
 
 impl_debug!(Done, |done| state: done.state);
@@ -31,12 +33,16 @@ struct State {
 
 impl Done {
     pub(crate) fn new(point: Result<SyncPoint>) -> Self {
-        let done = Self { state: Arc::default(), timelines: Vec::new() };
+        let done = Self { state: Arc::default(), work: None };
         let state = done.state.clone();
         let complete = move |outcome| {
             let ready = State { outcome: Some(outcome), waker: None };
             let waker = std::mem::replace(&mut *lock(&state), ready).waker;
-            waker.into_iter().for_each(Waker::wake);
+            if let Some(waker) = waker {
+                waker.wake_by_ref();
+                // It may be the last owner of a cancelled task, whose buffers' drops could block.
+                release::without_blocking(|| drop(waker));
+            }
         };
         match point.and_then(|point| WAKERS.start().map(|()| point)) {
             Ok(point) => point.watch(&WAKERS, complete),
@@ -45,8 +51,8 @@ impl Done {
         done
     }
 
-    pub(crate) fn reporting(mut self, timelines: impl IntoIterator<Item = Arc<Timeline>>) -> Self {
-        self.timelines.extend(timelines.into_iter().filter(|_| Reports::are_in_use()));
+    pub(super) fn reporting(mut self, work: Arc<Outcome>) -> Self {
+        self.work = Some(work);
         self
     }
 }
@@ -64,7 +70,10 @@ impl Stream {
     /// # Ok(()) }
     /// ```
     pub fn done(&self) -> Done {
-        Done::new(self.checkpoint()).reporting([self.timeline().clone()])
+        let work = failure::is_active().then(|| Arc::new(Outcome::of_work(self)));
+        let mut done = Done::new(self.checkpoint());
+        done.work = work;
+        done
     }
 }
 
@@ -78,8 +87,15 @@ impl Future for Done {
         std::mem::swap(&mut state.waker, &mut waker);
         let Some(outcome) = state.outcome.take() else { return Poll::Pending };
         drop(state);
-        Poll::Ready(
-            outcome.and_then(|()| self.timelines.iter().try_for_each(|it| it.reports.take())),
-        )
+        outcome?;
+        Poll::Ready(self.work.as_deref().map_or(Ok(()), Outcome::report))
+    }
+}
+
+impl Drop for Done {
+    fn drop(&mut self) {
+        // The waker may keep its task alive, and the work may go on for long.
+        let waker = lock(&self.state).waker.take();
+        drop(waker);
     }
 }

@@ -10,26 +10,27 @@ mod callback;
 mod epoch;
 mod event;
 mod future;
+mod outside;
 mod partition;
 mod raw;
-mod reports;
 mod timeline;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub(crate) use activity::Activity;
-pub(crate) use branch::Branch;
+pub(crate) use branch::{Branch, OTHER_STREAM};
 pub(crate) use epoch::{Epoch, Epochs};
 pub use event::Event;
 pub use future::Done;
+pub(crate) use outside::RecordingThread;
 pub use partition::Partition;
 pub(crate) use raw::{RawEvent, RawStream};
-pub(crate) use reports::{Report, Reports};
 pub(crate) use timeline::{Checkpoint, SyncPoint, Timeline};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::failure::{self, ContextFailures, Outcome, StreamId};
 use crate::release::{self, Cost};
 
 /// A queue of work for a device, which runs in the order that it was queued. Clones share it.
@@ -46,6 +47,7 @@ struct Inner {
     raw: Arc<RawStream>,
     timeline: Arc<Timeline>,
     origin: Arc<Origin>,
+    id: StreamId,
     /// `Some` for the streams of a recording.
     branch: Option<Branch>,
 }
@@ -88,7 +90,25 @@ impl Stream {
         let timeline = Timeline::new((!raw.is_borrowed).then(|| raw.clone()));
         context.extension::<Activity>().add(&timeline);
         let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
-        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), branch: None }))
+        Self::of(raw, timeline, origin, None)
+    }
+
+    fn of(
+        raw: Arc<RawStream>,
+        timeline: Arc<Timeline>,
+        origin: Origin,
+        branch: Option<Branch>,
+    ) -> Self {
+        let id = StreamId {
+            context: origin.context.extension::<ContextFailures>().id,
+            stream: raw.borrowed_id().unwrap_or(timeline.id),
+        };
+        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), id, branch }))
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> StreamId {
+        self.0.id
     }
 
     pub(crate) fn raw(&self) -> &RawStream {
@@ -150,14 +170,19 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// The [fault](crate::Code::is_fault) of any kernel that has run in the context, and the
-    /// [violation](crate::Error::Violation) of a checked kernel on this stream.
+    /// The [fault](crate::Code::is_fault) of any kernel that has run in the context.
+    ///
+    /// The first [failure](crate#failures) of that work or of its inputs, unless a wait for this
+    /// stream or a download on it has reported that already. One error stands for all the failures
+    /// that the wait covers, so the next wait reports only those of later work.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.wait().and_then(|()| self.timeline().reports.take())
+        let outcome = Outcome::of_work(self);
+        self.wait()?;
+        outcome.report()
     }
 
-    /// As `synchronize`, for our own waits, which leave a violation for the user's.
+    /// As `synchronize`, for our own waits, which report no failure.
     pub(crate) fn wait(&self) -> Result<()> {
         self.refuse_recording("a wait for a stream")?;
         self.timeline().synchronize(self.raw())
@@ -167,13 +192,19 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// As for [`synchronize`](Self::synchronize).
+    /// The fault or the failure that [`synchronize`](Self::synchronize) would give. A query leaves
+    /// a failure in place, so it is given again until a wait has reported it.
     #[doc(alias = "cuStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
-        Ok(self.is_idle()? && self.timeline().reports.take().map(|()| true)?)
+        let outcome = Outcome::of_work(self);
+        if !self.is_idle()? {
+            return Ok(false);
+        }
+        outcome.peek()?;
+        Ok(true)
     }
 
-    /// As `is_done`, but it leaves a violation.
+    /// As `is_done`, but it gives no failure.
     pub(crate) fn is_idle(&self) -> Result<bool> {
         self.refuse_recording("a query of a stream")?;
         self.timeline().is_done(self.raw())
@@ -183,7 +214,12 @@ impl Stream {
 impl Drop for Inner {
     fn drop(&mut self) {
         let (timeline, context) = (self.timeline.clone(), self.origin.context.clone());
+        // A borrowed stream can be adopted again, and waited for then.
+        let ended = (!self.raw.is_borrowed).then_some(self.id);
         release::run(Cost::Quick, move || {
+            if let Some(id) = ended {
+                failure::forget_stream(id);
+            }
             timeline.close();
             // The context's drop flushes the entry that `close` has queued, so it comes later.
             drop(context);

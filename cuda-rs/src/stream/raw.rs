@@ -1,5 +1,6 @@
 //! The bare handles of streams and events, and the locks that calls on them take.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread::{self, ThreadId};
 
@@ -149,6 +150,20 @@ impl RawStream {
     #[inline]
     pub fn handle(&self) -> CUstream {
         self.object.handle()
+    }
+
+    /// For a borrowed stream that this thread has adopted: a number that is the same for each
+    /// adoption, and that no timeline has as its id.
+    pub(super) fn borrowed_id(&self) -> Option<u64> {
+        static NEXT_THREAD: AtomicU64 = AtomicU64::new(1 << 62);
+        thread_local!(static THIS_THREAD: u64 = NEXT_THREAD.fetch_add(1, Relaxed));
+        let number = match self.handle() {
+            _ if !self.is_borrowed => return None,
+            raw if raw == CU_STREAM_PER_THREAD => THIS_THREAD.with(|number| *number),
+            raw if raw.is_null() => CU_STREAM_LEGACY as u64,
+            raw => raw as u64,
+        };
+        Some(1 << 63 | number)
     }
 
     pub fn context(&self) -> &Arc<RawContext> {

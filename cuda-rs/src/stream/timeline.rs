@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
 
 use cuda_sys::CU_EVENT_DISABLE_TIMING;
 
-use super::{Epoch, Epochs, RawEvent, RawStream, Reports};
+use super::{Epoch, Epochs, RawEvent, RawStream};
 use crate::driver::{Rank, Ranked, lock, retry_once};
 use crate::error::{Code, Error, Result};
 use crate::release::{self, Fence, Lane};
@@ -29,7 +29,6 @@ pub(crate) struct Timeline {
     checkpoints: Mutex<VecDeque<Checkpoint>>,
     /// What a wait reports if neither a checkpoint nor the stream is left for it.
     failure: Mutex<Code>,
-    pub reports: Reports,
 }
 
 /// An event that happens after all the work of an epoch.
@@ -62,7 +61,6 @@ impl Timeline {
             stream: RwLock::new(stream),
             checkpoints: Mutex::default(),
             failure: Mutex::new(Code::UNKNOWN),
-            reports: Reports::default(),
         })
     }
 
@@ -123,6 +121,23 @@ impl Timeline {
     pub(super) fn is_done(&self, stream: &RawStream) -> Result<bool> {
         let epoch = self.advance();
         Ok(stream.is_done()?.then(|| self.mark_finished(epoch)).is_some())
+    }
+
+    /// Asks the driver how much of the work has ended. It queues nothing, and ignores errors.
+    pub fn poll(&self) {
+        loop {
+            let checkpoints = lock(&self.checkpoints);
+            let ended = checkpoints.partition_point(|known| self.has_finished(known.epoch));
+            let Some(next) = checkpoints.get(ended).cloned() else { break };
+            drop(checkpoints);
+            if !matches!(next.event.poll(), Ok(true)) {
+                return;
+            }
+            self.mark_finished(next.epoch);
+        }
+        if let Some(stream) = &*self.stream() {
+            let _ = self.is_done(stream);
+        }
     }
 
     /// Lets go of a stream that will get no more work, and of its events once its work has ended.

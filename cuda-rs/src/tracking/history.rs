@@ -167,10 +167,6 @@ impl AccessHistory {
         }
     }
 
-    pub fn writers(&self) -> impl Iterator<Item = Arc<Timeline>> {
-        self.writers.iter().map(|last| last.point.timeline.clone())
-    }
-
     /// The history of memory that becomes ready on `stream`.
     pub fn starting_on(stream: Option<Arc<Timeline>>, is_exclusive: bool) -> Self {
         Self { home: stream, is_exclusive, ..Self::default() }

@@ -1,7 +1,5 @@
 //! What the host does about a buffer's accesses: it waits for them, before a view or a release.
 
-use std::sync::Arc;
-
 use std::mem::ManuallyDrop;
 
 use cuda_sys::{CU_MEM_ATTACH_HOST, CUmemAttach_flags};
@@ -11,21 +9,9 @@ use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
 use crate::driver::{Rank, permit, relaxed, retry_once};
 use crate::error::{Error, Result};
 use crate::release::{self, Cost};
-use crate::stream::{RawStream, Reports, SyncPoint, Timeline};
+use crate::stream::{RawStream, SyncPoint};
 
 impl Tracker {
-    /// A violation on a stream that has written the memory last.
-    #[inline]
-    pub fn take_violation(&self) -> Result<()> {
-        self.reporting_writers().iter().try_for_each(|timeline| timeline.reports.take())
-    }
-
-    /// The streams of the last writes, if any stream can have a violation.
-    #[inline]
-    pub fn reporting_writers(&self) -> Vec<Arc<Timeline>> {
-        if Reports::are_in_use() { self.writers() } else { Vec::new() }
-    }
-
     /// Blocks until the host may make this access, and keeps graphs from conflicting with it while
     /// the result lives. For any access but a read, the caller holds the buffer by `&mut`.
     pub fn open_view(&self, access: Access) -> Result<ClaimGuard<'_>> {
@@ -41,7 +27,6 @@ impl Tracker {
         drop(locks);
 
         wait_for_all(&waits)?;
-        self.take_violation()?;
         if access == Access::Write {
             self.clear();
         }

@@ -83,7 +83,7 @@
 //! | `GraphLock` | buffer that a graph holds, or that is in parts | a submission; several are locked in address order |
 //! | `Attachment` | managed buffer | attaching it to the host or the device |
 //! | `History` | buffer | its history, claims and links; never two at once |
-//! | `ReplayLog` | graph | its last replay and its unlinked buffers |
+//! | `ReplayLog` | graph | its last replay and its unlinked buffers; queuing and logging a replay |
 //! | `StreamHandle` | stream | the driver's stream from being destroyed |
 //! | `Launch` | stream, or partition | a graph launch and a wait from overlapping; in a partition, all calls |
 //!

@@ -99,9 +99,13 @@ impl<B: Buffer> GraphAccesses<B> {
         (entry.reads + entry.writes == 0).then(|| self.buffers.remove(&key))?
     }
 
-    /// Orders `stream` after all that conflicts with the graph's buffers, and runs `launch` under
-    /// its launch lock.
-    pub fn replay(&mut self, stream: &Stream, launch: impl Fn() -> Result<()>) -> Result<()> {
+    /// Orders `stream` after all that conflicts with the graph's buffers, and runs `launch`, which
+    /// gets the end of the last replay. No conflicting work is submitted meanwhile.
+    pub fn replay(
+        &mut self,
+        stream: &Stream,
+        launch: impl FnOnce(Option<&SyncPoint>) -> Result<()>,
+    ) -> Result<()> {
         let (_current, mut unlinked) = (stream.context().enter()?, BTreeSet::new());
         if let Some(event) = self.predecessor.as_ref().map_or(Ok(None), SyncPoint::event)? {
             stream.raw().wait_on(&event)?;
@@ -117,7 +121,7 @@ impl<B: Buffer> GraphAccesses<B> {
                 unlinked.extend(&replays.unlinked);
                 continue;
             }
-            let launched = stream.raw().call_exclusive(|_| launch());
+            let launched = launch(replays.last.as_ref());
             if let (Err(_), Some(last)) = (&launched, &replays.last) {
                 // A failed launch may have queued work, so it is recorded too. It must then come
                 // after the last replay, whose place it takes.

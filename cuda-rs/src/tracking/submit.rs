@@ -10,12 +10,16 @@ use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
 use crate::context::Context;
 use crate::driver::{Rank, Ranked};
 use crate::error::{Error, Result};
-use crate::stream::Stream;
+use crate::failure::{self, Effect, Fallible, Key};
+use crate::stream::{OTHER_STREAM, RecordingThread, Stream, SyncPoint};
 
 /// A buffer that some work touches, and how. Whoever makes one for a write holds the buffer by
 /// `&mut`, or is a graph.
 pub(crate) trait BufferUse: Sized {
     fn tracked(&self) -> (&Tracker, Access);
+
+    /// What the work does to the buffer's contents, which is how a failure passes on.
+    fn effect(&self) -> (&Key, Effect);
 
     /// Fails unless work in `context` may use it.
     fn check_reach(&self, context: &Context) -> Result<()>;
@@ -28,6 +32,7 @@ pub(crate) trait BufferUse: Sized {
         stream: &Stream,
         kind: Work,
         uses: &[Option<Self>],
+        fallible: Fallible<'_>,
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()>;
 }
@@ -37,6 +42,8 @@ pub(crate) trait BufferUse: Sized {
 pub(crate) enum Work {
     /// It queues work on the stream, which is locked for it as needed.
     Plain,
+    /// As `Plain`, but it neither reads nor changes any contents, so no failure passes through it.
+    OrderOnly,
     /// As `Plain`, for a copy between devices. The stream need not reach the two ends.
     PeerCopy,
     /// It makes several calls, and takes the stream's locks for each by itself.
@@ -68,13 +75,25 @@ impl Stream {
         uses: &[Option<U>],
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
+        self.submit_fallible(kind, uses, Fallible::No, work)
+    }
+
+    /// As `submit`, for work that may turn out to have failed.
+    #[inline(always)]
+    pub(crate) fn submit_fallible<U: BufferUse>(
+        &self,
+        kind: Work,
+        uses: &[Option<U>],
+        fallible: Fallible<'_>,
+        work: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()> {
         let (_current, timeline) = (self.context().enter()?, self.timeline());
         let accesses = || uses.iter().flatten().map(U::tracked);
-        let is_fast = self.is_on_fast_path(uses);
+        let is_fast = self.is_on_fast_path(uses) && RecordingThread::graph().is_none();
         // A loan needs no claim here: no graph holds these buffers, and while they are borrowed, a
         // new graph can only share their reads.
         if !is_fast || !matches!(kind, Work::Plain | Work::Loan) || !self.raw().is_ordinary() {
-            self.submit_slow(kind, uses, work)?;
+            self.submit_slow(kind, uses, fallible, work)?;
             return Ok(());
         }
         let record = || {
@@ -84,10 +103,27 @@ impl Stream {
         // Written so that a success moves no `Result`, which is large.
         if let Err(error) = work(self.raw().handle()) {
             record();
+            self.log_effects(uses, fallible, Effect::in_part);
             return Err(error);
         }
         record();
+        self.log_effects(uses, fallible, |effect| effect);
         Ok(())
+    }
+
+    /// Logs work that has been queued, unless no failure can reach it. `actual` gives the effect
+    /// that it has had on a buffer, from the one that it was meant to have.
+    #[inline(always)]
+    fn log_effects<U: BufferUse>(
+        &self,
+        uses: &[Option<U>],
+        fallible: Fallible<'_>,
+        actual: impl Fn(Effect) -> Effect + Copy,
+    ) {
+        if failure::is_active() || !matches!(fallible, Fallible::No) {
+            let effects = uses.iter().flatten().map(U::effect);
+            self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), fallible);
+        }
     }
 
     #[inline(always)]
@@ -109,13 +145,18 @@ impl Stream {
     fn submit_slow<U: BufferUse>(
         &self,
         kind: Work,
-        uses: &[Option<U>],
+        listed: &[Option<U>],
+        fallible: Fallible<'_>,
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        if self.is_recording()? {
-            return U::record(self, kind, uses, work);
+        if self.branch().is_none() {
+            RecordingThread::refuse(OTHER_STREAM)?;
         }
-        let (context, uses) = (self.context(), uses.iter().flatten());
+        if self.is_recording()? {
+            return U::record(self, kind, listed, fallible, work);
+        }
+        let context = self.context();
+        let uses = listed.iter().flatten();
         if kind != Work::PeerCopy {
             uses.clone().try_for_each(|used| used.check_reach(context))?;
         }
@@ -131,14 +172,16 @@ impl Stream {
             _ => self.raw().call_exclusive(work),
         };
         let last = submission.end();
+        match (kind, &result) {
+            (Work::OrderOnly, _) => {}
+            (_, Ok(())) => self.log_effects(listed, fallible, |effect| effect),
+            (_, Err(_)) => self.log_effects(listed, fallible, Effect::in_part),
+        }
         for (used, (tracker, access)) in uses.zip(accesses) {
             match (used.has_siblings(), kind) {
                 (false, _) => submission.record(tracker, access, &last, FastPath::Allowed),
                 // A loan holds no lock, so other parts may have had work that it did not wait for.
-                (true, Work::Loan) => {
-                    let _lock = lock_graphs(std::iter::once((tracker, Access::Write)), true);
-                    tracker.merge(vec![last.point.clone()]);
-                }
+                (true, Work::Loan) => tracker.merge_under_lock(vec![last.point.clone()]),
                 (true, _) => submission.record(tracker, access, &last, FastPath::Off),
             }
         }
@@ -240,6 +283,12 @@ impl Tracker {
             tracker.merge(vec![ready]);
         }
         tracker
+    }
+
+    /// As `merge`, for memory all of whose accesses take the graph lock, and may be under way.
+    pub fn merge_under_lock(&self, points: Vec<SyncPoint>) {
+        let _lock = lock_graphs(std::iter::once((self, Access::Write)), true);
+        self.merge(points);
     }
 
     /// Makes every later access wait for those of `other`, which will have no more of its own.

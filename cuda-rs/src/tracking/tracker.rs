@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::claims::{Accessor, Admission, Claims};
 use super::history::{Access, AccessHistory, FastPath, LastAccess, SLOTS, slot_of};
-use super::{AtomicU64, AtomicUsize, Mutex, OnceBox, Origin, Rank, RwLock, SyncPoint, Timeline};
+use super::{AtomicU64, AtomicUsize, Mutex, OnceBox, Origin, Rank, RwLock, SyncPoint};
 
 /// Who besides a device can touch the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -218,14 +218,6 @@ impl Tracker {
     /// under way, and no graph linked.
     pub fn pending_accesses(&self) -> Vec<SyncPoint> {
         self.with_state(|state| state.history.pending(Access::Write))
-    }
-
-    /// The streams of the last writes, finished or not.
-    pub fn writers(&self) -> Vec<Arc<Timeline>> {
-        match self.slow.get() {
-            Some(_) => self.with_state(|state| state.history.writers().collect()),
-            None => Vec::from_iter(self.origin.timeline.clone()),
-        }
     }
 
     /// Makes every later access also wait for `points`. No access may be under way.

@@ -9,16 +9,19 @@ use cuda_sys::CUstream;
 
 use super::copy::SLICE;
 use crate::error::Result;
+use crate::failure::Outcome;
 use crate::memory::{Cached, Use};
 use crate::release::{self, Cost};
 use crate::stream::{Stream, SyncPoint};
-use crate::tracking::Work;
+use crate::tracking::{Access, Work};
 
 /// A pinned block that queued work uses. Dropping this does not block: the block goes back to its
 /// pool once the work has ended.
 pub(super) struct Bounce {
     block: Option<Cached>,
     end: Option<SyncPoint>,
+    /// That of the data which the work copies to the block, if it does.
+    pub contents: Outcome,
 }
 
 impl Stream {
@@ -30,8 +33,11 @@ impl Stream {
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<Bounce> {
         self.refuse_recording(SLICE)?;
-        let mut bounce = Bounce { block: Some(block), end: None };
+        let mut bounce = Bounce { block: Some(block), end: None, contents: Outcome::default() };
         let queued = self.submit(Work::Plain, &[buffer], |raw| {
+            if let Some(source) = buffer.filter(|used| used.access == Access::Read) {
+                bounce.contents = self.outcome_of(source.region);
+            }
             let queued = work(raw);
             bounce.end = Some(self.timeline().at(self.timeline().work_queued()));
             queued

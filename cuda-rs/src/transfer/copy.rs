@@ -6,6 +6,7 @@ use cuda_sys::CUstream;
 use super::staging::{self, Direction, Transfer};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::failure::Outcome;
 use crate::memory::{
     AsSlice, AsSliceMut, Cached, HasRegion, Kind, Purpose, Region, UninitBuffer, Use, bytes_for,
 };
@@ -58,6 +59,9 @@ impl Stream {
     ///
     /// [`Error::LengthMismatch`], [`Error::Unreachable`] for memory that this stream cannot reach,
     /// and [`Error::InUse`] for managed memory that the device cannot share with an open view.
+    ///
+    /// If `to` is a slice, array or `Vec`: the [failure](crate#failures) of `from`, which leaves
+    /// `to` as it was. A buffer gets that failure instead.
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync"))]
     #[doc(alias("cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeer", "cuMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(
@@ -67,8 +71,7 @@ impl Stream {
     ) -> Result<()> {
         let (from, to) = (from.source(), to.destination());
         // SAFETY: both ends are borrowed as they must be, and hold `T`s.
-        unsafe { self.copy_between::<T>(from, to) }?;
-        self.take_violation(from, to)
+        unsafe { self.copy_between::<T>(from, to) }
     }
 
     /// Blocks until this stream's work and the work that writes `from` have ended, and returns the
@@ -76,7 +79,8 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// As for [`copy`](Self::copy), and [`Error::OutOfMemory`] if the host has no room for them.
+    /// The [failure](crate#failures) of `from`, the other errors of [`copy`](Self::copy), and
+    /// [`Error::OutOfMemory`] if the host has no room for the elements.
     #[doc(alias = "cuMemcpyDtoH")]
     pub fn download<M: AsSlice>(&self, from: &M) -> Result<Vec<M::Item>> {
         let from = from.source();
@@ -87,14 +91,7 @@ impl Stream {
             self.copy_between::<M::Item>(from, to)?;
             elements.set_len(from.len);
         }
-        self.take_violation(from, to).map(|()| elements)
-    }
-
-    /// After a copy to a slice: a violation on this stream, or in the work that wrote the source.
-    #[inline]
-    pub(super) fn take_violation(&self, from: Endpoint<'_>, to: Endpoint<'_>) -> Result<()> {
-        let Some(source) = from.region.filter(|_| to.region.is_none()) else { return Ok(()) };
-        source.allocation.tracker.take_violation().and_then(|()| self.timeline().reports.take())
+        Ok(elements)
     }
 
     /// # Safety
@@ -120,12 +117,12 @@ impl Stream {
         self.refuse_recording(SLICE)?;
         let host = if direction == Direction::ToDevice { from.address } else { to.address };
         let whole = Transfer { host, device: buffer.address, bytes, direction };
-        let access = if direction == Direction::ToDevice { Access::Write } else { Access::Read };
+        let used = direction.use_of(buffer);
         let is_small = bytes < staging::SMALLEST;
-        if is_small && !self.can_start_at_once(&[buffer.used(access)]) {
+        if is_small && !self.can_start_at_once(&[used]) {
             if let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) {
                 // SAFETY: the caller vouches for the ends.
-                return unsafe { self.copy_through(block, buffer.used(access), whole) };
+                return unsafe { self.copy_through(block, used, whole) };
             }
         }
         if buffer.allocation.tracker.is_in_graph() && !is_small && bytes <= LARGEST_TEMPORARY {
@@ -171,9 +168,10 @@ impl Stream {
             if whole.direction == Direction::ToDevice {
                 slice.copy_to_nonoverlapping(pinned, whole.bytes);
             }
-            let _bounce = self.submit_with_block(block, buffer, |raw| transfer.queue(raw))?;
+            let bounce = self.submit_with_block(block, buffer, |raw| transfer.queue(raw))?;
             self.wait()?;
             if whole.direction == Direction::ToHost {
+                bounce.contents.report()?;
                 pinned.copy_to_nonoverlapping(slice, whole.bytes);
             }
         }
@@ -248,7 +246,7 @@ impl Stream {
     ) -> Result<()> {
         let uses = [
             from.region.and_then(|region| region.used(Access::Read)),
-            to.region.and_then(|region| region.used(Access::Write)),
+            to.region.and_then(|region| region.overwritten()),
         ];
         let is_pageable =
             |end: Endpoint<'_>| end.kind().is_some_and(|it| matches!(it, Kind::Pageable));
@@ -259,40 +257,61 @@ impl Stream {
             self.check_recordable(&uses)?;
             return self.submit(kind, &uses, |raw| copy(self, raw));
         }
-        // The driver may read pageable memory before the stream's earlier work has written it.
-        self.submit_blocking(&uses, |stream| match is_pageable(from) {
-            true => stream.submit(Work::SelfLocking, &uses, |_| {
-                stream.wait()?;
-                stream.raw().call_exclusive(|raw| copy(stream, raw))
-            }),
-            false => stream.submit(kind, &uses, |raw| copy(stream, raw)),
+        let leaving = from.region.filter(|_| to.region.is_none());
+        let kind = if is_pageable(from) { Work::SelfLocking } else { kind };
+        self.submit_blocking(kind, &uses, leaving, |stream, raw| {
+            if !is_pageable(from) {
+                return copy(stream, raw);
+            }
+            // The driver may read pageable memory before the stream's earlier work has written it.
+            stream.wait()?;
+            stream.raw().call_exclusive(|raw| copy(stream, raw))
         })
     }
 
-    /// Runs `submit`, whose work blocks in the driver until the stream reaches it, and then waits
-    /// for that work. `submit` gets the stream to use, which is in no partition.
+    /// Blocks until this stream's work, and all that conflicts with `uses`, has ended. This thread
+    /// holds no lock meanwhile, ours or the driver's.
+    pub(super) fn wait_for_conflicts(&self, uses: &[Option<Use<'_>>]) -> Result<()> {
+        if self.can_start_at_once(uses) {
+            return Ok(());
+        }
+        self.submit(Work::OrderOnly, uses, |_| Ok(()))?;
+        self.wait()
+    }
+
+    /// Submits work that blocks in the driver until the stream reaches it, and then waits for it.
+    /// `work` gets the stream to use, which is in no partition.
+    ///
+    /// `leaving` is the memory that it copies to a slice or a file. If that is damaged, the work is
+    /// not done.
     pub(super) fn submit_blocking(
         &self,
+        kind: Work,
         uses: &[Option<Use<'_>>],
-        submit: impl FnOnce(&Self) -> Result<()>,
+        leaving: Option<Region<'_>>,
+        work: impl FnOnce(&Self, CUstream) -> Result<()>,
     ) -> Result<()> {
         self.refuse_recording(SLICE)?;
-        // Earlier work is waited for first, while this thread holds no lock, ours or the driver's.
-        if !self.can_start_at_once(uses) {
-            self.submit(Work::Plain, uses, |_| Ok(()))?;
-            self.wait()?;
-        }
+        self.wait_for_conflicts(uses)?;
+        let outcome = || leaving.map_or_else(Outcome::default, |region| self.outcome_of(region));
+        outcome().report()?;
         // Other threads may have queued more since, which must not be waited for under the
         // partition's lock.
         let outside = self.raw().is_in_partition().then(|| self.context().stream()).transpose()?;
         let stream = outside.as_ref().unwrap_or(self);
-        let queued = submit(stream);
+        // A replay on another thread may have written the memory since, too.
+        let mut copied = Outcome::default();
+        let queued = stream.submit(kind, uses, |raw| {
+            copied = outcome();
+            work(stream, raw)
+        });
         // A slice may be pinned, or managed, so the driver may still be using it.
         let ended = stream.wait();
         if ended.as_ref().is_err_and(|error| !error.is_fault()) {
             let _ = self.context().raw().synchronize();
         }
-        queued.and(ended)
+        queued.and(ended)?;
+        copied.report()
     }
 }
 

@@ -53,9 +53,7 @@ impl Stream {
             }
         };
         let (done, bounce) = match (bytes > 0).then(queue).transpose() {
-            Ok(bounce) => {
-                (self.done().reporting(region.allocation.tracker.reporting_writers()), bounce)
-            }
+            Ok(bounce) => (Done::new(self.checkpoint()), bounce),
             Err(error) => (Done::new(Err(error)), None),
         };
         let context = Some(self.context().clone());
@@ -86,6 +84,7 @@ impl<T: Pod + Send> Future for Download<T> {
         let Some(bounce) = self.bounce.take() else { return Poll::Ready(Ok(Vec::new())) };
         // A forked child has none of the driver's memory.
         crate::driver::permit("a download")?;
+        bounce.contents.report()?;
         let mut elements = vec_for(self.len)?;
         // SAFETY: the copy has ended, and has written `len` elements to the block, which is aligned
         // to 256 bytes.

@@ -42,7 +42,8 @@ impl Stream {
         offset: u64,
         to: &mut impl AsSliceMut,
     ) -> Result<()> {
-        let (path, to) = (path.as_ref(), to.as_slice_mut().cast::<u8>()?);
+        let path = path.as_ref();
+        let mut to = to.as_slice_mut().cast::<u8>()?;
         let end = self.end_in_file(offset, to.len())?;
         let file = File::open(path).map_err(file_error(path))?;
         let metadata = file.metadata().map_err(file_error(path))?;
@@ -50,7 +51,10 @@ impl Stream {
             let reason = format!("it has {} bytes, and {offset}..{end} are wanted", metadata.len());
             return Err(file_error(path)(io::Error::new(io::ErrorKind::UnexpectedEof, reason)));
         }
-        self.copy_file(path, file, offset, to.0, Direction::ToDevice)
+        // A copy that ends early must leave a damaged buffer damaged.
+        let part = Region { is_whole: false, ..to.0 };
+        self.copy_file(path, file, offset, part, Direction::ToDevice)?;
+        if to.0.is_whole { self.clear_failure(&mut to) } else { Ok(()) }
     }
 
     /// Writes the bytes of `from` to a file from `offset` on, and blocks until that has ended. The
@@ -58,8 +62,9 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::File`], and as for [`copy`](Self::copy). After any error, a violation included,
-    /// some or all of the range may have been written.
+    /// The [failure](crate#failures) of `from`, which neither creates nor changes the file.
+    /// [`Error::File`], and the other errors of [`copy`](Self::copy), after which some of the range
+    /// may have been written.
     pub fn write_file(
         &self,
         from: &impl AsSlice,
@@ -68,9 +73,10 @@ impl Stream {
     ) -> Result<()> {
         let (path, from) = (path.as_ref(), from.as_slice().cast::<u8>()?);
         self.end_in_file(offset, from.len())?;
+        self.wait_for_conflicts(&[from.0.used(Access::Read)])?;
+        self.outcome_of(from.0).report()?;
         let file = File::options().write(true).create(true).truncate(false).open(path);
-        self.copy_file(path, file.map_err(file_error(path))?, offset, from.0, Direction::ToHost)?;
-        from.0.allocation.tracker.take_violation().and_then(|()| self.timeline().reports.take())
+        self.copy_file(path, file.map_err(file_error(path))?, offset, from.0, Direction::ToHost)
     }
 
     /// Checks all that needs no file, and returns where the range ends.
@@ -89,24 +95,23 @@ impl Stream {
         region: Region<'_>,
         direction: Direction,
     ) -> Result<()> {
-        let (file, bytes, mut is_staged) = (Arc::new(FileEnd::new(file)), region.len, false);
+        let file = Arc::new(FileEnd::new(file));
+        let bytes = region.len;
         if bytes >= staging::SMALLEST && !region.allocation.is_on_host() {
-            let access =
-                if direction == Direction::ToDevice { Access::Write } else { Access::Read };
-            let uses = [region.used(access)];
+            let used = direction.use_of(region);
+            let leaving = Some(region).filter(|_| direction == Direction::ToHost);
             let whole = Transfer { host: offset, device: region.address, bytes, direction };
-            self.submit_blocking(&uses, |stream| {
-                stream.submit(Work::SelfLocking, &uses, |_| {
-                    // SAFETY: the region is borrowed, and `submit` has made the context current
-                    // and ordered the stream.
-                    let result = unsafe { staging::copy(stream, whole, Some(&file)) };
-                    is_staged = result.is_some();
-                    result.unwrap_or(Ok(()))
-                })
+            let mut is_staged = false;
+            self.submit_blocking(Work::SelfLocking, &[used], leaving, |stream, _| {
+                // SAFETY: the region is borrowed, the context is current, and the stream has been
+                // ordered.
+                let result = unsafe { staging::copy(stream, whole, Some(&file)) };
+                is_staged = result.is_some();
+                result.unwrap_or(Ok(()))
             })?;
-        }
-        if is_staged {
-            return file.take_error().map_err(file_error(path));
+            if is_staged {
+                return file.take_error().map_err(file_error(path));
+            }
         }
         let mut buffer = vec![0; bytes.min(STEP)];
         for start in (0..bytes).step_by(STEP) {

@@ -51,7 +51,7 @@ impl Stream {
     unsafe fn submit_fill(&self, region: Region<'_>, operations: &[FillOp]) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
         let queue = |raw| operations.iter().try_for_each(|op| unsafe { op.queue(raw) });
-        let uses = [region.used(Access::Write)];
+        let uses = [region.overwritten()];
         self.check_recordable(&uses).and_then(|()| self.submit(Work::Plain, &uses, queue))
     }
 
@@ -61,9 +61,11 @@ impl Stream {
     ///
     /// As for `fill_from_host`.
     unsafe fn fill_blocking(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
-        let (uses, operations) = ([region.used(Access::Write)], fill.operations(self.context()));
-        // SAFETY: the caller vouches for the memory.
-        self.submit_blocking(&uses, |stream| unsafe { stream.submit_fill(region, &operations) })
+        let operations = fill.operations(self.context());
+        self.submit_blocking(Work::Plain, &[region.overwritten()], None, |_, raw| {
+            // SAFETY: the caller vouches for the memory.
+            operations.iter().try_for_each(|op| unsafe { op.queue(raw) })
+        })
     }
 
     /// Copies the first patterns from a pinned block, and spreads them on the device.
@@ -84,7 +86,7 @@ impl Stream {
         unsafe {
             patterns.as_ptr().copy_to_nonoverlapping(block.address as *mut u8, bytes);
             let queue = |raw| operations.iter().try_for_each(|op| op.queue(raw));
-            self.submit_with_block(block, region.used(Access::Write), queue).map(drop)
+            self.submit_with_block(block, region.overwritten(), queue).map(drop)
         }
     }
 
@@ -102,7 +104,7 @@ impl Stream {
             temporary => temporary?,
         };
         let source = temporary.region();
-        let uses = [source.used(Access::Read), region.used(Access::Write)];
+        let uses = [source.used(Access::Read), region.overwritten()];
         let copy = |done: usize| FillOp::Copy {
             to: fill.address + done as u64,
             from: source.address,

@@ -3,6 +3,7 @@
 
 mod bounce;
 mod copy;
+mod damage;
 mod download;
 mod file;
 mod fill;

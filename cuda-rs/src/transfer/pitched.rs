@@ -88,7 +88,7 @@ impl Stream {
     ///
     /// [`Error::InvalidArgument`] if the box does not fit a pitch, [`Error::OutOfRange`] if it
     /// reaches past either side, and [`Error::Unreachable`] unless the stream reaches both;
-    /// [`Error::InUse`] as for `copy`. The driver refuses a pitch of 2 GiB or more.
+    /// [`Error::InUse`] and a failure as for `copy`. The driver refuses a pitch of 2 GiB or more.
     #[doc(alias("cuMemcpy2D", "cuMemcpy2DAsync", "cuMemcpy3D", "cuMemcpy3DAsync"))]
     pub fn copy_pitched<T: Pod>(
         &self,
@@ -96,12 +96,15 @@ impl Stream {
         (to, to_pitch): (&mut (impl CopyDestination<T> + ?Sized), Pitch),
         extent: impl Into<Dim>,
     ) -> Result<()> {
-        let (from, to, extent) = (from.source(), to.destination(), extent.into());
+        let (from, mut to, extent) = (from.source(), to.destination(), extent.into());
         if extent.volume() == 0 {
             return Ok(());
         }
         let (from_rows, to_rows) =
             (from_pitch.check(extent, from.len)?, to_pitch.check(extent, to.len)?);
+        if let Some(region) = &mut to.region {
+            region.is_whole &= extent.volume() == to.len as u128;
+        }
         let whole = CUDA_MEMCPY3D {
             srcMemoryType: CU_MEMORYTYPE_UNIFIED,
             srcDevice: from.address,
@@ -122,8 +125,7 @@ impl Stream {
             self.submit_copy(Work::Plain, from, to, |_, raw| {
                 split(whole, MOST_ROWS).try_for_each(|piece| call!(cuMemcpy3DAsync(&piece, raw)))
             })
-        }?;
-        self.take_violation(from, to)
+        }
     }
 }
 

@@ -10,7 +10,6 @@ use crate::memory::{
     AsSliceMut, DeviceBuffer, HasRegion, Purpose, Region, UninitBuffer, bytes_for,
 };
 use crate::stream::Stream;
-use crate::tracking::Access;
 
 impl Stream {
     /// A device buffer with a copy of `from`, which may be on the host or on the device.
@@ -84,7 +83,7 @@ impl Stream {
         // SAFETY: the caller vouches for the ends, and a temporary has the same elements.
         let copy =
             |from: Endpoint<'_>| unsafe { self.copy_between::<T>(from, Endpoint::of(target)) };
-        let (bytes, write) = (bytes_for::<T>(source.len)?, target.used(Access::Write));
+        let (bytes, write) = (bytes_for::<T>(source.len)?, target.overwritten());
         if source.region.is_some() || source.len != target.len || bytes == 0 {
             return copy(source);
         }

@@ -201,6 +201,13 @@ pub fn copy_node(d: CUDA_MEMCPY3D) -> Result<Task> {
     Ok(copy_task(to, from, memory_kinds(&state, context, to, from, shape)?, shape, None))
 }
 
+exports! {
+    fn cuStreamWriteValue64_v2(stream: Id, to: u64, value: u64, flags: u32) {
+        ensure(flags <= CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER.0)?;
+        fill(Endpoint::row(to, DeclaredKind::Device), value, Shape::row(1), Some(stream))
+    }
+}
+
 /// Queues a fill. The shape's width is in elements.
 fn fill<T: Copy + Send + Sync + 'static>(
     to: Endpoint,

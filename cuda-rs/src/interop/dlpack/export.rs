@@ -10,7 +10,7 @@ use crate::error::{Error, Refused, Result, checked};
 use crate::interop::Ownership;
 use crate::memory::{DeviceBuffer, HasRegion};
 use crate::release::{self, Cost};
-use crate::stream::Stream;
+use crate::stream::{RecordingThread, Stream};
 use crate::tracking::{Access, Work};
 use crate::types::Number;
 
@@ -32,7 +32,10 @@ impl Stream {
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] if the shape does not match the length, [`Error::InUse`] while a
-    /// recorded graph uses the buffer, and as for [`lend`](Self::lend).
+    /// recorded graph uses the buffer, and [`Error::Unreachable`] if this stream cannot reach it.
+    ///
+    /// Any [failure](crate#failures) that the buffer is known to have. This does not block, so a
+    /// failure of work that has not ended comes from this stream's next wait instead.
     pub fn export_dlpack<T: Number>(
         &self,
         buffer: DeviceBuffer<T>,
@@ -46,13 +49,16 @@ impl Stream {
     /// buffer. It holds a clone of the `Arc`, so you can go on reading the buffer, and can write it
     /// again once the framework has deleted the tensor.
     ///
-    /// Some frameworks ignore the flag, PyTorch among them. Whoever hands it to one must see to it
-    /// that the tensor is not written.
-    ///
     /// # Errors
     ///
-    /// As for `export_dlpack`.
-    pub fn share_dlpack<T: Number>(
+    /// Those of `export_dlpack`.
+    ///
+    /// # Safety
+    ///
+    /// Whoever gets the tensor does not write it. Its flag does not see to that, as PyTorch ignores
+    /// the flag, and the older form of DLPack has none. For a framework that may write, export a
+    /// copy: `stream.export_dlpack(stream.upload(&*buffer)?, shape)`.
+    pub unsafe fn share_dlpack<T: Number>(
         &self,
         buffer: &Arc<DeviceBuffer<T>>,
         shape: &[usize],
@@ -72,7 +78,9 @@ impl Stream {
         let bad = || Error::invalid(format!("{len} elements do not have the shape {shape:?}"));
         let layout = layout::packed(&shape).filter(|(_, count)| *count == len);
         let ((strides, _), rank) = layout.zip(shape.len().try_into().ok()).ok_or_else(bad)?;
-        self.refuse_recording("an export").and_then(|()| self.note_use(buffer, access))?;
+        self.refuse_recording("an export")?;
+        self.outcome_of(buffer.region()).report()?;
+        self.note_use(buffer, access, Work::Plain)?;
         // Any thread may delete the tensor, and the legacy stream comes after each thread's own.
         let last = match self.raw().thread {
             Some(_) => {
@@ -85,8 +93,8 @@ impl Stream {
     }
 
     /// Orders this stream as if it made an access now.
-    fn note_use<T>(&self, buffer: &DeviceBuffer<T>, access: Access) -> Result<()> {
-        self.submit(Work::Plain, &[buffer.region().used(access)], |_| Ok(()))
+    fn note_use<T>(&self, buffer: &DeviceBuffer<T>, access: Access, kind: Work) -> Result<()> {
+        self.submit(kind, &[buffer.region().used(access)], |_| Ok(()))
     }
 }
 
@@ -116,7 +124,9 @@ impl<T: Number> Drop for Export<T> {
         release::run(Cost::Quick, move || {
             // The framework's work is an access, which a free or a write must come after.
             let note = || {
-                stream.refuse_recording("a deleter").and_then(|()| stream.note_use(&buffer, access))
+                let _not_recording = RecordingThread::enter(None);
+                stream.refuse_recording("a deleter")?;
+                stream.note_use(&buffer, access, Work::OrderOnly)
             };
             if retry_once(note).is_err() {
                 std::mem::forget(buffer);

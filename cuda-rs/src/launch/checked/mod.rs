@@ -1,25 +1,28 @@
 //! Checked kernels: their look-up, and the bounds that each launch gives them.
 //!
 //! `cuda_ptx::check` has confined the device code to those bounds. `signature` holds a kernel's
-//! Rust type against its C++ one, and `violations` brings a failed check back to the host.
+//! Rust type against its C++ one. `description` makes an error of the violation that a launch
+//! has recorded.
 
+mod description;
 mod signature;
-mod violations;
 
 use std::ffi::c_void;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use description::Description;
 pub(crate) use signature::Role;
 #[cfg(compiler)]
 pub(crate) use signature::rust_type;
-use violations::Description;
-pub(crate) use violations::ViolationSlot;
 
-use super::{Args, Entry, Kernel, LaunchConfig, Params};
+use super::sealed::Launch;
+use super::{Args, Kernel, LaunchConfig, Params};
 use crate::error::{Error, Result};
-use crate::memory::Use;
-use crate::module::Module;
+use crate::failure::Fallible;
+use crate::image::is_compilers_own;
+use crate::memory::{Describe, LaunchRecords, RecordPlace, Use};
+use crate::module::{Module, VariableState};
 use crate::stream::Stream;
 use crate::tracking::Access;
 
@@ -34,10 +37,11 @@ const MOST_PARAMS: usize = 24;
 pub struct CheckedKernel<P>(Kernel<P>);
 
 /// What a launch of a checked kernel needs.
-#[derive(Debug)]
 pub(super) struct Checks {
-    /// Identifies it in a violation's record.
-    id: u32,
+    pub describe: Arc<Describe>,
+    records: LaunchRecords,
+    /// The module's variables that it names, and what it may do to each.
+    variables: Vec<(Arc<VariableState>, Access)>,
     /// For each parameter, the size of the elements that it points to, or 0.
     element_sizes: Vec<usize>,
     has_short_atomics: bool,
@@ -74,9 +78,22 @@ impl Module {
         let element_sizes = roles.iter().map(Role::element_size).collect();
         let names = table.params.iter().flatten().map(|param| param.name.clone()).collect();
         let description = Description { kernel: name.into(), names, roles, sites };
-        let id = self.context().violations().register(self, description)?;
-        entry.checks =
-            Some(Checks { id, element_sizes, has_short_atomics: table.has_short_atomics });
+        let describe = Arc::new(move |violation: &_| description.error(violation));
+        let mut variables = Vec::new();
+        for used in &table.variables {
+            // A compiler's constant, such as a string, counts as read-only: no handle could clear it.
+            if !is_compilers_own(used.symbol.as_bytes()) {
+                let access = if used.writes { Access::Write } else { Access::Read };
+                variables.push((self.variable_state(&used.symbol), access));
+            }
+        }
+        entry.checks = Some(Checks {
+            describe,
+            records: LaunchRecords::default(),
+            variables,
+            element_sizes,
+            has_short_atomics: table.has_short_atomics,
+        });
         Ok(CheckedKernel(Kernel::of(entry)))
     }
 }
@@ -85,12 +102,12 @@ impl Stream {
     /// Queues a checked kernel, as [`launch`](Self::launch) does any other.
     ///
     /// An access that is out of bounds or misaligned is skipped, and a load then gives zero. A
-    /// failed `assert` ends its thread. The first such failure comes back once, as
-    /// [`Error::Violation`]: from the next wait on this stream or its context, or from a download
-    /// or a view of what the kernel wrote. The context goes on working.
+    /// failed `assert` ends its thread. The context goes on working, and the launch has
+    /// [failed](crate#failures): every read of a buffer that it could write, or of data computed
+    /// from one, gives [`Error::Violation`]. So does the next wait for this stream.
     ///
     /// ```
-    /// use cuda_rs::{InOut, LaunchConfig, Program, Source};
+    /// use cuda_rs::{Error, InOut, LaunchConfig, Program, Source};
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
     /// # let stream = gpu.stream()?;
     /// let source = r#"extern "C" __global__ void count(int *x) { x[threadIdx.x] += 1; }"#;
@@ -99,11 +116,12 @@ impl Stream {
     ///
     /// let mut x = stream.zeros(3)?;
     /// stream.run(&count, LaunchConfig::new(1, 4), (&mut x,))?;
+    /// let error = stream.download(&x).unwrap_err();
+    /// assert!(matches!(error, Error::Violation { index: Some(3), length: Some(3), .. }));
     /// assert_eq!(
-    ///     stream.synchronize().unwrap_err().to_string(),
+    ///     error.to_string(),
     ///     "count read element 3 of x, which has 3 (block 0, thread 3, source.cu:1)"
     /// );
-    /// assert_eq!(stream.download(&x)?, [1, 1, 1]);
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
     ///
@@ -124,35 +142,45 @@ impl Stream {
         // a read of unwritten device memory gives only wrong numbers.
         unsafe { self.launch(&kernel.0, config, args) }
     }
-
-    /// The address of the record for a checked launch on this stream.
-    #[inline]
-    pub(super) fn violation_record(&self, config: &LaunchConfig) -> Result<u64> {
-        if config.early_start {
-            return Err(Error::invalid("a checked kernel cannot start early"));
-        } else if let Some((recorder, _)) = self.recorder() {
-            return recorder.violation_record();
-        }
-        self.refuse_recording("in another library's capture, a checked launch")?;
-        let reports = &self.timeline().reports;
-        let create = || {
-            let slot = Arc::new(ViolationSlot::new(self.context())?);
-            reports.add(slot.clone(), u64::MAX);
-            Ok(slot.address)
-        };
-        reports.own.get_or_try_init(create).copied()
-    }
 }
 
-impl Entry {
-    /// Calls `launch` with the values of a checked kernel's parameters, and then its bounds. `uses`
-    /// starts with one element for each of the values.
+/// Where a checked launch goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Destination {
+    Stream,
+    Graph,
+}
+
+impl Checks {
+    /// Reserves a record for a launch on this stream.
     #[inline]
-    pub(super) fn with_bounds(
-        checks: &Checks,
-        record: u64,
+    pub fn reserve_record(
+        &self,
+        stream: &Stream,
+        config: &LaunchConfig,
+    ) -> Result<(RecordPlace, Fallible<'static>)> {
+        if config.early_start {
+            return Err(Error::invalid("a checked kernel cannot start early"));
+        }
+        if let Some((recorder, _)) = stream.recorder() {
+            let (place, index) = recorder.reserve_record(&self.describe)?;
+            return Ok((place, Fallible::Recorded(index)));
+        }
+        stream.refuse_recording("in another library's capture, a checked launch")?;
+        let (place, check, index) = self.records.next(stream.context(), &self.describe)?;
+        Ok((place, Fallible::Checked(check, index)))
+    }
+
+    /// Calls `launch` with the uses of a launch's arguments and then of the kernel's variables, and
+    /// with the values of its parameters and then its bounds. `uses` starts with one element for
+    /// each of the values.
+    #[inline]
+    pub fn complete(
+        &self,
+        record: RecordPlace,
+        destination: Destination,
         (uses, values): (&[Option<Use<'_>>], &[*mut c_void]),
-        launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>,
+        launch: impl Launch,
     ) -> Result<()> {
         if uses.iter().skip(values.len()).any(Option::is_some) {
             return Err(Error::invalid(
@@ -160,14 +188,14 @@ impl Entry {
             ));
         }
         let mut words = [[0u64; 2]; 1 + MOST_PARAMS];
-        words[0] = [record, checks.id.into()];
-        for ((bounds, used), size) in words[1..].iter_mut().zip(uses).zip(&checks.element_sizes) {
-            if let Some(Use { region, access }) = used {
+        words[0] = [record.pointer, record.offset];
+        for ((bounds, used), size) in words[1..].iter_mut().zip(uses).zip(&self.element_sizes) {
+            if let Some(Use { region, access, .. }) = used {
                 let bytes = (region.len * size) as u64;
                 *bounds = [bytes, if *access == Access::Write { bytes } else { 0 }];
                 // Such an atomic writes its neighbour back, which could undo a write of the host's.
                 let splits_word = bounds[1] != 0 && (region.address | bytes) % 4 != 0;
-                if checks.has_short_atomics && splits_word && region.allocation.is_on_host() {
+                if self.has_short_atomics && splits_word && region.allocation.is_on_host() {
                     return Err(Error::invalid(
                         "for a checked kernel with 16-bit atomics, host memory must start and end at multiples of 4 bytes",
                     ));
@@ -176,9 +204,23 @@ impl Entry {
         }
         let mut all = [words.as_mut_ptr().cast(); 1 + MOST_PARAMS];
         all[..values.len()].copy_from_slice(values);
-        launch(&mut all[..=values.len()])
+        let values = &mut all[..=values.len()];
+
+        let mut variables = Vec::new();
+        for (variable, access) in &self.variables {
+            // A graph may be replayed after the host has looked the variable up.
+            if destination == Destination::Graph || !variable.skip_tracking() {
+                variables.push(variable.region().used(*access));
+            }
+        }
+        if variables.is_empty() {
+            return launch(uses, values);
+        }
+        launch(&[uses, &variables].concat(), values)
     }
 }
+
+impl_debug!(Checks, |checks| element_sizes: checks.element_sizes);
 
 impl<P> Deref for CheckedKernel<P> {
     type Target = Kernel<P>;

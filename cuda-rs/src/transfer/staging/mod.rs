@@ -17,7 +17,9 @@ use ring::Ring;
 use crate::context::Context;
 use crate::driver::{lock, permit};
 use crate::error::Result;
+use crate::memory::{Region, Use};
 use crate::stream::Stream;
+use crate::tracking::Access;
 
 /// Below this, waking the threads costs what they save.
 pub(super) const SMALLEST: usize = 2 << 20;
@@ -128,6 +130,16 @@ pub(super) unsafe fn copy(
         state.ring = ring.take();
     }
     result
+}
+
+impl Direction {
+    /// What a copy in this direction does to its end on the device.
+    pub fn use_of(self, device_end: Region<'_>) -> Option<Use<'_>> {
+        match self {
+            Self::ToDevice => device_end.overwritten(),
+            Self::ToHost => device_end.used(Access::Read),
+        }
+    }
 }
 
 impl Transfer {

@@ -1,8 +1,8 @@
 //! Keeps the modules of `cuda-rs` in layers, so that they form no cycle.
 //!
-//! Each layer is `src/NAME.rs` or `src/NAME/`. Its code may name only itself and earlier layers,
-//! and names each item through the layer that defines it, never through the crate root. Comments,
-//! test code and `$crate::` paths are exempt.
+//! Each module is `src/NAME.rs` or `src/NAME/`. Its code may name only its own layer and earlier
+//! ones, and names each item through the module that defines it, never through the crate root.
+//! Comments, test code and `$crate::` paths are exempt.
 
 mod paths;
 
@@ -15,11 +15,10 @@ use self::paths::Findings;
 use crate::error::Result;
 use crate::workspace::root;
 
-/// The layers, from the one that uses no other to the one that may use all.
-const LAYERS: &[&str] = &[
-    "types", "error", "driver", "compat", "release", "device", "image", "context", "stream",
-    "tracking", "memory", "transfer", "module", "launch", "compile", "graph", "texture", "interop",
-];
+/// The layers, from the one that uses no other to the one that may use all. The modules of one
+/// layer are joined by `+`.
+const LAYERS: &str = "types error driver compat release device image context stream+failure \
+    tracking memory transfer module launch compile graph texture interop";
 
 /// The text of each file, by its path within `src`.
 type Sources = BTreeMap<String, String>;
@@ -32,7 +31,7 @@ pub fn check(sh: &Shell) -> Result {
     for violation in &violations {
         eprintln!("cuda-rs/src/{violation}");
     }
-    ensure!(violations.is_empty(), "the layers, in order, are: {}", LAYERS.join(", "));
+    ensure!(violations.is_empty(), "the layers, in order, are: {LAYERS}");
     Ok(())
 }
 
@@ -56,7 +55,7 @@ fn module_of(file: &str) -> Vec<String> {
 }
 
 fn rank(name: &str) -> Option<usize> {
-    LAYERS.iter().position(|layer| *layer == name)
+    LAYERS.split(' ').position(|layer| layer.split('+').any(|module| module == name))
 }
 
 /// Describes each breach of the rules, starting with its file and line.

@@ -1,0 +1,176 @@
+//! The process's one log: adding work to it, and polling streams so that it stays short.
+//!
+//! There is one for all contexts, because a copy carries a failure from one to another.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
+
+use super::flow::Id;
+use super::log::{Ended, Log};
+use super::{Check, Effect, Fallible, Flow, Key, StreamId};
+use crate::driver::{is_forked, lock, relaxed};
+use crate::release;
+use crate::stream::Stream;
+
+static LOG: Mutex<Log> = Mutex::new(Log::new());
+
+/// A copy of `Log::is_active`. Whatever orders two uses of a buffer also orders their accesses to
+/// this flag, so those can be relaxed.
+static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
+
+/// Whether anything has a failure, or may turn out to have one.
+#[inline(always)]
+pub(crate) fn is_active() -> bool {
+    IS_ACTIVE.load(Relaxed)
+}
+
+/// Runs `change` under the log's lock, which is a leaf. This does not block.
+pub(super) fn with_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
+    let (result, spent) = change_log(change);
+    if !spent.is_empty() {
+        release::without_blocking(|| drop(spent));
+    }
+    result
+}
+
+fn change_log<T>(change: impl FnOnce(&mut Log) -> T) -> (T, Vec<Arc<dyn Check>>) {
+    let mut log = lock(&LOG);
+    let result = change(&mut log);
+    if is_active() != log.is_active() {
+        IS_ACTIVE.store(log.is_active(), Relaxed);
+    }
+    (result, std::mem::take(&mut log.spent))
+}
+
+/// Asks the driver about every stream that has a pending operation, and shortens the log. It queues
+/// nothing, as another stream's queue may be full.
+#[cold]
+pub(super) fn poll_all() {
+    let timelines = with_log(|log| log.pending_timelines());
+    relaxed(|| timelines.iter().for_each(|timeline| timeline.poll()));
+    with_log(|log| {
+        log.update(Ended::NoMore);
+        if log.needs_compacting() {
+            log.compact();
+        }
+    });
+}
+
+/// The ids of a step's buffers. One that has none and is only read is sound, and is left out.
+fn ids<'a>(uses: impl Iterator<Item = (&'a Key, Effect)>) -> impl Iterator<Item = (Id, Effect)> {
+    uses.filter_map(|(key, effect)| match effect {
+        Effect::Read => key.id().map(|id| (id, effect)),
+        _ => Some((key.assign(), effect)),
+    })
+}
+
+impl Stream {
+    /// Logs work that has just been queued. The caller still borrows its buffers, or holds their
+    /// graph locks, and holds no lock of a stream.
+    #[inline(never)]
+    pub(crate) fn log_work<'a>(
+        &self,
+        uses: impl Iterator<Item = (&'a Key, Effect)> + Clone,
+        fallible: Fallible<'_>,
+    ) {
+        let operation = match fallible {
+            Fallible::Checked(check, index) => Some((check, index)),
+            Fallible::Source(source) => Some((Arc::new(source.next_operation()) as _, 0)),
+            Fallible::No | Fallible::Recorded(_) => None,
+        };
+        if operation.is_some() || uses.clone().any(|(key, _)| key.id().is_some()) {
+            self.log(operation, 1, |log| log.add_step(Some(self.id()), ids(uses)));
+        }
+    }
+
+    /// Logs a replay that has just been queued, as [`log_work`](Self::log_work) logs other work.
+    /// `new_records` is how many records for violations were allocated for it.
+    pub(crate) fn log_replay(
+        &self,
+        flow: Arc<Flow>,
+        check: Option<Arc<dyn Check>>,
+        new_records: usize,
+    ) {
+        let operation = check.map(|check| (check, 0));
+        self.log(operation, 1 + new_records, |log| log.add_replay(self.id(), flow));
+    }
+
+    fn log(
+        &self,
+        operation: Option<(Arc<dyn Check>, usize)>,
+        work: usize,
+        add_entry: impl FnOnce(&mut Log),
+    ) {
+        let timeline = self.timeline();
+        let (needs_poll, needs_compacting) = with_log(|log| {
+            if let Some((check, index)) = operation {
+                log.expect(self.id(), timeline, check, index);
+            }
+            add_entry(log);
+            (log.count_towards_poll(timeline, work), log.needs_compacting())
+        });
+        if needs_poll {
+            self.poll_pending();
+        }
+        if needs_compacting {
+            poll_all();
+        }
+    }
+
+    /// Forgets the operations that have ended, and records an event that tells of the others later.
+    #[cold]
+    fn poll_pending(&self) {
+        relaxed(|| {
+            let _ = self.timeline().record(self.raw());
+            self.timeline().poll();
+        });
+        with_log(|log| log.update(Ended::NoMore));
+    }
+}
+
+/// Gives the new buffer `to` the failures of `from`, also those that are found later.
+pub(crate) fn inherit(from: &Key, to: &Key) {
+    if let Some(source) = from.id().filter(|_| is_active() && !is_forked()) {
+        let uses = [(source, Effect::Read), (to.assign(), Effect::Update)];
+        with_log(|log| log.add_step(None, uses.into_iter()));
+    }
+}
+
+pub(super) fn clear(id: Id) {
+    // After a fork, the lock may be held by a thread that the child does not have.
+    if is_active() && !is_forked() {
+        with_log(|log| log.add_step(None, [(id, Effect::Overwrite)].into_iter()));
+    }
+}
+
+/// Drops what the waits for a stream would have reported, as there will be none.
+pub(crate) fn forget_stream(stream: StreamId) {
+    if is_active() {
+        with_log(|log| log.add_stream_end(stream));
+    }
+}
+
+/// A context's id in the log, as its extension. It is dropped after the context's last wait, and
+/// then ends all that the log has of the context.
+pub(crate) struct ContextFailures {
+    pub id: u64,
+}
+
+impl Default for ContextFailures {
+    fn default() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Relaxed) }
+    }
+}
+
+impl Drop for ContextFailures {
+    fn drop(&mut self) {
+        let context = self.id;
+        // The records are freed on this thread, before the context is released.
+        let _spent = change_log(|log| {
+            log.update(Ended::Context { context, end: u64::MAX });
+            log.reports.forget_context(context);
+        });
+    }
+}

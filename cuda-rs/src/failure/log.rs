@@ -1,0 +1,343 @@
+//! The table of damaged buffers, and the log that carries a new failure into it.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use super::flow::{Effect, Flow, Id, keep_least, propagate};
+use super::reports::{Reports, StreamId};
+use super::{Cause, Check, Failure};
+use crate::stream::{Epoch, Timeline};
+
+/// After this many entries, a stream with pending operations is polled.
+const POLL_EVERY: usize = 256;
+
+/// A log with fewer entries is not compacted. It is a few times what a stream can have queued.
+const LEAST_TO_COMPACT: usize = 4096;
+
+pub(super) struct Log {
+    /// The damaged buffers and outcomes, after all the work that has been submitted.
+    pub failed: BTreeMap<Id, Failure>,
+    pub reports: Reports,
+    /// The entries since the oldest pending operation, in the order of their numbers.
+    entries: VecDeque<Entry>,
+    /// The uses of all the entries that are steps, in the same order.
+    uses: VecDeque<(Id, Effect)>,
+    /// The operations that can fail and are not known to have ended, by their timeline's id.
+    pending: BTreeMap<u64, Queue>,
+    /// The number of the next entry.
+    pub next: u64,
+    compact_at: usize,
+    /// The checks of ended operations, for the caller to drop once it has released the lock.
+    pub spent: Vec<Arc<dyn Check>>,
+}
+
+struct Entry {
+    number: u64,
+    /// `None` for what the host does by itself, such as splitting or dropping a buffer.
+    stream: Option<StreamId>,
+    kind: Kind,
+}
+
+enum Kind {
+    /// One piece of work, with this many uses.
+    Step(usize),
+    Replay(Arc<Flow>),
+    /// An outcome gets the first failure of the stream's work so far.
+    Outcome(Id),
+    /// The stream has been dropped.
+    StreamEnd,
+}
+
+struct Queue {
+    timeline: Arc<Timeline>,
+    context: u64,
+    operations: VecDeque<Operation>,
+    since_poll: usize,
+}
+
+struct Operation {
+    /// That of its entry.
+    number: u64,
+    epoch: Epoch,
+    check: Arc<dyn Check>,
+    index: usize,
+}
+
+/// Work that is known to have ended, besides what its timeline says.
+#[derive(Clone, Copy)]
+pub(super) enum Ended {
+    NoMore,
+    /// All of this context's entries before the number `end`.
+    Context {
+        context: u64,
+        end: u64,
+    },
+}
+
+impl Kind {
+    fn use_count(&self) -> usize {
+        if let Self::Step(count) = self { *count } else { 0 }
+    }
+}
+
+/// Applies an entry to `labels`, and calls `reached` with the label of each step that has one.
+/// `uses` is the entry's, and `own` gives the label that a step has by itself.
+fn apply<'a, L: Clone + Ord + 'a>(
+    kind: &Kind,
+    uses: impl Iterator<Item = (Id, Effect)> + Clone,
+    own: impl Fn(usize) -> Option<&'a L>,
+    labels: &mut BTreeMap<Id, L>,
+    mut reached: impl FnMut(L),
+) {
+    match kind {
+        Kind::Step(_) => {
+            if let Some(label) = propagate(uses, own(0), labels) {
+                reached(label);
+            }
+        }
+        Kind::Replay(flow) => {
+            for (index, step) in flow.steps.iter().enumerate() {
+                if let Some(label) = propagate(step.iter().copied(), own(index), labels) {
+                    reached(label);
+                }
+            }
+        }
+        Kind::Outcome(_) | Kind::StreamEnd => {}
+    }
+}
+
+impl Log {
+    pub const fn new() -> Self {
+        Self {
+            failed: BTreeMap::new(),
+            reports: Reports::new(),
+            entries: VecDeque::new(),
+            uses: VecDeque::new(),
+            pending: BTreeMap::new(),
+            next: 0,
+            compact_at: LEAST_TO_COMPACT,
+            spent: Vec::new(),
+        }
+    }
+
+    /// Whether anything has a failure, or may turn out to have one.
+    pub fn is_active(&self) -> bool {
+        !self.pending.is_empty() || !self.failed.is_empty() || !self.reports.is_empty()
+    }
+
+    /// Says that the work of the next entry, which has been queued, is an operation of `check`.
+    pub fn expect(
+        &mut self,
+        stream: StreamId,
+        timeline: &Arc<Timeline>,
+        check: Arc<dyn Check>,
+        index: usize,
+    ) {
+        let queue = self.pending.entry(timeline.id).or_insert_with(|| Queue {
+            timeline: timeline.clone(),
+            context: stream.context,
+            operations: VecDeque::new(),
+            since_poll: 0,
+        });
+        let epoch = timeline.current_epoch();
+        queue.operations.push_back(Operation { number: self.next, epoch, check, index });
+    }
+
+    pub fn add_step(&mut self, stream: Option<StreamId>, uses: impl Iterator<Item = (Id, Effect)>) {
+        let start = self.uses.len();
+        self.uses.extend(uses);
+        self.add(stream, Kind::Step(self.uses.len() - start));
+    }
+
+    pub fn add_replay(&mut self, stream: StreamId, flow: Arc<Flow>) {
+        self.add(Some(stream), Kind::Replay(flow));
+    }
+
+    /// Gives `id` the first failure that a wait for the stream's work so far has to report.
+    pub fn add_outcome(&mut self, stream: StreamId, id: Id) {
+        if let Some(failure) = self.reports.first(stream) {
+            self.failed.insert(id, failure.clone());
+        }
+        self.add(Some(stream), Kind::Outcome(id));
+    }
+
+    pub fn add_stream_end(&mut self, stream: StreamId) {
+        self.reports.forget_stream(stream);
+        self.add(Some(stream), Kind::StreamEnd);
+    }
+
+    /// Applies a new entry, whose uses are the last ones, to the known failures. It is kept if
+    /// more failures may be found.
+    fn add(&mut self, stream: Option<StreamId>, kind: Kind) {
+        let number = self.next;
+        self.next += 1;
+        if !self.failed.is_empty() {
+            let uses = self.uses.range(self.uses.len() - kind.use_count()..).copied();
+            let report = |failure| {
+                if let Some(stream) = stream {
+                    self.reports.add(stream, &failure, number);
+                }
+            };
+            apply(&kind, uses, |_| None, &mut self.failed, report);
+        }
+        if self.pending.is_empty() {
+            self.uses.clear();
+        } else {
+            self.entries.push_back(Entry { number, stream, kind });
+        }
+    }
+
+    /// Counts work on a timeline, and returns whether it is time to poll that timeline.
+    pub fn count_towards_poll(&mut self, timeline: &Timeline, work: usize) -> bool {
+        let Some(queue) = self.pending.get_mut(&timeline.id) else { return false };
+        queue.since_poll += work;
+        let is_due = queue.since_poll >= POLL_EVERY;
+        if is_due {
+            queue.since_poll = 0;
+        }
+        is_due
+    }
+
+    pub fn pending_timelines(&self) -> Vec<Arc<Timeline>> {
+        self.pending.values().map(|queue| queue.timeline.clone()).collect()
+    }
+
+    /// Looks for new failures, and forgets the operations that have ended.
+    pub fn update(&mut self, ended: Ended) {
+        let mut found = BTreeMap::new();
+        self.pending.retain(|_, queue| {
+            // This comes first: an operation that ends meanwhile could fail after its check.
+            let count = queue.count_ended(ended);
+            for Operation { number, check, index, .. } in &queue.operations {
+                for (step, cause) in check.take_failures(*index) {
+                    found.insert((*number, step), cause);
+                }
+            }
+            self.spent.extend(queue.operations.drain(..count).map(|operation| operation.check));
+            !queue.operations.is_empty()
+        });
+        if !found.is_empty() {
+            self.spread(found);
+        }
+        self.drop_old_entries();
+    }
+
+    /// Carries new failures, each by its entry's number and its step, through the later entries.
+    #[cold]
+    fn spread(&mut self, mut found: BTreeMap<(u64, usize), Cause>) {
+        let mut labels = BTreeMap::new();
+        let mut first_by_stream = BTreeMap::<StreamId, Failure>::new();
+        for (&Entry { number, stream, ref kind }, uses) in with_uses(&self.entries, &self.uses) {
+            let Some(stream) = stream else {
+                apply(kind, uses, |_| None, &mut labels, drop);
+                continue;
+            };
+            let mut own = BTreeMap::new();
+            while let Some(next) = found.first_entry().filter(|next| next.key().0 == number) {
+                let (position, cause) = next.remove_entry();
+                let failure = Failure { position, stream, cause: Arc::new(cause) };
+                self.reports.add_new(&failure);
+                self.reports.add(stream, &failure, number);
+                own.insert(position.1, failure);
+            }
+            let report = |failure: Failure| {
+                self.reports.add(stream, &failure, number);
+                keep_least(&mut first_by_stream, stream, failure);
+            };
+            apply(kind, uses, |step| own.get(&step), &mut labels, report);
+            match (kind, first_by_stream.get(&stream)) {
+                (Kind::Outcome(id), Some(first)) => _ = labels.insert(*id, first.clone()),
+                (Kind::StreamEnd, Some(_)) => self.reports.forget_stream(stream),
+                _ => {}
+            }
+        }
+        for (id, failure) in labels {
+            keep_least(&mut self.failed, id, failure);
+        }
+    }
+
+    /// Drops the entries before the oldest pending operation.
+    fn drop_old_entries(&mut self) {
+        let oldest = self.pending.values().map(|queue| queue.operations[0].number).min();
+        let count = self.entries.partition_point(|entry| entry.number < oldest.unwrap_or(u64::MAX));
+        let uses: usize = self.entries.drain(..count).map(|entry| entry.kind.use_count()).sum();
+        self.uses.drain(..uses);
+        self.compact_at = self.compact_at.min(self.next_compaction());
+    }
+
+    pub fn needs_compacting(&self) -> bool {
+        self.entries.len() >= self.compact_at
+    }
+
+    /// Drops the entries that no failure of a pending operation could reach. Those that stay wait
+    /// for such an operation on the device too. So the driver's queues bound their number, however
+    /// long one stream is held up while others go on.
+    pub fn compact(&mut self) {
+        let operations = self.pending.values().flat_map(|queue| &queue.operations);
+        let pending = BTreeSet::from_iter(operations.map(|operation| operation.number));
+        let mut suspects = BTreeMap::new();
+        let mut suspect_streams = BTreeSet::new();
+        let mut kept_uses = VecDeque::new();
+        let mut is_kept = Vec::new();
+        for (entry, uses) in with_uses(&self.entries, &self.uses) {
+            let own = pending.contains(&entry.number).then_some(&());
+            let is_suspect = |(id, _): (Id, Effect)| suspects.contains_key(&id);
+            let is_reached = match &entry.kind {
+                Kind::Step(_) => uses.clone().any(is_suspect),
+                Kind::Replay(flow) => flow.steps.iter().flatten().copied().any(is_suspect),
+                Kind::Outcome(_) | Kind::StreamEnd => suspect_streams.contains(&entry.stream),
+            };
+            let is_needed = is_reached || own.is_some();
+            is_kept.push(is_needed);
+            if !is_needed {
+                continue;
+            }
+            kept_uses.extend(uses.clone());
+            suspect_streams.insert(entry.stream);
+            apply(&entry.kind, uses, |_| own, &mut suspects, drop);
+            if let Kind::Outcome(id) = entry.kind {
+                suspects.insert(id, ());
+            }
+        }
+        let mut is_kept = is_kept.into_iter();
+        self.entries.retain(|_| is_kept.next() == Some(true));
+        self.uses = kept_uses;
+        self.compact_at = self.next_compaction();
+    }
+
+    fn next_compaction(&self) -> usize {
+        LEAST_TO_COMPACT.max(2 * self.entries.len())
+    }
+
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+}
+
+impl Queue {
+    /// How many of its first operations have ended.
+    fn count_ended(&self, ended: Ended) -> usize {
+        let end = match ended {
+            Ended::Context { context, end } if context == self.context => end,
+            _ => 0,
+        };
+        let has_ended = |operation: &&Operation| {
+            operation.number < end || self.timeline.has_finished(operation.epoch)
+        };
+        self.operations.iter().take_while(has_ended).count()
+    }
+}
+
+/// Each entry, with its uses.
+fn with_uses<'a>(
+    entries: &'a VecDeque<Entry>,
+    uses: &'a VecDeque<(Id, Effect)>,
+) -> impl Iterator<Item = (&'a Entry, impl Iterator<Item = (Id, Effect)> + Clone)> {
+    let mut end = 0;
+    entries.iter().map(move |entry| {
+        let start = end;
+        end += entry.kind.use_count();
+        (entry, uses.range(start..end).copied())
+    })
+}

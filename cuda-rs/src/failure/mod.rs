@@ -1,0 +1,119 @@
+//! Failures, and how they follow the data.
+//!
+//! A *failure* is an error of queued work that the context survives: a checked kernel's violation,
+//! a callback's panic, or an aborted operation of another library. It belongs to the operation that
+//! failed, to the buffers which that wrote, and to all that is copied or computed from those.
+//!
+//! # Known failures
+//!
+//! One table for the whole process gives the failure of each damaged buffer, by the buffer's
+//! [`Key`]. Every submission updates the table by the rule in `flow`. So the table is always right
+//! about the failures that the host knows of, also for work that has not run yet.
+//!
+//! # Failures that are found later
+//!
+//! The host learns of a failure long after it has queued the work that depends on it. So while any
+//! operation that can fail is *pending*, each submission is also added to a log. When a failure is
+//! found, the same rule carries it through the rest of the log and into the table. The log is read
+//! for nothing else, and is dropped as the pending operations end. Every wait and every read by the
+//! host looks for new failures first.
+//!
+//! The log's order agrees with the device's wherever two uses of a buffer conflict, because a
+//! submission is logged before its borrow ends, or under its graph lock.
+//!
+//! # What a wait reports
+//!
+//! Each stream also lists the failures that its work has had, its own or those of its inputs. A
+//! wait takes an [`Outcome`] of that list before it blocks, reports it afterwards, and then removes
+//! what it has covered. Each context lists the failures that nothing has reported yet. None of this
+//! changes the table.
+//!
+//! # The cost
+//!
+//! With no pending operation and no failure, a submission loads one flag. Otherwise it takes one
+//! lock, unless none of its buffers has ever depended on an operation that can fail.
+//!
+//! # The files
+//!
+//! `flow`, `log` and `reports` are the rules, and make no driver call. `global` has the process's
+//! log, and polls streams to keep it short. `outcome` has the waits, and `source` the interface for
+//! other crates. This module and `stream` are one layer.
+
+mod flow;
+mod global;
+mod key;
+mod log;
+mod outcome;
+mod reports;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+pub use flow::Effect;
+pub(crate) use flow::Flow;
+pub(crate) use global::{ContextFailures, forget_stream, inherit, is_active};
+pub(crate) use key::Key;
+pub(crate) use outcome::Outcome;
+pub(crate) use reports::StreamId;
+pub use source::FailureSource;
+pub(crate) use source::Operation;
+
+use crate::error::Error;
+
+/// Makes the error of a failure, which is given out any number of times.
+pub(crate) type Cause = Box<dyn Fn() -> Error + Send + Sync>;
+
+/// Tells whether operations have failed. It is dropped only after they have ended, so it can own
+/// the memory that they report to.
+pub(crate) trait Check: Send + Sync {
+    /// The failures of one of its operations that have not been taken yet, each with the index of
+    /// its step. Only a replay has more than one step.
+    ///
+    /// This is called under the log's lock, at any time. It must know of every failure once the
+    /// operation has ended.
+    fn take_failures(&self, operation: usize) -> Vec<(usize, Cause)>;
+}
+
+/// How the work of a submission can fail.
+pub(crate) enum Fallible<'a> {
+    No,
+    /// It is this operation of this check.
+    Checked(Arc<dyn Check>, usize),
+    /// It is a checked launch in a recording, and has this record in each replay.
+    Recorded(usize),
+    /// It is the next operation of another crate's source.
+    Source(&'a FailureSource),
+}
+
+/// Failures are ordered as their operations were queued, so the least of several is the first
+/// cause.
+#[derive(Clone)]
+struct Failure {
+    /// The number of its entry in the log, and its step in that.
+    position: (u64, usize),
+    stream: StreamId,
+    cause: Arc<Cause>,
+}
+
+impl PartialEq for Failure {
+    fn eq(&self, other: &Self) -> bool {
+        self.position == other.position
+    }
+}
+
+impl Eq for Failure {}
+
+impl PartialOrd for Failure {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Failure {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.position.cmp(&other.position)
+    }
+}

@@ -1,0 +1,136 @@
+//! The failures that the next wait for a stream, or for a context, has to report.
+
+use std::collections::BTreeMap;
+
+use super::Failure;
+
+/// A list tells this many failures apart. Any more count as one, which only a wait removes.
+const MOST_FAILURES: usize = 1024;
+
+/// Identifies a stream. Every adoption of one borrowed stream has the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct StreamId {
+    pub context: u64,
+    pub stream: u64,
+}
+
+/// Failures, each with the number of the last entry in the log whose work had it.
+#[derive(Default)]
+struct List {
+    failures: BTreeMap<Failure, u64>,
+    overflow: Option<(Failure, u64)>,
+}
+
+/// Neither map keeps an empty list.
+pub(super) struct Reports {
+    streams: BTreeMap<StreamId, List>,
+    /// The failures of each context's own operations that nothing has reported.
+    contexts: BTreeMap<u64, List>,
+}
+
+impl List {
+    fn add(&mut self, failure: &Failure, number: u64) {
+        let has_room = self.failures.len() < MOST_FAILURES;
+        let last = if has_room || self.failures.contains_key(failure) {
+            self.failures.entry(failure.clone()).or_default()
+        } else {
+            &mut self.overflow.get_or_insert_with(|| (failure.clone(), 0)).1
+        };
+        *last = number.max(*last);
+    }
+
+    fn first(&self) -> Option<&Failure> {
+        let overflow = self.overflow.as_ref().map(|(failure, _)| failure);
+        self.failures.keys().next().into_iter().chain(overflow).min()
+    }
+
+    /// Removes the failures that no entry from `end` on has had.
+    fn take_before(&mut self, end: u64) -> Vec<Failure> {
+        let mut taken = Vec::new();
+        self.failures.retain(|failure, last| {
+            if *last < end {
+                taken.push(failure.clone());
+            }
+            *last >= end
+        });
+        if let Some((failure, _)) = self.overflow.take_if(|(_, last)| *last < end) {
+            taken.push(failure);
+        }
+        taken
+    }
+}
+
+/// Changes a list if there is one, and removes it if it is then empty.
+fn change<K: Ord, T>(
+    lists: &mut BTreeMap<K, List>,
+    key: K,
+    change: impl FnOnce(&mut List) -> T,
+) -> Option<T> {
+    let list = lists.get_mut(&key)?;
+    let result = change(list);
+    if list.first().is_none() {
+        lists.remove(&key);
+    }
+    Some(result)
+}
+
+impl Reports {
+    pub const fn new() -> Self {
+        Self { streams: BTreeMap::new(), contexts: BTreeMap::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.streams.is_empty() && self.contexts.is_empty()
+    }
+
+    /// Adds a failure that has just been found to its context's list.
+    pub fn add_new(&mut self, failure: &Failure) {
+        let list = self.contexts.entry(failure.stream.context).or_default();
+        list.add(failure, failure.position.0);
+    }
+
+    /// Notes that the work of the entry with this number has a failure.
+    pub fn add(&mut self, stream: StreamId, failure: &Failure, number: u64) {
+        self.streams.entry(stream).or_default().add(failure, number);
+    }
+
+    pub fn first(&self, stream: StreamId) -> Option<&Failure> {
+        self.streams.get(&stream)?.first()
+    }
+
+    /// Notes that a read of damaged data on this stream has reported its failure.
+    pub fn remove(&mut self, stream: StreamId, failure: &Failure) {
+        change(&mut self.streams, stream, |list| list.failures.remove(failure));
+        self.remove_from_context(failure);
+    }
+
+    /// Notes that a wait for a stream's entries before `end` has reported a failure.
+    pub fn remove_before(&mut self, stream: StreamId, end: u64) {
+        let removed = change(&mut self.streams, stream, |list| list.take_before(end));
+        for failure in removed.iter().flatten() {
+            self.remove_from_context(failure);
+        }
+    }
+
+    fn remove_from_context(&mut self, failure: &Failure) {
+        change(&mut self.contexts, failure.stream.context, |list| list.failures.remove(failure));
+    }
+
+    /// Removes a context's failures from before the entry `end`, and returns the first.
+    pub fn take_for_context(&mut self, context: u64, end: u64) -> Option<Failure> {
+        change(&mut self.contexts, context, |list| {
+            let first = list.first().filter(|first| first.position.0 < end).cloned();
+            list.take_before(end);
+            first
+        })?
+    }
+
+    pub fn forget_stream(&mut self, stream: StreamId) {
+        self.streams.remove(&stream);
+    }
+
+    pub fn forget_context(&mut self, context: u64) {
+        self.streams.retain(|stream, _| stream.context != context);
+        self.contexts.remove(&context);
+    }
+}

@@ -1,0 +1,136 @@
+//! The pinned memory in which checked kernels record violations. Each launch has its own record.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
+
+use cuda_ptx::check::{Record, Violation};
+
+use super::{Cached, Purpose};
+use crate::context::Context;
+use crate::driver::lock;
+use crate::error::{Error, Result};
+use crate::failure::{Cause, Check};
+use crate::release;
+
+/// With the first word's place, these records fill 8 KiB.
+const LAUNCHES_PER_BLOCK: usize = 127;
+
+/// Makes the error for a violation of one kernel.
+pub(crate) type Describe = dyn Fn(&Violation) -> Error + Send + Sync;
+
+/// Where a checked launch records a violation: `offset` bytes after the address that the word at
+/// `pointer` holds. A graph's launches have fixed parameters, so it is by changing that word that
+/// each replay gets records of its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RecordPlace {
+    pub pointer: u64,
+    pub offset: u64,
+}
+
+/// A word that starts as its own address, and then some empty records.
+///
+/// Whoever gives a launch one of its places keeps it until that launch has ended.
+pub(crate) struct Records {
+    memory: Cached,
+    len: usize,
+    has_violation: AtomicBool,
+}
+
+impl Records {
+    pub fn new(context: &Context, len: usize) -> Result<Self> {
+        let bytes = offset_of(len);
+        let memory = context.pinned_block(bytes, Purpose::Copy)?;
+        // SAFETY: the block is ours and has the bytes, and no work uses it.
+        unsafe { (memory.address as *mut u8).write_bytes(0, bytes) };
+        let records = Self { memory, len, has_violation: AtomicBool::new(false) };
+        records.point_to(&records);
+        Ok(records)
+    }
+
+    /// The address of its word.
+    pub fn address(&self) -> u64 {
+        self.memory.address
+    }
+
+    /// Sets its word to the address of `other`. No launch that reads the word may be queued.
+    pub fn point_to(&self, other: &Self) {
+        // SAFETY: the word is aligned and lives as long as `self`, and the host has no other view
+        // of it.
+        let word = unsafe { AtomicU64::from_ptr(self.address() as *mut u64) };
+        word.store(other.address(), Relaxed);
+    }
+
+    /// The place of the record with this index among those that its word points to.
+    pub fn place(&self, index: usize) -> RecordPlace {
+        RecordPlace { pointer: self.address(), offset: offset_of(index) as u64 }
+    }
+
+    /// Whether a violation has been taken from any of its records.
+    pub fn has_had_violation(&self) -> bool {
+        self.has_violation.load(Relaxed)
+    }
+
+    /// The violation that a launch of `kernel` has left in a record, the first time that it is
+    /// asked for.
+    #[inline]
+    pub fn take(&self, index: usize, kernel: &Arc<Describe>) -> Option<Cause> {
+        assert!(index < self.len);
+        // SAFETY: the record lies in the block, which is aligned to 256 bytes and was zeroed. Any
+        // bits are a `Record`, all of whose fields are atomic.
+        let record = unsafe { &*((self.address() + offset_of(index) as u64) as *const Record) };
+        let violation = record.take()?;
+        self.has_violation.store(true, Relaxed);
+        let kernel = kernel.clone();
+        Some(Box::new(move || kernel(&violation)))
+    }
+}
+
+/// The word takes the place of one record.
+fn offset_of(index: usize) -> usize {
+    (1 + index) * size_of::<Record>()
+}
+
+/// The records of some launches of one kernel. They are freed together, when the last has ended.
+struct Block {
+    records: Records,
+    kernel: Arc<Describe>,
+}
+
+impl Check for Block {
+    fn take_failures(&self, launch: usize) -> Vec<(usize, Cause)> {
+        match self.records.take(launch, &self.kernel) {
+            Some(cause) => vec![(0, cause)],
+            None => Vec::new(),
+        }
+    }
+}
+
+/// Hands out records to a kernel's launches outside graphs. It has the current block, and the
+/// index of that block's next record.
+#[derive(Default)]
+pub(crate) struct LaunchRecords(Mutex<Option<(Arc<Block>, usize)>>);
+
+impl LaunchRecords {
+    /// An unused record: its place, its check, and its index for that check.
+    #[inline]
+    pub fn next(
+        &self,
+        context: &Context,
+        kernel: &Arc<Describe>,
+    ) -> Result<(RecordPlace, Arc<dyn Check>, usize)> {
+        let mut current = lock(&self.0);
+        if let Some((block, next)) = current.as_mut().filter(|(_, next)| *next < LAUNCHES_PER_BLOCK)
+        {
+            let index = *next;
+            *next += 1;
+            return Ok((block.records.place(index), block.clone(), index));
+        }
+        drop(current);
+        let records = Records::new(context, LAUNCHES_PER_BLOCK)?;
+        let block = Arc::new(Block { records, kernel: kernel.clone() });
+        let full = lock(&self.0).replace((block.clone(), 1));
+        release::without_blocking(|| drop(full));
+        Ok((block.records.place(0), block, 0))
+    }
+}

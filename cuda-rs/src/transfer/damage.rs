@@ -1,0 +1,60 @@
+//! Asking whether a buffer is damaged, and declaring it sound.
+
+use crate::error::{Error, Result};
+use crate::failure::Outcome;
+use crate::memory::{AsSlice, AsSliceMut, Region};
+use crate::stream::Stream;
+use crate::tracking::Work;
+
+impl Stream {
+    /// Declares a whole buffer sound, whatever [failure](crate#failures) the work queued so far
+    /// gives it. Its contents stay, so this is also how to look at damaged data. It does not block,
+    /// and in a [recording](crate::Context::record) it applies to each replay.
+    ///
+    /// ```
+    /// use cuda_rs::{InOut, LaunchConfig, Program, Source};
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// # let stream = gpu.stream()?;
+    /// let source = r#"extern "C" __global__ void count(int *x) { x[threadIdx.x] += 1; }"#;
+    /// let module = gpu.compile(Program::new(Source::cuda(source)).checked())?;
+    /// let count = module.checked_kernel::<(InOut<i32>,)>("count")?;
+    ///
+    /// let mut x = stream.zeros(3)?;
+    /// stream.run(&count, LaunchConfig::new(1, 4), (&mut x,))?;
+    /// assert!(stream.download(&x).is_err());
+    /// stream.clear_failure(&mut x)?;
+    /// assert_eq!(stream.download(&x)?, [1, 1, 1]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for a slice that is not the whole of its buffer, and
+    /// [`Error::Unreachable`] for memory that this stream cannot reach.
+    pub fn clear_failure(&self, memory: &mut impl AsSliceMut) -> Result<()> {
+        let region = memory.as_slice_mut().0;
+        if !region.is_whole {
+            let reason = "a failure belongs to a whole buffer, so a slice's cannot be cleared";
+            return Err(Error::invalid(reason));
+        }
+        self.submit(Work::Plain, &[region.overwritten()], |_| Ok(()))
+    }
+
+    /// Gives the [failure](crate#failures) that a buffer is known to have. It does not block, so it
+    /// answers for all the work that writes the buffer only once that has ended, as after
+    /// [`synchronize`](Self::synchronize). It is for data that leaves by a way of your own, such as
+    /// a [loan](Self::lend).
+    ///
+    /// # Errors
+    ///
+    /// That failure.
+    pub fn check_failure(&self, memory: &impl AsSlice) -> Result<()> {
+        self.outcome_of(memory.as_slice().0).peek()
+    }
+
+    /// Whether the region, which this stream is to copy to the host, is damaged as it now stands.
+    #[inline]
+    pub(crate) fn outcome_of(&self, region: Region<'_>) -> Outcome {
+        Outcome::of_data(&region.allocation.key, Some(self))
+    }
+}
