@@ -237,7 +237,6 @@ impl Log {
                 let (position, cause) = next.remove_entry();
                 let failure = Failure { position, stream, cause: Arc::new(cause) };
                 self.reports.add_new(&failure);
-                self.reports.add(stream, &failure, number);
                 own.insert(position.1, failure);
             }
             let report = |failure: Failure| {

@@ -24,8 +24,16 @@ struct List {
 /// Neither map keeps an empty list.
 pub(super) struct Reports {
     streams: BTreeMap<StreamId, List>,
-    /// The failures of each context's own operations that nothing has reported.
-    contexts: BTreeMap<u64, List>,
+    /// The failures that nothing has reported, which a wait for their context does. They are listed
+    /// by the stream on which they occurred, and once that has been dropped under `of_dropped`.
+    unreported: BTreeMap<StreamId, List>,
+}
+
+impl StreamId {
+    /// Stands for all the dropped streams of its context.
+    fn of_dropped(self) -> Self {
+        Self { stream: 0, ..self }
+    }
 }
 
 impl List {
@@ -76,17 +84,18 @@ fn change<K: Ord, T>(
 
 impl Reports {
     pub const fn new() -> Self {
-        Self { streams: BTreeMap::new(), contexts: BTreeMap::new() }
+        Self { streams: BTreeMap::new(), unreported: BTreeMap::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.streams.is_empty() && self.contexts.is_empty()
+        self.streams.is_empty() && self.unreported.is_empty()
     }
 
-    /// Adds a failure that has just been found to its context's list.
+    /// Adds a failure that has just been found.
     pub fn add_new(&mut self, failure: &Failure) {
-        let list = self.contexts.entry(failure.stream.context).or_default();
-        list.add(failure, failure.position.0);
+        let number = failure.position.0;
+        self.unreported.entry(failure.stream).or_default().add(failure, number);
+        self.add(failure.stream, failure, number);
     }
 
     /// Notes that the work of the entry with this number has a failure.
@@ -101,36 +110,49 @@ impl Reports {
     /// Notes that a read of damaged data on this stream has reported its failure.
     pub fn remove(&mut self, stream: StreamId, failure: &Failure) {
         change(&mut self.streams, stream, |list| list.failures.remove(failure));
-        self.remove_from_context(failure);
+        self.mark_reported(failure);
     }
 
     /// Notes that a wait for a stream's entries before `end` has reported a failure.
     pub fn remove_before(&mut self, stream: StreamId, end: u64) {
         let removed = change(&mut self.streams, stream, |list| list.take_before(end));
         for failure in removed.iter().flatten() {
-            self.remove_from_context(failure);
+            self.mark_reported(failure);
+        }
+        change(&mut self.unreported, stream, |list| list.take_before(end));
+    }
+
+    fn mark_reported(&mut self, failure: &Failure) {
+        for stream in [failure.stream, failure.stream.of_dropped()] {
+            change(&mut self.unreported, stream, |list| list.failures.remove(failure));
         }
     }
 
-    fn remove_from_context(&mut self, failure: &Failure) {
-        change(&mut self.contexts, failure.stream.context, |list| list.failures.remove(failure));
-    }
-
-    /// Removes a context's failures from before the entry `end`, and returns the first.
+    /// Removes a context's unreported failures from before the entry `end`, and returns the first.
     pub fn take_for_context(&mut self, context: u64, end: u64) -> Option<Failure> {
-        change(&mut self.contexts, context, |list| {
-            let first = list.first().filter(|first| first.position.0 < end).cloned();
-            list.take_before(end);
-            first
-        })?
+        let mut firsts = Vec::new();
+        self.unreported.retain(|stream, list| {
+            if stream.context == context {
+                firsts.extend(list.first().filter(|first| first.position.0 < end).cloned());
+                list.take_before(end);
+            }
+            list.first().is_some()
+        });
+        firsts.into_iter().min()
     }
 
     pub fn forget_stream(&mut self, stream: StreamId) {
         self.streams.remove(&stream);
+        if let Some(List { failures, overflow }) = self.unreported.remove(&stream) {
+            let of_dropped = self.unreported.entry(stream.of_dropped()).or_default();
+            for (failure, number) in failures.into_iter().chain(overflow) {
+                of_dropped.add(&failure, number);
+            }
+        }
     }
 
     pub fn forget_context(&mut self, context: u64) {
         self.streams.retain(|stream, _| stream.context != context);
-        self.contexts.remove(&context);
+        self.unreported.retain(|stream, _| stream.context != context);
     }
 }

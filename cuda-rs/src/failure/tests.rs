@@ -1,1 +1,112 @@
-//! The rules, on plain data.
+//! The log on plain data, held against a model that knows of each failure from the start.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::log::{Ended, Log};
+use super::{Cause, Check, Effect, Flow, StreamId};
+use crate::error::Error;
+use crate::stream::Timeline;
+
+/// An operation whose step 0 shows a failure once it has been told to.
+#[derive(Default)]
+struct Planned(AtomicBool);
+
+impl Check for Planned {
+    fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
+        let cause: Cause = Box::new(|| Error::Forked);
+        Vec::from_iter(self.0.swap(false, Relaxed).then_some((0, cause)))
+    }
+}
+
+fn id_of(timeline: &Timeline) -> StreamId {
+    StreamId { context: 0, stream: timeline.id }
+}
+
+fn apply_to_model(damaged: &mut BTreeSet<u64>, uses: &[(u64, Effect)], fails: bool) -> bool {
+    let is_input = |effect| matches!(effect, Effect::Read | Effect::Update);
+    let has_failure = fails || uses.iter().any(|(id, it)| is_input(*it) && damaged.contains(id));
+    for &(id, effect) in uses.iter().filter(|(_, effect)| *effect != Effect::Read) {
+        if has_failure {
+            damaged.insert(id);
+        } else if effect == Effect::Overwrite {
+            damaged.remove(&id);
+        }
+    }
+    has_failure
+}
+
+#[test]
+fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted() {
+    for seed in 0..500 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut log = Log::new();
+        let timelines = [(); 3].map(|()| Timeline::new(None));
+        let mut unfound = [const { Vec::<Arc<Planned>>::new() }; 3];
+        let mut damaged = BTreeSet::new();
+        let mut has_failure = [false; 3];
+        let end_work = |timeline: &Timeline, unfound: &mut Vec<Arc<Planned>>| {
+            unfound.drain(..).for_each(|planned| planned.0.store(true, Relaxed));
+            timeline.mark_finished(timeline.advance());
+        };
+        for outcome in 100..160 {
+            let index = random.usize(..3);
+            let timeline = &timelines[index];
+            let output = [Effect::Update, Effect::Write, Effect::Overwrite][random.usize(..3)];
+            let first = random.u64(..12);
+            let uses = [(first, Effect::Read), ((first + random.u64(1..12)) % 12, output)];
+            match random.u8(..12) {
+                0 => end_work(timeline, &mut unfound[index]),
+                1 => log.update(Ended::NoMore),
+                2 | 3 => log.compact(),
+                4 => {
+                    log.add_outcome(id_of(timeline), outcome);
+                    damaged.extend(has_failure[index].then_some(outcome));
+                }
+                choice => {
+                    let fails = choice == 5 && random.bool();
+                    if choice < 7 {
+                        let planned = Arc::new(Planned::default());
+                        unfound[index].extend(fails.then(|| planned.clone()));
+                        log.expect(id_of(timeline), timeline, planned, 0);
+                    }
+                    has_failure[index] |= apply_to_model(&mut damaged, &uses, fails);
+                    if random.bool() {
+                        log.add_step(Some(id_of(timeline)), uses.into_iter());
+                    } else {
+                        let second = vec![(uses[1].0, Effect::Read), (12, Effect::Overwrite)];
+                        has_failure[index] |= apply_to_model(&mut damaged, &second, false);
+                        let flow = Flow { steps: vec![uses.into(), second] };
+                        log.add_replay(id_of(timeline), Arc::new(flow));
+                    }
+                }
+            }
+        }
+        timelines.iter().zip(&mut unfound).for_each(|(it, unfound)| end_work(it, unfound));
+        log.update(Ended::NoMore);
+        assert_eq!(BTreeSet::from_iter(log.failed.keys().copied()), damaged, "seed {seed}");
+        let reported = timelines.each_ref().map(|it| log.reports.first(id_of(it)).is_some());
+        assert_eq!((reported, log.len()), (has_failure, 0), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_stream_that_is_held_up_does_not_let_the_log_grow_with_another_streams_work() {
+    let mut log = Log::new();
+    let [held, busy] = [(); 2].map(|()| Timeline::new(None));
+    log.expect(id_of(&held), &held, Arc::new(Planned::default()), 0);
+    log.add_step(Some(id_of(&held)), [(1, Effect::Read), (2, Effect::Update)].into_iter());
+    for _ in 0..100_000 {
+        log.expect(id_of(&busy), &busy, Arc::new(Planned::default()), 0);
+        log.add_step(Some(id_of(&busy)), [(1, Effect::Read), (3, Effect::Update)].into_iter());
+        if log.needs_compacting() {
+            busy.mark_finished(busy.advance());
+            log.update(Ended::NoMore);
+            log.compact();
+            assert_eq!(log.len(), 1);
+        }
+        assert!(log.len() < 5000);
+    }
+}

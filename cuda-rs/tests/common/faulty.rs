@@ -177,6 +177,8 @@ pub fn escape(
         leaked: &mut leaked,
         forged: other.address() + 1024,
     })?;
+    stream.clear_failure(&mut output)?;
+    stream.clear_failure(&mut leaked)?;
     let mut written = stream.download(&output)?;
     written[inside.clone()].copy_from_slice(&start[inside]);
     let verdicts = [

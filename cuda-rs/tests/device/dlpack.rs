@@ -88,7 +88,8 @@ fn halves_are_elements() -> Result<()> {
 fn a_tensor_goes_through_the_older_form_and_is_deleted_once() -> Result<()> {
     let (Rig { stream, .. }, values) = (Rig::new()?, [true, false].map(Bool::from));
     let buffer = std::sync::Arc::new(stream.upload(&values)?);
-    let older = stream.share_dlpack(&buffer, &[2])?.into_raw_unversioned();
+    // SAFETY: the tensor is only read.
+    let older = unsafe { stream.share_dlpack(&buffer, &[2]) }?.into_raw_unversioned();
     // SAFETY: the offsets are those of the header, and the tensor is only read.
     let imported = unsafe {
         assert_eq!(*field::<u64>(older, 0), buffer.address());
@@ -109,7 +110,8 @@ fn a_shared_tensor_is_read_only_and_a_write_waits_for_its_consumer() -> Result<(
     let rig = Rig::new()?;
     let (consumer, mut copy) = (Foreign::new(&rig.gpu)?, rig.stream.zeros::<u32>(2)?);
     let mut buffer = std::sync::Arc::new(rig.stream.upload(&[1u32, 2])?);
-    let tensor = consumer.adopted().share_dlpack(&buffer, &[2])?;
+    // SAFETY: the tensor is only read.
+    let tensor = unsafe { consumer.adopted().share_dlpack(&buffer, &[2]) }?;
     assert!(tensor.is_read_only() && std::sync::Arc::get_mut(&mut buffer).is_none());
     rig.stall(consumer.adopted())?;
     consumer.adopted().lend(&mut copy, |to| consumer.copy(buffer.address() as _, to, 2))?;

@@ -67,8 +67,10 @@ fn a_waker_may_use_the_device_or_panic() -> Result<()> {
     }
     let (rig, (sender, seen)) = (Rig::new()?, channel());
     let waker = Arc::new(Reckless(rig.gpu.stream()?, sender)).into();
+    let mut future = None;
     rig.while_held(&rig.stream, || {
-        let polled = std::pin::pin!(rig.stream.done()).poll(&mut Context::from_waker(&waker));
+        let future = std::pin::pin!(future.insert(rig.stream.done()));
+        let polled = future.poll(&mut Context::from_waker(&waker));
         assert!(polled.is_pending());
         Ok(())
     })?;
@@ -86,7 +88,7 @@ fn callbacks_keep_their_place_in_the_stream_and_survive_a_panic() -> Result<()> 
         std::thread::sleep(Duration::from_millis(30));
         sender.send(began).unwrap();
     })?;
-    rig.stream.synchronize()?;
+    assert_fails!(rig.stream.synchronize(), CallbackPanicked);
     assert!(seen.try_recv().unwrap().as_millis() >= 29);
     Ok(())
 }

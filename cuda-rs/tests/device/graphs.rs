@@ -177,8 +177,9 @@ fn a_capture_that_fails_or_panics_leaves_everything_usable() -> Result<()> {
     let Rig { gpu, stream, sum, .. } = Rig::new()?;
     let (x, mut y) = (stream.upload(&[21; N])?, stream.zeros(N)?);
     let other = Rig::on(gpu.device().create_context()?)?;
+    let mut pinned = other.gpu.pinned(1)?;
     assert_fails!(
-        gpu.capture(|capture| capture.fill(&mut other.gpu.pinned(1)?, 1u32)),
+        gpu.capture(|capture| capture.fill(&mut pinned, 1u32)),
         Unreachable,
         "another context"
     );

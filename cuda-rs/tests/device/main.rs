@@ -11,6 +11,7 @@ mod declared;
 mod devices;
 #[cfg(feature = "dlpack")]
 mod dlpack;
+mod failures;
 mod files;
 mod futures;
 mod globals;
@@ -22,6 +23,7 @@ mod layout;
 mod limits;
 mod memory;
 mod modules;
+mod outside;
 mod ownership;
 mod pools;
 mod programs;

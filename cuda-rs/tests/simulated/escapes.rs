@@ -41,14 +41,18 @@ fn without(ptx: &str, check: &str) -> String {
 fn any_escapes(ptx: &str) -> Result<bool> {
     let gpu = Device::get(0)?.context()?;
     let (module, stream) = (gpu.load_ptx(ptx)?, gpu.stream()?);
-    let mut record = stream.zeros::<u64>(8)?;
+    let mut record = stream.zeros::<u64>(16)?;
     for index in 0..KERNELS {
         let kernel: Kernel<Untyped> = module.kernel(&format!("k{index}"))?;
+        // The first word points to the second half, which is the record.
+        let mut empty = [0; 16];
+        empty[0] = record.address();
+        stream.copy(&empty, &mut record)?;
         let escaped =
             faulty::escape(&stream, |Arguments { input, mut output, table, leaked, forged }| {
                 let (mut args, bytes) = (ArgList::new(), 4 * input.len() as u64);
                 let bounds = [
-                    [record.address(), 1],
+                    [record.address(), 64],
                     [bytes, 0],
                     [bytes; 2],
                     [32, 0],
@@ -67,7 +71,6 @@ fn any_escapes(ptx: &str) -> Result<bool> {
                 escaped.map_or_else(|error| error.code().is_some_and(Code::is_fault), |_| true)
             );
         }
-        stream.fill(&mut record, 0)?;
     }
     Ok(false)
 }

@@ -1,5 +1,7 @@
 //! Fails each driver call of a program in turn.
 
+use std::sync::OnceLock;
+
 use cuda_rs::*;
 
 use crate::common::{ONE, Rig, ptx};
@@ -24,6 +26,26 @@ const RELEASES: [&str; 15] = [
     "cuCtxDestroy",
     "cuDevicePrimaryCtxRelease",
 ];
+
+/// A checked launch that fails, directly and in replays.
+fn violations(stream: &Stream) -> Result<()> {
+    static COMPILED: OnceLock<Compiled> = OnceLock::new();
+    let source = Source::cuda(r#"extern "C" __global__ void k(int *x) { x[1] = 1; }"#);
+    let compile = || Program::new(source).checked().compile(ComputeCapability::new(7, 5)).unwrap();
+    let module = stream.context().load(COMPILED.get_or_init(compile))?;
+    let kernel = module.checked_kernel::<(InOut<i32>,)>("k")?;
+    let mut x = stream.zeros(1)?;
+    let (mut graph, ()) =
+        stream.context().record(|stream| stream.run(&kernel, ONE(), (&mut x,)))?;
+    stream.run(&kernel, ONE(), (&mut x,))?;
+    stream.run_graph(&mut graph)?;
+    stream.run_graph(&mut graph)?;
+    match stream.download(&x) {
+        Ok(_) => panic!("damaged data gave `Ok`"),
+        Err(Error::Violation { .. }) => Ok(()),
+        Err(other) => Err(other),
+    }
+}
 
 /// Every kind of handle and memory, dropped with work still queued on two streams.
 fn program(primary: bool) -> Result<()> {
@@ -82,6 +104,8 @@ fn program(primary: bool) -> Result<()> {
     let mut last = b.fork()?.arena(32)?.alloc(8)?.copy_from(b, &doubled)?;
     b.copy_within(&mut last, 4.., 0)?;
     assert_eq!(a.download(&last)?, [40; 8]);
+
+    violations(a)?;
 
     // SAFETY: the kernel does nothing.
     unsafe { a.launch(&rig.module.kernel::<()>("nothing")?, ONE(), ()) }?;

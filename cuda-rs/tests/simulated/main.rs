@@ -16,4 +16,5 @@ mod globals;
 mod lifetimes;
 mod machines;
 mod peers;
+mod pending;
 mod targets;

@@ -89,7 +89,8 @@ fn export<T: Number>(
     let buffer = bytes.cast::<T>().map_err(raise)?;
     let shape = [buffer.len()];
     match is_shared {
-        true => stream.share_dlpack(&Arc::new(buffer), &shape).map_err(raise),
+        // SAFETY: the script that asks for a shared tensor only reads it.
+        true => unsafe { stream.share_dlpack(&Arc::new(buffer), &shape) }.map_err(raise),
         false => stream.export_dlpack(buffer, &shape).map_err(raise),
     }
 }

@@ -3,6 +3,11 @@
 //! The simulator's adversarial scheduling makes a missing wait show. On a GPU, short stalls stand
 //! in for it, and a rare race needs more programs: `RANDOM_PROGRAMS` sets how many. On the
 //! simulator, a step also fails if it blocks and should not.
+//!
+//! Most programs have launches that fail. The model says which buffers depend on those, and a read
+//! must give an error for just those buffers.
+
+mod failures;
 
 use std::mem::forget;
 use std::ops::Range;
@@ -10,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use cuda_rs::*;
+use failures::{CheckedKernels, Step};
 use fastrand::Rng;
 
 use crate::common::{Foreign, ONE, Rig, block_on, foreign_copy};
@@ -27,12 +33,14 @@ enum Storage {
 struct Buffer {
     storage: Storage,
     model: Vec<u32>,
+    is_damaged: bool,
 }
 
 struct Tools {
     rig: Rig,
     delay: Kernel<(u32,)>,
     count: Kernel<(Atomic<u32>,)>,
+    checked: CheckedKernels,
 }
 
 /// One thread's part of a program. It owns some buffers, and may read others.
@@ -43,9 +51,28 @@ struct Actor<'a> {
     streams: Vec<(usize, Stream)>,
     own: Vec<Buffer>,
     shared: &'a [Buffer],
+    may_fail: bool,
 }
 
 impl Buffer {
+    fn sound(storage: Storage, model: Vec<u32>) -> Self {
+        Self { storage, model, is_damaged: false }
+    }
+
+    fn whole(&self) -> Result<Slice<'_, u32>> {
+        self.part(0..LEN)
+    }
+
+    fn whole_mut(&mut self) -> Result<SliceMut<'_, u32>> {
+        self.part_mut(0..LEN)
+    }
+
+    /// The model's side of a copy of all of `from`.
+    fn copy_model(&mut self, from: &Self) {
+        self.model.clone_from(&from.model);
+        self.is_damaged = from.is_damaged;
+    }
+
     fn part(&self, range: Range<usize>) -> Result<Slice<'_, u32>> {
         match &self.storage {
             Storage::Device(buffer) => buffer.slice(range),
@@ -61,12 +88,38 @@ impl Buffer {
     }
 
     fn check(&self, stream: &Stream, by_view: bool) -> Result<()> {
-        match &self.storage {
-            Storage::Host(buffer) if by_view => assert_eq!(*buffer.read()?, self.model),
-            _ => assert_eq!(stream.download(&self.part(0..LEN)?)?, self.model),
+        let read = match &self.storage {
+            Storage::Host(buffer) if by_view => buffer.read().map(|view| view.to_vec()),
+            _ => stream.download(&self.whole()?),
+        };
+        expect(read, &self.model, self.is_damaged)
+    }
+
+    /// Checks that it is damaged as the model says, and then its values whether it is or not.
+    fn check_and_clear(&mut self, stream: &Stream) -> Result<()> {
+        self.check(stream, true)?;
+        if std::mem::take(&mut self.is_damaged) {
+            stream.clear_failure(&mut self.whole_mut()?)?;
+            self.check(stream, true)?;
         }
         Ok(())
     }
+}
+
+/// Asserts that a read has given a failure if its data is damaged, and otherwise these values.
+#[track_caller]
+fn expect(read: Result<Vec<u32>>, model: &[u32], is_damaged: bool) -> Result<()> {
+    match read {
+        Err(Error::Violation { .. } | Error::Library { .. }) => {
+            assert!(is_damaged, "sound data gave a failure")
+        }
+        Ok(values) => {
+            assert!(!is_damaged, "damaged data gave `Ok`");
+            assert_eq!(values, model);
+        }
+        Err(other) => return Err(other),
+    }
+    Ok(())
 }
 
 fn sum_of(a: &Buffer, b: &Buffer) -> Vec<u32> {
@@ -91,14 +144,25 @@ impl Actor<'_> {
         let start = self.random.usize(..LEN / 2);
         let (range, value) = (start..start + LEN / 2, self.random.u32(..));
 
-        let choice = self.random.u8(..76);
+        let choice = self.random.u8(..96);
+        let is_damaged = a.is_damaged || b.is_damaged;
+        let beside = self.streams.iter().filter(|(its, _)| *its == context).map(|(_, other)| other);
+        let step = Step {
+            kernels: &tools.checked,
+            stream: &stream,
+            other: beside.cycle().nth(value as usize % 7).unwrap(),
+            a,
+            b,
+            value,
+            fails: self.may_fail && self.random.u8(..3) > 0,
+        };
         let is_host = |buffer: &Buffer| matches!(buffer.storage, Storage::Host(_));
         let may_wait = match choice {
             // A copy between host buffers, and the drop of one.
             3..9 | 56 | 57 => is_host(a) && is_host(&target),
             31..34 | 68..71 | 75 => is_host(&target),
             // Views, copies of slices, and synchronisations.
-            20..31 | 36 | 38 | 58..62 | 74 => true,
+            20..31 | 36 | 38 | 58..62 | 74 | 80..92 | 95 => true,
             _ => false,
         };
         let _check = (!may_wait).then(|| NoWaits::begin(format!("step {choice}")));
@@ -111,14 +175,20 @@ impl Actor<'_> {
             (3..9, _) => {
                 stream.copy(&a.part(0..LEN / 2)?, &mut target.part_mut(range.clone())?)?;
                 target.model[range].copy_from_slice(&a.model[..LEN / 2]);
+                target.is_damaged |= a.is_damaged;
             }
             (9..20, _) => {
                 let (x, y) = (a.part(0..LEN)?, b.part(0..LEN)?);
                 tools.rig.add(&stream, (&x, &y), &mut target.part_mut(0..LEN)?, LEN as u32)?;
                 target.model = sum_of(a, b);
+                target.is_damaged |= is_damaged;
             }
             (20, _) => a.check(&stream, false)?,
             (21 | 22, _) => a.check(&stream, true)?,
+            (23..31, Storage::Host(buffer)) if target.is_damaged => {
+                expect(buffer.write().map(|view| view.to_vec()), &[], true)?;
+                target.check_and_clear(&stream)?;
+            }
             (23..26, Storage::Host(buffer)) => {
                 let mut view = buffer.write()?;
                 assert_eq!(*view, target.model);
@@ -141,9 +211,12 @@ impl Actor<'_> {
             // A view is a borrowed slice that the driver knows to be pinned or managed.
             (29 | 30, Storage::Host(buffer)) => {
                 let mut view = buffer.write()?;
-                stream.copy(&a.part(0..LEN)?, &mut *view)?;
-                assert_eq!(*view, a.model);
-                target.model.clone_from(&a.model);
+                let copied = stream.copy(&a.whole()?, &mut *view);
+                expect(copied.map(|()| view.to_vec()), &a.model, a.is_damaged)?;
+                if !a.is_damaged {
+                    target.model.clone_from(&a.model);
+                }
+                assert_eq!(*view, target.model);
             }
             (31..34, _) => return Ok(()),
             (34, Storage::Device(_)) => {
@@ -176,6 +249,7 @@ impl Actor<'_> {
                 // SAFETY: the kernel keeps to `LEN` elements of each buffer.
                 unsafe { stream.replay(&mut graph) }?;
                 target.model = sum_of(a, b);
+                target.is_damaged |= is_damaged;
                 match added {
                     Some(0) => target.model[range].fill(value),
                     Some(1) => target.model[range].copy_from_slice(&a.model[..LEN / 2]),
@@ -187,12 +261,17 @@ impl Actor<'_> {
                 let (mut left, mut right) = whole.split_at(LEN / 2)?;
                 let other = &self.streams[value as usize % self.streams.len()].1;
                 stream.copy(&a.part(range.clone())?, &mut left)?;
-                other.copy(&b.part(0..LEN / 2)?, &mut right)?;
+                if value % 2 == 0 {
+                    other.copy(&b.part(0..LEN / 2)?, &mut right)?;
+                    target.model[LEN / 2..].copy_from_slice(&b.model[..LEN / 2]);
+                    target.is_damaged = b.is_damaged;
+                }
                 if value % 3 == 0 {
                     // The whole is freed after the work on both parts.
                     return Ok(());
                 }
-                target.model = [&a.model[range], &b.model[..LEN / 2]].concat();
+                target.model[..LEN / 2].copy_from_slice(&a.model[range]);
+                target.is_damaged |= a.is_damaged;
                 target.storage = Storage::Device(left.join(right)?);
             }
             (59, _) if value % 4 == 0 => {
@@ -201,12 +280,13 @@ impl Actor<'_> {
                     (&self.streams[value as usize / 4 % self.streams.len()].1, vec![0; STAGED]);
                 let mut large = stream.zeros(STAGED)?;
                 other.copy(&a.part(0..LEN)?, &mut large.slice_mut(STAGED - LEN..)?)?;
-                stream.copy(&large, &mut host)?;
-                assert_eq!(host[STAGED - LEN..], a.model);
+                let copied = stream.copy(&large, &mut host);
+                expect(copied.map(|()| host[STAGED - LEN..].to_vec()), &a.model, a.is_damaged)?;
+                assert!(!a.is_damaged || host[STAGED - LEN..] == [0; LEN]);
                 other.copy(&large.slice(STAGED - LEN..)?, &mut target.part_mut(0..LEN)?)?;
                 host[STAGED - LEN..].fill(value);
                 stream.copy(&host, &mut large)?;
-                target.model.clone_from(&a.model);
+                target.copy_model(a);
             }
             (60 | 61, _) => {
                 // Reads on two streams, so many that both become shared readers.
@@ -216,13 +296,14 @@ impl Actor<'_> {
                     stream.copy(&target.part(0..LEN)?, &mut copies[0])?;
                     other.copy(&target.part(0..LEN)?, &mut copies[1])?;
                     if round == 10 {
-                        other.synchronize()?;
+                        self.waited(other.synchronize())?;
                     }
                 }
                 stream.fill(&mut target.part_mut(0..LEN)?, value)?;
                 let [_, copy] = copies;
                 let model = std::mem::replace(&mut target.model, vec![value; LEN]);
-                self.own.push(Buffer { storage: Storage::Device(copy), model });
+                let is_damaged = std::mem::take(&mut target.is_damaged);
+                self.own.push(Buffer { storage: Storage::Device(copy), model, is_damaged });
             }
             (64..68, _) => {
                 // The graph and its temporaries are dropped under its replay.
@@ -238,8 +319,9 @@ impl Actor<'_> {
                 // SAFETY: the kernel and the loan keep to `LEN` elements of each buffer.
                 unsafe { stream.replay(&mut graph) }?;
                 target.model = sum_of(a, b);
-                self.own
-                    .push(Buffer { storage: Storage::Device(sum), model: target.model.clone() });
+                target.is_damaged |= is_damaged;
+                let model = target.model.clone();
+                self.own.push(Buffer { storage: Storage::Device(sum), model, is_damaged });
             }
             (68..71, _) => {
                 // Two threads write a half each, one of them in a loan.
@@ -253,6 +335,7 @@ impl Actor<'_> {
                     other.lend((&source, &mut left), copy).and(fill.join().unwrap())
                 })?;
                 target.model = [&a.model[range], &[value; LEN / 2]].concat();
+                target.is_damaged |= a.is_damaged;
             }
             (71..74, _) => {
                 // The second buffer has the memory of the first, which is still being read.
@@ -260,22 +343,41 @@ impl Actor<'_> {
                 let mut arena = stream.arena(4 * LEN)?;
                 let first = arena.alloc(LEN)?.copy_from(other, &a.part(0..LEN)?)?;
                 other.copy(&first, &mut target.part_mut(0..LEN)?)?;
-                target.model.clone_from(&a.model);
+                target.copy_model(a);
                 drop(first);
                 arena.reset()?;
                 let storage = Storage::Device(arena.alloc(LEN)?.fill(&stream, value)?);
-                self.own.push(Buffer { storage, model: vec![value; LEN] });
+                self.own.push(Buffer::sound(storage, vec![value; LEN]));
             }
             (74, _) => {
                 let file = tempfile::NamedTempFile::new().unwrap();
-                stream.write_file(&a.part(0..LEN)?, file.path(), 0)?;
-                stream.read_file(file.path(), 0, &mut target.part_mut(0..LEN)?)?;
-                target.model.clone_from(&a.model);
+                let written = stream.write_file(&a.whole()?, file.path(), 0);
+                expect(written.map(|()| Vec::new()), &[], a.is_damaged)?;
+                if !a.is_damaged {
+                    stream.read_file(file.path(), 0, &mut target.whole_mut()?)?;
+                    target.copy_model(a);
+                }
             }
             (75, _) => {
                 let to = value as usize % (LEN / 2 + 1);
                 stream.copy_within(&mut target.part_mut(0..LEN)?, range.clone(), to)?;
                 target.model.copy_within(range, to);
+            }
+            (76..80, _) => step.launch(&mut target)?,
+            (80..87, _) => step.overwrite(&mut target)?,
+            (87 | 88, _) => step.fallible_loan(&mut target)?,
+            // A variable has one handle at a time, so only the first thread uses it.
+            (89..92, _) if self.shared.is_empty() && context == 0 => {
+                step.through_variable(&mut target)?
+            }
+            (92..95, _) => {
+                let second = step.updated_replays(&mut target)?;
+                self.own.push(second);
+            }
+            (95, _) => {
+                for mut copy in step.replays()? {
+                    copy.check_and_clear(&stream)?;
+                }
             }
             (62 | 63, _) => self.replay_many_times(context)?,
             (39, _) => {
@@ -296,15 +398,16 @@ impl Actor<'_> {
                     .adopted()
                     .lend((&from, &mut to), |(from, to)| foreign.copy(from, to, LEN))?;
                 target.model.clone_from(&a.model);
+                target.is_damaged |= a.is_damaged;
             }
-            (43, _) if value % 2 == 0 => block_on(stream.done())?,
+            (43, _) if value % 2 == 0 => self.waited(block_on(stream.done()))?,
             (43, _) if value % 3 == 0 => {
-                assert_eq!(block_on(stream.download_async(&a.part(0..LEN)?))?, a.model)
+                expect(block_on(stream.download_async(&a.whole()?)), &a.model, a.is_damaged)?
             }
             (43, _) => forget(stream.record()?.done()),
             (35, _) => self.streams[slot].1 = tools.rig.gpu.stream()?,
-            (36, _) if value % 2 == 0 => stream.synchronize()?,
-            (36, _) => _ = stream.record()?.is_done()?,
+            (36, _) if value % 2 == 0 => self.waited(stream.synchronize())?,
+            (36, _) => self.waited(stream.record()?.is_done())?,
             // SAFETY: the kernel touches no memory.
             (37, _) => unsafe { stream.launch(&tools.delay, ONE(), (1,)) }?,
             (38 | 58, _) if self.shared.is_empty() => self.fork()?,
@@ -370,12 +473,12 @@ impl Actor<'_> {
             kind => {
                 let model = if kind == 2 { vec![0; LEN] } else { model };
                 let buffer = if kind == 2 { stream.zeros(LEN) } else { stream.upload(&model) }?;
-                self.own.push(Buffer { storage: Storage::Device(buffer), model });
+                self.own.push(Buffer::sound(Storage::Device(buffer), model));
                 return Ok(());
             }
         };
         host.write()?.copy_from_slice(&model);
-        self.own.push(Buffer { storage: Storage::Host(host), model });
+        self.own.push(Buffer::sound(Storage::Host(host), model));
         Ok(())
     }
 
@@ -388,6 +491,7 @@ impl Actor<'_> {
             streams: self.streams.clone(),
             own: dealt.split_off(dealt.len() / 2),
             shared: &self.own,
+            may_fail: self.may_fail,
         });
         let results = thread::scope(|scope| {
             let threads =
@@ -404,10 +508,17 @@ impl Actor<'_> {
 #[test]
 fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
     let device = Device::get(0)?;
+    let program = Program::new(Source::cuda(failures::SOURCE)).checked();
+    let checked = program.compile(ComputeCapability::new(7, 5))?;
     let equip = |gpu: Context| -> Result<Tools> {
         gpu.set_copy_threads(4)?;
         let rig = Rig::on(gpu)?;
-        Ok(Tools { delay: rig.module.kernel("delay")?, count: rig.module.kernel("count")?, rig })
+        Ok(Tools {
+            delay: rig.module.kernel("delay")?,
+            count: rig.module.kernel("count")?,
+            checked: CheckedKernels::new(rig.gpu.load(&checked)?)?,
+            rig,
+        })
     };
     let tools = [equip(device.context()?)?, equip(device.create_context()?)?];
     let programs = std::env::var("RANDOM_PROGRAMS").map_or(60, |count| count.parse().unwrap());
@@ -422,10 +533,15 @@ fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
             streams,
             own: Vec::new(),
             shared: &[],
+            may_fail: seed % 3 != 0,
         };
-        actor.run(150)?;
-        actor.own.iter().try_for_each(|buffer| buffer.check(&tools[0].rig.stream, true))?;
-        tools[1].rig.gpu.synchronize()?;
+        actor.run(180)?;
+        for buffer in &mut actor.own {
+            buffer.check_and_clear(&tools[0].rig.stream)?;
+        }
+        for tools in &tools {
+            actor.waited(tools.rig.gpu.synchronize())?;
+        }
     }
     Ok(())
 }

@@ -1,0 +1,145 @@
+//! Work that can fail, and futures, while the simulator holds a stream.
+
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+
+use cuda_rs::*;
+
+use crate::busy::{eventually, hold, while_held};
+use crate::common::{ONE, block_on};
+use crate::control::{self, alone, call_count};
+
+type Set = CheckedKernel<(InOut<i32>, u32)>;
+
+fn set_kernel() -> Result<(Set, Stream)> {
+    let gpu = Device::get(0)?.context()?;
+    let source =
+        Source::cuda(r#"extern "C" __global__ void set(int *x, unsigned i) { x[i] = 1; }"#);
+    let module = gpu.compile(Program::new(source).checked())?;
+    Ok((module.checked_kernel("set")?, gpu.stream()?))
+}
+
+#[test]
+fn a_held_launchs_failure_reaches_its_data_after_any_amount_of_other_work() {
+    alone(&[], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let other = stream.context().stream()?;
+        let mut sound = other.zeros(1)?;
+        let mut damaged = stream.zeros(1)?;
+        let (mut graph, ()) =
+            stream.context().record(|it| it.run(&set, ONE(), (&mut damaged, 0)))?;
+        let (copy, mut late) = while_held(&stream, || {
+            stream.run(&set, ONE(), (&mut damaged, 1))?;
+            stream.run_graph(&mut graph)?;
+            stream.run_graph(&mut graph)?;
+            let copy = stream.upload(&damaged)?;
+            stream.clear_failure(&mut damaged)?;
+            // The log is compacted several times.
+            for _ in 0..10_000 {
+                other.run(&set, ONE(), (&mut sound, 0))?;
+            }
+            let late = stream.done();
+            stream.check_failure(&copy)?;
+            Ok((copy, late))
+        })?;
+        assert_fails!(block_on(&mut late), Violation);
+        assert_fails!(other.download(&copy), Violation);
+        assert_eq!([other.download(&damaged)?, other.download(&sound)?], [[1], [1]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn launches_with_no_wait_reuse_their_records() {
+    alone(&[], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let mut x = stream.zeros(1)?;
+        for _ in 0..12_000 {
+            stream.run(&set, ONE(), (&mut x, 0))?;
+        }
+        // Without reuse, their records would take 12 allocations.
+        let pinned = call_count(Some("cuMemHostAlloc"));
+        assert!((1..=4).contains(&pinned), "{pinned}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_replay_after_a_wait_takes_no_more_driver_calls_than_the_launch() {
+    alone(&[], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let mut x = stream.zeros(1)?;
+        let (mut graph, ()) = stream.context().record(|it| it.run(&set, ONE(), (&mut x, 0)))?;
+        for _ in 0..3 {
+            stream.run_graph(&mut graph)?;
+            stream.download(&x)?;
+        }
+        assert_eq!(call_count(Some("cuStreamWriteValue64")), 0);
+        while_held(&stream, || (0..3).try_for_each(|_| stream.run_graph(&mut graph)))?;
+        assert_eq!(call_count(Some("cuStreamWriteValue64")), 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn each_replay_has_its_own_verdict_on_a_device_with_no_memory_operations() {
+    alone(&[("CUDA_SIM_FAIL", "cuStreamWriteValue64:1:801")], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let (mut long, mut short) = (stream.zeros(2)?, stream.zeros(1)?);
+        let (mut graph, node) =
+            stream.context().capture(|it| it.launch(&set, ONE(), (&mut long, 1)))?;
+        while_held(&stream, || {
+            stream.run_graph(&mut graph)?;
+            graph.update(&node, ONE(), (&mut short, 1))?;
+            stream.run_graph(&mut graph)
+        })?;
+        assert_eq!(control::failed().as_deref(), Some("cuStreamWriteValue64"));
+        assert_eq!(stream.download(&long)?, [0, 1]);
+        assert_fails!(stream.download(&short), Violation);
+        Ok(())
+    });
+}
+
+/// A task, which is its own waker.
+struct Task {
+    _buffer: HostBuffer<u32>,
+}
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {}
+}
+
+/// Polls a future for a task whose buffer a held stream is writing, and returns that task.
+fn poll_for_task(future: &mut Done, held: &Stream) -> Result<std::sync::Weak<Task>> {
+    let mut buffer = held.context().pinned(1)?;
+    held.fill(&mut buffer, 1)?;
+    let task = Arc::new(Task { _buffer: buffer });
+    let weak = Arc::downgrade(&task);
+    let waker = Waker::from(task);
+    assert!(std::pin::pin!(future).poll(&mut std::task::Context::from_waker(&waker)).is_pending());
+    Ok(weak)
+}
+
+#[test]
+fn a_cancelled_task_holds_up_no_other_future() {
+    alone(&[], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        let [short, long, idle] = [gpu.stream()?, gpu.stream()?, gpu.stream()?];
+        hold(&short)?;
+        let mut dropped = short.done();
+        let task = poll_for_task(&mut dropped, &idle)?;
+        drop(dropped);
+        assert_eq!(task.strong_count(), 0, "a dropped future has kept its waker");
+
+        // Here the waker is the task's last owner when it is woken.
+        hold(&long)?;
+        let mut forgotten = short.done();
+        let task = poll_for_task(&mut forgotten, &long)?;
+        std::mem::forget(forgotten);
+        control::release(short.as_raw());
+        eventually(|| task.strong_count() == 0);
+        block_on(idle.done())?;
+        control::release(long.as_raw());
+        Ok(())
+    });
+}
