@@ -23,9 +23,9 @@ pub(crate) use raw::{ContextKind, CurrentGuard, RawContext};
 
 use crate::compat;
 use crate::device::attribute;
-use crate::driver::{Handle, lock, retry_once};
+use crate::driver::{Handle, is_forked, lock, retry_once};
 use crate::error::{Code, Error, Result};
-use crate::release::{self, Cost};
+use crate::release::{self, Cost, QueuedHandle};
 use crate::types::Device;
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
@@ -201,11 +201,15 @@ impl Drop for Inner {
     fn drop(&mut self) {
         let raw = self.raw.clone();
         let parts = (std::mem::take(&mut self.extensions), self.pool.take());
+        // A wait on a thread of the program is the program's to join, or to abandon by exiting.
+        let is_queued = !release::may_wait_for_context() && !is_forked();
+        let delays_exit = is_queued.then(|| QueuedHandle::new(Weak::<Self>::new()));
         release::run(Cost::ContextWait, move || {
             let _ = retry_once(|| raw.synchronize());
             // Dropped streams have left events in the release queue, which hold `raw`.
             release::flush();
             drop(parts);
+            drop(delays_exit);
         });
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 
-use super::{Cost, MUST_NOT_BLOCK, catch_panic, exit};
+use super::{Cost, MUST_NOT_BLOCK, WAKERS, catch_panic, exit};
 use crate::driver::{Rank, is_forked, lock};
 use crate::error::{Error, Result};
 
@@ -92,7 +92,13 @@ impl Lane {
         if is_forked() {
             return std::mem::forget(action);
         }
-        let _ = self.start();
+        // An exit does not wait for a future, nor for a thread that does not exist.
+        let is_awaited = self.start().is_ok() && !std::ptr::eq(self, &WAKERS);
+        let unfinished = is_awaited.then(exit::Unfinished::new);
+        let action = move |outcome| {
+            action(outcome);
+            drop(unfinished);
+        };
         let mut state = lock(&self.state);
         state.arrivals += 1;
         let key = (fence.position(), state.arrivals);

@@ -19,6 +19,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+pub(crate) use exit::QueuedHandle;
 pub(crate) use lane::{Fence, Lane};
 
 use crate::driver::is_forked;
@@ -61,15 +62,18 @@ pub(crate) fn may_block() -> bool {
     !IN_CALLBACK.get() && !MUST_NOT_BLOCK.get()
 }
 
+/// Whether this thread may wait for all of a context's work.
+pub(crate) fn may_wait_for_context() -> bool {
+    may_block() && !IN_CAPTURE.get()
+}
+
 /// Runs a release now if this thread may, and otherwise queues it. A forked child leaks it.
 pub(crate) fn run(cost: Cost, release: impl FnOnce() + Send + 'static) {
     match cost {
         _ if is_forked() => std::mem::forget(release),
         Cost::Quick if IN_CALLBACK.get() => QUICK.push((), |_| release()),
         Cost::Blocking if !may_block() => BLOCKING.push((), |_| release()),
-        Cost::ContextWait if !may_block() || IN_CAPTURE.get() => {
-            CONTEXT_WAITS.push((), |_| release())
-        }
+        Cost::ContextWait if !may_wait_for_context() => CONTEXT_WAITS.push((), |_| release()),
         _ => release(),
     }
 }

@@ -12,6 +12,8 @@ mod devices;
 #[cfg(feature = "dlpack")]
 mod dlpack;
 mod failures;
+#[cfg(unix)]
+mod exit;
 mod files;
 mod futures;
 mod globals;

@@ -11,6 +11,7 @@ mod faulty;
 mod busy;
 mod calls;
 mod escapes;
+mod exit;
 mod failures;
 mod globals;
 mod lifetimes;
