@@ -5,6 +5,7 @@ mod limits;
 mod owned;
 mod peer;
 mod pool;
+mod pool_limit;
 mod profile;
 mod raw;
 
@@ -19,6 +20,7 @@ use once_cell::sync::OnceCell;
 use owned::Destroy;
 pub(crate) use owned::Owned;
 pub(crate) use pool::RawPool;
+pub(crate) use pool_limit::PoolLimit;
 pub(crate) use raw::{ContextKind, CurrentGuard, RawContext};
 
 use crate::compat;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use cuda_sys::*;
 
-use super::{Context, Owned};
+use super::{Context, Owned, PoolLimit};
 use crate::compat;
 use crate::device::attribute;
 use crate::driver::{Handle, lock};
@@ -18,6 +18,7 @@ pub(crate) struct RawPool {
     handle: Owned<Handle<CUmemPoolHandle_st>>,
     /// The other devices that have been given access.
     peers: Mutex<Vec<Device>>,
+    pub limit: Option<Arc<PoolLimit>>,
 }
 
 impl RawPool {
@@ -37,7 +38,7 @@ impl RawPool {
             let pool = Handle(get!(cuMemPoolCreate(_, &properties), since(11, 2))?);
             context.own(pool, Cost::Quick, |pool| call!(cuMemPoolDestroy(pool.0), since(11, 2)))
         };
-        let pool = Self { handle, peers: Mutex::default() };
+        let pool = Self { handle, peers: Mutex::default(), limit: limit.map(PoolLimit::new) };
         pool.keep((device.total_memory()? / 32).min(1 << 30))?;
         // An allocation must not make its stream wait for another one: only a call under the
         // stream's launch lock may add a wait.
@@ -48,6 +49,19 @@ impl RawPool {
 
     pub fn raw(&self) -> CUmemoryPool {
         self.handle.0
+    }
+
+    /// One of its statistics, in bytes.
+    ///
+    /// # Safety
+    ///
+    /// The attribute has 64 bits.
+    pub unsafe fn statistic(&self, name: CUmemPool_attribute) -> Result<usize> {
+        let mut bytes = 0u64;
+        let answer = (&raw mut bytes).cast();
+        // SAFETY: `self` keeps the pool alive, and the caller vouches for the size.
+        unsafe { call!(cuMemPoolGetAttribute(self.raw(), name, answer), since(11, 2)) }?;
+        Ok(bytes as usize)
     }
 
     /// Sets the release threshold.

@@ -80,10 +80,13 @@ pub enum Error {
     #[non_exhaustive]
     SizeOverflow { len: usize, element_size: usize },
 
-    /// An allocation was refused.
-    #[error("{call} failed: CUDA_ERROR_OUT_OF_MEMORY: there is no room for {bytes} bytes")]
+    /// An allocation was refused. `limit` is its pool's limit in bytes, if that was the cause.
+    #[error(
+        "{call} failed: CUDA_ERROR_OUT_OF_MEMORY: there is no room for {bytes} bytes{}",
+        within_limit(*limit)
+    )]
     #[non_exhaustive]
-    OutOfMemory { call: &'static str, bytes: usize },
+    OutOfMemory { call: &'static str, bytes: usize, limit: Option<usize> },
 
     /// The two sides of a copy differ in length.
     #[error("cannot copy {from} elements to a place for {to}: the lengths must be equal")]
@@ -327,6 +330,13 @@ fn explain(code: Code) -> String {
 
 fn list(rejected: &[Rejection]) -> String {
     Vec::from_iter(rejected.iter().map(|rejection| format!("\n  {rejection}"))).concat()
+}
+
+fn within_limit(limit: Option<usize>) -> String {
+    let Some(limit) = limit else { return String::new() };
+    format!(
+        " within the pool's limit of {limit} bytes. Drop some of its buffers, or use a larger pool"
+    )
 }
 
 fn as_array(bytes: usize, element: usize) -> &'static str {

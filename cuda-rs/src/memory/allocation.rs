@@ -81,7 +81,9 @@ pub(crate) fn bytes_for<T>(len: usize) -> Result<usize> {
 /// Adds the requested size to the driver's out-of-memory error.
 pub(super) fn with_size(bytes: usize) -> impl Fn(Error) -> Error {
     move |error| match error {
-        Error::Driver { call, code: Code::OUT_OF_MEMORY } => Error::OutOfMemory { call, bytes },
+        Error::Driver { call, code: Code::OUT_OF_MEMORY } => {
+            Error::OutOfMemory { call, bytes, limit: None }
+        }
         other => other,
     }
 }

@@ -55,7 +55,7 @@ impl Arena {
     pub fn alloc<T: Pod>(&mut self, len: usize) -> Result<UninitBuffer<T>> {
         let bytes = bytes_for::<T>(len)?;
         if bytes > self.remaining() {
-            return Err(Error::OutOfMemory { call: "Arena::alloc", bytes });
+            return Err(Error::OutOfMemory { call: "Arena::alloc", bytes, limit: None });
         }
         let (address, kind) =
             (self.whole.address + self.used as u64, Kind::Part(self.whole.clone()));

@@ -71,7 +71,8 @@ impl Stream {
             let (recorder, branch) = recorder.ok_or(Error::not_recordable("an allocation"))?;
             recorder.allocate(branch, pool, bytes)?
         } else if context.has_pools() {
-            let raw_pool = pool.map_or_else(|| context.default_pool(), Ok)?.raw();
+            let source = pool.map_or_else(|| context.default_pool(), Ok)?;
+            let raw_pool = source.raw();
             // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's
             // order.
             unsafe {
@@ -79,11 +80,14 @@ impl Stream {
                     move |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
                 let address = match self.raw().call_allocator(ask) {
                     Ok(address) => address,
-                    Err(error) => {
-                        context.retry(error, bytes, &|| self.raw().call_allocator(ask))?
-                    }
+                    Err(error) => context
+                        .retry_in(source, error, bytes, &|| self.raw().call_allocator(ask))?,
                 };
-                Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), Owner::new(()))
+                let owner = match pool.and_then(|pool| pool.limit.as_ref()) {
+                    Some(limit) => Owner::new(limit.count(bytes)),
+                    None => Owner::new(()),
+                };
+                Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), owner)
             }
         } else {
             context.alloc_unpooled(bytes)?

@@ -16,6 +16,9 @@ use crate::release::{self, Cost};
 use crate::stream::{RawStream, Stream};
 use crate::tracking::{Tracker, when_finished};
 
+/// The driver grows a pool by multiples of this.
+const POOL_CHUNK: usize = 32 << 20;
+
 /// Device memory that is kept for reuse, which makes allocating and freeing cheap. Clones share it.
 ///
 /// At each synchronisation it gives back to the device what it holds beyond the amount that it
@@ -104,6 +107,10 @@ impl Context {
 
     /// A new pool that takes no more than `bytes` from the device, which the driver rounds up.
     ///
+    /// An allocation that does not fit beside the pool's live buffers fails at once, with an
+    /// [`Error::OutOfMemory`] that names the limit. One that needs the memory of a dropped buffer
+    /// may block until the context's work has ended.
+    ///
     /// # Errors
     ///
     /// As for [`pool`](Self::pool); [`Error::InvalidArgument`] for a limit of 0, and
@@ -131,11 +138,53 @@ impl Context {
         if !error.is(Code::OUT_OF_MEMORY) || bytes > self.device().total_memory()? {
             return Err(with_size(bytes)(error));
         }
-        self.wait()?;
-        self.extension::<FreeStream>().wait_for_pending();
+        self.wait_for_frees()?;
         self.trim()?;
         self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;
         allocate().map_err(with_size(bytes))
+    }
+
+    /// As `retry`, for an allocation from `pool`. If the pool's limit is what refused it, this
+    /// waits only if dropped buffers could make room.
+    #[cold]
+    pub(super) fn retry_in<T>(
+        &self,
+        pool: &RawPool,
+        error: Error,
+        bytes: usize,
+        allocate: &dyn Fn() -> Result<T>,
+    ) -> Result<T> {
+        let Some(limit) = pool.limit.as_ref().filter(|_| error.is(Code::OUT_OF_MEMORY)) else {
+            return self.retry(error, bytes, allocate);
+        };
+        let name_limit = |error| match error {
+            Error::Driver { call, code: Code::OUT_OF_MEMORY } => {
+                Error::OutOfMemory { call, bytes, limit: Some(limit.bytes) }
+            }
+            other => other,
+        };
+        let _current = self.enter()?;
+        // SAFETY: the attribute has 64 bits.
+        let peak = unsafe { pool.statistic(CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) }?;
+        // The peak shows how far the driver has rounded the limit up.
+        if limit.live_bytes().saturating_add(bytes) > limit.bytes.max(peak) {
+            return Err(name_limit(error));
+        }
+        let is_device_full = self.free_memory()? < bytes.next_multiple_of(POOL_CHUNK);
+        if is_device_full {
+            return self.retry(error, bytes, allocate);
+        }
+        if limit.has_unfinished_drops() {
+            limit.finish_drops(|| self.wait_for_frees())?;
+        }
+        allocate().map_err(name_limit)
+    }
+
+    /// Blocks until the memory of every dropped buffer is back in its pool.
+    fn wait_for_frees(&self) -> Result<()> {
+        self.wait()?;
+        self.extension::<FreeStream>().wait_for_pending();
+        self.finish_frees()
     }
 
     /// Completes every free whose work has ended.
@@ -150,7 +199,8 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// As for `alloc`, and [`Error::Unreachable`] for another context's pool.
+    /// As for `alloc`, and [`Error::Unreachable`] for another context's pool. Over the pool's
+    /// [limit](Context::create_pool_with_limit), [`Error::OutOfMemory`] has that limit.
     #[doc(alias = "cuMemAllocFromPoolAsync")]
     pub fn alloc_in<T: Pod>(&self, pool: &Pool, len: usize) -> Result<UninitBuffer<T>> {
         if pool.context != *self.context() {
@@ -182,13 +232,8 @@ impl Pool {
     pub fn statistics(&self) -> Result<PoolStatistics> {
         let _current = self.context.enter()?;
         self.context.finish_frees()?;
-        let ask = |name| -> Result<usize> {
-            let (pool, mut bytes) = (self.raw.raw(), 0u64);
-            let answer = (&raw mut bytes).cast();
-            // SAFETY: `self` keeps the pool alive, and each of these attributes has 64 bits.
-            unsafe { call!(cuMemPoolGetAttribute(pool, name, answer), since(11, 2)) }?;
-            Ok(bytes as usize)
-        };
+        // SAFETY: each of these attributes has 64 bits.
+        let ask = |name| unsafe { self.raw.statistic(name) };
         Ok(PoolStatistics {
             used: ask(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
             peak_used: ask(CU_MEMPOOL_ATTR_USED_MEM_HIGH)?,

@@ -318,7 +318,7 @@ impl Stream {
 /// An empty vector with room for `len` elements, or an error where the allocator would abort.
 pub(super) fn vec_for<T>(len: usize) -> Result<Vec<T>> {
     let (mut elements, call) = (Vec::new(), "Vec::try_reserve_exact");
-    let no_room = |_| Error::OutOfMemory { call, bytes: len * size_of::<T>() };
+    let no_room = |_| Error::OutOfMemory { call, bytes: len * size_of::<T>(), limit: None };
     elements.try_reserve_exact(len).map_err(no_room).map(|()| elements)
 }
 

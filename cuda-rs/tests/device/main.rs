@@ -27,6 +27,7 @@ mod memory;
 mod modules;
 mod outside;
 mod ownership;
+mod pool_limits;
 mod pools;
 mod programs;
 mod random;

@@ -18,4 +18,5 @@ mod lifetimes;
 mod machines;
 mod peers;
 mod pending;
+mod pool_limits;
 mod targets;

@@ -137,9 +137,12 @@ fn policy(attribute: CUmemPool_attribute) -> Result<u32> {
 
 fn allocate(address: Out<u64>, bytes: usize, pool: Id, stream: Id) -> Result {
     let (address, mut target) = (address.checked()?, LockedStream::of(stream)?);
-    target.state.pool(pool)?;
+    let Pool { max_size, used, .. } = *target.state.pool(pool)?;
     if bytes == 0 {
         return address.set(0);
+    }
+    if max_size.is_some_and(|limit| used.current.saturating_add(bytes) > limit) {
+        return Err(CUDA_ERROR_OUT_OF_MEMORY);
     }
     // A pool may reuse memory whose free is queued, so run those frees before failing. An
     // allocation never waits for held work, so the frees behind a hold are left out.
