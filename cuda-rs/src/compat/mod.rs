@@ -1,11 +1,13 @@
 //! All that differs between versions of the header or of the driver.
 
+mod graph;
 mod green;
 mod memory;
 
 use std::ffi::c_void;
 
 use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult};
+pub(crate) use graph::{EdgeData, KernelNode, dependencies, kernel_node};
 pub(crate) use green::Green;
 pub(crate) use memory::*;
 use once_cell::sync::Lazy;

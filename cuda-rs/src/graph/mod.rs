@@ -11,6 +11,7 @@ mod draft;
 mod failures;
 mod plan;
 mod record;
+mod replace;
 mod temporaries;
 
 use std::cell::RefCell;

@@ -14,7 +14,6 @@ use super::draft::{Draft, HeldBuffer, check_uses, hold, own_graph};
 use super::failures::effects;
 use super::plan::Uses;
 use super::temporaries::Temporaries;
-use crate::compat;
 use crate::context::{Context, RawPool};
 use crate::driver::{Rank, Ranked};
 use crate::error::{Code, Error, Result};
@@ -113,15 +112,16 @@ impl Context {
 
 impl Graph {
     /// Replaces its work with a new [recording](Context::record), for the replays that are queued
-    /// from now on. If only shapes, values and buffers differ, the driver updates the graph in
-    /// place, which is several times faster than making one.
+    /// from now on. If only grids, blocks, values and buffers differ, the driver updates the graph
+    /// in place. With other kernels or other clusters, a new graph is made.
     ///
     /// The old work's buffers and modules are dropped as they are with a graph. Its [`Node`]s no
     /// longer belong to it.
     ///
     /// # Errors
     ///
-    /// As for [`Context::record`]. The graph then stays as it was.
+    /// As for [`Context::record`]. The graph then stays as it was, unless the driver has refused
+    /// both to update it and to make a new one. Its replays then fail until this call succeeds.
     ///
     /// [`Node`]: crate::Node
     #[doc(alias = "cuGraphExecUpdate")]
@@ -131,11 +131,7 @@ impl Graph {
     ) -> Result<R, E> {
         let context = self.draft.context.clone();
         let (mut draft, result) = record(&context, step)?;
-        let _current = draft.check().and_then(|()| context.enter())?;
-        // SAFETY: both graphs are alive, and ours alone. A refused update changes nothing.
-        if unsafe { compat::update_graph(self.executable.0, draft.raw.0) }.is_err() {
-            self.executable = draft.instantiate()?;
-        }
+        self.load(&mut draft)?;
         draft.buffers.follow(&self.draft.buffers);
         self.draft = draft;
         Ok(result)

@@ -15,4 +15,5 @@ mod large;
 mod limits;
 mod nested;
 mod processes;
+mod record_again;
 mod textures;

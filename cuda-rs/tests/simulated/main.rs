@@ -19,4 +19,5 @@ mod machines;
 mod peers;
 mod pending;
 mod pool_limits;
+mod record_again;
 mod targets;

@@ -10,6 +10,7 @@ use cuda_sys::*;
 
 use super::copy::{copy_node, fill_node};
 use super::launch::Kernel;
+use super::node_query::write_list;
 use super::stream::LockedStream;
 use super::user_object::References;
 use crate::ffi::{In, Out, Text, array};
@@ -83,15 +84,13 @@ exports! {
     }
 
     fn cuGraphGetNodes(graph: Id, nodes: *mut Id, count: *mut usize) {
-        let ids = Vec::from_iter(started()?.graph(graph, false)?.nodes.iter().map(|node| node.id));
+        let mut state = started()?;
+        let ids = match state.child_graph(graph) {
+            Some(child) => child.node_ids(),
+            None => state.graph(graph, false)?.node_ids(),
+        };
         // SAFETY: `count` is the length of the caller's list, if there is one, and an output.
-        unsafe {
-            let count = count.as_mut().ok_or(CUDA_ERROR_INVALID_VALUE)?;
-            let room = if nodes.is_null() { 0 } else { *count };
-            (0..room).for_each(|index| nodes.add(index).write(ids.get(index).copied().unwrap_or_default()));
-            *count = if nodes.is_null() { ids.len() } else { ids.len().min(room) };
-        }
-        Ok(())
+        unsafe { write_list(&ids, nodes, count) }
     }
 
     fn cuGraphExecUpdate(executable: Id, graph: Id, node: Out<Id>, result: Out<u32>) {
@@ -147,6 +146,31 @@ impl Graph {
 
     pub fn node_id(&self, index: usize) -> Id {
         self.nodes[index].id
+    }
+
+    fn node_ids(&self) -> Vec<Id> {
+        self.nodes.iter().map(|node| node.id).collect()
+    }
+
+    pub fn action(&self, index: usize) -> &Action {
+        &self.nodes[index].action
+    }
+
+    pub fn dependencies(&self, index: usize) -> Vec<Id> {
+        self.nodes[index].after.iter().map(|&earlier| self.node_id(earlier)).collect()
+    }
+
+    /// The graph that holds a node, which is this one or a descendant, and the node's index there.
+    pub fn find(&self, id: Id) -> Option<(&Self, usize)> {
+        let later = match self.nodes.binary_search_by_key(&id, |node| node.id) {
+            Ok(index) => return Some((self, index)),
+            Err(later) => later,
+        };
+        // A child graph's nodes are older than the node that holds it.
+        self.nodes[later..].iter().find_map(|node| match &node.action {
+            Action::Child(child) => child.find(id),
+            _ => None,
+        })
     }
 
     /// Whether each of `nodes` is one of `last`, or has another of `nodes` after it.

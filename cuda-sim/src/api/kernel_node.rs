@@ -56,6 +56,14 @@ exports! {
         unsafe { params.get()?.update(graph, node) }
     }
 
+    fn cuGraphKernelNodeGetParams(node: Id, params: Out<ParamsV1>) {
+        params.set(ParamsV1::of(node)?)
+    }
+
+    fn cuGraphKernelNodeGetParams_v2(node: Id, params: Out<Params>) {
+        params.set(ParamsV1::of(node)?.into())
+    }
+
     fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<i32>) {
         if attribute != CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
             return not_simulated(&format!("the node attribute {}", attribute.0));
@@ -64,6 +72,17 @@ exports! {
         let mut templates = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
         let kernel = templates.find_map(|graph| graph.kernel(node));
         kernel.ok_or(CUDA_ERROR_INVALID_VALUE)?.set_cooperative(value.get()? != 0)
+    }
+}
+
+impl ParamsV1 {
+    /// A node's function and shape. Its arguments are not given back.
+    fn of(node: Id) -> Result<Self> {
+        let state = started()?;
+        let kernel = state.kernel_of(node)?;
+        let Shape { grid, block, shared_bytes, .. } = kernel.shape();
+        let none = std::ptr::null();
+        Ok(Self { function: kernel.handle, grid, block, shared_bytes, values: none, extra: none })
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Shape {
 /// A launch that has been checked, with a copy of its arguments.
 #[derive(Clone)]
 pub struct Kernel {
+    /// The function or kernel, as the program named it.
+    pub handle: Id,
     function: Function,
     device: &'static Device,
     shape: Shape,
@@ -130,11 +132,15 @@ impl Kernel {
         shape.check(&function, device)?;
         // SAFETY: the caller vouches for both.
         let params = unsafe { pack(&function.info().params, values, extra) }?;
-        Ok(Self { function, device, shape, params })
+        Ok(Self { handle: id, function, device, shape, params })
     }
 
     pub fn name(&self) -> &str {
         &self.function.info().name
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
     }
 
     pub fn is_cooperative(&self) -> bool {
@@ -147,7 +153,7 @@ impl Kernel {
     }
 
     pub fn task(&self, state: &mut State) -> Task {
-        let Self { function, device, shape, params } = self.clone();
+        let Self { function, device, shape, params, .. } = self.clone();
         let seed = state.schedule.adversarial.as_mut().map(|random| random.u64(..));
         Arc::new(move |view| {
             let globals =

@@ -70,7 +70,7 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
 
 /// Versioned symbols that `cuGetProcAddress` returns only from this CUDA version on. It returns any
 /// other `_v2` symbol for every version.
-const VERSIONED_SINCE: [(&str, c_int); 15] = [
+const VERSIONED_SINCE: [(&str, c_int); 17] = [
     ("cuCtxCreate_v4", 12_050),
     ("cuCtxCreate_v3", 11_040),
     ("cuDeviceGetUuid_v2", 11_040),
@@ -78,6 +78,8 @@ const VERSIONED_SINCE: [(&str, c_int); 15] = [
     ("cuGraphAddKernelNode_v2", 12_000),
     ("cuGraphExecKernelNodeSetParams_v2", 12_000),
     ("cuGraphExecUpdate_v2", 12_000),
+    ("cuGraphKernelNodeGetParams_v2", 12_000),
+    ("cuGraphNodeGetDependencies_v2", 12_030),
     ("cuStreamGetCaptureInfo_v2", 11_030),
     ("cuStreamGetCaptureInfo_v3", 12_030),
     ("cuStreamGetCtx_v2", 12_050),

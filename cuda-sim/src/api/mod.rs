@@ -23,6 +23,7 @@ mod lookup;
 mod mapping;
 mod memory;
 mod module;
+mod node_query;
 mod occupancy;
 mod peer;
 mod pool;

@@ -1,0 +1,143 @@
+//! Gives a graph's executable the work of a new draft: in place where that is known to be right,
+//! and otherwise by instantiating the draft.
+//!
+//! `cuGraphExecUpdate` can report success and keep a kernel node's old cluster shape. So the driver
+//! is asked only when the two drafts differ in nothing but their nodes' parameters. Another kernel
+//! counts as a difference, because a kernel can have a cluster shape compiled in. Driver 580 shows
+//! that shape as the node's attribute, but no driver promises to.
+
+use std::collections::BTreeMap;
+use std::ptr::null_mut;
+
+use cuda_sys::*;
+
+use super::Graph;
+use super::draft::Draft;
+use crate::compat::{self, EdgeData, KernelNode};
+use crate::driver::Handle;
+use crate::error::Result;
+use crate::release::Cost;
+
+const LOST: &str = "the graph lost its work when `record_again` failed. Record it again";
+
+/// All of a node that an update in place must leave as it is.
+#[derive(PartialEq)]
+struct NodeOutline {
+    /// The positions of the nodes that it follows. The driver pairs two graphs' nodes by their
+    /// edges, so only with equal edges are the nodes that we compare the nodes that it pairs.
+    after: Vec<(Option<usize>, EdgeData)>,
+    work: Work,
+}
+
+#[derive(PartialEq)]
+enum Work {
+    Kernel(KernelNode),
+    Child(Vec<NodeOutline>),
+    /// A node that has nothing but its parameters.
+    Plain(CUgraphNodeType),
+}
+
+impl Graph {
+    /// Makes the replays that are queued from now on run `draft`.
+    ///
+    /// After an error the graph has its old work, or no work if the driver may have changed it.
+    pub(super) fn load(&mut self, draft: &mut Draft) -> Result<()> {
+        draft.check()?;
+        let _current = draft.context.enter()?;
+        if !self.can_update_to(draft) {
+            self.executable = draft.instantiate()?;
+            return Ok(());
+        }
+        // SAFETY: both graphs are alive, and ours alone.
+        if unsafe { compat::update_graph(self.executable.0, draft.raw.0) }.is_err() {
+            // The driver does not promise that a refused update has changed no node. A changed node
+            // would use the draft's buffers, which our caller drops after an error.
+            self.executable = draft.instantiate().inspect_err(|_| self.discard_executable())?;
+        }
+        Ok(())
+    }
+
+    fn can_update_to(&mut self, draft: &mut Draft) -> bool {
+        if self.draft.failure.is_some() {
+            return false;
+        }
+        // SAFETY: both graphs are alive, and borrowed exclusively.
+        let outlines = unsafe { [outline(self.draft.raw.0), outline(draft.raw.0)] };
+        matches!(outlines, [Ok(Some(old)), Ok(Some(new))] if old == new)
+    }
+
+    /// Leaves a null handle, which the driver refuses to launch or to change.
+    fn discard_executable(&mut self) {
+        self.executable = self.draft.context.own(Handle(null_mut()), Cost::Quick, |_| Ok(()));
+        self.draft.failure = Some(LOST);
+    }
+}
+
+/// A graph's nodes, or `None` if one is of a type that we cannot compare.
+///
+/// # Safety
+///
+/// The graph is alive, and no other thread uses it.
+unsafe fn outline(graph: CUgraph) -> Result<Option<Vec<NodeOutline>>> {
+    let mut count = 0;
+    // SAFETY: the caller vouches for the graph. With no list, the call only counts.
+    unsafe { call!(cuGraphGetNodes(graph, null_mut(), &mut count)) }?;
+    let mut nodes = vec![null_mut(); count];
+    if count > 0 {
+        // SAFETY: as above, and the list has `count` places.
+        unsafe { call!(cuGraphGetNodes(graph, nodes.as_mut_ptr(), &mut count)) }?;
+    }
+    // Most child graphs have one node, which follows nothing.
+    if let [only] = nodes[..] {
+        // SAFETY: the node is of the caller's graph.
+        let work = unsafe { work_of(only) }?;
+        return Ok(work.map(|work| vec![NodeOutline { after: Vec::new(), work }]));
+    }
+    let positions: BTreeMap<CUgraphNode, usize> = nodes.iter().copied().zip(0..).collect();
+    let by_position = |(earlier, edge)| (positions.get(&earlier).copied(), edge);
+
+    let mut outlines = Vec::with_capacity(count);
+    for node in nodes {
+        // SAFETY: the node is of the caller's graph.
+        let Some(work) = unsafe { work_of(node) }? else { return Ok(None) };
+        // SAFETY: as above.
+        let after = unsafe { compat::dependencies(node) }?.into_iter().map(by_position).collect();
+        outlines.push(NodeOutline { after, work });
+    }
+    Ok(Some(outlines))
+}
+
+/// # Safety
+///
+/// The node is alive, and no other thread uses its graph.
+unsafe fn work_of(node: CUgraphNode) -> Result<Option<Work>> {
+    // SAFETY: the caller vouches for the node, which is asked only what its type has. A child graph
+    // belongs to its node.
+    unsafe {
+        Ok(match get_type(node)? {
+            CU_GRAPH_NODE_TYPE_KERNEL => Some(Work::Kernel(compat::kernel_node(node)?)),
+            CU_GRAPH_NODE_TYPE_GRAPH => {
+                let mut child = null_mut();
+                call!(cuGraphChildGraphNodeGetGraph(node, &mut child))?;
+                outline(child)?.map(Work::Child)
+            }
+            plain @ (CU_GRAPH_NODE_TYPE_MEMCPY
+            | CU_GRAPH_NODE_TYPE_MEMSET
+            | CU_GRAPH_NODE_TYPE_HOST
+            | CU_GRAPH_NODE_TYPE_EMPTY
+            | CU_GRAPH_NODE_TYPE_WAIT_EVENT
+            | CU_GRAPH_NODE_TYPE_EVENT_RECORD) => Some(Work::Plain(plain)),
+            _ => None,
+        })
+    }
+}
+
+/// # Safety
+///
+/// The node is alive.
+unsafe fn get_type(node: CUgraphNode) -> Result<CUgraphNodeType> {
+    let mut kind = CU_GRAPH_NODE_TYPE_EMPTY;
+    // SAFETY: the caller vouches for the node, and the call only writes its output.
+    unsafe { call!(cuGraphNodeGetType(node, &mut kind)) }?;
+    Ok(kind)
+}
