@@ -12,7 +12,7 @@ const LIBRARY: Library = Library {
 
 const ITEMS: &str = "cublasLt(Create|Destroy|GetProperty|GetStatusName|Matmul|MatmulAlgoGetHeuristic)\
     |cublasLt(MatmulDesc|MatrixLayout|MatmulPreference)(Create|Destroy|SetAttribute)\
-    |cublasLtEpilogue_t|cublasOperation_t";
+    |cublasLtEpilogue_t|cublasLtReductionScheme_t|cublasOperation_t";
 
 fn main() {
     bindings::run(|| bindings::write_optional(&LIBRARY, ITEMS));

@@ -129,6 +129,12 @@ pub const CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_MODE : cublasLtMatmulDescAttri
 pub const CUBLASLT_MATMUL_DESC_D_OUT_SCALE_POINTER : cublasLtMatmulDescAttributes_t = cublasLtMatmulDescAttributes_t (36) ;
 pub const CUBLASLT_MATMUL_DESC_D_OUT_SCALE_MODE : cublasLtMatmulDescAttributes_t = cublasLtMatmulDescAttributes_t (37) ;
 # [repr (transparent)] # [derive (Debug , Copy , Clone , Hash , PartialEq , Eq)] pub struct cublasLtMatmulDescAttributes_t (pub :: core :: ffi :: c_uint) ;
+pub const CUBLASLT_REDUCTION_SCHEME_NONE : cublasLtReductionScheme_t = cublasLtReductionScheme_t (0) ;
+pub const CUBLASLT_REDUCTION_SCHEME_INPLACE : cublasLtReductionScheme_t = cublasLtReductionScheme_t (1) ;
+pub const CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : cublasLtReductionScheme_t = cublasLtReductionScheme_t (2) ;
+pub const CUBLASLT_REDUCTION_SCHEME_OUTPUT_TYPE : cublasLtReductionScheme_t = cublasLtReductionScheme_t (4) ;
+pub const CUBLASLT_REDUCTION_SCHEME_MASK : cublasLtReductionScheme_t = cublasLtReductionScheme_t (7) ;
+# [repr (transparent)] # [derive (Debug , Copy , Clone , Hash , PartialEq , Eq)] pub struct cublasLtReductionScheme_t (pub :: core :: ffi :: c_uint) ;
 pub const CUBLASLT_EPILOGUE_DEFAULT : cublasLtEpilogue_t = cublasLtEpilogue_t (1) ;
 pub const CUBLASLT_EPILOGUE_RELU : cublasLtEpilogue_t = cublasLtEpilogue_t (2) ;
 pub const CUBLASLT_EPILOGUE_RELU_AUX : cublasLtEpilogue_t = cublasLtEpilogue_t (130) ;

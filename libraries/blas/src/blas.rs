@@ -7,9 +7,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 use cuda_rs::{AsRaw, AsSlice, Context, DeviceBuffer, Loan, Stream};
 
 use crate::element::{Element, Multiplies};
-use crate::layout::MatrixMut;
-use crate::plan::{Addresses, Handle, Plan, create_handle};
-use crate::problem::{Operand, Problem, Request};
+use crate::layout::{Layout, Matrix, MatrixMut};
+use crate::plan::{Addresses, CANDIDATES, Handle, Plan, create_handle};
+use crate::problem::{Operand, Problem, Request, Work};
 use crate::{Product, Result, tune};
 
 /// With this many plans, all are dropped, so that ever new shapes take no more memory.
@@ -125,7 +125,14 @@ impl Blas {
         output: impl Loan,
     ) -> Result<()> {
         require!(*stream.context() == self.0.context, "stream", "belongs to another context");
-        let Some(problem) = product.request(operand).check()? else { return Ok(()) };
+        let problem = match product.request(operand).check()? {
+            Work::Nothing => return Ok(()),
+            // SAFETY: the output is the caller's.
+            Work::Epilogue => {
+                return unsafe { self.queue_epilogue(stream, product, operand, output) };
+            }
+            Work::Product(problem) => problem,
+        };
         let Product { a, b, bias, scales, alpha, beta, .. } = product;
         let mut addresses = Addresses {
             inputs: [a.elements.address(), b.elements.address()],
@@ -147,7 +154,8 @@ impl Blas {
             addresses.inputs.reverse();
             addresses.scales.reverse();
         }
-        let (plan, handle) = (self.plan(problem, &addresses)?, self.0.handle());
+        let plan = self.plan(stream, problem, &addresses)?;
+        let handle = self.0.handle();
         let workspace =
             (plan.workspace_bytes > 0).then(|| stream.alloc::<u8>(plan.workspace_bytes));
         let mut workspace = workspace.transpose()?;
@@ -161,18 +169,51 @@ impl Blas {
         })?
     }
 
-    fn plan(&self, problem: Problem, addresses: &Addresses) -> Result<Arc<Plan>> {
+    /// Queues `activation(beta * output + bias)`, as a product of zeros.
+    ///
+    /// cuBLASLt cannot be given the product itself: with an `alpha` of 0 and a `beta` of 1, its
+    /// kernels for vectors return at once, and leave out the bias and the activation.
+    ///
+    /// # Safety
+    ///
+    /// As for `queue`.
+    #[cold]
+    unsafe fn queue_epilogue<A: Multiplies<B, O>, B: Element, O: Element>(
+        &self,
+        stream: &Stream,
+        product: &Product<'_, A, B, O>,
+        operand: Operand,
+        output: impl Loan,
+    ) -> Result<()> {
+        let (rows, _) = product.a.layout.shape();
+        let (_, columns) = product.b.layout.shape();
+        // The shortest sum, in the layouts that 8-bit floats need.
+        let inner = if size_of::<A>() == 1 { 16 } else { 1 };
+        let a = stream.zeros::<A>(rows.saturating_mul(inner))?;
+        let b = stream.zeros::<B>(columns.saturating_mul(inner))?;
+        let mut of_zeros = product.alpha(1.0);
+        of_zeros.a = Matrix::new(&a, Layout::row_major(rows, inner));
+        of_zeros.b = Matrix::new(&b, Layout::column_major(inner, columns));
+        of_zeros.scales = None;
+        // SAFETY: the output is the caller's, and `beta` is unchanged.
+        unsafe { self.queue(stream, &of_zeros, operand, output) }
+    }
+
+    fn plan(&self, stream: &Stream, problem: Problem, addresses: &Addresses) -> Result<Arc<Plan>> {
         let Inner { plans, is_tuned, context, .. } = &*self.0;
         if let Some(plan) = plans.read().unwrap_or_else(PoisonError::into_inner).get(&problem) {
             return Ok(plan.clone());
         }
-        let (handle, wanted) = (self.0.handle(), if *is_tuned { tune::CANDIDATES } else { 1 });
+        let handle = self.0.handle();
+        let wanted = if *is_tuned { CANDIDATES } else { 1 };
         let mut candidates =
             context.with_current(|| Plan::candidates(handle, problem, addresses, wanted))??;
-        // If timing fails, as for want of memory, the first choice will do.
-        let best = (candidates.len() > 1)
-            .then(|| tune::fastest(context, handle, &problem, &candidates).ok());
-        let plan = candidates.swap_remove(best.flatten().unwrap_or(0));
+        let mut best = 0;
+        if candidates.len() > 1 {
+            // If timing fails, as for want of memory, the first choice will do.
+            best = tune::fastest(stream.context(), handle, &problem, &candidates).unwrap_or(0);
+        }
+        let plan = candidates.swap_remove(best);
         let mut plans = plans.write().unwrap_or_else(PoisonError::into_inner);
         if plans.len() == MOST_PLANS {
             plans.clear();

@@ -14,7 +14,7 @@ pub enum Error {
     NoLibrary { reason: &'static str },
 
     /// An operand does not fit its buffer, or the other operands. It is `a`, `b`, `output`, `bias`,
-    /// `scales` or `stream`.
+    /// `scales`, `alpha`, `beta` or `stream`.
     #[error("the product's operand `{operand}` {reason}")]
     #[non_exhaustive]
     InvalidOperand { operand: &'static str, reason: String },
@@ -57,12 +57,18 @@ pub(crate) fn check(call: &'static str, status: crate::sys::cublasStatus_t) -> R
     Err(Error::Library { call, status: name.to_string_lossy().into() })
 }
 
+/// Fails, and blames an operand.
+macro_rules! refuse {
+    ($operand:expr, $($reason:tt)+) => {
+        return Err($crate::Error::InvalidOperand { operand: $operand, reason: format!($($reason)+) })
+    };
+}
+
 /// Fails, and blames an operand, unless a condition holds.
 macro_rules! require {
     ($holds:expr, $operand:expr, $($reason:tt)+) => {
         if !$holds {
-            let reason = format!($($reason)+);
-            return Err($crate::Error::InvalidOperand { operand: $operand, reason });
+            refuse!($operand, $($reason)+);
         }
     };
 }

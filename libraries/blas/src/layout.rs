@@ -4,6 +4,9 @@ use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut};
 
 use crate::Result;
 
+/// The largest size, leading dimension or batch count.
+const LARGEST: usize = i32::MAX as usize;
+
 /// The shape of a matrix or of a batch of them, and where its elements lie. Strides count elements.
 ///
 /// ```
@@ -38,8 +41,12 @@ impl Layout {
     }
 
     /// Sets the leading dimension: the stride between the rows of a row-major matrix, or between
-    /// the columns of a column-major one.
+    /// the columns of a column-major one. With only one such row or column, or with no elements,
+    /// the stride is never taken, so any value gives the same layout.
     pub fn leading(self, leading: usize) -> Self {
+        if self.lines <= 1 || self.line_len == 0 {
+            return self;
+        }
         Self { leading, ..self }
     }
 
@@ -63,14 +70,27 @@ impl Layout {
         [self.line_len, self.lines, self.batches].contains(&0)
     }
 
+    /// The same elements in the same places, in the other order. Only a vector with no gaps, whose
+    /// lines have one element each, is given one.
+    pub(crate) fn in_other_order(self) -> Option<Self> {
+        let other = Self {
+            line_len: self.lines,
+            lines: 1,
+            leading: self.lines,
+            is_row_major: !self.is_row_major,
+            ..self
+        };
+        (self.line_len == 1 && self.leading == 1).then_some(other)
+    }
+
     /// Fails unless cuBLASLt can take the layout, and it lies within `len` elements.
     pub(crate) fn check(&self, operand: &'static str, len: usize) -> Result<()> {
         let Self { line_len, lines, leading, batches, .. } = *self;
         let largest = line_len.max(lines).max(leading).max(batches);
         require!(
-            largest <= i32::MAX as usize,
+            largest <= LARGEST,
             operand,
-            "has a size of {largest}, which is over 2³¹ - 1"
+            "has a size of {largest}, but the limit is {LARGEST}"
         );
         require!(
             leading >= line_len,

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 /// What NVIDIA recommends for Hopper and later. A plan takes only as much as its kernel needs.
 const LARGEST_WORKSPACE: u64 = 32 << 20;
 
+/// How many of cuBLASLt's proposals are considered, when its first is not enough.
+pub(crate) const CANDIDATES: usize = 8;
+
 /// An object of cuBLASLt's, and the function that destroys it.
 pub(crate) struct Owned<T>(pub *mut T, unsafe extern "C" fn(*mut T) -> cublasStatus_t);
 
@@ -45,6 +48,8 @@ macro_rules! set {
 
 pub(crate) type Handle = Owned<cublasLtContext>;
 type Operation = Owned<cublasLtMatmulDescOpaque_t>;
+type Preference = Owned<cublasLtMatmulPreferenceOpaque_t>;
+type Proposal = cublasLtMatmulHeuristicResult_t;
 
 /// The context must be current.
 pub(crate) fn create_handle() -> Result<Handle> {
@@ -88,54 +93,51 @@ impl Plan {
         addresses: &Addresses,
         wanted: usize,
     ) -> Result<Vec<Self>> {
-        let Problem { a, b, output, .. } = problem;
-        let (layouts, operation) =
-            (Arc::new([layout(a)?, layout(b)?, layout(output)?]), operation(&problem)?);
+        let layouts = Arc::new([layout(problem.a)?, layout(problem.b)?, layout(problem.output)?]);
+        let operation = operation(&problem)?;
         set_pointers(&operation, &problem, addresses)?;
-        let (mut results, mut count) =
-            (vec![cublasLtMatmulHeuristicResult_t::default(); wanted], 0);
-        // SAFETY: each value has its attribute's type, the objects are alive, and there is room for
-        // the results.
-        let status = unsafe {
-            let wishes =
-                create!(cublasLtMatmulPreferenceCreate(_), cublasLtMatmulPreferenceDestroy)?;
-            let limit = CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
-            set!(cublasLtMatmulPreferenceSetAttribute, wishes, limit, LARGEST_WORKSPACE)?;
-            for (attribute, operand) in [
-                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a),
-                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b),
-                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, output),
-                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, output),
-            ] {
-                set!(cublasLtMatmulPreferenceSetAttribute, wishes, attribute, operand.alignment)?;
-            }
+        let preference = preference(&problem)?;
+        let propose = |wanted: usize| -> Result<Vec<Proposal>> {
             let [a, b, output] = layouts.each_ref().map(|layout| layout.0);
-            cublasLtMatmulAlgoGetHeuristic(
-                handle.0,
-                operation.0,
-                a,
-                b,
-                output,
-                output,
-                wishes.0,
-                wanted as i32,
-                results.as_mut_ptr(),
-                &mut count,
-            )
+            let mut proposals = vec![Proposal::default(); wanted];
+            let mut count = 0;
+            // SAFETY: the objects are alive, and there is room for `wanted` results.
+            let status = unsafe {
+                cublasLtMatmulAlgoGetHeuristic(
+                    handle.0,
+                    operation.0,
+                    a,
+                    b,
+                    output,
+                    output,
+                    preference.0,
+                    wanted as i32,
+                    proposals.as_mut_ptr(),
+                    &mut count,
+                )
+            };
+            if status == CUBLAS_STATUS_NOT_SUPPORTED {
+                return Ok(Vec::new());
+            }
+            crate::error::check("cublasLtMatmulAlgoGetHeuristic", status)?;
+            Ok(usable(proposals, count as usize))
         };
-        if status == CUBLAS_STATUS_NOT_SUPPORTED || (status == CUBLAS_STATUS_SUCCESS && count == 0)
-        {
+        let mut proposals = propose(wanted)?;
+        if proposals.is_empty() && wanted < CANDIDATES {
+            proposals = propose(CANDIDATES)?;
+            proposals.truncate(wanted);
+        }
+        if proposals.is_empty() {
             return Err(Error::Unsupported { product: describe(&problem) });
         }
-        crate::error::check("cublasLtMatmulAlgoGetHeuristic", status)?;
-        let plan = |result: &cublasLtMatmulHeuristicResult_t| Self {
+        let plan = |proposal: &Proposal| Self {
             problem,
             layouts: layouts.clone(),
-            algorithm: result.algo,
-            workspace_bytes: result.workspaceSize,
+            algorithm: proposal.algo,
+            workspace_bytes: proposal.workspaceSize,
             spare_operations: Mutex::default(),
         };
-        Ok(results.iter().take(count as usize).map(plan).collect())
+        Ok(proposals.iter().map(plan).collect())
     }
 
     /// # Safety
@@ -186,6 +188,41 @@ impl Plan {
         };
         spares().push(operation);
         queued
+    }
+}
+
+/// The proposals that cuBLASLt has written and has marked as valid. The other fields of one whose
+/// `state` is an error mean nothing.
+fn usable(mut proposals: Vec<Proposal>, written: usize) -> Vec<Proposal> {
+    proposals.truncate(written);
+    proposals.retain(|proposal| proposal.state == CUBLAS_STATUS_SUCCESS);
+    proposals
+}
+
+/// What a kernel must allow for, and what it may use.
+fn preference(problem: &Problem) -> Result<Preference> {
+    // A kernel may split a long sum. Two of cuBLASLt's three ways to join the parts keep them in
+    // the output's type, where 16 bits overflow or lose precision.
+    let reductions = match problem.output.element {
+        Type::F32 | Type::F64 => CUBLASLT_REDUCTION_SCHEME_MASK,
+        _ => CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
+    };
+    let attributes: [(_, u32); 5] = [
+        (CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, reductions.0 as _),
+        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.a.alignment),
+        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.b.alignment),
+        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.output.alignment),
+        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem.output.alignment),
+    ];
+    // SAFETY: the workspace's limit has 64 bits, and each of the other attributes has 32.
+    unsafe {
+        let new = create!(cublasLtMatmulPreferenceCreate(_), cublasLtMatmulPreferenceDestroy)?;
+        let limit = CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
+        set!(cublasLtMatmulPreferenceSetAttribute, new, limit, LARGEST_WORKSPACE)?;
+        for (attribute, value) in attributes {
+            set!(cublasLtMatmulPreferenceSetAttribute, new, attribute, value)?;
+        }
+        Ok(new)
     }
 }
 
@@ -264,4 +301,24 @@ fn describe(problem: &Problem) -> String {
     });
     let bias = if bias.is_some() { "a" } else { "no" };
     format!("{a} times {b} as {output}, with {bias} bias and the activation {activation:?},")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_written_proposals_whose_state_is_success_are_used() {
+        let states = [
+            CUBLAS_STATUS_NOT_SUPPORTED,
+            CUBLAS_STATUS_SUCCESS,
+            CUBLAS_STATUS_INVALID_VALUE,
+            CUBLAS_STATUS_SUCCESS,
+            CUBLAS_STATUS_SUCCESS,
+        ];
+        let proposal =
+            |(index, state)| Proposal { state, workspaceSize: index, ..Proposal::default() };
+        let proposals = usable(states.into_iter().enumerate().map(proposal).collect(), 4);
+        assert_eq!(Vec::from_iter(proposals.iter().map(|kept| kept.workspaceSize)), [1, 3]);
+    }
 }

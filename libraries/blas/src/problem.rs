@@ -12,6 +12,13 @@ pub(crate) enum Activation {
     Gelu,
 }
 
+/// What each element of a bias belongs to in the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BiasAxis {
+    PerColumn,
+    PerRow,
+}
+
 /// A buffer, and the layout that is claimed for it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Operand {
@@ -27,9 +34,23 @@ pub(crate) struct Request {
     pub b: Operand,
     pub output: Operand,
     pub bias: Option<Operand>,
+    pub bias_axis: BiasAxis,
+    pub alpha: f64,
+    pub beta: f64,
     pub scale_lens: Option<[usize; 2]>,
     pub activation: Activation,
     pub allows_tf32: bool,
+}
+
+/// What a valid request needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost every product an allocation")]
+pub(crate) enum Work {
+    /// The output is empty.
+    Nothing,
+    /// The inner size or `alpha` is 0, which leaves `activation(beta * output + bias)`.
+    Epilogue,
+    Product(Problem),
 }
 
 /// An operand as cuBLASLt takes it. A row-major one is the transpose of a column-major one.
@@ -88,178 +109,118 @@ impl Request {
         Layout::row_major(rows, columns).batched(batches, rows.saturating_mul(columns))
     }
 
-    /// `None` if the output is empty.
-    pub fn check(&self) -> Result<Option<Problem>> {
-        let Self { a, b, output, bias, scale_lens, activation, allows_tf32 } = *self;
-        let all = [("a", a), ("b", b), ("output", output)];
-        all.iter().try_for_each(|(name, it)| it.layout.check(name, it.len))?;
-        let ((m, k), (rows, n), batches) =
-            (a.layout.shape(), b.layout.shape(), output.layout.batches);
-        require!(rows == k, "b", "has {rows} rows, but `a` has {k} columns");
-        let (rows, columns) = output.layout.shape();
-        require!((rows, columns) == (m, n), "output", "is {rows} × {columns}, not {m} × {n}");
-        for (name, Operand { layout: Layout { batches: its, .. }, .. }) in &all[..2] {
-            require!(
-                [1, batches].contains(its),
-                name,
-                "has {its} matrices, but the output has {batches}"
-            );
+    pub fn check(mut self) -> Result<Work> {
+        self.check_shapes()?;
+        if let Some(bias) = self.bias {
+            self.output.layout = self.output_for_bias(bias.len)?;
         }
-        require!(output.layout.has_separate_matrices(), "output", "has matrices that overlap");
-        if let Some((len, wanted)) = bias.map(|bias| (bias.len, output.layout.line_len)) {
-            let line = if output.layout.is_row_major { "row" } else { "column" };
-            require!(
-                len == wanted,
-                "bias",
-                "has {len} elements, but a {line} of the output has {wanted}"
-            );
+        let has_single_scales = self.scale_lens.is_none_or(|lens| lens == [1, 1]);
+        require!(has_single_scales, "scales", "must have one element each");
+        let alpha = self.rounded("alpha", self.alpha)?;
+        self.rounded("beta", self.beta)?;
+        if self.output.layout.is_empty() {
+            return Ok(Work::Nothing);
         }
-        require!(
-            scale_lens.is_none_or(|lens| lens == [1, 1]),
-            "scales",
-            "must have one element each"
-        );
-        if output.layout.is_empty() {
-            return Ok(None);
+        if alpha == 0.0 || self.a.layout.is_empty() {
+            return Ok(Work::Epilogue);
         }
-        require!(k > 0, "a", "has no columns");
-        if a.element.size() == 1 {
-            require!(a.layout.is_row_major, "a", "must be row-major, as its elements have 8 bits");
-            require!(
-                !b.layout.is_row_major,
-                "b",
-                "must be column-major, as its elements have 8 bits"
-            );
-            for (name, it) in all {
-                let strides = ((it.layout.leading | it.layout.line_len) * it.element.size()) as u64;
-                let rule = "an address, strides and lines that are multiples of 16 bytes";
-                require!(
-                    (it.starts() | strides) % 16 == 0,
-                    name,
-                    "needs {rule}, in an 8-bit product"
-                );
-            }
+        if self.a.element.size() == 1 {
+            self.check_8_bit_layouts()?;
         }
+        Ok(Work::Product(self.problem()))
+    }
 
+    fn matrices(&self) -> [(&'static str, &Operand); 3] {
+        [("a", &self.a), ("b", &self.b), ("output", &self.output)]
+    }
+
+    fn check_shapes(&self) -> Result<()> {
+        for (name, matrix) in self.matrices() {
+            matrix.layout.check(name, matrix.len)?;
+        }
+        let output = self.output.layout;
+        let (m, k) = self.a.layout.shape();
+        let (rows, n) = self.b.layout.shape();
+        require!(rows == k, "b", "has {rows} rows, but `a` has {k} columns");
+        let (rows, columns) = output.shape();
+        require!((rows, columns) == (m, n), "output", "is {rows} × {columns}, not {m} × {n}");
+        for (name, count) in [("a", self.a.layout.batches), ("b", self.b.layout.batches)] {
+            let fits = count == 1 || count == output.batches;
+            require!(fits, name, "has {count} matrices, but the output has {}", output.batches);
+        }
+        require!(output.has_separate_matrices(), "output", "has matrices that overlap");
+        Ok(())
+    }
+
+    /// The output's layout in the order that puts the bias on its axis. cuBLASLt adds a bias only
+    /// along the output's lines.
+    fn output_for_bias(&self, len: usize) -> Result<Layout> {
+        let given = self.output.layout;
+        let (rows, columns) = given.shape();
+        let (wanted, unit, order, other_method) = match self.bias_axis {
+            BiasAxis::PerColumn => (columns, "column", "row-major", "bias_per_row"),
+            BiasAxis::PerRow => (rows, "row", "column-major", "bias"),
+        };
+        let is_in_order = given.is_row_major == (self.bias_axis == BiasAxis::PerColumn);
+        let layout = if is_in_order { Some(given) } else { given.in_other_order() };
+        let Some(layout) = layout else {
+            refuse!(
+                "bias",
+                "has an element for each {unit}, which needs a {order} output. Change the output's \
+                 layout, or use `Product::{other_method}` for a bias along the other axis"
+            );
+        };
+        require!(
+            len == wanted,
+            "bias",
+            "has {len} elements, but needs one for each {unit} of the {rows} × {columns} output. \
+             `Product::{other_method}` adds a bias along the other axis"
+        );
+        Ok(layout)
+    }
+
+    /// A factor as cuBLASLt gets it.
+    fn rounded(&self, name: &'static str, factor: f64) -> Result<f64> {
+        if self.output.element == Type::F64 {
+            return Ok(factor);
+        }
+        let rounded = f64::from(factor as f32);
+        let overflows = factor.is_finite() && rounded.is_infinite();
+        require!(!overflows, name, "is {factor:e}, which is too large for the `f32` that holds it");
+        Ok(rounded)
+    }
+
+    fn check_8_bit_layouts(&self) -> Result<()> {
+        let reason = "as its elements have 8 bits";
+        require!(self.a.layout.is_row_major, "a", "must be row-major, {reason}");
+        require!(!self.b.layout.is_row_major, "b", "must be column-major, {reason}");
+        for (name, matrix) in self.matrices() {
+            let strides = (matrix.layout.leading | matrix.layout.line_len) * matrix.element.size();
+            let is_aligned = (matrix.starts() | strides as u64) % 16 == 0;
+            let rule = "an address, strides and lines that are multiples of 16 bytes";
+            require!(is_aligned, name, "needs {rule}, in an 8-bit product");
+        }
+        Ok(())
+    }
+
+    /// The request has been checked, and none of its matrices is empty.
+    fn problem(&self) -> Problem {
         // For a row-major output, the transposes are multiplied in the other order.
-        let is_swapped = output.layout.is_row_major;
-        let [a, b, output] = (if is_swapped { [b, a, output] } else { [a, b, output] })
-            .map(|operand| operand.describe(batches, is_swapped));
-        let (bias, has_scales) = (bias.map(|it| it.describe(1, false)), scale_lens.is_some());
-        Ok(Some(Problem { a, b, output, bias, has_scales, activation, allows_tf32, is_swapped }))
+        let is_swapped = self.output.layout.is_row_major;
+        let (a, b) = if is_swapped { (&self.b, &self.a) } else { (&self.a, &self.b) };
+        let batches = self.output.layout.batches;
+        Problem {
+            a: a.describe(batches, is_swapped),
+            b: b.describe(batches, is_swapped),
+            output: self.output.describe(batches, is_swapped),
+            bias: self.bias.map(|bias| bias.describe(1, false)),
+            has_scales: self.scale_lens.is_some(),
+            activation: self.activation,
+            allows_tf32: self.allows_tf32,
+            is_swapped,
+        }
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use fastrand::Rng;
-
-    use super::*;
-
-    /// The positions that cuBLASLt touches, by its own documented rule, in order of (batch, row,
-    /// column) of the matrix that it multiplies.
-    fn touched(layout: Layout) -> Vec<usize> {
-        let (rows, columns) = layout.shape();
-        let at = |row, column| match layout.is_row_major {
-            true => column + row * layout.leading,
-            false => row + column * layout.leading,
-        };
-        let each =
-            Vec::from_iter((0..rows).flat_map(|row| (0..columns).map(move |it| at(row, it))));
-        (0..layout.batches)
-            .flat_map(|batch| each.iter().map(move |at| at + batch * layout.batch_stride))
-            .collect()
-    }
-
-    fn operand(random: &mut Rng, rows: usize, columns: usize, batches: usize) -> Operand {
-        // Usually right, sometimes a little off, and now and then huge.
-        let mut near = |value: usize| match random.u8(..40) {
-            0 => value + 1,
-            1 => value.saturating_sub(1),
-            2 => usize::MAX >> random.u32(..34),
-            _ => value,
-        };
-        let (rows, columns, batches) = (near(rows), near(columns), near(batches));
-        let (leading, stride) = (near(9), near(3));
-        let layout = [Layout::row_major, Layout::column_major][random.usize(..2)](rows, columns);
-        let layout = if random.bool() { layout.leading(leading) } else { layout };
-        let layout = layout.batched(batches, stride.saturating_mul(random.usize(..14)));
-        Operand::new::<f32>(4 * random.u64(1..200), random.usize(..120), layout)
-    }
-
-    #[test]
-    fn no_accepted_product_reaches_outside_its_buffers_or_writes_an_element_twice() {
-        let (mut random, mut accepted) = (Rng::with_seed(1), 0);
-        for _ in 0..100_000 {
-            let [m, n, k, batches] = [(); 4].map(|()| random.usize(1..4));
-            let [a, b, output] =
-                [(m, k), (k, n), (m, n)].map(|it| operand(&mut random, it.0, it.1, batches));
-            let bias = random.bool().then(|| Operand::vector::<f32>(256, random.usize(1..4)));
-            let (activation, allows_tf32) = (Activation::None, false);
-            let request = Request { a, b, output, bias, scale_lens: None, activation, allows_tf32 };
-            let Ok(Some(problem)) = request.check() else { continue };
-            accepted += 1;
-            let given = if problem.is_swapped { [b, a, output] } else { [a, b, output] };
-            for (described, given) in [problem.a, problem.b, problem.output].iter().zip(given) {
-                let layout = described.layout;
-                assert!(touched(layout).iter().all(|&at| at < given.len), "{request:?}");
-                let start = |batch| given.address + (4 * batch * layout.batch_stride) as u64;
-                assert!(
-                    (0..layout.batches).all(|it| start(it) % u64::from(described.alignment) == 0)
-                );
-                assert!(
-                    layout.leading >= layout.line_len
-                        && layout.batches == problem.output.layout.batches
-                );
-            }
-            let ((m, k), (rows, n)) = (problem.a.layout.shape(), problem.b.layout.shape());
-            let output = problem.output.layout;
-            assert!(k == rows && output.shape() == (m, n) && !output.is_row_major);
-            assert!(bias.is_none_or(|bias| bias.len == m));
-            assert_eq!(
-                BTreeSet::from_iter(touched(output)).len(),
-                m * n * output.batches,
-                "{request:?}"
-            );
-        }
-        assert!(accepted > 5000, "{accepted}");
-    }
-
-    #[test]
-    fn an_error_names_its_operand() {
-        let whole = |layout| Operand::new::<f32>(256, 64, layout);
-        let [a, b, output] =
-            [(2, 3), (3, 4), (2, 4)].map(|it| whole(Layout::row_major(it.0, it.1)));
-        let (activation, allows_tf32) = (Activation::None, false);
-        let good = Request { a, b, output, bias: None, scale_lens: None, activation, allows_tf32 };
-        assert!(good.check().unwrap().is_some());
-        let bytes = |it: Operand| Operand { element: Type::E4M3, ..it };
-        let column_major = bytes(whole(Layout::column_major(3, 4)));
-        for (request, message) in [
-            (
-                Request { a: Operand { len: 5, ..a }, ..good },
-                "`a` needs 6 elements, but its buffer has 5",
-            ),
-            (Request { a: whole(a.layout.leading(2)), ..good }, "`a` has a leading dimension of 2"),
-            (Request { b: a, ..good }, "`b` has 2 rows, but `a` has 3 columns"),
-            (Request { b: whole(b.layout.batched(2, 12)), ..good }, "`b` has 2 matrices"),
-            (Request { output: a, ..good }, "`output` is 2 × 3, not 2 × 4"),
-            (
-                Request { output: whole(output.layout.batched(2, 7)), ..good },
-                "`output` has matrices that overlap",
-            ),
-            (
-                Request { bias: Some(a), ..good },
-                "`bias` has 64 elements, but a row of the output has 4",
-            ),
-            (Request { scale_lens: Some([1, 0]), ..good }, "`scales` must"),
-            (Request { a: bytes(a), b: bytes(b), ..good }, "`b` must be column-major"),
-            (Request { a: bytes(a), b: column_major, ..good }, "`a` needs an address, strides"),
-        ] {
-            let found = request.check().unwrap_err().to_string();
-            assert!(found.contains(message), "{found}");
-        }
-    }
-}
+mod tests;

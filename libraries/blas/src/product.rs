@@ -4,7 +4,7 @@ use cuda_rs::{AsSlice, Slice};
 
 use crate::element::{Element, Float8, Multiplies};
 use crate::layout::Matrix;
-use crate::problem::{Activation, Operand, Request};
+use crate::problem::{Activation, BiasAxis, Operand, Request};
 
 /// `activation(alpha * a * b + beta * output + bias)`, for [`Blas`](crate::Blas) to compute. Its
 /// output has elements `O`.
@@ -17,6 +17,7 @@ pub struct Product<'a, A: Multiplies<B, O>, B: Element, O: Element> {
     pub(crate) a: Matrix<'a, A>,
     pub(crate) b: Matrix<'a, B>,
     pub(crate) bias: Option<Slice<'a, A::Bias>>,
+    bias_axis: BiasAxis,
     pub(crate) scales: Option<[Slice<'a, f32>; 2]>,
     pub(crate) alpha: f64,
     pub(crate) beta: f64,
@@ -27,23 +28,45 @@ pub struct Product<'a, A: Multiplies<B, O>, B: Element, O: Element> {
 impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
     /// The plain product `a * b`.
     pub fn new(a: Matrix<'a, A>, b: Matrix<'a, B>) -> Self {
-        let (activation, allows_tf32) = (Activation::None, false);
-        Self { a, b, bias: None, scales: None, alpha: 1.0, beta: 0.0, activation, allows_tf32 }
+        Self {
+            a,
+            b,
+            bias: None,
+            bias_axis: BiasAxis::PerColumn,
+            scales: None,
+            alpha: 1.0,
+            beta: 0.0,
+            activation: Activation::None,
+            allows_tf32: false,
+        }
     }
 
-    /// Sets the factor of `a * b`, which is 1 at first.
+    /// Sets the factor of `a * b`, which is 1 at first. It is rounded to `f32`, unless the elements
+    /// are `f64`. If it is 0, `a` and `b` are not read, so a NaN in them has no effect.
     pub fn alpha(self, alpha: f64) -> Self {
         Self { alpha, ..self }
     }
 
-    /// Sets the factor of the output's old value, which is 0 at first.
+    /// Sets the factor of the output's old value, which is 0 at first. It is rounded to `f32`,
+    /// unless the elements are `f64`. If it is 0, a NaN in the old value has no effect.
     pub fn beta(self, beta: f64) -> Self {
         Self { beta, ..self }
     }
 
-    /// Adds a vector to each row of a row-major output, or to each column of a column-major one.
+    /// Adds `bias[j]` to every element of column `j`, as a linear layer does.
+    ///
+    /// The output must be row-major, as that of [`matmul`](crate::Blas::matmul) is, or a single row
+    /// with no gaps. A product has one bias, so this replaces an earlier one.
     pub fn bias(self, bias: &'a impl AsSlice<Item = A::Bias>) -> Self {
-        Self { bias: Some(bias.as_slice()), ..self }
+        Self { bias: Some(bias.as_slice()), bias_axis: BiasAxis::PerColumn, ..self }
+    }
+
+    /// Adds `bias[i]` to every element of row `i`.
+    ///
+    /// The output must be column-major, or a single column with no gaps. A product has one bias, so
+    /// this replaces an earlier one.
+    pub fn bias_per_row(self, bias: &'a impl AsSlice<Item = A::Bias>) -> Self {
+        Self { bias: Some(bias.as_slice()), bias_axis: BiasAxis::PerRow, ..self }
     }
 
     /// Makes the activation ReLU.
@@ -63,6 +86,9 @@ impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
             b: Operand::new::<B>(self.b.elements.address(), self.b.elements.len(), self.b.layout),
             output,
             bias: self.bias.map(bias),
+            bias_axis: self.bias_axis,
+            alpha: self.alpha,
+            beta: self.beta,
             scale_lens: self.scales.map(|scales| scales.map(|scale| scale.len())),
             activation: self.activation,
             allows_tf32: self.allows_tf32,

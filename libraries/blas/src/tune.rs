@@ -8,9 +8,6 @@ use crate::Result;
 use crate::plan::{Addresses, Handle, Plan};
 use crate::problem::{Described, Problem};
 
-/// How many of cuBLASLt's proposals are timed.
-pub(crate) const CANDIDATES: usize = 8;
-
 /// The products in one timing. They are replayed as a graph, so that the host's time is left out.
 const PRODUCTS: usize = 8;
 const TIMINGS: usize = 3;

@@ -126,7 +126,8 @@ where
         let product =
             Product::new(Matrix::new(&slices.0, a.layout), Matrix::new(&slices.1, b.layout));
         let product = finish(product.alpha(0.25).beta(beta), &scales);
-        let product = if has_bias { product.bias(&slices.2) } else { product };
+        let biased = if order { product.bias(&slices.2) } else { product.bias_per_row(&slices.2) };
+        let product = if has_bias { biased } else { product };
         let product = [product, product.relu(), product.gelu()][activation];
         let mut output = c.device.slice_mut(c.offset..)?;
         let name = format!(
@@ -262,4 +263,253 @@ fn share_a_plan(gpu: &Context, blas: &Blas) -> Result<()> {
         let threads = [1, 2, 3, 4].map(|number| scope.spawn(move || work(number)));
         threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
+}
+
+/// A row-major or a column-major matrix with no gaps, whose elements are `value(row, column)`.
+fn packed<T: Float>(
+    stream: &Stream,
+    layout: Layout,
+    value: impl Fn(usize, usize) -> f32,
+) -> Result<DeviceBuffer<T>> {
+    let (rows, columns) = layout.shape();
+    let is_row_major = layout == Layout::row_major(rows, columns);
+    let element = |at| match is_row_major {
+        true => value(at / columns, at % columns),
+        false => value(at % rows, at / rows),
+    };
+    let host = Vec::from_iter((0..rows * columns).map(|at| T::of(element(at).into())));
+    Ok(stream.upload(&host)?)
+}
+
+/// Says where a buffer first differs from the values, once these are rounded to its type.
+fn difference<T: Float>(
+    stream: &Stream,
+    found: &DeviceBuffer<T>,
+    expected: impl Fn(usize) -> f32,
+) -> Result<Option<String>> {
+    for (at, found) in stream.download(found)?.into_iter().enumerate() {
+        let expected = T::of(expected(at).into()).get();
+        if found.get() != expected {
+            return Ok(Some(format!("element {at} is {}, not {expected}", found.get())));
+        }
+    }
+    Ok(None)
+}
+
+const ORDERS: [fn(usize, usize) -> Layout; 2] = [Layout::row_major, Layout::column_major];
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn halves_of_a_sum_that_overflow_f16_cancel() -> Result<()> {
+    let (gpu, stream, blas) = open()?;
+    let (of_a, of_b) = (Layout::row_major(16, 1030), Layout::row_major(1030, 16));
+    let a = packed::<f16>(&stream, of_a, |_, at| if at < 515 { 64.0 } else { -64.0 })?;
+    let b = packed::<f16>(&stream, of_b, |_, _| 64.0)?;
+    for blas in [blas, Blas::tuned(&gpu)?] {
+        for of_b in ORDERS.map(|order| order(1030, 16)) {
+            let product = Product::new(Matrix::new(&a, of_a), Matrix::new(&b, of_b));
+            let output = blas.matmul::<_, _, f16>(&stream, product)?;
+            assert_eq!(stream.download(&output)?, [f16::ZERO; 256]);
+        }
+    }
+    Ok(())
+}
+
+/// Multiplies small integers, whose sums are exact in `f32` in any order. A sum climbs for half of
+/// its length and then falls, so its parts are too large for 16 bits. Returns what went wrong.
+fn long_sums<T>(blas: &Blas, stream: &Stream, [m, n, k]: [usize; 3]) -> Result<Vec<String>>
+where
+    T: Float + Multiplies<T, T, Bias = T>,
+{
+    // Rows and columns repeat, which keeps the reference cheap.
+    let mut random = Rng::with_seed(k as u64);
+    let mut line = || Vec::from_iter((0..k).map(|_| f32::from(random.u8(1..=24))));
+    let rows = [line(), line(), line()];
+    let columns = [line(), line(), line(), line(), line()];
+    let in_a = |row: usize, at: usize| rows[row % 3][at] * if at < k / 2 { 1.0 } else { -1.0 };
+    let in_b = |at: usize, column: usize| columns[column % 5][at];
+    let dot = |row, column| (0..k).map(|at| in_a(row, at) * in_b(at, column)).sum::<f32>();
+    let sums = [0, 1, 2].map(|row| [0, 1, 2, 3, 4].map(|column| dot(row, column)));
+    let in_bias = |column: usize| (column * 7 % 100 + 3) as f32;
+    let in_old = |row: usize, column: usize| ((row * 5 + column * 11) % 100 + 5) as f32;
+
+    let of_output = Layout::row_major(m, n);
+    let bias = packed::<T>(stream, Layout::row_major(1, n), |_, column| in_bias(column))?;
+    let mut failures = Vec::new();
+    for orders in 0..4 {
+        let (of_a, of_b) = (ORDERS[orders / 2](m, k), ORDERS[orders % 2](k, n));
+        let a = packed::<T>(stream, of_a, in_a)?;
+        let b = packed::<T>(stream, of_b, in_b)?;
+        let plain = Product::new(Matrix::new(&a, of_a), Matrix::new(&b, of_b));
+        for (epilogue, product, beta, bias_factor, floor) in [
+            ("nothing", plain, 0.0, 0.0, f32::MIN),
+            ("beta", plain.beta(1.0), 1.0, 0.0, f32::MIN),
+            ("a bias", plain.bias(&bias), 0.0, 1.0, f32::MIN),
+            ("all", plain.beta(1.0).bias(&bias).relu(), 1.0, 1.0, 0.0),
+        ] {
+            let mut output = packed::<T>(stream, of_output, in_old)?;
+            blas.matmul_into(stream, product, MatrixMut::new(&mut output, of_output))?;
+            let expected = |at: usize| {
+                let (row, column) = (at / n, at % n);
+                let added = beta * in_old(row, column) + bias_factor * in_bias(column);
+                (sums[row % 3][column % 5] + added).max(floor)
+            };
+            if let Some(wrong) = difference(stream, &output, expected)? {
+                failures.push(format!("{m} {n} {k}, orders {orders}, with {epilogue}: {wrong}"));
+            }
+        }
+    }
+    Ok(failures)
+}
+
+fn sums_are_rounded_once<T>(start: fn(&Context) -> Result<Blas>) -> Result<()>
+where
+    T: Float + Multiplies<T, T, Bias = T>,
+{
+    let gpu = Device::get(0)?.context()?;
+    let stream = gpu.stream()?;
+    let blas = start(&gpu)?;
+    let mut failures = Vec::new();
+    for (m, n) in [(1, 1), (1, 64), (64, 1), (3, 5), (16, 16), (33, 17), (128, 96)] {
+        for k in [63, 1030, 4099, 8192, 20_001] {
+            failures.extend(long_sums::<T>(&blas, &stream, [m, n, k])?);
+        }
+    }
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn long_16_bit_sums_are_rounded_once() -> Result<()> {
+    sums_are_rounded_once::<f16>(Blas::new)?;
+    sums_are_rounded_once::<bf16>(Blas::new)
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn tuned_16_bit_sums_are_rounded_once() -> Result<()> {
+    sums_are_rounded_once::<f16>(Blas::tuned)?;
+    sums_are_rounded_once::<bf16>(Blas::tuned)
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn split_32_bit_sums_get_their_epilogue_once() -> Result<()> {
+    sums_are_rounded_once::<f32>(Blas::new)
+}
+
+/// With no terms, what is left is `relu(beta * output + bias)`. A NaN that has a factor of 0 must
+/// not show.
+fn try_without_terms<A, O>(shapes: &[(usize, usize)]) -> Result<()>
+where
+    A: Float + Multiplies<A, O, Bias: Float>,
+    O: Float,
+{
+    let (_, stream, blas) = open()?;
+    let in_bias = |column: usize| (column % 7) as f32 - 2.0;
+    for &(m, n) in shapes {
+        let of_output = Layout::row_major(m, n);
+        let bias = packed(&stream, Layout::row_major(1, n), |_, column| in_bias(column))?;
+        for (k, alpha) in [(32, 0.0), (0, 1.0), (0, 0.0)] {
+            let (of_a, of_b) = (Layout::row_major(m, k), Layout::column_major(k, n));
+            let a = packed::<A>(&stream, of_a, |_, _| f32::NAN)?;
+            let b = packed::<A>(&stream, of_b, |_, _| f32::NAN)?;
+            let plain = Product::new(Matrix::new(&a, of_a), Matrix::new(&b, of_b)).alpha(alpha);
+            for (beta, old, kept) in [(0.0, f32::NAN, 0.0), (1.0, -2.0, -2.0), (0.5, 2.0, 1.0)] {
+                for (product, bias_factor, floor) in [
+                    (plain, 0.0, f32::MIN),
+                    (plain.relu(), 0.0, 0.0),
+                    (plain.bias(&bias), 1.0, f32::MIN),
+                    (plain.bias(&bias).relu(), 1.0, 0.0),
+                ] {
+                    let mut output = packed::<O>(&stream, of_output, |_, _| old)?;
+                    let matrix = MatrixMut::new(&mut output, of_output);
+                    blas.matmul_into(&stream, product.beta(beta), matrix)?;
+                    let expected = |at| (kept + bias_factor * in_bias(at % n)).max(floor);
+                    let wrong = difference(&stream, &output, expected)?;
+                    assert_eq!(wrong, None, "{m} {n} {k}, alpha {alpha}, beta {beta}");
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_product_with_no_terms_keeps_its_bias_and_activation() -> Result<()> {
+    let shapes = [(1, 1), (1, 48), (48, 1), (2, 3), (32, 48)];
+    try_without_terms::<f32, f32>(&shapes)?;
+    try_without_terms::<f64, f64>(&shapes)?;
+    try_without_terms::<f16, f16>(&shapes)?;
+    try_without_terms::<bf16, f32>(&shapes)?;
+    try_without_terms::<F8E4M3, bf16>(&[(1, 48), (32, 48)])?;
+    try_without_terms::<F8E4M3, f32>(&[(1, 48), (32, 48)])
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn an_empty_sum_gives_the_bias_in_a_batch_and_in_a_graph() -> Result<()> {
+    let (gpu, stream, blas) = open()?;
+    let none = stream.zeros::<f32>(0)?;
+    let bias = stream.upload(&[1.0f32, 2.0, 3.0])?;
+    for batches in [1, 4] {
+        let a = Matrix::new(&none, Layout::row_major(2, 0).batched(batches, 64));
+        let b = Matrix::new(&none, Layout::row_major(0, 3));
+        let product = Product::<_, _, f32>::new(a, b).bias(&bias);
+        let expected = [1.0, 2.0, 3.0].repeat(2 * batches);
+        assert_eq!(stream.download(&blas.matmul(&stream, product)?)?, expected);
+
+        let (mut graph, recorded) = gpu.record(|stream| blas.matmul(stream, product))?;
+        // SAFETY: the graph has only fills and a product, and the handle is alive.
+        unsafe { stream.replay(&mut graph) }?;
+        assert_eq!(stream.download(&recorded)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_bias_keeps_its_axis_or_is_refused() -> Result<()> {
+    let (_, stream, blas) = open()?;
+    let zeros = stream.zeros::<f32>(4)?;
+    let bias = stream.upload(&[1.0f32, 2.0])?;
+    let (by_rows, by_columns) = (Layout::row_major(2, 2), Layout::column_major(2, 2));
+    let square = Matrix::new(&zeros, by_rows);
+    let per_column = Product::new(square, square).bias(&bias);
+    let per_row = Product::new(square, square).bias_per_row(&bias);
+    for (product, right, wrong) in
+        [(per_column, by_rows, by_columns), (per_row, by_columns, by_rows)]
+    {
+        let mut output = stream.upload(&[9.0f32; 4])?;
+        let refused = blas.matmul_into(&stream, product, MatrixMut::new(&mut output, wrong));
+        assert!(matches!(refused, Err(Error::InvalidOperand { operand: "bias", .. })));
+        assert_eq!(stream.download(&output)?, [9.0; 4]);
+        blas.matmul_into(&stream, product, MatrixMut::new(&mut output, right))?;
+        assert_eq!(stream.download(&output)?, [1.0, 2.0, 1.0, 2.0]);
+    }
+
+    let weights = stream.upload(&[1.0f32, 2.0, 3.0, 4.0])?;
+    let x = Matrix::new(&bias, Layout::row_major(2, 1));
+    let affine = Product::new(Matrix::new(&weights, by_rows), x).bias_per_row(&bias);
+    assert_eq!(stream.download(&blas.matmul::<_, _, f32>(&stream, affine)?)?, [6.0, 13.0]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_single_row_takes_any_leading_dimension() -> Result<()> {
+    let (_, stream, blas) = open()?;
+    let x = stream.upload(&[1.0f32, 2.0, 3.0])?;
+    let weights = stream.upload(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+    for leading in [0, 1, 7, (1 << 31) - 1, usize::MAX] {
+        let a = Matrix::new(&x, Layout::row_major(1, 3).leading(leading));
+        let product = Product::new(a, Matrix::new(&weights, Layout::row_major(3, 2)));
+        let mut output = stream.zeros::<f32>(2)?;
+        let of_output = Layout::row_major(1, 2).leading(leading);
+        blas.matmul_into(&stream, product, MatrixMut::new(&mut output, of_output))?;
+        assert_eq!(stream.download(&output)?, [22.0, 28.0]);
+    }
+    Ok(())
 }
