@@ -12,6 +12,7 @@ const LIBRARY: Library = Library {
 
 const ITEMS: &str = "cublasLt(Create|Destroy|GetProperty|GetStatusName|Matmul|MatmulAlgoGetHeuristic)\
     |cublasLt(MatmulDesc|MatrixLayout|MatmulPreference)(Create|Destroy|SetAttribute)\
+    |cublasLtMatmulAlgoConfigGetAttribute\
     |cublasLtEpilogue_t|cublasLtReductionScheme_t|cublasOperation_t";
 
 fn main() {

@@ -15,4 +15,5 @@ functions! {
     fn cublasLtMatmulPreferenceDestroy (pref : cublasLtMatmulPreference_t) -> cublasStatus_t;
     fn cublasLtMatmulPreferenceSetAttribute (pref : cublasLtMatmulPreference_t , attr : cublasLtMatmulPreferenceAttributes_t , buf : * const :: core :: ffi :: c_void , sizeInBytes : usize) -> cublasStatus_t;
     fn cublasLtMatmulAlgoGetHeuristic (lightHandle : cublasLtHandle_t , operationDesc : cublasLtMatmulDesc_t , Adesc : cublasLtMatrixLayout_t , Bdesc : cublasLtMatrixLayout_t , Cdesc : cublasLtMatrixLayout_t , Ddesc : cublasLtMatrixLayout_t , preference : cublasLtMatmulPreference_t , requestedAlgoCount : :: core :: ffi :: c_int , heuristicResultsArray : * mut cublasLtMatmulHeuristicResult_t , returnAlgoCount : * mut :: core :: ffi :: c_int) -> cublasStatus_t;
+    fn cublasLtMatmulAlgoConfigGetAttribute (algo : * const cublasLtMatmulAlgo_t , attr : cublasLtMatmulAlgoConfigAttributes_t , buf : * mut :: core :: ffi :: c_void , sizeInBytes : usize , sizeWritten : * mut usize) -> cublasStatus_t;
 }

@@ -164,3 +164,13 @@ pub const CUBLASLT_MATMUL_PREF_IMPL_MASK : cublasLtMatmulPreferenceAttributes_t 
 # [repr (transparent)] # [derive (Debug , Copy , Clone , Hash , PartialEq , Eq)] pub struct cublasLtMatmulPreferenceAttributes_t (pub :: core :: ffi :: c_uint) ;
 # [repr (C)] # [derive (Debug , Copy , Clone)] pub struct cublasLtMatmulHeuristicResult_t { pub algo : cublasLtMatmulAlgo_t , pub workspaceSize : usize , pub state : cublasStatus_t , pub wavesCount : f32 , pub reserved : [:: core :: ffi :: c_int ; 4usize] , }
 impl Default for cublasLtMatmulHeuristicResult_t { fn default () -> Self { let mut s = :: core :: mem :: MaybeUninit :: < Self > :: uninit () ; unsafe { :: core :: ptr :: write_bytes (s . as_mut_ptr () , 0 , 1) ; s . assume_init () } } }
+pub const CUBLASLT_ALGO_CONFIG_ID : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (0) ;
+pub const CUBLASLT_ALGO_CONFIG_TILE_ID : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (1) ;
+pub const CUBLASLT_ALGO_CONFIG_SPLITK_NUM : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (2) ;
+pub const CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (3) ;
+pub const CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (4) ;
+pub const CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (5) ;
+pub const CUBLASLT_ALGO_CONFIG_STAGES_ID : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (6) ;
+pub const CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (7) ;
+pub const CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID : cublasLtMatmulAlgoConfigAttributes_t = cublasLtMatmulAlgoConfigAttributes_t (8) ;
+# [repr (transparent)] # [derive (Debug , Copy , Clone , Hash , PartialEq , Eq)] pub struct cublasLtMatmulAlgoConfigAttributes_t (pub :: core :: ffi :: c_uint) ;

@@ -5,8 +5,10 @@ use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use cuda_rs::{AsRaw, AsSlice, Context, DeviceBuffer, Loan, Stream};
+use once_cell::sync::OnceCell;
 
-use crate::element::{Element, Multiplies};
+use crate::element::{Element, Multiplies, Type};
+use crate::finish::{self, Finisher};
 use crate::layout::{Layout, Matrix, MatrixMut};
 use crate::plan::{Addresses, CANDIDATES, Handle, Plan, create_handle};
 use crate::problem::{Operand, Problem, Request, Work};
@@ -26,7 +28,9 @@ pub struct Blas(Arc<Inner>);
 struct Inner {
     /// `Some` until the drop.
     handle: Option<Handle>,
+    /// A problem whose epilogue is ours has the plan of its sums alone.
     plans: RwLock<BTreeMap<Problem, Arc<Plan>>>,
+    finisher: OnceCell<Finisher>,
     is_tuned: bool,
     context: Context,
 }
@@ -60,6 +64,7 @@ impl Blas {
         Ok(Self(Arc::new(Inner {
             handle,
             plans: RwLock::default(),
+            finisher: OnceCell::new(),
             is_tuned,
             context: context.clone(),
         })))
@@ -77,7 +82,7 @@ impl Blas {
     ) -> Result<DeviceBuffer<O>> {
         require!(product.beta == 0.0, "output", "is new, so `beta` must be 0");
         let layout = Request::packed_output(product.a.layout, product.b.layout);
-        let len = layout.lines.saturating_mul(layout.line_len).saturating_mul(layout.batches);
+        let len = layout.elements();
         // A bad operand is reported before its sizes are used for an allocation.
         product.a.layout.check("a", product.a.elements.len())?;
         product.b.layout.check("b", product.b.elements.len())?;
@@ -95,6 +100,7 @@ impl Blas {
     ///
     /// The first use of one of cuBLASLt's kernels loads it, which blocks until the context's work
     /// has ended. A workspace, where the kernel needs one, is a temporary buffer of the stream's.
+    /// So are the `f32` sums of the whole output, where the kernel would get the epilogue wrong.
     ///
     /// # Errors
     ///
@@ -127,8 +133,8 @@ impl Blas {
         require!(*stream.context() == self.0.context, "stream", "belongs to another context");
         let problem = match product.request(operand).check()? {
             Work::Nothing => return Ok(()),
-            // SAFETY: the output is the caller's.
             Work::Epilogue => {
+                // SAFETY: the output is the caller's.
                 return unsafe { self.queue_epilogue(stream, product, operand, output) };
             }
             Work::Product(problem) => problem,
@@ -141,32 +147,88 @@ impl Blas {
             output: operand.address,
         };
         if !addresses.has_aligned_vectors() {
-            let bias = bias.map(|it| stream.upload(&it)).transpose()?;
-            let scales =
-                scales.map(|[a, b]| -> Result<_> { Ok([stream.upload(&a)?, stream.upload(&b)?]) });
-            let (scales, mut aligned) = (scales.transpose()?, *product);
-            aligned.bias = bias.as_ref().map(AsSlice::as_slice);
-            aligned.scales = scales.as_ref().map(|it| it.each_ref().map(AsSlice::as_slice));
             // SAFETY: the output is the caller's.
-            return unsafe { self.queue(stream, &aligned, operand, output) };
+            return unsafe { self.queue_aligned(stream, product, operand, output) };
         }
         if problem.is_swapped {
             addresses.inputs.reverse();
             addresses.scales.reverse();
         }
         let plan = self.plan(stream, problem, &addresses)?;
-        let handle = self.0.handle();
-        let workspace =
-            (plan.workspace_bytes > 0).then(|| stream.alloc::<u8>(plan.workspace_bytes));
-        let mut workspace = workspace.transpose()?;
-        let inputs =
-            (&a.elements, &b.elements, bias.as_ref(), scales.as_ref().map(<[_; 2]>::each_ref));
-        stream.lend((inputs, output, workspace.as_mut()), |(_, _, workspace)| {
-            let (raw, workspace) =
-                (stream.as_raw().cast(), workspace.unwrap_or(std::ptr::null_mut()));
-            // SAFETY: the problem was checked against these buffers, which are all lent.
-            unsafe { plan.queue(handle, raw, [*alpha, *beta], &addresses, workspace) }
+        let inputs = (&a.elements, &b.elements, scales.as_ref().map(<[_; 2]>::each_ref));
+        if plan.problem == problem {
+            let memory = (inputs, bias.as_ref(), output);
+            // SAFETY: the problem was checked against these buffers.
+            return unsafe { self.multiply(stream, &plan, [*alpha, *beta], &addresses, memory) };
+        }
+
+        let finisher = self.0.finisher.get_or_try_init(|| Finisher::load(&self.0.context))?;
+        let mut sums = stream.alloc::<f32>(problem.output.layout.elements())?;
+        let to_sums = Addresses { bias: 0, output: sums.address(), ..addresses };
+        // SAFETY: the plan is that of `problem.sums_only()`, whose output `sums` fits. It writes
+        // all of that, and with a `beta` of 0 reads none.
+        let sums = unsafe {
+            self.multiply(stream, &plan, [*alpha, 0.0], &to_sums, (inputs, &mut sums))?;
+            sums.assume_init()
+        };
+        let memory = (&sums, bias.as_ref(), output);
+        // SAFETY: the problem was checked against the bias and the output, and `candidates`
+        // sends no `f64` product here.
+        unsafe {
+            finisher.queue(stream, &problem, *beta as f32, sums.address(), &addresses, memory)
+        }
+    }
+
+    /// Has cuBLASLt carry out a plan.
+    ///
+    /// # Safety
+    ///
+    /// `memory` is the buffers at `addresses`, which fit the plan's problem. The output is mutable
+    /// there, and is initialised unless `beta` is 0.
+    #[inline]
+    unsafe fn multiply(
+        &self,
+        stream: &Stream,
+        plan: &Plan,
+        factors: [f64; 2],
+        addresses: &Addresses,
+        memory: impl Loan,
+    ) -> Result<()> {
+        let mut workspace = match plan.workspace_bytes {
+            0 => None,
+            bytes => Some(stream.alloc::<u8>(bytes)?),
+        };
+        stream.lend((memory, workspace.as_mut()), |(_, workspace)| {
+            let workspace = workspace.unwrap_or(std::ptr::null_mut());
+            let raw = stream.as_raw().cast();
+            // SAFETY: the caller vouches for the buffers, and they and the workspace are lent.
+            unsafe { plan.queue(self.0.handle(), raw, factors, addresses, workspace) }
         })?
+    }
+
+    /// Queues a product with copies of its bias and its scales, as new buffers are aligned.
+    ///
+    /// # Safety
+    ///
+    /// As for `queue`.
+    #[cold]
+    unsafe fn queue_aligned<A: Multiplies<B, O>, B: Element, O: Element>(
+        &self,
+        stream: &Stream,
+        product: &Product<'_, A, B, O>,
+        operand: Operand,
+        output: impl Loan,
+    ) -> Result<()> {
+        let bias = product.bias.map(|bias| stream.upload(&bias)).transpose()?;
+        let scales = match product.scales {
+            Some([a, b]) => Some([stream.upload(&a)?, stream.upload(&b)?]),
+            None => None,
+        };
+        let mut aligned = *product;
+        aligned.bias = bias.as_ref().map(AsSlice::as_slice);
+        aligned.scales = scales.as_ref().map(|scales| scales.each_ref().map(AsSlice::as_slice));
+        // SAFETY: the output is the caller's.
+        unsafe { self.queue(stream, &aligned, operand, output) }
     }
 
     /// Queues `activation(beta * output + bias)`, as a product of zeros.
@@ -200,18 +262,15 @@ impl Blas {
     }
 
     fn plan(&self, stream: &Stream, problem: Problem, addresses: &Addresses) -> Result<Arc<Plan>> {
-        let Inner { plans, is_tuned, context, .. } = &*self.0;
+        let plans = &self.0.plans;
         if let Some(plan) = plans.read().unwrap_or_else(PoisonError::into_inner).get(&problem) {
             return Ok(plan.clone());
         }
-        let handle = self.0.handle();
-        let wanted = if *is_tuned { CANDIDATES } else { 1 };
-        let mut candidates =
-            context.with_current(|| Plan::candidates(handle, problem, addresses, wanted))??;
+        let mut candidates = self.candidates(problem, addresses)?;
         let mut best = 0;
         if candidates.len() > 1 {
             // If timing fails, as for want of memory, the first choice will do.
-            best = tune::fastest(stream.context(), handle, &problem, &candidates).unwrap_or(0);
+            best = tune::fastest(stream.context(), self.0.handle(), &candidates).unwrap_or(0);
         }
         let plan = candidates.swap_remove(best);
         let mut plans = plans.write().unwrap_or_else(PoisonError::into_inner);
@@ -219,6 +278,30 @@ impl Blas {
             plans.clear();
         }
         Ok(plans.entry(problem).or_insert(Arc::new(plan)).clone())
+    }
+
+    /// At least one plan. All are of the problem, or else all are of its sums alone, if cuBLASLt's
+    /// first choice cannot be trusted with the epilogue.
+    fn candidates(&self, problem: Problem, addresses: &Addresses) -> Result<Vec<Plan>> {
+        let wanted = if self.0.is_tuned { CANDIDATES } else { 1 };
+        let handle = self.0.handle();
+        self.0.context.with_current(|| {
+            let mut trusted = Vec::new();
+            for plan in Plan::candidates(handle, problem, addresses, wanted)? {
+                if !finish::is_needed(&problem, plan.algorithm()?) {
+                    trusted.push(plan);
+                } else if trusted.is_empty() {
+                    require!(
+                        problem.output.element != Type::F64,
+                        "output",
+                        "would lose its bias and activation in cuBLASLt's kernel for so large a \
+                         product of `f64`. Multiply it in parts"
+                    );
+                    return Plan::candidates(handle, problem.sums_only(), addresses, wanted);
+                }
+            }
+            Ok(trusted)
+        })?
     }
 }
 

@@ -11,6 +11,10 @@ use crate::sys::{self, cudaDataType};
 pub trait Element: Pod + HasType {}
 
 /// An 8-bit float, whose products take [scales](crate::Product::scales).
+///
+/// Their sums are less precise than `f32`, even with an `f32` output. On Hopper, each run of 128
+/// terms is added with 14 significant bits, so a term below 2⁻¹³ of the run's largest is lost. The
+/// runs are then added in `f32`.
 pub trait Float8: Element {}
 
 impl Float8 for F8E4M3 {}
@@ -63,8 +67,10 @@ macro_rules! elements {
 }
 elements!(f32: F32, f64: F64, f16: F16, bf16: Bf16, F8E4M3: E4M3, F8E5M2: E5M2);
 
-/// A matrix of `Self` times a matrix of `B` can give a matrix of `O`. The sums are taken in `f32`,
-/// or for `f64` in that. cuBLASLt may split a long sum, and round its parts to `O`.
+/// A matrix of `Self` times a matrix of `B` can give a matrix of `O`.
+///
+/// Sums and the epilogue are taken in `f32`, or in `f64` for that type, and the result is rounded
+/// to `O` once. [8-bit floats](Float8) have less precise sums.
 ///
 /// | inputs | output | bias |
 /// | --- | --- | --- |

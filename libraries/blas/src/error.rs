@@ -59,9 +59,10 @@ pub(crate) fn check(call: &'static str, status: crate::sys::cublasStatus_t) -> R
 
 /// Fails, and blames an operand.
 macro_rules! refuse {
-    ($operand:expr, $($reason:tt)+) => {
-        return Err($crate::Error::InvalidOperand { operand: $operand, reason: format!($($reason)+) })
-    };
+    ($operand:expr, $($reason:tt)+) => {{
+        let reason = format!($($reason)+);
+        return Err($crate::Error::InvalidOperand { operand: $operand, reason });
+    }};
 }
 
 /// Fails, and blames an operand, unless a condition holds.

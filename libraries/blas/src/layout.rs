@@ -4,8 +4,10 @@ use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut};
 
 use crate::Result;
 
-/// The largest size, leading dimension or batch count.
-const LARGEST: usize = i32::MAX as usize;
+/// The most rows, columns or matrices. cuBLASLt accepts up to 2³¹ - 1, but near that its launches
+/// fail, and long sums come out wrong.
+const LARGEST_SIZE: usize = 1 << 30;
+const LARGEST_LEADING: usize = i32::MAX as usize;
 
 /// The shape of a matrix or of a batch of them, and where its elements lie. Strides count elements.
 ///
@@ -66,6 +68,11 @@ impl Layout {
         if self.is_row_major { (self.lines, self.line_len) } else { (self.line_len, self.lines) }
     }
 
+    /// How many elements the matrices have, without their gaps.
+    pub(crate) fn elements(&self) -> usize {
+        self.line_len.saturating_mul(self.lines).saturating_mul(self.batches)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         [self.line_len, self.lines, self.batches].contains(&0)
     }
@@ -86,11 +93,16 @@ impl Layout {
     /// Fails unless cuBLASLt can take the layout, and it lies within `len` elements.
     pub(crate) fn check(&self, operand: &'static str, len: usize) -> Result<()> {
         let Self { line_len, lines, leading, batches, .. } = *self;
-        let largest = line_len.max(lines).max(leading).max(batches);
+        let largest = line_len.max(lines).max(batches);
         require!(
-            largest <= LARGEST,
+            largest <= LARGEST_SIZE,
             operand,
-            "has a size of {largest}, but the limit is {LARGEST}"
+            "has a size of {largest}, which is over 2³⁰. Multiply it in parts"
+        );
+        require!(
+            leading <= LARGEST_LEADING,
+            operand,
+            "has a leading dimension of {leading}, which is over 2³¹ - 1"
         );
         require!(
             leading >= line_len,

@@ -25,6 +25,7 @@ mod error;
 
 mod blas;
 mod element;
+mod finish;
 mod layout;
 mod plan;
 mod problem;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use crate::element::Type;
 use crate::problem::{Activation, Described, Problem};
@@ -14,6 +14,10 @@ const LARGEST_WORKSPACE: u64 = 32 << 20;
 
 /// How many of cuBLASLt's proposals are considered, when its first is not enough.
 pub(crate) const CANDIDATES: usize = 8;
+
+/// Whether the environment tells cuBLASLt to use TF32 where it was not asked to.
+static IS_TF32_FORCED: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("NVIDIA_TF32_OVERRIDE").is_some_and(|value| value != "0"));
 
 /// An object of cuBLASLt's, and the function that destroys it.
 pub(crate) struct Owned<T>(pub *mut T, unsafe extern "C" fn(*mut T) -> cublasStatus_t);
@@ -75,8 +79,16 @@ impl Addresses {
     }
 }
 
+/// What cuBLASLt tells of a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Algorithm {
+    pub id: i32,
+    /// Whether parts of each sum are taken in parallel, and then joined.
+    pub is_split: bool,
+}
+
 pub(crate) struct Plan {
-    problem: Problem,
+    pub problem: Problem,
     layouts: Arc<[Owned<cublasLtMatrixLayoutOpaque_t>; 3]>,
     algorithm: cublasLtMatmulAlgo_t,
     pub workspace_bytes: usize,
@@ -138,6 +150,26 @@ impl Plan {
             spare_operations: Mutex::default(),
         };
         Ok(proposals.iter().map(plan).collect())
+    }
+
+    pub fn algorithm(&self) -> Result<Algorithm> {
+        let get = |attribute| -> Result<i32> {
+            let mut value = 0i32;
+            let mut written = 0;
+            // SAFETY: cuBLASLt made the algorithm, and both attributes are 32-bit integers.
+            unsafe {
+                call!(cublasLtMatmulAlgoConfigGetAttribute(
+                    &self.algorithm,
+                    attribute,
+                    (&raw mut value).cast(),
+                    size_of_val(&value),
+                    &mut written
+                ))
+            }?;
+            Ok(value)
+        };
+        let parts = get(CUBLASLT_ALGO_CONFIG_SPLITK_NUM)?;
+        Ok(Algorithm { id: get(CUBLASLT_ALGO_CONFIG_ID)?, is_split: !matches!(parts, 0 | 1) })
     }
 
     /// # Safety
@@ -249,6 +281,9 @@ fn operation(problem: &Problem) -> Result<Operation> {
     let (compute, scale) = match problem.output.element {
         Type::F64 => (CUBLAS_COMPUTE_64F, CUDA_R_64F),
         _ if problem.allows_tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
+        _ if problem.a.element == Type::F32 && *IS_TF32_FORCED => {
+            (CUBLAS_COMPUTE_32F_PEDANTIC, CUDA_R_32F)
+        }
         _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
     };
     let epilogue = match (problem.activation, problem.bias.is_some()) {

@@ -69,11 +69,28 @@ pub(crate) struct Problem {
     pub b: Described,
     pub output: Described,
     pub bias: Option<Described>,
+    pub has_beta: bool,
     pub has_scales: bool,
     pub activation: Activation,
     pub allows_tf32: bool,
     /// Whether `a` is the user's `b`, and the other way round.
     pub is_swapped: bool,
+}
+
+impl Problem {
+    /// `alpha * a * b` alone, into a new buffer of `f32`s with no gaps.
+    pub fn sums_only(&self) -> Self {
+        let Layout { line_len, lines, batches, .. } = self.output.layout;
+        let layout = Layout::column_major(line_len, lines).batched(batches, line_len * lines);
+        let sums = Operand::new::<f32>(0, layout.elements(), layout);
+        Self {
+            output: sums.describe(batches, false),
+            bias: None,
+            has_beta: false,
+            activation: Activation::None,
+            ..*self
+        }
+    }
 }
 
 impl Operand {
@@ -117,7 +134,7 @@ impl Request {
         let has_single_scales = self.scale_lens.is_none_or(|lens| lens == [1, 1]);
         require!(has_single_scales, "scales", "must have one element each");
         let alpha = self.rounded("alpha", self.alpha)?;
-        self.rounded("beta", self.beta)?;
+        self.beta = self.rounded("beta", self.beta)?;
         if self.output.layout.is_empty() {
             return Ok(Work::Nothing);
         }
@@ -214,6 +231,7 @@ impl Request {
             b: b.describe(batches, is_swapped),
             output: self.output.describe(batches, is_swapped),
             bias: self.bias.map(|bias| bias.describe(1, false)),
+            has_beta: self.beta != 0.0,
             has_scales: self.scale_lens.is_some(),
             activation: self.activation,
             allows_tf32: self.allows_tf32,

@@ -69,7 +69,7 @@ impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
         Self { bias: Some(bias.as_slice()), bias_axis: BiasAxis::PerRow, ..self }
     }
 
-    /// Makes the activation ReLU.
+    /// Makes the activation ReLU: `x.max(0.0)`, which is 0 for a NaN.
     pub fn relu(self) -> Self {
         Self { activation: Activation::Relu, ..self }
     }

@@ -6,19 +6,16 @@ use cuda_rs::{AsRaw, Context};
 
 use crate::Result;
 use crate::plan::{Addresses, Handle, Plan};
-use crate::problem::{Described, Problem};
+use crate::problem::Described;
 
 /// The products in one timing. They are replayed as a graph, so that the host's time is left out.
 const PRODUCTS: usize = 8;
 const TIMINGS: usize = 3;
 
-/// The index of the fastest plan. They run on zeros of their own, as the operands may not be ready.
-pub(crate) fn fastest(
-    context: &Context,
-    handle: &Handle,
-    problem: &Problem,
-    plans: &[Plan],
-) -> Result<usize> {
+/// The index of the fastest of some plans for one problem. They run on zeros of their own, as the
+/// operands may not be ready.
+pub(crate) fn fastest(context: &Context, handle: &Handle, plans: &[Plan]) -> Result<usize> {
+    let problem = &plans[0].problem;
     let stream = context.stream()?;
     let bytes = |it: Described| it.layout.end() as usize * it.element.size();
     let (a, b) = (stream.zeros::<u8>(bytes(problem.a))?, stream.zeros::<u8>(bytes(problem.b))?);

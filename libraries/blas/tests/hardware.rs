@@ -1,5 +1,6 @@
 //! Products on a real GPU, held against the host's.
 
+use std::process::Command;
 use std::thread;
 
 use cuda_blas::*;
@@ -330,6 +331,7 @@ where
     let in_b = |at: usize, column: usize| columns[column % 5][at];
     let dot = |row, column| (0..k).map(|at| in_a(row, at) * in_b(at, column)).sum::<f32>();
     let sums = [0, 1, 2].map(|row| [0, 1, 2, 3, 4].map(|column| dot(row, column)));
+    let is_far_from_0 = sums.as_flattened().iter().all(|sum| !(-120.0..10.0).contains(sum));
     let in_bias = |column: usize| (column * 7 % 100 + 3) as f32;
     let in_old = |row: usize, column: usize| ((row * 5 + column * 11) % 100 + 5) as f32;
 
@@ -344,9 +346,17 @@ where
         for (epilogue, product, beta, bias_factor, floor) in [
             ("nothing", plain, 0.0, 0.0, f32::MIN),
             ("beta", plain.beta(1.0), 1.0, 0.0, f32::MIN),
-            ("a bias", plain.bias(&bias), 0.0, 1.0, f32::MIN),
-            ("all", plain.beta(1.0).bias(&bias).relu(), 1.0, 1.0, 0.0),
+            ("bias", plain.bias(&bias), 0.0, 1.0, f32::MIN),
+            ("beta+bias", plain.beta(1.0).bias(&bias), 1.0, 1.0, f32::MIN),
+            ("another beta+bias", plain.beta(-0.5).bias(&bias), -0.5, 1.0, f32::MIN),
+            ("bias+relu", plain.bias(&bias).relu(), 0.0, 1.0, 0.0),
+            ("bias+gelu", plain.bias(&bias).gelu(), 0.0, 1.0, 0.0),
+            ("beta+bias+relu", plain.beta(1.0).bias(&bias).relu(), 1.0, 1.0, 0.0),
         ] {
+            // Only far from 0 does GELU give what ReLU gives.
+            if epilogue == "bias+gelu" && !is_far_from_0 {
+                continue;
+            }
             let mut output = packed::<T>(stream, of_output, in_old)?;
             blas.matmul_into(stream, product, MatrixMut::new(&mut output, of_output))?;
             let expected = |at: usize| {
@@ -512,4 +522,101 @@ fn a_single_row_takes_any_leading_dimension() -> Result<()> {
         assert_eq!(stream.download(&output)?, [22.0, 28.0]);
     }
     Ok(())
+}
+
+/// Multiplies ones by ones, with a bias of ones and ReLU, and looks at both ends of the output.
+fn multiply_ones<T>(a: Layout, b: Layout, output: Layout, lens: [usize; 3]) -> Result<()>
+where
+    T: Float + Multiplies<T, T, Bias = T>,
+{
+    let (_, stream, blas) = open()?;
+    let ones = |len| stream.alloc(len)?.fill(&stream, T::of(1.0));
+    let (in_a, in_b, mut in_output) = (ones(lens[0])?, ones(lens[1])?, ones(lens[2])?);
+    let (rows, inner) = a.shape();
+    let bias = ones(rows)?;
+    let product = Product::new(Matrix::new(&in_a, a), Matrix::new(&in_b, b));
+    let matrix = MatrixMut::new(&mut in_output, output);
+    blas.matmul_into(&stream, product.bias_per_row(&bias).relu(), matrix)?;
+    for at in [0, lens[2] - 1] {
+        let found = stream.download(&in_output.slice(at..=at)?)?[0].get();
+        assert_eq!(found, inner as f64 + 1.0, "at {at} of {output:?}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn the_largest_size_is_multiplied() -> Result<()> {
+    let largest = 1 << 30;
+    let [tall, one, wide] =
+        [(largest, 1), (1, 1), (1, largest)].map(|(m, n)| Layout::column_major(m, n));
+    multiply_ones::<f16>(tall, one, tall, [largest, 1, largest])?;
+    multiply_ones::<f16>(one, wide, wide, [1, largest, largest])
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_matrix_with_huge_offsets_keeps_its_bias() -> Result<()> {
+    for leading in [1 << 27, 1 << 29, 1 << 30] {
+        let spread = Layout::column_major(2, 2).leading(leading);
+        multiply_ones::<f16>(spread, spread, spread, [leading + 2; 3])?;
+        multiply_ones::<f32>(spread, spread, spread, [leading + 2; 3])?;
+    }
+    let [a, b, output] = [(1 << 16, 16), (16, 1 << 15), (1 << 16, 1 << 15)]
+        .map(|(rows, columns)| Layout::column_major(rows, columns));
+    multiply_ones::<f16>(a, b, output, [1 << 20, 1 << 19, 1 << 31])?;
+
+    let [a, b, output] = [(65535, 32767), (32767, 3), (65535, 3)]
+        .map(|(rows, columns)| Layout::column_major(rows, columns));
+    multiply_ones::<f32>(a, b, output, [65535 * 32767, 32767 * 3, 65535 * 3])
+}
+
+/// cuBLASLt splits this sum, and would round it to infinity before it added the bias.
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_bias_brings_a_sum_back_into_range_in_a_graph() -> Result<()> {
+    let (gpu, stream, blas) = open()?;
+    let layout = Layout::row_major(16, 1030);
+    let eights = packed::<f16>(&stream, layout, |_, _| 8.0)?;
+    let bias = stream.upload(&[f16::of(-64000.0); 16])?;
+    let (a, b) = (Matrix::new(&eights, layout), Matrix::new(&eights, layout.transposed()));
+    let product = Product::<_, _, f16>::new(a, b).bias(&bias);
+    let (mut graph, recorded) = gpu.record(|stream| blas.matmul(stream, product))?;
+    // SAFETY: the graph has only a product, and the handle is alive.
+    unsafe { stream.replay(&mut graph) }?;
+    assert_eq!(stream.download(&recorded)?, [f16::of(1920.0); 256]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn an_8_bit_sum_keeps_14_bits_in_a_run_and_24_between_runs() -> Result<()> {
+    let (_, stream, blas) = open()?;
+    let layout = Layout::row_major(16, 2048);
+    for (position, in_a, in_b) in [(1, 2.0, 4.0), (127, 2.0, 4.0), (128, 0.125, 0.0625)] {
+        let line = |small| {
+            packed::<F8E4M3>(&stream, layout, |_, at| match at {
+                0 => 256.0,
+                _ if at == position => small,
+                _ => 0.0,
+            })
+        };
+        let (a, b) = (line(in_a)?, line(in_b)?);
+        let product = Product::new(Matrix::new(&a, layout), Matrix::new(&b, layout.transposed()));
+        let output = blas.matmul::<_, _, f32>(&stream, product)?;
+        assert_eq!(stream.download(&output)?, [65536.0 + in_a * in_b; 256]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn the_environment_cannot_force_tf32() {
+    let child = Command::new(std::env::current_exe().unwrap())
+        .args(["--include-ignored", "--exact", "only_tf32_rounds_the_inputs", "single"])
+        .env("NVIDIA_TF32_OVERRIDE", "1")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&child.stdout);
+    assert!(report.contains("2 passed"), "{report}");
 }

@@ -198,3 +198,21 @@ fn a_stride_that_is_never_taken_may_be_anything() {
         assert_eq!(of_layouts(a, b, output).check().unwrap(), Work::Epilogue);
     }
 }
+
+#[test]
+fn sizes_that_the_library_gets_wrong_are_refused() {
+    let sized =
+        |[m, n, k, batches]: [usize; 4]| giving(Layout::row_major(m, n).batched(batches, m * n), k);
+    for dimension in 0..4 {
+        let mut sizes = [1; 4];
+        sizes[dimension] = 1 << 30;
+        assert!(matches!(sized(sizes).check(), Ok(Work::Product(_))));
+        for size in [(1 << 30) + 1, (1 << 31) - 1] {
+            sizes[dimension] = size;
+            assert!(message(sized(sizes)).contains("over 2³⁰"));
+        }
+    }
+    let spread = |leading| giving(Layout::row_major(2, 2).leading(leading), 2);
+    assert!(message(spread(1 << 31)).contains("leading dimension of 2147483648"));
+    assert!(matches!(spread((1 << 31) - 1).check(), Ok(Work::Product(_))));
+}
