@@ -179,6 +179,12 @@ impl Context {
         }
     }
 
+    /// This handle, for a queued release to hold. An exit does not count it as the program's.
+    pub(crate) fn for_release_queue(self) -> (Self, QueuedHandle) {
+        let weak = Arc::downgrade(&self.0);
+        (self, QueuedHandle::new(weak))
+    }
+
     /// The error for something of this context that was given to a stream of `other`.
     #[cold]
     pub(crate) fn out_of_reach(&self, what: &str, other: &Self) -> Error {

@@ -75,7 +75,6 @@ pub struct Node<P> {
 impl Context {
     /// Records what `record` asks of a [`Capture`], and returns it as a graph, with the
     /// closure's result. Unlike [`record`](Self::record), it gives a [`Node`] for each launch.
-    /// Work on a stream is refused on this thread meanwhile, as in a recording.
     ///
     /// # Errors
     ///
@@ -87,9 +86,7 @@ impl Context {
         record: impl FnOnce(&mut Capture<'_>) -> Result<R>,
     ) -> Result<(Graph, R)> {
         let draft = RefCell::new(Draft::new(self)?);
-        let recording_thread = RecordingThread::enter(Some(draft.borrow().plan.id));
         let result = record(&mut Capture::first(&draft))?;
-        drop(recording_thread);
         let mut draft = draft.into_inner();
         draft.failures.finish(self)?;
         Ok((Graph { executable: draft.instantiate()?, draft }, result))
@@ -116,6 +113,7 @@ impl Stream {
         if graph.draft.context != *self.context() {
             return Err(graph.draft.context.out_of_reach("a graph", self.context()));
         }
+        graph.draft.check()?;
         let executable = graph.raw();
         // SAFETY: both are alive and of the current context, and the caller vouches for the
         // kernels.
@@ -169,6 +167,7 @@ impl Graph {
         args: impl Args<P>,
     ) -> Result<()> {
         RecordingThread::refuse("an update of another graph")?;
+        self.draft.check()?;
         let Draft { plan, buffers, context, failures, .. } = &mut self.draft;
         if node.graph != plan.id {
             return Err(Error::invalid("the node belongs to another graph"));

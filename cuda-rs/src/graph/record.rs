@@ -129,6 +129,7 @@ impl Graph {
         &mut self,
         step: impl FnOnce(&Stream) -> Result<R, E>,
     ) -> Result<R, E> {
+        RecordingThread::refuse("an update of another graph")?;
         let context = self.draft.context.clone();
         let (mut draft, result) = record(&context, step)?;
         self.load(&mut draft)?;

@@ -58,7 +58,7 @@ impl Graph {
     }
 
     fn can_update_to(&mut self, draft: &mut Draft) -> bool {
-        if self.draft.failure.is_some() {
+        if self.draft.refusal.is_some() {
             return false;
         }
         // SAFETY: both graphs are alive, and borrowed exclusively.
@@ -69,7 +69,7 @@ impl Graph {
     /// Leaves a null handle, which the driver refuses to launch or to change.
     fn discard_executable(&mut self) {
         self.executable = self.draft.context.own(Handle(null_mut()), Cost::Quick, |_| Ok(()));
-        self.draft.failure = Some(LOST);
+        self.draft.refusal = Some(LOST);
     }
 }
 

@@ -61,6 +61,7 @@ impl Tracker {
         let context = self.origin.context.clone();
         release::run(Cost::Quick, move || {
             if !release::may_block() {
+                let context = context.for_release_queue();
                 let end = move || {
                     drop(ManuallyDrop::into_inner(resource));
                     release::without_blocking(|| drop(context));

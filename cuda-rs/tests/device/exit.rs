@@ -122,3 +122,16 @@ fn the_queued_end_of_a_context_has_no_time_limit() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_queued_drop_that_is_the_last_handle_has_no_time_limit() -> Result<()> {
+    assert_prints(&[OWNER, CALLBACK], || {
+        let gpu = Device::get(0)?.context()?;
+        let stream = gpu.stream()?;
+        let mut buffer = gpu.register(Owner(vec![0]))?;
+        hold_until_exit(&stream, PAST_THE_LIMIT)?;
+        stream.fill(&mut buffer, 7)?;
+        buffer.drop_later();
+        stream.callback(|| println!("{CALLBACK}"))
+    })
+}

@@ -11,9 +11,9 @@ mod declared;
 mod devices;
 #[cfg(feature = "dlpack")]
 mod dlpack;
-mod failures;
 #[cfg(unix)]
 mod exit;
+mod failures;
 mod files;
 mod futures;
 mod globals;

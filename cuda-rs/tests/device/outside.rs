@@ -22,6 +22,7 @@ fn work_that_would_not_be_replayed_is_refused_unless_it_is_set_up() -> Result<()
             outside.clear_failure(&mut x),
             outside.callback(|| ()),
             outside.run_graph(&mut other_graph),
+            other_graph.record_again(|stream| stream.zeros::<u32>(2)).map(drop),
             gpu.stream().and_then(|own| own.fill(&mut x, 2)),
             factor.set(3),
             factor.set_on(outside, 3),
@@ -32,9 +33,8 @@ fn work_that_would_not_be_replayed_is_refused_unless_it_is_set_up() -> Result<()
             gpu.register(vec![0u32]).map(drop).map_err(Error::from),
         ]
     };
-    let refused =
-        [gpu.record(|_| Ok::<_, Error>(attempts()))?.1, gpu.capture(|_| Ok(attempts()))?.1];
-    for result in refused.into_iter().flatten() {
+    let (_, refused) = gpu.record(|_| Ok::<_, Error>(attempts()))?;
+    for result in refused {
         assert_fails!(result, NotRecordable, "outside_recording");
     }
 

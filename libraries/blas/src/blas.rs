@@ -270,7 +270,8 @@ impl Blas {
         let mut best = 0;
         if candidates.len() > 1 {
             // If timing fails, as for want of memory, the first choice will do.
-            best = tune::fastest(stream.context(), self.0.handle(), &candidates).unwrap_or(0);
+            let time = |now: &Stream| tune::fastest(now.context(), self.0.handle(), &candidates);
+            best = stream.outside_recording(time).unwrap_or(0);
         }
         let plan = candidates.swap_remove(best);
         let mut plans = plans.write().unwrap_or_else(PoisonError::into_inner);

@@ -1,4 +1,5 @@
-//! Takes each wait out of a copy of the library in turn, and requires a test to notice.
+//! Takes each wait, and each step by which a failure passes on, out of a copy of the library in
+//! turn, and requires a test to notice.
 
 mod table;
 
@@ -43,7 +44,7 @@ impl Mutation {
 }
 
 pub fn check(sh: &Shell) -> Result {
-    step!("the library with a wait taken out");
+    step!("the library with one step taken out");
     simulator::enable(sh)?;
     sh.set_var("CUDA_SIM_SEED", "1");
     sh.set_var("CUDA_SIM_CHECKS", "error");

@@ -34,11 +34,7 @@ pub const MUTATIONS: &[Mutation] = &[
     Mutation::new("transfer/bounce.rs", ".filter(|end| !end.has_finished())", ".filter(|_| false)"),
     Mutation::new("memory/arena.rs", "part.tracker.merge(self.ready.clone());", ""),
     Mutation::new("graph/record.rs", "&tail.nodes, open.uses,", "&tail.nodes, Vec::new(),"),
-    Mutation::new(
-        "tracking/submit.rs",
-        "(true, Work::Loan) => {",
-        "(true, Work::Loan) if false => {",
-    )
+    Mutation::new("tracking/submit.rs", "(true, Work::Loan) =>", "(true, Work::Loan) if false =>")
     .noticed_by("--test device a_loan_of_one_part"),
     Mutation::new(
         "tracking/tracker.rs",
@@ -52,4 +48,18 @@ pub const MUTATIONS: &[Mutation] = &[
         .noticed_by("--lib interleavings"),
     Mutation::new("tracking/tracker.rs", "self.last_read.fetch_max(", "self.last_read.swap(")
         .noticed_by("--lib interleavings"),
+    // The steps by which a failure follows the data.
+    Mutation::new("tracking/submit.rs", "if failure::is_active() || ", "if "),
+    Mutation::new("failure/log.rs", "if !self.failed.is_empty() {", "if false {"),
+    Mutation::new("failure/log.rs", "keep_least(&mut self.failed, id, failure);", ""),
+    Mutation::new("failure/flow.rs", "_ = labels.remove(&id)", "{}"),
+    Mutation::new("memory/parts.rs", "failure::inherit(&other.key, &part.key);", ""),
+    Mutation::new("memory/allocation.rs", "Outcome::of_data(&self.key, None).report()?;", ""),
+    Mutation::new("transfer/copy.rs", "outcome().report()?;", ""),
+    Mutation::new("transfer/download.rs", "bounce.contents.report()?;", ""),
+    Mutation::new("launch/checked/mod.rs", "if variables.is_empty()", "if true"),
+    Mutation::new("graph/failures.rs", "if failure::is_active()", "if false"),
+    Mutation::new("graph/failures.rs", "= redirect(stream, last, pointer, &new);", "= Ok(());"),
+    Mutation::new("graph/mod.rs", "failures.change(node.step, uses);", ""),
+    Mutation::new("graph/record.rs", "key, Effect::Overwrite)]", "key, Effect::Write)]"),
 ];
