@@ -28,7 +28,7 @@ usage: bench [--json] [--chart FILE] [CASE...]  the table, or some of its cases
        bench first                              a process's first copy, against C
        bench scale                              calls among many buffers, streams or launches
        bench simulator                          under ./x sim: kernels with its checks on and off
-       bench soak                               memory over ten million launches and allocations
+       bench soak                               memory over ten million launches, plain and checked
 
 --json   prints the medians in nanoseconds, and moves the table to standard error
 --chart  also draws the results, as SVG

@@ -76,6 +76,10 @@ struct Checked;
 struct Compiling;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/failures.md")]
+struct Failures;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
 

@@ -6,7 +6,7 @@ use std::task::{Wake, Waker};
 use cuda_rs::*;
 
 use crate::busy::{eventually, hold, while_held};
-use crate::common::{ONE, block_on};
+use crate::common::{ONE, block_on, succeeds};
 use crate::control::{self, alone, call_count};
 
 type Set = CheckedKernel<(InOut<i32>, u32)>;
@@ -54,12 +54,15 @@ fn launches_with_no_wait_reuse_their_records() {
     alone(&[], || -> Result<()> {
         let (set, stream) = set_kernel()?;
         let mut x = stream.zeros(1)?;
-        for _ in 0..12_000 {
-            stream.run(&set, ONE(), (&mut x, 0))?;
+        for _ in 0..24 {
+            (0..500).try_for_each(|_| stream.run(&set, ONE(), (&mut x, 0)))?;
+            // The simulator's queue has no limit, so this stands in for the driver's, unseen.
+            // SAFETY: the stream is alive.
+            succeeds(unsafe { cuda_sys::cuStreamSynchronize(stream.as_raw()) });
         }
         // Without reuse, their records would take 12 allocations.
         let pinned = call_count(Some("cuMemHostAlloc"));
-        assert!((1..=4).contains(&pinned), "{pinned}");
+        assert!((1..=2).contains(&pinned), "{pinned}");
         Ok(())
     });
 }

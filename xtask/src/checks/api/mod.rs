@@ -73,7 +73,8 @@ pub fn check(sh: &Shell) -> Result {
     let same = cmd!(sh, "diff -u --label docs/api.txt --label now {before} {after}").run().is_ok();
     ensure!(
         same,
-        "the public API has changed. If that breaks no program, run: ./x api >docs/api.txt"
+        "the public API has changed. Give any break its upgrade step in CHANGELOG.md, and run: \
+         ./x api >docs/api.txt"
     );
     Ok(())
 }
