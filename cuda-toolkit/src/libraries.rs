@@ -50,11 +50,17 @@ fn locate_in(
     let mut files = Vec::new();
     for file in roots.into_iter().filter_map(|root| Layout::at(root, platform.clone()).locate(part))
     {
-        if !files.contains(&file) {
+        if !files.contains(&file) && !is_outdated_header(part, &file) {
             files.push(file);
         }
     }
     files
+}
+
+/// Whether a file is the header of an NCCL before 2.14, which lacks functions that are bound.
+fn is_outdated_header(part: Part, file: &Path) -> bool {
+    part == Part::NcclHeader
+        && std::fs::read_to_string(file).is_ok_and(|text| !text.contains("ncclCommFinalize"))
 }
 
 /// Opens the first copy of a library that `open` accepts: one that `locate` finds, or else one on
@@ -77,7 +83,8 @@ pub fn open<L>(
     }
     let packages = match part {
         Part::Nccl => {
-            "`pip install nvidia-nccl-cu13` (or `-cu12`), or the system's package `libnccl2`"
+            "`pip install --upgrade nvidia-nccl-cu13` (or `-cu12`), or the system's package \
+             `libnccl2`"
         }
         _ => {
             "`pip install nvidia-cublas` (`nvidia-cublas-cu12` for CUDA 12), or a whole CUDA toolkit"
@@ -114,9 +121,22 @@ mod tests {
     }
 
     #[test]
+    fn an_outdated_nccl_header_does_not_hide_a_newer_one() {
+        let prefixes = ["ncclCommInitRank", "ncclCommInitRank ncclCommFinalize"].map(|text| {
+            let prefix = tempfile::tempdir().unwrap();
+            std::fs::create_dir(prefix.path().join("include")).unwrap();
+            std::fs::write(prefix.path().join("include/nccl.h"), text).unwrap();
+            prefix
+        });
+        let paths = prefixes.iter().map(|prefix| prefix.path().to_owned());
+        let found = locate_in(Part::NcclHeader, None, paths, &Platform::host());
+        assert_eq!(found, [prefixes[1].path().join("include/nccl.h")]);
+    }
+
+    #[test]
     fn the_error_says_what_was_tried_and_what_to_install() {
         let refuse = |path: &Path| Err::<(), _>(format!("no {}", path.display()));
         let message = open(Part::Nccl, refuse).unwrap_err();
-        assert!(message.contains("no libnccl.so.2") && message.contains("pip install nvidia-nccl"));
+        assert!(message.contains("no libnccl.so.2") && message.contains("nvidia-nccl-cu13"));
     }
 }
