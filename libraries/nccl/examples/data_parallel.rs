@@ -108,7 +108,6 @@ fn main() -> Result<()> {
         // SAFETY: as for the launches, and the graph keeps its communicator.
         unsafe { stream.replay(&mut step) }?;
     }
-    group.synchronize(&stream)?;
 
     let errors = stream.download(&weights)?.into_iter().zip(0u8..).map(|(w, it)| w - f32::from(it));
     let error = errors.map(f32::abs).sum::<f32>();

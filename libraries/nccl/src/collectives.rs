@@ -5,10 +5,11 @@ use cuda_rs::{AsSlice, AsSliceMut, Stream};
 use crate::communicator::check_rank;
 use crate::sys::ncclUint8;
 use crate::types::{Element, HasType};
-use crate::{Communicator, Reduction, Result};
+use crate::{Communicator, Reduction, Result, average};
 
 /// Each gives [`Error::InvalidArgument`](crate::Error::InvalidArgument) for a wrong length, rank or
-/// stream, and fails as [`check`](Self::check) does once the communicator has been aborted.
+/// stream, and fails as [`check`](Self::check) does once the communicator has been aborted. A
+/// failure after the call has returned is its output's.
 impl Communicator {
     /// Queues replacing each element with its reduction over all ranks.
     pub fn all_reduce<M: AsSliceMut<Item: Element>>(
@@ -18,9 +19,18 @@ impl Communicator {
         reduction: Reduction,
     ) -> Result<()> {
         let mut values = values.as_slice_mut();
-        let (len, kind) = (values.len(), M::Item::TYPE);
+        if reduction.needs_wider_sums::<M::Item>() {
+            self.check_stream(stream)?;
+            let mut sums = self.order.average.widen(stream, values.as_slice())?;
+            self.all_reduce(stream, &mut sums, Reduction::Sum)?;
+            return self.order.average.narrow(stream, &sums, values, self.ranks());
+        }
+        let len = values.len();
+        let kind = M::Item::TYPE;
+        let mut operation = self.operation(stream)?;
+        operation.sends(&values);
         // SAFETY: the buffer has `len` elements of this type.
-        self.queue(stream, &mut values, |values, ranks, stream| unsafe {
+        operation.collective(&mut values, |values, ranks, stream| unsafe {
             call!(ncclAllReduce(
                 values.cast(),
                 values.cast(),
@@ -40,10 +50,13 @@ impl Communicator {
         part: &M,
         whole: &mut impl AsSliceMut<Item = M::Item>,
     ) -> Result<()> {
-        let (part, mut whole) = (part.as_slice(), whole.as_slice_mut());
-        let bytes = size_of::<M::Item>() * part_len(part.len(), whole.len(), self.ranks)?;
+        let part = part.as_slice();
+        let mut whole = whole.as_slice_mut();
+        let bytes = size_of::<M::Item>() * part_len(part.len(), whole.len(), self.ranks())?;
+        let mut operation = self.operation(stream)?;
+        operation.sends(&part);
         // SAFETY: `part` has so many bytes, and `whole` as many for each rank.
-        self.queue(stream, (&part, &mut whole), |(part, whole), ranks, stream| unsafe {
+        operation.collective((&part, &mut whole), |(part, whole), ranks, stream| unsafe {
             call!(ncclAllGather(part.cast(), whole.cast(), bytes, ncclUint8, ranks, stream))
         })
     }
@@ -56,10 +69,21 @@ impl Communicator {
         part: &mut impl AsSliceMut<Item = M::Item>,
         reduction: Reduction,
     ) -> Result<()> {
-        let (whole, mut part) = (whole.as_slice(), part.as_slice_mut());
-        let (len, kind) = (part_len(part.len(), whole.len(), self.ranks)?, M::Item::TYPE);
+        let whole = whole.as_slice();
+        let mut part = part.as_slice_mut();
+        let len = part_len(part.len(), whole.len(), self.ranks())?;
+        if reduction.needs_wider_sums::<M::Item>() {
+            self.check_stream(stream)?;
+            let limbs = self.order.average.widen(stream, whole)?;
+            let mut sums = average::limbs_for::<M::Item>(stream, len)?;
+            self.reduce_scatter(stream, &limbs, &mut sums, Reduction::Sum)?;
+            return self.order.average.narrow(stream, &sums, part, self.ranks());
+        }
+        let kind = M::Item::TYPE;
+        let mut operation = self.operation(stream)?;
+        operation.sends(&whole);
         // SAFETY: `part` has `len` elements of this type, and `whole` as many for each rank.
-        self.queue(stream, (&whole, &mut part), |(whole, part), ranks, stream| unsafe {
+        operation.collective((&whole, &mut part), |(whole, part), ranks, stream| unsafe {
             call!(ncclReduceScatter(
                 whole.cast(),
                 part.cast(),
@@ -79,17 +103,21 @@ impl Communicator {
         values: &mut impl AsSliceMut,
         root: usize,
     ) -> Result<()> {
-        check_rank(root, self.ranks)?;
+        check_rank(root, self.ranks())?;
         let mut values = values.as_slice_mut().cast::<u8>()?;
-        let (bytes, root) = (values.len(), root as i32);
+        let bytes = values.len();
+        let mut operation = self.operation(stream)?;
+        if root == self.rank() {
+            operation.sends(&values);
+        }
         // SAFETY: the buffer has so many bytes.
-        self.queue(stream, &mut values, |values, ranks, stream| unsafe {
+        operation.collective(&mut values, |values, ranks, stream| unsafe {
             call!(ncclBroadcast(
                 values.cast(),
                 values.cast(),
                 bytes,
                 ncclUint8,
-                root,
+                root as i32,
                 ranks,
                 stream
             ))

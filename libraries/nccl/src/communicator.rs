@@ -1,29 +1,40 @@
-//! Making a communicator, and queuing an operation on it.
+//! Making a communicator, and asking how it is doing.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fmt, thread};
 
-use cuda_rs::{AsRaw, Context, DeviceBuffer, Loan, Stream, cuda_sys};
+use cuda_rs::{AsRaw, Context, DeviceBuffer, FailureSource, Stream};
 
-use crate::connection::{Connection, IDLE, RUNNING};
-use crate::sys::{cudaStream_t, ncclComm_t};
-use crate::{Error, Result, UniqueId};
+use crate::agreement::Member;
+use crate::connection::{Closer, Connection};
+use crate::order::Order;
+use crate::{Error, Result, UniqueId, settings};
 
-/// One rank of a group of GPUs. Its operations run in the order of its calls, on whichever streams.
+/// One rank of a group of GPUs.
 ///
-/// A call blocks until NCCL has queued it. The first of each kind also connects to the peers, and
-/// so waits for their calls: give each rank a thread or a process of its own.
+/// The operations of all communicators on one device run one at a time, in the order of their calls
+/// and replays, on whichever streams.
+///
+/// A call blocks until it has its turn and NCCL has queued it. The first of each kind also connects
+/// to the peers, and so waits for their calls: give each rank a thread or a process of its own.
 ///
 /// Dropping it, or the last graph that has its operations, blocks until those have ended, and then
 /// for up to its timeout until the peers have what it sent.
 pub struct Communicator {
-    /// The connection's progress word, which every operation writes. So operations are ordered, and
-    /// graphs hold it. Its owner closes the connection.
-    progress: Mutex<DeviceBuffer<u32>>,
-    connection: Arc<Connection>,
-    pub(crate) rank: usize,
-    pub(crate) ranks: usize,
+    /// The agreement's memory. Every operation borrows it, so graphs hold it and its [`Owner`].
+    pub(crate) scratch: Mutex<DeviceBuffer<u64>>,
+    pub(crate) connection: Arc<Connection>,
+    pub(crate) order: Arc<Order>,
+    pub(crate) source: FailureSource,
+    pub(crate) member: Member,
+}
+
+/// What must last until a communicator's last operation has ended, in the order of its drops.
+struct Owner {
+    _connection: Closer,
+    _scratch: DeviceBuffer<u64>,
+    _order: Arc<Order>,
 }
 
 impl Communicator {
@@ -37,17 +48,24 @@ impl Communicator {
     ///
     /// # Errors
     ///
-    /// [`Error::Timeout`], [`Error::NoLibrary`], and [`Error::InvalidArgument`] unless `rank` is
-    /// below `ranks` and the context is a primary one, as NCCL's threads use no other.
+    /// - [`Error::Timeout`], [`Error::Library`] and [`Error::NoLibrary`].
+    /// - [`Error::InvalidArgument`] unless `rank` is below `ranks` and the context is a primary
+    ///   one, as NCCL's threads use no other.
+    /// - [`Error::Setting`] under `NCCL_COMM_BLOCKING=1`, which would void the timeout.
     ///
     /// # Safety
     ///
     /// No rank can check the others, so the caller vouches for them:
     ///
     /// - `id` is from [`UniqueId::new`], and only the `ranks` ranks of this group reach its
-    ///   address, each with a `rank` of its own.
+    ///   address, each with a `rank` of its own. All use the same version of this crate, which adds
+    ///   messages of its own.
     /// - They all run the same collectives in the same order, with the same element types, lengths,
     ///   reductions and roots. Each send is matched by a receive of the same size.
+    /// - An operation is recorded by all the ranks that take part in it, or by none. They replay it
+    ///   at the same places in their order.
+    /// - Ranks that share several groups order the operations of those groups alike. So two threads
+    ///   do not race to use the communicators of one device.
     ///
     /// A rank may stop at any point, by dying or by dropping its communicator.
     pub unsafe fn new(
@@ -62,33 +80,43 @@ impl Communicator {
         let primary = context.device().context()?;
         require!(context.as_raw() == primary.as_raw(), "NCCL needs a device's primary context");
         crate::library()?;
+        settings::check_calls_do_not_block()?;
+
+        let member = Member::new(rank, ranks);
+        let stream = context.stream()?;
+        let order = Order::of(&stream)?;
+        let memory = stream.zeros::<u64>(member.scratch_len())?;
+        let address = memory.address();
         // SAFETY: the caller vouches for the group.
         let closer =
             unsafe { Connection::open(context, id, [rank as i32, ranks as i32], timeout) }?;
-        let (connection, stream) = (closer.0.clone(), context.stream()?);
-        // SAFETY: the word is pinned memory, which the owner keeps. The watchdog's atomic accesses
-        // are the only others, and the buffer is never read.
-        let progress = unsafe { stream.adopt_memory(connection.progress_address(), 1, closer) };
-        Ok(Self {
-            progress: Mutex::new(progress.map_err(cuda_rs::Error::from)?),
-            connection,
-            rank,
-            ranks,
-        })
+        let connection = closer.0.clone();
+        let owner = Owner { _connection: closer, _scratch: memory, _order: order.clone() };
+        // SAFETY: the memory is ready on this stream, and its owner keeps it from any other use.
+        let scratch = unsafe { stream.adopt_memory(address, member.scratch_len(), owner) };
+        let scratch = Mutex::new(scratch.map_err(cuda_rs::Error::from)?);
+        // Another library's capture of an operation would not wait for the zeros.
+        stream.synchronize()?;
+        let source = connection.ledger.failure_source();
+        Ok(Self { scratch, connection, order, source, member })
     }
 
     /// A group within this process, with a rank for each context, in their order.
     ///
     /// # Errors
     ///
-    /// As for [`new`](Self::new).
+    /// Those of [`new`](Self::new), and [`Error::Setting`] for several contexts under
+    /// `NCCL_LAUNCH_MODE=GROUP`, which would void the timeout.
     ///
     /// # Safety
     ///
-    /// The ranks run the same operations, as for `new`. After a failure, no rank's buffers are
-    /// dropped or used until every rank's work has ended: within a process, NCCL may have one rank
-    /// write straight into another's buffer, and a late rank can still do so.
+    /// The ranks run the same operations, as for `new`. After a failure, no rank's buffers or
+    /// graphs are dropped or used until every rank's work has ended: within a process, NCCL may
+    /// have one rank write straight into another's buffer, and a late rank can still do so.
     pub unsafe fn for_contexts(contexts: &[Context], timeout: Duration) -> Result<Vec<Self>> {
+        if contexts.len() > 1 {
+            settings::check_launches_do_not_block()?;
+        }
         let id = UniqueId::new()?;
         thread::scope(|scope| {
             let start = |(rank, context)| {
@@ -105,66 +133,36 @@ impl Communicator {
 
     /// Its number in the group, from 0.
     pub fn rank(&self) -> usize {
-        self.rank
+        self.member.rank
     }
 
     /// How many ranks the group has.
     pub fn ranks(&self) -> usize {
-        self.ranks
+        self.member.ranks
     }
 
-    /// Whether every operation that has ended so far has succeeded on this rank. It does not block.
+    /// Whether every operation that has ended so far has given this rank the right result. It does
+    /// not block.
     ///
-    /// A peer that was aborted may have sent wrong values first, which this rank cannot tell. So a
-    /// result is certain only if every rank's check succeeds.
+    /// Reading an output needs no such check, as the output carries its failure.
     ///
     /// # Errors
     ///
-    /// [`Error::Timeout`] or [`Error::Library`], if the communicator has been aborted. The outputs
-    /// of its latest operations are then wrong, and every later call gives the same error.
+    /// [`Error::Timeout`], [`Error::PeerFailed`], [`Error::DamagedInput`] or [`Error::Library`], if
+    /// the communicator has been aborted. Every later call gives the same error.
     pub fn check(&self) -> Result<()> {
-        self.connection.check()
+        self.connection.ledger.check()
     }
 
     /// Blocks until a stream's work has ended, and then does [`check`](Self::check).
     ///
     /// # Errors
     ///
-    /// As for `check` and `Stream::synchronize`.
+    /// That of `check` if it has one, and otherwise that of `Stream::synchronize`.
     pub fn synchronize(&self, stream: &Stream) -> Result<()> {
-        stream.synchronize().map_err(Error::from).and_then(|()| self.check())
-    }
-
-    /// Lends `memory`, and has `calls` queue NCCL's operations on it.
-    pub(crate) fn queue<L: Loan>(
-        &self,
-        stream: &Stream,
-        memory: L,
-        calls: impl FnOnce(L::Pointers, ncclComm_t, cudaStream_t) -> Result<()>,
-    ) -> Result<()> {
-        require!(
-            *stream.context() == self.connection.context,
-            "the stream belongs to another context"
-        );
-        let (is_recording, raw) =
-            (self.check().and(stream.is_recording().map_err(Error::from))?, stream.as_raw());
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
-        stream.lend((&mut *progress, memory), |(progress, pointers)| {
-            // SAFETY: the word is lent to this stream.
-            let mark =
-                |value| match unsafe { cuda_sys::cuMemsetD32Async(progress as u64, value, 1, raw) }
-                {
-                    cuda_sys::CUDA_SUCCESS => Ok(()),
-                    status => Err(Error::Library {
-                        call: "cuMemsetD32Async",
-                        message: format!("{status:?}"),
-                    }),
-                };
-            mark(RUNNING)?;
-            let queued =
-                self.connection.queue(is_recording, |ranks| calls(pointers, ranks, raw.cast()));
-            queued.and(mark(IDLE))
-        })?
+        let waited = stream.synchronize();
+        self.check()?;
+        Ok(waited?)
     }
 }
 
@@ -175,7 +173,7 @@ pub(crate) fn check_rank(rank: usize, ranks: usize) -> Result<()> {
 
 impl fmt::Debug for Communicator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { rank, ranks, .. } = self;
+        let Member { rank, ranks, .. } = &self.member;
         f.debug_struct("Communicator")
             .field("rank", rank)
             .field("ranks", ranks)

@@ -1,25 +1,20 @@
 //! NCCL's own communicator, and the thread that aborts it when a peer fails or is too late.
 //!
 //! The communicator is non-blocking, so no call waits for a peer: it is polled until a deadline.
-//! Queued work is watched through one word of pinned memory, which the stream sets before each
-//! operation and clears after it. That also covers the replays of a graph, which no call tells us
-//! of.
+//! Queued work is watched through the ledger, which the stream writes before and after each
+//! operation. That also covers the replays of a graph, which no call tells us of.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cuda_rs::{Context, HostBuffer};
+use cuda_rs::Context;
 
+use crate::host_nodes::HostNodes;
+use crate::ledger::Ledger;
 use crate::sys::{ncclComm_t, ncclConfig_t, ncclInProgress, ncclSuccess};
 use crate::{Error, Result, UniqueId};
-
-/// The values of the progress word. The watchdog turns `RUNNING` into `SEEN`.
-pub(crate) const IDLE: u32 = 0;
-pub(crate) const RUNNING: u32 = 1;
-const SEEN: u32 = 2;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -30,7 +25,8 @@ const ABORT_TIME: Duration = Duration::from_secs(2);
 pub(crate) struct Connection {
     state: Mutex<State>,
     changed: Condvar,
-    progress: HostBuffer<u32>,
+    pub ledger: Ledger,
+    pub host_nodes: HostNodes,
     pub context: Context,
     timeout: Duration,
 }
@@ -39,7 +35,6 @@ pub(crate) struct Connection {
 struct State {
     /// `None` once the watchdog has taken it, to end it.
     raw: Option<Raw>,
-    failure: Option<Failure>,
     is_closing: bool,
     has_ended: bool,
     was_recorded: bool,
@@ -50,12 +45,6 @@ struct Raw(ncclComm_t);
 
 // SAFETY: a communicator works on any thread, one at a time, which the lock sees to.
 unsafe impl Send for Raw {}
-
-#[derive(Clone)]
-enum Failure {
-    Timeout,
-    Library(&'static str, String),
-}
 
 /// Ends a connection when it is dropped, and waits for that.
 pub(crate) struct Closer(pub Arc<Connection>);
@@ -82,11 +71,16 @@ impl Connection {
         [rank, ranks]: [i32; 2],
         timeout: Duration,
     ) -> Result<Closer> {
-        let (state, changed, progress) = (Mutex::default(), Condvar::new(), context.pinned(1)?);
-        let connection =
-            Arc::new(Self { state, changed, progress, context: context.clone(), timeout });
-        let (watched, builder) =
-            (connection.clone(), thread::Builder::new().name("cuda-nccl watch".into()));
+        let connection = Arc::new(Self {
+            state: Mutex::default(),
+            changed: Condvar::new(),
+            ledger: Ledger::new(context)?,
+            host_nodes: HostNodes::default(),
+            context: context.clone(),
+            timeout,
+        });
+        let watched = connection.clone();
+        let builder = thread::Builder::new().name("cuda-nccl watch".into());
         builder.spawn(move || watched.watch()).map_err(Error::NoThread)?;
         let closer = Closer(connection);
 
@@ -101,23 +95,37 @@ impl Connection {
         };
         let mut raw = null_mut();
         // SAFETY: the context is current, and the caller vouches for the id.
-        context.with_current(|| unsafe {
+        let started = context.with_current(|| unsafe {
             call!(ncclCommInitRankConfig(&mut raw, ranks, id.raw(), rank, &mut config))
-        })??;
+        })?;
+        if let Err(error) = started {
+            closer.0.fail_to_open(raw, &error);
+            return Err(error);
+        }
         closer.0.lock().raw = Some(Raw(raw));
-        closer.0.finish_call().map(|()| closer)
+        closer.0.finish_call()?;
+        Ok(closer)
+    }
+
+    /// A handle can come back with an error. The watchdog must then abort it like any other.
+    fn fail_to_open(&self, raw: ncclComm_t, error: &Error) {
+        let mut state = self.lock();
+        state.raw = (!raw.is_null()).then_some(Raw(raw));
+        self.fail_locked(&state, error);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn progress_address(&self) -> u64 {
-        self.progress.address()
+    /// NCCL's communicator, unless it has failed.
+    fn usable(&self, state: &State) -> Result<Raw> {
+        self.ledger.check()?;
+        state.raw.ok_or_else(|| self.timed_out())
     }
 
-    pub fn check(&self) -> Result<()> {
-        self.lock().usable(self.timeout).map(drop)
+    fn timed_out(&self) -> Error {
+        Error::Timeout { timeout: self.timeout }
     }
 
     /// Makes `calls` as one group, and blocks until NCCL has queued them. After an error, NCCL
@@ -128,13 +136,13 @@ impl Connection {
         calls: impl FnOnce(ncclComm_t) -> Result<()>,
     ) -> Result<()> {
         let mut state = self.lock();
-        let raw = state.usable(self.timeout)?;
+        let raw = self.usable(&state)?;
         state.was_recorded |= is_recording;
         // SAFETY: each start has its end.
         let called = unsafe {
             call!(ncclGroupStart()).and_then(|()| calls(raw.0).and(call!(ncclGroupEnd())))
         };
-        let called = called.inspect_err(|error| self.fail(&mut state, error));
+        let called = called.inspect_err(|error| self.fail_locked(&state, error));
         drop(state);
         called.and_then(|()| self.finish_call()).inspect_err(|_| {
             // Until the abort has stopped it, NCCL's thread could still launch on the buffers.
@@ -151,13 +159,15 @@ impl Connection {
     fn finish_call(&self) -> Result<()> {
         let start = Instant::now();
         loop {
-            let (mut state, elapsed) = (self.lock(), start.elapsed());
-            match state.usable(self.timeout)?.is_busy() {
+            let state = self.lock();
+            let elapsed = start.elapsed();
+            match self.usable(&state)?.is_busy() {
                 Ok(false) => return Ok(()),
-                Ok(true) if elapsed < self.timeout => drop(state),
-                Ok(true) => self.fail(&mut state, &Error::Timeout { timeout: self.timeout }),
-                Err(error) => self.fail(&mut state, &error),
+                Ok(true) if elapsed < self.timeout => {}
+                Ok(true) => self.fail_locked(&state, &self.timed_out()),
+                Err(error) => self.fail_locked(&state, &error),
             }
+            drop(state);
             match elapsed < Duration::from_millis(1) {
                 true => thread::yield_now(),
                 false => thread::sleep(Duration::from_micros(200)),
@@ -165,11 +175,14 @@ impl Connection {
         }
     }
 
-    fn fail(&self, state: &mut State, error: &Error) {
-        state.failure.get_or_insert(match error {
-            Error::Library { call, message } => Failure::Library(call, message.clone()),
-            _ => Failure::Timeout,
-        });
+    /// Fails every operation that has not ended, and has the watchdog abort the communicator.
+    pub fn fail(&self, error: &Error) {
+        self.fail_locked(&self.lock(), error);
+    }
+
+    /// Under the lock, so that the watchdog cannot miss it.
+    fn fail_locked(&self, _state: &State, error: &Error) {
+        self.ledger.stop(error);
         self.changed.notify_all();
     }
 
@@ -181,29 +194,23 @@ impl Connection {
 
     /// The watchdog's thread. It alone ends the communicator.
     fn watch(&self) {
-        // SAFETY: the word is aligned and lives as long as `self`. The host has no other view of
-        // it.
-        let progress = unsafe { AtomicU32::from_ptr(self.progress_address() as *mut u32) };
-        let (mut state, mut since) = (self.lock(), Instant::now());
-        while state.failure.is_none() && !state.is_closing {
-            if progress.compare_exchange(RUNNING, SEEN, SeqCst, SeqCst) != Err(SEEN) {
+        let mut state = self.lock();
+        let mut since = Instant::now();
+        while self.ledger.check().is_ok() && !state.is_closing {
+            if !self.ledger.is_in_same_operation() {
                 since = Instant::now();
             }
-            match state.raw.map(Raw::is_busy) {
-                Some(Err(error)) => self.fail(&mut state, &error),
-                _ if since.elapsed() > self.timeout => {
-                    self.fail(&mut state, &Error::Timeout { timeout: self.timeout })
-                }
-                _ => {
-                    state = self
-                        .changed
-                        .wait_timeout(state, WATCH_INTERVAL)
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .0
-                }
+            if let Some(Err(error)) = state.raw.map(Raw::is_busy) {
+                self.ledger.stop(&error);
+            } else if since.elapsed() > self.timeout {
+                self.ledger.stop(&self.timed_out());
+            } else {
+                let waited = self.changed.wait_timeout(state, WATCH_INTERVAL);
+                state = waited.unwrap_or_else(PoisonError::into_inner).0;
             }
         }
-        let (raw, is_healthy) = (state.raw.take(), state.failure.is_none());
+        let raw = state.raw.take();
+        let is_healthy = self.ledger.check().is_ok();
         drop(state);
         // SAFETY: no other thread can reach the communicator any more.
         let _ = self.context.with_current(|| raw.map(|raw| unsafe { self.end(raw, is_healthy) }));
@@ -233,20 +240,12 @@ impl Connection {
     }
 }
 
-impl State {
-    fn usable(&self, timeout: Duration) -> Result<Raw> {
-        match (self.failure.clone(), self.raw) {
-            (None, Some(raw)) => Ok(raw),
-            (Some(Failure::Library(call, message)), _) => Err(Error::Library { call, message }),
-            _ => Err(Error::Timeout { timeout }),
-        }
-    }
-}
-
 impl Drop for Closer {
     fn drop(&mut self) {
-        let (connection, mut state) = (&self.0, self.0.lock());
-        let delivery = if state.failure.is_none() { connection.timeout } else { Duration::ZERO };
+        let connection = &self.0;
+        let mut state = connection.lock();
+        let is_healthy = connection.ledger.check().is_ok();
+        let delivery = if is_healthy { connection.timeout } else { Duration::ZERO };
         state.is_closing = true;
         drop(state);
         connection.changed.notify_all();

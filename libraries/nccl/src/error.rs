@@ -18,6 +18,14 @@ pub enum Error {
     #[non_exhaustive]
     InvalidArgument { reason: String },
 
+    /// NCCL is set up in a way under which no timeout could end a call.
+    #[error(
+        "{setting}, under which NCCL waits for a lost peer for ever. Set it to {remedy} in this \
+         program's environment"
+    )]
+    #[non_exhaustive]
+    Setting { setting: String, remedy: &'static str },
+
     /// The other ranks did not take part in time, and the communicator has been aborted.
     #[error(
         "the other ranks did not take part within {timeout:?}. One may have died, or have made \
@@ -30,6 +38,21 @@ pub enum Error {
     #[error("{call} failed: {message}")]
     #[non_exhaustive]
     Library { call: &'static str, message: String },
+
+    /// What arrived from another rank cannot be trusted, and the communicator has been aborted.
+    #[error(
+        "another rank was aborted or sent damaged data. This rank may have been later than that \
+         rank's timeout. Make a new communicator"
+    )]
+    PeerFailed,
+
+    /// This rank was to send data that has a failure, or may have one, and the communicator has
+    /// been aborted.
+    #[error(
+        "an operation's input had a failure, or another communicator of this device failed after \
+         the operation was queued or recorded. Make a new communicator, and record its graphs anew"
+    )]
+    DamagedInput,
 
     /// The system would not start a thread.
     #[error("a communicator's thread could not be started: {0}")]

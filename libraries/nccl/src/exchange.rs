@@ -2,7 +2,9 @@
 
 use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut, Stream};
 
+use crate::agreement::{MAX_MESSAGES, Message, Sums};
 use crate::communicator::check_rank;
+use crate::operation::Running;
 use crate::sys::ncclUint8;
 use crate::{Communicator, Result};
 
@@ -43,6 +45,11 @@ impl<'a> Exchange<'a> {
     }
 
     fn check(&self, rank: usize, ranks: usize) -> Result<()> {
+        let messages = self.sends.len() + self.receives.len();
+        require!(
+            messages <= MAX_MESSAGES,
+            "an exchange has {messages} sends and receives. Split it into groups of {MAX_MESSAGES}"
+        );
         let sends = self.sends.iter().map(|(bytes, peer)| (bytes.len(), *peer));
         let receives = self.receives.iter().map(|(bytes, peer)| (bytes.len(), *peer));
         sends.clone().chain(receives.clone()).try_for_each(|(_, peer)| check_rank(peer, ranks))?;
@@ -54,24 +61,84 @@ impl<'a> Exchange<'a> {
 }
 
 impl Communicator {
-    /// Queues a group of sends and receives. It fails as the collectives do.
+    /// Queues a group of sends and receives. Two ranks need not group their messages alike.
+    ///
+    /// If any message does not arrive as it was sent, all that the group receives has a failure. A
+    /// send can succeed although its peer never receives it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for a wrong rank or stream, for a
+    /// send to this rank itself with no matching receive, and for more than 32,768 messages. It
+    /// fails as [`check`](Self::check) does once the communicator has been aborted.
     pub fn exchange(&self, stream: &Stream, mut group: Exchange<'_>) -> Result<()> {
-        group.check(self.rank, self.ranks)?;
-        let (sends, sent): (Vec<&Slice<'_, u8>>, Vec<_>) =
-            group.sends.iter().map(|(it, peer)| (it, (it.len(), *peer as i32))).unzip();
-        let (received, receives): (Vec<_>, Vec<&mut SliceMut<'_, u8>>) =
-            group.receives.iter_mut().map(|(it, peer)| ((it.len(), *peer as i32), it)).unzip();
-        // SAFETY: each buffer has the bytes that go with it.
-        self.queue(stream, (sends, receives), |(sends, receives), ranks, stream| unsafe {
-            for (from, (bytes, peer)) in sends.into_iter().zip(sent) {
-                call!(ncclSend(from.cast(), bytes, ncclUint8, peer, ranks, stream))?;
-            }
-            for (to, (bytes, peer)) in receives.into_iter().zip(received) {
-                call!(ncclRecv(to.cast(), bytes, ncclUint8, peer, ranks, stream))?;
-            }
-            Ok(())
+        group.check(self.rank(), self.ranks())?;
+        let mut operation = self.operation(stream)?;
+
+        let mut sends = Vec::new();
+        let mut inputs = Vec::new();
+        for (slice, peer) in &group.sends {
+            sends.push(Message { address: slice.address(), bytes: slice.len(), peer: *peer });
+            operation.sends(slice);
+            inputs.push(slice);
+        }
+        let mut receives = Vec::new();
+        let mut outputs = Vec::new();
+        for (slice, peer) in &mut group.receives {
+            receives.push(Message { address: slice.address(), bytes: slice.len(), peer: *peer });
+            outputs.push(slice);
+        }
+        let sums = Sums { checked: receives.len(), sent: sends.len() };
+        // SAFETY: the messages are the buffers that are lent, and their peers have been checked.
+        operation.queue((inputs, outputs), sums, |_, running| unsafe {
+            transfer(running, &sends, &receives)
         })
     }
+}
+
+/// Queues the messages, each followed by its signature.
+///
+/// # Safety
+///
+/// The stream may read `sends` and write `receives`. Their peers are ranks, and the operation has a
+/// sum for each.
+unsafe fn transfer(running: &Running<'_>, sends: &[Message], receives: &[Message]) -> Result<()> {
+    let agreement = &running.agreement;
+    // The others cannot be spoilt on the way. Their sums stay 0, and so agree.
+    let is_signed = |message: &Message| message.bytes > 0 && message.peer != agreement.member.rank;
+    let with_signature = |message: &Message, address| {
+        let signature = Message { address, bytes: size_of::<u64>(), peer: message.peer };
+        std::iter::once(*message).chain(is_signed(message).then_some(signature))
+    };
+
+    for (index, message) in sends.iter().enumerate().filter(|(_, message)| is_signed(message)) {
+        // SAFETY: the caller vouches for the message and its sum.
+        unsafe { agreement.sign_sent(index, *message) }?;
+    }
+    running.group(|ranks, stream| {
+        for (index, message) in sends.iter().enumerate() {
+            let parts = with_signature(message, agreement.outgoing(index));
+            for Message { address, bytes, peer } in parts {
+                let peer = peer as i32;
+                // SAFETY: the caller vouches for the message and its sum, and the peer signs alike.
+                unsafe { call!(ncclSend(address as _, bytes, ncclUint8, peer, ranks, stream)) }?;
+            }
+        }
+        for (index, message) in receives.iter().enumerate() {
+            let parts = with_signature(message, agreement.arriving(index));
+            for Message { address, bytes, peer } in parts {
+                let peer = peer as i32;
+                // SAFETY: as for the sends.
+                unsafe { call!(ncclRecv(address as _, bytes, ncclUint8, peer, ranks, stream)) }?;
+            }
+        }
+        Ok(())
+    })?;
+    for (index, message) in receives.iter().enumerate().filter(|(_, message)| is_signed(message)) {
+        // SAFETY: the caller vouches for the message and its sum.
+        unsafe { agreement.sign_received(index, *message) }?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -87,6 +154,9 @@ mod tests {
         assert!(Exchange::new().send(&words, 2)?.check(0, 2).is_err());
         let mut short = bytes.slice_mut(1..)?;
         assert!(Exchange::new().send(&words, 0)?.receive(&mut short, 0)?.check(0, 1).is_err());
+        let most = (0..MAX_MESSAGES).try_fold(Exchange::new(), |group, _| group.send(&words, 1))?;
+        assert!(most.check(0, 2).is_ok());
+        assert!(most.send(&words, 1)?.check(0, 2).is_err());
         Ok(())
     }
 }

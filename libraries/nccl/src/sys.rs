@@ -4,15 +4,9 @@
 
 use std::path::PathBuf;
 
-use cuda_toolkit::{Part, libraries};
+use crate::loader::{Fallback, Loader, Missing, functions};
 
-use crate::loader::{self, Fallback, Loader, Missing, functions};
-
-pub static LOADER: Loader<PathBuf> = Loader::new(
-    // SAFETY: the library's initialisers and finalisers have no preconditions.
-    || libraries::open(Part::Nccl, |path| unsafe { loader::open(path) }),
-    None,
-);
+pub static LOADER: Loader<PathBuf> = Loader::new(crate::library::find, None);
 
 /// The status of a function that the library lacks.
 pub const UNAVAILABLE: ncclResult_t = ncclResult_t(0x7fff_ffff);

@@ -1,0 +1,193 @@
+//! What the host and the kernels of `agreement.ptx` tell each other about a communicator.
+//!
+//! A communicator's operations run in order, and none succeeds after one has failed. So the count
+//! of sound operations, and the first failure, give the outcome of each.
+
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use cuda_rs::{Context, FailureSource, HostBuffer};
+
+use crate::{Error, Result};
+
+/// The ledger's pinned memory. The kernels know this layout and the constants below.
+#[repr(C)]
+struct Words {
+    /// Each operation sets it to `RUNNING` at its start, and to 0 at its end. The watchdog turns
+    /// `RUNNING` into `SEEN`.
+    progress: AtomicU64,
+    /// How many operations have ended well. Only kernels write it.
+    sound: AtomicU64,
+    /// Why the first failed operation failed, or 0. Only kernels write it.
+    verdict: AtomicU64,
+    /// Whether the host has given up. NCCL is told to abort only once this or a verdict is set.
+    stop: AtomicU64,
+}
+
+const RUNNING: u64 = 1;
+const SEEN: u64 = 2;
+
+/// The verdicts that the host cannot know by itself.
+const PEER_FAILED: u64 = 1;
+const DAMAGED_INPUT: u64 = 2;
+
+/// Why a communicator has failed.
+#[derive(Clone)]
+enum Cause {
+    Timeout(Duration),
+    Library(&'static str, String),
+    PeerFailed,
+    DamagedInput,
+}
+
+pub(crate) struct Ledger {
+    outcomes: Arc<Outcomes>,
+    memory: HostBuffer<u64>,
+}
+
+/// The part that a [`FailureSource`] keeps. It outlives the pinned memory, which would keep the
+/// context alive.
+pub(crate) struct Outcomes {
+    place: Mutex<Place>,
+    cause: OnceLock<Cause>,
+}
+
+enum Place {
+    /// The words are at this address.
+    Pinned(u64),
+    /// The ledger has been dropped, with these values.
+    Final { sound: u64, verdict: u64 },
+}
+
+impl Ledger {
+    pub fn new(context: &Context) -> Result<Self> {
+        let memory = context.pinned(size_of::<Words>() / size_of::<u64>())?;
+        let place = Mutex::new(Place::Pinned(memory.address()));
+        Ok(Self { outcomes: Arc::new(Outcomes { place, cause: OnceLock::new() }), memory })
+    }
+
+    /// The address for the kernels, all of which must have ended before the ledger is dropped.
+    pub fn address(&self) -> u64 {
+        self.memory.address()
+    }
+
+    fn words(&self) -> &Words {
+        // SAFETY: the memory has the size and alignment of `Words`, and the host has no other view.
+        unsafe { &*(self.address() as *const Words) }
+    }
+
+    /// Whether the operation that was running at the last call still is.
+    pub fn is_in_same_operation(&self) -> bool {
+        self.words().progress.compare_exchange(RUNNING, SEEN, SeqCst, SeqCst) == Err(SEEN)
+    }
+
+    /// Fails with the communicator's first failure.
+    pub fn check(&self) -> Result<()> {
+        match self.outcomes.cause(self.words().verdict.load(SeqCst)) {
+            Some(cause) => Err(cause.to_error()),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes every operation that has not ended yet fail.
+    pub fn stop(&self, error: &Error) {
+        if self.check().is_ok() {
+            self.outcomes.cause.get_or_init(|| Cause::of(error));
+        }
+        self.words().stop.store(1, SeqCst);
+    }
+
+    pub fn outcomes(&self) -> Arc<Outcomes> {
+        self.outcomes.clone()
+    }
+
+    /// A source whose operations are those that the kernels count.
+    pub fn failure_source(&self) -> FailureSource {
+        let outcomes = self.outcomes();
+        FailureSource::new(move |operation| Some(Arc::new(outcomes.failure_of(operation)?)))
+    }
+}
+
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        let sound = self.words().sound.load(SeqCst);
+        let verdict = self.words().verdict.load(SeqCst);
+        let mut place = self.outcomes.place.lock().unwrap_or_else(PoisonError::into_inner);
+        *place = Place::Final { sound, verdict };
+    }
+}
+
+impl Outcomes {
+    pub fn has_failed(&self) -> bool {
+        self.failure_of(u64::MAX).is_some()
+    }
+
+    /// The first cause that was noticed, given the kernels' verdict.
+    fn cause(&self, verdict: u64) -> Option<&Cause> {
+        match verdict {
+            PEER_FAILED => Some(self.cause.get_or_init(|| Cause::PeerFailed)),
+            DAMAGED_INPUT => Some(self.cause.get_or_init(|| Cause::DamagedInput)),
+            _ => self.cause.get(),
+        }
+    }
+
+    fn failure_of(&self, operation: u64) -> Option<Error> {
+        let place = self.place.lock().unwrap_or_else(PoisonError::into_inner);
+        let (cause, sound) = match *place {
+            Place::Final { sound, verdict } => (self.cause(verdict)?, sound),
+            Place::Pinned(address) => {
+                // SAFETY: the ledger takes the lock to change the place before it frees the words.
+                let words = unsafe { &*(address as *const Words) };
+                // The count is read last, so that it has every operation before the failure.
+                let cause = self.cause(words.verdict.load(SeqCst))?;
+                (cause, words.sound.load(SeqCst))
+            }
+        };
+        (operation >= sound).then(|| cause.to_error())
+    }
+}
+
+impl Cause {
+    fn of(error: &Error) -> Self {
+        match error {
+            Error::Timeout { timeout } => Self::Timeout(*timeout),
+            Error::Library { call, message } => Self::Library(call, message.clone()),
+            other => Self::Library("queuing an operation", other.to_string()),
+        }
+    }
+
+    fn to_error(&self) -> Error {
+        match self.clone() {
+            Self::Timeout(timeout) => Error::Timeout { timeout },
+            Self::Library(call, message) => Error::Library { call, message },
+            Self::PeerFailed => Error::PeerFailed,
+            Self::DamagedInput => Error::DamagedInput,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operations_before_a_failure_stay_sound_also_after_the_drop() -> Result<()> {
+        let ledger = Ledger::new(&cuda_rs::Device::get(0)?.context()?)?;
+        let outcomes = ledger.outcomes.clone();
+        ledger.words().sound.store(2, SeqCst);
+        assert!(outcomes.failure_of(2).is_none());
+
+        ledger.words().verdict.store(PEER_FAILED, SeqCst);
+        ledger.stop(&Error::Timeout { timeout: Duration::ZERO });
+        let check = || {
+            assert!(outcomes.failure_of(1).is_none());
+            assert!(matches!(outcomes.failure_of(2), Some(Error::PeerFailed)));
+            assert!(matches!(outcomes.failure_of(9), Some(Error::PeerFailed)));
+        };
+        check();
+        drop(ledger);
+        check();
+        Ok(())
+    }
+}
