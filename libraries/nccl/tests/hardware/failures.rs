@@ -58,12 +58,11 @@ fn input_of(rank: usize, round: u32) -> u32 {
 }
 
 /// Runs rounds of one operation, with nothing waiting between them. Rank 1 does `leave` after the
-/// first few. The results of `extra_replays` further rounds are not looked at.
+/// first few.
 fn lose_a_peer(
     gpu: &Context,
     ranks: Communicator,
     (operation, way): (Operation, Way),
-    extra_replays: u32,
     leave: fn(),
 ) -> Result<()> {
     const SOUND_ROUNDS: u32 = 3;
@@ -93,12 +92,6 @@ fn lose_a_peer(
         }
         results.push(stream.upload(&output)?);
     }
-    if let Some(graph) = &mut graph {
-        for _ in 0..extra_replays {
-            // SAFETY: as above.
-            unsafe { stream.replay(graph) }?;
-        }
-    }
     let error = ranks.synchronize(&stream).unwrap_err();
     eprintln!("rank {rank}, {operation:?}, {way:?}, after {:?}: {error}", start.elapsed());
     assert!(operation.queue(&ranks, &stream, &input, &mut output).is_err());
@@ -123,17 +116,14 @@ fn lose_a_peer(
     Ok(())
 }
 
+fn be_killed() {
+    thread::sleep(Duration::from_millis(300));
+    Command::new("kill").args(["-KILL", &std::process::id().to_string()]).status().unwrap();
+}
+
 fn kill_a_peer(operation: Operation, way: Way) {
-    // More work than NCCL can hand to its network thread once that has ended.
-    let extra_replays = match operation {
-        Operation::AllReduce => 700,
-        _ => 0,
-    };
     in_processes(2, false, |gpu, id, rank| {
-        lose_a_peer(gpu, join(gpu, id, rank)?, (operation, way), extra_replays, || {
-            thread::sleep(Duration::from_millis(300));
-            Command::new("kill").args(["-KILL", &std::process::id().to_string()]).status().unwrap();
-        })
+        lose_a_peer(gpu, join(gpu, id, rank)?, (operation, way), be_killed)
     });
 }
 
@@ -161,6 +151,37 @@ fn a_killed_peer_fails_a_replayed_exchange() {
     kill_a_peer(Operation::Exchange, Way::Replayed);
 }
 
+/// The replays have more messages than NCCL can hand to its network thread once that has ended.
+#[test]
+#[ignore = "needs a real GPU"]
+fn replays_that_are_queued_behind_a_failure_end() {
+    in_processes(2, false, |gpu, id, rank| {
+        let stream = gpu.stream()?;
+        let ranks = join(gpu, id, rank)?;
+        let sent = stream.zeros::<u32>(1)?;
+        let mut received = Vec::from_iter((0..50).map(|_| stream.zeros::<u32>(1).unwrap()));
+        let (mut graph, ()) = gpu.record(|stream| {
+            let mut group = Exchange::new();
+            for buffer in &mut received {
+                group = group.send(&sent, 1 - rank)?.receive(buffer, 1 - rank)?;
+            }
+            ranks.exchange(stream, group)
+        })?;
+        // SAFETY: the graph keeps its communicator.
+        let mut replay = || unsafe { stream.replay(&mut graph) };
+        replay()?;
+        assert_eq!(stream.download(&received[0])?, [0]);
+        if rank == 1 {
+            be_killed();
+        }
+        for _ in 0..30 {
+            replay()?;
+        }
+        assert!(matches!(stream.download(&received[0]), Err(cuda_rs::Error::Library { .. })));
+        Ok(())
+    });
+}
+
 #[test]
 #[ignore = "needs a real GPU"]
 fn a_late_peer_gives_neither_rank_wrong_values() {
@@ -178,7 +199,7 @@ fn a_late_peer_gives_neither_rank_wrong_values() {
             let id = another_id(&control, &gpu.stream()?)?;
             // SAFETY: both ranks run the same test.
             let ranks = unsafe { Communicator::new(gpu, id, rank, 2, SHORT_TIMEOUT) }?;
-            lose_a_peer(gpu, ranks, case, 0, || thread::sleep(SHORT_TIMEOUT.mul_f32(1.1)))?;
+            lose_a_peer(gpu, ranks, case, || thread::sleep(SHORT_TIMEOUT.mul_f32(1.1)))?;
         }
         Ok(())
     });
