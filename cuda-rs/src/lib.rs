@@ -31,7 +31,8 @@
 //! that reaches the driver can give [`Error::Driver`], which is also how a kernel's fault is
 //! reported, [`Error::InCallback`] inside a stream callback, and [`Error::Forked`] after a fork.
 //! A call that a graph cannot hold gives [`Error::NotRecordable`] on a stream that is being
-//! recorded, and so does work on any other stream from the thread that is recording.
+//! recorded. On the thread that is recording, so does whatever else would be done once and not in
+//! each replay, such as work on another stream or a host view: see [`Context::record`].
 //!
 //! # Failures
 //!
@@ -44,7 +45,8 @@
 //! - Every download, host view, file write and export of a damaged buffer gives the failure, every
 //!   time. Other buffers give `Ok`, also on the same stream.
 //! - A buffer is sound again after a fill or a copy of sound data has covered all of it, or after
-//!   [`Stream::clear_failure`].
+//!   [`Stream::clear_failure`]. A launch or a loan need not write all of a buffer, so it never makes
+//!   one sound, not even as an [`Out`].
 //! - A wait for a stream, an event or a context also reports a failure of the work that it waited
 //!   for, unless that has been reported before. This leaves the data damaged.
 //!
@@ -123,7 +125,7 @@ pub use context::{Context, Limit};
 pub use cuda_sys;
 pub use device::{Requirements, Uuid, attribute};
 pub use driver::driver_version;
-pub use error::{Code, Error, Refused, Result};
+pub use error::{Code, Error, Refused, Result, ViolationDetails};
 pub use failure::FailureSource;
 pub use graph::{Capture, Graph, Node};
 #[cfg(feature = "half")]

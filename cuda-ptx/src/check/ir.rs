@@ -116,8 +116,8 @@ impl<'t> Kernel<'t> {
         }
         let mut uses = Vec::new();
         for (index, region) in self.regions.iter().enumerate() {
-            if let (Name::Region(_, Some(symbol)), Space::Global) =
-                (region.name, region.variable.space)
+            if let (Name::Region(_, Some(symbol)), true) =
+                (region.name, region.is_module_variable())
             {
                 let writes = region.is_writable && written.contains(&index);
                 uses.push(VariableUse { symbol: symbol.into(), writes });
@@ -158,6 +158,13 @@ pub fn integer<'t>(value: u64) -> Arg<'t> {
 
 pub fn registers_in(operand: &Arg<'_>) -> impl Iterator<Item = Reg> + use<> {
     Vec::from_iter(operand.names().into_iter().filter_map(Name::register)).into_iter()
+}
+
+impl Region<'_> {
+    /// Whether it is a variable of the module's in global or constant memory.
+    pub fn is_module_variable(&self) -> bool {
+        matches!(self.name, Name::Region(_, Some(_))) && self.variable.space == Space::Global
+    }
 }
 
 impl Name<'_> {

@@ -29,7 +29,7 @@ mod stable;
 mod symbols;
 mod table;
 
-pub use report::{Record, Violation};
+pub use report::{Header, Record, Violation};
 pub use table::{Action, KernelTable, Param, Site, Table, Target, Value, VariableUse};
 
 use crate::{Module, Result};
@@ -43,10 +43,10 @@ pub const PREFIX: &str = "__checked_";
 /// Returns PTX with the checked form of each kernel that has one, and a table of all kernels.
 /// `params` gives a kernel's C++ parameters by its symbol, where they are known.
 ///
-/// A checked kernel has one more parameter, an array of `u64`. The first is the address of a `u64`,
-/// and the second is added to the value of that to give the address of a [`Record`]. Then come, for
-/// each other parameter, the bytes that may be read and the bytes that may be written from the
-/// address that it holds. All are below 2⁶².
+/// A checked kernel has one more parameter, an array of `u64`. The first is the address of a
+/// [`Header`]. The second is how many bytes after that header's current one the launch's [`Record`]
+/// lies. Then come, for each other parameter, the bytes that may be read and the bytes that may be
+/// written from the address that it holds. All are below 2⁶².
 ///
 /// # Errors
 ///

@@ -3,7 +3,7 @@
 //! This only chooses which of the allowed regions an access is held against. A wrong choice could
 //! give a false error, but never an escape.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::ir::*;
 use super::{Param, Value};
@@ -159,6 +159,40 @@ fn looks_like_pointer(kernel: &Kernel<'_>, index: usize) -> bool {
     region.variable.is_pointer || all().any(converts)
 }
 
+/// The registers that may hold the address of a module's variable: those that are computed from its
+/// name, or from a 64-bit value that was loaded and is not a pointer parameter.
+fn may_point_to_variables(kernel: &Kernel<'_>, buffers: &[Option<usize>]) -> HashSet<Reg> {
+    let mut derived = vec![Vec::new(); kernel.registers.len()];
+    let mut pending: Vec<Reg> = Vec::new();
+    for op in &kernel.ops {
+        let Some(inst) = op.inst() else { continue };
+        let outputs = op.outputs();
+        if inst.operands.iter().any(|operand| matches!(operand, Operand::Address(..))) {
+            let region = place_of(inst).map(|(region, _)| region);
+            if region.is_none_or(|region| buffers[region].is_none()) {
+                pending.extend(outputs.iter().filter(|output| kernel.registers[output.0] >= 64));
+            }
+            continue;
+        }
+        for name in inst.sources().iter().flat_map(Operand::names) {
+            match name {
+                Name::Reg(input) => derived[input.0].extend(&outputs),
+                Name::Region(index, _) if kernel.regions[index].is_module_variable() => {
+                    pending.extend(&outputs)
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut found = HashSet::new();
+    while let Some(register) = pending.pop() {
+        if found.insert(register) {
+            pending.extend::<&[Reg]>(&derived[register.0]);
+        }
+    }
+    found
+}
+
 /// Gives each access its regions, in any state space: one if its origin is plain, and else all.
 pub fn assign(kernel: &mut Kernel<'_>, params: Option<&[Param]>) {
     let mut buffers = vec![None; kernel.regions.len()];
@@ -180,6 +214,7 @@ pub fn assign(kernel: &mut Kernel<'_>, params: Option<&[Param]>) {
         }
     }
     let registers = vec![Origin::Unwritten; kernel.registers.len() + slots.len()];
+    let variable_pointers = may_point_to_variables(kernel, &buffers);
     let mut analysis = Analysis { kernel, registers, slots, buffers };
     analysis.run();
 
@@ -188,9 +223,12 @@ pub fn assign(kernel: &mut Kernel<'_>, params: Option<&[Param]>) {
     for op in &mut kernel.ops {
         let Kind::Inst(inst, accesses) = &mut op.kind else { continue };
         for access in accesses {
+            // A variable that a kernel may write is damaged by its violations, and orders its launches.
+            let spares_variables = access.writes && !variable_pointers.contains(&access.base);
             let fits = |&at: &usize| {
                 let space = regions[at].variable.space;
                 regions[at].is_reachable
+                    && !(spares_variables && regions[at].is_module_variable())
                     && access.space.map_or(inst.can_access(space), |own| own == space)
             };
             access.regions = match &origins[access.base.0] {

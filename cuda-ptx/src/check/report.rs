@@ -6,6 +6,16 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::PREFIX;
 
+/// What comes before some [`Record`]s, in the same memory.
+#[derive(Debug)]
+#[repr(C, align(64))]
+pub struct Header {
+    /// The address of the header whose records a launch uses, if it is given this one.
+    pub current: AtomicU64,
+    /// Set by a launch that writes any of the records after this header.
+    pub has_violation: AtomicU32,
+}
+
 /// The first violation of one launch. It lies in pinned memory, and starts as zeros.
 ///
 /// Atomics of the host and of a device need not exclude each other, so each field has only one
@@ -57,6 +67,7 @@ impl Record {
 /// The device function that every failed check calls.
 pub(super) fn function() -> String {
     let [claimed, published] = [offset_of!(Record, claimed), offset_of!(Record, published)];
+    let [current, has_violation] = [offset_of!(Header, current), offset_of!(Header, has_violation)];
     let mut fields = vec![
         (32, offset_of!(Record, site), "%site".into()),
         (64, offset_of!(Record, offset), "%offset".into()),
@@ -73,14 +84,15 @@ pub(super) fn function() -> String {
         ".func {PREFIX}report(.reg .b64 %pointer, .reg .b64 %distance, .reg .b32 %site,
     .reg .b64 %offset, .reg .b64 %size)
 {{
-.reg .b32 %v32; .reg .b64 %record, %v64; .reg .pred %lost;
-ld.volatile.global.u64 %record, [%pointer];
-add.u64 %record, %record, %distance;
+.reg .b32 %v32; .reg .b64 %header, %record, %v64; .reg .pred %lost;
+ld.volatile.global.u64 %header, [%pointer+{current}];
+add.u64 %record, %header, %distance;
 ld.volatile.global.u32 %v32, [%record+{claimed}];
 setp.ne.u32 %lost, %v32, 0; @%lost ret;
 atom.global.cas.b32 %v32, [%record+{claimed}], 0, 1;
 setp.ne.u32 %lost, %v32, 0; @%lost ret;
-{stores}membar.sys;
+{stores}st.volatile.global.u32 [%header+{has_violation}], 1;
+membar.sys;
 st.volatile.global.u32 [%record+{published}], 1;
 ret;
 }}

@@ -4,6 +4,7 @@ mod callback;
 mod code;
 mod lookup;
 mod refused;
+mod violation;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,8 +14,9 @@ pub use code::Code;
 use lookup::{globals_instead, kernels_instead};
 pub use refused::Refused;
 pub(crate) use refused::checked;
+pub use violation::ViolationDetails;
 
-use crate::types::{ComputeCapability, Dim, Rejection, Version};
+use crate::types::{ComputeCapability, Rejection, Version};
 
 const NO_DRIVER_REMEDY: &str = if cfg!(all(unix, target_feature = "crt-static")) {
     "Build it with `-C target-feature=-crt-static`, or for a glibc target"
@@ -156,25 +158,7 @@ pub enum Error {
     /// context goes on working. Of a launch's violations, the one that was recorded first is given.
     #[error("{kernel} {what}")]
     #[non_exhaustive]
-    Violation {
-        /// The kernel's name.
-        kernel: String,
-        /// The rest of the message, which also names the source file.
-        what: String,
-        /// The `blockIdx` of the thread at fault.
-        block: Dim,
-        /// Its `threadIdx`.
-        thread: Dim,
-        /// The position of the argument that it accessed, from 0. It is `None` for other memory,
-        /// for an address that cannot be traced to one argument, and for an `assert`.
-        argument: Option<u32>,
-        /// What it accessed: an element of that argument, or else a byte of a variable.
-        index: Option<i64>,
-        /// How many of those elements or bytes there are.
-        length: Option<usize>,
-        /// The line in the source, or in the PTX if that has no line information.
-        line: u32,
-    },
+    Violation { kernel: String, what: String, details: Box<ViolationDetails> },
 
     /// A stream's [callback](crate::Stream::callback) panicked. This is a
     /// [failure](crate#failures).

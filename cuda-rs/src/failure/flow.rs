@@ -17,6 +17,8 @@ pub enum Effect {
     Write,
     /// It writes all of the buffer, and reads none of it.
     Overwrite,
+    /// It declares the buffer sound.
+    Clear,
 }
 
 impl Effect {
@@ -42,7 +44,7 @@ pub(super) fn propagate<L: Clone + Ord>(
             (Effect::Read, _) | (Effect::Update | Effect::Write, None) => {}
             (Effect::Update | Effect::Write, Some(label)) => keep_least(labels, id, label.clone()),
             (Effect::Overwrite, Some(label)) => _ = labels.insert(id, label.clone()),
-            (Effect::Overwrite, None) => _ = labels.remove(&id),
+            (Effect::Overwrite, None) | (Effect::Clear, _) => _ = labels.remove(&id),
         }
     }
     label

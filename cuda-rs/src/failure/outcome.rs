@@ -60,10 +60,10 @@ impl Outcome {
     }
 
     /// Gives its failure, if one is known. A later wait for its stream or context then leaves that
-    /// failure out. The caller holds no ranked lock.
+    /// failure out.
     #[inline]
     pub fn report(&self) -> Result<()> {
-        self.look_up(|log, failure| match self.subject {
+        self.key.look_up(|log, failure| match self.subject {
             Subject::Work { stream, end } => log.reports.remove_before(stream, end),
             Subject::Copy(stream) => log.reports.remove(stream, failure),
             Subject::View => log.reports.remove(failure.stream, failure),
@@ -72,13 +72,27 @@ impl Outcome {
 
     /// Gives its failure, if one is known, and leaves it for a later wait too.
     pub fn peek(&self) -> Result<()> {
+        self.key.peek()
+    }
+
+    /// Makes it a part of a stream's work, which has just been made to wait for it.
+    pub fn pass_to(&self, stream: &Stream) {
+        if is_active() {
+            stream.log_work([(&self.key, Effect::Read)].into_iter(), Fallible::No);
+        }
+    }
+}
+
+impl Key {
+    /// Gives the failure that it is known to have now.
+    pub fn peek(&self) -> Result<()> {
         self.look_up(|_, _| {})
     }
 
     #[inline]
     fn look_up(&self, found: impl FnOnce(&mut Log, &Failure)) -> Result<()> {
         static LOOK_UPS: AtomicUsize = AtomicUsize::new(0);
-        let Some(id) = self.key.id() else { return Ok(()) };
+        let Some(id) = self.id() else { return Ok(()) };
         if is_forked() {
             return Err(Error::Forked);
         }
@@ -91,13 +105,6 @@ impl Outcome {
             found(log, &failure);
             Some(failure)
         }))
-    }
-
-    /// Makes it a part of a stream's work, which has just been made to wait for it.
-    pub fn pass_to(&self, stream: &Stream) {
-        if is_active() {
-            stream.log_work([(&self.key, Effect::Read)].into_iter(), Fallible::No);
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::compat;
 use crate::context::Context;
 use crate::error::Result;
 use crate::failure::{self, Cause, Check, Effect, FailureSource, Fallible, Flow, Key, Operation};
-use crate::memory::{Describe, RecordPlace, Records, Use};
+use crate::memory::{Describe, Kind, RecordPlace, Records, Use};
 use crate::release;
 use crate::stream::{Stream, SyncPoint};
 use crate::tracking::BufferUse;
@@ -46,7 +46,8 @@ pub(super) fn effects<'a>(
     uses.iter().flatten().map(|used| {
         let (key, effect) = used.effect();
         // The buffer may be longer by the time of a replay.
-        (key, if used.region.allocation.can_grow() { effect.in_part() } else { effect })
+        let can_grow = matches!(used.region.allocation.kind, Kind::Growable);
+        (key, if can_grow { effect.in_part() } else { effect })
     })
 }
 
@@ -99,7 +100,7 @@ impl GraphFailures {
     #[inline]
     pub fn prepare_replay(&mut self, context: &Context) -> Result<Option<Records>> {
         let unused = self.records.as_mut().and_then(Arc::get_mut);
-        if self.pointer.is_none() || unused.is_some_and(|records| !records.has_had_violation()) {
+        if self.pointer.is_none() || unused.is_some_and(|records| !records.has_violation()) {
             return Ok(None);
         }
         Records::new(context, self.launches.len()).map(Some)
@@ -172,7 +173,7 @@ fn redirect(
 impl Check for Replay {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
         let mut failures = Vec::new();
-        if let Some(records) = &self.records {
+        if let Some(records) = self.records.as_ref().filter(|records| records.has_violation()) {
             for (index, launch) in self.launches.iter().enumerate() {
                 if let Some(cause) = records.take(index, &launch.kernel) {
                     failures.push((launch.step, cause));

@@ -337,7 +337,7 @@ impl Recorder for GraphRecorder {
     }
 
     fn reserve_record(&self, kernel: &Arc<Describe>) -> Result<(RecordPlace, usize)> {
-        // Pinning memory can wait for the context, so that is done with no lock held.
+        // Pinning waits for the context if the host is full, so it is done with no lock held.
         let known = self.lock().draft()?.failures.pointer.clone();
         let pointer = match known {
             Some(pointer) => pointer,

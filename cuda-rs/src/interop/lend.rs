@@ -34,7 +34,7 @@ impl Stream {
     /// a replay that conflicts with the loan gives [`Error::InUse`](crate::Error::InUse).
     ///
     /// The work counts as computing each buffer that is lent mutably from all the others, so those
-    /// buffers get any [failure](crate#failures) of the others.
+    /// buffers get any [failure](crate#failures) of the others, and keep any of their own.
     ///
     /// In a [recording](crate::Context::record), what `queue` puts on the stream is recorded. A
     /// library that is bound to another stream would run at once instead, so always bind it to

@@ -15,7 +15,7 @@ use super::{Owner, pool};
 use crate::context::{Context, RawPool};
 use crate::device::attribute;
 use crate::error::{Code, Error, Result};
-use crate::failure::{Key, Outcome};
+use crate::failure::{self, Key, Outcome};
 use crate::release::Cost;
 use crate::stream::{Origin, RecordingThread, Stream};
 use crate::tracking::{Access, ClaimGuard, Placement, Tracker};
@@ -34,8 +34,10 @@ pub(crate) enum Kind {
     Pooled(Option<std::sync::Arc<RawPool>>),
     /// Device memory from `cuMemAlloc`.
     Unpooled,
-    /// Device memory that only its own context is known to reach: mapped or imported.
+    /// Device memory that only its own context is known to reach: a texture's, or imported.
     ContextLocal,
+    /// Mapped device memory, which is likewise local, and whose buffer's length can change.
+    Growable,
     /// Another library's device memory, which is likewise local to its context.
     Adopted,
     Pinned,
@@ -94,7 +96,7 @@ impl Kind {
         match self {
             Self::Pinned | Self::Registered | Self::Pageable => true,
             Self::Empty | Self::Pooled(_) | Self::Unpooled => false,
-            Self::ContextLocal | Self::Adopted => false,
+            Self::ContextLocal | Self::Growable | Self::Adopted => false,
             Self::Managed { .. } | Self::Part(_) | Self::Global(_) => false,
         }
     }
@@ -144,9 +146,10 @@ impl Allocation {
         self.tracker.placement != Placement::Device
     }
 
-    /// Whether it may be a growable buffer's.
-    pub fn can_grow(&self) -> bool {
-        matches!(self.kind, Kind::ContextLocal)
+    /// Gives it the pending work and the failures of `other`, whose memory it takes over.
+    pub fn inherit(&self, other: &Self) {
+        self.tracker.inherit(&other.tracker);
+        failure::inherit(&other.key, &self.key);
     }
 
     /// As `Tracker::open_view`, unless the contents are damaged or this thread is recording.
@@ -191,7 +194,9 @@ impl Allocation {
                 return pool.as_ref().map_or_else(|| context.default_pool(), Ok)?.open_to(device);
             }
             Kind::Pooled(_) | Kind::Unpooled => ("device memory", context.is_open_to(from)),
-            Kind::ContextLocal | Kind::Adopted => ("adopted, mapped or shared memory", false),
+            Kind::ContextLocal | Kind::Growable | Kind::Adopted => {
+                ("adopted, mapped or shared memory", false)
+            }
             Kind::Pinned => ("pinned memory", has(attribute::UNIFIED_ADDRESSING)?),
             Kind::Registered => ("registered memory", has(attribute::HOST_REGISTRATION)?),
             Kind::Pageable => ("pageable memory", has(attribute::PAGEABLE_MEMORY_ACCESS)?),

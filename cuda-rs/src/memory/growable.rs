@@ -74,7 +74,7 @@ impl Context {
         let range = Arc::new(self.own(range, Cost::Quick, Reservation::free));
         let owner = Owner::new(range.clone());
         // SAFETY: the range is new, and lasts as long as the owner.
-        let allocation = unsafe { Allocation::new(self, address, Kind::ContextLocal, owner) };
+        let allocation = unsafe { Allocation::new(self, address, Kind::Growable, owner) };
         Ok(GrowableBuffer { range, allocation, len: 0, max_len, _elements: PhantomData })
     }
 }

@@ -151,6 +151,11 @@ impl<'a> Region<'a> {
         let effect = if self.is_whole { Effect::Overwrite } else { Effect::Write };
         Some(Use { region: self, access: Access::Write, effect })
     }
+
+    /// The use that declares its whole buffer sound.
+    pub(crate) fn cleared(self) -> Option<Use<'a>> {
+        Some(Use { region: self, access: Access::Write, effect: Effect::Clear })
+    }
 }
 
 /// A region that some work touches, and how. Lists of them hold `None` for arguments that are not

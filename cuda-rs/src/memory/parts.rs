@@ -4,7 +4,6 @@ use bytemuck::Pod;
 
 use super::{Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, SharedAllocation};
 use crate::error::{Error, Refused, Result, checked};
-use crate::failure;
 
 impl<T: Pod> DeviceBuffer<T> {
     /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same
@@ -72,8 +71,7 @@ impl<T: Pod> DeviceBuffer<T> {
         unsafe {
             let part = Allocation::new(from[0].context(), address, kind, Owner::new(()));
             for other in from {
-                part.tracker.inherit(&other.tracker);
-                failure::inherit(&other.key, &part.key);
+                part.inherit(other);
             }
             Self::of(part, len)
         }

@@ -1,19 +1,18 @@
 //! The pinned memory in which checked kernels record violations. Each launch has its own record.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-use cuda_ptx::check::{Record, Violation};
+use cuda_ptx::check::{Header, Record, Violation};
 
 use super::{Cached, Purpose};
 use crate::context::Context;
-use crate::driver::lock;
+use crate::driver::{lock, relaxed};
 use crate::error::{Error, Result};
 use crate::failure::{Cause, Check};
 use crate::release;
 
-/// With the first word's place, these records fill 8 KiB.
+/// With their header, these records fill 8 KiB.
 const LAUNCHES_PER_BLOCK: usize = 127;
 
 /// Makes the error for a violation of one kernel.
@@ -28,22 +27,21 @@ pub(crate) struct RecordPlace {
     pub offset: u64,
 }
 
-/// A word that starts as its own address, and then some empty records.
+/// A header, whose word starts as its own address, and then some empty records.
 ///
 /// Whoever gives a launch one of its places keeps it until that launch has ended.
 pub(crate) struct Records {
     memory: Cached,
     len: usize,
-    has_violation: AtomicBool,
 }
 
 impl Records {
     pub fn new(context: &Context, len: usize) -> Result<Self> {
         let bytes = offset_of(len);
-        let memory = context.pinned_block(bytes, Purpose::Copy)?;
+        let memory = relaxed(|| context.pinned_block(bytes, Purpose::Copy))?;
         // SAFETY: the block is ours and has the bytes, and no work uses it.
         unsafe { (memory.address as *mut u8).write_bytes(0, bytes) };
-        let records = Self { memory, len, has_violation: AtomicBool::new(false) };
+        let records = Self { memory, len };
         records.point_to(&records);
         Ok(records)
     }
@@ -55,10 +53,13 @@ impl Records {
 
     /// Sets its word to the address of `other`. No launch that reads the word may be queued.
     pub fn point_to(&self, other: &Self) {
-        // SAFETY: the word is aligned and lives as long as `self`, and the host has no other view
-        // of it.
-        let word = unsafe { AtomicU64::from_ptr(self.address() as *mut u64) };
-        word.store(other.address(), Relaxed);
+        self.header().current.store(other.address(), Relaxed);
+    }
+
+    fn header(&self) -> &Header {
+        // SAFETY: the block starts with one, is aligned to 256 bytes and was zeroed. Any bits are a
+        // `Header`, all of whose fields are atomic.
+        unsafe { &*(self.address() as *const Header) }
     }
 
     /// The place of the record with this index among those that its word points to.
@@ -66,9 +67,9 @@ impl Records {
         RecordPlace { pointer: self.address(), offset: offset_of(index) as u64 }
     }
 
-    /// Whether a violation has been taken from any of its records.
-    pub fn has_had_violation(&self) -> bool {
-        self.has_violation.load(Relaxed)
+    /// Whether a launch has begun to write any of its records.
+    pub fn has_violation(&self) -> bool {
+        self.header().has_violation.load(Relaxed) != 0
     }
 
     /// The violation that a launch of `kernel` has left in a record, the first time that it is
@@ -80,15 +81,13 @@ impl Records {
         // bits are a `Record`, all of whose fields are atomic.
         let record = unsafe { &*((self.address() + offset_of(index) as u64) as *const Record) };
         let violation = record.take()?;
-        self.has_violation.store(true, Relaxed);
         let kernel = kernel.clone();
         Some(Box::new(move || kernel(&violation)))
     }
 }
 
-/// The word takes the place of one record.
 fn offset_of(index: usize) -> usize {
-    (1 + index) * size_of::<Record>()
+    size_of::<Header>() + index * size_of::<Record>()
 }
 
 /// The records of some launches of one kernel. They are freed together, when the last has ended.

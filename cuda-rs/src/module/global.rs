@@ -50,11 +50,9 @@ impl Module {
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
-        // SAFETY: the address is that of a variable of this module.
-        Ok(Global {
-            variable: unsafe { Variable::claim(self, name, address) }?,
-            _value: PhantomData,
-        })
+        // SAFETY: the address is that of this variable of this module.
+        let variable = unsafe { Variable::claim(self, name, address) }?;
+        Ok(Global { variable, _value: PhantomData })
     }
 }
 

@@ -143,11 +143,13 @@ impl Stream {
         if let Some(branch) = self.branch() {
             return Ok(Self::of_branch(self.context(), self.0.raw.clone(), branch.fork()?));
         }
+        let outcome = Outcome::of_work(self);
         let start = self.checkpoint()?.event()?;
         let fork = Self::new(self.context(), self.raw().create_beside(self.priority()?)?);
         let _current = self.context().enter()?;
         start.map(|event| fork.raw().wait_on(&event)).transpose()?;
         fork.timeline().work_queued();
+        outcome.pass_to(&fork);
         Ok(fork)
     }
 
@@ -196,6 +198,10 @@ impl Stream {
     /// a failure in place, so it is given again until a wait has reported it.
     #[doc(alias = "cuStreamQuery")]
     pub fn is_done(&self) -> Result<bool> {
+        // An outcome of unfinished work stays in the log, so a loop that polls must not make any.
+        if failure::is_active() && !self.is_idle()? {
+            return Ok(false);
+        }
         let outcome = Outcome::of_work(self);
         if !self.is_idle()? {
             return Ok(false);

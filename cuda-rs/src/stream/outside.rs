@@ -51,8 +51,8 @@ impl Stream {
     ///
     /// A recording refuses whatever on its thread would be done once and not in each replay, such
     /// as work on another stream or a host view. Inside `set_up`, those are allowed. It gets a
-    /// stream whose work runs: this one, or a new one if this one is being recorded. That stream
-    /// sees none of the recorded work, which has not run yet.
+    /// stream whose work runs: this one, or a new one if this one is being recorded. A new stream
+    /// sees none of the recorded work, and this call blocks until its own work has ended.
     ///
     /// ```
     /// use cuda_rs::{DeviceBuffer, Result, Stream};
@@ -76,12 +76,19 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// The closure's own, and the driver's if it cannot create a stream.
+    /// The closure's own, and the driver's for the new stream.
     pub fn outside_recording<R, E: From<Error>>(
         &self,
         set_up: impl FnOnce(&Stream) -> Result<R, E>,
     ) -> Result<R, E> {
         let _not_recording = RecordingThread::enter(None);
-        if self.is_recording()? { set_up(&self.context().stream()?) } else { set_up(self) }
+        if !self.is_recording()? {
+            return set_up(self);
+        }
+        let stream = self.context().stream()?;
+        let result = set_up(&stream)?;
+        // Nothing else would order a replay after work that is not tracked, as on a global.
+        stream.wait()?;
+        Ok(result)
     }
 }

@@ -67,6 +67,16 @@ impl<T: 'static> Owned<Object<T>> {
         has_ended(self.call(query))
     }
 
+    /// As `query_with`, but answers `false` rather than wait for a partition's lock, which a launch
+    /// holds for as long as its stream's queue is full.
+    fn poll_with(&self, query: Wait<T>) -> Result<bool> {
+        let _current = self.context().enter()?;
+        match self.partition.as_ref().map(|green| green.try_lock()) {
+            Some(Err(TryLockError::WouldBlock)) => Ok(false),
+            _partition => has_ended(query(self.handle())),
+        }
+    }
+
     /// Makes a blocking call. In a partition it repeats `query` instead, as blocking under the
     /// partition's lock would stop every other thread that uses the partition.
     fn wait_with(&self, wait: Wait<T>, query: Wait<T>) -> Result<()> {
@@ -235,6 +245,11 @@ impl RawStream {
         self.object.query_with(QUERY_STREAM)
     }
 
+    /// As `is_done`, but it waits for no lock.
+    pub fn poll(&self) -> Result<bool> {
+        self.object.poll_with(QUERY_STREAM)
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
         self.object.wait_with(|raw| unsafe { call!(cuStreamSynchronize(raw)) }, QUERY_STREAM)
@@ -275,14 +290,9 @@ impl RawEvent {
         self.query_with(QUERY_EVENT)
     }
 
-    /// As `is_done`, but answers `false` rather than wait for a partition's lock, which a launch
-    /// holds for as long as its stream's queue is full.
+    /// As `is_done`, but it waits for no lock.
     pub fn poll(&self) -> Result<bool> {
-        let _current = self.context().enter()?;
-        match self.partition.as_ref().map(|green| green.try_lock()) {
-            Some(Err(TryLockError::WouldBlock)) => Ok(false),
-            _partition => has_ended(QUERY_EVENT(self.handle())),
-        }
+        self.poll_with(QUERY_EVENT)
     }
 
     pub fn synchronize(&self) -> Result<()> {

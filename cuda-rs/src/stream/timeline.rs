@@ -123,7 +123,8 @@ impl Timeline {
         Ok(stream.is_done()?.then(|| self.mark_finished(epoch)).is_some())
     }
 
-    /// Asks the driver how much of the work has ended. It queues nothing, and ignores errors.
+    /// Asks the driver how much of the work has ended. It queues nothing, waits for no ranked lock,
+    /// and ignores errors.
     pub fn poll(&self) {
         loop {
             let checkpoints = lock(&self.checkpoints);
@@ -135,8 +136,11 @@ impl Timeline {
             }
             self.mark_finished(next.epoch);
         }
-        if let Some(stream) = &*self.stream() {
-            let _ = self.is_done(stream);
+        let Ok(stream) = self.stream.try_read() else { return };
+        let Some(stream) = &*stream else { return };
+        let epoch = self.advance();
+        if matches!(stream.poll(), Ok(true)) {
+            self.mark_finished(epoch);
         }
     }
 

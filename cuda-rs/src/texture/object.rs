@@ -214,7 +214,7 @@ impl<T: Texel> Texture<T> {
         // SAFETY: the buffer is consumed and in no graph, and the owner keeps its memory.
         let buffer = unsafe {
             let texture = Allocation::new(allocation.context(), address, Kind::ContextLocal, owner);
-            texture.tracker.inherit(&allocation.tracker);
+            texture.inherit(allocation);
             DeviceBuffer::of(texture, len)
         };
         Ok(Self { object: raw, buffer })

@@ -171,12 +171,13 @@ impl Stream {
             // The driver adds waits of its own to work on another context's memory.
             _ => self.raw().call_exclusive(work),
         };
-        let last = submission.end();
+        // This comes first, so that the event which `end` may record covers the logged epoch.
         match (kind, &result) {
             (Work::OrderOnly, _) => {}
             (_, Ok(())) => self.log_effects(listed, fallible, |effect| effect),
             (_, Err(_)) => self.log_effects(listed, fallible, Effect::in_part),
         }
+        let last = submission.end();
         for (used, (tracker, access)) in uses.zip(accesses) {
             match (used.has_siblings(), kind) {
                 (false, _) => submission.record(tracker, access, &last, FastPath::Allowed),

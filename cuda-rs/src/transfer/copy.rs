@@ -299,10 +299,14 @@ impl Stream {
         // partition's lock.
         let outside = self.raw().is_in_partition().then(|| self.context().stream()).transpose()?;
         let stream = outside.as_ref().unwrap_or(self);
-        // A replay on another thread may have written the memory since, too.
         let mut copied = Outcome::default();
         let queued = stream.submit(kind, uses, |raw| {
             copied = outcome();
+            if leaving.is_some_and(|region| region.allocation.tracker.is_in_graph()) {
+                // A replay on another thread may have written the memory since.
+                stream.wait()?;
+                copied.report()?;
+            }
             work(stream, raw)
         });
         // A slice may be pinned, or managed, so the driver may still be using it.

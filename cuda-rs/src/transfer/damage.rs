@@ -37,7 +37,7 @@ impl Stream {
             let reason = "a failure belongs to a whole buffer, so a slice's cannot be cleared";
             return Err(Error::invalid(reason));
         }
-        self.submit(Work::Plain, &[region.overwritten()], |_| Ok(()))
+        self.submit(Work::Plain, &[region.cleared()], |_| Ok(()))
     }
 
     /// Gives the [failure](crate#failures) that a buffer is known to have. It does not block, so it
@@ -47,9 +47,10 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// That failure.
+    /// That failure, and [`Error::NotRecordable`] in a recording, whose replays would not check.
     pub fn check_failure(&self, memory: &impl AsSlice) -> Result<()> {
-        self.outcome_of(memory.as_slice().0).peek()
+        self.refuse_recording("a check for a failure")?;
+        memory.as_slice().0.allocation.key.peek()
     }
 
     /// Whether the region, which this stream is to copy to the host, is damaged as it now stands.

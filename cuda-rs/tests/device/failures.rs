@@ -21,6 +21,10 @@ extern "C" __global__ void count(unsigned at, unsigned rounds) {
 extern "C" __global__ void weigh(unsigned rounds, int *out) {
     for (unsigned i = 0; i < rounds; i++) atomicAdd(out + 1, 1);
     *out = weights[out[1] != rounds];
+}
+__device__ int squares[3] = {0, 1, 4};
+extern "C" __global__ void square(unsigned at, int *even, int *odd) {
+    *(at % 2 ? odd : even) = squares[at];
 }"#;
 
 /// Serves requests for an element of `[5, 6, 7]`.
@@ -58,7 +62,7 @@ impl Server {
 fn index_of<T>(result: Result<T>) -> Option<i64> {
     match result {
         Ok(_) => None,
-        Err(Error::Violation { index, .. }) => Some(index.unwrap()),
+        Err(Error::Violation { details, .. }) => Some(details.index.unwrap()),
         Err(other) => panic!("{other}"),
     }
 }
@@ -97,15 +101,13 @@ fn a_violation_says_which_row_was_at_fault() -> Result<()> {
     let at = stream.upload(&[0, 1, 2, 0, 1, 9])?;
     let mut out = stream.zeros(6)?;
     stream.run(&rows, LaunchConfig::new((1, 2), 3), (&table, &at, &mut out))?;
-    let Err(Error::Violation { kernel, block, thread, argument, index, length, line, .. }) =
-        stream.download(&out)
-    else {
+    let Err(Error::Violation { kernel, details, .. }) = stream.download(&out) else {
         panic!("no violation")
     };
-    assert_eq!((&*kernel, block.y, thread.x, line), ("rows", 1, 2, 5));
+    let ViolationDetails { block, thread, argument, index, length, file, line, .. } = *details;
+    assert_eq!((&*kernel, block.y, thread.x), ("rows", 1, 2));
     assert_eq!((argument, index, length), (Some(0), Some(9), Some(3)));
-    // From 128 bytes on, clippy warns of every function that returns it.
-    assert!(size_of::<Error>() < 128);
+    assert_eq!((file.as_deref(), line), (Some("source.cu"), 5));
     Ok(())
 }
 
@@ -256,7 +258,8 @@ fn a_wait_reports_what_its_stream_waited_for_on_another() -> Result<()> {
     let out = server.request(9)?;
     by_event.wait_for(&server.stream.record()?)?;
     by_data.upload(&out)?;
-    for stream in [&server.stream, &by_event, &by_data] {
+    let fork = server.stream.fork()?;
+    for stream in [&server.stream, &by_event, &by_data, &fork] {
         assert_eq!(index_of(stream.synchronize()), Some(9));
         stream.synchronize()?;
     }
@@ -399,5 +402,30 @@ fn a_violation_damages_only_the_variables_that_its_kernel_may_write() -> Result<
     assert_eq!(module.global::<[i32; 2]>("weights")?.get()?, [3, 4]);
     counts.set([1, 2])?;
     assert_eq!(counts.get()?, [1, 2]);
+
+    // Its store may go to either argument, but not to the table.
+    let square = module.checked_kernel::<(u32, InOut<i32>, InOut<i32>)>("square")?;
+    let mut even = stream.zeros(1)?;
+    stream.run(&square, ONE(), (4, &mut stream.zeros(1)?, &mut stream.zeros(1)?))?;
+    stream.run(&square, ONE(), (2, &mut even, &mut stream.zeros(1)?))?;
+    assert_eq!(stream.download(&even)?, [4]);
+    Ok(())
+}
+
+#[test]
+fn a_replay_makes_a_buffer_that_has_grown_sound_only_by_declaring_it() -> Result<()> {
+    let server = Server::new()?;
+    let Server { gpu, stream, .. } = &server;
+    let mut grown = gpu.growable(2)?;
+    grown.resize(stream, 1, 0)?;
+    let (mut fill, ()) = gpu.record(|stream| stream.fill(&mut grown, 1))?;
+    let (mut clear, ()) = gpu.record(|stream| stream.clear_failure(&mut grown))?;
+    assert_fails!(gpu.record(|stream| stream.check_failure(&grown)), NotRecordable);
+    grown.resize(stream, 2, 2)?;
+    server.pick(stream, 9, &mut grown.slice_mut(1..)?)?;
+    stream.run_graph(&mut fill)?;
+    assert_eq!(index_of(stream.download(&grown)), Some(9));
+    stream.run_graph(&mut clear)?;
+    assert_eq!(stream.download(&grown)?, [1, 0]);
     Ok(())
 }

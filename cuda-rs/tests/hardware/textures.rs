@@ -77,3 +77,21 @@ fn a_pitched_texture_is_sampled_as_asked() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_texture_has_its_buffers_failure_and_passes_it_on() -> Result<()> {
+    let Rig { gpu, stream, .. } = Rig::new()?;
+    let module = gpu.compile(Source::cuda(KERNELS))?;
+    let sample = module.kernel::<(Sampled<[i16; 2]>, i32, Out<[i16; 2]>)>("fetch")?;
+    let source = FailureSource::new(|_| Some(std::sync::Arc::new(std::fmt::Error)));
+    let mut buffer = stream.zeros(8)?;
+    let mut to = stream.zeros(1)?;
+    stream.lend_fallible(&source, &mut buffer, |_| ())?;
+    let texture = Texture::linear(buffer)?;
+    // SAFETY: the kernel fetches one element, and writes one.
+    unsafe { stream.launch(&sample, ONE(), (&texture, 0, &mut to)) }?;
+    assert_fails!(stream.download(&to), Library);
+    assert_fails!(stream.download(&texture), Library);
+    Ok(())
+}

@@ -54,15 +54,22 @@ fn launches_with_no_wait_reuse_their_records() {
     alone(&[], || -> Result<()> {
         let (set, stream) = set_kernel()?;
         let mut x = stream.zeros(1)?;
-        for _ in 0..24 {
-            (0..500).try_for_each(|_| stream.run(&set, ONE(), (&mut x, 0)))?;
+        // SAFETY: the stream outlives each adoption, and is not used otherwise meanwhile.
+        let adopt =
+            || unsafe { stream.context().adopt_stream(stream.as_raw(), Ownership::Borrowed) };
+        for round in 0..48 {
+            for _ in 0..500 {
+                let stream = if round < 24 { stream.clone() } else { adopt()? };
+                stream.run(&set, ONE(), (&mut x, 0))?;
+            }
             // The simulator's queue has no limit, so this stands in for the driver's, unseen.
             // SAFETY: the stream is alive.
             succeeds(unsafe { cuda_sys::cuStreamSynchronize(stream.as_raw()) });
+            // Each allocation has about 1,000 records. Dropped streams are polled less often.
+            let most = if round < 24 { 2 } else { 6 };
+            let pinned = call_count(Some("cuMemHostAlloc"));
+            assert!((1..=most).contains(&pinned), "{pinned} in round {round}");
         }
-        // Without reuse, their records would take 12 allocations.
-        let pinned = call_count(Some("cuMemHostAlloc"));
-        assert!((1..=2).contains(&pinned), "{pinned}");
         Ok(())
     });
 }

@@ -3,7 +3,7 @@
 use cuda_ptx::check::{Action, Site, Target, Value, Violation};
 
 use super::Role;
-use crate::error::Error;
+use crate::error::{Error, ViolationDetails};
 use crate::types::Dim;
 
 /// What the errors of one kernel are made of.
@@ -17,14 +17,14 @@ pub(super) struct Description {
 
 /// What a thread did wrong.
 #[derive(Default)]
-struct Details {
+struct Mistake {
     text: String,
-    argument: Option<u32>,
+    argument: Option<usize>,
     index: Option<i64>,
     length: Option<usize>,
 }
 
-impl From<String> for Details {
+impl From<String> for Mistake {
     fn from(text: String) -> Self {
         Self { text, ..Self::default() }
     }
@@ -33,19 +33,20 @@ impl From<String> for Details {
 impl Description {
     pub fn error(&self, violation: &Violation) -> Error {
         let site = self.sites.get(violation.site as usize);
-        let Details { text, argument, index, length } = match site {
-            Some(site) => self.details(&site.action, violation),
+        let Mistake { text, argument, index, length } = match site {
+            Some(site) => self.mistake(&site.action, violation),
             None => String::from("failed a check").into(),
         };
         let [block, thread] = [violation.block, violation.thread].map(|[x, y, z]| Dim { x, y, z });
         let place = site.map_or("at an unknown line", |site| &site.place);
         let what = format!("{text} (block {}, thread {}, {place})", spell(block), spell(thread));
         let line = site.map_or(0, |site| site.line);
-        let kernel = self.kernel.clone();
-        Error::Violation { kernel, what, block, thread, argument, index, length, line }
+        let file = place.strip_suffix(&format!(":{line}")).map(String::from);
+        let details = ViolationDetails { block, thread, argument, index, length, file, line };
+        Error::Violation { kernel: self.kernel.clone(), what, details: Box::new(details) }
     }
 
-    fn details(&self, action: &Action, violation: &Violation) -> Details {
+    fn mistake(&self, action: &Action, violation: &Violation) -> Mistake {
         let (writes, bytes, align, target) = match action {
             Action::Other(text) => return text.clone().into(),
             Action::Access { writes, bytes, align, target } => (*writes, *bytes, *align, target),
@@ -85,8 +86,7 @@ impl Description {
         } else {
             format!("{verb} {bytes} bytes at byte {offset} of {name}, which is misaligned")
         };
-        let argument = argument.map(|index| index as u32);
-        Details { text, argument, index: Some(index), length: Some(length) }
+        Mistake { text, argument, index: Some(index), length: Some(length) }
     }
 }
 

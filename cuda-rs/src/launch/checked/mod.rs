@@ -117,7 +117,7 @@ impl Stream {
     /// let mut x = stream.zeros(3)?;
     /// stream.run(&count, LaunchConfig::new(1, 4), (&mut x,))?;
     /// let error = stream.download(&x).unwrap_err();
-    /// assert!(matches!(error, Error::Violation { index: Some(3), length: Some(3), .. }));
+    /// assert!(matches!(&error, Error::Violation { details, .. } if details.thread.x == 3));
     /// assert_eq!(
     ///     error.to_string(),
     ///     "count read element 3 of x, which has 3 (block 0, thread 3, source.cu:1)"

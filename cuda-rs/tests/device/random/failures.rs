@@ -16,9 +16,11 @@ pub const SOURCE: &str = r#"
     extern "C" __global__ void keep(const unsigned *x) { kept[threadIdx.x] = x[threadIdx.x]; }
     extern "C" __global__ void fetch(unsigned *x) { x[threadIdx.x] = kept[threadIdx.x]; }"#;
 
+type Sum = (In<u32>, In<u32>, Out<u32>, In<u32>);
+
 pub struct CheckedKernels {
     module: Module,
-    sum: CheckedKernel<(In<u32>, In<u32>, Out<u32>, In<u32>)>,
+    sum: CheckedKernel<Sum>,
     keep: CheckedKernel<(In<u32>,)>,
     fetch: CheckedKernel<(Out<u32>,)>,
 }
