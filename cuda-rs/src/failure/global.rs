@@ -25,22 +25,22 @@ pub(crate) fn is_active() -> bool {
     IS_ACTIVE.load(Relaxed)
 }
 
-/// Runs `change` under the log's lock, which is a leaf. This does not block.
+/// Runs `change` under the log's lock, which is a leaf.
+#[inline(always)]
 pub(super) fn with_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
-    let (result, spent) = change_log(change);
-    if !spent.is_empty() {
-        release::without_blocking(|| drop(spent));
-    }
-    result
-}
-
-fn change_log<T>(change: impl FnOnce(&mut Log) -> T) -> (T, Vec<Arc<dyn Check>>) {
     let mut log = lock(&LOG);
     let result = change(&mut log);
     if is_active() != log.is_active() {
         IS_ACTIVE.store(log.is_active(), Relaxed);
     }
-    (result, std::mem::take(&mut log.spent))
+    result
+}
+
+/// As `with_log`, after looking for new failures. Freeing what has ended does not block.
+pub(super) fn with_updated_log<T>(ended: Ended, change: impl FnOnce(&mut Log) -> T) -> T {
+    let (spent, result) = with_log(|log| (log.update(ended), change(log)));
+    release::without_blocking(|| drop(spent));
+    result
 }
 
 /// Asks the driver about every stream that has a pending operation, and shortens the log. It queues
@@ -49,8 +49,7 @@ fn change_log<T>(change: impl FnOnce(&mut Log) -> T) -> (T, Vec<Arc<dyn Check>>)
 pub(super) fn poll_all() {
     let timelines = with_log(|log| log.pending_timelines());
     relaxed(|| timelines.iter().for_each(|timeline| timeline.poll()));
-    with_log(|log| {
-        log.update(Ended::NoMore);
+    with_updated_log(Ended::NoMore, |log| {
         if log.needs_compacting() {
             log.compact();
         }
@@ -96,6 +95,7 @@ impl Stream {
         self.log(operation, 1 + new_records, |log| log.add_replay(self.id(), flow));
     }
 
+    #[inline(always)]
     fn log(
         &self,
         operation: Option<(Arc<dyn Check>, usize)>,
@@ -125,7 +125,7 @@ impl Stream {
             let _ = self.timeline().record(self.raw());
             self.timeline().poll();
         });
-        with_log(|log| log.update(Ended::NoMore));
+        with_updated_log(Ended::NoMore, |_| {});
     }
 }
 
@@ -168,9 +168,10 @@ impl Drop for ContextFailures {
     fn drop(&mut self) {
         let context = self.id;
         // The records are freed on this thread, before the context is released.
-        let _spent = change_log(|log| {
-            log.update(Ended::Context { context, end: u64::MAX });
+        let _spent = with_log(|log| {
+            let spent = log.update(Ended::Context { context, end: u64::MAX });
             log.reports.forget_context(context);
+            spent
         });
     }
 }

@@ -22,13 +22,14 @@ pub(super) struct Log {
     entries: VecDeque<Entry>,
     /// The uses of all the entries that are steps, in the same order.
     uses: VecDeque<(Id, Effect)>,
-    /// The operations that can fail and are not known to have ended, by their timeline's id.
-    pending: BTreeMap<u64, Queue>,
+    /// The operations that can fail and are not known to have ended. No queue is empty, and they
+    /// are sorted by their timelines' ids.
+    pending: Vec<Queue>,
+    /// The storage of a queue that has emptied, which spares the next one growing its own.
+    spare: VecDeque<Operation>,
     /// The number of the next entry.
     pub next: u64,
     compact_at: usize,
-    /// The checks of ended operations, for the caller to drop once it has released the lock.
-    pub spent: Vec<Arc<dyn Check>>,
 }
 
 struct Entry {
@@ -62,6 +63,9 @@ struct Operation {
     check: Arc<dyn Check>,
     index: usize,
 }
+
+/// The checks of ended operations, which are dropped once the log's lock has been released.
+pub(super) type Spent = Vec<Arc<dyn Check>>;
 
 /// Work that is known to have ended, besides what its timeline says.
 #[derive(Clone, Copy)]
@@ -113,19 +117,21 @@ impl Log {
             reports: Reports::new(),
             entries: VecDeque::new(),
             uses: VecDeque::new(),
-            pending: BTreeMap::new(),
+            pending: Vec::new(),
+            spare: VecDeque::new(),
             next: 0,
             compact_at: LEAST_TO_COMPACT,
-            spent: Vec::new(),
         }
     }
 
     /// Whether anything has a failure, or may turn out to have one.
+    #[inline]
     pub fn is_active(&self) -> bool {
         !self.pending.is_empty() || !self.failed.is_empty() || !self.reports.is_empty()
     }
 
     /// Says that the work of the next entry, which has been queued, is an operation of `check`.
+    #[inline(always)]
     pub fn expect(
         &mut self,
         stream: StreamId,
@@ -133,19 +139,36 @@ impl Log {
         check: Arc<dyn Check>,
         index: usize,
     ) {
-        let queue = self.pending.entry(timeline.id).or_insert_with(|| Queue {
-            timeline: timeline.clone(),
-            context: stream.context,
-            operations: VecDeque::new(),
-            since_poll: 0,
-        });
-        let epoch = timeline.current_epoch();
-        queue.operations.push_back(Operation { number: self.next, epoch, check, index });
+        let at = match self.find_queue(timeline) {
+            Ok(at) => at,
+            Err(at) => self.insert_queue(at, stream, timeline),
+        };
+        let operation =
+            Operation { number: self.next, epoch: timeline.current_epoch(), check, index };
+        self.pending[at].operations.push_back(operation);
     }
 
+    #[inline(always)]
+    fn find_queue(&self, timeline: &Timeline) -> Result<usize, usize> {
+        self.pending.binary_search_by_key(&timeline.id, |queue| queue.timeline.id)
+    }
+
+    #[cold]
+    fn insert_queue(&mut self, at: usize, stream: StreamId, timeline: &Arc<Timeline>) -> usize {
+        let queue = Queue {
+            timeline: timeline.clone(),
+            context: stream.context,
+            operations: std::mem::take(&mut self.spare),
+            since_poll: 0,
+        };
+        self.pending.insert(at, queue);
+        at
+    }
+
+    #[inline(always)]
     pub fn add_step(&mut self, stream: Option<StreamId>, uses: impl Iterator<Item = (Id, Effect)>) {
         let start = self.uses.len();
-        self.uses.extend(uses);
+        uses.for_each(|used| self.uses.push_back(used));
         self.add(stream, Kind::Step(self.uses.len() - start));
     }
 
@@ -168,28 +191,36 @@ impl Log {
 
     /// Applies a new entry, whose uses are the last ones, to the known failures. It is kept if
     /// more failures may be found.
+    #[inline(always)]
     fn add(&mut self, stream: Option<StreamId>, kind: Kind) {
-        let number = self.next;
+        let entry = Entry { number: self.next, stream, kind };
         self.next += 1;
         if !self.failed.is_empty() {
-            let uses = self.uses.range(self.uses.len() - kind.use_count()..).copied();
-            let report = |failure| {
-                if let Some(stream) = stream {
-                    self.reports.add(stream, &failure, number);
-                }
-            };
-            apply(&kind, uses, |_| None, &mut self.failed, report);
+            self.pass_known_failures(&entry);
         }
         if self.pending.is_empty() {
             self.uses.clear();
         } else {
-            self.entries.push_back(Entry { number, stream, kind });
+            self.entries.push_back(entry);
         }
     }
 
+    #[cold]
+    fn pass_known_failures(&mut self, entry: &Entry) {
+        let uses = self.uses.range(self.uses.len() - entry.kind.use_count()..).copied();
+        let report = |failure| {
+            if let Some(stream) = entry.stream {
+                self.reports.add(stream, &failure, entry.number);
+            }
+        };
+        apply(&entry.kind, uses, |_| None, &mut self.failed, report);
+    }
+
     /// Counts work on a timeline, and returns whether it is time to poll that timeline.
+    #[inline(always)]
     pub fn count_towards_poll(&mut self, timeline: &Timeline, work: usize) -> bool {
-        let Some(queue) = self.pending.get_mut(&timeline.id) else { return false };
+        let Ok(at) = self.find_queue(timeline) else { return false };
+        let queue = &mut self.pending[at];
         queue.since_poll += work;
         let is_due = queue.since_poll >= POLL_EVERY;
         if is_due {
@@ -199,13 +230,14 @@ impl Log {
     }
 
     pub fn pending_timelines(&self) -> Vec<Arc<Timeline>> {
-        self.pending.values().map(|queue| queue.timeline.clone()).collect()
+        self.pending.iter().map(|queue| queue.timeline.clone()).collect()
     }
 
     /// Looks for new failures, and forgets the operations that have ended.
-    pub fn update(&mut self, ended: Ended) {
+    pub fn update(&mut self, ended: Ended) -> Spent {
+        let mut spent = Vec::new();
         let mut found = BTreeMap::new();
-        self.pending.retain(|_, queue| {
+        self.pending.retain_mut(|queue| {
             // This comes first: an operation that ends meanwhile could fail after its check.
             let count = queue.count_ended(ended);
             for Operation { number, check, index, .. } in &queue.operations {
@@ -213,13 +245,18 @@ impl Log {
                     found.insert((*number, step), cause);
                 }
             }
-            self.spent.extend(queue.operations.drain(..count).map(|operation| operation.check));
-            !queue.operations.is_empty()
+            spent.extend(queue.operations.drain(..count).map(|operation| operation.check));
+            let is_empty = queue.operations.is_empty();
+            if is_empty {
+                self.spare = std::mem::take(&mut queue.operations);
+            }
+            !is_empty
         });
         if !found.is_empty() {
             self.spread(found);
         }
         self.drop_old_entries();
+        spent
     }
 
     /// Carries new failures, each by its entry's number and its step, through the later entries.
@@ -257,13 +294,14 @@ impl Log {
 
     /// Drops the entries before the oldest pending operation.
     fn drop_old_entries(&mut self) {
-        let oldest = self.pending.values().map(|queue| queue.operations[0].number).min();
+        let oldest = self.pending.iter().map(|queue| queue.operations[0].number).min();
         let count = self.entries.partition_point(|entry| entry.number < oldest.unwrap_or(u64::MAX));
         let uses: usize = self.entries.drain(..count).map(|entry| entry.kind.use_count()).sum();
         self.uses.drain(..uses);
         self.compact_at = self.compact_at.min(self.next_compaction());
     }
 
+    #[inline]
     pub fn needs_compacting(&self) -> bool {
         self.entries.len() >= self.compact_at
     }
@@ -272,7 +310,7 @@ impl Log {
     /// for such an operation on the device too. So the driver's queues bound their number, however
     /// long one stream is held up while others go on.
     pub fn compact(&mut self) {
-        let operations = self.pending.values().flat_map(|queue| &queue.operations);
+        let operations = self.pending.iter().flat_map(|queue| &queue.operations);
         let pending = BTreeSet::from_iter(operations.map(|operation| operation.number));
         let mut suspects = BTreeMap::new();
         let mut suspect_streams = BTreeSet::new();

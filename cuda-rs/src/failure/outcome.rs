@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::global::{self, ContextFailures, is_active, with_log};
+use super::global::{self, ContextFailures, is_active, with_log, with_updated_log};
 use super::log::{Ended, Log};
 use super::{Effect, Failure, Fallible, Key, StreamId};
 use crate::context::Context;
@@ -99,8 +99,7 @@ impl Key {
         if LOOK_UPS.fetch_add(1, Relaxed) % LOOK_UPS_PER_POLL == LOOK_UPS_PER_POLL - 1 {
             global::poll_all();
         }
-        as_result(with_log(|log| {
-            log.update(Ended::NoMore);
+        as_result(with_updated_log(Ended::NoMore, |log| {
             let failure = log.failed.get(&id)?.clone();
             found(log, &failure);
             Some(failure)
@@ -125,8 +124,7 @@ impl Context {
         let context = self.extension::<ContextFailures>().id;
         let end = with_log(|log| log.next);
         wait()?;
-        as_result(with_log(|log| {
-            log.update(Ended::Context { context, end });
+        as_result(with_updated_log(Ended::Context { context, end }, |log| {
             log.reports.take_for_context(context, end)
         }))
     }

@@ -87,6 +87,7 @@ impl Reports {
         Self { streams: BTreeMap::new(), unreported: BTreeMap::new() }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.streams.is_empty() && self.unreported.is_empty()
     }

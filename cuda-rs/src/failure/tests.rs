@@ -59,7 +59,7 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
             let uses = [(first, Effect::Read), ((first + random.u64(1..12)) % 12, output)];
             match random.u8(..12) {
                 0 => end_work(timeline, &mut unfound[index]),
-                1 => log.update(Ended::NoMore),
+                1 => _ = log.update(Ended::NoMore),
                 2 | 3 => log.compact(),
                 4 => {
                     log.add_outcome(id_of(timeline), outcome);

@@ -47,6 +47,7 @@ impl Records {
     }
 
     /// The address of its word.
+    #[inline]
     pub fn address(&self) -> u64 {
         self.memory.address
     }
@@ -63,6 +64,7 @@ impl Records {
     }
 
     /// The place of the record with this index among those that its word points to.
+    #[inline]
     pub fn place(&self, index: usize) -> RecordPlace {
         RecordPlace { pointer: self.address(), offset: offset_of(index) as u64 }
     }
@@ -86,6 +88,7 @@ impl Records {
     }
 }
 
+#[inline]
 fn offset_of(index: usize) -> usize {
     size_of::<Header>() + index * size_of::<Record>()
 }
@@ -111,25 +114,35 @@ impl Check for Block {
 pub(crate) struct LaunchRecords(Mutex<Option<(Arc<Block>, usize)>>);
 
 impl LaunchRecords {
-    /// An unused record: its place, its check, and its index for that check.
-    #[inline]
+    /// An unused record: its place, its block, and its index in that.
+    #[inline(always)]
     pub fn next(
         &self,
         context: &Context,
         kernel: &Arc<Describe>,
     ) -> Result<(RecordPlace, Arc<dyn Check>, usize)> {
+        let (block, index) = match self.take_from_block() {
+            Some(taken) => taken,
+            None => (self.start_block(context, kernel)?, 0),
+        };
+        Ok((block.records.place(index), block, index))
+    }
+
+    #[inline(always)]
+    fn take_from_block(&self) -> Option<(Arc<Block>, usize)> {
         let mut current = lock(&self.0);
-        if let Some((block, next)) = current.as_mut().filter(|(_, next)| *next < LAUNCHES_PER_BLOCK)
-        {
-            let index = *next;
-            *next += 1;
-            return Ok((block.records.place(index), block.clone(), index));
-        }
-        drop(current);
+        let (block, next) = current.as_mut().filter(|(_, next)| *next < LAUNCHES_PER_BLOCK)?;
+        *next += 1;
+        Some((block.clone(), *next - 1))
+    }
+
+    /// Makes a new block the current one. Its first record is the caller's.
+    #[cold]
+    fn start_block(&self, context: &Context, kernel: &Arc<Describe>) -> Result<Arc<Block>> {
         let records = Records::new(context, LAUNCHES_PER_BLOCK)?;
         let block = Arc::new(Block { records, kernel: kernel.clone() });
         let full = lock(&self.0).replace((block.clone(), 1));
         release::without_blocking(|| drop(full));
-        Ok((block.records.place(0), block, 0))
+        Ok(block)
     }
 }
