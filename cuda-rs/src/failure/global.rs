@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use super::flow::Id;
-use super::log::{Ended, Log};
+use super::log::{Log, Operation};
 use super::{Check, Effect, Fallible, Flow, Key, StreamId};
 use crate::driver::{is_forked, lock, relaxed};
 use crate::release;
@@ -37,8 +37,8 @@ pub(super) fn with_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
 }
 
 /// As `with_log`, after looking for new failures. Freeing what has ended does not block.
-pub(super) fn with_updated_log<T>(ended: Ended, change: impl FnOnce(&mut Log) -> T) -> T {
-    let (spent, result) = with_log(|log| (log.update(ended), change(log)));
+pub(super) fn with_updated_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
+    let (spent, result) = with_log(|log| (log.update(), change(log)));
     release::without_blocking(|| drop(spent));
     result
 }
@@ -48,8 +48,8 @@ pub(super) fn with_updated_log<T>(ended: Ended, change: impl FnOnce(&mut Log) ->
 #[cold]
 pub(super) fn poll_all() {
     let timelines = with_log(|log| log.pending_timelines());
-    relaxed(|| timelines.iter().for_each(|timeline| timeline.poll()));
-    with_updated_log(Ended::NoMore, |log| {
+    relaxed(|| timelines.iter().for_each(|(_, timeline)| timeline.poll()));
+    with_updated_log(|log| {
         if log.needs_compacting() {
             log.compact();
         }
@@ -65,8 +65,8 @@ fn ids<'a>(uses: impl Iterator<Item = (&'a Key, Effect)>) -> impl Iterator<Item 
 }
 
 impl Stream {
-    /// Logs work that has just been queued. The caller still borrows its buffers, or holds their
-    /// graph locks, and holds no lock of a stream.
+    /// Logs work that has just been queued, or a launch that is about to be. The caller borrows its
+    /// buffers, or holds their graph locks, and holds no lock of a stream.
     #[inline(never)]
     pub(crate) fn log_work<'a>(
         &self,
@@ -74,8 +74,9 @@ impl Stream {
         fallible: Fallible<'_>,
     ) {
         let operation = match fallible {
-            Fallible::Checked(check, index) => Some((check, index)),
-            Fallible::Source(source) => Some((Arc::new(source.next_operation()) as _, 0)),
+            Fallible::Launch { check, index, .. } => Some(Operation { check, index, epoch: None }),
+            Fallible::Checked(check, index) => Some(self.queued(check, index)),
+            Fallible::Source(source) => Some(self.queued(Arc::new(source.next_operation()), 0)),
             Fallible::No | Fallible::Recorded(_) => None,
         };
         if operation.is_some() || uses.clone().any(|(key, _)| key.id().is_some()) {
@@ -91,21 +92,21 @@ impl Stream {
         check: Option<Arc<dyn Check>>,
         new_records: usize,
     ) {
-        let operation = check.map(|check| (check, 0));
+        let operation = check.map(|check| self.queued(check, 0));
         self.log(operation, 1 + new_records, |log| log.add_replay(self.id(), flow));
     }
 
+    /// An operation that has just been queued on this stream.
+    fn queued(&self, check: Arc<dyn Check>, index: usize) -> Operation {
+        Operation { check, index, epoch: Some(self.timeline().current_epoch()) }
+    }
+
     #[inline(always)]
-    fn log(
-        &self,
-        operation: Option<(Arc<dyn Check>, usize)>,
-        work: usize,
-        add_entry: impl FnOnce(&mut Log),
-    ) {
+    fn log(&self, operation: Option<Operation>, work: usize, add_entry: impl FnOnce(&mut Log)) {
         let timeline = self.timeline();
         let (needs_poll, needs_compacting) = with_log(|log| {
-            if let Some((check, index)) = operation {
-                log.expect(self.id(), timeline, check, index);
+            if let Some(operation) = operation {
+                log.expect(self.id(), timeline, operation);
             }
             add_entry(log);
             (log.count_towards_poll(timeline, work), log.needs_compacting())
@@ -125,7 +126,7 @@ impl Stream {
             let _ = self.timeline().record(self.raw());
             self.timeline().poll();
         });
-        with_updated_log(Ended::NoMore, |_| {});
+        with_updated_log(|_| {});
     }
 }
 
@@ -166,12 +167,7 @@ impl Default for ContextFailures {
 
 impl Drop for ContextFailures {
     fn drop(&mut self) {
-        let context = self.id;
         // The records are freed on this thread, before the context is released.
-        let _spent = with_log(|log| {
-            let spent = log.update(Ended::Context { context, end: u64::MAX });
-            log.reports.forget_context(context);
-            spent
-        });
+        let _spent = with_log(|log| log.end_context(self.id));
     }
 }

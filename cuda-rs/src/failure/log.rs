@@ -26,7 +26,7 @@ pub(super) struct Log {
     /// are sorted by their timelines' ids.
     pending: Vec<Queue>,
     /// The storage of a queue that has emptied, which spares the next one growing its own.
-    spare: VecDeque<Operation>,
+    spare: VecDeque<(u64, Operation)>,
     /// The number of the next entry.
     pub next: u64,
     compact_at: usize,
@@ -52,31 +52,22 @@ enum Kind {
 struct Queue {
     timeline: Arc<Timeline>,
     context: u64,
-    operations: VecDeque<Operation>,
+    /// Each with the number of its entry.
+    operations: VecDeque<(u64, Operation)>,
     since_poll: usize,
 }
 
-struct Operation {
-    /// That of its entry.
-    number: u64,
-    epoch: Epoch,
-    check: Arc<dyn Check>,
-    index: usize,
+/// An operation that can fail.
+pub(super) struct Operation {
+    pub check: Arc<dyn Check>,
+    /// Which of the check's operations it is.
+    pub index: usize,
+    /// `None` for a launch, whose check tells it once the launch has been queued.
+    pub epoch: Option<Epoch>,
 }
 
 /// The checks of ended operations, which are dropped once the log's lock has been released.
 pub(super) type Spent = Vec<Arc<dyn Check>>;
-
-/// Work that is known to have ended, besides what its timeline says.
-#[derive(Clone, Copy)]
-pub(super) enum Ended {
-    NoMore,
-    /// All of this context's entries before the number `end`.
-    Context {
-        context: u64,
-        end: u64,
-    },
-}
 
 impl Kind {
     fn use_count(&self) -> usize {
@@ -130,22 +121,14 @@ impl Log {
         !self.pending.is_empty() || !self.failed.is_empty() || !self.reports.is_empty()
     }
 
-    /// Says that the work of the next entry, which has been queued, is an operation of `check`.
+    /// Says that the work of the next entry is this operation.
     #[inline(always)]
-    pub fn expect(
-        &mut self,
-        stream: StreamId,
-        timeline: &Arc<Timeline>,
-        check: Arc<dyn Check>,
-        index: usize,
-    ) {
+    pub fn expect(&mut self, stream: StreamId, timeline: &Arc<Timeline>, operation: Operation) {
         let at = match self.find_queue(timeline) {
             Ok(at) => at,
             Err(at) => self.insert_queue(at, stream, timeline),
         };
-        let operation =
-            Operation { number: self.next, epoch: timeline.current_epoch(), check, index };
-        self.pending[at].operations.push_back(operation);
+        self.pending[at].operations.push_back((self.next, operation));
     }
 
     #[inline(always)]
@@ -229,23 +212,38 @@ impl Log {
         is_due
     }
 
-    pub fn pending_timelines(&self) -> Vec<Arc<Timeline>> {
-        self.pending.iter().map(|queue| queue.timeline.clone()).collect()
+    /// The timelines that have pending operations, each with its context's id.
+    pub fn pending_timelines(&self) -> Vec<(u64, Arc<Timeline>)> {
+        self.pending.iter().map(|queue| (queue.context, queue.timeline.clone())).collect()
     }
 
     /// Looks for new failures, and forgets the operations that have ended.
-    pub fn update(&mut self, ended: Ended) -> Spent {
+    pub fn update(&mut self) -> Spent {
+        self.update_with(Queue::count_ended)
+    }
+
+    /// Ends all that it has of a context whose work has ended for good.
+    pub fn end_context(&mut self, context: u64) -> Spent {
+        let spent = self.update_with(|queue| match queue.context == context {
+            true => queue.operations.len(),
+            false => 0,
+        });
+        self.reports.forget_context(context);
+        spent
+    }
+
+    fn update_with(&mut self, count_ended: impl Fn(&Queue) -> usize) -> Spent {
         let mut spent = Vec::new();
         let mut found = BTreeMap::new();
         self.pending.retain_mut(|queue| {
             // This comes first: an operation that ends meanwhile could fail after its check.
-            let count = queue.count_ended(ended);
-            for Operation { number, check, index, .. } in &queue.operations {
-                for (step, cause) in check.take_failures(*index) {
+            let count = count_ended(queue);
+            for (number, operation) in &queue.operations {
+                for (step, cause) in operation.check.take_failures(operation.index) {
                     found.insert((*number, step), cause);
                 }
             }
-            spent.extend(queue.operations.drain(..count).map(|operation| operation.check));
+            spent.extend(queue.operations.drain(..count).map(|(_, operation)| operation.check));
             let is_empty = queue.operations.is_empty();
             if is_empty {
                 self.spare = std::mem::take(&mut queue.operations);
@@ -294,7 +292,7 @@ impl Log {
 
     /// Drops the entries before the oldest pending operation.
     fn drop_old_entries(&mut self) {
-        let oldest = self.pending.iter().map(|queue| queue.operations[0].number).min();
+        let oldest = self.pending.iter().map(|queue| queue.operations[0].0).min();
         let count = self.entries.partition_point(|entry| entry.number < oldest.unwrap_or(u64::MAX));
         let uses: usize = self.entries.drain(..count).map(|entry| entry.kind.use_count()).sum();
         self.uses.drain(..uses);
@@ -311,7 +309,7 @@ impl Log {
     /// long one stream is held up while others go on.
     pub fn compact(&mut self) {
         let operations = self.pending.iter().flat_map(|queue| &queue.operations);
-        let pending = BTreeSet::from_iter(operations.map(|operation| operation.number));
+        let pending = BTreeSet::from_iter(operations.map(|(number, _)| *number));
         let mut suspects = BTreeMap::new();
         let mut suspect_streams = BTreeSet::new();
         let mut kept_uses = VecDeque::new();
@@ -354,13 +352,10 @@ impl Log {
 
 impl Queue {
     /// How many of its first operations have ended.
-    fn count_ended(&self, ended: Ended) -> usize {
-        let end = match ended {
-            Ended::Context { context, end } if context == self.context => end,
-            _ => 0,
-        };
-        let has_ended = |operation: &&Operation| {
-            operation.number < end || self.timeline.has_finished(operation.epoch)
+    fn count_ended(&self) -> usize {
+        let has_ended = |(_, Operation { check, index, epoch }): &&(u64, Operation)| {
+            let epoch = epoch.or_else(|| check.launch_epoch(*index));
+            epoch.is_some_and(|epoch| self.timeline.has_finished(epoch))
         };
         self.operations.iter().take_while(has_ended).count()
     }

@@ -31,7 +31,8 @@
 //! # The cost
 //!
 //! With no pending operation and no failure, a submission loads one flag. Otherwise it takes one
-//! lock, unless none of its buffers has ever depended on an operation that can fail.
+//! lock, unless none of its buffers has ever depended on an operation that can fail. A launch takes
+//! it before the driver's call, as a locked instruction right after that call costs over 100 ns.
 //!
 //! # The files
 //!
@@ -51,6 +52,7 @@ mod tests;
 
 use std::cmp::Ordering;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 pub use flow::Effect;
 pub(crate) use flow::Flow;
@@ -62,6 +64,7 @@ pub use source::FailureSource;
 pub(crate) use source::Operation;
 
 use crate::error::Error;
+use crate::stream::Epoch;
 
 /// Makes the error of a failure, which is given out any number of times.
 pub(crate) type Cause = Box<dyn Fn() -> Error + Send + Sync>;
@@ -75,6 +78,11 @@ pub(crate) trait Check: Send + Sync {
     /// This is called under the log's lock, at any time. It must know of every failure once the
     /// operation has ended.
     fn take_failures(&self, operation: usize) -> Vec<(usize, Cause)>;
+
+    /// For a [`Fallible::Launch`]: the value of its `epoch`, once that is not 0.
+    fn launch_epoch(&self, _operation: usize) -> Option<Epoch> {
+        None
+    }
 }
 
 /// How the work of a submission can fail.
@@ -82,6 +90,13 @@ pub(crate) enum Fallible<'a> {
     No,
     /// It is this operation of this check.
     Checked(Arc<dyn Check>, usize),
+    /// The same for a launch, which is logged before it is queued. Its epoch is stored afterwards,
+    /// and until then the log keeps the check.
+    Launch {
+        check: Arc<dyn Check>,
+        index: usize,
+        epoch: &'a AtomicU64,
+    },
     /// It is a checked launch in a recording, and has this record in each replay.
     Recorded(usize),
     /// It is the next operation of another crate's source.

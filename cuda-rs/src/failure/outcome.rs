@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::global::{self, ContextFailures, is_active, with_log, with_updated_log};
-use super::log::{Ended, Log};
+use super::log::Log;
 use super::{Effect, Failure, Fallible, Key, StreamId};
 use crate::context::Context;
 use crate::driver::is_forked;
@@ -99,7 +99,7 @@ impl Key {
         if LOOK_UPS.fetch_add(1, Relaxed) % LOOK_UPS_PER_POLL == LOOK_UPS_PER_POLL - 1 {
             global::poll_all();
         }
-        as_result(with_updated_log(Ended::NoMore, |log| {
+        as_result(with_updated_log(|log| {
             let failure = log.failed.get(&id)?.clone();
             found(log, &failure);
             Some(failure)
@@ -122,10 +122,13 @@ impl Context {
             return wait();
         }
         let context = self.extension::<ContextFailures>().id;
-        let end = with_log(|log| log.next);
+        let (end, timelines) = with_log(|log| (log.next, log.pending_timelines()));
+        let own = timelines.iter().filter(|(its, _)| *its == context);
+        let points = Vec::from_iter(own.map(|(_, timeline)| timeline.at(timeline.advance())));
         wait()?;
-        as_result(with_updated_log(Ended::Context { context, end }, |log| {
-            log.reports.take_for_context(context, end)
-        }))
+        for point in points {
+            point.timeline.mark_finished(point.epoch);
+        }
+        as_result(with_updated_log(|log| log.reports.take_for_context(context, end)))
     }
 }

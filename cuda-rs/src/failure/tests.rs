@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::log::{Ended, Log};
+use super::log::{Log, Operation};
 use super::{Cause, Check, Effect, Flow, StreamId};
 use crate::error::Error;
 use crate::stream::Timeline;
@@ -19,6 +19,10 @@ impl Check for Planned {
         let cause: Cause = Box::new(|| Error::Forked);
         Vec::from_iter(self.0.swap(false, Relaxed).then_some((0, cause)))
     }
+}
+
+fn queued(timeline: &Timeline, check: Arc<Planned>) -> Operation {
+    Operation { check, index: 0, epoch: Some(timeline.current_epoch()) }
 }
 
 fn id_of(timeline: &Timeline) -> StreamId {
@@ -59,7 +63,7 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
             let uses = [(first, Effect::Read), ((first + random.u64(1..12)) % 12, output)];
             match random.u8(..12) {
                 0 => end_work(timeline, &mut unfound[index]),
-                1 => _ = log.update(Ended::NoMore),
+                1 => _ = log.update(),
                 2 | 3 => log.compact(),
                 4 => {
                     log.add_outcome(id_of(timeline), outcome);
@@ -70,7 +74,7 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
                     if choice < 7 {
                         let planned = Arc::new(Planned::default());
                         unfound[index].extend(fails.then(|| planned.clone()));
-                        log.expect(id_of(timeline), timeline, planned, 0);
+                        log.expect(id_of(timeline), timeline, queued(timeline, planned));
                     }
                     has_failure[index] |= apply_to_model(&mut damaged, &uses, fails);
                     if random.bool() {
@@ -85,7 +89,7 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
             }
         }
         timelines.iter().zip(&mut unfound).for_each(|(it, unfound)| end_work(it, unfound));
-        log.update(Ended::NoMore);
+        log.update();
         assert_eq!(BTreeSet::from_iter(log.failed.keys().copied()), damaged, "seed {seed}");
         let reported = timelines.each_ref().map(|it| log.reports.first(id_of(it)).is_some());
         assert_eq!((reported, log.len()), (has_failure, 0), "seed {seed}");
@@ -96,17 +100,28 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
 fn a_stream_that_is_held_up_does_not_let_the_log_grow_with_another_streams_work() {
     let mut log = Log::new();
     let [held, busy] = [(); 2].map(|()| Timeline::new(None));
-    log.expect(id_of(&held), &held, Arc::new(Planned::default()), 0);
+    log.expect(id_of(&held), &held, queued(&held, Arc::default()));
     log.add_step(Some(id_of(&held)), [(1, Effect::Read), (2, Effect::Update)].into_iter());
     for _ in 0..100_000 {
-        log.expect(id_of(&busy), &busy, Arc::new(Planned::default()), 0);
+        log.expect(id_of(&busy), &busy, queued(&busy, Arc::default()));
         log.add_step(Some(id_of(&busy)), [(1, Effect::Read), (3, Effect::Update)].into_iter());
         if log.needs_compacting() {
             busy.mark_finished(busy.advance());
-            log.update(Ended::NoMore);
+            log.update();
             log.compact();
             assert_eq!(log.len(), 1);
         }
         assert!(log.len() < 5000);
     }
+}
+
+#[test]
+fn a_wait_does_not_end_a_launch_that_is_logged_but_not_yet_queued() {
+    let mut log = Log::new();
+    let timeline = Timeline::new(None);
+    let launch = Operation { epoch: None, ..queued(&timeline, Arc::default()) };
+    log.expect(id_of(&timeline), &timeline, launch);
+    log.add_step(Some(id_of(&timeline)), [(1, Effect::Update)].into_iter());
+    timeline.mark_finished(timeline.advance());
+    assert!(log.update().is_empty() && log.is_active());
 }

@@ -78,12 +78,13 @@ impl Stream {
             // context current, and the caller vouches for the kernel.
             let launch = |raw, values: &mut _| unsafe { entry.launch(raw, &config, values) };
             let Some(checks) = &entry.checks else {
-                return self.submit(Work::Plain, uses, |raw| launch(raw, values));
+                return self.submit(Work::Launch, uses, |raw| launch(raw, values));
             };
-            let (record, fallible) = checks.reserve_record(self, &config)?;
+            // SAFETY: `fallible` is submitted or dropped, and not used otherwise.
+            let (record, fallible) = unsafe { checks.reserve_record(self, &config) }?;
             let destination = self.branch().map_or(Destination::Stream, |_| Destination::Graph);
             checks.complete(record, destination, (uses, values), |uses, values| {
-                self.submit_fallible(Work::Plain, uses, fallible, |raw| launch(raw, values))
+                self.submit_fallible(Work::Launch, uses, fallible, |raw| launch(raw, values))
             })
         })
     }

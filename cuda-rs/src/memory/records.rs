@@ -1,6 +1,7 @@
 //! The pinned memory in which checked kernels record violations. Each launch has its own record.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::{Arc, Mutex};
 
 use cuda_ptx::check::{Header, Record, Violation};
@@ -9,11 +10,13 @@ use super::{Cached, Purpose};
 use crate::context::Context;
 use crate::driver::{lock, relaxed};
 use crate::error::{Error, Result};
-use crate::failure::{Cause, Check};
+use crate::failure::{Cause, Check, Fallible};
 use crate::release;
+use crate::stream::Epoch;
 
-/// With their header, these records fill 8 KiB.
-const LAUNCHES_PER_BLOCK: usize = 127;
+/// The records in a kernel's first block, and in its largest. Each block has twice the bytes of the
+/// one before, from 1 KiB to 64 KiB.
+const LAUNCHES_PER_BLOCK: (usize, usize) = (15, 1023);
 
 /// Makes the error for a violation of one kernel.
 pub(crate) type Describe = dyn Fn(&Violation) -> Error + Send + Sync;
@@ -97,6 +100,8 @@ fn offset_of(index: usize) -> usize {
 struct Block {
     records: Records,
     kernel: Arc<Describe>,
+    /// The epoch of each launch, or 0 until it has been queued.
+    epochs: Vec<AtomicU64>,
 }
 
 impl Check for Block {
@@ -106,6 +111,10 @@ impl Check for Block {
             None => Vec::new(),
         }
     }
+
+    fn launch_epoch(&self, launch: usize) -> Option<Epoch> {
+        Some(self.epochs[launch].load(Acquire)).filter(|&epoch| epoch != 0)
+    }
 }
 
 /// Hands out records to a kernel's launches outside graphs. It has the current block, and the
@@ -114,24 +123,32 @@ impl Check for Block {
 pub(crate) struct LaunchRecords(Mutex<Option<(Arc<Block>, usize)>>);
 
 impl LaunchRecords {
-    /// An unused record: its place, its block, and its index in that.
+    /// An unused record's place, and how the launch that gets it can fail.
+    ///
+    /// # Safety
+    ///
+    /// The result's `epoch` lives only as long as its `check`. So it is used only by a submission
+    /// that gives the check to the log, and not after that has stored the epoch. To count another
+    /// reference would put a locked instruction after each launch.
     #[inline(always)]
-    pub fn next(
+    pub unsafe fn next(
         &self,
         context: &Context,
         kernel: &Arc<Describe>,
-    ) -> Result<(RecordPlace, Arc<dyn Check>, usize)> {
+    ) -> Result<(RecordPlace, Fallible<'_>)> {
         let (block, index) = match self.take_from_block() {
             Some(taken) => taken,
             None => (self.start_block(context, kernel)?, 0),
         };
-        Ok((block.records.place(index), block, index))
+        // SAFETY: the caller vouches that the block outlives each use of the reference.
+        let epoch = unsafe { &*std::ptr::from_ref(&block.epochs[index]) };
+        Ok((block.records.place(index), Fallible::Launch { check: block, index, epoch }))
     }
 
     #[inline(always)]
     fn take_from_block(&self) -> Option<(Arc<Block>, usize)> {
         let mut current = lock(&self.0);
-        let (block, next) = current.as_mut().filter(|(_, next)| *next < LAUNCHES_PER_BLOCK)?;
+        let (block, next) = current.as_mut().filter(|(block, next)| *next < block.records.len)?;
         *next += 1;
         Some((block.clone(), *next - 1))
     }
@@ -139,8 +156,11 @@ impl LaunchRecords {
     /// Makes a new block the current one. Its first record is the caller's.
     #[cold]
     fn start_block(&self, context: &Context, kernel: &Arc<Describe>) -> Result<Arc<Block>> {
-        let records = Records::new(context, LAUNCHES_PER_BLOCK)?;
-        let block = Arc::new(Block { records, kernel: kernel.clone() });
+        let last_len = lock(&self.0).as_ref().map_or(0, |(block, _)| block.records.len);
+        let len = (2 * last_len + 1).clamp(LAUNCHES_PER_BLOCK.0, LAUNCHES_PER_BLOCK.1);
+        let records = Records::new(context, len)?;
+        let epochs = Vec::from_iter((0..len).map(|_| AtomicU64::new(0)));
+        let block = Arc::new(Block { records, kernel: kernel.clone(), epochs });
         let full = lock(&self.0).replace((block.clone(), 1));
         release::without_blocking(|| drop(full));
         Ok(block)

@@ -96,11 +96,12 @@
 //!
 //! `history`, `claims` and `tracker` are the rules. They make no driver call, and are tested alone
 //! and under `loom`. `submit`, `replay` and `host` carry out their answers, for work on a stream,
-//! for a graph and for the host.
+//! for a graph and for the host. `logging` passes each submission on to `failure`.
 
 mod claims;
 mod history;
 mod host;
+mod logging;
 mod replay;
 mod submit;
 #[cfg(test)]

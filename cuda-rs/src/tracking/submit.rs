@@ -10,7 +10,7 @@ use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
 use crate::context::Context;
 use crate::driver::{Rank, Ranked};
 use crate::error::{Error, Result};
-use crate::failure::{self, Effect, Fallible, Key};
+use crate::failure::{Effect, Fallible, Key};
 use crate::stream::{OTHER_STREAM, RecordingThread, Stream, SyncPoint};
 
 /// A buffer that some work touches, and how. Whoever makes one for a write holds the buffer by
@@ -42,6 +42,8 @@ pub(crate) trait BufferUse: Sized {
 pub(crate) enum Work {
     /// It queues work on the stream, which is locked for it as needed.
     Plain,
+    /// As `Plain`, for a kernel. It overwrites no buffer, so it can be logged before it is queued.
+    Launch,
     /// As `Plain`, but it neither reads nor changes any contents, so no failure passes through it.
     OrderOnly,
     /// As `Plain`, for a copy between devices. The stream need not reach the two ends.
@@ -92,10 +94,14 @@ impl Stream {
         let is_fast = self.is_on_fast_path(uses) && RecordingThread::graph().is_none();
         // A loan needs no claim here: no graph holds these buffers, and while they are borrowed, a
         // new graph can only share their reads.
-        if !is_fast || !matches!(kind, Work::Plain | Work::Loan) || !self.raw().is_ordinary() {
+        if !is_fast
+            || !matches!(kind, Work::Plain | Work::Launch | Work::Loan)
+            || !self.raw().is_ordinary()
+        {
             self.submit_slow(kind, uses, fallible, work)?;
             return Ok(());
         }
+        let logging = self.begin_logging(kind, uses, fallible);
         let record = || {
             let epoch = timeline.work_queued();
             accesses().for_each(|(it, access)| it.record_fast(timeline.id, access, epoch));
@@ -103,27 +109,12 @@ impl Stream {
         // Written so that a success moves no `Result`, which is large.
         if let Err(error) = work(self.raw().handle()) {
             record();
-            self.log_effects(uses, fallible, Effect::in_part);
+            self.finish_logging(logging, uses, Effect::in_part);
             return Err(error);
         }
         record();
-        self.log_effects(uses, fallible, |effect| effect);
+        self.finish_logging(logging, uses, |effect| effect);
         Ok(())
-    }
-
-    /// Logs work that has been queued, unless no failure can reach it. `actual` gives the effect
-    /// that it has had on a buffer, from the one that it was meant to have.
-    #[inline(always)]
-    fn log_effects<U: BufferUse>(
-        &self,
-        uses: &[Option<U>],
-        fallible: Fallible<'_>,
-        actual: impl Fn(Effect) -> Effect + Copy,
-    ) {
-        if failure::is_active() || !matches!(fallible, Fallible::No) {
-            let effects = uses.iter().flatten().map(U::effect);
-            self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), fallible);
-        }
     }
 
     #[inline(always)]
@@ -165,6 +156,7 @@ impl Stream {
             (uses.clone().map(U::tracked), uses.clone().any(U::has_siblings));
         let submission = Submission::begin(self, accessor, accesses.clone(), has_parts)?;
         let is_local = accesses.clone().all(|(tracker, _)| tracker.origin.context == *context);
+        let logging = self.begin_logging(kind, listed, fallible);
         let result = match kind {
             Work::SelfLocking | Work::Loan => work(self.raw().handle()),
             _ if is_local => self.raw().call(work),
@@ -172,10 +164,9 @@ impl Stream {
             _ => self.raw().call_exclusive(work),
         };
         // This comes first, so that the event which `end` may record covers the logged epoch.
-        match (kind, &result) {
-            (Work::OrderOnly, _) => {}
-            (_, Ok(())) => self.log_effects(listed, fallible, |effect| effect),
-            (_, Err(_)) => self.log_effects(listed, fallible, Effect::in_part),
+        match result {
+            Ok(()) => self.finish_logging(logging, listed, |effect| effect),
+            Err(_) => self.finish_logging(logging, listed, Effect::in_part),
         }
         let last = submission.end();
         for (used, (tracker, access)) in uses.zip(accesses) {

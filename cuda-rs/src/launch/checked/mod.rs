@@ -153,12 +153,16 @@ pub(super) enum Destination {
 
 impl Checks {
     /// Reserves a record for a launch on this stream.
+    ///
+    /// # Safety
+    ///
+    /// That of [`LaunchRecords::next`].
     #[inline]
-    pub fn reserve_record(
+    pub unsafe fn reserve_record(
         &self,
         stream: &Stream,
         config: &LaunchConfig,
-    ) -> Result<(RecordPlace, Fallible<'static>)> {
+    ) -> Result<(RecordPlace, Fallible<'_>)> {
         if config.early_start {
             return Err(Error::invalid("a checked kernel cannot start early"));
         }
@@ -167,8 +171,8 @@ impl Checks {
             return Ok((place, Fallible::Recorded(index)));
         }
         stream.refuse_recording("in another library's capture, a checked launch")?;
-        let (place, check, index) = self.records.next(stream.context(), &self.describe)?;
-        Ok((place, Fallible::Checked(check, index)))
+        // SAFETY: the caller vouches for it.
+        unsafe { self.records.next(stream.context(), &self.describe) }
     }
 
     /// Calls `launch` with the uses of a launch's arguments and then of the kernel's variables, and

@@ -1,0 +1,70 @@
+//! Tells the log of failures what a submission does to its buffers.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Release;
+
+use super::{BufferUse, Work};
+use crate::failure::{self, Effect, Fallible};
+use crate::stream::Stream;
+
+/// What is left of logging some work for its failures, once it has been queued.
+pub(super) enum Logging<'a> {
+    Done,
+    /// Storing its epoch here.
+    Epoch(&'a AtomicU64),
+    All(Fallible<'a>),
+}
+
+impl Stream {
+    /// Does the part of logging that comes before the work.
+    #[inline(always)]
+    pub(super) fn begin_logging<'a, U: BufferUse>(
+        &self,
+        kind: Work,
+        uses: &[Option<U>],
+        fallible: Fallible<'a>,
+    ) -> Logging<'a> {
+        match kind {
+            Work::OrderOnly => Logging::Done,
+            Work::Launch => {
+                let rest = match fallible {
+                    Fallible::Launch { epoch, .. } => Logging::Epoch(epoch),
+                    _ => Logging::Done,
+                };
+                self.log_effects(uses, fallible, |effect| effect);
+                rest
+            }
+            _ => Logging::All(fallible),
+        }
+    }
+
+    /// Does the rest. `actual` gives the effect that the work has had on a buffer, from the one that
+    /// it was meant to have.
+    #[inline(always)]
+    pub(super) fn finish_logging<U: BufferUse>(
+        &self,
+        logging: Logging<'_>,
+        uses: &[Option<U>],
+        actual: impl Fn(Effect) -> Effect + Copy,
+    ) {
+        match logging {
+            Logging::Done => {}
+            Logging::Epoch(epoch) => epoch.store(self.timeline().current_epoch(), Release),
+            Logging::All(fallible) => self.log_effects(uses, fallible, actual),
+        }
+    }
+
+    /// Logs work, unless no failure can reach it.
+    #[inline(always)]
+    fn log_effects<U: BufferUse>(
+        &self,
+        uses: &[Option<U>],
+        fallible: Fallible<'_>,
+        actual: impl Fn(Effect) -> Effect + Copy,
+    ) {
+        if failure::is_active() || !matches!(fallible, Fallible::No) {
+            let effects = uses.iter().flatten().map(U::effect);
+            self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), fallible);
+        }
+    }
+}
