@@ -4,7 +4,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::flow::Id;
 use super::log::{Log, Operation};
@@ -30,10 +30,16 @@ pub(crate) fn is_active() -> bool {
 pub(super) fn with_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
     let mut log = lock(&LOG);
     let result = change(&mut log);
+    unlock(log);
+    result
+}
+
+/// Releases the log's lock, after updating the flag.
+#[inline(always)]
+fn unlock(log: MutexGuard<'_, Log>) {
     if is_active() != log.is_active() {
         IS_ACTIVE.store(log.is_active(), Relaxed);
     }
-    result
 }
 
 /// As `with_log`, after looking for new failures. Freeing what has ended does not block.
@@ -57,6 +63,7 @@ pub(super) fn poll_all() {
 }
 
 /// The ids of a step's buffers. One that has none and is only read is sound, and is left out.
+#[inline(always)]
 fn ids<'a>(uses: impl Iterator<Item = (&'a Key, Effect)>) -> impl Iterator<Item = (Id, Effect)> {
     uses.filter_map(|(key, effect)| match effect {
         Effect::Read => key.id().map(|id| (id, effect)),
@@ -67,7 +74,7 @@ fn ids<'a>(uses: impl Iterator<Item = (&'a Key, Effect)>) -> impl Iterator<Item 
 impl Stream {
     /// Logs work that has just been queued, or a launch that is about to be. The caller borrows its
     /// buffers, or holds their graph locks, and holds no lock of a stream.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn log_work<'a>(
         &self,
         uses: impl Iterator<Item = (&'a Key, Effect)> + Clone,
@@ -80,7 +87,12 @@ impl Stream {
             Fallible::No | Fallible::Recorded(_) => None,
         };
         if operation.is_some() || uses.clone().any(|(key, _)| key.id().is_some()) {
-            self.log(operation, 1, |log| log.add_step(Some(self.id()), ids(uses)));
+            self.log(
+                operation,
+                1,
+                #[inline(always)]
+                |log| log.add_step(Some(self.id()), ids(uses)),
+            );
         }
     }
 
@@ -104,13 +116,15 @@ impl Stream {
     #[inline(always)]
     fn log(&self, operation: Option<Operation>, work: usize, add_entry: impl FnOnce(&mut Log)) {
         let timeline = self.timeline();
-        let (needs_poll, needs_compacting) = with_log(|log| {
-            if let Some(operation) = operation {
-                log.expect(self.id(), timeline, operation);
-            }
-            add_entry(log);
-            (log.count_towards_poll(timeline, work), log.needs_compacting())
-        });
+        let mut log = lock(&LOG);
+        let queue = match operation {
+            Some(operation) => Some(log.expect(self.id(), timeline, operation)),
+            None => log.queue_of(timeline),
+        };
+        let needs_poll = queue.is_some_and(|queue| queue.count_towards_poll(work));
+        add_entry(&mut log);
+        let needs_compacting = log.needs_compacting();
+        unlock(log);
         if needs_poll {
             self.poll_pending();
         }

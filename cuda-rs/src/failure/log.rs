@@ -49,7 +49,8 @@ enum Kind {
     StreamEnd,
 }
 
-struct Queue {
+/// The pending operations of one stream.
+pub(super) struct Queue {
     timeline: Arc<Timeline>,
     context: u64,
     /// Each with the number of its entry.
@@ -121,14 +122,27 @@ impl Log {
         !self.pending.is_empty() || !self.failed.is_empty() || !self.reports.is_empty()
     }
 
-    /// Says that the work of the next entry is this operation.
+    /// Says that the work of the next entry is this operation, and returns its stream's queue.
     #[inline(always)]
-    pub fn expect(&mut self, stream: StreamId, timeline: &Arc<Timeline>, operation: Operation) {
+    pub fn expect(
+        &mut self,
+        stream: StreamId,
+        timeline: &Arc<Timeline>,
+        operation: Operation,
+    ) -> &mut Queue {
         let at = match self.find_queue(timeline) {
             Ok(at) => at,
             Err(at) => self.insert_queue(at, stream, timeline),
         };
-        self.pending[at].operations.push_back((self.next, operation));
+        let queue = &mut self.pending[at];
+        queue.operations.push_back((self.next, operation));
+        queue
+    }
+
+    /// The pending operations of a timeline, if it has any.
+    pub fn queue_of(&mut self, timeline: &Timeline) -> Option<&mut Queue> {
+        let at = self.find_queue(timeline).ok()?;
+        Some(&mut self.pending[at])
     }
 
     #[inline(always)]
@@ -151,7 +165,9 @@ impl Log {
     #[inline(always)]
     pub fn add_step(&mut self, stream: Option<StreamId>, uses: impl Iterator<Item = (Id, Effect)>) {
         let start = self.uses.len();
-        uses.for_each(|used| self.uses.push_back(used));
+        for used in uses {
+            self.uses.push_back(used);
+        }
         self.add(stream, Kind::Step(self.uses.len() - start));
     }
 
@@ -197,19 +213,6 @@ impl Log {
             }
         };
         apply(&entry.kind, uses, |_| None, &mut self.failed, report);
-    }
-
-    /// Counts work on a timeline, and returns whether it is time to poll that timeline.
-    #[inline(always)]
-    pub fn count_towards_poll(&mut self, timeline: &Timeline, work: usize) -> bool {
-        let Ok(at) = self.find_queue(timeline) else { return false };
-        let queue = &mut self.pending[at];
-        queue.since_poll += work;
-        let is_due = queue.since_poll >= POLL_EVERY;
-        if is_due {
-            queue.since_poll = 0;
-        }
-        is_due
     }
 
     /// The timelines that have pending operations, each with its context's id.
@@ -351,6 +354,17 @@ impl Log {
 }
 
 impl Queue {
+    /// Counts work on its stream, and returns whether it is time to poll that stream.
+    #[inline(always)]
+    pub fn count_towards_poll(&mut self, work: usize) -> bool {
+        self.since_poll += work;
+        let is_due = self.since_poll >= POLL_EVERY;
+        if is_due {
+            self.since_poll = 0;
+        }
+        is_due
+    }
+
     /// How many of its first operations have ended.
     fn count_ended(&self) -> usize {
         let has_ended = |(_, Operation { check, index, epoch }): &&(u64, Operation)| {

@@ -8,6 +8,7 @@ mod kernel;
 mod list;
 mod refusal;
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -15,10 +16,10 @@ use std::sync::Arc;
 pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use checked::CheckedKernel;
-use checked::Destination;
 pub(crate) use checked::Role;
 #[cfg(compiler)]
 pub(crate) use checked::rust_type;
+use checked::{Bounds, Checks};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 pub(crate) use kernel::Entry;
@@ -27,6 +28,7 @@ pub use list::{ArgList, Untyped};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::failure::Fallible;
 use crate::memory::{Describe, RecordPlace, Use};
 use crate::stream::Stream;
 use crate::tracking::Work;
@@ -82,11 +84,28 @@ impl Stream {
             };
             // SAFETY: `fallible` is submitted or dropped, and not used otherwise.
             let (record, fallible) = unsafe { checks.reserve_record(self, &config) }?;
-            let destination = self.branch().map_or(Destination::Stream, |_| Destination::Graph);
-            checks.complete(record, destination, (uses, values), |uses, values| {
-                self.submit_fallible(Work::Launch, uses, fallible, |raw| launch(raw, values))
-            })
+            let mut bounds = Bounds::new();
+            let values = checks.add_bounds(&mut bounds, record, uses, values)?;
+            let mut work = |raw| launch(raw, &mut *values);
+            if checks.has_variables() {
+                return self.submit_with_variables(checks, uses, fallible, &mut work);
+            }
+            self.submit_fallible(Work::Launch, uses, fallible, work)
         })
+    }
+
+    #[inline(never)]
+    fn submit_with_variables(
+        &self,
+        checks: &Checks,
+        arguments: &[Option<Use<'_>>],
+        fallible: Fallible<'_>,
+        work: &mut dyn FnMut(CUstream) -> Result<()>,
+    ) -> Result<()> {
+        // A graph may be replayed after the host has looked any variable up.
+        let is_recorded = self.branch().is_some();
+        let uses = checks.with_variables(arguments, |it| is_recorded || !it.skip_tracking());
+        self.submit_fallible(Work::Launch, &uses, fallible, work)
     }
 }
 
@@ -108,18 +127,21 @@ impl<P> Kernel<P> {
         let (entry, LaunchConfig { grid, block, .. }) = (&*self.entry, config);
         entry.check_context(context)?;
         let _current = context.enter()?;
-        args.pass(entry, |uses, values| {
+        args.pass(entry, |arguments, values| {
             let mut node = CUDA_KERNEL_NODE_PARAMS::default();
             (node.gridDimX, node.gridDimY, node.gridDimZ) = (grid.x, grid.y, grid.z);
             (node.blockDimX, node.blockDimY, node.blockDimZ) = (block.x, block.y, block.z);
             (node.func, node.sharedMemBytes) = (entry.raw.0, config.shared_bytes);
-            let record = |uses: &[Option<Use<'_>>], values: &mut [*mut c_void]| {
+            let mut bounds = Bounds::new();
+            let mut uses = Cow::Borrowed(arguments);
+            node.kernelParams = values.as_mut_ptr();
+            if let Some(checks) = &entry.checks {
+                let place = place.expect("a graph's checked launch has a record");
+                let values = checks.add_bounds(&mut bounds, place, arguments, values)?;
                 node.kernelParams = values.as_mut_ptr();
-                record(uses, &node).map_err(|error| entry.explain(error, &config))
-            };
-            let Some(checks) = &entry.checks else { return { record }(uses, values) };
-            let place = place.expect("a graph's checked launch has a record");
-            checks.complete(place, Destination::Graph, (uses, values), record)
+                uses = checks.with_variables(arguments, |_| true);
+            }
+            record(&uses, &node).map_err(|error| entry.explain(error, &config))
         })
     }
 }
@@ -142,7 +164,7 @@ impl Entry {
     ///
     /// `stream` is alive and of the kernel's context, which is current. `values` has a pointer to a
     /// value of the right size for each parameter, and the kernel is sound with those.
-    #[inline]
+    #[inline(always)]
     unsafe fn launch(
         &self,
         stream: CUstream,
@@ -157,15 +179,7 @@ impl Entry {
         // values before it returns.
         let launched = unsafe {
             if config.cluster.is_some() || config.early_start {
-                let mut options = [CUlaunchAttribute::default(); 3];
-                let slots = options.iter_mut().zip(config.attributes());
-                let count = slots.map(|(slot, option)| *slot = option).count();
-                let mut all = CUlaunchConfig::default();
-                (all.gridDimX, all.gridDimY, all.gridDimZ) = (gx, gy, gz);
-                (all.blockDimX, all.blockDimY, all.blockDimZ) = (bx, by, bz);
-                (all.sharedMemBytes, all.hStream) = (shared, stream);
-                (all.attrs, all.numAttrs) = (options.as_mut_ptr(), count as u32);
-                call!(cuLaunchKernelEx(&all, f, values, null_mut()), since(11, 8))
+                self.launch_with_attributes(stream, config, values)
             } else if config.cooperative {
                 call!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values))
             } else {
@@ -173,5 +187,28 @@ impl Entry {
             }
         };
         launched.map_err(|error| self.explain(error, config))
+    }
+
+    /// # Safety
+    ///
+    /// That of `launch`.
+    #[inline(never)]
+    unsafe fn launch_with_attributes(
+        &self,
+        stream: CUstream,
+        config: &LaunchConfig,
+        values: *mut *mut c_void,
+    ) -> Result<()> {
+        let LaunchConfig { grid, block, .. } = *config;
+        let mut options = [CUlaunchAttribute::default(); 3];
+        let slots = options.iter_mut().zip(config.attributes());
+        let count = slots.map(|(slot, option)| *slot = option).count();
+        let mut all = CUlaunchConfig::default();
+        (all.gridDimX, all.gridDimY, all.gridDimZ) = (grid.x, grid.y, grid.z);
+        (all.blockDimX, all.blockDimY, all.blockDimZ) = (block.x, block.y, block.z);
+        (all.sharedMemBytes, all.hStream) = (config.shared_bytes, stream);
+        (all.attrs, all.numAttrs) = (options.as_mut_ptr(), count as u32);
+        // SAFETY: the caller vouches for it, and the options outlive the call.
+        unsafe { call!(cuLaunchKernelEx(&all, self.raw.0, values, null_mut()), since(11, 8)) }
     }
 }

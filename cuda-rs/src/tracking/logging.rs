@@ -27,12 +27,12 @@ impl Stream {
         match kind {
             Work::OrderOnly => Logging::Done,
             Work::Launch => {
-                let rest = match fallible {
-                    Fallible::Launch { epoch, .. } => Logging::Epoch(epoch),
-                    _ => Logging::Done,
+                let Fallible::Launch { epoch, .. } = fallible else {
+                    self.log_effects(uses, fallible, |effect| effect);
+                    return Logging::Done;
                 };
-                self.log_effects(uses, fallible, |effect| effect);
-                rest
+                self.log_work(uses.iter().flatten().map(U::effect), fallible);
+                Logging::Epoch(epoch)
             }
             _ => Logging::All(fallible),
         }
@@ -63,8 +63,18 @@ impl Stream {
         actual: impl Fn(Effect) -> Effect + Copy,
     ) {
         if failure::is_active() || !matches!(fallible, Fallible::No) {
-            let effects = uses.iter().flatten().map(U::effect);
-            self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), fallible);
+            self.log_out_of_line(uses, fallible, actual);
         }
+    }
+
+    #[inline(never)]
+    fn log_out_of_line<U: BufferUse>(
+        &self,
+        uses: &[Option<U>],
+        fallible: Fallible<'_>,
+        actual: impl Fn(Effect) -> Effect + Copy,
+    ) {
+        let effects = uses.iter().flatten().map(U::effect);
+        self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), fallible);
     }
 }

@@ -89,8 +89,7 @@ impl Stream {
         fallible: Fallible<'_>,
         work: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<()> {
-        let (_current, timeline) = (self.context().enter()?, self.timeline());
-        let accesses = || uses.iter().flatten().map(U::tracked);
+        let _current = self.context().enter()?;
         let is_fast = self.is_on_fast_path(uses) && RecordingThread::graph().is_none();
         // A loan needs no claim here: no graph holds these buffers, and while they are borrowed, a
         // new graph can only share their reads.
@@ -102,19 +101,25 @@ impl Stream {
             return Ok(());
         }
         let logging = self.begin_logging(kind, uses, fallible);
-        let record = || {
-            let epoch = timeline.work_queued();
-            accesses().for_each(|(it, access)| it.record_fast(timeline.id, access, epoch));
-        };
         // Written so that a success moves no `Result`, which is large.
         if let Err(error) = work(self.raw().handle()) {
-            record();
+            self.record_fast(uses);
             self.finish_logging(logging, uses, Effect::in_part);
             return Err(error);
         }
-        record();
+        self.record_fast(uses);
         self.finish_logging(logging, uses, |effect| effect);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn record_fast<U: BufferUse>(&self, uses: &[Option<U>]) {
+        let timeline = self.timeline();
+        let epoch = timeline.work_queued();
+        for used in uses.iter().flatten() {
+            let (tracker, access) = used.tracked();
+            tracker.record_fast(timeline.id, access, epoch);
+        }
     }
 
     #[inline(always)]

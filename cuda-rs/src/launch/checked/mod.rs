@@ -7,7 +7,9 @@
 mod description;
 mod signature;
 
+use std::borrow::Cow;
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -16,7 +18,6 @@ pub(crate) use signature::Role;
 #[cfg(compiler)]
 pub(crate) use signature::rust_type;
 
-use super::sealed::Launch;
 use super::{Args, Kernel, LaunchConfig, Params};
 use crate::error::{Error, Result};
 use crate::failure::Fallible;
@@ -144,11 +145,18 @@ impl Stream {
     }
 }
 
-/// Where a checked launch goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Destination {
-    Stream,
-    Graph,
+/// Room for the parameter that the pass adds, and for the pointers to all of a launch's values.
+pub(super) struct Bounds {
+    words: [MaybeUninit<[u64; 2]>; 1 + MOST_PARAMS],
+    values: [*mut c_void; 1 + MOST_PARAMS],
+}
+
+impl Bounds {
+    #[inline(always)]
+    pub fn new() -> Self {
+        let words = [MaybeUninit::uninit(); 1 + MOST_PARAMS];
+        Self { words, values: [std::ptr::null_mut(); 1 + MOST_PARAMS] }
+    }
 }
 
 impl Checks {
@@ -157,7 +165,7 @@ impl Checks {
     /// # Safety
     ///
     /// That of [`LaunchRecords::next`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn reserve_record(
         &self,
         stream: &Stream,
@@ -175,52 +183,68 @@ impl Checks {
         unsafe { self.records.next(stream.context(), &self.describe) }
     }
 
-    /// Calls `launch` with the uses of a launch's arguments and then of the kernel's variables, and
-    /// with the values of its parameters and then its bounds. `uses` starts with one element for
+    /// The values of a launch's parameters, and then its bounds. `uses` starts with one element for
     /// each of the values.
-    #[inline]
-    pub fn complete(
+    #[inline(always)]
+    pub fn add_bounds<'a>(
         &self,
+        bounds: &'a mut Bounds,
         record: RecordPlace,
-        destination: Destination,
-        (uses, values): (&[Option<Use<'_>>], &[*mut c_void]),
-        launch: impl Launch,
-    ) -> Result<()> {
-        if uses.iter().skip(values.len()).any(Option::is_some) {
+        uses: &[Option<Use<'_>>],
+        values: &[*mut c_void],
+    ) -> Result<&'a mut [*mut c_void]> {
+        let (arguments, others) = uses.split_at(values.len());
+        if others.iter().any(Option::is_some) {
             return Err(Error::invalid(
                 "a checked kernel reaches only its own arguments, and not an `Indirect`'s memory",
             ));
         }
-        let mut words = [[0u64; 2]; 1 + MOST_PARAMS];
-        words[0] = [record.pointer, record.offset];
-        for ((bounds, used), size) in words[1..].iter_mut().zip(uses).zip(&self.element_sizes) {
-            if let Some(Use { region, access, .. }) = used {
-                let bytes = (region.len * size) as u64;
-                *bounds = [bytes, if *access == Access::Write { bytes } else { 0 }];
-                // Such an atomic writes its neighbour back, which could undo a write of the host's.
-                let splits_word = bounds[1] != 0 && (region.address | bytes) % 4 != 0;
-                if self.has_short_atomics && splits_word && region.allocation.is_on_host() {
-                    return Err(Error::invalid(
-                        "for a checked kernel with 16-bit atomics, host memory must start and end at multiples of 4 bytes",
-                    ));
-                }
-            }
+        // The driver reads one pair for the record, and one for each parameter.
+        bounds.words[0].write([record.pointer, record.offset]);
+        let element_sizes = &self.element_sizes[..arguments.len()];
+        for (index, used) in arguments.iter().enumerate() {
+            let pair =
+                used.map_or(Ok([0, 0]), |used| self.bounds_of(used, element_sizes[index]))?;
+            bounds.words[1 + index].write(pair);
         }
-        let mut all = [words.as_mut_ptr().cast(); 1 + MOST_PARAMS];
-        all[..values.len()].copy_from_slice(values);
-        let values = &mut all[..=values.len()];
+        bounds.values[..values.len()].copy_from_slice(values);
+        bounds.values[values.len()] = bounds.words.as_mut_ptr().cast();
+        Ok(&mut bounds.values[..=values.len()])
+    }
 
-        let mut variables = Vec::new();
+    /// The bytes of an argument that may be read, and those that may be written.
+    #[inline(always)]
+    fn bounds_of(&self, Use { region, access, .. }: Use<'_>, size: usize) -> Result<[u64; 2]> {
+        let bytes = (region.len * size) as u64;
+        let writable = if access == Access::Write { bytes } else { 0 };
+        // Such an atomic writes its neighbour back, which could undo a write of the host's.
+        let splits_word = writable != 0 && (region.address | bytes) % 4 != 0;
+        if self.has_short_atomics && splits_word && region.allocation.is_on_host() {
+            return Err(Error::invalid(
+                "for a checked kernel with 16-bit atomics, host memory must start and end at multiples of 4 bytes",
+            ));
+        }
+        Ok([bytes, writable])
+    }
+
+    #[inline(always)]
+    pub fn has_variables(&self) -> bool {
+        !self.variables.is_empty()
+    }
+
+    /// The uses of a launch's arguments, and then those of the variables that `is_tracked` picks.
+    pub fn with_variables<'a, 'b>(
+        &'a self,
+        arguments: &'b [Option<Use<'a>>],
+        is_tracked: impl Fn(&VariableState) -> bool,
+    ) -> Cow<'b, [Option<Use<'a>>]> {
+        let mut uses = Cow::Borrowed(arguments);
         for (variable, access) in &self.variables {
-            // A graph may be replayed after the host has looked the variable up.
-            if destination == Destination::Graph || !variable.skip_tracking() {
-                variables.push(variable.region().used(*access));
+            if is_tracked(variable) {
+                uses.to_mut().push(variable.region().used(*access));
             }
         }
-        if variables.is_empty() {
-            return launch(uses, values);
-        }
-        launch(&[uses, &variables].concat(), values)
+        uses
     }
 }
 

@@ -57,7 +57,7 @@ pub const MUTATIONS: &[Mutation] = &[
     Mutation::new("memory/allocation.rs", "Outcome::of_data(&self.key, None).report()?;", ""),
     Mutation::new("transfer/copy.rs", "bounce.contents.report()?;", ""),
     Mutation::new("transfer/download.rs", "bounce.contents.report()?;", ""),
-    Mutation::new("launch/checked/mod.rs", "if variables.is_empty()", "if true"),
+    Mutation::new("launch/checked/mod.rs", "if is_tracked(variable)", "if false"),
     Mutation::new("graph/failures.rs", "if failure::is_active()", "if false"),
     Mutation::new("graph/failures.rs", "= redirect(stream, last, pointer, &new);", "= Ok(());"),
     Mutation::new("graph/mod.rs", "failures.change(node.step, uses);", ""),
