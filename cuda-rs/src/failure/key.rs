@@ -22,10 +22,12 @@ impl Key {
     /// Its id, which it gets now if it has none.
     #[inline]
     pub(super) fn assign(&self) -> Id {
+        self.id().unwrap_or_else(|| self.assign_new())
+    }
+
+    #[cold]
+    fn assign_new(&self) -> Id {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        if let Some(id) = self.id() {
-            return id;
-        }
         let new = NEXT.fetch_add(1, Relaxed);
         match self.0.compare_exchange(0, new, Relaxed, Relaxed) {
             Ok(_) => new,

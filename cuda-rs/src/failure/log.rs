@@ -147,7 +147,10 @@ impl Log {
 
     #[inline(always)]
     fn find_queue(&self, timeline: &Timeline) -> Result<usize, usize> {
-        self.pending.binary_search_by_key(&timeline.id, |queue| queue.timeline.id)
+        match &self.pending[..] {
+            [only] if only.timeline.id == timeline.id => Ok(0),
+            all => all.binary_search_by_key(&timeline.id, |queue| queue.timeline.id),
+        }
     }
 
     #[cold]
@@ -165,9 +168,7 @@ impl Log {
     #[inline(always)]
     pub fn add_step(&mut self, stream: Option<StreamId>, uses: impl Iterator<Item = (Id, Effect)>) {
         let start = self.uses.len();
-        for used in uses {
-            self.uses.push_back(used);
-        }
+        uses.for_each(|used| self.uses.push_back(used));
         self.add(stream, Kind::Step(self.uses.len() - start));
     }
 

@@ -86,11 +86,11 @@ impl Stream {
             let (record, fallible) = unsafe { checks.reserve_record(self, &config) }?;
             let mut bounds = Bounds::new();
             let values = checks.add_bounds(&mut bounds, record, uses, values)?;
-            let mut work = |raw| launch(raw, &mut *values);
             if checks.has_variables() {
+                let mut work = |raw| launch(raw, &mut *values);
                 return self.submit_with_variables(checks, uses, fallible, &mut work);
             }
-            self.submit_fallible(Work::Launch, uses, fallible, work)
+            self.submit_fallible(Work::Launch, uses, fallible, |raw| launch(raw, values))
         })
     }
 
