@@ -14,8 +14,7 @@ use crate::failure::{Cause, Check, Fallible};
 use crate::release;
 use crate::stream::Epoch;
 
-/// The records in a kernel's first block, and in its largest. Each block has twice the bytes of the
-/// one before, from 1 KiB to 64 KiB.
+/// The records in a kernel's first block, and in its largest. The blocks have 1, 8 and then 64 KiB.
 const LAUNCHES_PER_BLOCK: (usize, usize) = (15, 1023);
 
 /// Makes the error for a violation of one kernel.
@@ -157,7 +156,7 @@ impl LaunchRecords {
     #[cold]
     fn start_block(&self, context: &Context, kernel: &Arc<Describe>) -> Result<Arc<Block>> {
         let last_len = lock(&self.0).as_ref().map_or(0, |(block, _)| block.records.len);
-        let len = (2 * last_len + 1).clamp(LAUNCHES_PER_BLOCK.0, LAUNCHES_PER_BLOCK.1);
+        let len = (8 * last_len + 7).clamp(LAUNCHES_PER_BLOCK.0, LAUNCHES_PER_BLOCK.1);
         let records = Records::new(context, len)?;
         let epochs = Vec::from_iter((0..len).map(|_| AtomicU64::new(0)));
         let block = Arc::new(Block { records, kernel: kernel.clone(), epochs });

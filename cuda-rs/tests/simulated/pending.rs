@@ -65,8 +65,8 @@ fn launches_with_no_wait_reuse_their_records() {
             // The simulator's queue has no limit, so this stands in for the driver's, unseen.
             // SAFETY: the stream is alive.
             succeeds(unsafe { cuda_sys::cuStreamSynchronize(stream.as_raw()) });
-            // Each allocation has about 1,000 records. Dropped streams are polled less often.
-            let most = if round < 24 { 2 } else { 6 };
+            // Without reuse there would be 26. Dropped streams are polled less often.
+            let most = if round < 24 { 4 } else { 8 };
             let pinned = call_count(Some("cuMemHostAlloc"));
             assert!((1..=most).contains(&pinned), "{pinned} in round {round}");
         }

@@ -35,7 +35,7 @@ pub const MUTATIONS: &[Mutation] = &[
     Mutation::new("memory/arena.rs", "part.tracker.merge(self.ready.clone());", ""),
     Mutation::new("graph/record.rs", "&tail.nodes, open.uses,", "&tail.nodes, Vec::new(),"),
     Mutation::new("tracking/submit.rs", "(true, Work::Loan) =>", "(true, Work::Loan) if false =>")
-    .noticed_by("--test device a_loan_of_one_part"),
+        .noticed_by("--test device a_loan_of_one_part"),
     Mutation::new(
         "tracking/tracker.rs",
         "self.unlink_all(state);\n        points.extend",
