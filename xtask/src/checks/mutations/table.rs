@@ -16,7 +16,7 @@ pub const MUTATIONS: &[Mutation] = &[
     ),
     Mutation::new("tracking/host.rs", "wait_for_all(&waits)?;", ""),
     Mutation::new("tracking/host.rs", "retry_once(|| wait_for_all(&points)).is_ok()", "true"),
-    Mutation::new("tracking/submit.rs", "self.merge(points);", ""),
+    Mutation::new("tracking/submit.rs", "event());\n        self.merge(points);", "event());"),
     Mutation::new("tracking/tracker.rs", "= replays.last.clone()", "= None::<SyncPoint>"),
     Mutation::new("tracking/tracker.rs", "replays.unlinked.insert(self.key());", ""),
     Mutation::new("stream/timeline.rs", "stream.is_done().unwrap_or(false)", "true"),
