@@ -6,13 +6,13 @@ mod memory;
 
 use std::ffi::c_void;
 
-use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult};
+use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult, CUstream};
 pub(crate) use graph::{EdgeData, KernelNode, dependencies, kernel_node};
 pub(crate) use green::Green;
 pub(crate) use memory::*;
 use once_cell::sync::Lazy;
 
-use crate::driver::check;
+use crate::driver::{check, permit};
 use crate::error::{Code, Error, Result};
 use crate::types::Slot;
 
@@ -56,6 +56,30 @@ pub fn call_profiler(name: &'static str) -> Result<()> {
     check(name, unsafe {
         std::mem::transmute::<*mut c_void, unsafe extern "C" fn() -> CUresult>(address.as_ptr())()
     })
+}
+
+type GetStreamId = unsafe extern "C" fn(CUstream, *mut u64) -> CUresult;
+
+/// Drivers have it from 12.0 on, whichever header we were built with.
+static GET_STREAM_ID: Lazy<Option<GetStreamId>> = Lazy::new(|| {
+    let address = cuda_sys::lazy::symbol("cuStreamGetId")?;
+    // SAFETY: every header that has the function gives it this signature.
+    Some(unsafe { std::mem::transmute::<*mut c_void, GetStreamId>(address.as_ptr()) })
+});
+
+/// A number that no other stream of the process has had, or 0 if the driver has none.
+///
+/// # Safety
+///
+/// `stream` is alive.
+pub unsafe fn stream_id(stream: CUstream) -> Result<u64> {
+    let mut id = 0;
+    if let Some(get) = *GET_STREAM_ID {
+        permit("cuStreamGetId")?;
+        // SAFETY: the caller vouches for the stream, and the call only writes its output.
+        check("cuStreamGetId", unsafe { get(stream, &mut id) })?;
+    }
+    Ok(id)
 }
 
 type GetParamInfo = unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> CUresult;

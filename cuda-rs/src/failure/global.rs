@@ -91,7 +91,7 @@ impl Stream {
                 operation,
                 1,
                 #[inline(always)]
-                |log| log.add_step(Some(self.id()), ids(uses)),
+                |log, id| log.add_step(Some(id), ids(uses)),
             );
         }
     }
@@ -105,7 +105,7 @@ impl Stream {
         new_records: usize,
     ) {
         let operation = check.map(|check| self.queued(check, 0));
-        self.log(operation, 1 + new_records, |log| log.add_replay(self.id(), flow));
+        self.log(operation, 1 + new_records, |log, id| log.add_replay(id, flow));
     }
 
     /// An operation that has just been queued on this stream.
@@ -114,15 +114,20 @@ impl Stream {
     }
 
     #[inline(always)]
-    fn log(&self, operation: Option<Operation>, work: usize, add_entry: impl FnOnce(&mut Log)) {
-        let timeline = self.timeline();
+    fn log(
+        &self,
+        operation: Option<Operation>,
+        work: usize,
+        add_entry: impl FnOnce(&mut Log, StreamId),
+    ) {
+        let (id, timeline) = (self.id(), self.timeline());
         let mut log = lock(&LOG);
         let queue = match operation {
-            Some(operation) => Some(log.expect(self.id(), timeline, operation)),
+            Some(operation) => Some(log.expect(id, timeline, operation)),
             None => log.queue_of(timeline),
         };
         let needs_poll = queue.is_some_and(|queue| queue.count_towards_poll(work));
-        add_entry(&mut log);
+        add_entry(&mut log, id);
         let needs_compacting = log.needs_compacting();
         unlock(log);
         if needs_poll {

@@ -41,11 +41,12 @@ impl Outcome {
         let mut outcome = Self::default();
         if is_active() && !is_forked() {
             let id = outcome.key.assign();
+            let stream = stream.id();
             let end = with_log(|log| {
-                log.add_outcome(stream.id(), id);
+                log.add_outcome(stream, id);
                 log.next
             });
-            outcome.subject = Subject::Work { stream: stream.id(), end };
+            outcome.subject = Subject::Work { stream, end };
         }
         outcome
     }

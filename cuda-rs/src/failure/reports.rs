@@ -12,6 +12,8 @@ const MOST_FAILURES: usize = 1024;
 pub(crate) struct StreamId {
     pub context: u64,
     pub stream: u64,
+    /// Higher for each new borrowed stream to which the driver gives the same handle.
+    pub generation: u64,
 }
 
 /// Failures, each with the number of the last entry in the log whose work had it.
@@ -32,7 +34,7 @@ pub(super) struct Reports {
 impl StreamId {
     /// Stands for all the dropped streams of its context.
     fn of_dropped(self) -> Self {
-        Self { stream: 0, ..self }
+        Self { stream: 0, generation: 0, ..self }
     }
 }
 
@@ -101,6 +103,11 @@ impl Reports {
 
     /// Notes that the work of the entry with this number has a failure.
     pub fn add(&mut self, stream: StreamId, failure: &Failure, number: u64) {
+        // Nothing tells us when a borrowed stream is destroyed, until another has its handle.
+        let destroyed = StreamId { generation: 0, ..stream }..stream;
+        while let Some((&old, _)) = self.streams.range(destroyed.clone()).next() {
+            self.forget_stream(old);
+        }
         self.streams.entry(stream).or_default().add(failure, number);
     }
 

@@ -26,7 +26,7 @@ fn queued(timeline: &Timeline, check: Arc<Planned>) -> Operation {
 }
 
 fn id_of(timeline: &Timeline) -> StreamId {
-    StreamId { context: 0, stream: timeline.id }
+    StreamId { context: 0, stream: timeline.id, generation: 0 }
 }
 
 fn apply_to_model(damaged: &mut BTreeSet<u64>, uses: &[(u64, Effect)], fails: bool) -> bool {
@@ -124,4 +124,20 @@ fn a_wait_does_not_end_a_launch_that_is_logged_but_not_yet_queued() {
     log.add_step(Some(id_of(&timeline)), [(1, Effect::Update)].into_iter());
     timeline.mark_finished(timeline.advance());
     assert!(log.update().is_empty() && log.is_active());
+}
+
+#[test]
+fn a_stream_with_a_destroyed_ones_handle_neither_gets_nor_keeps_its_failures() {
+    let mut log = Log::new();
+    let [old, new] = [5, 6].map(|generation| StreamId { context: 0, stream: 1, generation });
+    for stream in [old, new] {
+        assert!(log.reports.first(stream).is_none());
+        let timeline = Timeline::new(None);
+        log.expect(stream, &timeline, queued(&timeline, Arc::new(Planned(true.into()))));
+        log.add_step(Some(stream), std::iter::empty());
+        log.update();
+        assert!(log.reports.first(stream).is_some());
+    }
+    assert!(log.reports.first(old).is_none());
+    assert_eq!(log.reports.take_for_context(0, log.next).unwrap().stream, old);
 }

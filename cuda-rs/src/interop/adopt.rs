@@ -1,12 +1,12 @@
 //! Adopting contexts, streams and memory that another library made.
 
 use bytemuck::Pod;
-use cuda_sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUcontext, CUstream};
+use cuda_sys::{CUcontext, CUstream};
 
 use crate::context::{Context, ContextKind};
 use crate::error::{Error, Refused, Result, checked};
 use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, bytes_for};
-use crate::stream::{RawStream, Stream};
+use crate::stream::{RawStream, Stream, is_default_stream};
 use crate::types::Device;
 
 /// Who destroys a handle that is adopted. If adopting fails, it stays the caller's.
@@ -103,14 +103,14 @@ impl Context {
         if context != self.handle() {
             return Err(Error::invalid("the stream belongs to another context"));
         }
-        let is_default = raw.is_null() || [CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&raw);
-        let is_ours = ownership == Ownership::Owned && !is_default;
+        let is_ours = ownership == Ownership::Owned && !is_default_stream(raw);
         let raw = match is_ours {
             // SAFETY: the stream is of this context, and the caller vouches for its owner.
             true => unsafe { RawStream::owned(self.raw(), raw, None) },
             // SAFETY: as above.
             false => unsafe { RawStream::borrowed(self.raw(), raw) },
         };
+        raw.generation()?;
         Ok(Stream::new(self, raw))
     }
 }

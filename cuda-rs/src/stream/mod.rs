@@ -25,7 +25,7 @@ pub use event::Event;
 pub use future::Done;
 pub(crate) use outside::RecordingThread;
 pub use partition::Partition;
-pub(crate) use raw::{RawEvent, RawStream};
+pub(crate) use raw::{RawEvent, RawStream, is_default_stream};
 pub(crate) use timeline::{Checkpoint, SyncPoint, Timeline};
 
 use crate::context::Context;
@@ -102,13 +102,19 @@ impl Stream {
         let id = StreamId {
             context: origin.context.extension::<ContextFailures>().id,
             stream: raw.borrowed_id().unwrap_or(timeline.id),
+            generation: 0,
         };
         Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), id, branch }))
     }
 
+    /// It may call the driver, once, if the stream was adopted during a capture.
     #[inline]
     pub(crate) fn id(&self) -> StreamId {
-        self.0.id
+        if !self.raw().is_borrowed {
+            return self.0.id;
+        }
+        // The query of a live stream fails only after a fault, which every call then reports.
+        StreamId { generation: self.raw().generation().unwrap_or(0), ..self.0.id }
     }
 
     pub(crate) fn raw(&self) -> &RawStream {

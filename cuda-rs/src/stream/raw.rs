@@ -1,12 +1,12 @@
 //! The bare handles of streams and events, and the locks that calls on them take.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
 use std::thread::{self, ThreadId};
 
 use cuda_sys::*;
 
-use crate::compat::Green;
+use crate::compat::{self, Green};
 use crate::context::{Owned, RawContext};
 use crate::driver::{Handle, Rank, Ranked, retry_once};
 use crate::error::{Code, Error, Result};
@@ -33,6 +33,8 @@ pub(crate) struct RawStream {
     is_ordinary: bool,
     /// For a per-thread default stream: the one thread on which its handle names it.
     pub thread: Option<ThreadId>,
+    /// See [`Self::generation`].
+    generation: OnceLock<u64>,
     /// Driver 580 can lose a wait that is queued while another thread launches a graph on the same
     /// stream. This lock keeps the two apart.
     launch_lock: Mutex<()>,
@@ -87,6 +89,11 @@ impl<T: 'static> Owned<Object<T>> {
     }
 }
 
+/// Whether this is one of the fixed handles, which name streams that nobody creates or destroys.
+pub(crate) fn is_default_stream(raw: CUstream) -> bool {
+    raw.is_null() || [CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&raw)
+}
+
 fn has_ended(answer: Result<()>) -> Result<bool> {
     match answer {
         Err(error) if error.is(Code::NOT_READY) => Ok(false),
@@ -137,6 +144,7 @@ impl RawStream {
             is_borrowed: false,
             is_ordinary,
             thread: None,
+            generation: OnceLock::from(0),
             launch_lock: Mutex::default(),
         }
     }
@@ -153,6 +161,7 @@ impl RawStream {
             is_borrowed: true,
             is_ordinary: false,
             thread,
+            generation: if is_default_stream(raw) { OnceLock::from(0) } else { OnceLock::new() },
             launch_lock: Mutex::default(),
         }
     }
@@ -174,6 +183,25 @@ impl RawStream {
             raw => raw as u64,
         };
         Some(1 << 63 | number)
+    }
+
+    /// Tells a borrowed stream from the destroyed ones that had its handle, as the driver reuses
+    /// handles. It is 0 for any other stream.
+    #[inline]
+    pub fn generation(&self) -> Result<u64> {
+        self.generation.get().map_or_else(|| self.query_generation(), |known| Ok(*known))
+    }
+
+    #[cold]
+    fn query_generation(&self) -> Result<u64> {
+        // The query would invalidate a capture. Captured work has no failures, so it can wait.
+        if self.is_capturing()? {
+            return Ok(0);
+        }
+        let _current = self.context().enter()?;
+        // SAFETY: the stream is alive.
+        let id = unsafe { compat::stream_id(self.handle()) }?;
+        Ok(*self.generation.get_or_init(|| id))
     }
 
     pub fn context(&self) -> &Arc<RawContext> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_rs::*;
 
-use crate::common::{Foreign, ONE, block_on};
+use crate::common::{Foreign, ONE, block_on, succeeds, within};
 
 const SOURCE: &str = r#"
 extern "C" __global__ void pick(const int *table, unsigned at, int *out) { *out = table[at]; }
@@ -280,6 +280,41 @@ fn a_stream_that_is_adopted_for_each_call_keeps_its_failures() -> Result<()> {
         assert_eq!(index_of(adopt()?.download(&out)), Some(9));
     }
     Ok(())
+}
+
+/// The driver gives a new stream the handle of a destroyed one.
+#[test]
+fn a_new_borrowed_stream_has_no_failure_of_a_destroyed_one() -> Result<()> {
+    let server = Server::new()?;
+    for _ in 0..20 {
+        let foreign = Foreign::new(&server.gpu)?;
+        let stream = foreign.adopted();
+        stream.synchronize()?;
+        server.pick(stream, 9, &mut stream.zeros(1)?)?;
+        assert_eq!(index_of(server.gpu.synchronize()), Some(9));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_stream_that_is_adopted_during_a_capture_has_its_failures_afterwards() -> Result<()> {
+    use cuda_sys::*;
+
+    let server = Server::new()?;
+    let [captured, other] = [Foreign::new(&server.gpu)?, Foreign::new(&server.gpu)?];
+    server.pick(captured.adopted(), 9, &mut server.stream.zeros(1)?)?;
+    let mut graph = std::ptr::null_mut();
+    // SAFETY: both streams outlive their adoptions, and the graph is empty.
+    let again = within(&server.gpu, || unsafe {
+        succeeds(cuStreamBeginCapture(captured.raw, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        server.gpu.adopt_stream(other.raw, Ownership::Borrowed)?;
+        let again = server.gpu.adopt_stream(captured.raw, Ownership::Borrowed);
+        succeeds(cuStreamEndCapture(captured.raw, &mut graph));
+        succeeds(cuGraphDestroy(graph));
+        again
+    })?;
+    assert_eq!(index_of(again.synchronize()), Some(9));
+    captured.adopted().synchronize()
 }
 
 #[test]

@@ -131,7 +131,7 @@ exports! {
     }
 
     fn cuStreamGetId(stream: Id, id: Out<u64>) {
-        id.set(LockedStream::capturable(stream)?.stream.0 as u64)
+        id.set(LockedStream::of(stream)?.stream.0 as u64)
     }
 
     fn cuStreamSynchronize(stream: Id) {
