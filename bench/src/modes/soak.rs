@@ -64,7 +64,9 @@ fn watch_memory(
     mut run_batch: impl FnMut(u32) -> Result<()>,
 ) -> Result<()> {
     println!("{heading:>10}{:>16}{:>20}", "host RSS, KiB", "device free, KiB");
-    let (mut first, mut host_growth, mut device_growth) = (None, 0, 0);
+    let mut first = None;
+    let mut host_growth = 0;
+    let mut device_growth = 0;
     for done in (1..=BATCHES).map(|batches| batches * batch) {
         run_batch(done)?;
         let (resident, free) = (resident_bytes()?, gpu.free_memory()?);

@@ -54,7 +54,11 @@ pub(super) fn with_updated_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
 #[cold]
 pub(super) fn poll_all() {
     let timelines = with_log(|log| log.pending_timelines());
-    relaxed(|| timelines.iter().for_each(|(_, timeline)| timeline.poll()));
+    relaxed(|| {
+        for (_, timeline) in &timelines {
+            timeline.poll();
+        }
+    });
     with_updated_log(|log| {
         if log.needs_compacting() {
             log.compact();
@@ -82,8 +86,8 @@ impl Stream {
     ) {
         let operation = match fallible {
             Fallible::Launch { check, index, .. } => Some(Operation { check, index, epoch: None }),
-            Fallible::Checked(check, index) => Some(self.queued(check, index)),
-            Fallible::Source(source) => Some(self.queued(Arc::new(source.next_operation()), 0)),
+            Fallible::Callback(check) => Some(self.queued(check)),
+            Fallible::Source(source) => Some(self.queued(Arc::new(source.next_operation()))),
             Fallible::No | Fallible::Recorded(_) => None,
         };
         if operation.is_some() || uses.clone().any(|(key, _)| key.id().is_some()) {
@@ -104,13 +108,13 @@ impl Stream {
         check: Option<Arc<dyn Check>>,
         new_records: usize,
     ) {
-        let operation = check.map(|check| self.queued(check, 0));
+        let operation = check.map(|check| self.queued(check));
         self.log(operation, 1 + new_records, |log, id| log.add_replay(id, flow));
     }
 
-    /// An operation that has just been queued on this stream.
-    fn queued(&self, check: Arc<dyn Check>, index: usize) -> Operation {
-        Operation { check, index, epoch: Some(self.timeline().current_epoch()) }
+    /// A check's only operation, which has just been queued on this stream.
+    fn queued(&self, check: Arc<dyn Check>) -> Operation {
+        Operation { check, index: 0, epoch: Some(self.timeline().current_epoch()) }
     }
 
     #[inline(always)]
@@ -120,7 +124,8 @@ impl Stream {
         work: usize,
         add_entry: impl FnOnce(&mut Log, StreamId),
     ) {
-        let (id, timeline) = (self.id(), self.timeline());
+        let id = self.id();
+        let timeline = self.timeline();
         let mut log = lock(&LOG);
         let queue = match operation {
             Some(operation) => Some(log.expect(id, timeline, operation)),

@@ -88,10 +88,10 @@ pub(crate) trait Check: Send + Sync {
 /// How the work of a submission can fail.
 pub(crate) enum Fallible<'a> {
     No,
-    /// It is this operation of this check.
-    Checked(Arc<dyn Check>, usize),
-    /// The same for a launch, which is logged before it is queued. Its epoch is stored afterwards,
-    /// and until then the log keeps the check.
+    /// It is a callback, which is this check's only operation.
+    Callback(Arc<dyn Check>),
+    /// It is a checked launch, which is operation `index` of `check`. It is logged before it is
+    /// queued. Its epoch is stored afterwards, and until then the log keeps the check.
     Launch {
         check: Arc<dyn Check>,
         index: usize,

@@ -107,7 +107,8 @@ impl<'g> Capture<'g> {
     pub fn fill<M: AsSliceMut>(&mut self, memory: &mut M, value: M::Item) -> Result<()> {
         let (region, pattern) =
             (self.check_own(memory.as_slice_mut().0)?, bytemuck::bytes_of(&value));
-        let (uses, context) = ([region.overwritten()], self.context().handle());
+        let uses = [region.overwritten()];
+        let context = self.context().handle();
         let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
         for op in fill.operations(&self.context()) {
             match op {

@@ -75,7 +75,7 @@ impl GraphFailures {
         match fallible {
             Fallible::Recorded(index) => Arc::make_mut(&mut self.launches)[index].step = step,
             Fallible::Source(source) => self.loans.push((step, source.clone())),
-            Fallible::No | Fallible::Checked(..) | Fallible::Launch { .. } => {}
+            Fallible::No | Fallible::Callback(_) | Fallible::Launch { .. } => {}
         }
         step
     }

@@ -41,7 +41,7 @@ struct Inner {
     checks: Option<Table>,
     /// C++ names in sorted order, each with the symbol that stands for it.
     names: Vec<(String, String)>,
-    /// Each global that has been looked up, or that such a checked kernel names, by its symbol.
+    /// Each global that has been looked up, or that a checked kernel names, by its symbol.
     globals: Mutex<HashMap<String, Arc<VariableState>>>,
 }
 

@@ -53,7 +53,7 @@ impl Stream {
         let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
         self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
         self.timeline().work_queued();
-        self.log_work(std::iter::empty(), Fallible::Checked(panic, 0));
+        self.log_work(std::iter::empty(), Fallible::Callback(panic));
 
         // After a fault the driver never calls a host function, so the closure is dropped here.
         let drop_after_fault = move |outcome: Result<()>| {

@@ -132,7 +132,7 @@ impl Event {
             .watch(&WAKERS, move |outcome| _ = outcome.map(|()| its.mark_finished(epoch)));
         let done = Done::new(self.has_happened().map(|_| timeline.at(1)));
         timeline.close();
-        done.reporting(self.outcome.clone())
+        done.reporting(Some(self.outcome.clone()))
     }
 
     /// Blocks until both events have happened, and returns the device's time between them, to about

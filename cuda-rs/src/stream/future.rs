@@ -51,8 +51,8 @@ impl Done {
         done
     }
 
-    pub(super) fn reporting(mut self, work: Arc<Outcome>) -> Self {
-        self.work = Some(work);
+    pub(super) fn reporting(mut self, work: Option<Arc<Outcome>>) -> Self {
+        self.work = work;
         self
     }
 }
@@ -71,9 +71,7 @@ impl Stream {
     /// ```
     pub fn done(&self) -> Done {
         let work = failure::is_active().then(|| Arc::new(Outcome::of_work(self)));
-        let mut done = Done::new(self.checkpoint());
-        done.work = work;
-        done
+        Done::new(self.checkpoint()).reporting(work)
     }
 }
 

@@ -96,7 +96,9 @@ impl Stream {
         (to, to_pitch): (&mut (impl CopyDestination<T> + ?Sized), Pitch),
         extent: impl Into<Dim>,
     ) -> Result<()> {
-        let (from, mut to, extent) = (from.source(), to.destination(), extent.into());
+        let from = from.source();
+        let mut to = to.destination();
+        let extent = extent.into();
         if extent.volume() == 0 {
             return Ok(());
         }

@@ -83,7 +83,8 @@ impl Stream {
         // SAFETY: the caller vouches for the ends, and a temporary has the same elements.
         let copy =
             |from: Endpoint<'_>| unsafe { self.copy_between::<T>(from, Endpoint::of(target)) };
-        let (bytes, write) = (bytes_for::<T>(source.len)?, target.overwritten());
+        let bytes = bytes_for::<T>(source.len)?;
+        let write = target.overwritten();
         if source.region.is_some() || source.len != target.len || bytes == 0 {
             return copy(source);
         }
