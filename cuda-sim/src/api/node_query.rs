@@ -15,6 +15,7 @@ exports! {
             Action::Kernel(_) => CU_GRAPH_NODE_TYPE_KERNEL,
             Action::Child(_) => CU_GRAPH_NODE_TYPE_GRAPH,
             Action::Other("MEMCPY", _) => CU_GRAPH_NODE_TYPE_MEMCPY,
+            Action::Other("HOST", _) => CU_GRAPH_NODE_TYPE_HOST,
             Action::Other(..) => CU_GRAPH_NODE_TYPE_MEMSET,
         })
     }

@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use cuda_sys::*;
 
+use super::graph::Action;
 use crate::entry::IN_CALLBACK;
 use crate::ffi::Out;
-use crate::schedule::{self, Clock, Event, StreamKind, Work};
+use crate::schedule::{self, Clock, Event, Outcome, StreamKind, Task, Work};
 use crate::state::{Guard, Id, State, current, started};
 use crate::{Result, ensure};
 
@@ -169,7 +170,14 @@ exports! {
     fn cuLaunchHostFunc(stream: Id, function: Option<unsafe extern "C" fn(usize)>, data: usize) {
         let function = function.ok_or(CUDA_ERROR_INVALID_VALUE)?;
         // SAFETY: the program passed the function to be called with this argument.
-        call_back(stream, false, move |_| unsafe { function(data) })
+        let call = move || unsafe { function(data) };
+        let mut target = LockedStream::capturable(stream)?;
+        if target.is_captured() {
+            let task: Task = Arc::new(move |_| run_callback(call));
+            return target.state.capture_node(target.stream, Action::Other("HOST", task));
+        }
+        drop(target);
+        call_back(stream, false, move |_| call())
     }
 
     fn cuEventCreate(event: Out<Id>, flags: u32) {
@@ -243,12 +251,16 @@ fn call_back(
     let before = state.schedule.tail(stream);
     let work: Work = Box::new(move |_| {
         let status = schedule::synchronize(crate::state::lock(), context, &before);
-        IN_CALLBACK.set(true);
-        callback(status.err().unwrap_or(CUDA_SUCCESS));
-        IN_CALLBACK.set(false);
-        Ok(())
+        run_callback(|| callback(status.err().unwrap_or(CUDA_SUCCESS)))
     });
     state.schedule.push_callback(stream, work, survives_fault);
+    Ok(())
+}
+
+fn run_callback(callback: impl FnOnce()) -> Outcome {
+    IN_CALLBACK.set(true);
+    callback();
+    IN_CALLBACK.set(false);
     Ok(())
 }
 
