@@ -132,7 +132,7 @@ pub use graph::{Capture, Graph, Node};
 #[doc(no_inline)]
 pub use half;
 pub use image::{Architecture, Compiled, Embedded, architectures};
-pub use interop::{AsRaw, Indirect, Loan, Ownership, SharedHandle};
+pub use interop::{AsRaw, Indirect, Loan, Ownership, SharedHandle, WriteOnly};
 #[cfg(feature = "dlpack")]
 pub use interop::{DlDataType, DlPack, StridedBuffer};
 pub use launch::{

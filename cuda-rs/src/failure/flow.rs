@@ -72,6 +72,10 @@ impl Flow {
         index
     }
 
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
     /// Gives a step other buffers.
     pub fn replace<'a>(&mut self, index: usize, uses: impl Iterator<Item = (&'a Key, Effect)>) {
         let step = &mut self.steps[index];

@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::flow::Id;
-use super::log::{Log, Operation};
-use super::{Check, Effect, Fallible, Flow, Key, StreamId};
+use super::log::{Log, Spent};
+use super::pending::Operation;
+use super::{Check, Effect, FailureSource, Fallible, Flow, InputCheck, Key, StreamId, source};
 use crate::driver::{is_forked, lock, relaxed};
 use crate::release;
 use crate::stream::Stream;
@@ -42,9 +43,17 @@ fn unlock(log: MutexGuard<'_, Log>) {
     }
 }
 
-/// As `with_log`, after looking for new failures. Freeing what has ended does not block.
+/// As `with_log`, after looking for new failures.
 pub(super) fn with_updated_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
-    let (spent, result) = with_log(|log| (log.update(), change(log)));
+    with_log_after(Log::update, change)
+}
+
+/// As `with_log`, after `update`. Freeing what has ended does not block.
+pub(super) fn with_log_after<T>(
+    update: impl FnOnce(&mut Log) -> Spent,
+    change: impl FnOnce(&mut Log) -> T,
+) -> T {
+    let (spent, result) = with_log(|log| (update(log), change(log)));
     release::without_blocking(|| drop(spent));
     result
 }
@@ -86,9 +95,10 @@ impl Stream {
     ) {
         let operation = match fallible {
             Fallible::Launch { check, index, .. } => Some(Operation { check, index, epoch: None }),
-            Fallible::Callback(check) => Some(self.queued(check)),
-            Fallible::Source(source) => Some(self.queued(Arc::new(source.next_operation()))),
-            Fallible::No | Fallible::Recorded(_) => None,
+            Fallible::Callback(check) => {
+                Some(Operation { check, index: 0, epoch: Some(self.timeline().current_epoch()) })
+            }
+            Fallible::No | Fallible::Recorded(_) | Fallible::Source(_) => None,
         };
         if operation.is_some() || uses.clone().any(|(key, _)| key.id().is_some()) {
             self.log(
@@ -100,21 +110,47 @@ impl Stream {
         }
     }
 
-    /// Logs a replay that has just been queued, as [`log_work`](Self::log_work) logs other work.
-    /// `new_records` is how many records for violations were allocated for it.
-    pub(crate) fn log_replay(
+    /// Logs a source's next operation, which is about to be queued, and queues the check of its
+    /// inputs. The caller sets the result's epoch afterwards.
+    pub(crate) fn log_fallible_loan<'a>(
         &self,
-        flow: Arc<Flow>,
-        check: Option<Arc<dyn Check>>,
-        new_records: usize,
-    ) {
-        let operation = check.map(|check| self.queued(check));
-        self.log(operation, 1 + new_records, |log, id| log.add_replay(id, flow));
+        uses: impl Iterator<Item = (&'a Key, Effect)>,
+        source: &FailureSource,
+    ) -> Arc<source::Operation> {
+        let operation = Arc::new(source.next_operation());
+        self.log_ahead(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
+        let check = InputCheck::of(std::slice::from_ref(source));
+        if check.is_some_and(|check| check.queue(self).is_err()) {
+            operation.notify();
+        }
+        operation
     }
 
-    /// A check's only operation, which has just been queued on this stream.
-    fn queued(&self, check: Arc<dyn Check>) -> Operation {
-        Operation { check, index: 0, epoch: Some(self.timeline().current_epoch()) }
+    /// Logs a replay that cannot fail by itself, and has just been queued.
+    pub(crate) fn log_replay(&self, flow: Arc<Flow>) {
+        self.log(None, 1, |log, id| log.add_replay(id, flow));
+    }
+
+    /// Logs a replay that can fail, and is about to be queued. `work` is how many entries it counts
+    /// as, towards the next poll of the stream.
+    pub(crate) fn log_fallible_replay(&self, flow: Arc<Flow>, check: Arc<dyn Check>, work: usize) {
+        self.log_ahead(check, work, |log, id| log.add_replay(id, flow));
+    }
+
+    /// Logs a check's only operation, which has not been queued yet.
+    fn log_ahead(
+        &self,
+        check: Arc<dyn Check>,
+        work: usize,
+        add_entry: impl FnOnce(&mut Log, StreamId),
+    ) {
+        let listener = check.has_listener().then(|| check.clone());
+        self.log(Some(Operation { check, index: 0, epoch: None }), work, |log, id| {
+            if let Some(listener) = listener {
+                log.listen(listener);
+            }
+            add_entry(log, id);
+        });
     }
 
     #[inline(always)]

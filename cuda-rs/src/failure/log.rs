@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::flow::{Effect, Flow, Id, keep_least, propagate};
+use super::pending::{Operation, Queue};
 use super::reports::{Reports, StreamId};
-use super::{Cause, Check, Failure};
-use crate::stream::{Epoch, Timeline};
-
-/// After this many entries, a stream with pending operations is polled.
-const POLL_EVERY: usize = 256;
+use super::{Cause, Check, Failure, FailureSource};
+use crate::stream::Timeline;
 
 /// A log with fewer entries is not compacted. It is a few times what a stream can have queued.
 const LEAST_TO_COMPACT: usize = 4096;
@@ -25,6 +23,8 @@ pub(super) struct Log {
     /// The operations that can fail and are not known to have ended. No queue is empty, and they
     /// are sorted by their timelines' ids.
     pending: Vec<Queue>,
+    /// The pending operations that are told of damaged inputs, by the numbers of their entries.
+    listeners: BTreeMap<u64, Arc<dyn Check>>,
     /// The storage of a queue that has emptied, which spares the next one growing its own.
     spare: VecDeque<(u64, Operation)>,
     /// The number of the next entry.
@@ -49,24 +49,6 @@ enum Kind {
     StreamEnd,
 }
 
-/// The pending operations of one stream.
-pub(super) struct Queue {
-    timeline: Arc<Timeline>,
-    context: u64,
-    /// Each with the number of its entry.
-    operations: VecDeque<(u64, Operation)>,
-    since_poll: usize,
-}
-
-/// An operation that can fail.
-pub(super) struct Operation {
-    pub check: Arc<dyn Check>,
-    /// Which of the check's operations it is.
-    pub index: usize,
-    /// `None` for a launch, whose check tells it once the launch has been queued.
-    pub epoch: Option<Epoch>,
-}
-
 /// The checks of ended operations, which are dropped once the log's lock has been released.
 pub(super) type Spent = Vec<Arc<dyn Check>>;
 
@@ -76,25 +58,25 @@ impl Kind {
     }
 }
 
-/// Applies an entry to `labels`, and calls `reached` with the label of each step that has one.
-/// `uses` is the entry's, and `own` gives the label that a step has by itself.
+/// Applies an entry to `labels`, and calls `reached` with each step that has a label, and that
+/// label. `uses` is the entry's, and `own` gives the label that a step has by itself.
 fn apply<'a, L: Clone + Ord + 'a>(
     kind: &Kind,
     uses: impl Iterator<Item = (Id, Effect)> + Clone,
     own: impl Fn(usize) -> Option<&'a L>,
     labels: &mut BTreeMap<Id, L>,
-    mut reached: impl FnMut(L),
+    mut reached: impl FnMut(usize, L),
 ) {
     match kind {
         Kind::Step(_) => {
             if let Some(label) = propagate(uses, own(0), labels) {
-                reached(label);
+                reached(0, label);
             }
         }
         Kind::Replay(flow) => {
             for (index, step) in flow.steps.iter().enumerate() {
                 if let Some(label) = propagate(step.iter().copied(), own(index), labels) {
-                    reached(label);
+                    reached(index, label);
                 }
             }
         }
@@ -110,6 +92,7 @@ impl Log {
             entries: VecDeque::new(),
             uses: VecDeque::new(),
             pending: Vec::new(),
+            listeners: BTreeMap::new(),
             spare: VecDeque::new(),
             next: 0,
             compact_at: LEAST_TO_COMPACT,
@@ -139,6 +122,18 @@ impl Log {
         queue
     }
 
+    /// Has `check`, which is that of the next entry, told when a failure reaches a step's inputs.
+    pub fn listen(&mut self, check: Arc<dyn Check>) {
+        self.listeners.insert(self.next, check);
+    }
+
+    /// Whether a failure of a pending operation, other than the source's own, could reach an input
+    /// of the source. It does not follow the data, so it can err towards `true`.
+    pub fn can_damage_input_of(&self, source: &FailureSource) -> bool {
+        let mut operations = self.pending.iter().flat_map(|queue| &queue.operations);
+        operations.any(|(_, operation)| operation.check.can_damage_input_of(source))
+    }
+
     /// The pending operations of a timeline, if it has any.
     pub fn queue_of(&mut self, timeline: &Timeline) -> Option<&mut Queue> {
         let at = self.find_queue(timeline).ok()?;
@@ -160,6 +155,7 @@ impl Log {
             context: stream.context,
             operations: std::mem::take(&mut self.spare),
             since_poll: 0,
+            started: 0,
         };
         self.pending.insert(at, queue);
         at
@@ -208,9 +204,12 @@ impl Log {
     #[cold]
     fn pass_known_failures(&mut self, entry: &Entry) {
         let uses = self.uses.range(self.uses.len() - entry.kind.use_count()..).copied();
-        let report = |failure| {
+        let report = |step, failure| {
             if let Some(stream) = entry.stream {
                 self.reports.add(stream, &failure, entry.number);
+            }
+            if let Some(listener) = self.listeners.get(&entry.number) {
+                listener.notify_damaged_input(step);
             }
         };
         apply(&entry.kind, uses, |_| None, &mut self.failed, report);
@@ -223,31 +222,54 @@ impl Log {
 
     /// Looks for new failures, and forgets the operations that have ended.
     pub fn update(&mut self) -> Spent {
-        self.update_with(Queue::count_ended)
+        self.update_with(Queue::count_ended, |_| u64::MAX)
+    }
+
+    /// As `update`, when a stream is about to start work whose entry comes before the entry `end`.
+    /// Later operations cannot have written its inputs, so they are not checked.
+    pub fn update_at_start(&mut self, timeline: &Timeline, end: u64) -> Spent {
+        if let Some(queue) = self.queue_of(timeline) {
+            queue.started = end.max(queue.started);
+        }
+        self.update_with(Queue::count_ended, |_| end)
+    }
+
+    /// As `update`, but it checks only the work that `update_at_start` was called for.
+    pub fn update_started(&mut self) -> Spent {
+        self.update_with(Queue::count_ended, |queue| queue.started)
     }
 
     /// Ends all that it has of a context whose work has ended for good.
     pub fn end_context(&mut self, context: u64) -> Spent {
-        let spent = self.update_with(|queue| match queue.context == context {
-            true => queue.operations.len(),
-            false => 0,
-        });
+        let count_ended =
+            |queue: &Queue| if queue.context == context { queue.operations.len() } else { 0 };
+        let spent = self.update_with(count_ended, |_| u64::MAX);
         self.reports.forget_context(context);
         spent
     }
 
-    fn update_with(&mut self, count_ended: impl Fn(&Queue) -> usize) -> Spent {
+    /// Checks each queue's operations that have ended, and those before the entry `end`.
+    fn update_with(
+        &mut self,
+        count_ended: impl Fn(&Queue) -> usize,
+        end: impl Fn(&Queue) -> u64,
+    ) -> Spent {
         let mut spent = Vec::new();
         let mut found = BTreeMap::new();
         self.pending.retain_mut(|queue| {
             // This comes first: an operation that ends meanwhile could fail after its check.
             let count = count_ended(queue);
-            for (number, operation) in &queue.operations {
+            let checked = queue.count_before(end(queue)).max(count);
+            for (number, operation) in queue.operations.range(..checked) {
                 for (step, cause) in operation.check.take_failures(operation.index) {
                     found.insert((*number, step), cause);
                 }
             }
-            spent.extend(queue.operations.drain(..count).map(|(_, operation)| operation.check));
+            spent.reserve(count);
+            for (number, operation) in queue.operations.drain(..count) {
+                self.listeners.remove(&number);
+                spent.push(operation.check);
+            }
             let is_empty = queue.operations.is_empty();
             if is_empty {
                 self.spare = std::mem::take(&mut queue.operations);
@@ -268,7 +290,7 @@ impl Log {
         let mut first_by_stream = BTreeMap::<StreamId, Failure>::new();
         for (&Entry { number, stream, ref kind }, uses) in with_uses(&self.entries, &self.uses) {
             let Some(stream) = stream else {
-                apply(kind, uses, |_| None, &mut labels, drop);
+                apply(kind, uses, |_| None, &mut labels, |_, _| {});
                 continue;
             };
             let mut own = BTreeMap::new();
@@ -278,8 +300,12 @@ impl Log {
                 self.reports.add_new(&failure);
                 own.insert(position.1, failure);
             }
-            let report = |failure: Failure| {
+            let report = |step, failure: Failure| {
                 self.reports.add(stream, &failure, number);
+                let is_inherited = failure.position != (number, step);
+                if let Some(listener) = self.listeners.get(&number).filter(|_| is_inherited) {
+                    listener.notify_damaged_input(step);
+                }
                 keep_least(&mut first_by_stream, stream, failure);
             };
             apply(kind, uses, |step| own.get(&step), &mut labels, report);
@@ -333,7 +359,7 @@ impl Log {
             }
             kept_uses.extend(uses.clone());
             suspect_streams.insert(entry.stream);
-            apply(&entry.kind, uses, |_| own, &mut suspects, drop);
+            apply(&entry.kind, uses, |_| own, &mut suspects, |_, _| {});
             if let Kind::Outcome(id) = entry.kind {
                 suspects.insert(id, ());
             }
@@ -351,28 +377,6 @@ impl Log {
     #[cfg(test)]
     pub fn len(&self) -> usize {
         self.entries.len()
-    }
-}
-
-impl Queue {
-    /// Counts work on its stream, and returns whether it is time to poll that stream.
-    #[inline(always)]
-    pub fn count_towards_poll(&mut self, work: usize) -> bool {
-        self.since_poll += work;
-        let is_due = self.since_poll >= POLL_EVERY;
-        if is_due {
-            self.since_poll = 0;
-        }
-        is_due
-    }
-
-    /// How many of its first operations have ended.
-    fn count_ended(&self) -> usize {
-        let has_ended = |(_, Operation { check, index, epoch }): &&(u64, Operation)| {
-            let epoch = epoch.or_else(|| check.launch_epoch(*index));
-            epoch.is_some_and(|epoch| self.timeline.has_finished(epoch))
-        };
-        self.operations.iter().take_while(has_ended).count()
     }
 }
 

@@ -28,6 +28,11 @@
 //! what it has covered. Each context lists the failures that nothing has reported yet. None of this
 //! changes the table.
 //!
+//! # Data that leaves in a stream's order
+//!
+//! A collective sends its input with no read by the host. So a [`FailureSource`] can have a
+//! listener, which the log calls when a failure reaches the input of a pending operation.
+//!
 //! # The cost
 //!
 //! With no pending operation and no failure, a submission loads one flag. Otherwise it takes one
@@ -36,15 +41,18 @@
 //!
 //! # The files
 //!
-//! `flow`, `log` and `reports` are the rules, and make no driver call. `global` has the process's
-//! log, and polls streams to keep it short. `outcome` has the waits, and `source` the interface for
-//! other crates. This module and `stream` are one layer.
+//! `flow`, `log`, `pending` and `reports` are the rules, and make no driver call. `global` has the
+//! process's log, and polls streams to keep it short. `outcome` has the waits. `source` is the
+//! interface for other crates, and `inputs` has their listeners called in time. This module and
+//! `stream` are one layer.
 
 mod flow;
 mod global;
+mod inputs;
 mod key;
 mod log;
 mod outcome;
+mod pending;
 mod reports;
 mod source;
 #[cfg(test)]
@@ -53,10 +61,12 @@ mod tests;
 use std::cmp::Ordering;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub use flow::Effect;
 pub(crate) use flow::Flow;
 pub(crate) use global::{ContextFailures, forget_stream, inherit, is_active};
+pub(crate) use inputs::{InputCheck, capture_input_check};
 pub(crate) use key::Key;
 pub(crate) use outcome::Outcome;
 pub(crate) use reports::StreamId;
@@ -64,7 +74,7 @@ pub use source::FailureSource;
 pub(crate) use source::Operation;
 
 use crate::error::Error;
-use crate::stream::Epoch;
+use crate::stream::{Epoch, Stream};
 
 /// Makes the error of a failure, which is given out any number of times.
 pub(crate) type Cause = Box<dyn Fn() -> Error + Send + Sync>;
@@ -79,9 +89,39 @@ pub(crate) trait Check: Send + Sync {
     /// operation has ended.
     fn take_failures(&self, operation: usize) -> Vec<(usize, Cause)>;
 
-    /// For a [`Fallible::Launch`]: the value of its `epoch`, once that is not 0.
-    fn launch_epoch(&self, _operation: usize) -> Option<Epoch> {
+    /// For an operation that was logged before it was queued: its epoch, once it has been queued.
+    fn queued_epoch(&self, _operation: usize) -> Option<Epoch> {
         None
+    }
+
+    /// Whether its failures are news to `source`, and can damage buffers.
+    fn can_damage_input_of(&self, _source: &FailureSource) -> bool {
+        true
+    }
+
+    /// Whether the log is to call `notify_damaged_input`.
+    fn has_listener(&self) -> bool {
+        false
+    }
+
+    /// Called under the log's lock when a failure reaches an input of one of its steps.
+    fn notify_damaged_input(&self, _step: usize) {}
+}
+
+/// Where the epoch of an operation that has been logged is stored once it has been queued.
+#[derive(Default)]
+pub(crate) struct QueuedEpoch(AtomicU64);
+
+impl QueuedEpoch {
+    /// Notes that the operation has just been queued on `stream`.
+    #[inline(always)]
+    pub fn set(&self, stream: &Stream) {
+        self.0.store(stream.timeline().current_epoch(), Release);
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<Epoch> {
+        Some(self.0.load(Acquire)).filter(|&epoch| epoch != 0)
     }
 }
 
@@ -95,11 +135,12 @@ pub(crate) enum Fallible<'a> {
     Launch {
         check: Arc<dyn Check>,
         index: usize,
-        epoch: &'a AtomicU64,
+        epoch: &'a QueuedEpoch,
     },
     /// It is a checked launch in a recording, and has this record in each replay.
     Recorded(usize),
-    /// It is the next operation of another crate's source.
+    /// It is a loan, and the next operation of another crate's source. It is logged before it is
+    /// queued too.
     Source(&'a FailureSource),
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::{Cause, Check};
+use super::{Cause, Check, QueuedEpoch};
 use crate::error::Error;
 use crate::release::{self, Cost};
+use crate::stream::Epoch;
 
 type Reason = Arc<dyn StdError + Send + Sync>;
 type Ask = Box<dyn Fn(u64) -> Option<Reason> + Send + Sync>;
+type Listener = Box<dyn Fn(u64) + Send + Sync>;
 
 /// Operations of another library that can fail after they have been queued, as a collective does
 /// when a peer dies. Clones share it.
@@ -41,6 +43,7 @@ pub struct FailureSource(Arc<Inner>);
 struct Inner {
     /// `Some` until the drop.
     ask: Option<Ask>,
+    listener: Option<Listener>,
     queued: AtomicU64,
 }
 
@@ -49,6 +52,8 @@ pub(crate) struct Operation {
     source: FailureSource,
     number: u64,
     is_taken: AtomicBool,
+    /// Not used in a replay, which has one epoch for all its operations.
+    pub epoch: QueuedEpoch,
 }
 
 impl FailureSource {
@@ -65,12 +70,71 @@ impl FailureSource {
     pub fn new(
         ask: impl Fn(u64) -> Option<Arc<dyn StdError + Send + Sync>> + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Inner { ask: Some(Box::new(ask)), queued: AtomicU64::new(0) }))
+        Self::of(Box::new(ask), None)
+    }
+
+    /// A source whose operations send their inputs away, as a collective does, and so must know
+    /// whether those are [damaged](crate#failures). `ask` is that of [`new`](Self::new).
+    ///
+    /// `listener` is called with the number of each operation that has a damaged input, before that
+    /// operation's work starts, in a replay too. It can write pinned memory for the work to read.
+    /// Every buffer of the loan is an input, unless it is lent as [`WriteOnly`](crate::WriteOnly).
+    ///
+    /// - It has the limits of `ask`, and may be called several times for one operation.
+    /// - It may be called late, or not at all, for a failure of this source's own.
+    /// - It is also called for an operation that has its number, if the driver then refuses its
+    ///   replay or the check of its inputs.
+    ///
+    /// While checked kernels or another source's operations are unfinished, each operation waits
+    /// for a host function, which runs in turn with [callbacks](crate::Stream::callback). So does
+    /// an operation that a graph has after such work.
+    ///
+    /// ```
+    /// use cuda_rs::{FailureSource, InOut, LaunchConfig, Program, Source};
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// # let stream = gpu.stream()?;
+    /// # let code = r#"extern "C" __global__ void count(int *x) { x[threadIdx.x] += 1; }"#;
+    /// # let module = gpu.compile(Program::new(Source::cuda(code)).checked())?;
+    /// # let count = module.checked_kernel::<(InOut<i32>,)>("count")?;
+    /// let (sender, damaged) = std::sync::mpsc::channel();
+    /// let listener = move |operation| _ = sender.send(operation);
+    /// let source = FailureSource::with_listener(|_| None, listener);
+    ///
+    /// let mut x = stream.zeros(3)?;
+    /// for threads in [3, 4] {
+    ///     stream.run(&count, LaunchConfig::new(1, threads), (&mut x,))?;
+    ///     stream.lend_fallible(&source, &x, |_pointer| ())?;
+    /// }
+    /// assert_eq!(damaged.recv(), Ok(1));
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    pub fn with_listener(
+        ask: impl Fn(u64) -> Option<Arc<dyn StdError + Send + Sync>> + Send + Sync + 'static,
+        listener: impl Fn(u64) + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(Box::new(ask), Some(Box::new(listener)))
+    }
+
+    fn of(ask: Ask, listener: Option<Listener>) -> Self {
+        Self(Arc::new(Inner { ask: Some(ask), listener, queued: AtomicU64::new(0) }))
+    }
+
+    pub(crate) fn has_listener(&self) -> bool {
+        self.0.listener.is_some()
+    }
+
+    /// Whether the two are clones of one source.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(crate) fn next_operation(&self) -> Operation {
-        let number = self.0.queued.fetch_add(1, Relaxed);
-        Operation { source: self.clone(), number, is_taken: AtomicBool::new(false) }
+        Operation {
+            source: self.clone(),
+            number: self.0.queued.fetch_add(1, Relaxed),
+            is_taken: AtomicBool::new(false),
+            epoch: QueuedEpoch::default(),
+        }
     }
 }
 
@@ -88,19 +152,42 @@ impl Operation {
         self.is_taken.store(true, Relaxed);
         Some(Box::new(move || Error::Library { error: error.clone() }))
     }
+
+    /// Tells its source that it has a damaged input.
+    pub fn notify(&self) {
+        if let Some(listener) = &self.source.0.listener {
+            release::catch_panic(|| listener(self.number));
+        }
+    }
 }
 
 impl Check for Operation {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
         Vec::from_iter(self.take_failure().map(|cause| (0, cause)))
     }
+
+    fn queued_epoch(&self, _: usize) -> Option<Epoch> {
+        self.epoch.get()
+    }
+
+    fn can_damage_input_of(&self, source: &FailureSource) -> bool {
+        !self.source.is(source)
+    }
+
+    fn has_listener(&self) -> bool {
+        self.source.has_listener()
+    }
+
+    fn notify_damaged_input(&self, _: usize) {
+        self.notify();
+    }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        // The closure's drop is user code, and the last holder may be a submission.
-        let ask = self.ask.take();
-        release::run(Cost::Blocking, move || drop(ask));
+        // A closure's drop is user code, and the last holder may be a submission.
+        let closures = (self.ask.take(), self.listener.take());
+        release::run(Cost::Blocking, move || drop(closures));
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::log::{Log, Operation};
+use super::log::Log;
+use super::pending::Operation;
 use super::{Cause, Check, Effect, Flow, StreamId};
 use crate::error::Error;
 use crate::stream::Timeline;

@@ -1,28 +1,39 @@
 //! How failures pass through a graph, and how each replay tells of its own.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::compat;
 use crate::context::Context;
-use crate::error::Result;
-use crate::failure::{self, Cause, Check, Effect, FailureSource, Fallible, Flow, Key, Operation};
+use crate::driver::lock;
+use crate::error::{Code, Error, Result};
+use crate::failure::{
+    self, Cause, Check, Effect, FailureSource, Fallible, Flow, InputCheck, Key, Operation,
+    QueuedEpoch,
+};
 use crate::memory::{Describe, Kind, RecordPlace, Records, Use};
 use crate::release;
-use crate::stream::{Stream, SyncPoint};
+use crate::stream::{Epoch, Stream, SyncPoint};
 use crate::tracking::BufferUse;
 
+/// A replay in the log shares `flow` and `fallible`, so a change copies them.
 #[derive(Default)]
 pub(super) struct GraphFailures {
-    /// A replay in the log shares it, so a change copies it.
     flow: Arc<Flow>,
-    /// By the index of their records.
-    launches: Arc<Vec<CheckedLaunch>>,
-    /// The fallible loans, each with its step.
-    loans: Vec<(usize, FailureSource)>,
+    fallible: Arc<FallibleSteps>,
     /// Its word gives the checked launches their records. `Some` if there is such a launch.
     pub pointer: Option<Arc<Records>>,
     /// The records that the word points to after the last replay, if that is certain.
     records: Option<Arc<Records>>,
+}
+
+#[derive(Clone, Default)]
+struct FallibleSteps {
+    /// By the index of their records.
+    launches: Vec<CheckedLaunch>,
+    /// The fallible loans, in the order of their steps.
+    loans: Vec<(usize, FailureSource)>,
+    /// The loans' sources, each once.
+    sources: Vec<FailureSource>,
 }
 
 #[derive(Clone)]
@@ -33,9 +44,14 @@ struct CheckedLaunch {
 
 /// The check of one replay.
 struct Replay {
-    launches: Arc<Vec<CheckedLaunch>>,
+    fallible: Arc<FallibleSteps>,
     records: Option<Arc<Records>>,
+    /// The operation of each fallible loan, with its step.
     loans: Vec<(usize, Operation)>,
+    steps: usize,
+    /// The driver's error, if it has refused the replay and that failure has not been taken yet.
+    refusal: Mutex<Option<Code>>,
+    epoch: QueuedEpoch,
     _pointer: Option<Arc<Records>>,
 }
 
@@ -59,9 +75,9 @@ impl GraphFailures {
         kernel: &Arc<Describe>,
         pointer: &Arc<Records>,
     ) -> (RecordPlace, usize) {
-        let index = self.launches.len();
+        let index = self.fallible.launches.len();
         let launch = CheckedLaunch { kernel: kernel.clone(), step: 0 };
-        Arc::make_mut(&mut self.launches).push(launch);
+        Arc::make_mut(&mut self.fallible).launches.push(launch);
         (self.pointer.get_or_insert_with(|| pointer.clone()).place(index), index)
     }
 
@@ -73,11 +89,18 @@ impl GraphFailures {
     ) -> usize {
         let step = Arc::make_mut(&mut self.flow).push(uses);
         match fallible {
-            Fallible::Recorded(index) => Arc::make_mut(&mut self.launches)[index].step = step,
-            Fallible::Source(source) => self.loans.push((step, source.clone())),
+            Fallible::Recorded(index) => {
+                Arc::make_mut(&mut self.fallible).launches[index].step = step
+            }
+            Fallible::Source(source) => Arc::make_mut(&mut self.fallible).add_loan(step, source),
             Fallible::No | Fallible::Callback(_) | Fallible::Launch { .. } => {}
         }
         step
+    }
+
+    /// Whether a source's next loan needs a host node in front of it that checks its inputs.
+    pub fn needs_input_check(&self, source: &FailureSource) -> bool {
+        source.has_listener() && self.fallible.can_damage_input_of(source)
     }
 
     /// Gives a step other buffers, for the replays that are queued from now on.
@@ -88,7 +111,7 @@ impl GraphFailures {
     /// Allocates the records of the first replay, once all launches have been added.
     pub fn finish(&mut self, context: &Context) -> Result<()> {
         if let Some(pointer) = &self.pointer {
-            let records = Records::new(context, self.launches.len())?;
+            let records = Records::new(context, self.fallible.launches.len())?;
             pointer.point_to(&records);
             self.records = Some(Arc::new(records));
         }
@@ -103,7 +126,7 @@ impl GraphFailures {
         if self.pointer.is_none() || unused.is_some_and(|records| !records.has_violation()) {
             return Ok(None);
         }
-        Records::new(context, self.launches.len()).map(Some)
+        Records::new(context, self.fallible.launches.len()).map(Some)
     }
 
     /// Runs `launch`, which queues a replay on `stream`, and logs that replay. `new_records` is from
@@ -116,65 +139,128 @@ impl GraphFailures {
         last: Option<&SyncPoint>,
         launch: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        if self.pointer.is_none() && self.loans.is_empty() {
-            let launched = launch();
-            if failure::is_active() {
-                stream.log_replay(self.flow_after(&launched), None, 0);
-            }
-            return launched;
+        if self.pointer.is_some() || !self.fallible.loans.is_empty() {
+            return self.replay_fallible(stream, new_records.map(Arc::new), last, launch);
         }
-        let mut allocated = 0;
-        let mut records = self.records.clone();
-        let mut ready = Ok(());
-        if let (Some(new), Some(pointer)) = (new_records.map(Arc::new), &self.pointer) {
-            allocated = self.launches.len();
-            ready = redirect(stream, last, pointer, &new);
-            self.records = ready.is_ok().then(|| new.clone());
-            let old = records.replace(new);
-            release::without_blocking(|| drop(old));
+        let launched = launch();
+        if failure::is_active() {
+            let flow =
+                if launched.is_ok() { self.flow.clone() } else { self.flow.in_part().into() };
+            stream.log_replay(flow);
         }
-        let launched = ready.and_then(|()| launch());
-        let loans = self.loans.iter().map(|(step, source)| (*step, source.next_operation()));
-        let replay = Replay {
-            launches: self.launches.clone(),
-            records,
-            loans: loans.collect(),
-            _pointer: self.pointer.clone(),
-        };
-        stream.log_replay(self.flow_after(&launched), Some(Arc::new(replay)), allocated);
         launched
     }
 
-    fn flow_after(&self, launched: &Result<()>) -> Arc<Flow> {
-        if launched.is_ok() { self.flow.clone() } else { Arc::new(self.flow.in_part()) }
+    fn replay_fallible(
+        &mut self,
+        stream: &Stream,
+        new_records: Option<Arc<Records>>,
+        last: Option<&SyncPoint>,
+        launch: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if new_records.is_some() {
+            let old = std::mem::replace(&mut self.records, new_records.clone());
+            release::without_blocking(|| drop(old));
+        }
+        let replay = Arc::new(self.next_replay());
+        let allocated = if new_records.is_some() { self.fallible.launches.len() } else { 0 };
+        let work = 1 + allocated + replay.loans.len();
+        stream.log_fallible_replay(self.flow.clone(), replay.clone(), work);
+
+        let prepared = self.queue_preamble(stream, new_records.as_deref(), last);
+        let launched = prepared.and_then(|()| launch());
+        if let Err(error) = &launched {
+            // The word may not point to the new records.
+            let records = self.records.take();
+            release::without_blocking(|| drop(records));
+            replay.refuse(error);
+        }
+        replay.epoch.set(stream);
+        release::without_blocking(|| drop(replay));
+        launched
+    }
+
+    /// The check of the next replay, whose loans get their numbers here.
+    fn next_replay(&self) -> Replay {
+        let loans = self.fallible.loans.iter();
+        Replay {
+            fallible: self.fallible.clone(),
+            records: self.records.clone(),
+            loans: loans.map(|(step, source)| (*step, source.next_operation())).collect(),
+            steps: self.flow.len(),
+            refusal: Mutex::new(None),
+            epoch: QueuedEpoch::default(),
+            _pointer: self.pointer.clone(),
+        }
+    }
+
+    /// Queues what must come between the `last` replay and the one that has just been logged:
+    /// making the word point to new records, and checking the loans' inputs.
+    fn queue_preamble(
+        &self,
+        stream: &Stream,
+        new_records: Option<&Records>,
+        last: Option<&SyncPoint>,
+    ) -> Result<()> {
+        let input_check = InputCheck::of(&self.fallible.sources);
+        if new_records.is_none() && input_check.is_none() {
+            return Ok(());
+        }
+        // The driver orders a graph's replays, but would let this work pass one on another stream.
+        if let Some(last) = last.filter(|last| last.timeline.id != stream.timeline().id) {
+            if let Some(event) = last.event()? {
+                stream.raw().wait_on(&event)?;
+            }
+        }
+        if let (Some(pointer), Some(records)) = (&self.pointer, new_records) {
+            // SAFETY: the stream is alive and current. The word is pinned memory, which the log
+            // keeps until the replay has ended.
+            let write =
+                |raw| unsafe { compat::write_word(pointer.address(), records.address(), raw) };
+            stream.raw().call(write)?;
+        }
+        if let Some(input_check) = input_check {
+            input_check.queue(stream)?;
+        }
+        Ok(())
     }
 }
 
-/// Queues making a graph's pointer point to `records`, after the graph's `last` replay. The caller
-/// has the log keep both until the stream's next work has ended.
-fn redirect(
-    stream: &Stream,
-    last: Option<&SyncPoint>,
-    pointer: &Records,
-    records: &Records,
-) -> Result<()> {
-    // The driver orders a graph's replays, but would let this write pass one on another stream.
-    if let Some(last) = last.filter(|last| last.timeline.id != stream.timeline().id) {
-        if let Some(event) = last.event()? {
-            stream.raw().wait_on(&event)?;
+impl FallibleSteps {
+    fn add_loan(&mut self, step: usize, source: &FailureSource) {
+        self.loans.push((step, source.clone()));
+        if !self.sources.iter().any(|known| known.is(source)) {
+            self.sources.push(source.clone());
         }
     }
-    // SAFETY: the stream is alive and current, and the word is pinned memory that is kept for it.
-    stream
-        .raw()
-        .call(|raw| unsafe { compat::write_word(pointer.address(), records.address(), raw) })
+
+    fn can_damage_input_of(&self, source: &FailureSource) -> bool {
+        !self.launches.is_empty() || self.sources.iter().any(|other| !other.is(source))
+    }
+}
+
+impl Replay {
+    /// Makes every step fail. The log has already applied the steps, so without this a damaged
+    /// buffer that one of them was to overwrite would count as sound.
+    fn refuse(&self, error: &Error) {
+        *lock(&self.refusal) = Some(error.code().unwrap_or(Code::UNKNOWN));
+        for (_, operation) in &self.loans {
+            operation.notify();
+        }
+    }
 }
 
 impl Check for Replay {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
         let mut failures = Vec::new();
+        if let Some(code) = lock(&self.refusal).take() {
+            for step in 0..self.steps {
+                let cause: Cause = Box::new(move || Error::Driver { call: "cuGraphLaunch", code });
+                failures.push((step, cause));
+            }
+        }
         if let Some(records) = self.records.as_ref().filter(|records| records.has_violation()) {
-            for (index, launch) in self.launches.iter().enumerate() {
+            for (index, launch) in self.fallible.launches.iter().enumerate() {
                 if let Some(cause) = records.take(index, &launch.kernel) {
                     failures.push((launch.step, cause));
                 }
@@ -186,5 +272,23 @@ impl Check for Replay {
             }
         }
         failures
+    }
+
+    fn queued_epoch(&self, _: usize) -> Option<Epoch> {
+        self.epoch.get()
+    }
+
+    fn can_damage_input_of(&self, source: &FailureSource) -> bool {
+        self.fallible.can_damage_input_of(source)
+    }
+
+    fn has_listener(&self) -> bool {
+        self.fallible.sources.iter().any(FailureSource::has_listener)
+    }
+
+    fn notify_damaged_input(&self, step: usize) {
+        if let Ok(index) = self.loans.binary_search_by_key(&step, |(step, _)| *step) {
+            self.loans[index].1.notify();
+        }
     }
 }

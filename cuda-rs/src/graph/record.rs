@@ -17,7 +17,7 @@ use super::temporaries::Temporaries;
 use crate::context::{Context, RawPool};
 use crate::driver::{Rank, Ranked};
 use crate::error::{Code, Error, Result};
-use crate::failure::{Effect, Fallible};
+use crate::failure::{Effect, Fallible, capture_input_check};
 use crate::memory::{Describe, RecordPlace, Recorder, Records, SharedAllocation, Use};
 use crate::stream::{Branch, OTHER_STREAM, RecordingThread, Stream};
 use crate::tracking::Work;
@@ -266,6 +266,14 @@ impl Recorder for GraphRecorder {
         if RecordingThread::graph() != Some(self.graph) {
             RecordingThread::refuse(OTHER_STREAM)?;
         }
+        if let Fallible::Source(source) = fallible {
+            let needs_check = self.lock().draft()?.failures.needs_input_check(source);
+            if needs_check {
+                // SAFETY: `add` runs work in a capture of the stream, whose context is current.
+                let check = Box::new(|raw| unsafe { capture_input_check(raw) });
+                self.add((stream, branch), Work::OrderOnly, uses, Fallible::No, check)?;
+            }
+        }
         let (_no_waits, raw) = (self.context.raw().captures.begin(), stream.raw().handle());
         let mut state = self.lock();
         let is_nested = state.capture.is_some();
@@ -291,7 +299,7 @@ impl Recorder for GraphRecorder {
         };
         if let Some(draft) = &mut state.draft {
             draft.refusal = draft.refusal.or(refusal);
-            if result.is_ok() && left.is_ok() {
+            if result.is_ok() && left.is_ok() && kind != Work::OrderOnly {
                 draft.failures.add(effects(uses), fallible);
             }
         }

@@ -12,7 +12,8 @@ use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
 /// What [`Stream::lend`] takes: `&` any buffer or other [`AsSlice`], `&mut` any [`AsSliceMut`] or
-/// [`UninitBuffer`], or a tuple of up to eight, an array, a `Vec` or an `Option` of these.
+/// [`UninitBuffer`], or a tuple of up to eight, an array, a `Vec`, an `Option` or a [`WriteOnly`]
+/// of these.
 ///
 /// Other crates cannot implement it.
 pub trait Loan: Sealed {
@@ -93,6 +94,40 @@ impl Stream {
         });
         let result = outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic)));
         submitted.map(|()| result.expect("the work has run"))
+    }
+}
+
+/// Marks buffers that a [loan](Stream::lend) writes and does not read. A [failure](crate#failures)
+/// that one of them has stays with it, and does not pass to the loan's other outputs or to the
+/// [listener](FailureSource::with_listener) of its source.
+///
+/// ```
+/// use cuda_rs::{AsRaw, WriteOnly};
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// let input = stream.upload(&[1u8, 2])?;
+/// let mut output = stream.zeros::<u8>(2)?;
+/// // SAFETY: this reads and writes two bytes, on the stream that they are lent to.
+/// stream.lend((&input, WriteOnly(&mut output)), |(from, to)| unsafe {
+///     cuda_sys::cuMemcpyAsync(to as u64, from as u64, 2, stream.as_raw())
+/// })?;
+/// assert_eq!(stream.download(&output)?, [1, 2]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct WriteOnly<L>(pub L);
+
+impl<L: Loan> Sealed for WriteOnly<L> {}
+
+impl<L: Loan> Loan for WriteOnly<L> {
+    type Pointers = L::Pointers;
+
+    fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
+        let start = uses.len();
+        let pointers = self.0.gather(uses);
+        for used in uses[start..].iter_mut().flatten() {
+            used.make_write_only();
+        }
+        pointers
     }
 }
 

@@ -12,5 +12,5 @@ pub use adopt::Ownership;
 #[cfg(feature = "dlpack")]
 pub use dlpack::{DlDataType, DlPack, StridedBuffer};
 pub use ipc::SharedHandle;
-pub use lend::{Indirect, Loan};
+pub use lend::{Indirect, Loan, WriteOnly};
 pub use raw::AsRaw;

@@ -167,6 +167,15 @@ pub struct Use<'a> {
     effect: Effect,
 }
 
+impl Use<'_> {
+    /// Says that if the work writes the region, it reads none of it.
+    pub(crate) fn make_write_only(&mut self) {
+        if self.effect == Effect::Update {
+            self.effect = Effect::Write;
+        }
+    }
+}
+
 impl BufferUse for Use<'_> {
     #[inline(always)]
     fn tracked(&self) -> (&Tracker, Access) {

@@ -1,7 +1,6 @@
 //! The pinned memory in which checked kernels record violations. Each launch has its own record.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use cuda_ptx::check::{Header, Record, Violation};
@@ -10,7 +9,7 @@ use super::{Cached, Purpose};
 use crate::context::Context;
 use crate::driver::{lock, relaxed};
 use crate::error::{Error, Result};
-use crate::failure::{Cause, Check, Fallible};
+use crate::failure::{Cause, Check, Fallible, QueuedEpoch};
 use crate::release;
 use crate::stream::Epoch;
 
@@ -99,8 +98,8 @@ fn offset_of(index: usize) -> usize {
 struct Block {
     records: Records,
     kernel: Arc<Describe>,
-    /// The epoch of each launch, or 0 until it has been queued.
-    epochs: Vec<AtomicU64>,
+    /// The epoch of each launch.
+    epochs: Vec<QueuedEpoch>,
 }
 
 impl Check for Block {
@@ -111,8 +110,8 @@ impl Check for Block {
         }
     }
 
-    fn launch_epoch(&self, launch: usize) -> Option<Epoch> {
-        Some(self.epochs[launch].load(Acquire)).filter(|&epoch| epoch != 0)
+    fn queued_epoch(&self, launch: usize) -> Option<Epoch> {
+        self.epochs[launch].get()
     }
 }
 
@@ -158,7 +157,7 @@ impl LaunchRecords {
         let last_len = lock(&self.0).as_ref().map_or(0, |(block, _)| block.records.len);
         let len = (8 * last_len + 7).clamp(LAUNCHES_PER_BLOCK.0, LAUNCHES_PER_BLOCK.1);
         let records = Records::new(context, len)?;
-        let epochs = Vec::from_iter((0..len).map(|_| AtomicU64::new(0)));
+        let epochs = Vec::from_iter((0..len).map(|_| QueuedEpoch::default()));
         let block = Arc::new(Block { records, kernel: kernel.clone(), epochs });
         let full = lock(&self.0).replace((block.clone(), 1));
         release::without_blocking(|| drop(full));

@@ -124,7 +124,18 @@ impl Stream {
     #[doc(alias = "cuStreamIsCapturing")]
     #[inline]
     pub fn is_recording(&self) -> Result<bool> {
-        Ok(self.branch().is_some() || (self.raw().is_borrowed && self.raw().is_capturing()?))
+        Ok(self.branch().is_some() || self.is_captured_by_owner()?)
+    }
+
+    /// Whether it is borrowed and its owner is capturing it. The replays of such a graph are not
+    /// tracked, so no [failure](crate#failures) passes through them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] for another thread's per-thread default stream.
+    #[inline]
+    pub fn is_captured_by_owner(&self) -> Result<bool> {
+        Ok(self.raw().is_borrowed && self.raw().is_capturing()?)
     }
 
     /// Fails if the stream or this thread is recording, or if the stream is another thread's.

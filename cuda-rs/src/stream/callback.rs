@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use super::Stream;
 use crate::driver::lock;
 use crate::error::{Error, IN_CALLBACK, Result};
-use crate::failure::{Cause, Check, Fallible};
+use crate::failure::{Cause, Check, FailureSource, Fallible};
 use crate::release::{self, Cost};
 
 /// The driver takes the closure to run it. After an error or a fault, we take it to drop it.
@@ -40,20 +40,26 @@ impl Stream {
     #[doc(alias("cuStreamAddCallback", "cuLaunchHostFunc"))]
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.refuse_recording("a callback")?;
-        let _current = self.context().enter()?;
         let panic = Arc::new(Panic::default());
-        let callback = {
-            let panic = panic.clone();
-            move || panic.catch(callback)
-        };
-        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(callback))));
+        let catcher = panic.clone();
+        self.queue_host_function(move || catcher.catch(callback))?;
+        self.log_work(std::iter::empty(), Fallible::Callback(panic));
+        Ok(())
+    }
+
+    /// Queues a closure whose panic is not reported. The stream is not being recorded.
+    pub(crate) fn queue_host_function(
+        &self,
+        function: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
+        let _current = self.context().enter()?;
+        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(function))));
         let data = Arc::into_raw(slot.clone()).cast_mut().cast();
         // SAFETY: the stream is alive, and the driver passes `data` on at most once. It may do so
         // even after an error, so we then drop the closure but leak the `Arc` that it was given.
         let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
         self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
         self.timeline().work_queued();
-        self.log_work(std::iter::empty(), Fallible::Callback(panic));
 
         // After a fault the driver never calls a host function, so the closure is dropped here.
         let drop_after_fault = move |outcome: Result<()>| {
@@ -83,6 +89,10 @@ impl Check for Panic {
         let Some(message) = lock(&self.0).take() else { return Vec::new() };
         vec![(0, Box::new(move || Error::CallbackPanicked { message: message.clone() }))]
     }
+
+    fn can_damage_input_of(&self, _: &FailureSource) -> bool {
+        false
+    }
 }
 
 fn take(slot: &Slot) -> Option<Box<dyn FnOnce() + Send>> {
@@ -91,11 +101,18 @@ fn take(slot: &Slot) -> Option<Box<dyn FnOnce() + Send>> {
 
 /// # Safety
 ///
-/// `data` is from `Stream::callback`, and is passed once.
+/// `data` is from `Stream::queue_host_function`, and is passed once.
 unsafe extern "C" fn run_callback(data: *mut c_void) {
     // SAFETY: the caller vouches for it.
     let slot = unsafe { Arc::from_raw(data.cast::<Slot>()) };
+    if let Some(function) = take(&slot) {
+        run_as_callback(function);
+    }
+}
+
+/// Runs `function` on the driver's thread, with driver calls refused and a panic caught.
+pub(crate) fn run_as_callback(function: impl FnOnce()) {
     IN_CALLBACK.set(true);
-    take(&slot).into_iter().for_each(release::catch_panic);
+    release::catch_panic(function);
     IN_CALLBACK.set(false);
 }

@@ -20,6 +20,7 @@ use std::sync::atomic::AtomicU64;
 
 pub(crate) use activity::Activity;
 pub(crate) use branch::{Branch, OTHER_STREAM};
+pub(crate) use callback::run_as_callback;
 pub(crate) use epoch::{Epoch, Epochs};
 pub use event::Event;
 pub use future::Done;

@@ -1,17 +1,18 @@
 //! Tells the log of failures what a submission does to its buffers.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Release;
+use std::sync::Arc;
 
 use super::{BufferUse, Work};
-use crate::failure::{self, Effect, Fallible};
+use crate::failure::{self, Effect, Fallible, Operation, QueuedEpoch};
 use crate::stream::Stream;
 
 /// What is left of logging some work for its failures, once it has been queued.
 pub(super) enum Logging<'a> {
     Done,
     /// Storing its epoch here.
-    Epoch(&'a AtomicU64),
+    Epoch(&'a QueuedEpoch),
+    /// Storing the epoch of this operation of a source.
+    Loan(Arc<Operation>),
     All(Fallible<'a>),
 }
 
@@ -34,7 +35,13 @@ impl Stream {
                 self.log_work(uses.iter().flatten().map(U::effect), fallible);
                 Logging::Epoch(epoch)
             }
-            _ => Logging::All(fallible),
+            _ => match fallible {
+                Fallible::Source(source) => {
+                    let effects = uses.iter().flatten().map(U::effect);
+                    Logging::Loan(self.log_fallible_loan(effects, source))
+                }
+                _ => Logging::All(fallible),
+            },
         }
     }
 
@@ -49,7 +56,8 @@ impl Stream {
     ) {
         match logging {
             Logging::Done => {}
-            Logging::Epoch(epoch) => epoch.store(self.timeline().current_epoch(), Release),
+            Logging::Epoch(epoch) => epoch.set(self),
+            Logging::Loan(operation) => operation.epoch.set(self),
             Logging::All(fallible) => self.log_effects(uses, fallible, actual),
         }
     }

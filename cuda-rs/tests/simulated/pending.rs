@@ -1,6 +1,8 @@
 //! Work that can fail, and futures, while the simulator holds a stream.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
 use std::task::{Wake, Waker};
 
 use cuda_rs::*;
@@ -106,6 +108,110 @@ fn each_replay_has_its_own_verdict_on_a_device_with_no_memory_operations() {
         assert_eq!(control::failed().as_deref(), Some("cuStreamWriteValue64"));
         assert_eq!(stream.download(&long)?, [0, 1]);
         assert_fails!(stream.download(&short), Violation);
+        Ok(())
+    });
+}
+
+/// Has a source's operation zero a buffer.
+fn zero(stream: &Stream, source: &FailureSource, x: &mut DeviceBuffer<i32>) -> Result<()> {
+    // SAFETY: the buffer has an element, and is lent to this stream.
+    let set = |x| unsafe { cuda_sys::cuMemsetD32Async(x as u64, 0, 1, stream.as_raw()) };
+    stream.lend_fallible(source, x, set).map(succeeds)
+}
+
+#[test]
+fn a_listener_costs_a_host_function_only_behind_other_work_that_can_fail() {
+    alone(&[], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let source = FailureSource::with_listener(|_| None, |_| {});
+        let mut x = stream.zeros(1)?;
+        let (mut graph, ()) =
+            stream.context().record(|it| (0..2).try_for_each(|_| zero(it, &source, &mut x)))?;
+        for (is_behind_launch, expected) in [(false, 0), (true, 4), (false, 0)] {
+            let before = call_count(Some("cuLaunchHostFunc"));
+            while_held(&stream, || {
+                if is_behind_launch {
+                    stream.run(&set, ONE(), (&mut x, 0))?;
+                }
+                for _ in 0..2 {
+                    zero(&stream, &source, &mut x)?;
+                    // SAFETY: the loans keep to their buffer.
+                    unsafe { stream.replay(&mut graph) }?;
+                }
+                Ok(())
+            })?;
+            assert_eq!(call_count(Some("cuLaunchHostFunc")) - before, expected);
+            stream.synchronize()?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_check_of_inputs_does_not_ask_about_every_queued_operation() {
+    alone(&[], || -> Result<()> {
+        const REPLAYS: usize = 50;
+        static ASKED: AtomicUsize = AtomicUsize::new(0);
+        let (set, stream) = set_kernel()?;
+        let ask = |_| {
+            ASKED.fetch_add(1, Relaxed);
+            None
+        };
+        let source = FailureSource::with_listener(ask, |_| {});
+        let mut x = stream.zeros(1)?;
+        let (mut graph, ()) = stream.context().record(|stream| {
+            stream.run(&set, ONE(), (&mut x, 0))?;
+            zero(stream, &source, &mut x)
+        })?;
+        while_held(&stream, || {
+            // SAFETY: the loan keeps to its buffer.
+            (0..REPLAYS).try_for_each(|_| unsafe { stream.replay(&mut graph) })?;
+            ASKED.store(0, Relaxed);
+            Ok(())
+        })?;
+        stream.synchronize()?;
+        let asked = ASKED.load(Relaxed);
+        assert!((REPLAYS..5 * REPLAYS).contains(&asked), "{asked}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_refused_replay_tells_its_listener_and_makes_no_buffer_sound() {
+    alone(&[("CUDA_SIM_FAIL", "cuGraphLaunch:1:2")], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let (sender, told) = mpsc::channel();
+        let source = FailureSource::with_listener(|_| None, move |it| _ = sender.send(it));
+        let mut x = stream.zeros(1)?;
+        let (mut graph, ()) = stream.context().record(|stream| {
+            stream.fill(&mut x, 7)?;
+            zero(stream, &source, &mut x)
+        })?;
+        stream.run(&set, ONE(), (&mut x, 1))?;
+        // SAFETY: the loan keeps to its buffer.
+        let mut replay = || unsafe { stream.replay(&mut graph) };
+        assert_fails!(replay(), Driver);
+        assert_eq!(told.try_recv(), Ok(0));
+        assert_fails!(stream.download(&x), Driver, "cuGraphLaunch");
+        replay()?;
+        assert_eq!(stream.download(&x)?, [0]);
+        assert!(told.try_iter().all(|operation| operation == 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_listener_is_told_if_the_inputs_cannot_be_checked() {
+    alone(&[("CUDA_SIM_FAIL", "cuLaunchHostFunc:1:2")], || -> Result<()> {
+        let (set, stream) = set_kernel()?;
+        let (sender, told) = mpsc::channel();
+        let source = FailureSource::with_listener(|_| None, move |it| _ = sender.send(it));
+        let mut x = stream.zeros(1)?;
+        stream.run(&set, ONE(), (&mut x, 0))?;
+        zero(&stream, &source, &mut x)?;
+        zero(&stream, &source, &mut x)?;
+        stream.synchronize()?;
+        assert_eq!(Vec::from_iter(told.try_iter()), [0]);
         Ok(())
     });
 }

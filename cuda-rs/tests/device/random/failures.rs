@@ -34,6 +34,17 @@ impl CheckedKernels {
             module,
         })
     }
+
+    /// Writes twice `x` to `out`, with a violation if `n` says so.
+    pub fn double(
+        &self,
+        stream: &Stream,
+        x: &Slice<'_, u32>,
+        out: &mut DeviceBuffer<u32>,
+        n: &DeviceBuffer<u32>,
+    ) -> Result<()> {
+        stream.run(&self.sum, threads(LEN + 1), (x, x, out, n))
+    }
 }
 
 fn threads(count: usize) -> LaunchConfig {
@@ -41,7 +52,7 @@ fn threads(count: usize) -> LaunchConfig {
 }
 
 /// The `n` of a launch of `sum`.
-fn count(fails: bool) -> u32 {
+pub fn count(fails: bool) -> u32 {
     LEN as u32 + u32::from(fails)
 }
 
@@ -139,7 +150,7 @@ impl Step<'_> {
             for (input, n) in inputs.iter().zip(&counts) {
                 let input = input.whole()?;
                 let mut temporary = stream.zeros(LEN)?;
-                stream.run(&kernels.sum, threads(LEN + 1), (&input, &input, &mut temporary, n))?;
+                kernels.double(stream, &input, &mut temporary, n)?;
                 results.push(stream.fork()?.upload(&temporary)?);
             }
             // No fill or copy covers this one, so only its allocation makes it new.

@@ -8,6 +8,7 @@
 //! must give an error for just those buffers.
 
 mod failures;
+mod listeners;
 
 use std::mem::forget;
 use std::ops::Range;
@@ -365,7 +366,8 @@ impl Actor<'_> {
             }
             (76..80, _) => step.launch(&mut target)?,
             (80..87, _) => step.overwrite(&mut target)?,
-            (87 | 88, _) => step.fallible_loan(&mut target)?,
+            (87, _) => step.fallible_loan(&mut target)?,
+            (88, _) => step.loans_with_listener(&mut target)?,
             // A variable has one handle at a time, so only the first thread uses it.
             (89..92, _) if self.shared.is_empty() && context == 0 => {
                 step.through_variable(&mut target)?
@@ -542,6 +544,8 @@ fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
         for tools in &tools {
             actor.waited(tools.rig.gpu.synchronize())?;
         }
+        listeners::check_notices();
     }
+    assert!(listeners::has_seen_loans());
     Ok(())
 }

@@ -59,7 +59,19 @@ pub const MUTATIONS: &[Mutation] = &[
     Mutation::new("transfer/download.rs", "bounce.contents.report()?;", ""),
     Mutation::new("launch/checked/mod.rs", "if is_tracked(variable)", "if false"),
     Mutation::new("graph/failures.rs", "if failure::is_active()", "if false"),
-    Mutation::new("graph/failures.rs", "= redirect(stream, last, pointer, &new);", "= Ok(());"),
+    Mutation::new("graph/failures.rs", "stream.raw().call(write)?;", "let _ = write;"),
     Mutation::new("graph/mod.rs", "failures.change(node.step, uses);", ""),
     Mutation::new("graph/record.rs", "key, Effect::Overwrite)]", "key, Effect::Write)]"),
+    // The steps by which a source's listener is told in time.
+    Mutation::new(
+        "failure/log.rs",
+        "self.listeners.get(&entry.number)",
+        "self.listeners.get(&u64::MAX)",
+    ),
+    Mutation::new("failure/log.rs", "filter(|_| is_inherited)", "filter(|_| false)"),
+    Mutation::new("failure/log.rs", "queue.started = end.max(queue.started);", ""),
+    Mutation::new("failure/global.rs", "check.queue(self).is_err()", "false"),
+    Mutation::new("graph/failures.rs", "input_check.queue(stream)?;", ""),
+    Mutation::new("graph/record.rs", "if needs_check {", "if false {"),
+    Mutation::new("interop/lend.rs", "used.make_write_only();", ""),
 ];

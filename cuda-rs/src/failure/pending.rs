@@ -1,0 +1,57 @@
+//! The operations that can fail and are not known to have ended, by stream.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::Check;
+use crate::stream::{Epoch, Timeline};
+
+/// After this many entries, a stream with pending operations is polled.
+const POLL_EVERY: usize = 256;
+
+/// An operation that can fail.
+pub(super) struct Operation {
+    pub check: Arc<dyn Check>,
+    /// Which of the check's operations it is.
+    pub index: usize,
+    /// `None` if it was logged before it was queued. Its check then tells the epoch later.
+    pub epoch: Option<Epoch>,
+}
+
+/// The pending operations of one stream.
+pub(super) struct Queue {
+    pub timeline: Arc<Timeline>,
+    pub context: u64,
+    /// Each with the number of its entry.
+    pub operations: VecDeque<(u64, Operation)>,
+    pub since_poll: usize,
+    /// If the stream is running a replay that checks its inputs, that has a lower number than this.
+    pub started: u64,
+}
+
+impl Queue {
+    /// Counts work on its stream, and returns whether it is time to poll that stream.
+    #[inline(always)]
+    pub fn count_towards_poll(&mut self, work: usize) -> bool {
+        self.since_poll += work;
+        let is_due = self.since_poll >= POLL_EVERY;
+        if is_due {
+            self.since_poll = 0;
+        }
+        is_due
+    }
+
+    /// How many of its first operations have ended.
+    pub fn count_ended(&self) -> usize {
+        let has_ended = |(_, Operation { check, index, epoch }): &&(u64, Operation)| {
+            let epoch = epoch.or_else(|| check.queued_epoch(*index));
+            epoch.is_some_and(|epoch| self.timeline.has_finished(epoch))
+        };
+        self.operations.iter().take_while(has_ended).count()
+    }
+
+    /// How many of its operations have an entry before the entry `end`.
+    pub fn count_before(&self, end: u64) -> usize {
+        self.operations.partition_point(|(number, _)| *number < end)
+    }
+}
