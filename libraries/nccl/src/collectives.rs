@@ -1,6 +1,6 @@
 //! The operations in which all ranks take part.
 
-use cuda_rs::{AsSlice, AsSliceMut, Stream};
+use cuda_rs::{AsSlice, AsSliceMut, Stream, WriteOnly};
 
 use crate::communicator::check_rank;
 use crate::sys::ncclUint8;
@@ -27,8 +27,7 @@ impl Communicator {
         }
         let len = values.len();
         let kind = M::Item::TYPE;
-        let mut operation = self.operation(stream)?;
-        operation.sends(&values);
+        let operation = self.operation(stream)?;
         // SAFETY: the buffer has `len` elements of this type.
         operation.collective(&mut values, |values, ranks, stream| unsafe {
             call!(ncclAllReduce(
@@ -53,10 +52,10 @@ impl Communicator {
         let part = part.as_slice();
         let mut whole = whole.as_slice_mut();
         let bytes = size_of::<M::Item>() * part_len(part.len(), whole.len(), self.ranks())?;
-        let mut operation = self.operation(stream)?;
-        operation.sends(&part);
+        let operation = self.operation(stream)?;
+        let memory = (&part, WriteOnly(&mut whole));
         // SAFETY: `part` has so many bytes, and `whole` as many for each rank.
-        operation.collective((&part, &mut whole), |(part, whole), ranks, stream| unsafe {
+        operation.collective(memory, |(part, whole), ranks, stream| unsafe {
             call!(ncclAllGather(part.cast(), whole.cast(), bytes, ncclUint8, ranks, stream))
         })
     }
@@ -80,10 +79,10 @@ impl Communicator {
             return self.order.average.narrow(stream, &sums, part, self.ranks());
         }
         let kind = M::Item::TYPE;
-        let mut operation = self.operation(stream)?;
-        operation.sends(&whole);
+        let operation = self.operation(stream)?;
+        let memory = (&whole, WriteOnly(&mut part));
         // SAFETY: `part` has `len` elements of this type, and `whole` as many for each rank.
-        operation.collective((&whole, &mut part), |(whole, part), ranks, stream| unsafe {
+        operation.collective(memory, |(whole, part), ranks, stream| unsafe {
             call!(ncclReduceScatter(
                 whole.cast(),
                 part.cast(),
@@ -106,22 +105,17 @@ impl Communicator {
         check_rank(root, self.ranks())?;
         let mut values = values.as_slice_mut().cast::<u8>()?;
         let bytes = values.len();
-        let mut operation = self.operation(stream)?;
-        if root == self.rank() {
-            operation.sends(&values);
-        }
+        let operation = self.operation(stream)?;
         // SAFETY: the buffer has so many bytes.
-        operation.collective(&mut values, |values, ranks, stream| unsafe {
-            call!(ncclBroadcast(
-                values.cast(),
-                values.cast(),
-                bytes,
-                ncclUint8,
-                root as i32,
-                ranks,
-                stream
-            ))
-        })
+        let broadcast = |values: *mut u8, ranks, stream| unsafe {
+            let values = values.cast();
+            call!(ncclBroadcast(values, values, bytes, ncclUint8, root as i32, ranks, stream))
+        };
+        if root == self.rank() {
+            operation.collective(&mut values, broadcast)
+        } else {
+            operation.collective(WriteOnly(&mut values), broadcast)
+        }
     }
 }
 

@@ -97,7 +97,7 @@ impl Communicator {
         let scratch = Mutex::new(scratch.map_err(cuda_rs::Error::from)?);
         // Another library's capture of an operation would not wait for the zeros.
         stream.synchronize()?;
-        let source = connection.ledger.failure_source();
+        let source = connection.status.failure_source();
         Ok(Self { scratch, connection, order, source, member })
     }
 
@@ -151,7 +151,7 @@ impl Communicator {
     /// [`Error::Timeout`], [`Error::PeerFailed`], [`Error::DamagedInput`] or [`Error::Library`], if
     /// the communicator has been aborted. Every later call gives the same error.
     pub fn check(&self) -> Result<()> {
-        self.connection.ledger.check()
+        self.connection.status.check()
     }
 
     /// Blocks until a stream's work has ended, and then does [`check`](Self::check).

@@ -1,7 +1,7 @@
 //! NCCL's own communicator, and the thread that aborts it when a peer fails or is too late.
 //!
 //! The communicator is non-blocking, so no call waits for a peer: it is polled until a deadline.
-//! Queued work is watched through the ledger, which the stream writes before and after each
+//! Queued work is watched through the status, which the stream writes before and after each
 //! operation. That also covers the replays of a graph, which no call tells us of.
 
 use std::ptr::null_mut;
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use cuda_rs::Context;
 
 use crate::host_nodes::HostNodes;
-use crate::ledger::Ledger;
+use crate::status::Status;
 use crate::sys::{ncclComm_t, ncclConfig_t, ncclInProgress, ncclSuccess};
 use crate::{Error, Result, UniqueId};
 
@@ -25,7 +25,7 @@ const ABORT_TIME: Duration = Duration::from_secs(2);
 pub(crate) struct Connection {
     state: Mutex<State>,
     changed: Condvar,
-    pub ledger: Ledger,
+    pub status: Status,
     pub host_nodes: HostNodes,
     pub context: Context,
     timeout: Duration,
@@ -74,7 +74,7 @@ impl Connection {
         let connection = Arc::new(Self {
             state: Mutex::default(),
             changed: Condvar::new(),
-            ledger: Ledger::new(context)?,
+            status: Status::new(context)?,
             host_nodes: HostNodes::default(),
             context: context.clone(),
             timeout,
@@ -120,7 +120,7 @@ impl Connection {
 
     /// NCCL's communicator, unless it has failed.
     fn usable(&self, state: &State) -> Result<Raw> {
-        self.ledger.check()?;
+        self.status.check()?;
         state.raw.ok_or_else(|| self.timed_out())
     }
 
@@ -182,7 +182,7 @@ impl Connection {
 
     /// Under the lock, so that the watchdog cannot miss it.
     fn fail_locked(&self, _state: &State, error: &Error) {
-        self.ledger.stop(error);
+        self.status.stop(error);
         self.changed.notify_all();
     }
 
@@ -196,21 +196,21 @@ impl Connection {
     fn watch(&self) {
         let mut state = self.lock();
         let mut since = Instant::now();
-        while self.ledger.check().is_ok() && !state.is_closing {
-            if !self.ledger.is_in_same_operation() {
+        while self.status.check().is_ok() && !state.is_closing {
+            if !self.status.is_in_same_operation() {
                 since = Instant::now();
             }
             if let Some(Err(error)) = state.raw.map(Raw::is_busy) {
-                self.ledger.stop(&error);
+                self.status.stop(&error);
             } else if since.elapsed() > self.timeout {
-                self.ledger.stop(&self.timed_out());
+                self.status.stop(&self.timed_out());
             } else {
                 let waited = self.changed.wait_timeout(state, WATCH_INTERVAL);
                 state = waited.unwrap_or_else(PoisonError::into_inner).0;
             }
         }
         let raw = state.raw.take();
-        let is_healthy = self.ledger.check().is_ok();
+        let is_healthy = self.status.check().is_ok();
         drop(state);
         // SAFETY: no other thread can reach the communicator any more.
         let _ = self.context.with_current(|| raw.map(|raw| unsafe { self.end(raw, is_healthy) }));
@@ -244,7 +244,7 @@ impl Drop for Closer {
     fn drop(&mut self) {
         let connection = &self.0;
         let mut state = connection.lock();
-        let is_healthy = connection.ledger.check().is_ok();
+        let is_healthy = connection.status.check().is_ok();
         let delivery = if is_healthy { connection.timeout } else { Duration::ZERO };
         state.is_closing = true;
         drop(state);

@@ -46,11 +46,10 @@ pub enum Error {
     )]
     PeerFailed,
 
-    /// This rank was to send data that has a failure, or may have one, and the communicator has
-    /// been aborted.
+    /// This rank was to send data that has a failure, and the communicator has been aborted.
     #[error(
-        "an operation's input had a failure, or another communicator of this device failed after \
-         the operation was queued or recorded. Make a new communicator, and record its graphs anew"
+        "an operation's input had a failure, which reading that buffer gives. Make a new \
+         communicator, and record its graphs anew"
     )]
     DamagedInput,
 

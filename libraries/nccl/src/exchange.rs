@@ -1,6 +1,6 @@
 //! Sends and receives between pairs of ranks, as one group.
 
-use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut, Stream};
+use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut, Stream, WriteOnly};
 
 use crate::agreement::{MAX_MESSAGES, Message, Sums};
 use crate::communicator::check_rank;
@@ -73,20 +73,19 @@ impl Communicator {
     /// fails as [`check`](Self::check) does once the communicator has been aborted.
     pub fn exchange(&self, stream: &Stream, mut group: Exchange<'_>) -> Result<()> {
         group.check(self.rank(), self.ranks())?;
-        let mut operation = self.operation(stream)?;
+        let operation = self.operation(stream)?;
 
         let mut sends = Vec::new();
         let mut inputs = Vec::new();
         for (slice, peer) in &group.sends {
             sends.push(Message { address: slice.address(), bytes: slice.len(), peer: *peer });
-            operation.sends(slice);
             inputs.push(slice);
         }
         let mut receives = Vec::new();
         let mut outputs = Vec::new();
         for (slice, peer) in &mut group.receives {
             receives.push(Message { address: slice.address(), bytes: slice.len(), peer: *peer });
-            outputs.push(slice);
+            outputs.push(WriteOnly(slice));
         }
         let sums = Sums { checked: receives.len(), sent: sends.len() };
         // SAFETY: the messages are the buffers that are lent, and their peers have been checked.

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cuda_rs::cuda_sys::{self, *};
 
-use crate::ledger::{Ledger, Outcomes};
+use crate::status::{Outcomes, Status};
 use crate::{Error, Result};
 
 /// Calls a function of the driver, and names it in the error.
@@ -50,7 +50,7 @@ impl HostNodes {
     pub unsafe fn guard_new(
         &self,
         stream: CUstream,
-        ledger: &Ledger,
+        status: &Status,
         queue: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the stream, whose graph lasts until the capture ends.
@@ -59,7 +59,7 @@ impl HostNodes {
             let before = nodes_of(graph)?;
             queue()?;
             for &node in nodes_of(graph)?.difference(&before) {
-                self.guard(node, ledger)?;
+                self.guard(node, status)?;
             }
         }
         Ok(())
@@ -68,7 +68,7 @@ impl HostNodes {
     /// # Safety
     ///
     /// The node is alive, no other thread uses its graph, and `self` outlives that graph's replays.
-    unsafe fn guard(&self, node: CUgraphNode, ledger: &Ledger) -> Result<()> {
+    unsafe fn guard(&self, node: CUgraphNode, status: &Status) -> Result<()> {
         let mut kind = CU_GRAPH_NODE_TYPE_EMPTY;
         // SAFETY: the node is alive, and the call only writes its output.
         unsafe { driver!(cuGraphNodeGetType(node, &mut kind)) }?;
@@ -82,7 +82,7 @@ impl HostNodes {
         let argument = params.userData as usize;
 
         let mut guards = self.guards.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = || Arc::new(Guard { function, argument, outcomes: ledger.outcomes() });
+        let new = || Arc::new(Guard { function, argument, outcomes: status.outcomes() });
         let guard = guards.entry((function as usize, argument)).or_insert_with(new);
         params.fn_ = Some(run_unless_failed);
         params.userData = Arc::as_ptr(guard).cast_mut().cast();

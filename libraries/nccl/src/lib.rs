@@ -21,7 +21,8 @@
 //!
 //! If a peer dies or is too late, the communicator is aborted. The outputs of the operations that
 //! this spoils, and all that is computed from them, then give [`cuda_rs::Error::Library`] when they
-//! are read, on the late rank too. Earlier results stay readable.
+//! are read, on the late rank too. Earlier results stay readable. The same happens if a rank sends
+//! [damaged](cuda_rs#failures) data.
 
 #[macro_use]
 mod error;
@@ -34,11 +35,11 @@ mod connection;
 mod exchange;
 mod host_nodes;
 mod id;
-mod ledger;
 mod library;
 mod operation;
 mod order;
 mod settings;
+mod status;
 mod sys;
 mod types;
 

@@ -2,10 +2,10 @@
 
 use std::sync::{MutexGuard, PoisonError};
 
-use cuda_rs::cuda_sys::{self, CU_STREAM_CAPTURE_STATUS_NONE, CU_STREAM_PER_THREAD};
-use cuda_rs::{AsRaw, AsSlice, DeviceBuffer, FailureSource, Loan, Stream};
+use cuda_rs::cuda_sys::CU_STREAM_PER_THREAD;
+use cuda_rs::{AsRaw, DeviceBuffer, Loan, Stream};
 
-use crate::agreement::{Agreement, HAS_DAMAGED_INPUT, Sums};
+use crate::agreement::{Agreement, Sums};
 use crate::connection::Connection;
 use crate::sys::{cudaStream_t, ncclComm_t, ncclSum, ncclUint64};
 use crate::{Communicator, Result};
@@ -15,7 +15,6 @@ pub(crate) struct Operation<'a> {
     communicator: &'a Communicator,
     stream: &'a Stream,
     turn: MutexGuard<'a, DeviceBuffer<u64>>,
-    known_failures: u64,
     mode: Mode,
 }
 
@@ -38,20 +37,12 @@ pub(crate) struct Running<'a> {
 
 impl Mode {
     fn of(stream: &Stream) -> Result<Self> {
-        if !stream.is_recording()? {
-            return Ok(Self::Run);
-        }
-        let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
-        // SAFETY: the stream is alive, and the call only writes its output.
-        let ask = || unsafe { cuda_sys::cuStreamIsCapturing(stream.as_raw(), &mut status) };
-        let result = stream.context().with_current(ask)?;
-        if result == cuda_sys::CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_NONE {
-            return Ok(Self::Record);
-        }
-        // A recording is in a capture too while it is lent, but only it can hold a fallible loan.
-        match stream.lend_fallible(&FailureSource::new(|_| None), (), |()| ()) {
-            Ok(()) => Ok(Self::Record),
-            Err(_) => Ok(Self::Capture),
+        if stream.is_captured_by_owner()? {
+            Ok(Self::Capture)
+        } else if stream.is_recording()? {
+            Ok(Self::Record)
+        } else {
+            Ok(Self::Run)
         }
     }
 }
@@ -69,20 +60,11 @@ impl Communicator {
         self.check_stream(stream)?;
         let mode = Mode::of(stream)?;
         let turn = self.order.take_turn();
-        let known_failures = self.order.failures();
-        Ok(Operation { communicator: self, stream, turn, known_failures, mode })
+        Ok(Operation { communicator: self, stream, turn, mode })
     }
 }
 
 impl Operation<'_> {
-    /// Names data that goes to other ranks. If it is known to be damaged, they are told.
-    pub fn sends(&mut self, input: &impl AsSlice) {
-        // What a buffer holds during a recording says nothing about the replays.
-        if self.mode == Mode::Run && self.stream.check_failure(input).is_err() {
-            self.known_failures = HAS_DAMAGED_INPUT;
-        }
-    }
-
     /// Lends `memory`, has `call` queue a collective on it, and queues the ranks' agreement.
     pub fn collective<L: Loan>(
         self,
@@ -105,13 +87,15 @@ impl Operation<'_> {
 
     /// Lends `memory`, and has `work` queue what goes between the first kernel and the last. There
     /// are at most `MAX_MESSAGES` sums.
+    ///
+    /// A damaged buffer fails the operation on the other ranks too, unless it is `WriteOnly`.
     pub fn queue<L: Loan>(
         mut self,
         memory: L,
         sums: Sums,
         work: impl FnOnce(L::Pointers, &Running<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Self { stream, known_failures, mode, .. } = self;
+        let Self { stream, mode, .. } = self;
         let Communicator { scratch, connection, order, source, member } = self.communicator;
         // Another library replays its captures unseen, so they are not the source's operations.
         let is_tracked = mode != Mode::Capture;
@@ -122,22 +106,20 @@ impl Operation<'_> {
 
         let queue_all = |(_, scratch, pointers): (_, *mut u64, _)| {
             let queued = on_any_thread(stream, |stream| {
-                // The scratch's owner keeps the ledger, and the turn is the count of failures.
+                // The scratch's owner keeps the status.
                 let agreement = Agreement {
                     kernels: &order.agreement,
                     stream,
                     member: *member,
-                    ledger: connection.ledger.address(),
-                    failures: order.failures_address,
-                    known_failures,
+                    status: connection.status.address(),
                     scratch: scratch as u64,
                     sums,
                 };
                 let running = Running { agreement, connection, mode };
                 running.agreement.begin()?;
                 let worked = work(pointers, &running).inspect_err(|error| connection.fail(error));
-                let sealed = running.agreement.seal(u64::from(is_tracked));
-                worked.and(sealed)
+                let ended = running.agreement.end(u64::from(is_tracked));
+                worked.and(ended)
             });
             // The peers cannot go on with a rank that has queued only a part of an operation.
             queued.inspect_err(|error| connection.fail(error))
@@ -161,7 +143,7 @@ impl Running<'_> {
             return queue();
         }
         // SAFETY: a recorded loan has the capture to itself, and its graph holds the connection.
-        unsafe { connection.host_nodes.guard_new(stream, &connection.ledger, queue) }
+        unsafe { connection.host_nodes.guard_new(stream, &connection.status, queue) }
     }
 
     /// Queues replacing the first sum with its total over all ranks.

@@ -11,24 +11,28 @@ use cuda_rs::{Context, FailureSource, HostBuffer};
 
 use crate::{Error, Result};
 
-/// The ledger's pinned memory. The kernels know this layout and the constants below.
+/// The status's pinned memory. The kernels know this layout and the constants below.
 #[repr(C)]
 struct Words {
     /// Each operation sets it to `RUNNING` at its start, and to 0 at its end. The watchdog turns
     /// `RUNNING` into `SEEN`.
     progress: AtomicU64,
-    /// How many operations have ended well. Only kernels write it.
+    /// How many operations have ended well. Until one fails, that is the number of the running
+    /// operation. Only kernels write it.
     sound: AtomicU64,
     /// Why the first failed operation failed, or 0. Only kernels write it.
-    verdict: AtomicU64,
-    /// Whether the host has given up. NCCL is told to abort only once this or a verdict is set.
+    error: AtomicU64,
+    /// Whether the host has given up. NCCL is told to abort only once this or `error` is set.
     stop: AtomicU64,
+    /// The number of the first operation with a damaged input, or `u64::MAX`. Only the host writes
+    /// it.
+    first_damaged: AtomicU64,
 }
 
 const RUNNING: u64 = 1;
 const SEEN: u64 = 2;
 
-/// The verdicts that the host cannot know by itself.
+/// The error codes that the host cannot know by itself.
 const PEER_FAILED: u64 = 1;
 const DAMAGED_INPUT: u64 = 2;
 
@@ -41,7 +45,7 @@ enum Cause {
     DamagedInput,
 }
 
-pub(crate) struct Ledger {
+pub(crate) struct Status {
     outcomes: Arc<Outcomes>,
     memory: HostBuffer<u64>,
 }
@@ -56,18 +60,21 @@ pub(crate) struct Outcomes {
 enum Place {
     /// The words are at this address.
     Pinned(u64),
-    /// The ledger has been dropped, with these values.
-    Final { sound: u64, verdict: u64 },
+    /// The status has been dropped, with these values.
+    Final { sound: u64, error: u64 },
 }
 
-impl Ledger {
+impl Status {
     pub fn new(context: &Context) -> Result<Self> {
         let memory = context.pinned(size_of::<Words>() / size_of::<u64>())?;
         let place = Mutex::new(Place::Pinned(memory.address()));
-        Ok(Self { outcomes: Arc::new(Outcomes { place, cause: OnceLock::new() }), memory })
+        let outcomes = Arc::new(Outcomes { place, cause: OnceLock::new() });
+        let status = Self { outcomes, memory };
+        status.words().first_damaged.store(u64::MAX, SeqCst);
+        Ok(status)
     }
 
-    /// The address for the kernels, all of which must have ended before the ledger is dropped.
+    /// The address for the kernels, all of which must have ended before the status is dropped.
     pub fn address(&self) -> u64 {
         self.memory.address()
     }
@@ -84,7 +91,7 @@ impl Ledger {
 
     /// Fails with the communicator's first failure.
     pub fn check(&self) -> Result<()> {
-        match self.outcomes.cause(self.words().verdict.load(SeqCst)) {
+        match self.outcomes.cause(self.words().error.load(SeqCst)) {
             Some(cause) => Err(cause.to_error()),
             None => Ok(()),
         }
@@ -104,17 +111,21 @@ impl Ledger {
 
     /// A source whose operations are those that the kernels count.
     pub fn failure_source(&self) -> FailureSource {
-        let outcomes = self.outcomes();
-        FailureSource::new(move |operation| Some(Arc::new(outcomes.failure_of(operation)?)))
+        let asked = self.outcomes();
+        let told = self.outcomes();
+        FailureSource::with_listener(
+            move |operation| Some(Arc::new(asked.failure_of(operation)?)),
+            move |operation| told.mark_damaged_input(operation),
+        )
     }
 }
 
-impl Drop for Ledger {
+impl Drop for Status {
     fn drop(&mut self) {
         let sound = self.words().sound.load(SeqCst);
-        let verdict = self.words().verdict.load(SeqCst);
+        let error = self.words().error.load(SeqCst);
         let mut place = self.outcomes.place.lock().unwrap_or_else(PoisonError::into_inner);
-        *place = Place::Final { sound, verdict };
+        *place = Place::Final { sound, error };
     }
 }
 
@@ -123,9 +134,19 @@ impl Outcomes {
         self.failure_of(u64::MAX).is_some()
     }
 
-    /// The first cause that was noticed, given the kernels' verdict.
-    fn cause(&self, verdict: u64) -> Option<&Cause> {
-        match verdict {
+    /// Makes an operation that has not started yet fail, on the ranks that it sends to as well.
+    pub fn mark_damaged_input(&self, operation: u64) {
+        let place = self.place.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Place::Pinned(address) = *place {
+            // SAFETY: the status takes the lock to change the place before it frees the words.
+            let words = unsafe { &*(address as *const Words) };
+            words.first_damaged.fetch_min(operation, SeqCst);
+        }
+    }
+
+    /// The first cause that was noticed, given the kernels' error code.
+    fn cause(&self, error: u64) -> Option<&Cause> {
+        match error {
             PEER_FAILED => Some(self.cause.get_or_init(|| Cause::PeerFailed)),
             DAMAGED_INPUT => Some(self.cause.get_or_init(|| Cause::DamagedInput)),
             _ => self.cause.get(),
@@ -135,12 +156,12 @@ impl Outcomes {
     fn failure_of(&self, operation: u64) -> Option<Error> {
         let place = self.place.lock().unwrap_or_else(PoisonError::into_inner);
         let (cause, sound) = match *place {
-            Place::Final { sound, verdict } => (self.cause(verdict)?, sound),
+            Place::Final { sound, error } => (self.cause(error)?, sound),
             Place::Pinned(address) => {
-                // SAFETY: the ledger takes the lock to change the place before it frees the words.
+                // SAFETY: the status takes the lock to change the place before it frees the words.
                 let words = unsafe { &*(address as *const Words) };
                 // The count is read last, so that it has every operation before the failure.
-                let cause = self.cause(words.verdict.load(SeqCst))?;
+                let cause = self.cause(words.error.load(SeqCst))?;
                 (cause, words.sound.load(SeqCst))
             }
         };
@@ -173,20 +194,20 @@ mod tests {
 
     #[test]
     fn operations_before_a_failure_stay_sound_also_after_the_drop() -> Result<()> {
-        let ledger = Ledger::new(&cuda_rs::Device::get(0)?.context()?)?;
-        let outcomes = ledger.outcomes.clone();
-        ledger.words().sound.store(2, SeqCst);
+        let status = Status::new(&cuda_rs::Device::get(0)?.context()?)?;
+        let outcomes = status.outcomes.clone();
+        status.words().sound.store(2, SeqCst);
         assert!(outcomes.failure_of(2).is_none());
 
-        ledger.words().verdict.store(PEER_FAILED, SeqCst);
-        ledger.stop(&Error::Timeout { timeout: Duration::ZERO });
+        status.words().error.store(PEER_FAILED, SeqCst);
+        status.stop(&Error::Timeout { timeout: Duration::ZERO });
         let check = || {
             assert!(outcomes.failure_of(1).is_none());
             assert!(matches!(outcomes.failure_of(2), Some(Error::PeerFailed)));
             assert!(matches!(outcomes.failure_of(9), Some(Error::PeerFailed)));
         };
         check();
-        drop(ledger);
+        drop(status);
         check();
         Ok(())
     }

@@ -10,6 +10,9 @@
 //! - **A message is followed by its signature**, a hash that the receiver computes too. That needs
 //!   no reply, so the two ranks need not group their messages alike.
 //!
+//! A rank with a damaged input withholds its vote and falsifies its signatures. The host marks such
+//! an operation in the status before the operation starts.
+//!
 //! Votes and signatures are 64-bit numbers that depend on the rank and on how many came before, so
 //! stale data matches only by chance. The counts are kept on the device, as replays advance them.
 
@@ -20,9 +23,6 @@ use crate::Result;
 /// The most sends and receives that one exchange can have.
 pub(crate) const MAX_MESSAGES: usize = 1 << 15;
 
-/// The value of [`Agreement::known_failures`] that fails an operation.
-pub(crate) const HAS_DAMAGED_INPUT: u64 = u64::MAX;
-
 const WORD: u64 = size_of::<u64>() as u64;
 const SIGN_BLOCK: u32 = 256;
 const MAX_SIGN_BLOCKS: usize = 1024;
@@ -31,9 +31,9 @@ const MAX_SIGN_BLOCKS: usize = 1024;
 #[allow(clippy::type_complexity, reason = "the lists are those of the PTX")]
 pub(crate) struct Kernels {
     begin: Kernel<(u64, u64, u64)>,
-    vote: Kernel<(u64, u64, u64, u64, u64, u64, u64)>,
-    sign: Kernel<(u64, u64, u64, u64, u64, u64, u64, u64)>,
-    seal: Kernel<(u64, u64, u64, u64, u64, u64)>,
+    vote: Kernel<(u64, u64, u64, u64, u64)>,
+    sign: Kernel<(u64, u64, u64, u64, u64, u64)>,
+    end: Kernel<(u64, u64, u64, u64)>,
 }
 
 impl Kernels {
@@ -43,7 +43,7 @@ impl Kernels {
             begin: module.kernel("begin")?,
             vote: module.kernel("vote")?,
             sign: module.kernel("sign")?,
-            seal: module.kernel("seal")?,
+            end: module.kernel("end")?,
         })
     }
 }
@@ -104,18 +104,14 @@ pub(crate) struct Message {
 
 /// The checks of one operation.
 ///
-/// Whoever makes one vouches that its addresses are those of a ledger, of a device's count of
-/// failures and of the member's scratch memory, all of which the stream may use, and that it has at
-/// most [`MAX_MESSAGES`] sums of the two kinds together.
+/// Whoever makes one vouches that its addresses are those of a status and of the member's scratch
+/// memory, both of which the stream may use, and that it has at most [`MAX_MESSAGES`] sums of the
+/// two kinds together.
 pub(crate) struct Agreement<'a> {
     pub kernels: &'a Kernels,
     pub stream: &'a Stream,
     pub member: Member,
-    pub ledger: u64,
-    pub failures: u64,
-    /// The count of failures when the inputs were found sound. If it has changed by the time that
-    /// the operation runs, they may have been computed from another communicator's failed output.
-    pub known_failures: u64,
+    pub status: u64,
     pub scratch: u64,
     pub sums: Sums,
 }
@@ -134,18 +130,18 @@ impl Agreement<'_> {
     /// Queues the start of the operation, from which its timeout runs.
     pub fn begin(&self) -> Result<()> {
         let len = 2 * self.sums.checked + self.sums.sent;
-        let args = (self.ledger, self.arriving(0), len as u64);
-        // SAFETY: the kernel writes the ledger, and the sums, for which the scratch has room.
+        let args = (self.status, self.arriving(0), len as u64);
+        // SAFETY: the kernel writes the status, and the sums, for which the scratch has room.
         Ok(unsafe { self.stream.launch(&self.kernels.begin, one_thread(), args) }?)
     }
 
     /// Queues putting this rank's vote in the first sum, which is then to be added over all ranks.
     pub fn vote(&self) -> Result<()> {
-        let Self { ledger, failures, known_failures, scratch, member, .. } = *self;
+        let Self { status, scratch, member, .. } = *self;
         let own = weight(member.rank, member.rank);
         let total = member.total_weight;
-        let args = (ledger, failures, known_failures, scratch, own, total, self.arriving(0));
-        // SAFETY: the kernel reads the ledger and the count, and writes three words of the scratch.
+        let args = (status, scratch, own, total, self.arriving(0));
+        // SAFETY: the kernel reads the status, and writes three words of the scratch.
         Ok(unsafe { self.stream.launch(&self.kernels.vote, one_thread(), args) }?)
     }
 
@@ -177,24 +173,24 @@ impl Agreement<'_> {
     ///
     /// The stream may read the message. The counter and the sum lie in the scratch.
     unsafe fn sign(&self, message: Message, counter: usize, weight: u64, sum: u64) -> Result<()> {
-        let Self { ledger, failures, known_failures, .. } = *self;
+        let Self { status, .. } = *self;
         let Message { address, bytes, .. } = message;
         let counter = self.scratch + WORD * counter as u64;
         let blocks = bytes.div_ceil(SIGN_BLOCK as usize * WORD as usize).clamp(1, MAX_SIGN_BLOCKS);
         let config = LaunchConfig::new(blocks as u32, SIGN_BLOCK);
-        let args = (ledger, failures, known_failures, counter, weight, address, bytes as u64, sum);
-        // SAFETY: the kernel reads the message, the ledger and the count. One thread writes the
-        // counter, and the sum is added to atomically.
+        let args = (status, counter, weight, address, bytes as u64, sum);
+        // SAFETY: the kernel reads the message and the status. One thread writes the counter, and
+        // the sum is added to atomically.
         Ok(unsafe { self.stream.launch(&self.kernels.sign, config, args) }?)
     }
 
-    /// Queues the end of the operation, which enters its outcome in the ledger. A sound one adds
-    /// `step` to the ledger's count.
-    pub fn seal(&self, step: u64) -> Result<()> {
-        let Self { ledger, failures, known_failures, sums, .. } = *self;
-        let args = (ledger, failures, known_failures, self.arriving(0), sums.checked as u64, step);
-        // SAFETY: the kernel reads the sums, and writes the ledger and the count.
-        Ok(unsafe { self.stream.launch(&self.kernels.seal, one_thread(), args) }?)
+    /// Queues the end of the operation, which enters its outcome in the status. A sound one adds
+    /// `step` to the status's count.
+    pub fn end(&self, step: u64) -> Result<()> {
+        let Self { status, sums, .. } = *self;
+        let args = (status, self.arriving(0), sums.checked as u64, step);
+        // SAFETY: the kernel reads the sums, and writes the status.
+        Ok(unsafe { self.stream.launch(&self.kernels.end, one_thread(), args) }?)
     }
 }
 

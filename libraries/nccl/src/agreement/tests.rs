@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use cuda_rs::{Device, DeviceBuffer, HostBuffer};
+use cuda_rs::{Device, DeviceBuffer};
 
 use super::*;
 use crate::Error;
-use crate::ledger::Ledger;
+use crate::status::Status;
 
 const ONE_OF_EACH: Sums = Sums { checked: 1, sent: 1 };
 
@@ -14,9 +14,7 @@ struct Rank {
     kernels: Kernels,
     stream: Stream,
     member: Member,
-    ledger: Ledger,
-    failures: HostBuffer<u64>,
-    known_failures: u64,
+    status: Status,
     scratch: DeviceBuffer<u64>,
 }
 
@@ -32,9 +30,7 @@ impl Rank {
         Ok(Self {
             kernels: Kernels::load(&gpu)?,
             member,
-            ledger: Ledger::new(&gpu)?,
-            failures: gpu.pinned(1)?,
-            known_failures: 0,
+            status: Status::new(&gpu)?,
             scratch: stream.zeros(member.counters() + 3)?,
             stream,
         })
@@ -45,9 +41,7 @@ impl Rank {
             kernels: &self.kernels,
             stream: &self.stream,
             member: self.member,
-            ledger: self.ledger.address(),
-            failures: self.failures.address(),
-            known_failures: self.known_failures,
+            status: self.status.address(),
             scratch: self.scratch.address(),
             sums: ONE_OF_EACH,
         }
@@ -82,20 +76,20 @@ impl Rank {
         self.agreement().begin()?;
         // SAFETY: the data is this stream's, and lives until the wait.
         unsafe { self.agreement().sign_received(0, message) }?;
-        self.seal(signature)
+        self.end(signature)
     }
 
     /// Ends an operation in which this sum has arrived.
-    fn seal(&mut self, sum: u64) -> Result<()> {
+    fn end(&mut self, sum: u64) -> Result<()> {
         let first = self.member.counters();
         self.stream.fill(&mut self.scratch.slice_mut(first..first + 1)?, sum)?;
-        self.agreement().seal(1)?;
+        self.agreement().end(1)?;
         self.stream.synchronize()?;
-        self.ledger.check()
+        self.status.check()
     }
 
     fn time_out(&self) {
-        self.ledger.stop(&Error::Timeout { timeout: Duration::ZERO });
+        self.status.stop(&Error::Timeout { timeout: Duration::ZERO });
     }
 }
 
@@ -103,11 +97,10 @@ impl Rank {
 fn a_stale_vote_fails_the_operation_and_every_later_one() -> Result<()> {
     let [mut ours, theirs] = Rank::pair()?;
     let stale = theirs.vote()?;
-    ours.seal(ours.vote()?.wrapping_add(stale))?;
-    assert!(matches!(ours.seal(ours.vote()?.wrapping_add(stale)), Err(Error::PeerFailed)));
+    ours.end(ours.vote()?.wrapping_add(stale))?;
+    assert!(matches!(ours.end(ours.vote()?.wrapping_add(stale)), Err(Error::PeerFailed)));
     assert_eq!(ours.vote()?, 0);
-    assert!(ours.seal(ours.sum(1)?).is_err());
-    assert_eq!(ours.failures.read()?[0], 1);
+    assert!(ours.end(ours.sum(1)?).is_err());
     Ok(())
 }
 
@@ -116,21 +109,32 @@ fn a_stopped_rank_fails_on_every_rank() -> Result<()> {
     let [mut ours, mut theirs] = Rank::pair()?;
     theirs.time_out();
     let total = ours.vote()?.wrapping_add(theirs.vote()?);
-    assert!(matches!(ours.seal(total), Err(Error::PeerFailed)));
-    assert!(matches!(theirs.seal(total), Err(Error::Timeout { .. })));
+    assert!(matches!(ours.end(total), Err(Error::PeerFailed)));
+    assert!(matches!(theirs.end(total), Err(Error::Timeout { .. })));
     Ok(())
 }
 
 #[test]
-fn a_doubtful_input_fails_on_every_rank() -> Result<()> {
-    for (known_failures, failures) in [(HAS_DAMAGED_INPUT, 0), (0, 1)] {
-        let [mut ours, mut theirs] = Rank::pair()?;
-        theirs.known_failures = known_failures;
-        theirs.failures.write()?[0] = failures;
-        let total = ours.vote()?.wrapping_add(theirs.vote()?);
-        assert!(matches!(ours.seal(total), Err(Error::PeerFailed)));
-        assert!(matches!(theirs.seal(total), Err(Error::DamagedInput)));
+fn a_damaged_input_fails_its_operation_on_every_rank_and_no_earlier_one() -> Result<()> {
+    let [mut ours, mut theirs] = Rank::pair()?;
+    for operation in [2, 1, 3] {
+        theirs.status.outcomes().mark_damaged_input(operation);
     }
+    let total = ours.vote()?.wrapping_add(theirs.vote()?);
+    ours.end(total)?;
+    theirs.end(total)?;
+
+    let total = ours.vote()?.wrapping_add(theirs.vote()?);
+    assert!(matches!(ours.end(total), Err(Error::PeerFailed)));
+    assert!(matches!(theirs.end(total), Err(Error::DamagedInput)));
+    Ok(())
+}
+
+#[test]
+fn a_damaged_message_is_refused() -> Result<()> {
+    let [mut receiver, sender] = Rank::pair()?;
+    sender.status.outcomes().mark_damaged_input(0);
+    assert!(matches!(receiver.receive(b"data", sender.send(b"data")?), Err(Error::PeerFailed)));
     Ok(())
 }
 

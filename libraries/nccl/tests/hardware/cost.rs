@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::time::Instant;
 
 use cuda_nccl::*;
-use cuda_rs::{AsRaw, Context, DeviceBuffer, Stream};
+use cuda_rs::{AsRaw, Context, DeviceBuffer, InOut, LaunchConfig, Program, Source, Stream};
 
 use crate::{TIMEOUT, another_id, in_processes, join};
 
@@ -156,6 +156,15 @@ fn one_rank_passes_its_checks_at_a_cost_that_is_printed() {
         let [run, replayed] =
             time(&stream, 100, |stream| ranks.all_reduce(stream, &mut values, Reduction::Sum))?;
         println!("all_reduce of one rank: run {run:.1} µs, replayed {replayed:.1} µs");
+
+        let source = r#"extern "C" __global__ void set(float *x) { *x = 1; }"#;
+        let module = gpu.compile(Program::new(Source::cuda(source)).checked())?;
+        let set = module.checked_kernel::<(InOut<f32>,)>("set")?;
+        let [run, replayed] = time(&stream, 100, |stream| {
+            stream.run(&set, LaunchConfig::new(1, 1), (&mut values,))?;
+            ranks.all_reduce(stream, &mut values, Reduction::Sum)
+        })?;
+        println!("the same after a checked launch: run {run:.1} µs, replayed {replayed:.1} µs");
         assert_eq!(stream.download(&values)?, [1.0]);
         Ok(())
     });

@@ -1,11 +1,11 @@
-//! A peer that dies, is late, or has damaged data. No rank may read wrong values as `Ok`.
+//! A peer that dies or is late. No rank may read wrong values as `Ok`.
 
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use cuda_nccl::*;
-use cuda_rs::{Context, DeviceBuffer, InOut, LaunchConfig, Program, Source, Stream};
+use cuda_rs::{Context, DeviceBuffer, Stream};
 
 use crate::{LEN, another_id, in_processes, join};
 
@@ -201,27 +201,6 @@ fn a_late_peer_gives_neither_rank_wrong_values() {
             let ranks = unsafe { Communicator::new(gpu, id, rank, 2, SHORT_TIMEOUT) }?;
             lose_a_peer(gpu, ranks, case, || thread::sleep(SHORT_TIMEOUT.mul_f32(1.1)))?;
         }
-        Ok(())
-    });
-}
-
-#[test]
-#[ignore = "needs a real GPU"]
-fn a_peers_damaged_input_fails_every_ranks_output() {
-    in_processes(2, true, |gpu, id, rank| {
-        let stream = gpu.stream()?;
-        let source = r#"extern "C" __global__ void count(int *x) { x[threadIdx.x] += 1; }"#;
-        let module = gpu.compile(Program::new(Source::cuda(source)).checked())?;
-        let count = module.checked_kernel::<(InOut<i32>,)>("count")?;
-        let ranks = join(gpu, id, rank)?;
-
-        let mut values = stream.zeros(3)?;
-        stream.run(&count, LaunchConfig::new(1, 3 + rank as u32), (&mut values,))?;
-        assert_eq!(stream.synchronize().is_err(), rank == 1);
-        ranks.all_reduce(&stream, &mut values, Reduction::Sum)?;
-        assert!(stream.download(&values).is_err());
-        assert_eq!(matches!(ranks.check(), Err(Error::DamagedInput)), rank == 1);
-        assert!(ranks.check().is_err());
         Ok(())
     });
 }

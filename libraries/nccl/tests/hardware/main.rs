@@ -2,6 +2,7 @@
 //! two machines, which it connects over the loopback interface.
 
 mod cost;
+mod damage;
 mod failures;
 mod results;
 

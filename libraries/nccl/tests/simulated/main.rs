@@ -8,7 +8,10 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use cuda_nccl::*;
-use cuda_rs::{AsRaw, Context, Device, DeviceBuffer, Ownership, Stream, cuda_sys};
+use cuda_rs::{
+    AsRaw, CheckedKernel, Context, Device, DeviceBuffer, InOut, LaunchConfig, Ownership, Program,
+    Source, Stream, cuda_sys,
+};
 
 const IS_CHILD: &str = "TEST_IS_CHILD";
 
@@ -171,11 +174,13 @@ fn one_communicators_failed_output_is_not_sent_on_by_another() {
         let stream = gpu.stream()?;
         let failing = join(gpu, 2)?;
         let [recorded, direct, unrelated] = [join(gpu, 2)?, join(gpu, 2)?, join(gpu, 2)?];
+        let sound = stream.zeros(1)?;
         let send = |ranks: &Communicator, stream: &Stream, values: &DeviceBuffer<f32>| {
             ranks.exchange(stream, Exchange::new().send(values, 1)?)
         };
         let mut values = stream.zeros(1)?;
         let (mut graph, ()) = gpu.record(|stream| send(&recorded, stream, &values))?;
+        let (mut unrelated_graph, ()) = gpu.record(|stream| send(&unrelated, stream, &sound))?;
         failing.all_reduce(&stream, &mut values, Reduction::Sum)?;
         // SAFETY: the graph keeps its communicator.
         unsafe { stream.replay(&mut graph) }?;
@@ -183,8 +188,93 @@ fn one_communicators_failed_output_is_not_sent_on_by_another() {
 
         send(&direct, &stream, &values)?;
         assert!(matches!(direct.synchronize(&stream), Err(Error::DamagedInput)));
-        send(&unrelated, &stream, &stream.zeros(1)?)?;
+        send(&unrelated, &stream, &sound)?;
+        // SAFETY: the graph keeps its communicator.
+        unsafe { stream.replay(&mut unrelated_graph) }?;
         unrelated.synchronize(&stream)
+    });
+}
+
+/// A kernel that zeroes the element whose index is in its first buffer, in its second.
+fn set_kernel(gpu: &Context) -> Result<CheckedKernel<(InOut<u32>, InOut<f32>)>> {
+    // It is PTX because the test's process has no toolkit.
+    let source = Source::ptx(
+        ".version 6.0
+        .target sm_50
+        .address_size 64
+        .visible .entry set(.param .u64 at_param, .param .u64 x_param) {
+            .reg .u64 at, x;
+            .reg .u32 index;
+            ld.param.u64 at, [at_param];
+            ld.param.u64 x, [x_param];
+            ld.global.u32 index, [at];
+            mad.wide.u32 x, index, 4, x;
+            st.global.u32 [x], 0;
+            ret;
+        }",
+    );
+    Ok(gpu.compile(Program::new(source).checked())?.checked_kernel("set")?)
+}
+
+#[test]
+fn a_violation_that_is_still_queued_fails_the_operation_that_sends_its_data() {
+    with_stub(as_it_is, |gpu| {
+        let stream = gpu.stream()?;
+        let set = set_kernel(gpu)?;
+        for is_replayed in [false, true] {
+            let ranks = join(gpu, 2)?;
+            let mut at = stream.zeros(1)?;
+            let mut values = stream.zeros(1)?;
+            let mut output = stream.upload(&[2.0f32])?;
+            let mut step =
+                |stream: &Stream, at: &mut DeviceBuffer<u32>, output: &mut DeviceBuffer<f32>| {
+                    stream.run(&set, LaunchConfig::new(1, 1), (at, &mut values))?;
+                    let group = Exchange::new().send(&values, 1)?.send(&values, 0)?;
+                    ranks.exchange(stream, group.receive(output, 0)?)
+                };
+            let (mut graph, ()) = gpu.record(|stream| step(stream, &mut at, &mut output))?;
+
+            let (release, released) = std::sync::mpsc::channel::<()>();
+            stream.callback(move || _ = released.recv_timeout(Duration::from_secs(20)))?;
+            let mut results = Vec::new();
+            for index in [0, 1] {
+                stream.fill(&mut at, index)?;
+                if is_replayed {
+                    // SAFETY: the graph keeps its communicator.
+                    unsafe { stream.replay(&mut graph) }?;
+                } else {
+                    step(&stream, &mut at, &mut output)?;
+                }
+                results.push(stream.upload(&output)?);
+            }
+            drop(release);
+            // This wait looks for no failures.
+            // SAFETY: the stream is alive.
+            let wait = || unsafe { cuda_sys::cuStreamSynchronize(stream.as_raw()) };
+            assert_eq!(gpu.with_current(wait)?, cuda_sys::CUDA_SUCCESS);
+            assert!(matches!(ranks.synchronize(&stream), Err(Error::DamagedInput)));
+            assert_eq!(stream.download(&results[0])?, [2.0]);
+            assert!(matches!(stream.download(&results[1]), Err(cuda_rs::Error::Violation { .. })));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_damaged_output_aborts_nothing() {
+    with_stub(as_it_is, |gpu| {
+        let stream = gpu.stream()?;
+        let ranks = join(gpu, 1)?;
+        let input = stream.zeros::<f32>(1)?;
+        let mut damaged = stream.zeros(1)?;
+        let mut sound = stream.zeros::<f32>(1)?;
+        let args = (&mut stream.upload(&[1])?, &mut damaged);
+        stream.run(&set_kernel(gpu)?, LaunchConfig::new(1, 1), args)?;
+        let sends = Exchange::new().send(&input, 0)?.send(&input, 0)?;
+        ranks.exchange(&stream, sends.receive(&mut damaged, 0)?.receive(&mut sound, 0)?)?;
+        assert_eq!(stream.download(&sound)?, [0.0]);
+        assert!(stream.download(&damaged).is_err());
+        ranks.check()
     });
 }
 
