@@ -43,6 +43,11 @@ fn unlock(log: MutexGuard<'_, Log>) {
     }
 }
 
+/// Looks for new failures.
+pub(crate) fn update_log() {
+    with_updated_log(|_| {});
+}
+
 /// As `with_log`, after looking for new failures.
 pub(super) fn with_updated_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
     with_log_after(Log::update, change)
@@ -186,7 +191,7 @@ impl Stream {
             let _ = self.timeline().record(self.raw());
             self.timeline().poll();
         });
-        with_updated_log(|_| {});
+        update_log();
     }
 }
 

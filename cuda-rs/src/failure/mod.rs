@@ -65,7 +65,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub use flow::Effect;
 pub(crate) use flow::Flow;
-pub(crate) use global::{ContextFailures, forget_stream, inherit, is_active};
+pub(crate) use global::{ContextFailures, forget_stream, inherit, is_active, update_log};
 pub(crate) use inputs::{InputCheck, capture_input_check};
 pub(crate) use key::Key;
 pub(crate) use outcome::Outcome;

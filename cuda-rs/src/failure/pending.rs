@@ -25,7 +25,7 @@ pub(super) struct Queue {
     /// Each with the number of its entry.
     pub operations: VecDeque<(u64, Operation)>,
     pub since_poll: usize,
-    /// If the stream is running a replay that checks its inputs, that has a lower number than this.
+    /// A host node checks only the operations whose entries have a lower number than this.
     pub started: u64,
 }
 

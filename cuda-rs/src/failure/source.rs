@@ -62,11 +62,12 @@ impl FailureSource {
     /// Operations are numbered from 0 as they are queued, and a recorded one gets a new number in
     /// each replay. If they all borrow one buffer mutably, they also run in that order.
     ///
-    /// `ask` may be called on any thread, before or long after the operation has ended. It must
-    /// know of a failure by the time that the operation's work on the stream has ended. It runs
-    /// under a lock, so neither it nor the drop of its error may block or use this crate. A panic
-    /// in it counts as a failure. It lives until its operations are known to have ended, which may
-    /// be when their context ends, so it should not keep that context alive.
+    /// `ask` may be called on any thread, from when the loan's closure has returned until long
+    /// after the operation has ended. It must know of a failure by the time that the operation's
+    /// work on the stream has ended. It runs under a lock, so neither it nor the drop of its error
+    /// may block or use this crate. A panic in it counts as a failure. It lives until its
+    /// operations are known to have ended, which may be when their context ends, so it should not
+    /// keep that context alive.
     pub fn new(
         ask: impl Fn(u64) -> Option<Arc<dyn StdError + Send + Sync>> + Send + Sync + 'static,
     ) -> Self {
@@ -78,16 +79,16 @@ impl FailureSource {
     ///
     /// `listener` is called with the number of each operation that has a damaged input, before that
     /// operation's work starts, in a replay too. It can write pinned memory for the work to read.
-    /// Every buffer of the loan is an input, unless it is lent as [`WriteOnly`](crate::WriteOnly).
+    /// Every buffer of the loan is an input, except a `&mut` in a [`WriteOnly`](crate::WriteOnly).
     ///
-    /// - It has the limits of `ask`, and may be called several times for one operation.
-    /// - It may be called late, or not at all, for a failure of this source's own.
-    /// - It is also called for an operation that has its number, if the driver then refuses its
-    ///   replay or the check of its inputs.
+    /// - `listener` has the limits of `ask`, and may be called several times for one operation.
+    /// - It is also called if the driver refuses the operation's replay or its input check.
+    /// - It need not be called for a failure of this source's own. Instead, once `ask` gives a
+    ///   failure for one operation, it must give a failure for every later operation.
     ///
-    /// While checked kernels or another source's operations are unfinished, each operation waits
-    /// for a host function, which runs in turn with [callbacks](crate::Stream::callback). So does
-    /// an operation that a graph has after such work.
+    /// Until all checked kernels and other sources' operations are known to have ended, each
+    /// operation waits for a host function, which runs in turn with
+    /// [callbacks](crate::Stream::callback). So does an operation that a graph has after such work.
     ///
     /// ```
     /// use cuda_rs::{FailureSource, InOut, LaunchConfig, Program, Source};
@@ -144,13 +145,22 @@ impl Operation {
         if self.is_taken.load(Relaxed) {
             return None;
         }
+        let error = self.ask()?;
+        self.is_taken.store(true, Relaxed);
+        Some(Box::new(move || Error::Library { error: error.clone() }))
+    }
+
+    /// Whether its answer shows that no earlier operation of its source has a known failure.
+    pub fn rules_out_earlier_failures(&self) -> bool {
+        self.source.has_listener() && self.ask().is_none()
+    }
+
+    fn ask(&self) -> Option<Reason> {
         let ask = self.source.0.ask.as_ref()?;
         let mut answer = None;
         release::catch_panic(|| answer = Some(ask(self.number)));
         let panicked = || Arc::new(std::io::Error::other("a `FailureSource` panicked")) as Reason;
-        let error = answer.unwrap_or_else(|| Some(panicked()))?;
-        self.is_taken.store(true, Relaxed);
-        Some(Box::new(move || Error::Library { error: error.clone() }))
+        answer.unwrap_or_else(|| Some(panicked()))
     }
 
     /// Tells its source that it has a damaged input.
@@ -163,6 +173,10 @@ impl Operation {
 
 impl Check for Operation {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
+        // The source may learn of the operation only in the loan's closure.
+        if self.epoch.get().is_none() {
+            return Vec::new();
+        }
         Vec::from_iter(self.take_failure().map(|cause| (0, cause)))
     }
 

@@ -34,6 +34,8 @@ struct FallibleSteps {
     loans: Vec<(usize, FailureSource)>,
     /// The loans' sources, each once.
     sources: Vec<FailureSource>,
+    /// For each source, the index of its last loan.
+    last_loans: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -50,7 +52,7 @@ struct Replay {
     loans: Vec<(usize, Operation)>,
     steps: usize,
     /// The driver's error, if it has refused the replay and that failure has not been taken yet.
-    refusal: Mutex<Option<Code>>,
+    refusal: Mutex<Option<(&'static str, Code)>>,
     epoch: QueuedEpoch,
     _pointer: Option<Arc<Records>>,
 }
@@ -228,9 +230,13 @@ impl GraphFailures {
 
 impl FallibleSteps {
     fn add_loan(&mut self, step: usize, source: &FailureSource) {
+        let loan = self.loans.len();
         self.loans.push((step, source.clone()));
-        if !self.sources.iter().any(|known| known.is(source)) {
+        if let Some(index) = self.sources.iter().position(|known| known.is(source)) {
+            self.last_loans[index] = loan;
+        } else {
             self.sources.push(source.clone());
+            self.last_loans.push(loan);
         }
     }
 
@@ -243,19 +249,24 @@ impl Replay {
     /// Makes every step fail. The log has already applied the steps, so without this a damaged
     /// buffer that one of them was to overwrite would count as sound.
     fn refuse(&self, error: &Error) {
-        *lock(&self.refusal) = Some(error.code().unwrap_or(Code::UNKNOWN));
+        let refusal = match *error {
+            Error::Driver { call, code } => (call, code),
+            _ => ("cuGraphLaunch", error.code().unwrap_or(Code::UNKNOWN)),
+        };
+        *lock(&self.refusal) = Some(refusal);
         for (_, operation) in &self.loans {
             operation.notify();
         }
+        failure::update_log();
     }
 }
 
 impl Check for Replay {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
         let mut failures = Vec::new();
-        if let Some(code) = lock(&self.refusal).take() {
+        if let Some((call, code)) = lock(&self.refusal).take() {
             for step in 0..self.steps {
-                let cause: Cause = Box::new(move || Error::Driver { call: "cuGraphLaunch", code });
+                let cause: Cause = Box::new(move || Error::Driver { call, code });
                 failures.push((step, cause));
             }
         }
@@ -265,6 +276,11 @@ impl Check for Replay {
                     failures.push((launch.step, cause));
                 }
             }
+        }
+        // Each of the graph's host nodes calls this, so it must not ask about every loan.
+        let mut last_loans = self.fallible.last_loans.iter().map(|&index| &self.loans[index].1);
+        if last_loans.all(Operation::rules_out_earlier_failures) {
+            return failures;
         }
         for (step, operation) in &self.loans {
             if let Some(cause) = operation.take_failure() {

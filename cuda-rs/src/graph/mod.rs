@@ -100,7 +100,9 @@ impl Stream {
     /// # Errors
     ///
     /// [`Error::InUse`] while a host view or a loan conflicts with it, and [`Error::Unreachable`]
-    /// for a graph of another context.
+    /// for a graph of another context. If the driver refuses a graph that has checked kernels or
+    /// fallible loans, the error is also a [failure](crate#failures) of all that the graph writes,
+    /// and the next wait gives it again.
     ///
     /// # Safety
     ///

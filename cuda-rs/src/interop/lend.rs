@@ -35,7 +35,8 @@ impl Stream {
     /// a replay that conflicts with the loan gives [`Error::InUse`](crate::Error::InUse).
     ///
     /// The work counts as computing each buffer that is lent mutably from all the others, so those
-    /// buffers get any [failure](crate#failures) of the others, and keep any of their own.
+    /// buffers get any [failure](crate#failures) of the others, and keep any of their own. Use
+    /// [`WriteOnly`] for an output that it does not read.
     ///
     /// In a [recording](crate::Context::record), what `queue` puts on the stream is recorded. A
     /// library that is bound to another stream would run at once instead, so always bind it to
@@ -97,9 +98,9 @@ impl Stream {
     }
 }
 
-/// Marks buffers that a [loan](Stream::lend) writes and does not read. A [failure](crate#failures)
-/// that one of them has stays with it, and does not pass to the loan's other outputs or to the
-/// [listener](FailureSource::with_listener) of its source.
+/// Says that a [loan](Stream::lend) does not read the buffers that are lent mutably in it. A
+/// [failure](crate#failures) that one of them has stays with it, and does not pass to the loan's
+/// other outputs or to the [listener](FailureSource::with_listener) of its source.
 ///
 /// ```
 /// use cuda_rs::{AsRaw, WriteOnly};

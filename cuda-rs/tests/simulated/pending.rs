@@ -150,7 +150,8 @@ fn a_listener_costs_a_host_function_only_behind_other_work_that_can_fail() {
 #[test]
 fn a_check_of_inputs_does_not_ask_about_every_queued_operation() {
     alone(&[], || -> Result<()> {
-        const REPLAYS: usize = 50;
+        const REPLAYS: usize = 20;
+        const LOANS: usize = 20;
         static ASKED: AtomicUsize = AtomicUsize::new(0);
         let (set, stream) = set_kernel()?;
         let ask = |_| {
@@ -161,7 +162,7 @@ fn a_check_of_inputs_does_not_ask_about_every_queued_operation() {
         let mut x = stream.zeros(1)?;
         let (mut graph, ()) = stream.context().record(|stream| {
             stream.run(&set, ONE(), (&mut x, 0))?;
-            zero(stream, &source, &mut x)
+            (0..LOANS).try_for_each(|_| zero(stream, &source, &mut x))
         })?;
         while_held(&stream, || {
             // SAFETY: the loan keeps to its buffer.
@@ -171,7 +172,7 @@ fn a_check_of_inputs_does_not_ask_about_every_queued_operation() {
         })?;
         stream.synchronize()?;
         let asked = ASKED.load(Relaxed);
-        assert!((REPLAYS..5 * REPLAYS).contains(&asked), "{asked}");
+        assert!((REPLAYS..2 * REPLAYS * LOANS).contains(&asked), "{asked}");
         Ok(())
     });
 }
@@ -188,14 +189,17 @@ fn a_refused_replay_tells_its_listener_and_makes_no_buffer_sound() {
             zero(stream, &source, &mut x)
         })?;
         stream.run(&set, ONE(), (&mut x, 1))?;
+        assert_fails!(stream.synchronize(), Violation);
         // SAFETY: the loan keeps to its buffer.
         let mut replay = || unsafe { stream.replay(&mut graph) };
         assert_fails!(replay(), Driver);
         assert_eq!(told.try_recv(), Ok(0));
+        zero(&stream, &source, &mut x)?;
+        assert_eq!(told.try_iter().last(), Some(1));
         assert_fails!(stream.download(&x), Driver, "cuGraphLaunch");
         replay()?;
         assert_eq!(stream.download(&x)?, [0]);
-        assert!(told.try_iter().all(|operation| operation == 0));
+        assert!(told.try_iter().all(|operation| operation < 2));
         Ok(())
     });
 }

@@ -3,6 +3,7 @@
 //! NCCL's kernels wait for their peers while they hold multiprocessors. Two that can start in
 //! either order can therefore deadlock, and NCCL leaves it to its caller to prevent that.
 
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cuda_rs::{Device, DeviceBuffer, Stream};
@@ -12,7 +13,10 @@ use crate::{Result, agreement, average};
 /// What the communicators of one device share.
 pub(crate) struct Order {
     /// Every operation borrows it mutably, so calls take turns, and streams and graphs do too.
+    ///
+    /// Its one word is pinned, and counts the communicators of which an operation has failed.
     turn: Mutex<DeviceBuffer<u64>>,
+    pub failures_address: u64,
     pub agreement: agreement::Kernels,
     pub average: average::Kernels,
 }
@@ -43,12 +47,14 @@ impl Order {
 
     fn new(stream: &Stream) -> Result<Self> {
         let context = stream.context();
-        let word = stream.zeros::<u64>(1)?;
-        // Another library's capture takes only adopted memory.
-        // SAFETY: the word is ready on this stream, and its owner keeps it from any other use.
-        let turn = unsafe { stream.adopt_memory(word.address(), 1, word) };
+        let failures = context.pinned::<u64>(1)?;
+        let failures_address = failures.address();
+        // SAFETY: the word is pinned memory, which its owner keeps. Besides the operations that
+        // borrow it, only `failures` reads it, atomically.
+        let turn = unsafe { stream.adopt_memory(failures_address, 1, failures) };
         Ok(Self {
             turn: Mutex::new(turn.map_err(cuda_rs::Error::from)?),
+            failures_address,
             agreement: agreement::Kernels::load(context)?,
             average: average::Kernels::load(context)?,
         })
@@ -57,5 +63,11 @@ impl Order {
     /// Blocks until no other thread is queuing an operation on the device.
     pub fn take_turn(&self) -> MutexGuard<'_, DeviceBuffer<u64>> {
         self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Of how many of the device's communicators an operation has failed so far.
+    pub fn failures(&self) -> u64 {
+        // SAFETY: the word is aligned and lives as long as `self`. The host has no other view.
+        unsafe { AtomicU64::from_ptr(self.failures_address as *mut u64) }.load(SeqCst)
     }
 }
