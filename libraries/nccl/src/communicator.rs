@@ -9,6 +9,7 @@ use cuda_rs::{AsRaw, Context, DeviceBuffer, FailureSource, Stream};
 use crate::agreement::Member;
 use crate::connection::{Closer, Connection};
 use crate::order::Order;
+use crate::status::Status;
 use crate::{Error, Result, UniqueId, settings};
 
 /// One rank of a group of GPUs.
@@ -87,9 +88,10 @@ impl Communicator {
         let order = Order::of(&stream)?;
         let memory = stream.zeros::<u64>(member.scratch_len())?;
         let address = memory.address();
+        let status = Status::new(context, order.failures_address)?;
         // SAFETY: the caller vouches for the group.
         let closer =
-            unsafe { Connection::open(context, id, [rank as i32, ranks as i32], timeout) }?;
+            unsafe { Connection::open(context, id, [rank as i32, ranks as i32], timeout, status) }?;
         let connection = closer.0.clone();
         let owner = Owner { _connection: closer, _scratch: memory, _order: order.clone() };
         // SAFETY: the memory is ready on this stream, and its owner keeps it from any other use.

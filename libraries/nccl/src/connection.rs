@@ -70,11 +70,12 @@ impl Connection {
         id: UniqueId,
         [rank, ranks]: [i32; 2],
         timeout: Duration,
+        status: Status,
     ) -> Result<Closer> {
         let connection = Arc::new(Self {
             state: Mutex::default(),
             changed: Condvar::new(),
-            status: Status::new(context)?,
+            status,
             host_nodes: HostNodes::default(),
             context: context.clone(),
             timeout,

@@ -46,10 +46,11 @@ pub enum Error {
     )]
     PeerFailed,
 
-    /// This rank was to send data that has a failure, and the communicator has been aborted.
+    /// This rank was to send data that has a failure, and the communicator has been aborted. In
+    /// another library's graph, all data has one once a communicator of the device has failed.
     #[error(
-        "an operation's input had a failure, which reading that buffer gives. Make a new \
-         communicator, and record its graphs anew"
+        "an operation's input had a failure, or another communicator of this device failed after \
+         another library had captured the operation. Make a new communicator and new graphs"
     )]
     DamagedInput,
 

@@ -99,6 +99,7 @@ impl Operation<'_> {
         let Communicator { scratch, connection, order, source, member } = self.communicator;
         // Another library replays its captures unseen, so they are not the source's operations.
         let is_tracked = mode != Mode::Capture;
+        let known_failures = (!is_tracked).then(|| order.failures());
         let mut scratch = scratch.lock().unwrap_or_else(PoisonError::into_inner);
         // These two hold no user's data, so they must not pass one operation's failure to the next.
         stream.clear_failure(&mut *self.turn)?;
@@ -106,19 +107,20 @@ impl Operation<'_> {
 
         let queue_all = |(_, scratch, pointers): (_, *mut u64, _)| {
             let queued = on_any_thread(stream, |stream| {
-                // The scratch's owner keeps the status.
+                // The scratch's owner keeps the status, and the turn is the count of failures.
                 let agreement = Agreement {
                     kernels: &order.agreement,
                     stream,
                     member: *member,
                     status: connection.status.address(),
+                    known_failures,
                     scratch: scratch as u64,
                     sums,
                 };
                 let running = Running { agreement, connection, mode };
                 running.agreement.begin()?;
                 let worked = work(pointers, &running).inspect_err(|error| connection.fail(error));
-                let ended = running.agreement.end(u64::from(is_tracked));
+                let ended = running.agreement.end();
                 worked.and(ended)
             });
             // The peers cannot go on with a rank that has queued only a part of an operation.

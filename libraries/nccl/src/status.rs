@@ -27,6 +27,8 @@ struct Words {
     /// The number of the first operation with a damaged input, or `u64::MAX`. Only the host writes
     /// it.
     first_damaged: AtomicU64,
+    /// The address of the device's count of failures, to which the first failed operation adds.
+    failures_address: AtomicU64,
 }
 
 const RUNNING: u64 = 1;
@@ -65,12 +67,14 @@ enum Place {
 }
 
 impl Status {
-    pub fn new(context: &Context) -> Result<Self> {
+    /// Whoever launches kernels with it keeps the word at `failures_address` until they have ended.
+    pub fn new(context: &Context, failures_address: u64) -> Result<Self> {
         let memory = context.pinned(size_of::<Words>() / size_of::<u64>())?;
         let place = Mutex::new(Place::Pinned(memory.address()));
         let outcomes = Arc::new(Outcomes { place, cause: OnceLock::new() });
         let status = Self { outcomes, memory };
         status.words().first_damaged.store(u64::MAX, SeqCst);
+        status.words().failures_address.store(failures_address, SeqCst);
         Ok(status)
     }
 
@@ -194,7 +198,7 @@ mod tests {
 
     #[test]
     fn operations_before_a_failure_stay_sound_also_after_the_drop() -> Result<()> {
-        let status = Status::new(&cuda_rs::Device::get(0)?.context()?)?;
+        let status = Status::new(&cuda_rs::Device::get(0)?.context()?, 0)?;
         let outcomes = status.outcomes.clone();
         status.words().sound.store(2, SeqCst);
         assert!(outcomes.failure_of(2).is_none());

@@ -11,7 +11,8 @@
 //!   no reply, so the two ranks need not group their messages alike.
 //!
 //! A rank with a damaged input withholds its vote and falsifies its signatures. The host marks such
-//! an operation in the status before the operation starts.
+//! an operation in the status before the operation starts. It cannot do so in another library's
+//! graph. There, the inputs count as damaged once any communicator of the device has failed.
 //!
 //! Votes and signatures are 64-bit numbers that depend on the rank and on how many came before, so
 //! stale data matches only by chance. The counts are kept on the device, as replays advance them.
@@ -31,8 +32,8 @@ const MAX_SIGN_BLOCKS: usize = 1024;
 #[allow(clippy::type_complexity, reason = "the lists are those of the PTX")]
 pub(crate) struct Kernels {
     begin: Kernel<(u64, u64, u64)>,
-    vote: Kernel<(u64, u64, u64, u64, u64)>,
-    sign: Kernel<(u64, u64, u64, u64, u64, u64)>,
+    vote: Kernel<(u64, u64, u64, u64, u64, u64)>,
+    sign: Kernel<(u64, u64, u64, u64, u64, u64, u64)>,
     end: Kernel<(u64, u64, u64, u64)>,
 }
 
@@ -112,11 +113,18 @@ pub(crate) struct Agreement<'a> {
     pub stream: &'a Stream,
     pub member: Member,
     pub status: u64,
+    /// `Some` in another library's capture: the device's count of failures at that time.
+    pub known_failures: Option<u64>,
     pub scratch: u64,
     pub sums: Sums,
 }
 
 impl Agreement<'_> {
+    /// The kernels' parameter `known`.
+    fn known(&self) -> u64 {
+        self.known_failures.unwrap_or(u64::MAX)
+    }
+
     /// The address of a sum that arrives: the votes' total, or a received message's signature.
     pub fn arriving(&self, index: usize) -> u64 {
         self.scratch + WORD * (self.member.counters() + index) as u64
@@ -140,7 +148,7 @@ impl Agreement<'_> {
         let Self { status, scratch, member, .. } = *self;
         let own = weight(member.rank, member.rank);
         let total = member.total_weight;
-        let args = (status, scratch, own, total, self.arriving(0));
+        let args = (status, self.known(), scratch, own, total, self.arriving(0));
         // SAFETY: the kernel reads the status, and writes three words of the scratch.
         Ok(unsafe { self.stream.launch(&self.kernels.vote, one_thread(), args) }?)
     }
@@ -178,18 +186,17 @@ impl Agreement<'_> {
         let counter = self.scratch + WORD * counter as u64;
         let blocks = bytes.div_ceil(SIGN_BLOCK as usize * WORD as usize).clamp(1, MAX_SIGN_BLOCKS);
         let config = LaunchConfig::new(blocks as u32, SIGN_BLOCK);
-        let args = (status, counter, weight, address, bytes as u64, sum);
+        let args = (status, self.known(), counter, weight, address, bytes as u64, sum);
         // SAFETY: the kernel reads the message and the status. One thread writes the counter, and
         // the sum is added to atomically.
         Ok(unsafe { self.stream.launch(&self.kernels.sign, config, args) }?)
     }
 
-    /// Queues the end of the operation, which enters its outcome in the status. A sound one adds
-    /// `step` to the status's count.
-    pub fn end(&self, step: u64) -> Result<()> {
+    /// Queues the end of the operation, which enters its outcome in the status.
+    pub fn end(&self) -> Result<()> {
         let Self { status, sums, .. } = *self;
-        let args = (status, self.arriving(0), sums.checked as u64, step);
-        // SAFETY: the kernel reads the sums, and writes the status.
+        let args = (status, self.known(), self.arriving(0), sums.checked as u64);
+        // SAFETY: the kernel reads the sums, and writes the status and the count of failures.
         Ok(unsafe { self.stream.launch(&self.kernels.end, one_thread(), args) }?)
     }
 }

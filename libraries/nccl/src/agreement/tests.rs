@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cuda_rs::{Device, DeviceBuffer};
+use cuda_rs::{Device, DeviceBuffer, HostBuffer};
 
 use super::*;
 use crate::Error;
@@ -15,6 +15,8 @@ struct Rank {
     stream: Stream,
     member: Member,
     status: Status,
+    failures: HostBuffer<u64>,
+    known_failures: Option<u64>,
     scratch: DeviceBuffer<u64>,
 }
 
@@ -27,10 +29,13 @@ impl Rank {
         let gpu = Device::get(0)?.context()?;
         let stream = gpu.stream()?;
         let member = Member::new(rank, 2);
+        let failures = gpu.pinned(1)?;
         Ok(Self {
             kernels: Kernels::load(&gpu)?,
             member,
-            status: Status::new(&gpu)?,
+            status: Status::new(&gpu, failures.address())?,
+            failures,
+            known_failures: None,
             scratch: stream.zeros(member.counters() + 3)?,
             stream,
         })
@@ -42,6 +47,7 @@ impl Rank {
             stream: &self.stream,
             member: self.member,
             status: self.status.address(),
+            known_failures: self.known_failures,
             scratch: self.scratch.address(),
             sums: ONE_OF_EACH,
         }
@@ -83,7 +89,7 @@ impl Rank {
     fn end(&mut self, sum: u64) -> Result<()> {
         let first = self.member.counters();
         self.stream.fill(&mut self.scratch.slice_mut(first..first + 1)?, sum)?;
-        self.agreement().end(1)?;
+        self.agreement().end()?;
         self.stream.synchronize()?;
         self.status.check()
     }
@@ -101,6 +107,7 @@ fn a_stale_vote_fails_the_operation_and_every_later_one() -> Result<()> {
     assert!(matches!(ours.end(ours.vote()?.wrapping_add(stale)), Err(Error::PeerFailed)));
     assert_eq!(ours.vote()?, 0);
     assert!(ours.end(ours.sum(1)?).is_err());
+    assert_eq!(ours.failures.read()?[0], 1);
     Ok(())
 }
 
@@ -124,6 +131,23 @@ fn a_damaged_input_fails_its_operation_on_every_rank_and_no_earlier_one() -> Res
     ours.end(total)?;
     theirs.end(total)?;
 
+    let total = ours.vote()?.wrapping_add(theirs.vote()?);
+    assert!(matches!(ours.end(total), Err(Error::PeerFailed)));
+    assert!(matches!(theirs.end(total), Err(Error::DamagedInput)));
+    Ok(())
+}
+
+#[test]
+fn a_captured_operation_fails_on_every_rank_once_another_communicator_has() -> Result<()> {
+    let [mut ours, mut theirs] = Rank::pair()?;
+    theirs.known_failures = Some(0);
+    // This is about the next tracked operation.
+    theirs.status.outcomes().mark_damaged_input(0);
+    let total = ours.vote()?.wrapping_add(theirs.vote()?);
+    ours.end(total)?;
+    theirs.end(total)?;
+
+    theirs.failures.write()?[0] = 1;
     let total = ours.vote()?.wrapping_add(theirs.vote()?);
     assert!(matches!(ours.end(total), Err(Error::PeerFailed)));
     assert!(matches!(theirs.end(total), Err(Error::DamagedInput)));
