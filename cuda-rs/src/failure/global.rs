@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::flow::Id;
 use super::log::{Log, Spent};
 use super::pending::Operation;
-use super::{Check, Effect, FailureSource, Fallible, Flow, InputCheck, Key, StreamId, source};
+use super::{Check, Effect, FailureSource, Flow, InputCheck, Key, StreamId, source};
 use crate::driver::{is_forked, lock, relaxed};
 use crate::release;
 use crate::stream::Stream;
@@ -90,21 +90,16 @@ fn ids<'a>(uses: impl Iterator<Item = (&'a Key, Effect)>) -> impl Iterator<Item 
 }
 
 impl Stream {
-    /// Logs work that has just been queued, or a launch that is about to be. The caller borrows its
-    /// buffers, or holds their graph locks, and holds no lock of a stream.
+    /// Logs work that has just been queued, or a launch that is about to be. For a checked launch,
+    /// `launch` is its check and its index there. The caller borrows the buffers, or holds their
+    /// graph locks, and holds no lock of a stream.
     #[inline(always)]
     pub(crate) fn log_work<'a>(
         &self,
         uses: impl Iterator<Item = (&'a Key, Effect)> + Clone,
-        fallible: Fallible<'_>,
+        launch: Option<(Arc<dyn Check>, usize)>,
     ) {
-        let operation = match fallible {
-            Fallible::Launch { check, index, .. } => Some(Operation { check, index, epoch: None }),
-            Fallible::Callback(check) => {
-                Some(Operation { check, index: 0, epoch: Some(self.timeline().current_epoch()) })
-            }
-            Fallible::No | Fallible::Recorded(_) | Fallible::Source(_) => None,
-        };
+        let operation = launch.map(|(check, index)| Operation { check, index });
         if operation.is_some() || uses.clone().any(|(key, _)| key.id().is_some()) {
             self.log(
                 operation,
@@ -115,6 +110,11 @@ impl Stream {
         }
     }
 
+    /// Logs a callback that has just been queued.
+    pub(crate) fn log_callback(&self, check: Arc<dyn Check>) {
+        self.log_operation(check, 1, |log, id| log.add_step(Some(id), std::iter::empty()));
+    }
+
     /// Logs a source's next operation, which is about to be queued, and queues the check of its
     /// inputs. The caller sets the result's epoch afterwards.
     pub(crate) fn log_fallible_loan<'a>(
@@ -123,8 +123,8 @@ impl Stream {
         source: &FailureSource,
     ) -> Arc<source::Operation> {
         let operation = Arc::new(source.next_operation());
-        self.log_ahead(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
-        let check = InputCheck::of(std::slice::from_ref(source));
+        self.log_operation(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
+        let check = InputCheck::of(std::iter::once(source));
         if check.is_some_and(|check| check.queue(self).is_err()) {
             operation.notify();
         }
@@ -139,18 +139,18 @@ impl Stream {
     /// Logs a replay that can fail, and is about to be queued. `work` is how many entries it counts
     /// as, towards the next poll of the stream.
     pub(crate) fn log_fallible_replay(&self, flow: Arc<Flow>, check: Arc<dyn Check>, work: usize) {
-        self.log_ahead(check, work, |log, id| log.add_replay(id, flow));
+        self.log_operation(check, work, |log, id| log.add_replay(id, flow));
     }
 
-    /// Logs a check's only operation, which has not been queued yet.
-    fn log_ahead(
+    /// Logs a check's only operation.
+    fn log_operation(
         &self,
         check: Arc<dyn Check>,
         work: usize,
         add_entry: impl FnOnce(&mut Log, StreamId),
     ) {
         let listener = check.has_listener().then(|| check.clone());
-        self.log(Some(Operation { check, index: 0, epoch: None }), work, |log, id| {
+        self.log(Some(Operation { check, index: 0 }), work, |log, id| {
             if let Some(listener) = listener {
                 log.listen(listener);
             }

@@ -24,11 +24,10 @@ pub(crate) struct InputCheck {
 
 impl InputCheck {
     /// `None` if work with these sources needs no check.
-    pub fn of(sources: &[FailureSource]) -> Option<Self> {
-        if !sources.iter().any(FailureSource::has_listener) {
-            return None;
-        }
-        let mut listening = sources.iter().filter(|source| source.has_listener());
+    pub fn of<'a>(sources: impl Iterator<Item = &'a FailureSource>) -> Option<Self> {
+        let mut listening = sources.filter(|source| source.has_listener()).peekable();
+        // Work with no listener does not take the log's lock.
+        listening.peek()?;
         with_log(|log| {
             let is_needed = listening.any(|source| log.can_damage_input_of(source));
             is_needed.then_some(Self { end: log.next })

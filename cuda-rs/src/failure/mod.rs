@@ -89,12 +89,11 @@ pub(crate) trait Check: Send + Sync {
     /// operation has ended.
     fn take_failures(&self, operation: usize) -> Vec<(usize, Cause)>;
 
-    /// For an operation that was logged before it was queued: its epoch, once it has been queued.
-    fn queued_epoch(&self, _operation: usize) -> Option<Epoch> {
-        None
-    }
+    /// The epoch of one of its operations. It is `None` until that operation has been queued, which
+    /// can be after it has been logged.
+    fn queued_epoch(&self, operation: usize) -> Option<Epoch>;
 
-    /// Whether its failures are news to `source`, and can damage buffers.
+    /// Whether it can damage a buffer by a failure that is not one of `source`'s own.
     fn can_damage_input_of(&self, _source: &FailureSource) -> bool {
         true
     }
@@ -128,8 +127,6 @@ impl QueuedEpoch {
 /// How the work of a submission can fail.
 pub(crate) enum Fallible<'a> {
     No,
-    /// It is a callback, which is this check's only operation.
-    Callback(Arc<dyn Check>),
     /// It is a checked launch, which is operation `index` of `check`. It is logged before it is
     /// queued. Its epoch is stored afterwards, and until then the log keeps the check.
     Launch {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::global::{self, ContextFailures, is_active, with_log, with_updated_log};
 use super::log::Log;
-use super::{Effect, Failure, Fallible, Key, StreamId};
+use super::{Effect, Failure, Key, StreamId};
 use crate::context::Context;
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
@@ -79,7 +79,7 @@ impl Outcome {
     /// Makes it a part of a stream's work, which has just been made to wait for it.
     pub fn pass_to(&self, stream: &Stream) {
         if is_active() {
-            stream.log_work([(&self.key, Effect::Read)].into_iter(), Fallible::No);
+            stream.log_work([(&self.key, Effect::Read)].into_iter(), None);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Check;
-use crate::stream::{Epoch, Timeline};
+use crate::stream::Timeline;
 
 /// After this many entries, a stream with pending operations is polled.
 const POLL_EVERY: usize = 256;
@@ -14,8 +14,6 @@ pub(super) struct Operation {
     pub check: Arc<dyn Check>,
     /// Which of the check's operations it is.
     pub index: usize,
-    /// `None` if it was logged before it was queued. Its check then tells the epoch later.
-    pub epoch: Option<Epoch>,
 }
 
 /// The pending operations of one stream.
@@ -43,8 +41,8 @@ impl Queue {
 
     /// How many of its first operations have ended.
     pub fn count_ended(&self) -> usize {
-        let has_ended = |(_, Operation { check, index, epoch }): &&(u64, Operation)| {
-            let epoch = epoch.or_else(|| check.queued_epoch(*index));
+        let has_ended = |(_, operation): &&(u64, Operation)| {
+            let epoch = operation.check.queued_epoch(operation.index);
             epoch.is_some_and(|epoch| self.timeline.has_finished(epoch))
         };
         self.operations.iter().take_while(has_ended).count()

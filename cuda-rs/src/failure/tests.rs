@@ -1,29 +1,37 @@
 //! The log on plain data, held against a model that knows of each failure from the start.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use super::log::Log;
 use super::pending::Operation;
 use super::{Cause, Check, Effect, Flow, StreamId};
 use crate::error::Error;
-use crate::stream::Timeline;
+use crate::stream::{Epoch, Timeline};
 
 /// An operation whose step 0 shows a failure once it has been told to.
 #[derive(Default)]
-struct Planned(AtomicBool);
+struct Planned {
+    has_failed: AtomicBool,
+    epoch: OnceLock<Epoch>,
+}
 
 impl Check for Planned {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
         let cause: Cause = Box::new(|| Error::Forked);
-        Vec::from_iter(self.0.swap(false, Relaxed).then_some((0, cause)))
+        Vec::from_iter(self.has_failed.swap(false, Relaxed).then_some((0, cause)))
+    }
+
+    fn queued_epoch(&self, _: usize) -> Option<Epoch> {
+        self.epoch.get().copied()
     }
 }
 
 fn queued(timeline: &Timeline, check: Arc<Planned>) -> Operation {
-    Operation { check, index: 0, epoch: Some(timeline.current_epoch()) }
+    check.epoch.set(timeline.current_epoch()).unwrap();
+    Operation { check, index: 0 }
 }
 
 fn id_of(timeline: &Timeline) -> StreamId {
@@ -53,7 +61,7 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
         let mut damaged = BTreeSet::new();
         let mut has_failure = [false; 3];
         let end_work = |timeline: &Timeline, unfound: &mut Vec<Arc<Planned>>| {
-            unfound.drain(..).for_each(|planned| planned.0.store(true, Relaxed));
+            unfound.drain(..).for_each(|planned| planned.has_failed.store(true, Relaxed));
             timeline.mark_finished(timeline.advance());
         };
         for outcome in 100..160 {
@@ -120,7 +128,7 @@ fn a_stream_that_is_held_up_does_not_let_the_log_grow_with_another_streams_work(
 fn a_wait_does_not_end_a_launch_that_is_logged_but_not_yet_queued() {
     let mut log = Log::new();
     let timeline = Timeline::new(None);
-    let launch = Operation { epoch: None, ..queued(&timeline, Arc::default()) };
+    let launch = Operation { check: Arc::new(Planned::default()), index: 0 };
     log.expect(id_of(&timeline), &timeline, launch);
     log.add_step(Some(id_of(&timeline)), [(1, Effect::Update)].into_iter());
     timeline.mark_finished(timeline.advance());
@@ -134,7 +142,8 @@ fn a_stream_with_a_destroyed_ones_handle_neither_gets_nor_keeps_its_failures() {
     for stream in [old, new] {
         assert!(log.reports.first(stream).is_none());
         let timeline = Timeline::new(None);
-        log.expect(stream, &timeline, queued(&timeline, Arc::new(Planned(true.into()))));
+        let failed = Planned { has_failed: true.into(), ..Planned::default() };
+        log.expect(stream, &timeline, queued(&timeline, Arc::new(failed)));
         log.add_step(Some(stream), std::iter::empty());
         log.update();
         assert!(log.reports.first(stream).is_some());

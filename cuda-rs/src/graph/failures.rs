@@ -32,8 +32,6 @@ struct FallibleSteps {
     launches: Vec<CheckedLaunch>,
     /// The fallible loans, in the order of their steps.
     loans: Vec<(usize, FailureSource)>,
-    /// The loans' sources, each once.
-    sources: Vec<FailureSource>,
     /// For each source, the index of its last loan.
     last_loans: Vec<usize>,
 }
@@ -95,7 +93,7 @@ impl GraphFailures {
                 Arc::make_mut(&mut self.fallible).launches[index].step = step
             }
             Fallible::Source(source) => Arc::make_mut(&mut self.fallible).add_loan(step, source),
-            Fallible::No | Fallible::Callback(_) | Fallible::Launch { .. } => {}
+            Fallible::No | Fallible::Launch { .. } => {}
         }
         step
     }
@@ -204,7 +202,7 @@ impl GraphFailures {
         new_records: Option<&Records>,
         last: Option<&SyncPoint>,
     ) -> Result<()> {
-        let input_check = InputCheck::of(&self.fallible.sources);
+        let input_check = InputCheck::of(self.fallible.sources());
         if new_records.is_none() && input_check.is_none() {
             return Ok(());
         }
@@ -230,18 +228,18 @@ impl GraphFailures {
 
 impl FallibleSteps {
     fn add_loan(&mut self, step: usize, source: &FailureSource) {
-        let loan = self.loans.len();
+        self.last_loans.retain(|&loan| !self.loans[loan].1.is(source));
+        self.last_loans.push(self.loans.len());
         self.loans.push((step, source.clone()));
-        if let Some(index) = self.sources.iter().position(|known| known.is(source)) {
-            self.last_loans[index] = loan;
-        } else {
-            self.sources.push(source.clone());
-            self.last_loans.push(loan);
-        }
+    }
+
+    /// The loans' sources, each once.
+    fn sources(&self) -> impl Iterator<Item = &FailureSource> {
+        self.last_loans.iter().map(|&loan| &self.loans[loan].1)
     }
 
     fn can_damage_input_of(&self, source: &FailureSource) -> bool {
-        !self.launches.is_empty() || self.sources.iter().any(|other| !other.is(source))
+        !self.launches.is_empty() || self.sources().any(|other| !other.is(source))
     }
 }
 
@@ -299,7 +297,7 @@ impl Check for Replay {
     }
 
     fn has_listener(&self) -> bool {
-        self.fallible.sources.iter().any(FailureSource::has_listener)
+        self.fallible.sources().any(FailureSource::has_listener)
     }
 
     fn notify_damaged_input(&self, step: usize) {

@@ -279,10 +279,10 @@ impl Recorder for GraphRecorder {
         let is_nested = state.capture.is_some();
         state.enter(raw, branch, uses)?;
         // As in a run, a fallible loan gets its number before the loans inside it.
-        let mut step = Some(fallible).filter(|_| kind != Work::OrderOnly);
-        if let Some(loan) = step.take_if(|fallible| matches!(fallible, Fallible::Source(_))) {
-            state.draft()?.failures.add(effects(uses), loan);
+        if let Fallible::Source(source) = fallible {
+            state.draft()?.failures.add(effects(uses), Fallible::Source(source));
         }
+        let needs_step = kind != Work::OrderOnly && !matches!(fallible, Fallible::Source(_));
         let result = if kind == Work::Loan {
             state.draft.iter_mut().for_each(|draft| draft.unchecked = Some("a loan"));
             let _ = branch.with_tail(|tail| Ok(std::mem::replace(&mut tail.is_lent, true)));
@@ -304,7 +304,7 @@ impl Recorder for GraphRecorder {
         };
         if let Some(draft) = &mut state.draft {
             draft.refusal = draft.refusal.or(refusal);
-            if let Some(fallible) = step.filter(|_| result.is_ok() && left.is_ok()) {
+            if needs_step && result.is_ok() && left.is_ok() {
                 draft.failures.add(effects(uses), fallible);
             }
         }

@@ -7,18 +7,22 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use super::Stream;
+use super::{Epoch, Stream};
 use crate::driver::lock;
 use crate::error::{Error, IN_CALLBACK, Result};
-use crate::failure::{Cause, Check, FailureSource, Fallible};
+use crate::failure::{Cause, Check, FailureSource, QueuedEpoch};
 use crate::release::{self, Cost};
 
 /// The driver takes the closure to run it. After an error or a fault, we take it to drop it.
 type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
 
-/// The message of a callback's panic, until it has been taken.
+/// The check of one callback.
 #[derive(Default)]
-struct Panic(Mutex<Option<String>>);
+struct Panic {
+    /// The message of the callback's panic, until it has been taken.
+    message: Mutex<Option<String>>,
+    epoch: QueuedEpoch,
+}
 
 impl Stream {
     /// Runs `callback` on a thread of the driver when the work queued so far has ended. The
@@ -43,7 +47,8 @@ impl Stream {
         let panic = Arc::new(Panic::default());
         let catcher = panic.clone();
         self.queue_host_function(move || catcher.catch(callback))?;
-        self.log_work(std::iter::empty(), Fallible::Callback(panic));
+        panic.epoch.set(self);
+        self.log_callback(panic);
         Ok(())
     }
 
@@ -80,14 +85,18 @@ impl Panic {
         let Err(payload) = catch_unwind(AssertUnwindSafe(callback)) else { return };
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or(payload.downcast_ref::<&str>().copied());
-        *lock(&self.0) = Some(message.unwrap_or("its payload is not text").into());
+        *lock(&self.message) = Some(message.unwrap_or("its payload is not text").into());
     }
 }
 
 impl Check for Panic {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
-        let Some(message) = lock(&self.0).take() else { return Vec::new() };
+        let Some(message) = lock(&self.message).take() else { return Vec::new() };
         vec![(0, Box::new(move || Error::CallbackPanicked { message: message.clone() }))]
+    }
+
+    fn queued_epoch(&self, _: usize) -> Option<Epoch> {
+        self.epoch.get()
     }
 
     fn can_damage_input_of(&self, _: &FailureSource) -> bool {

@@ -13,7 +13,7 @@ pub(super) enum Logging<'a> {
     Epoch(&'a QueuedEpoch),
     /// Storing the epoch of this operation of a source.
     Loan(Arc<Operation>),
-    All(Fallible<'a>),
+    All,
 }
 
 impl Stream {
@@ -25,22 +25,20 @@ impl Stream {
         uses: &[Option<U>],
         fallible: Fallible<'a>,
     ) -> Logging<'a> {
-        match kind {
-            Work::OrderOnly => Logging::Done,
-            Work::Launch => {
-                let Fallible::Launch { epoch, .. } = fallible else {
-                    self.log_effects(uses, fallible, |effect| effect);
-                    return Logging::Done;
-                };
-                self.log_work(uses.iter().flatten().map(U::effect), fallible);
+        let effects = uses.iter().flatten().map(U::effect);
+        match fallible {
+            Fallible::Launch { check, index, epoch } => {
+                self.log_work(effects, Some((check, index)));
                 Logging::Epoch(epoch)
             }
-            _ => match fallible {
-                Fallible::Source(source) => {
-                    let effects = uses.iter().flatten().map(U::effect);
-                    Logging::Loan(self.log_fallible_loan(effects, source))
+            Fallible::Source(source) => Logging::Loan(self.log_fallible_loan(effects, source)),
+            Fallible::No | Fallible::Recorded(_) => match kind {
+                Work::OrderOnly => Logging::Done,
+                Work::Launch => {
+                    self.log_effects(uses, |effect| effect);
+                    Logging::Done
                 }
-                _ => Logging::All(fallible),
+                _ => Logging::All,
             },
         }
     }
@@ -58,20 +56,19 @@ impl Stream {
             Logging::Done => {}
             Logging::Epoch(epoch) => epoch.set(self),
             Logging::Loan(operation) => operation.epoch.set(self),
-            Logging::All(fallible) => self.log_effects(uses, fallible, actual),
+            Logging::All => self.log_effects(uses, actual),
         }
     }
 
-    /// Logs work, unless no failure can reach it.
+    /// Logs work that cannot fail by itself, unless no failure can reach it.
     #[inline(always)]
     fn log_effects<U: BufferUse>(
         &self,
         uses: &[Option<U>],
-        fallible: Fallible<'_>,
         actual: impl Fn(Effect) -> Effect + Copy,
     ) {
-        if failure::is_active() || !matches!(fallible, Fallible::No) {
-            self.log_out_of_line(uses, fallible, actual);
+        if failure::is_active() {
+            self.log_out_of_line(uses, actual);
         }
     }
 
@@ -79,10 +76,9 @@ impl Stream {
     fn log_out_of_line<U: BufferUse>(
         &self,
         uses: &[Option<U>],
-        fallible: Fallible<'_>,
         actual: impl Fn(Effect) -> Effect + Copy,
     ) {
         let effects = uses.iter().flatten().map(U::effect);
-        self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), fallible);
+        self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), None);
     }
 }

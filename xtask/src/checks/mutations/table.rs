@@ -49,7 +49,7 @@ pub const MUTATIONS: &[Mutation] = &[
     Mutation::new("tracking/tracker.rs", "self.last_read.fetch_max(", "self.last_read.swap(")
         .noticed_by("--lib interleavings"),
     // The steps by which a failure follows the data.
-    Mutation::new("tracking/logging.rs", "if failure::is_active() || ", "if "),
+    Mutation::new("tracking/logging.rs", "if failure::is_active() {", "if false {"),
     Mutation::new("failure/log.rs", "if !self.failed.is_empty() {", "if false {"),
     Mutation::new("failure/log.rs", "keep_least(&mut self.failed, id, failure);", ""),
     Mutation::new("failure/flow.rs", "_ = labels.remove(&id)", "{}"),
