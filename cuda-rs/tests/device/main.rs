@@ -13,6 +13,7 @@ mod devices;
 mod dlpack;
 #[cfg(unix)]
 mod exit;
+mod failure_sources;
 mod failures;
 mod files;
 mod futures;

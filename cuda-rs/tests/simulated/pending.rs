@@ -97,7 +97,8 @@ fn a_replay_after_a_wait_takes_no_more_driver_calls_than_the_launch() {
 fn each_replay_has_its_own_verdict_on_a_device_with_no_memory_operations() {
     alone(&[("CUDA_SIM_FAIL", "cuStreamWriteValue64:1:801")], || -> Result<()> {
         let (set, stream) = set_kernel()?;
-        let (mut long, mut short) = (stream.zeros(2)?, stream.zeros(1)?);
+        let mut long = stream.zeros(2)?;
+        let mut short = stream.zeros(1)?;
         let (mut graph, node) =
             stream.context().capture(|it| it.launch(&set, ONE(), (&mut long, 1)))?;
         while_held(&stream, || {

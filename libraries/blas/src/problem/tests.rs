@@ -57,8 +57,11 @@ fn operand(random: &mut Rng, rows: usize, columns: usize, batches: usize) -> Ope
         2 => usize::MAX >> random.u32(..34),
         _ => value,
     };
-    let (rows, columns, batches) = (near(rows), near(columns), near(batches));
-    let (leading, stride) = (near(9), near(3));
+    let rows = near(rows);
+    let columns = near(columns);
+    let batches = near(batches);
+    let leading = near(9);
+    let stride = near(3);
     let layout = [Layout::row_major, Layout::column_major][random.usize(..2)](rows, columns);
     let layout = if random.bool() { layout.leading(leading) } else { layout };
     let layout = layout.batched(batches, stride.saturating_mul(random.usize(..14)));
@@ -67,7 +70,8 @@ fn operand(random: &mut Rng, rows: usize, columns: usize, batches: usize) -> Ope
 
 #[test]
 fn no_accepted_product_reaches_outside_its_buffers_or_writes_an_element_twice() {
-    let (mut random, mut accepted) = (Rng::with_seed(1), 0);
+    let mut random = Rng::with_seed(1);
+    let mut accepted = 0;
     for _ in 0..100_000 {
         let [m, n, k, batches] = [(); 4].map(|()| random.usize(1..4));
         let [a, b, output] =
@@ -88,7 +92,8 @@ fn no_accepted_product_reaches_outside_its_buffers_or_writes_an_element_twice() 
                     && layout.batches == problem.output.layout.batches
             );
         }
-        let ((m, k), (rows, n)) = (problem.a.layout.shape(), problem.b.layout.shape());
+        let (m, k) = problem.a.layout.shape();
+        let (rows, n) = problem.b.layout.shape();
         let asked = output.layout;
         let output = problem.output.layout;
         let unswapped = if problem.is_swapped { output.transposed() } else { output };
