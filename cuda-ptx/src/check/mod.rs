@@ -34,8 +34,9 @@ pub use table::{Action, KernelTable, Param, Site, Table, Target, Value, Variable
 
 use crate::{Module, Result};
 
-/// Changes whenever the output does, so that no cache gives out an older one.
-pub const REVISION: u32 = 2;
+/// A digest of every source file of this crate, which its build script computes. So it changes
+/// whenever the output of [`confine`] can, and no cache gives out an older pass's kernel.
+pub const REVISION: &str = env!("CUDA_PTX_REVISION");
 
 /// Every symbol that the pass makes starts with this. The host must never write such a variable.
 pub const PREFIX: &str = "__checked_";
