@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 pub mod check;
+mod constant;
 pub mod driver_limits;
 pub mod limits;
 pub mod outline;

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use crate::constant::{Constant, WARP_SIZE};
 use crate::tokens::Tokens;
 
 /// A kernel's interface.
@@ -41,14 +42,15 @@ pub fn target(text: &[u8]) -> Option<&str> {
 pub fn exported(text: &[u8]) -> Vec<(String, Option<u32>)> {
     let (mut tokens, mut symbols) = (Tokens(text), Vec::new());
     while tokens.any(|token| token == b".visible" || token == b".weak") {
-        let space = match tokens.next() {
-            Some(b".entry") => None,
-            Some(b".global") => Some(1),
-            Some(b".const") => Some(4),
+        let (names, space) = match tokens.next() {
+            Some(b".entry") => (Vec::from_iter(tokens.next()), None),
+            Some(b".global") => (variable_names(&mut tokens), Some(1)),
+            Some(b".const") => (variable_names(&mut tokens), Some(4)),
             _ => continue,
         };
-        let name = tokens.find(|token| token[0].is_ascii_alphabetic() || b"_$".contains(&token[0]));
-        symbols.extend(name.map(|name| (String::from_utf8_lossy(name).into(), space)));
+        for name in names {
+            symbols.push((String::from_utf8_lossy(name).into(), space));
+        }
     }
     symbols
 }
@@ -63,10 +65,7 @@ pub fn undefined(text: &[u8]) -> Vec<String> {
         if tokens.next() != Some(b".func") {
             continue;
         }
-        let name = match tokens.next() {
-            Some(b"(") => tokens.find(|&token| token == b")").and_then(|_| tokens.next()),
-            name => name,
-        };
+        let name = function_name(&mut tokens);
         let first = String::from_utf8_lossy(name.unwrap_or_default());
         // An intrinsic that libNVVM does not know is left as a call, with the dots in its name.
         let rest = tokens.by_ref().take_while(|token| first == "llvm" && token[0] == b'.');
@@ -91,10 +90,7 @@ pub fn symbols(text: &[u8]) -> (Vec<Kernel<'_>>, Vec<&[u8]>) {
             b"{" | b"(" => depth += 1,
             b"}" | b")" => depth = depth.saturating_sub(1),
             // Within brackets, these are part of an instruction or of a parameter.
-            b".global" | b".const" if depth == 0 => {
-                let name = tokens.find(|it| it[0].is_ascii_alphabetic() || b"_$".contains(&it[0]));
-                variables.extend(name);
-            }
+            b".global" | b".const" if depth == 0 => variables.extend(variable_names(&mut tokens)),
             b".entry" => {
                 let Some(name) = tokens.next() else { break };
                 let list: Vec<&[u8]> = match tokens.next_if(|&token| token == b"(") {
@@ -147,10 +143,51 @@ fn layout(declaration: &[&[u8]]) -> Option<(usize, usize)> {
 }
 
 fn integer(token: &str) -> Option<usize> {
-    match token.strip_prefix("0x") {
-        Some(digits) => usize::from_str_radix(digits, 16).ok(),
-        None => token.parse().ok(),
+    let value = Constant::parse(token)?.integer().ok()?;
+    value.try_into().ok()
+}
+
+fn is_identifier(token: &[u8]) -> bool {
+    match token {
+        [b'_' | b'$', ..] | [b'%', _, ..] => true,
+        [first, ..] => first.is_ascii_alphabetic() && token != WARP_SIZE.as_bytes(),
+        [] => false,
     }
+}
+
+/// Reads the rest of a declaration of variables, and returns their names.
+fn variable_names<'t>(tokens: &mut impl Iterator<Item = &'t [u8]>) -> Vec<&'t [u8]> {
+    let mut names = Vec::new();
+    let mut depth = 0usize;
+    let mut expects_name = true;
+    for token in tokens {
+        match token {
+            b";" => break,
+            b"{" | b"(" => depth += 1,
+            b"}" | b")" => depth = depth.saturating_sub(1),
+            b"," if depth == 0 => expects_name = true,
+            _ if expects_name && is_identifier(token) => {
+                names.push(token);
+                expects_name = false;
+            }
+            _ => {}
+        }
+    }
+    names
+}
+
+/// Reads up to a function's name, past its attributes and its results, and returns the name.
+fn function_name<'t>(tokens: &mut Tokens<'t>) -> Option<&'t [u8]> {
+    let mut depth = 0usize;
+    for token in tokens {
+        match token {
+            b"(" => depth += 1,
+            b")" => depth = depth.saturating_sub(1),
+            _ if depth == 0 && token != b".attribute" => return Some(token),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The last part of a C++ variable's name, as `tile` is of `_ZZ6matmulE4tile`.
@@ -175,5 +212,28 @@ mod tests {
         let mut text: String = (0..100_000).map(|n| format!(".extern .func f{n}();\n")).collect();
         text += ".entry k() { call f7; call f99999; } // call f8;";
         assert_eq!(undefined(text.as_bytes()), ["f7", "f99999"]);
+    }
+
+    #[test]
+    fn every_spelling_of_an_integer_is_read() {
+        let text = b".entry k(.param .align 0X10 .b8 a[010], .param .b8 b[0b11U])
+            .reqntid WARP_SZ, 010, 2U {}";
+        let kernel = symbols(text).0.remove(0);
+        assert_eq!(kernel.params, Some(vec![(8, 16), (3, 1)]));
+        assert_eq!(kernel.directives.unwrap()[0].1, [Some(32), Some(8), Some(2)]);
+    }
+
+    #[test]
+    fn names_are_found_among_markers_attributes_and_initialisers() {
+        let text = b"#line 1 \"a\"\n.version 8.0 .target\n# 2 \"b\" 1 3\r\n sm_90
+            .visible .global .attribute(.unified(1, 2)) .align WARP_SZ .u64
+            #line 3 \"c\"
+            a, b[2] = {a, generic(a)}, %c = 1 ? 2 : 3;
+            .extern .func .attribute(.unified(3, 4)) (.param .b32 result) f();
+            .entry k() { call (r), f; }";
+        assert_eq!((version(text), target(text)), (Some((8, 0)), Some("90")));
+        assert_eq!(symbols(text).1, [&b"a"[..], b"b", b"%c"]);
+        assert_eq!(exported(text), ["a", "b", "%c"].map(|name| (name.to_owned(), Some(1))));
+        assert_eq!(undefined(text), ["f"]);
     }
 }

@@ -33,6 +33,7 @@ pub struct Function<'t> {
     pub line: usize,
     pub linkage: Option<&'t str>,
     pub is_kernel: bool,
+    pub attributes: Attributes,
     pub name: &'t str,
     pub results: Vec<Variable<'t>>,
     pub params: Vec<Variable<'t>>,
@@ -82,7 +83,7 @@ pub struct Variable<'t> {
     /// The length of a vector, or 1.
     pub vector: usize,
     pub align: usize,
-    pub is_managed: bool,
+    pub attributes: Attributes,
     /// Whether it has the attribute `.ptr`.
     pub is_pointer: bool,
     pub name: &'t str,
@@ -93,6 +94,14 @@ pub struct Variable<'t> {
     /// In bytes, or 0 if a length is omitted.
     pub size: usize,
     pub initialiser: Option<Initialiser<'t>>,
+}
+
+/// What `.attribute` says of a variable or a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    pub is_managed: bool,
+    /// The upper and the lower half of the identifier in `.unified(upper, lower)`.
+    pub unified: Option<[u64; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,6 +33,7 @@ impl Display for Function<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         self.linkage.iter().try_for_each(|linkage| write!(f, ".{linkage} "))?;
         f.write_str(if self.is_kernel { ".entry " } else { ".func " })?;
+        write!(f, "{}", self.attributes)?;
         if !self.results.is_empty() {
             write!(f, "({}) ", commas(&self.results))?;
         }
@@ -67,7 +68,7 @@ impl Display for Variable<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         self.linkage.iter().try_for_each(|linkage| write!(f, ".{linkage} "))?;
         write!(f, ".{} ", self.space.name())?;
-        f.write_str(if self.is_managed { ".attribute(.managed) " } else { "" })?;
+        write!(f, "{}", self.attributes)?;
         if self.align > self.ty.bytes() * self.vector {
             write!(f, ".align {} ", self.align)?;
         }
@@ -80,6 +81,19 @@ impl Display for Variable<'_> {
             if *length == 0 { f.write_str("[]") } else { write!(f, "[{length}]") }?;
         }
         self.initialiser.iter().try_for_each(|it| write!(f, " = {it}"))
+    }
+}
+
+/// With a space after each.
+impl Display for Attributes {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        if self.is_managed {
+            f.write_str(".attribute(.managed) ")?;
+        }
+        if let Some([upper, lower]) = self.unified {
+            write!(f, ".attribute(.unified({upper:#x}, {lower:#x})) ")?;
+        }
+        Ok(())
     }
 }
 

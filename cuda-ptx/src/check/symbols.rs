@@ -84,8 +84,10 @@ impl<'m, 't> Symbols<'m, 't> {
     }
 
     fn add_variable(&mut self, it: &'m Variable<'t>) {
-        if it.is_managed {
+        if it.attributes.is_managed {
             self.refused.insert(it.name, "is managed, so the host may be using it");
+        } else if it.attributes.unified.is_some() {
+            self.refused.insert(it.name, "is `.unified`, so an ordinary load of it is undefined");
         } else if references(it).any(|name| name != it.name && !self.variables.contains_key(name)) {
             self.refused.insert(it.name, "holds the address of a function or of a later variable");
         } else {

@@ -1,7 +1,7 @@
 //! Declarations of registers, variables and parameters.
 
 use super::lexer::{Lexer, Token};
-use crate::{Literal, Result, Space, Type, Variable, limits};
+use crate::{Attributes, Literal, Result, Space, Type, Variable, limits};
 
 impl<'t> Lexer<'t> {
     /// A declaration, from its state space to its semicolon.
@@ -32,8 +32,9 @@ impl<'t> Lexer<'t> {
         let (line, space) = (self.line, self.dot()?.and_then(Space::named));
         let space = space.ok_or_else(|| self.expected("a state space"))?;
         let (mut ty, mut vector, mut align) = (None, 1, 1);
+        let mut attributes = Attributes::default();
         // What follows `.ptr` describes the memory pointed to.
-        let (mut is_managed, mut is_pointer) = (false, false);
+        let mut is_pointer = false;
         while let Some(word) = self.dot()? {
             match (word, Type::named(word)) {
                 (_, Some(named)) if ty.is_none() => ty = Some(named),
@@ -48,11 +49,7 @@ impl<'t> Lexer<'t> {
                     _ if is_pointer => {}
                     n => align = n as usize,
                 },
-                ("attribute", _) => {
-                    self.expect('(')?;
-                    is_managed = self.accept(Token::Dot("managed"))?;
-                    self.expect(')')?;
-                }
+                ("attribute", _) => self.attributes(&mut attributes)?,
                 _ => return Err(self.error(format!("unsupported `.{word}` in a declaration"))),
             }
         }
@@ -63,10 +60,33 @@ impl<'t> Lexer<'t> {
             ty,
             vector,
             align,
-            is_managed,
+            attributes,
             is_pointer,
             ..Variable::bytes(space, 0)
         })
+    }
+
+    /// Adds the list in parentheses that follows `.attribute`.
+    pub fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        self.expect('(')?;
+        self.list(')', |lexer| lexer.attribute(attributes))?;
+        Ok(())
+    }
+
+    fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
+        if self.accept(Token::Dot("managed"))? {
+            attributes.is_managed = true;
+            return Ok(());
+        }
+        if !self.accept(Token::Dot("unified"))? {
+            return Err(self.expected("`.managed` or `.unified`"));
+        }
+        self.expect('(')?;
+        let [upper, lower] = self.list(')', Self::integer)?[..] else {
+            return Err(self.error("`.unified` needs the two halves of an identifier"));
+        };
+        attributes.unified = Some([upper, lower]);
+        Ok(())
     }
 
     fn declarator(&mut self, mut new: Variable<'t>) -> Result<Variable<'t>> {
@@ -74,7 +94,7 @@ impl<'t> Lexer<'t> {
         let name = self.name()?;
         let too_large = |lexer: &Self| lexer.error(format!("`{name}` is too large"));
         if self.eat('<')? {
-            match self.term(0)? {
+            match self.term()? {
                 Literal::Integer(n) if n <= limits::DECLARED_REGISTERS => {
                     new.range = Some(n as u32)
                 }
@@ -115,7 +135,7 @@ impl Variable<'_> {
             ty: Type { name: "b8", bits: 8 },
             vector: 1,
             align: 16,
-            is_managed: false,
+            attributes: Attributes::default(),
             is_pointer: false,
             name: "",
             range: None,

@@ -73,13 +73,13 @@ impl<'t> Lexer<'t> {
         let literal = match self.token {
             Token::Mark('{') => return self.advance().map(|_| Piece::Open),
             Token::Mark('}') => return self.advance().map(|_| Piece::Close),
-            Token::Name(_) => return self.reference(None),
+            token if token.is_identifier() => return self.reference(None),
             _ => self.literal()?,
         };
         match literal {
             Literal::Integer(mask) if self.eat('(')? => {
                 let piece = match self.token {
-                    Token::Name(_) => self.reference(Some(mask))?,
+                    token if token.is_identifier() => self.reference(Some(mask))?,
                     _ => {
                         let part = (self.integer()? & mask).checked_shr(mask.trailing_zeros());
                         Piece::Value(Literal::Integer(part.unwrap_or(0)))

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::tokens::{Tokens, is_word};
+use crate::constant::WARP_SIZE;
+use crate::tokens::{Tokens, is_fraction, is_word};
 use crate::{Error, Result, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,13 @@ pub enum Token<'t> {
     String(&'t str),
     Mark(char),
     End,
+}
+
+impl Token<'_> {
+    /// Whether it names a register, a variable, a function or a label, and not a constant.
+    pub fn is_identifier(self) -> bool {
+        matches!(self, Self::Name(name) if name != WARP_SIZE)
+    }
 }
 
 impl fmt::Display for Token<'_> {
@@ -88,18 +96,30 @@ impl<'t> Lexer<'t> {
         let start = self.text.len() - self.tokens.0.len() - length;
         self.line += count_lines(&self.text.as_bytes()[self.start..start]);
         self.start = start;
-        let text = &self.text[start..start + length];
-        let next = match *text.as_bytes() {
+        let next = self.classify(&self.text[start..start + length])?;
+        Ok(std::mem::replace(&mut self.token, next))
+    }
+
+    /// The token after the next one.
+    pub fn peek(&self) -> Result<Token<'t>> {
+        let mut tokens = self.tokens.clone();
+        let length = tokens.next().map_or(0, <[u8]>::len);
+        let end = self.text.len() - tokens.0.len();
+        self.classify(&self.text[end - length..end])
+    }
+
+    fn classify(&self, text: &'t str) -> Result<Token<'t>> {
+        Ok(match *text.as_bytes() {
             [] => Token::End,
+            [b'.', ..] if is_fraction(text.as_bytes()) => Token::Number(text),
             [b'.', ..] => Token::Dot(&text[1..]),
             [b'0'..=b'9', ..] => Token::Number(text),
-            [b'"', .., b'"'] => Token::String(&text[1..length - 1]),
+            [b'"', .., b'"'] => Token::String(&text[1..text.len() - 1]),
             [b'"', ..] => return Err(self.error("a string never ends")),
             [b'/', b'*', ..] => return Err(self.error("a comment never ends")),
             [first, ..] if is_word(first) || first == b'%' => Token::Name(text),
             [first, ..] => Token::Mark(first.into()),
-        };
-        Ok(std::mem::replace(&mut self.token, next))
+        })
     }
 
     /// Consumes `token` if it is next.

@@ -1,6 +1,7 @@
 //! Reads text as a syntax tree.
 
 mod declaration;
+mod expression;
 mod initialiser;
 mod lexer;
 mod operand;
@@ -8,7 +9,10 @@ mod operand;
 pub use initialiser::{Initialiser, Piece, Reference};
 use lexer::{Lexer, Token};
 
-use crate::{Error, Function, Instruction, Item, Module, Result, Space, Statement, limits};
+use crate::constant::WARP_SIZE;
+use crate::{
+    Attributes, Error, Function, Instruction, Item, Module, Result, Space, Statement, limits,
+};
 
 impl<'t> Module<'t> {
     /// Reads ASCII text, which ends at the first NUL if it has one. Debug sections are left out.
@@ -124,6 +128,10 @@ impl<'t> Lexer<'t> {
 
     fn function(&mut self, linkage: Option<&'t str>) -> Result<Function<'t>> {
         let (line, is_kernel) = (self.line, self.advance()? == Token::Dot("entry"));
+        let mut attributes = Attributes::default();
+        while !is_kernel && self.accept(Token::Dot("attribute"))? {
+            self.attributes(&mut attributes)?;
+        }
         let results = if is_kernel { Vec::new() } else { self.parameters()? };
         let (name, params, mut directives) = (self.name()?, self.parameters()?, Vec::new());
         while let Token::Dot(word) = self.token {
@@ -134,7 +142,9 @@ impl<'t> Lexer<'t> {
             }
             self.advance()?;
             let mut numbers = Vec::new();
-            while matches!(self.token, Token::Number(_)) && numbers.len() < 3 {
+            while matches!(self.token, Token::Number(_) | Token::Name(WARP_SIZE))
+                && numbers.len() < 3
+            {
                 numbers.push(self.integer()?);
                 self.eat(',')?;
             }
@@ -145,7 +155,17 @@ impl<'t> Lexer<'t> {
             Token::Mark('{') => self.body()?,
             _ => self.expect(';').map(|()| Vec::new())?,
         };
-        Ok(Function { line, linkage, is_kernel, name, results, params, directives, body })
+        Ok(Function {
+            line,
+            linkage,
+            is_kernel,
+            attributes,
+            name,
+            results,
+            params,
+            directives,
+            body,
+        })
     }
 
     fn body(&mut self) -> Result<Vec<(usize, Statement<'t>)>> {

@@ -47,7 +47,7 @@ impl<'t> Loader<'t> {
         } else {
             format!("{}.{index}", variable.name)
         };
-        let (align, managed) = (variable.align, variable.is_managed);
+        let (align, managed) = (variable.align, variable.attributes.is_managed);
         self.module.globals.push(GlobalInfo { name, size, align, managed, constant });
         self.module.images.push(image);
         Ok(())
