@@ -23,6 +23,8 @@ pub enum Constant {
 /// A value, or why an operator does not take its operands.
 pub type Evaluated<T = Constant> = Result<T, &'static str>;
 
+/// Only the most negative integer divided by -1 does.
+pub const OVERFLOW: &str = "a constant division overflows";
 const DIVISION_BY_ZERO: &str = "a constant expression divides by zero";
 const NEEDS_INTEGER: &str = "an operator that needs an integer has a floating-point operand";
 const MIXED: &str = "an operator has an integer and a floating-point operand";
@@ -203,7 +205,7 @@ impl Binary {
         }
         let value = match self {
             Self::Divide if right == 0 => return Err(DIVISION_BY_ZERO),
-            Self::Divide => left.checked_div(right).ok_or("a constant division overflows")?,
+            Self::Divide => left.checked_div(right).ok_or(OVERFLOW)?,
             Self::ShiftRight => left.wrapping_shr(right as u32),
             // The remainder is unsigned, whatever its operands are.
             Self::Remainder => return self.of_unsigned(left as u64, right as u64),

@@ -6,8 +6,10 @@
 //! 1 KiB of stack for each level.
 //!
 //! Operators need no limit. The parser folds constants as it reads them, and reports an error when
-//! unary operators or conditionals nest too deeply.
+//! unary operators or conditionals nest too deeply. But it divides with the CPU's own instruction,
+//! which ends the process if the quotient overflows. So [`check`] refuses such a division too.
 
+use crate::read::overflowing_division;
 use crate::tokens::Tokens;
 
 const MAX_NESTING: usize = 1000;
@@ -15,7 +17,8 @@ const MAX_DIMENSIONS: usize = 256;
 /// This bounds the length of a chain without resolving any name.
 pub const MAX_SYMBOLS: usize = 250_000;
 
-/// Refuses PTX that exceeds a limit, in one pass that stops at the first excess.
+/// Refuses PTX that exceeds a limit, in one pass that stops at the first excess. Only text with a
+/// division takes a second pass.
 ///
 /// # Errors
 ///
@@ -23,8 +26,10 @@ pub const MAX_SYMBOLS: usize = 250_000;
 pub fn check(ptx: &[u8]) -> Result<(), String> {
     let exceeds = |limit, what| Err(format!("it exceeds the limit of {limit} {what}"));
     let (mut nesting, mut dimensions, mut symbols) = (0usize, 0, 0);
+    let mut divides = false;
     for token in Tokens(ptx) {
         match token {
+            b"/" => divides = true,
             b"(" | b"{" => nesting += 1,
             b"[" => (nesting, dimensions) = (nesting + 1, dimensions + 1),
             b")" | b"}" | b"]" => nesting = nesting.saturating_sub(1),
@@ -45,7 +50,13 @@ pub fn check(ptx: &[u8]) -> Result<(), String> {
             return exceeds(MAX_SYMBOLS, "functions and initialised variables");
         }
     }
-    Ok(())
+    if !divides {
+        return Ok(());
+    }
+    match overflowing_division(ptx) {
+        Some(line) => Err(format!("it divides the most negative integer by -1, on line {line}")),
+        None => Ok(()),
+    }
 }
 
 fn is_macro_directive(token: &[u8]) -> bool {
@@ -81,6 +92,21 @@ mod tests {
     fn only_nesting_counts_and_only_in_code() {
         for piece in ["{ ld.u32 %r, [%a]; }", "a[1][1],", "// {[(\n", "/* {[( .IF */", "\"{[(\""] {
             assert_eq!(verdict(piece.repeat(5000)), Ok(()), "{piece}");
+        }
+    }
+
+    #[test]
+    fn only_a_division_that_overflows_is_refused() {
+        for place in
+            ["x = {1, E};", "mov.b64 r, E;", "ld r, [g + E];", "call f, (r, E);", "0xff(E)"]
+        {
+            let with = |expression| verdict(format!("\n{}", place.replace('E', expression)));
+            for overflowing in ["(1 << 63) / -1", "1 + (.s64)0x8000000000000000 / (1 - 2)"] {
+                assert!(with(overflowing).unwrap_err().ends_with("by -1, on line 2"), "{place}");
+            }
+            for other in ["-8 / -1", "0x8000000000000000 / -1", "1 / 0", "1 / \"", "1 / /*"] {
+                assert_eq!(with(other), Ok(()), "{place}");
+            }
         }
     }
 

@@ -1,11 +1,12 @@
 //! What holds for any text. The crate's tests use this too.
 
 use cuda_ptx::check::{Table, confine};
-use cuda_ptx::{Module, outline};
+use cuda_ptx::{Module, driver_limits, outline};
 
 /// Panics unless all hold. Returns whether a kernel had a checked form.
 pub fn hold(text: &[u8]) -> bool {
     let _ = (outline::symbols(text), outline::undefined(text), outline::version(text));
+    let _ = driver_limits::check(text);
     let Ok(module) = Module::read(text) else { return false };
     let written = module.to_string();
     let again = Module::read(written.as_bytes()).map(|it| it.to_string());

@@ -1,7 +1,7 @@
 //! The grammar of constant expressions, which are evaluated as they are read.
 
 use super::lexer::{Lexer, Token};
-use crate::constant::{Binary, Constant, Evaluated, Unary, WARP_SIZE};
+use crate::constant::{Binary, Constant, Evaluated, OVERFLOW, Unary, WARP_SIZE};
 use crate::{Literal, Result, limits};
 
 /// Each operator with its spelling and its precedence. A spelling comes before its own prefixes.
@@ -25,6 +25,25 @@ const OPERATORS: [(&str, u8, Binary); 18] = [
     ("^", 4, Binary::BitXor),
     ("|", 3, Binary::BitOr),
 ];
+
+/// The line of the first division that overflows. Every expression that can be read is evaluated,
+/// whatever statement it is in.
+pub fn overflowing_division(text: &[u8]) -> Option<usize> {
+    let mut lexer = Lexer::new(text).ok()?;
+    while lexer.token != Token::End {
+        let start = lexer.start;
+        if matches!(lexer.token, Token::Number(_) | Token::Name(WARP_SIZE) | Token::Mark(_)) {
+            match lexer.literal() {
+                Err(error) if error.message == OVERFLOW => return Some(error.line),
+                _ => {}
+            }
+        }
+        if lexer.start == start {
+            lexer.advance().ok()?;
+        }
+    }
+    None
+}
 
 impl Lexer<'_> {
     /// A constant expression.

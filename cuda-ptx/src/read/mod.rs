@@ -6,6 +6,7 @@ mod initialiser;
 mod lexer;
 mod operand;
 
+pub(crate) use expression::overflowing_division;
 pub use initialiser::{Initialiser, Piece, Reference};
 use lexer::{Lexer, Token};
 

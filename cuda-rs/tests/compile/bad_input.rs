@@ -161,6 +161,12 @@ fn ptx_that_would_overflow_the_parsers_stack_is_refused() {
 }
 
 #[test]
+fn a_division_that_would_end_the_process_in_the_parser_is_refused() {
+    let ptx = Source::ptx(format!("{PTX_HEADER}.global .u64 x = (1 << 63) / -1;"));
+    assert_fails!(ptx.compile(Target::from(AMPERE).cubin()), InvalidImage, "by -1, on line 4");
+}
+
+#[test]
 #[cfg(linker)]
 fn deep_ptx_within_the_limits_does_not_end_the_process() {
     let compile = |ptx: String| {
