@@ -25,7 +25,8 @@ impl Architecture {
             Some(Specific::Architecture) => own == device,
             Some(Specific::Family) => own.family_includes(device),
             None if self.is_ptx => own <= device,
-            None if own.is_tegra() => own == device,
+            // The programming guide promises binary compatibility only between desktop GPUs.
+            None if own.is_tegra() || device.is_tegra() => own == device,
             None => own <= device && own.major == device.major,
         }
     }
@@ -58,7 +59,10 @@ mod tests {
     fn code_suits_only_the_devices_that_run_it() {
         let (exact, family) = (Some(Specific::Architecture), Some(Specific::Family));
         for (number, is_ptx, specific, expected) in [
-            (86, false, None, &[86, 87, 89][..]),
+            (80, false, None, &[80, 86, 89][..]),
+            (86, false, None, &[86, 89]),
+            (86, true, None, &[86, 87, 89, 90, 100, 101, 103, 110, 120, 121]),
+            (100, false, None, &[100, 103]),
             (87, false, None, &[87]),
             (87, true, None, &[87, 89, 90, 100, 101, 103, 110, 120, 121]),
             (90, true, exact, &[90]),

@@ -54,7 +54,7 @@ impl ComputeCapability {
         }
     }
 
-    /// Whether only Jetson and DRIVE modules have it. Their machine code runs on no other GPU.
+    /// Whether only Jetson and DRIVE modules have it. They share machine code with no other GPU.
     pub(crate) fn is_tegra(self) -> bool {
         matches!(
             (self.major, self.minor),
