@@ -151,6 +151,6 @@ pub use texture::{
 };
 pub use transfer::{CopyDestination, CopySource, Download, Pitch};
 pub use types::{
-    Bool, ComputeCapability, Device, Dim, F8E4M3, F8E5M2, Location, Number, Rejection, Specific,
-    Version,
+    Aligned, Bool, ComputeCapability, Device, Dim, F8E4M3, F8E5M2, Location, Number, Rejection,
+    Specific, Version,
 };

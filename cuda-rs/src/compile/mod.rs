@@ -13,6 +13,7 @@ mod cache;
 mod checked;
 #[cfg(feature = "nvrtc")]
 mod cpp_options;
+mod declarations;
 mod device_runtime;
 mod embed;
 mod includes;
@@ -23,6 +24,7 @@ mod layout;
 mod pipeline;
 #[cfg(feature = "nvrtc")]
 mod preamble;
+mod ptx_version;
 mod signatures;
 mod source;
 #[cfg(feature = "nvrtc")]

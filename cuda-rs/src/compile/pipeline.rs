@@ -9,7 +9,7 @@ use cuda_ptx::outline;
 use super::includes::Includes;
 use super::source::Language;
 use super::tools::{Job, Output, cpp, nvjitlink, nvrtc, nvvm};
-use super::{Options, Program, Source, Target, device_runtime};
+use super::{Options, Program, Source, Target, device_runtime, ptx_version};
 use crate::error::{Error, Result};
 use crate::image::{
     Architecture, Compiled, Format, Image, has_unlinked_kernels, ptx, with_large_stack,
@@ -85,13 +85,14 @@ impl Program {
         // nvcc gives PTX where NVRTC gives LTO-IR, and linking that makes machine code.
         let is_ptx = |(_, code): &(_, Vec<u8>)| matches!(Format::of(code), Ok(Format::Text));
         let is_all_lto = is_all_source && !pieces.iter().any(is_ptx);
-        if needs_linking && !is_all_lto && newest.major != requested.major {
+        let machine_code = Architecture { is_ptx: false, ..code };
+        if needs_linking && !is_all_lto && !machine_code.suits(requested) {
             return Err(Error::TargetTooNew { target: requested, newest });
         }
         let mut images: Vec<Vec<u8>> = match needs_linking {
             // Link-time optimisation gives PTX, which is then checked like any other.
             true if is_all_lto => vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?],
-            true => vec![nvjitlink::link(&mut job, &pieces, Output::Cubin)?],
+            true => vec![link_cubin(&mut job, &pieces, target)?],
             false => pieces.into_iter().map(|(_, image)| image).collect(),
         };
         if let Err(Error::InvalidImage { reason }) = Image::new(&images[0]) {
@@ -107,7 +108,7 @@ impl Program {
                 return Err(Error::Undefined { names });
             }
             let object = (self.sources[0].label(), std::mem::take(&mut images[0]));
-            images[0] = nvjitlink::link(&mut job, &[object], Output::Cubin)?;
+            images[0] = link_cubin(&mut job, &[object], target)?;
         }
         if let Some((_, needed)) = ptx::versions(&images[0]) {
             let names = outline::undefined(&images[0]);
@@ -116,10 +117,20 @@ impl Program {
             }
             if target.needs_cubin(needed)? {
                 let piece = (self.sources[0].label(), images[0].clone());
-                images.insert(0, nvjitlink::link(&mut job, &[piece], Output::Cubin)?);
+                images.insert(0, link_cubin(&mut job, &[piece], target)?);
             }
         }
         job.names.sort();
         Ok((Compiled { images, checks: Vec::new(), names: job.names, log: job.log }, job.inputs))
     }
+}
+
+/// Makes one cubin of named pieces of code.
+pub(super) fn link_cubin(
+    job: &mut Job,
+    pieces: &[(String, Vec<u8>)],
+    target: Target,
+) -> Result<Vec<u8>> {
+    let linked = nvjitlink::link(job, pieces, Output::Cubin);
+    linked.map_err(|error| ptx_version::explain(error, pieces, target))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::bitcode;
 use crate::error::{Error, Result};
-use crate::image::{self, Format, Image, archive, text};
+use crate::image::{self, Format, Image, archive, host_object, text};
 
 /// One piece of device code, with the options that apply only to it.
 ///
@@ -49,7 +49,7 @@ pub(super) enum Language {
     Cuda,
     NvvmIr,
     Ptx,
-    /// A cubin, a fatbin, LTO-IR or a static library.
+    /// A cubin, a fatbin, LTO-IR, an object file or a static library.
     Object,
 }
 
@@ -97,7 +97,8 @@ impl Source {
         Self::new(Language::Ptx, "source.ptx", text.as_ref().into())
     }
 
-    /// A relocatable cubin, a fatbin, LTO-IR or a static library, to link with other sources.
+    /// A relocatable cubin, a fatbin, LTO-IR, an ELF object file from `nvcc -dc` or a static library,
+    /// to link with other sources. The host code of the last two is left out.
     ///
     /// # Safety
     ///
@@ -206,9 +207,15 @@ impl Source {
             }
             (Language::Object, Format::LtoIr) => Ok(bytes.clone()),
             (Language::Object, Format::Archive) => archive::check(bytes).map(|()| bytes.clone()),
+            (Language::Object, Format::HostObject) => {
+                host_object::fatbins(bytes).map(|_| bytes.clone())
+            }
             (Language::Cuda, _) => Err(format.instead_of("CUDA C++")),
             (Language::NvvmIr, _) => Err(format.instead_of("NVVM IR")),
-            (Language::Object, _) => Err(format.instead_of("a cubin, a fatbin or LTO-IR")),
+            (Language::Object, _) => {
+                Err(format
+                    .instead_of("a cubin, a fatbin, LTO-IR, an object file or a static library"))
+            }
         });
         checked.map_err(|error| in_file(name, error))
     }

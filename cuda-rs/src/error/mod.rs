@@ -125,7 +125,8 @@ pub enum Error {
     #[non_exhaustive]
     NoThread { error: std::io::Error },
 
-    /// A module has no kernel of this name. Those that could be read from its image are `known`.
+    /// A module has no kernel of this name. The kernels that could be read from its image are
+    /// `known`. For a checked module, those include the kernels that were refused.
     #[error(
         "cuModuleGetFunction failed: CUDA_ERROR_NOT_FOUND: the module has no kernel {name:?}{}",
         kernels_instead(name, known)

@@ -44,6 +44,9 @@ macro_rules! include_kernels {
 /// compiled with `Program::embed` under this name. It has a typed [`CheckedKernel`] for each
 /// kernel, and `Kernels::load(&context)` makes one.
 ///
+/// A C++ struct becomes an array of its size and alignment, such as `[u32; 3]` for `float3`. Above
+/// an alignment of 16, the array's element is an [`Aligned`](crate::Aligned).
+///
 /// [`CheckedKernel`]: crate::CheckedKernel
 #[macro_export]
 macro_rules! declare_kernels {

@@ -1,11 +1,13 @@
 //! Reads cubins: ELF files that hold machine code for one GPU architecture.
 
+use std::collections::HashSet;
+
 use object::LittleEndian;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::symbols::shape;
-use super::{Architecture, Declared, Symbols, number};
+use super::{Architecture, Declared, Format, Symbols, number};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Slot, Specific};
 
@@ -14,13 +16,21 @@ pub(super) const MAGIC: &[u8] = b"\x7fELF";
 type Header = FileHeader64<LittleEndian>;
 const LE: LittleEndian = LittleEndian;
 
+/// How the name of the constant bank for a kernel's parameters begins. Only a kernel has one.
+const BANK: &[u8] = b".nv.constant0.";
+
 /// The section types of shared and local memory, which have a size but no bytes in the file.
 const NO_FILE_DATA: [usize; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 
-/// Checks that every table, section and segment lies within `bytes`.
 pub(super) fn check(bytes: &[u8]) -> Result<()> {
+    check_elf(bytes, Format::Cubin)
+}
+
+/// Checks that every table, section and segment of an ELF file lies within `bytes`.
+pub(super) fn check_elf(bytes: &[u8], format: Format) -> Result<()> {
+    let kind = format.name();
     let damaged =
-        |what: &str| Error::image(format!("it is a cubin cut short or damaged in its {what}"));
+        |what: &str| Error::image(format!("it is {kind} cut short or damaged in its {what}"));
     let header = Header::parse(bytes).map_err(|_| damaged("header"))?;
     let sections = header.sections(LE, bytes).map_err(|_| damaged("section table"))?;
     let has_data = |section: &&_| !NO_FILE_DATA.contains(&section_type(section));
@@ -58,20 +68,24 @@ pub(super) fn architecture(bytes: &[u8]) -> Option<Architecture> {
     Some(Architecture { capability, is_ptx: false, specific })
 }
 
+/// Whether an ELF file is an input of a linker, and not a program or a shared library.
+pub(super) fn is_relocatable(bytes: &[u8]) -> bool {
+    const ET_REL: usize = 1;
+    number::<2>(bytes, 16) == Some(ET_REL)
+}
+
 /// Whether the bytes are a relocatable cubin with kernels, which must be linked before they run.
 #[cfg(compiler)]
 pub(crate) fn has_unlinked_kernels(bytes: &[u8]) -> bool {
-    const ET_REL: usize = 1;
     let sections = Header::parse(bytes).and_then(|header| header.sections(LE, bytes));
-    // Only a kernel has a bank of constants for its parameters.
-    let is_bank = |name: &[u8]| name.starts_with(b".nv.constant0.");
-    number::<2>(bytes, 16) == Some(ET_REL)
+    let is_bank = |name: &[u8]| name.starts_with(BANK);
+    is_relocatable(bytes)
         && sections
             .is_ok_and(|all| all.iter().any(|it| all.section_name(LE, it).is_ok_and(is_bank)))
 }
 
 /// The contents of the section of this name.
-fn section<'a>(bytes: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
+pub(super) fn section<'a>(bytes: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
     let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
     sections.section_by_name(LE, name)?.1.data(LE, bytes).ok()
 }
@@ -101,12 +115,17 @@ pub(super) fn symbols(bytes: &[u8]) -> Option<Symbols> {
     let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
     let names =
         Vec::from_iter(sections.iter().map(|it| sections.section_name(LE, it).unwrap_or(b"")));
+    // A device function that is not inlined has a section `.nv.info.NAME` too.
+    let kernels = HashSet::<_>::from_iter(names.iter().filter_map(|name| name.strip_prefix(BANK)));
     let mut found = Symbols::default();
     for (section, name) in sections.iter().zip(&names) {
         let (Some(kernel), Ok(info)) = (name.strip_prefix(b".nv.info."), section.data(LE, bytes))
         else {
             continue;
         };
+        if !kernels.contains(kernel) {
+            continue;
+        }
         found.signatures.extend(parameters(info).map(|slots| (kernel.to_vec(), slots)));
         found.declared.insert(kernel.to_vec(), declared(info));
     }

@@ -38,6 +38,12 @@ pub(super) fn check(bytes: &[u8]) -> Result<()> {
     plain.filter(|e| e.stored.starts_with(cubin::MAGIC)).try_for_each(|e| cubin::check(e.stored))
 }
 
+/// The length of the fatbin at the start of `bytes`, going by its header.
+#[cfg(compiler)]
+pub(super) fn length(bytes: &[u8]) -> Option<usize> {
+    number::<2>(bytes, 6)?.checked_add(number::<8>(bytes, 8)?)
+}
+
 pub(super) fn architectures(bytes: &[u8]) -> Vec<Architecture> {
     entries(bytes).unwrap_or_default().iter().filter_map(|entry| entry.architecture).collect()
 }

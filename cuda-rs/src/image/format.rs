@@ -25,6 +25,8 @@ pub(crate) enum Format {
     LtoIr,
     /// A static library.
     Archive,
+    /// An object file for a CPU, in which nvcc may have put device code.
+    HostObject,
     /// Not device code. The string describes it for an error message.
     Other(&'static str),
 }
@@ -38,6 +40,7 @@ impl Format {
         let format = match bytes {
             _ if bytes.starts_with(cubin::MAGIC) => match number::<2>(bytes, 18) {
                 None | Some(EM_CUDA) => Self::Cubin,
+                Some(_) if cubin::is_relocatable(bytes) => Self::HostObject,
                 Some(_) => for_cpu,
             },
             _ if bytes.starts_with(fatbin::MAGIC) => Self::Fatbin,
@@ -58,7 +61,7 @@ impl Format {
         Error::image(format!("it is {}, not {wanted}", self.name()))
     }
 
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Text => "text",
             Self::Cubin => "a cubin",
@@ -66,6 +69,7 @@ impl Format {
             Self::Bitcode => "LLVM bitcode",
             Self::LtoIr => "LTO-IR",
             Self::Archive => "a static library",
+            Self::HostObject => "an object file for a CPU",
             Self::Other(what) => what,
         }
     }

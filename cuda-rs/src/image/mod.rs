@@ -13,6 +13,8 @@ pub(crate) mod compiled;
 mod cubin;
 mod fatbin;
 mod format;
+#[cfg(compiler)]
+pub(crate) mod host_object;
 pub(crate) mod ptx;
 mod stack;
 mod symbols;
@@ -43,7 +45,8 @@ use crate::types::ComputeCapability;
 ///
 /// [`Error::InvalidImage`](crate::Error::InvalidImage) if the bytes are in none of these formats,
 /// are truncated, or exceed 256 MiB of text or 1 GiB of binary. Also for PTX with more than 1,000
-/// nested brackets, 256 dimensions in an array, or 250,000 functions and initialised variables.
+/// nested brackets, 256 dimensions in an array, or 250,000 functions and initialised variables,
+/// or with a constant division that overflows.
 pub fn architectures(image: &[u8]) -> Result<Vec<Architecture>> {
     Image::new(image).map(|image| image.architectures())
 }

@@ -40,6 +40,11 @@ pub(crate) fn versions(text: &[u8]) -> Option<(Version, Version)> {
     Some((ptx, Version::new(ptx.major + 4, ptx.minor + skipped)))
 }
 
+/// Why a driver refuses PTX, given what [`versions`] returns for it.
+pub(crate) fn too_new_for_driver(ptx: Version, needed: Version, driver: Version) -> String {
+    format!("PTX {ptx} needs a driver for CUDA {needed}, but this driver supports CUDA {driver}.")
+}
+
 /// The kernels and variables. A kernel has a signature if its parameters all have a known size.
 pub(super) fn symbols(text: &[u8]) -> Symbols {
     let ((kernels, variables), mut found) = (outline::symbols(text), Symbols::default());

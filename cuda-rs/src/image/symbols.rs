@@ -9,7 +9,8 @@ use crate::types::{Dim, Slot};
 pub(crate) struct Symbols {
     /// The parameter layout of each kernel, by the kernel's symbol.
     pub signatures: HashMap<Vec<u8>, Vec<Slot>>,
-    /// What each kernel declares about its launch, likewise.
+    /// What each kernel declares about its launch, likewise. Every kernel that the code defines is
+    /// here, even if its parameters cannot be read, and no other function is.
     pub declared: HashMap<Vec<u8>, Declared>,
     /// The symbols of the variables in global and constant memory.
     pub variables: Vec<Vec<u8>>,

@@ -205,3 +205,25 @@ fn ptx_and_its_cubin_have_the_same_declarations_and_variables() {
         assert_eq!(found.variables, [b"first", b"table", b"total"]);
     }
 }
+
+#[test]
+fn only_defined_kernels_are_listed_as_kernels() {
+    let ptx = ".version 7.0\n.target sm_75\n.address_size 64
+        .extern .entry elsewhere();
+        .visible .func helper() { trap; }
+        .visible .entry bare() { call helper; }
+        .visible .entry k(.param .u64 p) { call helper; }";
+    let ptxas = cuda_toolkit::Toolkit::find().unwrap().program("ptxas").unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("k.ptx"), ptx).unwrap();
+    let mut command = Command::new(ptxas);
+    command.args(["-arch=sm_80", "--compile-only", "k.ptx", "-o", "k.cubin"]);
+    assert!(command.current_dir(folder.path()).status().unwrap().success());
+
+    for bytes in [ptx.into(), std::fs::read(folder.path().join("k.cubin")).unwrap()] {
+        let found = Image::new(&bytes).unwrap().symbols(AMPERE);
+        let mut kernels = Vec::from_iter(found.declared.into_keys());
+        kernels.sort();
+        assert_eq!(kernels, [&b"bare"[..], b"k"]);
+    }
+}

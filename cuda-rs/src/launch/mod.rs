@@ -17,9 +17,9 @@ pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use checked::CheckedKernel;
 pub(crate) use checked::Role;
-#[cfg(compiler)]
-pub(crate) use checked::rust_type;
 use checked::{Bounds, Checks};
+#[cfg(compiler)]
+pub(crate) use checked::{MOST_PARAMS, rust_type};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 pub(crate) use kernel::Entry;

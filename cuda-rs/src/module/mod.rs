@@ -212,20 +212,24 @@ impl Context {
 /// How an image that was refused differs from what the device or the driver can take.
 fn hint(code: Code, image: &Image, all: &[Architecture], gpu: ComputeCapability) -> Option<String> {
     if code == Code::UNSUPPORTED_PTX_VERSION {
-        let driver = format!("this driver supports CUDA {}", driver_version().ok()?);
+        let driver = driver_version().ok()?;
         return Some(match image::ptx::versions(image.bytes()) {
-            Some((ptx, needs)) => {
-                format!("PTX {ptx} needs a driver for CUDA {needs}, but {driver}.")
-            }
-            None => format!("The PTX in it is too new: {driver}."),
+            Some((ptx, needed)) => image::ptx::too_new_for_driver(ptx, needed, driver),
+            None => format!("The PTX in it is too new: this driver supports CUDA {driver}."),
         });
     }
     let has: Vec<_> = all.iter().map(Architecture::to_string).collect();
     let ComputeCapability { major, minor } = gpu;
     let unsuitable = code == Code::NO_BINARY_FOR_GPU || !all.iter().any(|a| a.suits(gpu));
-    (unsuitable && !has.is_empty()).then(|| {
-        format!("The image has code for {}, and the device is sm_{major}{minor}.", has.join(", "))
-    })
+    if !unsuitable || has.is_empty() {
+        return None;
+    }
+    let mut hint =
+        format!("The image has code for {}, and the device is sm_{major}{minor}.", has.join(", "));
+    if gpu.is_tegra() {
+        hint += " A Jetson or DRIVE module needs PTX, or a cubin for its own compute capability.";
+    }
+    Some(hint)
 }
 
 impl Module {
@@ -250,22 +254,27 @@ impl Module {
     }
 
     pub(crate) fn no_such_kernel(&self, name: &str) -> Error {
-        let known = self.names_of(self.0.symbols.signatures.keys());
+        // A checked module's code lacks the kernels that were refused.
+        let known = match self.checks() {
+            Some(table) => {
+                self.names_of(table.kernels.iter().map(|kernel| kernel.symbol.as_bytes()))
+            }
+            None => self.names_of(self.0.symbols.declared.keys().map(Vec::as_slice)),
+        };
         Error::NoSuchKernel { name: name.into(), known }
     }
 
     fn no_such_global(&self, name: &str) -> Error {
-        let known = self.names_of(self.0.symbols.variables.iter());
+        let known = self.names_of(self.0.symbols.variables.iter().map(Vec::as_slice));
         Error::NoSuchGlobal { name: name.into(), known }
     }
 
     /// The names that these symbols are looked up by, in sorted order.
-    fn names_of<'a>(&self, symbols: impl Iterator<Item = &'a Vec<u8>>) -> Vec<String> {
+    fn names_of<'a>(&self, symbols: impl Iterator<Item = &'a [u8]>) -> Vec<String> {
         let names: HashMap<_, _> =
             self.0.names.iter().map(|(name, its)| (its.as_bytes(), name)).collect();
-        let spell = |symbol: &Vec<u8>| {
-            names.get(&symbol[..]).map_or_else(|| text_in(symbol), |it| it.to_string())
-        };
+        let spell =
+            |symbol: &[u8]| names.get(symbol).map_or_else(|| text_in(symbol), |it| it.to_string());
         let mut known: Vec<_> = symbols.map(spell).collect();
         known.sort();
         known

@@ -1,5 +1,6 @@
 //! Plain data that several layers share. Nothing here calls the driver.
 
+mod aligned;
 mod byte;
 mod capability;
 mod device;
@@ -8,6 +9,9 @@ mod number;
 mod slot;
 mod specific;
 
+pub use aligned::Aligned;
+#[cfg(compiler)]
+pub(crate) use aligned::LARGEST_ALIGNMENT;
 pub use byte::{Bool, F8E4M3, F8E5M2};
 pub use capability::ComputeCapability;
 pub use cuda_toolkit::Version;

@@ -1,4 +1,4 @@
-//! Architectures with a suffix.
+//! Architectures with a suffix, and versions of PTX.
 
 use cuda_rs::*;
 
@@ -40,4 +40,22 @@ fn a_suffix_is_asked_for_and_shown() -> Result<()> {
     assert_fails!(exact.compile(sm(10, 2)), TargetTooNew, "10.2");
     assert_fails!(family.compile(sm(99, 0)), TargetTooNew, "family");
     Ok(())
+}
+
+#[test]
+#[cfg(linker)]
+fn ptx_that_is_newer_than_the_toolkit_gets_a_remedy() {
+    let toolkit = toolkit_version();
+    let major = toolkit.major - 4;
+    let text =
+        format!(".version {major}.99\n.target sm_80\n.address_size 64\n.entry k() {{ ret; }}");
+    let alone = Program::new(Source::ptx(text));
+    let needs = format!("PTX {major}.99 needs CUDA {}.", toolkit.major);
+    let has = format!("this one is for CUDA {toolkit}.");
+    for program in
+        [alone.clone(), alone.clone().checked(), alone.link(Source::cuda("__device__ int x;"))]
+    {
+        let refused = program.compile(sm(8, 0).cubin());
+        assert_fails!(refused, Compile, &needs, "Upgrade the toolkit", &has);
+    }
 }

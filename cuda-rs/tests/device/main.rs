@@ -6,7 +6,9 @@ mod common;
 #[path = "../common/waits.rs"]
 mod waits;
 
+mod aligned;
 mod checked;
+mod constants;
 mod declared;
 mod devices;
 #[cfg(feature = "dlpack")]
@@ -33,5 +35,6 @@ mod pools;
 mod programs;
 mod random;
 mod recording;
+mod signatures;
 mod staging;
 mod views;

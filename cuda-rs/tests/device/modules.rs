@@ -17,6 +17,57 @@ fn what_a_module_lacks_is_named() -> Result<()> {
     Ok(())
 }
 
+fn known<T>(lookup: Result<T>) -> Vec<String> {
+    let Err(Error::NoSuchKernel { known, .. }) = lookup else { panic!("expected NoSuchKernel") };
+    known
+}
+
+#[test]
+fn a_missing_kernels_error_lists_every_kernel_and_no_other_function() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let source = Source::cuda(
+        r#"__device__ __noinline__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+        extern "C" __global__ void refused(int *x) { *x = fib(*x); }
+        template <class T> __global__ void clear(T *x) { *x = 0; }"#,
+    );
+    let program = Program::new(source.instantiate("clear<int>"));
+    let plain = gpu.compile(program.clone())?;
+    assert_eq!(known(plain.kernel::<()>("absent")), ["clear<int>", "refused"]);
+    let checked = gpu.compile(program.checked())?;
+    assert_eq!(known(checked.checked_kernel::<()>("absent")), ["clear<int>", "refused"]);
+    assert_fails!(checked.checked_kernel::<(InOut<i32>,)>("refused"), NotCheckable);
+    Ok(())
+}
+
+#[test]
+#[cfg(linker)]
+fn ptx_that_is_too_new_gets_the_same_remedy_from_a_compile_as_from_a_load() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let driver = driver_version()?;
+    let major = driver.major - 4;
+    let text =
+        format!(".version {major}.99\n.target sm_75\n.address_size 64\n.entry k() {{ ret; }}");
+    let remedy = "Upgrade the driver, or compile with an older toolkit";
+    let refused = gpu.load_ptx(&text);
+    let Err(Error::Load { hint: cause, .. }) = &refused else { panic!("{refused:?}") };
+    let cause = cause.clone();
+    assert!(cause.starts_with(&format!("PTX {major}.99 needs a driver for CUDA ")), "{cause}");
+    assert_fails!(refused, Load, remedy);
+
+    // A toolkit of a later major version takes the PTX for an old one.
+    if cuda_toolkit::Toolkit::find().unwrap().version().major > driver.major {
+        return Ok(());
+    }
+    let alone = Program::new(Source::ptx(&text));
+    let linked = Program::new(Source::cuda("__device__ int x;")).link(Source::ptx(&text));
+    for program in [alone.clone(), alone.checked(), linked] {
+        assert_fails!(gpu.compile(program), Compile, &cause, remedy);
+    }
+    let unreadable = Program::new(Source::ptx(text + " .directive_to_come;")).checked();
+    assert_fails!(gpu.compile(unreadable), InvalidImage, ".directive_to_come", &cause, remedy);
+    Ok(())
+}
+
 #[test]
 fn a_kernel_of_other_parameters_is_refused() -> Result<()> {
     let module = Rig::new()?.module;

@@ -50,6 +50,20 @@ fn a_device_gets_the_most_specific_code_that_it_runs() {
 }
 
 #[test]
+fn a_jetson_is_told_that_a_desktop_cubin_does_not_suit_it() {
+    alone(&[("CUDA_SIM_DEVICES", "orin")], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        let desktop = Target::from(ComputeCapability::new(8, 6)).cubin();
+        let compiled = Source::cuda(WHICH).compile(desktop)?;
+        gpu.load(&compiled)?.kernel::<(Out<i32>,)>("which")?;
+        // SAFETY: the compiler has just made it.
+        let refused = unsafe { gpu.load_image(compiled.image()) };
+        assert_fails!(refused, Load, "sm_86, and the device is sm_87", "Jetson");
+        Ok(())
+    });
+}
+
+#[test]
 #[cfg_attr(not(fatbinary), ignore = "the toolkit lacks fatbinary")]
 fn the_driver_tells_the_clusters_of_a_compressed_kernel() {
     alone(&[], || -> Result<()> {

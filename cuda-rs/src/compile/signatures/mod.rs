@@ -1,192 +1,252 @@
 //! Finds the C++ parameters of a program's kernels.
 //!
-//! PTX tells only their sizes. So the source is compiled once more, with a probe that instantiates
-//! a variable for each parameter, whose mangled name then tells the type.
+//! PTX tells only their sizes. So each source is compiled once more with a `probe`, which makes a
+//! variable for each parameter, and `mangled` reads the types from those variables' names. If the
+//! probe cannot name a kernel, `scope` asks the compiler for its namespace. A kernel that still
+//! cannot be named is left out alone, with a warning. `names` finds what the parameters are called.
 
-use std::collections::HashMap;
+mod mangled;
+mod names;
+mod probe;
+mod scope;
 
-use cuda_ptx::check::{Param, Value};
+use std::collections::{HashMap, HashSet};
+
+use cuda_ptx::check::Param;
 use cuda_ptx::outline;
 
 use super::source::Language;
 use super::tools::{Job, Output, cpp};
-use super::{Options, Program, Source, Target};
-use crate::image::ptx;
+use super::{Options, Program, Source};
+use crate::error::Result;
+use crate::types::ComputeCapability;
 
-const PROBE: &str = r#"
+/// NVRTC stops after 100 errors, so a step that reads its errors may have to be repeated. This
+/// keeps the cost of that proportional to the source.
+const MOST_ATTEMPTS: usize = 16;
 
-template <int Kernel, int Index, int Value, int Size, int Align, class T> __device__ char __probe_param;
-template <class T, int V> struct __probe_is { typedef T type; enum { value = V, size = sizeof(T), align = alignof(T) }; };
-template <int V> struct __probe_is<void, V> { typedef void type; enum { value = V, size = 0, align = 1 }; };
-template <class T> struct __probe_of : __probe_is<T, 0> {};
-template <class T> struct __probe_of<const T *> : __probe_is<T, 1> {};
-template <class T> struct __probe_of<const volatile T *> : __probe_is<T, 1> {};
-template <class T> struct __probe_of<T *> : __probe_is<T, 2> {};
-template <class T> struct __probe_of<volatile T *> : __probe_is<T, 2> {};
-template <int K, int I> __device__ void __probe_each(void (*)(), char *volatile *) {}
-template <int K, int I, class T, class... Rest> __device__ void __probe_each(void (*)(T, Rest...), char *volatile *__out) {
-    typedef __probe_of<T> __it;
-    *__out = &__probe_param<K, I, __it::value, __it::size, __it::align, typename __it::type>;
-    __probe_each<K, I + 1>((void (*)(Rest...))0, __out);
+const NOT_NAMED: &str = "it is neither an `extern \"C\"` kernel of a C++ source, nor given to \
+    `Source::instantiate`";
+
+/// What is known of a program's kernels.
+#[derive(Default)]
+pub struct Signatures {
+    /// The parameters, by each kernel's symbol.
+    pub params: HashMap<String, Vec<Param>>,
+    /// One line for each other kernel, unless the program has no C++.
+    pub warnings: Vec<String>,
 }
-extern "C" __global__ void __probe(char *volatile *__out) {
-"#;
 
-/// The letters that stand for built-in types in a mangled name.
-const BUILT_IN: &str = "v void,b bool,c char,a signed char,h unsigned char,s short,t unsigned short,\
-    i int,j unsigned,l long,m unsigned long,x long long,y unsigned long long,n __int128,\
-    o unsigned __int128,f float,d double";
+/// A kernel whose parameters are wanted.
+struct Kernel {
+    /// Its position in the module.
+    index: usize,
+    symbol: String,
+    /// The expression that names it in C++, as far as that is known.
+    name: String,
+    /// Whether `name` is the user's, from `Source::instantiate`.
+    is_instance: bool,
+    param_count: usize,
+}
 
-/// The parameters by each kernel's symbol. They are known for the `extern "C"` and the instantiated
-/// kernels of the first source, if it is C++ and all those names are in its outermost scope.
+impl Kernel {
+    fn is_mangled(&self) -> bool {
+        self.symbol.starts_with("_Z")
+    }
+
+    /// A directive after which the compiler's messages tell that they are about this kernel.
+    fn marker(&self) -> String {
+        format!("#line 1 \"{MARKER}{}\"\n", self.index)
+    }
+}
+
+/// How the file name in a [marker](Kernel::marker) begins.
+const MARKER: &str = "__probe_of_kernel_";
+
+/// Each line of a compiler's messages that follows a marker, with the index of its kernel.
+fn marked_lines(log: &str) -> impl Iterator<Item = (usize, &str)> {
+    log.lines().filter_map(|line| {
+        let (_, rest) = line.split_once(MARKER)?;
+        let digits = rest.split(|next: char| !next.is_ascii_digit()).next()?;
+        Some((digits.parse().ok()?, line))
+    })
+}
+
+/// Compiles one source of a program again, with more text at its end.
+struct Compiler<'a> {
+    source: &'a Source,
+    architecture: ComputeCapability,
+    options: &'a Options,
+    /// Whether it may use what another source defines.
+    is_linked: bool,
+}
+
+impl Compiler<'_> {
+    /// Returns the PTX and the warnings.
+    fn compile_with(&self, text: &str) -> Result<(Vec<u8>, String)> {
+        let mut source = self.source.clone();
+        // Two line ends, because the source's last line may end in a backslash.
+        source.bytes = [&self.source.contents()?[..], b"\n\n", text.as_bytes()].concat();
+        // The probe needs `decltype`.
+        if source.cpp.standard == Some(3) {
+            source.cpp.standard = Some(11);
+        }
+        if self.is_linked {
+            source.raw_options.push("-rdc=true".into());
+        }
+        let mut job = Job::new(self.architecture, self.options);
+        let mut images = cpp::compile(&mut job, &source, Output::Ptx)?;
+        Ok((images.pop().unwrap_or_default(), job.log))
+    }
+
+    /// Removes the kernels that this source defines from `all`, and returns them.
+    fn take_own(
+        &self,
+        all: &mut HashMap<String, Kernel>,
+        names: &[(String, String)],
+    ) -> Vec<Kernel> {
+        let mut own = Vec::new();
+        for instance in &self.source.cpp.instances {
+            if let Ok(at) = names.binary_search_by_key(&instance, |(name, _)| name) {
+                own.extend(all.remove(&names[at].1));
+            }
+        }
+        if !self.is_linked {
+            own.extend(all.drain().map(|(_, kernel)| kernel));
+        } else if !all.is_empty() {
+            // If this fails, the source's kernels stay in `all`, and each gets a warning.
+            let (ptx, _) = self.compile_with("").unwrap_or_default();
+            for defined in definitions(&ptx) {
+                own.extend(all.remove(&*String::from_utf8_lossy(defined.name)));
+            }
+        }
+        own.sort_by_key(|kernel| kernel.index);
+        own
+    }
+}
+
+fn definitions(ptx: &[u8]) -> impl Iterator<Item = outline::Kernel<'_>> {
+    let (kernels, _) = outline::symbols(ptx);
+    kernels.into_iter().filter(|kernel| kernel.directives.is_some())
+}
+
+/// Learns the parameters of the `extern "C"` and the instantiated kernels in `ptx`, which is what
+/// the program was compiled to. `names` has the symbol of each instance, sorted by name.
 pub fn of(
     program: &Program,
-    target: Target,
-    code: &[u8],
+    architecture: ComputeCapability,
+    ptx: &[u8],
     names: &[(String, String)],
-) -> HashMap<String, Vec<Param>> {
-    let symbols = outline::symbols(code).0.into_iter().map(|it| String::from_utf8_lossy(it.name));
-    let kernels = Vec::from_iter(symbols.filter_map(|symbol| {
-        let known = names.iter().find(|(_, its)| *its == symbol).map(|(name, _)| name.clone());
-        Some((
-            known.or((!symbol.starts_with("_Z")).then(|| symbol.to_string()))?,
-            symbol.to_string(),
-        ))
-    }));
-    let source = &program.sources[0];
-    let is_cpp = source.language == Language::Cuda && !kernels.is_empty();
-    let Some(output) = is_cpp.then(|| probe(program, target, code, &kernels)).flatten() else {
-        return HashMap::new();
-    };
-    let variables = outline::symbols(&output).1.into_iter();
-    let mut found =
-        Vec::from_iter(variables.filter_map(|it| decode(std::str::from_utf8(it).ok()?)));
-    found.sort_by_key(|it| it.0);
-
-    let texts = std::iter::once(&source.bytes).chain(source.cpp.headers.iter().map(|it| &it.1));
-    let text = String::from_iter(texts.map(|it| String::from_utf8_lossy(it)));
-    let each = kernels.into_iter().enumerate().map(|(index, (name, symbol))| {
-        let mut params =
-            Vec::from_iter(found.iter().filter(|it| it.0.0 == index).map(|it| it.1.clone()));
-        let names = param_names(&text, &name).filter(|names| names.len() == params.len());
-        params
-            .iter_mut()
-            .zip(names.into_iter().flatten())
-            .for_each(|(it, name)| it.name = name.into());
-        (symbol, params)
-    });
-    each.collect()
-}
-
-fn probe(
-    program: &Program,
-    target: Target,
-    code: &[u8],
-    kernels: &[(String, String)],
-) -> Option<Vec<u8>> {
-    let calls = kernels.iter().enumerate().map(|(index, (name, _))| {
-        let name = name.trim_start_matches('&');
-        format!("__probe_each<{index}, 0>((decltype(&{name}))0, __out);\n")
-    });
-    let source = &program.sources[0];
-    let bytes =
-        [source.contents().ok()?, format!("{PROBE}{}}}\n", String::from_iter(calls)).into()]
-            .concat();
-    let options =
-        Options { specific: target.specific.or(program.options.specific), ..Options::default() };
-    let mut job = Job::new(ptx::architecture(code)?.capability, &options);
-    let mut source = Source { bytes, ..source.clone() };
-    if program.sources.len() > 1 {
-        source.raw_options.push("-rdc=true".into());
+) -> Signatures {
+    let mut signatures = Signatures::default();
+    let is_cpp = |source: &&Source| source.language == Language::Cuda;
+    if !program.sources.iter().any(|source| is_cpp(&source)) {
+        return signatures;
     }
-    cpp::compile(&mut job, &source, Output::Ptx).ok()?.pop()
-}
-
-/// The kernel's and the parameter's index, and the parameter, from a name of `__probe_param`.
-fn decode(symbol: &str) -> Option<((usize, usize), Param)> {
-    let (mut rest, mut numbers) = (symbol.split_once("__probe_paramI")?.1, [0; 5]);
-    for number in &mut numbers {
-        let digits;
-        (digits, rest) = rest.strip_prefix("Li")?.split_once('E')?;
-        *number = digits.parse().ok()?;
-    }
-    let [kernel, index, value, size, align] = numbers;
-    let (name, value, ty) = (String::new(), Value::numbered(value)?, demangle(rest));
-    Some(((kernel, index), Param { name, value, ty, size, align }))
-}
-
-/// The type at the start of a mangled name, without the arguments of a template.
-fn demangle(mut rest: &str) -> String {
-    let qualifiers = &rest[..rest.len() - rest.trim_start_matches(['P', 'K', 'V']).len()];
-    let is_nested = rest[qualifiers.len()..].starts_with('N');
-    rest = &rest[qualifiers.len() + usize::from(is_nested)..];
-    let built_in = BUILT_IN.split(',').find(|it| rest.starts_with(&it[..1])).map(|it| &it[2..]);
-    let parts = std::iter::from_fn(|| {
-        let (digits, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
-        let part;
-        (part, rest) = after.split_at_checked(digits.parse().ok()?)?;
-        Some(part)
-    });
-    let name = built_in.map_or_else(|| Vec::from_iter(parts).join("::"), String::from);
-    let name = if name.is_empty() { "struct".into() } else { name };
-    let words = qualifiers.chars().rev().map(|it| match it {
-        'P' => " *",
-        'K' => " const",
-        _ => " volatile",
-    });
-    name + &String::from_iter(words)
-}
-
-/// The last word of each parameter in a kernel's definition. It is only for messages, so it knows
-/// nothing of macros.
-fn param_names<'t>(text: &'t str, kernel: &str) -> Option<Vec<&'t str>> {
-    let is_word = |it: char| it.is_alphanumeric() || it == '_';
-    let kernel = kernel.split('<').next()?.rsplit([':', '&']).next()?;
-    let list = text.split("__global__").skip(1).find_map(|after| {
-        let head = &after[..after.find(['{', ';']).filter(|&end| after[end..].starts_with('{'))?];
-        let is_whole = |&(at, _): &(usize, _)| !head[..at].ends_with(is_word);
-        let mut rests =
-            head.match_indices(kernel).filter(is_whole).map(|it| &head[it.0 + kernel.len()..]);
-        rests.find_map(|rest| Some(rest.trim_start().strip_prefix('(')?.rsplit_once(')')?.0))
-    })?;
-    let (mut names, mut last, mut depth, mut rest) = (Vec::new(), "", 0, list);
-    while let Some(next) = rest.chars().next() {
-        let len = match next {
-            '/' if rest.starts_with("//") => rest.find('\n')?,
-            '/' if rest.starts_with("/*") => rest.find("*/")? + 2,
-            _ => rest.find(|it| !is_word(it)).unwrap_or(rest.len()).max(next.len_utf8()),
+    let instances = HashMap::<_, _>::from_iter(names.iter().map(|(name, symbol)| (symbol, name)));
+    let mut wanted = HashMap::new();
+    let mut unnamed = Vec::new();
+    for (index, defined) in definitions(ptx).enumerate() {
+        let symbol = String::from_utf8_lossy(defined.name).into_owned();
+        let instance = instances.get(&symbol).copied();
+        let kernel = Kernel {
+            index,
+            name: instance.unwrap_or(&symbol).clone(),
+            symbol,
+            is_instance: instance.is_some(),
+            param_count: defined.params.map_or(0, |params| params.len()),
         };
-        match next {
-            '(' | '<' | '[' => depth += 1,
-            ')' | '>' | ']' => depth -= 1,
-            ',' if depth == 0 => names.push(std::mem::take(&mut last)),
-            '*' if depth == 0 => last = "",
-            _ if depth == 0 && is_word(next) => last = &rest[..len],
-            _ => {}
+        if kernel.is_mangled() && !kernel.is_instance {
+            unnamed.push(kernel);
+        } else {
+            wanted.insert(kernel.symbol.clone(), kernel);
         }
-        rest = &rest[len..];
     }
-    Some([names, vec![last]].concat())
+
+    let options = &program.options;
+    let is_linked = program.sources.len() > 1;
+    for source in program.sources.iter().filter(is_cpp) {
+        let compiler = Compiler { source, architecture, options, is_linked };
+        let own = compiler.take_own(&mut wanted, names);
+        signatures.learn(&compiler, own);
+    }
+    unnamed.extend(wanted.into_values());
+    unnamed.sort_by_key(|kernel| kernel.index);
+    for kernel in &unnamed {
+        signatures.warn(kernel, NOT_NAMED);
+    }
+    signatures
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl Signatures {
+    /// Learns the parameters of one source's kernels. Usually the first probe serves for all.
+    fn learn(&mut self, compiler: &Compiler<'_>, mut kernels: Vec<Kernel>) {
+        if kernels.is_empty() {
+            return;
+        }
+        if let Ok(found) = probe::run(compiler, &kernels) {
+            self.accept(compiler.source, &mut kernels, found);
+        }
+        scope::qualify(compiler, &mut kernels);
 
-    #[test]
-    fn a_type_is_read_from_its_mangled_name() {
-        for (mangled, ty) in
-            [("jE", "unsigned"), ("PKfE", "float const *"), ("N2ns4PairIiEEE", "ns::Pair")]
-        {
-            assert_eq!(demangle(mangled), ty);
+        let mut cause = String::from("too many of the source's kernels cannot be named");
+        for _ in 0..MOST_ATTEMPTS {
+            if kernels.is_empty() {
+                return;
+            }
+            let log = match probe::run(compiler, &kernels) {
+                Ok(found) => {
+                    self.accept(compiler.source, &mut kernels, found);
+                    cause = "its name also stands for another function. Rename one of them".into();
+                    break;
+                }
+                Err(error) => error.to_string(),
+            };
+            let blamed = HashSet::<_>::from_iter(marked_lines(&log).map(|(index, _)| index));
+            let (failed, others): (Vec<_>, Vec<_>) =
+                kernels.into_iter().partition(|kernel| blamed.contains(&kernel.index));
+            kernels = others;
+            if failed.is_empty() {
+                let first = log.lines().find(|line| line.contains("error")).unwrap_or(&log);
+                cause = format!("the compile that asks for them failed: {first}");
+                break;
+            }
+            for kernel in &failed {
+                let cause = "the source's end cannot name it alone. Rename any function that \
+                             overloads it, or give its qualified name to `Source::instantiate`";
+                self.warn(kernel, cause);
+            }
+        }
+        for kernel in &kernels {
+            self.warn(kernel, &cause);
         }
     }
 
-    #[test]
-    fn names_come_from_the_definition() {
-        let text = "__global__ void k(int); __global__ void kk(int z) {}
-            __global__ void __launch_bounds__(1) k(Pair<int, int> a, // b, c
-                const float *, int c[3] /* , */) {}";
-        assert_eq!(param_names(text, "ns::k<int>"), Some(vec!["a", "", "c"]));
+    /// Keeps the parameters that were found, and removes their kernels from the list.
+    fn accept(&mut self, source: &Source, kernels: &mut Vec<Kernel>, mut found: probe::Found) {
+        let mut text = String::from_utf8_lossy(&source.bytes).into_owned();
+        for (_, header) in &source.cpp.headers {
+            text += &String::from_utf8_lossy(header);
+        }
+        let definitions = names::Definitions::new(&text);
+        kernels.retain(|kernel| {
+            let Some(mut params) = found.remove(&kernel.index) else { return true };
+            let names = definitions.param_names(&kernel.name).unwrap_or_default();
+            if names.len() == params.len() {
+                for (param, name) in params.iter_mut().zip(names) {
+                    param.name = name.into();
+                }
+            }
+            self.params.insert(kernel.symbol.clone(), params);
+            false
+        });
+    }
+
+    fn warn(&mut self, kernel: &Kernel, cause: &str) {
+        self.warnings.push(format!(
+            "warning: only the sizes of the parameters of the kernel {} are checked, and not their \
+             C++ types, as {cause}",
+            kernel.name
+        ));
     }
 }

@@ -5,7 +5,7 @@ use nvvm_sys::nvjitlink::*;
 use super::{CStrings, Job, Output, USES_DRIVER_CACHE, unavailable, without_nul};
 use crate::driver::c_string;
 use crate::error::{Error, Result};
-use crate::image::Format;
+use crate::image::{Architecture, Format, architectures, host_object};
 use crate::types::ComputeCapability;
 
 const ON_STDERR: &str =
@@ -22,7 +22,8 @@ struct Linker(nvJitLinkHandle);
 
 impl_log_and_drop!(Linker, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, nvJitLinkDestroy);
 
-/// Links named pieces of PTX, cubins, fatbins and LTO-IR. Only LTO-IR alone can give PTX.
+/// Links named pieces of PTX, cubins, fatbins, LTO-IR, object files and static libraries. Only
+/// LTO-IR alone can give PTX.
 pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Result<Vec<u8>> {
     let version = load().map_err(|reason| unavailable("nvJitLink", reason))?.map(|it| it.version());
     // nvJitLink cannot list the architectures that it supports.
@@ -40,7 +41,16 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
         _ => NVJITLINK_INPUT_LTOIR,
     };
     let mut options = vec![format!("-arch=sm_{}", job.arch())];
-    if pieces.iter().any(|(_, bytes)| kind(bytes) == NVJITLINK_INPUT_LTOIR) {
+    let pieces = unpack(pieces)?;
+    // A fatbin with no cubin or PTX for the target may have LTO-IR for it.
+    let needs_lto = |bytes: &[u8]| match kind(bytes) {
+        NVJITLINK_INPUT_FATBIN => {
+            let all = architectures(bytes).unwrap_or_default();
+            !all.iter().any(|code| code.suits(target))
+        }
+        other => other == NVJITLINK_INPUT_LTOIR,
+    };
+    if pieces.iter().any(|(_, bytes)| needs_lto(bytes)) {
         options.extend(job.float_options().into_iter().chain(["-lto".into()]));
     }
     options.extend((version >= Some(USES_DRIVER_CACHE)).then(|| "-no-cache".into()));
@@ -56,11 +66,12 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     unsafe {
         call_tool!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
         // nvJitLink reads PTX up to a NUL, and may use a piece until the link is complete.
-        let terminated = Vec::from_iter(pieces.iter().map(|(_, code)| [code, &[0][..]].concat()));
+        let terminated = Vec::from_iter(pieces.iter().map(|&(_, code)| [code, &[0][..]].concat()));
         for ((name, bytes), terminated) in pieces.iter().zip(&terminated) {
             let (name, kind, data) = (c_string(name)?, kind(bytes), terminated.as_ptr().cast());
             let size = bytes.len() + usize::from(kind == NVJITLINK_INPUT_PTX);
-            call_tool!(linker, nvJitLinkAddData(linker.0, kind, data, size, name.as_ptr()))?;
+            call_tool!(linker, nvJitLinkAddData(linker.0, kind, data, size, name.as_ptr()))
+                .map_err(|error| with_architectures(error, bytes, job))?;
         }
         call_tool!(linker, nvJitLinkComplete(linker.0))?;
         job.warn(&linker.log());
@@ -76,6 +87,34 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
         }
         Ok(linked)
     }
+}
+
+/// Replaces each object file with its fatbins. Given the object, nvJitLink reads only the first.
+fn unpack(pieces: &[(String, Vec<u8>)]) -> Result<Vec<(&str, &[u8])>> {
+    let mut unpacked = Vec::new();
+    for (name, bytes) in pieces {
+        let parts = match Format::of(bytes)? {
+            Format::HostObject => host_object::fatbins(bytes)?,
+            _ => vec![&bytes[..]],
+        };
+        unpacked.extend(parts.into_iter().map(|part| (name.as_str(), part)));
+    }
+    Ok(unpacked)
+}
+
+/// Adds a remedy to the refusal of a piece that has code only for other GPUs. The log may say no
+/// more than "bad input".
+fn with_architectures(mut error: Error, piece: &[u8], job: &Job) -> Error {
+    let all = architectures(piece).unwrap_or_default();
+    if all.is_empty() || all.iter().any(|code| code.suits(job.architecture)) {
+        return error;
+    }
+    if let Error::Compile { hint, .. } = &mut error {
+        let has = Vec::from_iter(all.iter().map(Architecture::to_string)).join(", ");
+        let target = job.arch();
+        *hint = format!("It has code for {has}. Compile it for the target, sm_{target}, too.");
+    }
+    error
 }
 
 impl Linker {

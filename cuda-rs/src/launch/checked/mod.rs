@@ -28,7 +28,7 @@ use crate::stream::Stream;
 use crate::tracking::Access;
 
 /// The longest tuple that is `Params`.
-const MOST_PARAMS: usize = 24;
+pub(crate) const MOST_PARAMS: usize = 24;
 
 /// A kernel that is confined to its arguments, so that [`Stream::run`] can launch it from safe
 /// code. It comes from [`Module::checked_kernel`], and works wherever a [`Kernel`] does.
@@ -62,8 +62,9 @@ impl Module {
     /// `P` is `Untyped` or has an `Atomic`, a texture or a tensor map.
     pub fn checked_kernel<P: Params>(&self, name: &str) -> Result<CheckedKernel<P>> {
         let plain = || Error::invalid("the module was not compiled with `Program::checked`");
-        let mut all = self.checks().ok_or_else(plain)?.kernels.iter();
-        let table = all.find(|it| it.symbol == self.symbol(name));
+        let kernels = &self.checks().ok_or_else(plain)?.kernels;
+        let symbol = self.symbol(name);
+        let table = kernels.iter().find(|kernel| kernel.symbol == symbol);
         let table = table.ok_or_else(|| self.no_such_kernel(name))?;
         let refuse =
             |why: &String| Error::NotCheckable { kernel: name.into(), reason: why.clone() };
@@ -75,9 +76,10 @@ impl Module {
         let mut entry = self.entry(name)?;
         // The last is that of the bounds.
         entry.slots.pop();
-        entry.check_layouts(layouts)?;
+        let params = table.params.as_deref().unwrap_or_default();
+        entry.check_layouts(&signature::as_placed(layouts, params))?;
         let element_sizes = roles.iter().map(Role::element_size).collect();
-        let names = table.params.iter().flatten().map(|param| param.name.clone()).collect();
+        let names = params.iter().map(|param| param.name.clone()).collect();
         let description = Description { kernel: name.into(), names, roles, sites };
         let describe = Arc::new(move |violation: &_| description.error(violation));
         let mut variables = Vec::new();

@@ -1,5 +1,7 @@
 //! Holds a kernel's Rust type against its C++ parameters. Soundness does not rest on this.
 
+use std::alloc::Layout;
+
 use cuda_ptx::check::{Param, Value};
 
 use crate::error::{Error, Result};
@@ -94,19 +96,34 @@ pub(super) fn check(kernel: &str, params: &[Param], roles: &[Role]) -> Result<()
     Err(Error::SignatureMismatch { kernel: kernel.into(), reason })
 }
 
+/// The layouts as the driver places the values. No Rust number is aligned to more than 16 bytes, so
+/// a struct that is keeps its alignment, whatever Rust type of its size stands for it.
+pub(super) fn as_placed(layouts: &[Layout], params: &[Param]) -> Vec<Layout> {
+    let mut placed = layouts.to_vec();
+    for (layout, param) in placed.iter_mut().zip(params) {
+        if param.value == Value::Plain && param.align > 16 {
+            *layout = layout.align_to(param.align).unwrap_or(*layout);
+        }
+    }
+    placed
+}
+
 /// The Rust type for a parameter, as source code. A struct is an array of its size and alignment.
+/// It is `None` if no `Aligned` has that alignment.
 #[cfg(compiler)]
-pub(crate) fn rust_type(Param { value, ty, size, align, .. }: &Param) -> String {
+pub(crate) fn rust_type(Param { value, ty, size, align, .. }: &Param) -> Option<String> {
     let element = match NUMBERS.iter().find(|it| it.0 == ty).map(|it| it.1[0]) {
         Some(name @ ("f16" | "bf16")) => format!("::cuda_rs::half::{name}"),
         Some(name) if name.starts_with(char::is_uppercase) => format!("::cuda_rs::{name}"),
         Some(name) => name.into(),
         None if *size == 0 => "u8".into(),
-        None => format!("[u{}; {}]", 8 * align.min(&16), size / align.min(&16)),
+        None if *align <= 16 => format!("[u{}; {}]", 8 * align, size / align),
+        None if *align > crate::types::LARGEST_ALIGNMENT => return None,
+        None => format!("[::cuda_rs::Aligned<{align}>; {}]", size / align),
     };
-    match value {
+    Some(match value {
         Value::Plain => element,
         Value::ConstPointer => format!("::cuda_rs::In<{element}>"),
         Value::Pointer => format!("::cuda_rs::InOut<{element}>"),
-    }
+    })
 }
