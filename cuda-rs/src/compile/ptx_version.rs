@@ -43,7 +43,7 @@ fn remedy(ptx: Version, needed: Version, target: Target) -> Option<String> {
     };
     Some(format!(
         "{cause} Upgrade the {upgrade}, or compile with an older toolkit than the one that wrote \
-         this PTX. Only a toolkit for CUDA {needed} or later can link it or make a cubin of it, and \
-         this one is for CUDA {toolkit}."
+         this PTX. Only a toolkit for CUDA {needed} or later can link it or make a cubin of it, \
+         and this one is for CUDA {toolkit}."
     ))
 }

@@ -97,8 +97,8 @@ impl Source {
         Self::new(Language::Ptx, "source.ptx", text.as_ref().into())
     }
 
-    /// A relocatable cubin, a fatbin, LTO-IR, an ELF object file from `nvcc -dc` or a static library,
-    /// to link with other sources. The host code of the last two is left out.
+    /// A relocatable cubin, a fatbin, LTO-IR, an ELF object file from `nvcc -dc` or a static
+    /// library, to link with other sources. The host code of the last two is left out.
     ///
     /// # Safety
     ///

@@ -40,8 +40,8 @@ impl Target {
         Self { driver: Some(version), ..self }
     }
 
-    /// Always produces a cubin. It loads faster than PTX, but only on GPUs of its major version, and
-    /// a Jetson shares cubins with no other compute capability.
+    /// Always produces a cubin. It loads faster than PTX, but only on GPUs of its major version.
+    /// A Jetson shares cubins with no other compute capability.
     pub fn cubin(self) -> Self {
         Self { cubin: true, ..self }
     }

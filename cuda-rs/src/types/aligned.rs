@@ -1,6 +1,7 @@
 //! Bytes with a larger alignment than any Rust number has.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -37,7 +38,7 @@ where
 #[diagnostic::on_unimplemented(message = "`Aligned` takes a power of two from 32 to 4096")]
 pub trait HasAlignment {
     /// An empty type that is aligned to the size of `Self`.
-    type Marker: Copy + Send + Sync + 'static;
+    type Marker: Copy + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + 'static;
 }
 
 macro_rules! alignments {
@@ -53,7 +54,8 @@ macro_rules! alignments {
         const _: () = assert!(size_of::<Aligned<$bytes>>() == $bytes);
     )*};
 }
-alignments!(32 To32, 64 To64, 128 To128, 256 To256, 512 To512, 1024 To1024, 2048 To2048, 4096 To4096);
+alignments!(32 To32, 64 To64, 128 To128, 256 To256);
+alignments!(512 To512, 1024 To1024, 2048 To2048, 4096 To4096);
 
 impl<const N: usize> From<[u8; N]> for Aligned<N>
 where

@@ -26,7 +26,8 @@ template <class __Type> struct __probe_layout<__Type, decltype(char(sizeof(__Typ
 template <class __Type, int __Value> struct __probe_is {
     typedef __probe_layout<__Type> __layout;
     template <int __Kernel, int __Index> static __device__ char *__at() {
-        return __probe_param<__Kernel, __Index, __Value, __layout::__size, __layout::__align, __Type>();
+        return __probe_param<__Kernel, __Index, __Value,
+                             __layout::__size, __layout::__align, __Type>();
     }
 };
 template <class __Type> struct __probe_of : __probe_is<__Type, 0> {};
