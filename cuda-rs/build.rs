@@ -1,8 +1,12 @@
-//! Turns the header's version into cumulative cfgs, which only `src/compat` reads, and says which
-//! compilers there are.
+//! Turns the header's version into cumulative cfgs, which only `src/compat` reads, says which
+//! compilers there are, and derives the revision that the compile cache's key covers.
 
-use std::env;
-use std::path::Path;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+/// The code that decides what a source is compiled to.
+const COMPILING_CODE: [&str; 2] = ["src/compile", "src/image"];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -25,4 +29,18 @@ fn main() {
             println!("cargo::rustc-cfg={cfg}");
         }
     }
+
+    let mut revision = DefaultHasher::new();
+    for folder in COMPILING_CODE {
+        println!("cargo::rerun-if-changed={folder}");
+        hash_files(folder.as_ref(), &mut revision);
+    }
+    println!("cargo::rustc-env=CUDA_RS_COMPILE_REVISION={:x}", revision.finish());
+}
+
+fn hash_files(path: &Path, hasher: &mut DefaultHasher) {
+    let Ok(entries) = path.read_dir() else { return fs::read(path).ok().hash(hasher) };
+    let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths.iter().for_each(|path| hash_files(path, hasher));
 }

@@ -2,8 +2,7 @@
 
 use cuda_ptx::check::confine;
 
-pub(super) use super::declarations::declarations;
-use super::includes::Includes;
+use super::inputs::Inputs;
 use super::pipeline::link_cubin;
 use super::tools::Job;
 use super::{Options, Program, Target, ptx_version, signatures};
@@ -11,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::image::{Compiled, Image, ptx};
 
 impl Program {
-    pub(super) fn build_checked(&self, target: Target) -> Result<(Compiled, Includes)> {
+    pub(super) fn build_checked(&self, target: Target) -> Result<(Compiled, Inputs)> {
         // Nothing that the user passes on unread may reach the tool that makes the machine code.
         let specific = target.specific.or(self.options.specific);
         let late = Options {

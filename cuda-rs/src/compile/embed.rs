@@ -6,8 +6,9 @@ use std::{env, fs};
 
 use cuda_toolkit::Toolkit;
 
-use super::includes::Includes;
-use super::{Program, Target, checked, watch};
+use super::declarations::declarations;
+use super::inputs::Inputs;
+use super::{Program, Target, watch};
 use crate::error::{Error, Result};
 use crate::image::Compiled;
 use crate::types::ComputeCapability;
@@ -61,13 +62,11 @@ impl Program {
         }
         // This prints the variables that choose the toolkit. The compile reports any failure.
         let _ = Toolkit::find_for_build();
-        let (out, mut inputs) = (Path::new(&out), Includes::of(self));
-        // Those variables stand for the toolkit's headers.
-        inputs.toolkit.clear();
-        let built = self.build_each(targets, &mut inputs);
-        watch::print_directives(self, inputs, out, &out.join(format!("{name}.absent")));
+        let out = Path::new(&out);
+        let mut inputs = Inputs::default();
+        let mut all = self.build_each(targets, &mut inputs)?;
+        watch::print_directives(self, &inputs, out, &out.join(format!("{name}.absent")));
 
-        let mut all = built?;
         // The log is shown but not embedded, because it holds paths of the build machine.
         std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
         let write = |extension, bytes: Vec<u8>| {
@@ -75,7 +74,7 @@ impl Program {
             fs::write(&path, bytes).map_err(|error| Error::File { path, error })
         };
         if self.options.checked {
-            let (source, warnings) = checked::declarations(name, &all);
+            let (source, warnings) = declarations(name, &all);
             warnings.iter().for_each(|line| println!("cargo::warning={line}"));
             write("kernels.rs", source.into())?;
         }
@@ -83,7 +82,7 @@ impl Program {
     }
 
     /// Compiles for each target, and adds what the compilers read to `inputs`.
-    fn build_each(&self, targets: &[Target], inputs: &mut Includes) -> Result<Compiled> {
+    fn build_each(&self, targets: &[Target], inputs: &mut Inputs) -> Result<Compiled> {
         let mut builds = targets.iter().map(|target| {
             let (compiled, learned) = self.build(target.cubin())?;
             inputs.extend(learned);

@@ -2,28 +2,28 @@
 //!
 //! A [`Program`] is a list of [`Source`]s with shared options, and a [`Target`] says what to
 //! compile it for. [`Program::compile`] first looks in the `cache`. On a miss, `pipeline` chooses
-//! among NVRTC, nvcc, libNVVM and nvJitLink, which `tools` wraps. `standard` has the headers and
-//! names that NVRTC lacks, and `preamble` finds the part of a source that can be precompiled.
-//! `includes` lists the files that a result depends on, for the cache and for `embed`, which
-//! passes them to cargo through `watch`. `bitcode`, `layout` and `ir_version` check or adapt IR
-//! before libNVVM reads it. `checked` adds bounds checks, and `signatures` finds the C++ types.
+//! among NVRTC, nvcc, libNVVM and nvJitLink, which `tools` wraps. `cpp` finds the headers of a C++
+//! source, and `standard` gives NVRTC the macros, types and headers that nvcc has from the host.
+//! `inputs` lists what a result depends on, for the cache and for `embed`, which passes that to
+//! cargo through `watch`. `bitcode`, `layout` and `ir_version` check or adapt IR
+//! before libNVVM reads it. `checked` adds bounds checks, and `signatures` finds the C++ types, from
+//! which `declarations` writes the source for `declare_kernels!`. `ptx_version` explains PTX that
+//! is too new.
 
 mod bitcode;
 mod cache;
 mod checked;
 #[cfg(feature = "nvrtc")]
-mod cpp_options;
+mod cpp;
 mod declarations;
 mod device_runtime;
 mod embed;
-mod includes;
+mod inputs;
 #[cfg(feature = "nvvm")]
 mod ir_version;
 #[cfg(feature = "nvvm")]
 mod layout;
 mod pipeline;
-#[cfg(feature = "nvrtc")]
-mod preamble;
 mod ptx_version;
 mod signatures;
 mod source;

@@ -6,7 +6,7 @@
 
 use cuda_ptx::outline;
 
-use super::includes::Includes;
+use super::inputs::Inputs;
 use super::source::Language;
 use super::tools::{Job, Output, cpp, nvjitlink, nvrtc, nvvm};
 use super::{Options, Program, Source, Target, device_runtime, ptx_version};
@@ -16,9 +16,9 @@ use crate::image::{
 };
 
 impl Program {
-    /// Compiles without the cache, on a thread with a large stack. It also returns the inputs that
-    /// [`Includes::of`] cannot know beforehand.
-    pub(super) fn build(&self, target: Target) -> Result<(Compiled, Includes)> {
+    /// Compiles without the cache, on a thread with a large stack. It also returns what the result
+    /// depends on.
+    pub(super) fn build(&self, target: Target) -> Result<(Compiled, Inputs)> {
         if self.options.checked {
             return with_large_stack(|| self.build_checked(target));
         }
@@ -30,7 +30,7 @@ impl Program {
         })
     }
 
-    pub(super) fn run_tools(&self, mut target: Target) -> Result<(Compiled, Includes)> {
+    pub(super) fn run_tools(&self, mut target: Target) -> Result<(Compiled, Inputs)> {
         let of = |language| self.sources.iter().filter(move |source| source.language == language);
         target.specific = target.specific.or(self.options.specific);
         let options = Options { specific: target.specific, ..self.options.clone() };

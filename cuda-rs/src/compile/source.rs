@@ -176,12 +176,6 @@ impl Source {
         self
     }
 
-    /// The folders that `#include` searches before the toolkit's.
-    pub(super) fn search_dirs(&self) -> Vec<PathBuf> {
-        let beside = self.path.iter().map(|path| Path::new(".").join(path).with_file_name(""));
-        beside.chain(self.cpp.include_dirs.iter().cloned()).collect()
-    }
-
     /// The source's name, escaped so that a tool cannot mistake it for an option, and can quote it.
     pub(super) fn label(&self) -> String {
         let lead = if self.name.trim_start().starts_with(['-', '@']) { "./" } else { "" };

@@ -9,13 +9,17 @@ use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
 use super::Program;
-use super::includes::Includes;
+use super::inputs::{Inputs, Method};
 
 /// Prints the directives for a program. `links` is a path in `out` that this may use for a folder.
-pub(super) fn print_directives(program: &Program, inputs: Includes, out: &Path, links: &Path) {
+pub(super) fn print_directives(program: &Program, inputs: &Inputs, out: &Path, links: &Path) {
     let out = resolve(out);
     let sources = program.sources.iter().filter_map(|source| source.path.clone());
-    let paths = sources.chain(inputs.user).chain(inputs.toolkit);
+    let named = |methods: &'static [Method]| {
+        let inputs = inputs.fingerprints.keys().filter(|(method, _)| methods.contains(method));
+        inputs.map(|(_, name)| PathBuf::from(name))
+    };
+    let paths = sources.chain(named(&[Method::Contents, Method::Metadata, Method::Presence]));
     let (mut watched, absent): (BTreeSet<_>, BTreeSet<_>) = paths
         .filter(|path| !path.is_dir() && !resolve(path).starts_with(&out))
         .partition(|path| path.is_file());
@@ -37,8 +41,9 @@ pub(super) fn print_directives(program: &Program, inputs: Includes, out: &Path, 
         println!("cargo::rerun-if-changed={path}");
     }
     // Editors and shells differ in PATH, and the compiler that it led to is watched as a file.
-    for variable in inputs.variables.into_iter().filter(|&name| name != "PATH") {
-        println!("cargo::rerun-if-env-changed={variable}");
+    let variables = named(&[Method::Variable, Method::PathList]);
+    for variable in variables.filter(|name| name != Path::new("PATH")) {
+        println!("cargo::rerun-if-env-changed={}", variable.display());
     }
 }
 

@@ -1,16 +1,17 @@
-//! The cache key: a digest of everything that decides a compile's result, except included files.
+//! The cache key: a digest of everything that decides a compile's result, except its inputs on disk
+//! and in the environment.
 //!
 //! Two different programs never have the same encoding. Every value is a list made by `join`, in
 //! which each item has a length prefix and a fixed position. Each struct is destructured with no
 //! `..`, so a new field does not compile until it is part of the key.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cuda_toolkit::{Part, Toolkit};
 use once_cell::sync::OnceCell;
 use sha2::{Digest, Sha256};
 
-use super::dependencies::stamp;
+use crate::compile::inputs::stamp;
 use crate::compile::source::CppOptions;
 use crate::compile::{Options, Program, Source, Target};
 use crate::image::compiled::join;
@@ -27,26 +28,36 @@ pub(super) fn of(program: &Program, target: Target) -> Option<String> {
         optional(driver),
         vec![cubin.into(), is_local.into()],
     ]);
-    let (version, sources) = (env!("CARGO_PKG_VERSION").into(), join(sources.iter().map(source)));
-    #[cfg(feature = "nvrtc")]
-    let version = join([version, crate::compile::standard::REVISION.to_le_bytes().to_vec()]);
-    let encoded = join([version, toolkit()?, target, options(shared), sources]);
+    // The build script derives this from the code that compiles, and from the stand-in headers.
+    let revision = env!("CUDA_RS_COMPILE_REVISION").as_bytes();
+    let sources = join(sources.iter().map(source));
+    let encoded = join([revision, toolkit()?, &target, &options(shared), &sources]);
     Some(format!("{:x}", Sha256::digest(encoded)))
 }
 
-/// The compilers, and the include folders, whose stamps change when a header is added to one.
-fn toolkit() -> Option<Vec<u8>> {
+/// The toolkit's libraries and include folders, and whether it has nvcc.
+fn toolkit() -> Option<&'static [u8]> {
     // A process keeps a library once it is loaded, so it must not use the key of a replacement.
-    static LIBRARIES: OnceCell<Option<Vec<u8>>> = OnceCell::new();
+    static ENCODED: OnceCell<Option<Vec<u8>>> = OnceCell::new();
     let toolkit = Toolkit::shared().ok()?;
-    let stamped = |file: &PathBuf| join([path(file), &stamp(file)]);
-    let libraries = LIBRARIES.get_or_init(|| {
-        let parts =
-            [Part::Nvrtc, Part::NvrtcBuiltins, Part::Nvvm, Part::NvJitLink, Part::Libdevice];
-        let files = parts.map(|part| stamped(&toolkit.locate(part).unwrap_or_default()));
-        toolkit.missing().is_empty().then(|| join(files))
+    let encoded = ENCODED.get_or_init(|| {
+        let stamped = |part| {
+            let file = toolkit.locate(part).unwrap_or_default();
+            join([path(&file), &stamp(&file)])
+        };
+        let parts = [
+            Part::Nvrtc,
+            Part::NvrtcBuiltins,
+            Part::Nvvm,
+            Part::NvJitLink,
+            Part::Libdevice,
+            Part::DeviceRuntime,
+        ];
+        let include_dirs = join(toolkit.include_dirs().iter().map(|dir| path(dir)));
+        let has_nvcc = vec![toolkit.program("nvcc").is_some().into()];
+        toolkit.missing().is_empty().then(|| join([join(parts.map(stamped)), include_dirs, has_nvcc]))
     });
-    Some(join([libraries.as_ref()?, &join(toolkit.include_dirs().iter().map(stamped))]))
+    encoded.as_deref()
 }
 
 fn options(options: &Options) -> Vec<u8> {

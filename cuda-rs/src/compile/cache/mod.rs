@@ -1,7 +1,7 @@
 //! The on-disk cache of compiled programs.
 //!
 //! An entry is the file `v2/KEY`, where the [`key`] covers the program, the target and the toolkit.
-//! It holds a checksum, the included files with their fingerprints ([`dependencies`]), and the
+//! It holds a checksum, the inputs with their fingerprints ([`dependencies`]), and the
 //! result. An entry that is damaged or out of date is ignored, and the program is compiled again.
 //! [`eviction`] enforces the size limit.
 
@@ -19,13 +19,14 @@ use std::{env, io};
 use sha2::{Digest, Sha256};
 
 use self::dependencies::are_unchanged;
-use super::includes::Includes;
+use super::inputs::Inputs;
 use super::{Program, Target};
 use crate::error::{Error, Result};
 use crate::image::Compiled;
 use crate::image::compiled::{join, split};
 
-/// The name of the entries' folder. It must change whenever the key or the entry's layout does.
+/// The name of the entries' folder. It must change whenever an entry's layout does. A change of
+/// meaning needs no new name, as the [`key`] covers the code that compiles.
 const FORMAT: &str = "v2";
 const DEFAULT_LIMIT: u64 = 256 << 20;
 
@@ -90,7 +91,7 @@ impl Cache {
         &self,
         program: &Program,
         target: Target,
-        compile: impl FnOnce() -> Result<(Compiled, Includes)>,
+        compile: impl FnOnce() -> Result<(Compiled, Inputs)>,
     ) -> Result<Compiled> {
         let root = self.dir.as_ref().filter(|_| self.limit > 0);
         let Some((root, key)) = root.and_then(|root| Some((root, key::of(program, target)?)))
@@ -100,14 +101,9 @@ impl Cache {
         if let Some(compiled) = self.read(&root.join(FORMAT).join(&key), &key) {
             return Ok(compiled);
         }
-        let (scanned, start) = (Includes::of(program), SystemTime::now());
-        let files = dependencies::record(&scanned);
-        let (compiled, learned) = compile()?;
-        // A file may have been saved during the compile.
-        let files = files.filter(|files| are_unchanged(files));
-        let more = dependencies::record_after(&learned.without(&scanned), start);
-        if let Some((files, more)) = files.zip(more) {
-            let _ = self.write(root, &key, &join([[files, more].concat(), compiled.store()]));
+        let (compiled, inputs) = compile()?;
+        if let Some(inputs) = dependencies::record(&inputs) {
+            let _ = self.write(root, &key, &join([inputs, compiled.store()]));
         }
         Ok(compiled)
     }

@@ -1,170 +1,173 @@
-//! The standard headers and the implicit names that nvcc has and NVRTC lacks.
+//! Gives a source under NVRTC the meaning that it has under nvcc.
 //!
-//! Nothing is supplied until a source is known to need it, which NVRTC's errors tell. So a source
-//! that NVRTC takes as it is never sees any of this, and one that defines `uint` or `INFINITY`
-//! itself keeps its own definition.
+//! nvcc takes macros, integer types, overloads and the standard headers from the host's compiler,
+//! and NVRTC has none of them. A preprocessor test or an overload that misses one gives no error,
+//! only another result. So every source gets them from the start, in the [`prelude`], and each
+//! standard header that device code uses has a stand-in. Their texts are in `include/`.
 //!
-//! The headers are in `include/`. Each `#define` there applies only if its macro is undefined. A
-//! `#define`, `typedef` or `static` function that starts a line is also an implicit name, so it
-//! must need nothing but `base.h`.
+//! `platform` lists the macros that cannot simply be defined, `edits` changes the user's text for
+//! those, and `toolkit` makes the toolkit's headers use our definitions.
+
+mod edits;
+mod platform;
+pub(super) mod toolkit;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
 
-/// Lists each file of `include/` with its text and the standard names that it stands for.
-macro_rules! headers {
-    ($($file:literal: $names:literal,)*) => {
-        &[$(($file, include_str!(concat!("include/", $file)), $names)),*]
-    };
+pub(super) use self::edits::{Edits, restore_names};
+use super::Source;
+use super::cpp::{Directives, PreprocessorOption, StandIns};
+
+/// Lists files of `include/` with their texts.
+macro_rules! files {
+    ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("include/", $file)))),*] };
 }
 
-const HEADERS: &[(&str, &str, &str)] = headers! {
-    "algorithm.h": "algorithm",
-    "assert.h": "assert.h cassert",
-    "base.h": "initializer_list iso646.h new stdalign.h stdbool.h",
-    "float.h": "float.h cfloat",
-    "inttypes.h": "inttypes.h cinttypes",
-    "limits.h": "limits.h climits",
-    "math.h": "math.h cmath",
-    "runtime.h": "",
-    "stddef.h": "stddef.h cstddef",
-    "stdint.h": "stdint.h cstdint",
-    "stdio.h": "stdio.h cstdio",
-    "stdlib.h": "stdlib.h cstdlib",
-    "string.h": "string.h cstring memory.h",
-    "time.h": "time.h ctime",
-    "types.h": "sys/types.h",
-};
+/// What every source starts with, in order.
+const IMPLICIT_FILES: &[(&str, &str)] = files!["base.h", "macros.h", "math.h", "functions.h"];
+const TYPES: &str = include_str!("include/types.h");
 
-/// The headers that are libcu++'s, with its names made visible in `std`.
-const FROM_LIBCUDACXX: &str = "array atomic bit bitset chrono complex concepts functional iterator \
-    limits numbers numeric optional ratio span tuple type_traits utility variant";
+/// The files that stand-ins include, as `cuda-rs/FILE`.
+const FILES: &[(&str, &str)] = files![
+    "algorithm.h",
+    "assert.h",
+    "bitset.h",
+    "complex.h",
+    "float.h",
+    "inttypes.h",
+    "libcudacxx.h",
+    "numeric_limits.h",
+    "stdbool.h",
+    "stdint.h",
+];
 
-/// The headers that nvcc's own bring into every file, and with them their part of `std`.
-const IMPLICIT_HEADERS: [&str; 6] =
-    ["cmath", "cstdlib", "cstddef", "limits", "type_traits", "utility"];
+/// The standard headers that one of [`FILES`] stands in for.
+const OWN_HEADERS: [(&str, &str); 9] = [
+    ("algorithm.h", "algorithm"),
+    ("assert.h", "assert.h cassert"),
+    ("bitset.h", "bitset"),
+    ("complex.h", "complex"),
+    ("float.h", "float.h cfloat"),
+    ("inttypes.h", "inttypes.h cinttypes"),
+    ("numeric_limits.h", "limits"),
+    ("stdbool.h", "stdbool.h"),
+    ("stdint.h", "stdint.h cstdint"),
+];
 
-/// A hash of this module and its headers, for the cache's key. It is FNV-1a, computed when the
-/// crate is built, so that a cache hit does not pay for it.
-pub(super) const REVISION: u64 = {
-    const fn add(mut hash: u64, text: &str) -> u64 {
-        let (bytes, mut at) = (text.as_bytes(), 0);
-        while at < bytes.len() {
-            hash = (hash ^ bytes[at] as u64).wrapping_mul(0x100_0000_01b3);
-            at += 1;
-        }
-        hash
+/// The standard headers whose device-side contents are all in the prelude.
+const EMPTY_HEADERS: &str = "climits cmath cstddef cstdio cstdlib cstring ctime initializer_list \
+    iso646.h limits.h math.h memory.h new stdalign.h stddef.h stdio.h stdlib.h string.h \
+    sys/types.h time.h";
+
+/// The standard headers that are libcu++'s, with its names made visible in `std`.
+const LIBCUDACXX_HEADERS: &str = "array atomic bit chrono concepts functional iterator numbers \
+    numeric optional ratio span tuple type_traits utility variant";
+
+/// A stand-in also has this prefix before its name, where no header of the user's can hide it.
+pub(super) const PREFIX: &str = "cuda-rs/standard/";
+
+/// The names that a source declares itself, and that we then leave to it.
+pub(super) type OwnNames = BTreeSet<String>;
+
+/// The text of each stand-in, by each of its names.
+static TEXTS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+    let mut standard = BTreeMap::new();
+    for (file, names) in OWN_HEADERS {
+        let text = format!("#include <cuda-rs/{file}>\n");
+        standard.extend(names.split_whitespace().map(|name| (name, text.clone())));
     }
-    let (mut hash, mut index) = (add(0xcbf2_9ce4_8422_2325, include_str!("mod.rs")), 0);
-    while index < HEADERS.len() {
-        hash = add(hash, HEADERS[index].1);
-        index += 1;
-    }
-    hash
-};
+    standard.extend(EMPTY_HEADERS.split_whitespace().map(|name| (name, String::new())));
+    standard.extend(LIBCUDACXX_HEADERS.split_whitespace().map(|name| (name, from_libcudacxx(name))));
 
-/// What one source is given beyond its own text.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Additions {
-    /// Whether the standard headers can be included.
-    pub has_headers: bool,
-    /// The headers that are included ahead of the source.
-    included: BTreeSet<&'static str>,
-    /// The definitions of implicit names.
-    definitions: BTreeSet<String>,
+    let mut texts = BTreeMap::new();
+    for (name, text) in standard {
+        texts.insert(format!("{PREFIX}{name}"), text.clone());
+        texts.insert(name.into(), text);
+    }
+    texts.extend(FILES.iter().map(|(file, text)| (format!("cuda-rs/{file}"), join_lines(text))));
+    texts
+});
+
+pub(super) static STAND_INS: LazyLock<StandIns> = LazyLock::new(|| {
+    let scan = |text: &String| Arc::new(Directives::of(text.as_bytes()));
+    TEXTS.iter().map(|(name, text)| (name.clone(), scan(text))).collect()
+});
+
+/// The prelude, without what depends on the source.
+static IMPLICIT: LazyLock<String> = LazyLock::new(|| {
+    let mut text = platform::definitions();
+    text.extend(IMPLICIT_FILES.iter().map(|(_, text)| *text));
+    text += &format!("{TYPES}namespace std {{\n{TYPES}}}\n");
+    join_lines(&text)
+});
+
+/// The line that defines each macro and type of ours, and whether it is in the prelude.
+static DEFINITIONS: LazyLock<BTreeMap<&str, (&str, bool)>> = LazyLock::new(|| {
+    let in_headers = TEXTS.values().flat_map(|text| text.lines()).map(|line| (line, false));
+    let lines = in_headers.chain(IMPLICIT.lines().map(|line| (line, true)));
+    lines.filter_map(|definition| Some((defined_name(definition.0)?, definition))).collect()
+});
+
+fn from_libcudacxx(name: &str) -> String {
+    format!("#include <cuda/std/{name}>\n#include <cuda-rs/libcudacxx.h>\n")
 }
 
-impl Additions {
-    /// Adds what the errors in NVRTC's log ask for, and returns whether any of it is new.
-    pub fn add_missing(&mut self, log: &str) -> bool {
-        let before = self.clone();
-        let quoted_after = |lead| log.split(lead).skip(1).filter_map(|it| it.split('"').next());
-        self.has_headers |= is_missing_in(log);
-        self.definitions.extend(quoted_after("error: identifier \"").filter_map(definition));
-        if quoted_after("overloaded function \"").any(is_maths_function) {
-            self.included.insert("cmath");
-        }
-        if log.contains("namespace \"std\" has no member") {
-            self.included.extend(IMPLICIT_HEADERS);
-        }
-        self.has_headers |= !self.included.is_empty();
-        *self != before
+/// The text to compile ahead of a source.
+pub(super) fn prelude(source: &Source, edits: &Edits, own: &OwnNames) -> String {
+    let mut text = IMPLICIT.clone();
+    if source.has_default_standard() {
+        text += platform::GNU_DIALECT;
+    } else {
+        text += platform::STRICT_DIALECT;
     }
-
-    /// The text to compile ahead of the source.
-    pub fn prelude(&self) -> String {
-        let base = (!self.definitions.is_empty()).then(|| guard_macros(text_of("base.h")));
-        let includes = self.included.iter().map(|name| format!("#include <{name}>\n"));
-        let base = base.map(|text| text.replace("#pragma once\n", ""));
-        includes.chain(base).chain(self.definitions.iter().cloned()).collect()
-    }
-
-    /// The headers by name. A standard name only forwards to ours under `cuda-rs/`, so that ours
-    /// can include each other even where the user has a header of the standard name.
-    pub fn headers(&self) -> BTreeMap<String, Vec<u8>> {
-        let mut headers = BTreeMap::new();
-        if !self.has_headers {
-            return headers;
+    text += &edits.prelude;
+    let mut text = guarded(&text, own);
+    for name in source.raw_values(PreprocessorOption::Undefine) {
+        if DEFINITIONS.contains_key(&*platform::renamed(name)) {
+            text += &format!("#undef {}\n", platform::renamed(name));
         }
-        for (file, text, names) in HEADERS {
-            headers.insert(format!("cuda-rs/{file}"), guard_macros(text).into());
-            for name in names.split_whitespace() {
-                headers.insert(name.into(), format!("#include <cuda-rs/{file}>\n").into());
+    }
+    text
+}
+
+/// The stand-ins, as `(name, text)`.
+pub(super) fn headers(own: &OwnNames) -> impl Iterator<Item = (&'static str, String)> {
+    TEXTS.iter().map(|(name, text)| (&**name, guarded(text, own)))
+}
+
+/// Whether we define a macro or a type of this name.
+pub(super) fn defines(name: &str) -> bool {
+    let in_dialect = || platform::GNU_DIALECT.lines().any(|line| defined_name(line) == Some(name));
+    DEFINITIONS.contains_key(name) || in_dialect()
+}
+
+/// The macro or the type that a line of ours defines.
+fn defined_name(line: &str) -> Option<&str> {
+    match line.split_once(' ')? {
+        ("#define", rest) => rest.split([' ', '(']).next(),
+        ("typedef", rest) => rest.strip_suffix(';')?.rsplit(' ').next(),
+        _ => None,
+    }
+}
+
+/// Leaves out the definitions of the source's own names, and makes each other `#define` apply only
+/// if its macro is undefined.
+fn guarded(text: &str, own: &OwnNames) -> String {
+    let mut guarded = String::new();
+    for line in text.lines() {
+        match defined_name(line) {
+            Some(name) if own.contains(name) => {}
+            Some(name) if line.starts_with('#') => {
+                guarded.extend(["#ifndef ", name, "\n", line, "\n#endif\n"]);
             }
+            _ => guarded.extend([line, "\n"]),
         }
-        for name in FROM_LIBCUDACXX.split_whitespace() {
-            let using = "namespace std { using namespace ::cuda::std; }";
-            headers.insert(name.into(), format!("#include <cuda/std/{name}>\n{using}\n").into());
-        }
-        headers
     }
-}
-
-/// Whether this is the name of a standard header that can be supplied.
-pub(super) fn is_header(name: &str) -> bool {
-    let lists = HEADERS.iter().map(|header| header.2).chain([FROM_LIBCUDACXX]);
-    lists.flat_map(str::split_whitespace).any(|known| known == name)
-}
-
-/// Whether NVRTC's log says that such a header is missing.
-pub(super) fn is_missing_in(log: &str) -> bool {
-    log.split("open source file \"").skip(1).filter_map(|it| it.split('"').next()).any(is_header)
-}
-
-fn text_of(file: &str) -> &'static str {
-    HEADERS.iter().find(|header| header.0 == file).map_or("", |header| header.1)
-}
-
-fn is_maths_function(name: &str) -> bool {
-    text_of("math.h").contains(&format!("({name})"))
-}
-
-/// The text that defines an implicit name.
-fn definition(name: &str) -> Option<String> {
-    let declares = |line: &&str| match line.split_once(' ') {
-        Some(("#define", _)) => macro_name(line) == Some(name),
-        Some(("typedef", _)) => line.ends_with(&format!(" {name};")),
-        Some(("static", _)) => line.contains(&format!(" {name}(")),
-        _ => false,
-    };
-    HEADERS
-        .iter()
-        .find_map(|(_, text, _)| joined_lines(text).lines().find(declares).map(guard_macros))
-}
-
-fn macro_name(line: &str) -> Option<&str> {
-    line.strip_prefix("#define ")?.split([' ', '(']).next()
-}
-
-/// Puts `#ifndef` around each `#define`.
-fn guard_macros(text: &str) -> String {
-    let guard = |line: &str| match macro_name(line) {
-        Some(name) => format!("#ifndef {name}\n{line}\n#endif\n"),
-        None => format!("{line}\n"),
-    };
-    joined_lines(text).lines().map(guard).collect()
+    guarded
 }
 
 /// Joins continued lines. A checkout on Windows may end them in CRLF.
-fn joined_lines(text: &str) -> String {
+fn join_lines(text: &str) -> String {
     text.replace('\r', "").replace("\\\n", "")
 }

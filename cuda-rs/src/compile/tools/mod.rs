@@ -16,7 +16,7 @@ macro_rules! call_tool {
 /// Fetches a tool's output through its pair of functions: one for the size, one for the bytes.
 macro_rules! fetch_output {
     ($handle:expr, $size:ident, $bytes:ident) => {
-        super::fetch(
+        $crate::compile::tools::fetch(
             |size| call_tool!($handle, $size($handle.0, size)),
             |buffer| call_tool!($handle, $bytes($handle.0, buffer.cast())),
         )
@@ -33,13 +33,13 @@ macro_rules! impl_log_and_drop {
                     return String::new();
                 }
                 let check = |status| if status == 0 { Ok(()) } else { Err(()) };
-                let log = super::fetch(
+                let log = $crate::compile::tools::fetch(
                     // SAFETY: the handle is alive, and the call only writes its output.
                     |size| check(unsafe { $log_size(self.0, size) }.0),
                     // SAFETY: the handle is alive, and the buffer has the size that the tool gave.
                     |buffer| check(unsafe { $log_text(self.0, buffer) }.0),
                 );
-                let log = super::without_nul(log.unwrap_or_default());
+                let log = $crate::compile::tools::without_nul(log.unwrap_or_default());
                 String::from_utf8_lossy(&log).trim_end().into()
             }
         }
@@ -58,6 +58,8 @@ macro_rules! impl_log_and_drop {
 #[cfg(feature = "nvrtc")]
 pub(super) mod cpp;
 #[cfg(feature = "nvrtc")]
+mod diagnostics;
+#[cfg(feature = "nvrtc")]
 mod nvcc;
 #[cfg(linker)]
 pub(super) mod nvjitlink;
@@ -65,13 +67,11 @@ pub(super) mod nvjitlink;
 pub(super) mod nvrtc;
 #[cfg(feature = "nvvm")]
 pub(super) mod nvvm;
-#[cfg(feature = "nvrtc")]
-mod precompiled;
 
 use std::ffi::{CString, c_char};
 
 use super::Options;
-use super::includes::Includes;
+use super::inputs::Inputs;
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Specific, Version};
@@ -130,8 +130,8 @@ pub(crate) struct Job<'a> {
     pub(super) options: &'a Options,
     pub(super) names: Vec<(String, String)>,
     pub(super) log: String,
-    /// What the result depends on, beyond what a scan of the sources finds.
-    pub(super) inputs: Includes,
+    /// What the result depends on, besides the program.
+    pub(super) inputs: Inputs,
 }
 
 impl<'a> Job<'a> {
@@ -141,7 +141,7 @@ impl<'a> Job<'a> {
             options,
             names: Vec::new(),
             log: String::new(),
-            inputs: Includes::default(),
+            inputs: Inputs::default(),
         }
     }
 

@@ -1,13 +1,14 @@
 // <algorithm>: the functions on single values.
 #pragma once
 namespace std {
-template <class T> __device__ constexpr const T &min(const T &a, const T &b) {
-    return b < a ? b : a;
+template <class __T> __device__ constexpr const __T &(min)(const __T &__a, const __T &__b) {
+    return __b < __a ? __b : __a;
 }
-template <class T> __device__ constexpr const T &max(const T &a, const T &b) {
-    return a < b ? b : a;
+template <class __T> __device__ constexpr const __T &(max)(const __T &__a, const __T &__b) {
+    return __a < __b ? __b : __a;
 }
-template <class T> __device__ constexpr const T &clamp(const T &x, const T &low, const T &high) {
-    return x < low ? low : high < x ? high : x;
+template <class __T>
+__device__ constexpr const __T &clamp(const __T &__x, const __T &__low, const __T &__high) {
+    return __x < __low ? __low : __high < __x ? __high : __x;
 }
 }

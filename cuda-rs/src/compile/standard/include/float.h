@@ -1,8 +1,5 @@
-// <float.h>. libcu++ goes first, since it defines its macros without testing for them.
+// <float.h>.
 #pragma once
-#if __has_include(<cuda/std/cfloat>)
-#include <cuda/std/cfloat>
-#endif
 
 #define FLT_RADIX 2
 #define FLT_ROUNDS 1

@@ -1,10 +1,32 @@
-// <sys/types.h>: the short names of integer types.
-#pragma once
-typedef unsigned char u_char;
-typedef unsigned short ushort;
-typedef unsigned short u_short;
-typedef unsigned int uint;
-typedef unsigned int u_int;
-typedef unsigned long ulong;
-typedef unsigned long u_long;
-typedef ptrdiff_t ssize_t;
+// The types of <stdint.h>, <time.h> and <math.h>, in the global namespace and in std.
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned uint32_t;
+typedef __CUDA_RS_INT64 int64_t;
+typedef unsigned __CUDA_RS_INT64 uint64_t;
+typedef signed char int_least8_t;
+typedef unsigned char uint_least8_t;
+typedef short int_least16_t;
+typedef unsigned short uint_least16_t;
+typedef int int_least32_t;
+typedef unsigned uint_least32_t;
+typedef __CUDA_RS_INT64 int_least64_t;
+typedef unsigned __CUDA_RS_INT64 uint_least64_t;
+typedef signed char int_fast8_t;
+typedef unsigned char uint_fast8_t;
+typedef __CUDA_RS_FAST int_fast16_t;
+typedef unsigned __CUDA_RS_FAST uint_fast16_t;
+typedef __CUDA_RS_FAST int_fast32_t;
+typedef unsigned __CUDA_RS_FAST uint_fast32_t;
+typedef __CUDA_RS_INT64 int_fast64_t;
+typedef unsigned __CUDA_RS_INT64 uint_fast64_t;
+typedef __CUDA_RS_INT64 intptr_t;
+typedef unsigned __CUDA_RS_INT64 uintptr_t;
+typedef __CUDA_RS_INT64 intmax_t;
+typedef unsigned __CUDA_RS_INT64 uintmax_t;
+typedef __CUDA_RS_INT64 time_t;
+typedef float float_t;
+typedef double double_t;

@@ -4,68 +4,92 @@
 //! folder, on files whose names are fixed. The user's macros and names are written into the source,
 //! and the folders into a file that only the host's preprocessor reads.
 
-mod inputs;
+mod files;
+mod host;
 mod instances;
 mod options;
+mod workspace;
 
-use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::collections::BTreeSet;
+use std::path::{self, PathBuf};
+use std::time::SystemTime;
 
 use cuda_toolkit::Toolkit;
 
+use self::files::STEM;
+use self::host::Host;
 use self::options::Arguments;
+use self::workspace::Workspace;
 use super::{Job, Output};
 use crate::compile::Source;
-use crate::compile::includes::Includes;
-use crate::compile::source::in_file;
-use crate::error::{Error, Result};
-use crate::image::text;
+use crate::compile::cpp::{Read, Tree};
+use crate::compile::inputs::Method;
+use crate::error::Result;
 
-/// Where the source and its headers in memory are written. It is deep, so that a name such as
-/// `../../a.h` cannot reach a file outside the temporary folder.
-const SOURCE_DIR: &str = "s/s/s/s/s/s/s/s";
-const STEM: &str = "cuda_rs_source";
 const HOST_OPTIONS: &str = "host_options";
+/// An empty file for the host's preprocessor.
+const QUERY_FILE: &str = "query.cpp";
 
-const NO_HOST_COMPILER: &str = "NVRTC cannot compile this source, and nvcc needs a C++ compiler \
-    for the host that it supports. Install one, or name it in NVCC_CCBIN.";
+/// The toolkit's nvcc.
+pub(super) struct Nvcc(PathBuf);
 
-/// The toolkit's nvcc, if it has one.
-pub(super) fn find() -> Option<PathBuf> {
-    std::path::absolute(Toolkit::shared().ok()?.program("nvcc")?).ok()
-}
-
-/// Compiles one source to PTX, which follows the cubin if that is asked for.
-pub(super) fn compile(
-    nvcc: &Path,
-    job: &mut Job,
-    source: &Source,
-    includes: &Includes,
-    output: Output,
-) -> Result<Vec<Vec<u8>>> {
-    let Arguments { nvcc: arguments, host } = Arguments::new(job, source, output)?;
-    let folder = tempfile::tempdir().map_err(file_error(&env::temp_dir()))?;
-    let workspace = Workspace { nvcc, folder: folder.path() };
-    for (name, header) in source.cpp.headers.iter().rev() {
-        let text = text::decode(header).map_err(|error| in_file(name, error))?;
-        workspace.write(&header_path(name)?, &text)?;
+impl Nvcc {
+    pub fn find() -> Option<Self> {
+        let path = path::absolute(Toolkit::shared().ok()?.program("nvcc")?).ok()?;
+        // nvcc looks for its settings beside the path that starts it, so a link to it is resolved.
+        // A link to another program, such as ccache, needs its name.
+        let real = path.canonicalize().ok().filter(|real| real.file_name() == path.file_name());
+        Some(Self(real.unwrap_or(path)))
     }
-    let line = format!("#line 1 \"{}\"\n", source.label().replace('\\', "\\\\"));
-    let (defines, references) = (source.defines()?, instances::references(&source.cpp.instances));
-    let text = [defines.as_bytes(), line.as_bytes(), &source.contents()?, references.as_bytes()];
-    let (main, ptx_file) = (format!("{SOURCE_DIR}/{STEM}.cu"), format!("{STEM}.ptx"));
-    workspace.write(&main, &text.concat())?;
-    workspace.write(HOST_OPTIONS, host.as_bytes())?;
 
-    let host_options = format!("--compiler-options=@{HOST_OPTIONS}");
-    let virtual_arch = format!("--gpu-architecture=compute_{}", job.arch());
-    let log =
-        workspace.run(&["--ptx", "--keep", &virtual_arch, &host_options, &main], &arguments)?;
-    job.warn(&log);
-    let preprocessed = workspace.read(&format!("{STEM}.cpp1.ii"))?;
-    inputs::add(&mut job.inputs, nvcc, source, includes, &preprocessed);
+    /// Those of the names for which the host has a header.
+    pub fn host_headers(
+        &self,
+        job: &mut Job,
+        source: &Source,
+        mut names: BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
+        // With an option that nvcc cannot be given, only NVRTC can compile the source.
+        let Ok(arguments) = Arguments::new(job, source, Output::Ptx) else {
+            return Ok(BTreeSet::new());
+        };
+        let host = self.ask_for_host(&Workspace::new(&self.0)?, &arguments)?;
+        job.inputs.extend(host.inputs);
+        names.retain(|name| {
+            host.dirs.iter().map(|dir| dir.path.join(name)).any(|path| {
+                let is_present = path.is_file();
+                job.inputs.add_as(Method::Presence, path, vec![is_present.into()]);
+                is_present
+            })
+        });
+        Ok(names)
+    }
 
+    /// Compiles one source to PTX, which follows the cubin if that is asked for.
+    pub fn compile(&self, job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec<u8>>> {
+        let start = SystemTime::now();
+        let arguments = Arguments::new(job, source, output)?;
+        let workspace = Workspace::new(&self.0)?;
+        let mut tree = Tree::new(source, source.contents()?)?;
+        let main = files::write(&workspace, source, &tree)?;
+        workspace.write(HOST_OPTIONS, arguments.host.as_bytes())?;
+
+        let host_options = format!("--compiler-options=@{HOST_OPTIONS}");
+        let virtual_arch = format!("--gpu-architecture=compute_{}", job.arch());
+        let step = ["--ptx", "--keep", &virtual_arch, &host_options, &main];
+        let host = self.ask_for_host(&workspace, &arguments)?;
+        Read::wait_for_file_times(start);
+        job.warn(&workspace.run(&step, &arguments.nvcc)?);
+
+        let known = tree.files.len();
+        let entered = files::entered(&workspace.read(&format!("{STEM}.cpp1.ii"))?, &tree);
+        job.inputs.is_incomplete |= entered.is_none();
+        tree.search_system(&host.dirs);
+        let read = Read { paths: entered.unwrap_or_default(), start };
+        job.inputs.extend(tree.inputs(&read, known).0);
+        job.inputs.extend(host.inputs);
+
+        let ptx_file = format!("{STEM}.ptx");
     let (ptx, symbols) = instances::extract(&workspace.read(&ptx_file)?, &source.cpp.instances)?;
     job.names.extend(source.cpp.instances.iter().cloned().zip(symbols));
     if output != Output::Cubin {
@@ -73,65 +97,15 @@ pub(super) fn compile(
     }
     workspace.write(&ptx_file, &ptx)?;
     let real_arch = format!("--gpu-architecture=sm_{}", job.arch());
-    job.warn(&workspace.run(&["--cubin", &real_arch, &ptx_file], &arguments)?);
+    job.warn(&workspace.run(&["--cubin", &real_arch, &ptx_file], &arguments.nvcc)?);
     Ok(vec![workspace.read(&format!("{STEM}.cubin"))?, ptx])
 }
 
-/// Where a header in memory is written, within the temporary folder.
-fn header_path(name: &str) -> Result<String> {
-    let parts = || Path::new(name).components();
-    let is_absolute = parts().any(|part| matches!(part, Component::RootDir | Component::Prefix(_)));
-    let steps_up = parts().filter(|part| *part == Component::ParentDir).count();
-    if is_absolute || steps_up >= SOURCE_DIR.split('/').count() {
-        return Err(Error::invalid(format!(
-            "the source needs nvcc, for which the header {name:?} needs a name within one folder"
-        )));
-    }
-    Ok(format!("{SOURCE_DIR}/{name}"))
-}
-
-fn file_error(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
-    let path = path.to_owned();
-    |error| Error::File { path, error }
-}
-
-/// The temporary folder of one compile.
-struct Workspace<'a> {
-    nvcc: &'a Path,
-    folder: &'a Path,
-}
-
-impl Workspace<'_> {
-    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let path = self.folder.join(name);
-        let created = fs::create_dir_all(path.parent().unwrap_or(self.folder));
-        created.and_then(|()| fs::write(&path, bytes)).map_err(file_error(&path))
-    }
-
-    fn read(&self, name: &str) -> Result<Vec<u8>> {
-        let path = self.folder.join(name);
-        fs::read(&path).map_err(file_error(&path))
-    }
-
-    /// Runs nvcc, and returns its warnings.
-    fn run(&self, step: &[&str], options: &[String]) -> Result<String> {
-        let mut command = Command::new(self.nvcc);
-        // nvcc takes flags from variables such as INCLUDES, which the cache would not know of.
-        if cfg!(unix) {
-            let names = inputs::VARIABLES.iter().chain(&["LD_LIBRARY_PATH"]);
-            command.env_clear().envs(names.filter_map(|name| Some((name, env::var_os(name)?))));
-        }
-        command.args(step).args(options).current_dir(self.folder).env("TMPDIR", ".");
-        let output = command.stdin(Stdio::null()).output().map_err(file_error(self.nvcc))?;
-        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
-            .replace(&format!("{SOURCE_DIR}/"), "");
-        let log = log.trim_end().to_owned();
-        if output.status.success() {
-            return Ok(log);
-        }
-        let signs = ["host compiler", "cc1plus", "Cannot find compiler", "unsupported GNU version"];
-        let hint = if signs.iter().any(|sign| log.contains(sign)) { NO_HOST_COMPILER } else { "" };
-        let status = output.status.to_string();
-        Err(Error::Compile { call: "nvcc", status, log, hint: hint.into() })
+    /// A compiler that cannot be run gives a host with no folders, whose inputs are incomplete.
+    fn ask_for_host(&self, workspace: &Workspace, arguments: &Arguments) -> Result<Host> {
+        workspace.write(QUERY_FILE, b"")?;
+        let query = [&host::QUERY[..], &[QUERY_FILE]].concat();
+        let log = workspace.run(&query, &arguments.nvcc).unwrap_or_default();
+        Ok(Host::new(&self.0, &log))
     }
 }

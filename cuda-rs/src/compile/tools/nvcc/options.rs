@@ -2,16 +2,18 @@
 
 use std::path::{self, Path};
 
-use super::SOURCE_DIR;
+use super::files::HEADER_DIR;
+use super::workspace::file_error;
 use crate::compile::Source;
-use crate::compile::cpp_options::PreprocessorOption;
+use crate::compile::cpp::PreprocessorOption;
 use crate::compile::tools::{Job, Output};
 use crate::error::{Error, Result};
 
 /// The prefixes of NVRTC's options that nvcc lacks, and that do not change what a source means.
-const NVRTC_ONLY: [&str; 9] = [
+const NVRTC_ONLY: [&str; 10] = [
     "builtin-",
     "create-pch",
+    "device-float128",
     "device-int128",
     "minimal",
     "modify-stack-limit",
@@ -30,11 +32,11 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn new(job: &Job, source: &Source, output: Output) -> Result<Self> {
-        let mut all = Self { nvcc: Vec::new(), host: format!("-I{SOURCE_DIR}\n") };
-        source.search_dirs().iter().try_for_each(|dir| all.add_path("-I", dir))?;
-        if cfg!(unix) {
-            // NVRTC also looks for a quoted name beside the source's own name.
-            all.add_path("-idirafter", &Path::new(".").join(&source.name).with_file_name(""))?;
+        let mut all = Self { nvcc: Vec::new(), host: format!("-I{HEADER_DIR}\n") };
+        source.include_dirs().iter().try_for_each(|dir| all.add_path("-I", dir))?;
+        if cfg!(unix) && source.has_default_standard() {
+            // nvcc's own default, whatever the version of the host's compiler.
+            all.add_host("-std=", "gnu++17");
         }
         all.nvcc.extend(source.standard_option());
         all.nvcc.extend(job.options.max_registers.map(|count| format!("--maxrregcount={count}")));
@@ -55,11 +57,7 @@ impl Arguments {
             match option {
                 PreprocessorOption::Define => all.add_host("-D", value),
                 PreprocessorOption::Undefine => all.add_host("-U", value),
-                PreprocessorOption::IncludeDir => all.add_path("-I", value.as_ref())?,
-                PreprocessorOption::PreInclude if Path::new(value).is_file() => {
-                    all.add_path("-include", value.as_ref())?;
-                }
-                PreprocessorOption::PreInclude => all.add_host("-include", value),
+                PreprocessorOption::IncludeDir | PreprocessorOption::PreInclude => {}
             }
         }
         others.into_iter().try_for_each(|option| all.add_raw(option))?;
@@ -82,7 +80,7 @@ impl Arguments {
 
     /// Adds a path, made absolute because nvcc runs in another folder.
     fn add_path(&mut self, option: &str, path: &Path) -> Result<()> {
-        let path = path::absolute(Path::new(".").join(path)).map_err(super::file_error(path))?;
+        let path = path::absolute(Path::new(".").join(path)).map_err(file_error(path))?;
         let not_text = || Error::invalid(format!("{} has no UTF-8 name", path.display()));
         self.add_host(
             option,

@@ -1,0 +1,160 @@
+//! Finds the headers that one file names, whatever `#if` surrounds them.
+
+use std::ops::Range;
+
+use super::lexer::{Line, Text, Token};
+
+/// How a file names a header.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::compile) enum Use {
+    /// By `#include`.
+    Directive,
+    /// By `__has_include`, or a macro that wraps it.
+    Test,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::compile) struct Include {
+    pub name: String,
+    /// Whether the name is in quotes, and not in angle brackets.
+    pub is_quoted: bool,
+    /// Whether this is `#include_next` or `__has_include_next`.
+    pub is_next: bool,
+    pub usage: Use,
+    /// From the keyword to the end of the name, or of a test's closing parenthesis.
+    pub range: Range<usize>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(in crate::compile) struct Directives {
+    pub includes: Vec<Include>,
+    /// Whether an `#include` takes its name from a macro.
+    pub has_computed_include: bool,
+    /// Whether the file depends on what no compiler reports: the time, an `#embed`, or a
+    /// `__has_include` of a macro.
+    pub has_unknown_input: bool,
+    pub has_pragma_once: bool,
+}
+
+impl Directives {
+    pub fn of(original: &[u8]) -> Self {
+        let text = Text::new(original);
+        let mut found = Self::default();
+        for line in text.lines() {
+            let is_time = |token: &Token| {
+                matches!(token.text, b"__DATE__" | b"__TIME__" | b"__TIMESTAMP__")
+            };
+            found.has_unknown_input |= line.tokens.iter().any(is_time);
+            match line.directive() {
+                Some("include" | "include_next" | "import") => found.add_directive(&text, &line),
+                Some("if" | "elif" | "define") => found.add_tests(&text, &line),
+                Some("embed") => found.has_unknown_input = true,
+                Some("pragma") => {
+                    found.has_pragma_once |= line.tokens.get(2).is_some_and(|word| word.is("once"));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    fn add_directive(&mut self, text: &Text, line: &Line) {
+        match parse(text, &line.tokens[1], &line.tokens[2..], Use::Directive) {
+            Some(include) => self.includes.push(include),
+            None => self.has_computed_include = true,
+        }
+    }
+
+    fn add_tests(&mut self, text: &Text, line: &Line) {
+        let tokens = &line.tokens;
+        // A wrapper such as `#define HAS_INCLUDE(x) __has_include(x)` is looked at where it is used.
+        if line.directive() == Some("define") && tokens.get(2).is_some_and(is_test) {
+            return;
+        }
+        for (index, keyword) in tokens.iter().enumerate().filter(|(_, token)| is_test(token)) {
+            let [open, operand @ ..] = &tokens[index + 1..] else { continue };
+            if !open.is("(") {
+                continue;
+            }
+            match parse(text, keyword, operand, Use::Test) {
+                Some(include) => self.includes.push(include),
+                None => self.has_unknown_input = true,
+            }
+        }
+    }
+}
+
+fn is_test(token: &Token) -> bool {
+    let name = token.text.strip_suffix(b"_next").unwrap_or(token.text);
+    name.ends_with(b"__has_include") || name.ends_with(b"HAS_INCLUDE")
+}
+
+/// Reads the header's name at the start of `operand`. `None` if there is no such name in UTF-8.
+fn parse(text: &Text, keyword: &Token, operand: &[Token], usage: Use) -> Option<Include> {
+    let start = operand.first()?.start;
+    let (&open, rest) = text.bytes()[start..].split_first()?;
+    let close = match open {
+        b'"' => b'"',
+        b'<' => b'>',
+        _ => return None,
+    };
+    // Stopping at another opening character keeps a line of many unclosed names linear.
+    let length = rest.iter().position(|byte| [open, close, b'\n'].contains(byte))?;
+    if rest[length] != close {
+        return None;
+    }
+    let mut end = start + length + 2;
+    if usage == Use::Test {
+        end = operand.iter().find(|token| token.start >= end).filter(|next| next.is(")"))?.end();
+    }
+    Some(Include {
+        name: std::str::from_utf8(&rest[..length]).ok()?.into(),
+        is_quoted: open == b'"',
+        is_next: keyword.text.ends_with(b"_next"),
+        usage,
+        range: text.original(keyword.start..end),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(text: &str) -> Vec<String> {
+        let includes = Directives::of(text.as_bytes()).includes;
+        includes.into_iter().map(|include| include.name).collect()
+    }
+
+    #[test]
+    fn every_way_of_naming_a_file_is_seen() {
+        let text = "#include <a>\n # include\t\"b c\"\n#inc\\\nlude<d>\n#if __has_include(<e>)\n\
+            #include_next <f//g>\n/**/ %: /**/ include /**/ \"h>i\"\n#elif _X_HAS_INCLUDE( <j> )";
+        assert_eq!(names(text), ["a", "b c", "d", "e", "f//g", "h>i", "j"]);
+    }
+
+    #[test]
+    fn what_is_no_directive_names_nothing() {
+        for text in [
+            "// Do not #include this file, or use __TIME__.",
+            "/*\n#include NAME\n*/ void f(float * /* rows */ embedding);",
+            "const char *text = R\"(\n#include <a>\n)\", *time = \"__TIME__\";",
+            "#if defined(__has_include)\n#define X_HAS_INCLUDE(x) __has_include(x)",
+        ] {
+            assert_eq!(Directives::of(text.as_bytes()), Directives::default(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_a_macro_gives_is_noted() {
+        assert!(Directives::of(b"#\x0cinclude NAME").has_computed_include);
+        for text in ["#if __has_include(NAME)", "auto t = __TIME__;", "#embed <a>"] {
+            assert!(Directives::of(text.as_bytes()).has_unknown_input, "{text}");
+        }
+    }
+
+    #[test]
+    fn very_many_unclosed_names_on_one_line_are_read_once() {
+        let text = format!("#if {} __has_include(<a>)", "__has_include(<".repeat(100_000));
+        assert_eq!(names(&text), ["a"]);
+    }
+}

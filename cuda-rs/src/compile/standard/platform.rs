@@ -1,0 +1,74 @@
+//! The platform's macros: those that we define, those that we define under another name, and those
+//! that only the host's compiler and libraries know.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+/// No C++ token has this character, so a compiler reports it wherever it is not skipped.
+pub(super) const POISON: &str = "@";
+/// What a renamed macro or function has before its name.
+pub(super) const RENAMED_PREFIX: &str = "__cuda_rs_";
+
+/// The macros by which the toolkit's headers tell which compiler reads them. They must not see
+/// these, so the user's text has them renamed.
+const RENAMED: [&str; 7] = [
+    "__GNUC__",
+    "__GNUG__",
+    "__NVCC__",
+    "__CHAR_UNSIGNED__",
+    "_MSC_VER",
+    "_WIN32",
+    "_WIN64",
+];
+
+const LINUX: &str = "#define __cuda_rs___GNUC__ @\n#define __cuda_rs___GNUG__ @\n";
+const WINDOWS: &str = "#define __cuda_rs__MSC_VER @\n#define __cuda_rs__WIN32 1\n\
+    #define __cuda_rs__WIN64 1\n#define _M_X64 100\n#define RAND_MAX 32767\n";
+
+const X86_64: &str = "#define __x86_64__ 1\n#define __x86_64 1\n#define __amd64__ 1\n\
+    #define __amd64 1\n#define __MMX__ 1\n#define __SSE__ 1\n#define __SSE2__ 1\n";
+const AARCH64: &str = "#define __aarch64__ 1\n#define __ARM_NEON 1\n";
+const UNSIGNED_CHAR: &str = "#if '\\xff' > 0\n#define __cuda_rs___CHAR_UNSIGNED__ 1\n#endif\n";
+
+/// What gcc defines with no `-std` option, and with one.
+pub(super) const GNU_DIALECT: &str =
+    if cfg!(windows) { "" } else { "#define linux 1\n#define unix 1\n" };
+pub(super) const STRICT_DIALECT: &str =
+    if cfg!(windows) { "" } else { "#define __STRICT_ANSI__ 1\n" };
+
+/// The names of the macros that only the host knows. A final `*` stands for any ending.
+static HOST_MACROS: LazyLock<(BTreeSet<&str>, Vec<&str>)> = LazyLock::new(|| {
+    let lines = include_str!("host_macros.txt").lines().filter(|line| !line.starts_with('#'));
+    let words = lines.flat_map(str::split_whitespace);
+    (words.clone().collect(), words.filter_map(|word| word.strip_suffix('*')).collect())
+});
+
+/// The definitions for the platform that this code runs on, as nvcc's are.
+pub(super) fn definitions() -> String {
+    let mut text = format!("#define __cuda_rs___NVCC__ 1\n{UNSIGNED_CHAR}");
+    if cfg!(windows) {
+        return text + WINDOWS;
+    }
+    text.extend([LINUX, include_str!("include/linux.h")]);
+    text += if cfg!(target_arch = "aarch64") { AARCH64 } else { X86_64 };
+    text
+}
+
+/// The name that a macro has in the text that NVRTC is given.
+pub(super) fn renamed(name: &str) -> Cow<'_, str> {
+    if RENAMED.contains(&name) { format!("{RENAMED_PREFIX}{name}").into() } else { name.into() }
+}
+
+/// Whether a macro is certain to be defined, with a value that only the host knows.
+pub(super) fn has_host_value(name: &str) -> bool {
+    let definition = super::DEFINITIONS.get(&*renamed(name));
+    definition.is_some_and(|(line, _)| line.ends_with(POISON))
+}
+
+/// Whether only the host knows if a macro is defined.
+pub(super) fn is_host_macro(name: &str) -> bool {
+    let (names, prefixes) = &*HOST_MACROS;
+    let is_listed = names.contains(name) || prefixes.iter().any(|start| name.starts_with(start));
+    is_listed && !super::defines(&renamed(name))
+}

@@ -1,0 +1,150 @@
+//! Builds the texts that NVRTC is given in memory.
+//!
+//! NVRTC matches a header in memory by the name in the `#include`, before it searches any folder and
+//! whichever file includes it. That is not C's search. So where the two differ, the includer is
+//! copied, and the copy names the file that C finds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::Input;
+use crate::compile::cpp::{FileId, Include, Lookup, Place, Redirect, Tree};
+use crate::compile::standard::{self, OwnNames};
+
+/// The names of the headers that are included ahead of a source.
+pub(super) const PRELUDE: &str = "cuda-rs/prelude.h";
+pub(super) const OPTIONS: &str = "cuda-rs-options.h";
+
+#[derive(Default)]
+pub(super) struct Headers {
+    pub main: Vec<u8>,
+    pub by_name: BTreeMap<String, Vec<u8>>,
+    /// The file of the tree that each name in NVRTC's messages stands for, if it is a copy.
+    originals: BTreeMap<String, FileId>,
+}
+
+impl Headers {
+    pub fn new(input: &Input, own: &OwnNames) -> Self {
+        let Input { source, tree, edits, .. } = input;
+        let mut headers = Self::default();
+        headers.add_stand_ins(input, own);
+        headers.add_toolkit_patches(tree, own);
+        headers.add_users_files(input);
+        headers.by_name.insert(PRELUDE.into(), standard::prelude(source, edits, own).into());
+        headers
+    }
+
+    /// The file on disk that NVRTC has read, itself or as a copy, if it has read this name.
+    pub fn path_of(&self, name: &str, tree: &Tree) -> Option<PathBuf> {
+        match self.originals.get(name) {
+            Some(&file) if file != Tree::MAIN => tree.files[file].path().map(Path::to_owned),
+            _ => (!self.by_name.contains_key(name)).then(|| name.into()),
+        }
+    }
+
+    /// The text of the user's file that a message names.
+    pub fn original_text<'a>(&self, name: &str, tree: &'a Tree) -> Option<&'a [u8]> {
+        let on_disk = || tree.files.iter().position(|file| file.path() == Some(name.as_ref()));
+        Some(&tree.files[self.originals.get(name).copied().or_else(on_disk)?].text)
+    }
+
+    /// Adds the stand-ins. One goes without its standard name where that would hide a file from an
+    /// include that cannot be redirected: one in a system header, or one through a macro.
+    fn add_stand_ins(&mut self, input: &Input, own: &OwnNames) {
+        let Input { source, tree, .. } = input;
+        let mut hiding = BTreeSet::new();
+        let mut dirs = Vec::new();
+        for (id, file) in tree.files.iter().enumerate() {
+            if !file.is_users() {
+                let on_disk = tree.includes(id).filter(|(_, lookup)| lookup.path.is_some());
+                hiding.extend(on_disk.map(|(include, _)| &*include.name));
+            } else if file.directives.has_computed_include {
+                dirs.extend(tree.folder_of(id).into_iter().chain(source.include_dirs()));
+            }
+        }
+        for (name, text) in standard::headers(own) {
+            if !hiding.contains(name) && !dirs.iter().any(|dir| dir.join(name).is_file()) {
+                self.by_name.insert(name.into(), text.into());
+            }
+        }
+    }
+
+    /// Adds the toolkit's headers that need changes. Each name that always means one forwards to it.
+    fn add_toolkit_patches(&mut self, tree: &Tree, own: &OwnNames) {
+        let mut patched = BTreeMap::new();
+        for (id, file) in tree.files.iter().enumerate() {
+            let Place::System(path) = &file.place else { continue };
+            let Some(text) = standard::toolkit::patched(path, own) else { continue };
+            self.add_copy(name_of(path), id, text);
+            patched.insert(id, name_of(path));
+        }
+        let mut meanings = BTreeMap::<&str, BTreeSet<FileId>>::new();
+        for (include, lookup) in (0..tree.files.len()).flat_map(|file| tree.includes(file)) {
+            let on_disk = lookup.file.filter(|_| lookup.path.is_some());
+            meanings.entry(&include.name).or_default().extend(on_disk);
+        }
+        for (name, files) in meanings {
+            if let Some(copy) = files.iter().find_map(|file| patched.get(file)) {
+                let forward = || format!("#include \"{copy}\"\n").into();
+                self.by_name.entry(name.into()).or_insert_with(forward);
+            }
+        }
+    }
+
+    fn add_users_files(&mut self, input: &Input) {
+        let Input { source, tree, edits, host_headers } = input;
+        let mut taken = BTreeSet::from_iter(self.by_name.keys().cloned());
+        taken.extend(source.cpp.headers.iter().map(|(name, _)| name.clone()));
+        let redirect = |include: &Include, lookup: &Lookup| {
+            let Some(target) = lookup.file else {
+                let answer = if host_headers.contains(&include.name) { "@" } else { "0" };
+                return Some(Redirect::Answer(answer.into()));
+            };
+            let name = match &tree.files[target].place {
+                Place::Memory(name) => name.clone(),
+                Place::StandIn(name) => format!("{}{name}", standard::PREFIX),
+                Place::User(path) | Place::System(path) => name_of(path),
+                Place::Options | Place::Main => return None,
+            };
+            Some(Redirect::To(format!("\"{name}\"")))
+        };
+        // Whether NVRTC would find another file, or give `__has_include` another answer.
+        let is_misled = |(include, lookup): (&Include, &Lookup)| {
+            let is_in_memory = lookup.path.is_none() && lookup.file.is_some();
+            let is_plain_stand_in = include.usage == crate::compile::cpp::Use::Directive
+                && lookup.file.is_some_and(|it| matches!(tree.files[it].place, Place::StandIn(_)))
+                && standard::STAND_INS.contains_key(&include.name)
+                && taken.contains(&include.name);
+            let may_differ = is_in_memory || taken.contains(&include.name);
+            (may_differ && !is_plain_stand_in)
+                || include.is_next
+                || host_headers.contains(&include.name)
+        };
+        let mut edits = edits.by_file();
+        let is_copied =
+            tree.copies(|file| edits.contains_key(&file) || tree.includes(file).any(is_misled));
+
+        for (id, file) in tree.users_files().filter(|(id, _)| is_copied[*id]) {
+            let text = tree.copy(id, edits.remove(&id).unwrap_or_default(), redirect);
+            match &file.place {
+                Place::Main => {
+                    self.main = text;
+                    self.originals.entry(source.label()).or_insert(id);
+                }
+                Place::Memory(name) => self.add_copy(name.clone(), id, text),
+                Place::User(path) => self.add_copy(name_of(path), id, text),
+                _ => self.add_copy(OPTIONS.into(), id, text),
+            }
+        }
+    }
+
+    fn add_copy(&mut self, name: String, file: FileId, text: Vec<u8>) {
+        self.originals.insert(name.clone(), file);
+        self.by_name.insert(name, text);
+    }
+}
+
+/// A file's path as an `#include` can have it.
+fn name_of(path: &Path) -> String {
+    path.to_string_lossy().replace(['"', '\n', '\r'], "_")
+}
