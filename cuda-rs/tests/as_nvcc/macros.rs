@@ -9,12 +9,11 @@ use crate::{Group, assert_alike, nvcc, run_nvcc};
 const C_HEADERS: &str = "#include <float.h>\n#include <inttypes.h>\n#include <stdbool.h>\n";
 
 /// The texts in which we define macros.
-const DEFINITIONS: [&str; 6] = [
+const DEFINITIONS: [&str; 5] = [
     include_str!("../../src/compile/standard/include/float.h"),
     include_str!("../../src/compile/standard/include/inttypes.h"),
     include_str!("../../src/compile/standard/include/linux.h"),
     include_str!("../../src/compile/standard/include/macros.h"),
-    include_str!("../../src/compile/standard/include/math.h"),
     include_str!("../../src/compile/standard/include/stdint.h"),
 ];
 

@@ -100,8 +100,9 @@ impl Group {
             let refusal = self.compile().err().map(|error| error.to_string());
             let is_right = refusal.as_ref().map_or(!self.needs_nvcc, |message| {
                 let causes = ["its meaning under nvcc: ", "only nvcc knows"];
-                // An older libcu++ lacks some headers.
-                message.contains("open source file \"cuda/std/")
+                // An older toolkit lacks some of libcu++, or C++20.
+                let lacks = ["open source file \"cuda/std/", "invalid value for --std"];
+                lacks.iter().any(|lack| message.contains(lack))
                     || self.needs_nvcc && causes.iter().any(|cause| message.contains(cause))
             });
             let refusal = refusal.unwrap_or("NVRTC compiled it".into());

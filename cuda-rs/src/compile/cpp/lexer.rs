@@ -41,11 +41,18 @@ pub(in crate::compile) struct Line<'a> {
     pub tokens: Vec<Token<'a>>,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
     /// The word after `#`, such as `include`, if the line is a directive.
     pub fn directive(&self) -> Option<&str> {
         let is_directive = self.tokens[0].is("#") || self.tokens[0].is("%:");
         is_directive.then(|| self.tokens.get(1).and_then(Token::name).unwrap_or(""))
+    }
+
+    /// The name before the `::` that precedes a token, as `std` is for `sqrt` in `std::sqrt`.
+    pub fn qualifier(&self, index: usize) -> Option<&'a [u8]> {
+        let [.., name, colons] = &self.tokens[..index] else { return None };
+        let is_keyword = || name.is("typename") || name.is("return") || name.is("using");
+        (colons.is("::") && name.kind == Kind::Identifier && !is_keyword()).then_some(name.text)
     }
 }
 

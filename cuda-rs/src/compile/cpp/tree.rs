@@ -306,7 +306,10 @@ impl Tree {
     }
 
     fn read(&self, path: &Path, real: PathBuf, is_users: bool) -> File {
-        if self.installed.iter().any(|dir| real.starts_with(dir)) {
+        // A toolkit's folder may hold links to its files.
+        let folder = || path.parent()?.canonicalize().ok();
+        let is_installed = |path: &Path| self.installed.iter().any(|dir| path.starts_with(dir));
+        if is_installed(&real) || folder().is_some_and(|folder| is_installed(&folder)) {
             let (stamp, directives) = installed_header(&real);
             let identity = Some((real, Method::Metadata, stamp));
             let empty = File::in_memory(Place::System(path.into()), Vec::new());

@@ -6,31 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::platform::{self, POISON, RENAMED_PREFIX};
-use super::{DEFINITIONS, PREFIX};
 use crate::compile::Source;
 use crate::compile::cpp::lexer::{Edit, Kind, Line, Text, Token};
 use crate::compile::cpp::{FileId, PreprocessorOption, Tree};
 
 /// The functions for which NVRTC has an overload with another result than the host's.
 const RENAMED_FUNCTIONS: [&str; 5] = ["isfinite", "isinf", "isnan", "pow", "signbit"];
-
-/// The headers that nvcc's own bring into every file, with how their names in `std` begin. They
-/// take too long to compile for a source that names none of them.
-const IMPLICIT_HEADERS: [(&str, &str); 4] = [
-    ("algorithm", "max min"),
-    ("limits", "numeric_limits"),
-    (
-        "type_traits",
-        "add_ align bool_constant byte common_type conditional conjunction decay disjunction \
-         enable_if extent false_type has_ integral_constant invoke_result is_ make_signed \
-         make_unsigned negation rank remove_ result_of to_integer true_type underlying_type void_t",
-    ),
-    (
-        "utility",
-        "as_const declval exchange index_sequence integer_sequence make_index_sequence \
-         make_integer_sequence make_pair pair swap",
-    ),
-];
 
 /// How the user's files of one source are changed for NVRTC.
 #[derive(Default)]
@@ -45,18 +26,6 @@ pub(in crate::compile) struct Edits {
     given: BTreeSet<String>,
     /// What has been poisoned, as the user wrote it.
     pub poisoned: BTreeSet<String>,
-    /// What the prelude needs for this source alone.
-    pub prelude: String,
-}
-
-/// The names that a source uses without the header that has them.
-#[derive(Default)]
-struct Mentions {
-    headers: BTreeSet<&'static str>,
-    /// Whether the source adds to `std` itself, as one written for NVRTC may.
-    opens_std: bool,
-    /// The macros of stand-ins, and whether any directive tests or defines each.
-    macros: BTreeMap<&'static str, bool>,
 }
 
 impl Edits {
@@ -65,15 +34,12 @@ impl Edits {
         let raw_names = raw.filter_map(|define| define.split(['=', '(']).next());
         let names = source.cpp.defines.iter().map(|(name, _)| &**name).chain(raw_names);
         let mut edits = Self { given: names.map(String::from).collect(), ..Self::default() };
-        let mut mentions = Mentions::default();
         for (id, file) in tree.users_files() {
             let text = Text::new(&file.text);
             for line in text.lines() {
                 edits.add_line(id, &text, &line);
-                mentions.add_line(&line);
             }
         }
-        edits.prelude = mentions.prelude(tree);
         edits
     }
 
@@ -147,7 +113,7 @@ impl Edits {
     fn add_function(&mut self, file: FileId, text: &Text, line: &Line, index: usize) {
         let tokens = &line.tokens;
         let name = String::from_utf8_lossy(tokens[index].text).into_owned();
-        if matches!(qualifier(tokens, index), Some(b"std" | b"thrust")) {
+        if matches!(line.qualifier(index), Some(b"std" | b"thrust")) {
             return;
         }
         let is_call = tokens.get(index + 1).is_some_and(|next| next.is("("));
@@ -162,50 +128,6 @@ impl Edits {
             self.kept_functions.insert(name);
         }
     }
-}
-
-impl Mentions {
-    fn add_line(&mut self, line: &Line) {
-        let tokens = &line.tokens;
-        let directive = line.directive();
-        for (index, token) in tokens.iter().enumerate() {
-            let Some(name) = token.name() else { continue };
-            self.opens_std |= name == "std" && tokens.get(index + 1).is_some_and(|it| it.is("{"));
-            if let Some((name, (_, false))) = DEFINITIONS.get_key_value(name) {
-                let is_use = directive.is_none() || (directive == Some("define") && index > 2);
-                *self.macros.entry(name).or_default() |= !is_use;
-            }
-            if qualifier(tokens, index) == Some(b"std") && qualifier(tokens, index - 2).is_none() {
-                let has_name = |starts: &str| starts.split(' ').any(|it| name.starts_with(it));
-                let header = IMPLICIT_HEADERS.iter().find(|(_, starts)| has_name(starts));
-                self.headers.extend(header.map(|(header, _)| *header));
-            }
-        }
-    }
-
-    fn prelude(mut self, tree: &Tree) -> String {
-        // A header that the source includes itself must come after its macros.
-        for (file, _) in tree.users_files() {
-            self.headers.retain(|header| tree.includes(file).all(|it| it.0.name != *header));
-        }
-        let mut text = String::new();
-        for header in self.headers.into_iter().filter(|_| !self.opens_std) {
-            text += &format!("#include <{PREFIX}{header}>\n");
-        }
-        // Which of these nvcc has with no include depends on the host. No test can tell that it
-        // is defined early.
-        for (name, _) in self.macros.into_iter().filter(|(_, is_in_directive)| !is_in_directive) {
-            text.extend([DEFINITIONS[name].0, "\n"]);
-        }
-        text
-    }
-}
-
-/// The name before the `::` that precedes a token.
-fn qualifier<'a>(tokens: &[Token<'a>], index: usize) -> Option<&'a [u8]> {
-    let [.., name, colons] = &tokens[..index] else { return None };
-    let is_keyword = || name.is("typename") || name.is("return") || name.is("using");
-    (colons.is("::") && name.kind == Kind::Identifier && !is_keyword()).then_some(name.text)
 }
 
 /// Gives what was renamed its own name again, in a compiler's log.

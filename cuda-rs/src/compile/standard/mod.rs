@@ -6,9 +6,12 @@
 //! standard header that device code uses has a stand-in. Their texts are in `include/`.
 //!
 //! `platform` lists the macros that cannot simply be defined, `edits` changes the user's text for
-//! those, and `toolkit` makes the toolkit's headers use our definitions.
+//! those, and `toolkit` makes the toolkit's headers use our definitions. What takes long to compile
+//! is left out of the prelude if the source cannot name it: see `implicit` and `maths`.
 
 mod edits;
+mod implicit;
+mod maths;
 mod platform;
 pub(super) mod toolkit;
 
@@ -16,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 pub(super) use self::edits::{Edits, restore_names};
+pub(super) use self::implicit::implicit_text;
 use super::Source;
 use super::cpp::{Directives, PreprocessorOption, StandIns};
 
@@ -25,14 +29,16 @@ macro_rules! files {
 }
 
 /// What every source starts with, in order.
-const IMPLICIT_FILES: &[(&str, &str)] = files!["base.h", "macros.h", "math.h", "functions.h"];
+const IMPLICIT_FILES: &[(&str, &str)] = files!["base.h", "macros.h", "functions.h"];
 const TYPES: &str = include_str!("include/types.h");
 
 /// The files that stand-ins include, as `cuda-rs/FILE`.
 const FILES: &[(&str, &str)] = files![
     "algorithm.h",
     "assert.h",
+    "atomic.h",
     "bitset.h",
+    "chrono.h",
     "complex.h",
     "float.h",
     "inttypes.h",
@@ -43,10 +49,12 @@ const FILES: &[(&str, &str)] = files![
 ];
 
 /// The standard headers that one of [`FILES`] stands in for.
-const OWN_HEADERS: [(&str, &str); 9] = [
+const OWN_HEADERS: [(&str, &str); 11] = [
     ("algorithm.h", "algorithm"),
     ("assert.h", "assert.h cassert"),
+    ("atomic.h", "atomic"),
     ("bitset.h", "bitset"),
+    ("chrono.h", "chrono"),
     ("complex.h", "complex"),
     ("float.h", "float.h cfloat"),
     ("inttypes.h", "inttypes.h cinttypes"),
@@ -61,7 +69,7 @@ const EMPTY_HEADERS: &str = "climits cmath cstddef cstdio cstdlib cstring ctime 
     sys/types.h time.h";
 
 /// The standard headers that are libcu++'s, with its names made visible in `std`.
-const LIBCUDACXX_HEADERS: &str = "array atomic bit chrono concepts functional iterator numbers \
+const LIBCUDACXX_HEADERS: &str = "array bit concepts functional iterator numbers \
     numeric optional ratio span tuple type_traits utility variant";
 
 /// A stand-in also has this prefix before its name, where no header of the user's can hide it.
@@ -113,15 +121,15 @@ fn from_libcudacxx(name: &str) -> String {
     format!("#include <cuda/std/{name}>\n#include <cuda-rs/libcudacxx.h>\n")
 }
 
-/// The text to compile ahead of a source.
-pub(super) fn prelude(source: &Source, edits: &Edits, own: &OwnNames) -> String {
+/// The text to compile ahead of a source. `implicit` is its [`implicit_text`].
+pub(super) fn prelude(source: &Source, implicit: &str, own: &OwnNames) -> String {
     let mut text = IMPLICIT.clone();
     if source.has_default_standard() {
         text += platform::GNU_DIALECT;
     } else {
         text += platform::STRICT_DIALECT;
     }
-    text += &edits.prelude;
+    text += implicit;
     let mut text = guarded(&text, own);
     for name in source.raw_values(PreprocessorOption::Undefine) {
         if DEFINITIONS.contains_key(&*platform::renamed(name)) {

@@ -10,26 +10,29 @@ pub(super) const POISON: &str = "@";
 /// What a renamed macro or function has before its name.
 pub(super) const RENAMED_PREFIX: &str = "__cuda_rs_";
 
-/// The macros by which the toolkit's headers tell which compiler reads them. They must not see
-/// these, so the user's text has them renamed.
-const RENAMED: [&str; 7] = [
-    "__GNUC__",
-    "__GNUG__",
-    "__NVCC__",
-    "__CHAR_UNSIGNED__",
+/// The macros by which the toolkit's headers tell that a host's compiler and libraries are there.
+/// They must not see these, so our definitions and the user's text have them renamed.
+const RENAMED: [&str; 11] = [
     "_MSC_VER",
     "_WIN32",
     "_WIN64",
+    "__CHAR_UNSIGNED__",
+    "__ELF__",
+    "__GNUC__",
+    "__GNUG__",
+    "__NVCC__",
+    "__aarch64__",
+    "__linux__",
+    "__x86_64__",
 ];
 
-const LINUX: &str = "#define __cuda_rs___GNUC__ @\n#define __cuda_rs___GNUG__ @\n";
-const WINDOWS: &str = "#define __cuda_rs__MSC_VER @\n#define __cuda_rs__WIN32 1\n\
-    #define __cuda_rs__WIN64 1\n#define _M_X64 100\n#define RAND_MAX 32767\n";
-
+const COMMON: &str = "#define __NVCC__ 1\n#if '\\xff' > 0\n#define __CHAR_UNSIGNED__ 1\n#endif\n";
+const GCC: &str = "#define __GNUC__ @\n#define __GNUG__ @\n";
+const WINDOWS: &str = "#define _MSC_VER @\n#define _WIN32 1\n#define _WIN64 1\n#define _M_X64 100\n\
+    #define RAND_MAX 32767\n";
 const X86_64: &str = "#define __x86_64__ 1\n#define __x86_64 1\n#define __amd64__ 1\n\
     #define __amd64 1\n#define __MMX__ 1\n#define __SSE__ 1\n#define __SSE2__ 1\n";
 const AARCH64: &str = "#define __aarch64__ 1\n#define __ARM_NEON 1\n";
-const UNSIGNED_CHAR: &str = "#if '\\xff' > 0\n#define __cuda_rs___CHAR_UNSIGNED__ 1\n#endif\n";
 
 /// What gcc defines with no `-std` option, and with one.
 pub(super) const GNU_DIALECT: &str =
@@ -46,12 +49,12 @@ static HOST_MACROS: LazyLock<(BTreeSet<&str>, Vec<&str>)> = LazyLock::new(|| {
 
 /// The definitions for the platform that this code runs on, as nvcc's are.
 pub(super) fn definitions() -> String {
-    let mut text = format!("#define __cuda_rs___NVCC__ 1\n{UNSIGNED_CHAR}");
-    if cfg!(windows) {
-        return text + WINDOWS;
+    let architecture = if cfg!(target_arch = "aarch64") { AARCH64 } else { X86_64 };
+    let linux = [COMMON, GCC, architecture, include_str!("include/linux.h")];
+    let mut text = if cfg!(windows) { [COMMON, WINDOWS].concat() } else { linux.concat() };
+    for name in RENAMED {
+        text = text.replace(&format!("#define {name} "), &format!("#define {} ", renamed(name)));
     }
-    text.extend([LINUX, include_str!("include/linux.h")]);
-    text += if cfg!(target_arch = "aarch64") { AARCH64 } else { X86_64 };
     text
 }
 

@@ -59,7 +59,8 @@ fn furthest(refusal: nvrtc::Refusal, cause: &Cause, mut by_nvcc: Error) -> Error
     let nvcc_errors = Vec::from_iter(diagnostics::errors(nvcc_log));
     let stops_there_too =
         stop.as_ref().is_some_and(|stop| nvcc_errors.iter().any(|it| it.is_at_same_place(stop)));
-    let has_not_started = nvcc_errors.is_empty() && !nvcc_log.contains("ptxas");
+    let has_parsed = ["ptxas", "only the host"].iter().any(|sign| nvcc_log.contains(sign));
+    let has_not_started = nvcc_errors.is_empty() && !has_parsed;
     match cause {
         Cause::Other if stops_there_too || has_not_started => refusal.into_error(String::new()),
         Cause::MissingHeader if stops_there_too || has_not_started => refusal.into_error(format!(

@@ -2,7 +2,7 @@
 namespace std {
 using ::size_t; using ::ptrdiff_t; using ::clock_t;
 using nullptr_t = decltype(nullptr);
-using ::printf; using ::malloc; using ::free; using ::labs; using ::llabs;
+using ::printf; using ::malloc; using ::free; using ::abs; using ::labs; using ::llabs;
 using ::memcpy; using ::memset; using ::clock;
 }
 

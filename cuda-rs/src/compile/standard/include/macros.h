@@ -1,4 +1,4 @@
-// The macros of <limits.h>, <stdio.h>, <stdlib.h> and <stddef.h>.
+// The macros of <limits.h>, <math.h>, <stdio.h>, <stdlib.h> and <stddef.h>.
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -17,6 +17,29 @@
 #define LLONG_MIN (-9223372036854775807LL - 1)
 #define LLONG_MAX 9223372036854775807LL
 #define ULLONG_MAX 18446744073709551615ULL
+
+#define INFINITY __CUDA_RS_FLOAT(0x7f800000)
+#define NAN __CUDA_RS_FLOAT(0x7fc00000)
+#define HUGE_VALF __CUDA_RS_FLOAT(0x7f800000)
+#define HUGE_VAL ((double)__CUDA_RS_FLOAT(0x7f800000))
+#define FP_NAN 0
+#define FP_INFINITE 1
+#define FP_ZERO 2
+#define FP_SUBNORMAL 3
+#define FP_NORMAL 4
+#define M_E 2.718281828459045
+#define M_LOG2E 1.4426950408889634
+#define M_LOG10E 0.4342944819032518
+#define M_LN2 0.6931471805599453
+#define M_LN10 2.302585092994046
+#define M_PI 3.141592653589793
+#define M_PI_2 1.5707963267948966
+#define M_PI_4 0.7853981633974483
+#define M_1_PI 0.3183098861837907
+#define M_2_PI 0.6366197723675814
+#define M_2_SQRTPI 1.1283791670955126
+#define M_SQRT2 1.4142135623730951
+#define M_SQRT1_2 0.7071067811865476
 
 #define EOF (-1)
 #define EXIT_SUCCESS 0

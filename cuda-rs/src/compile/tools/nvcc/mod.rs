@@ -6,6 +6,7 @@
 
 mod files;
 mod host;
+mod host_calls;
 mod instances;
 mod options;
 mod workspace;
@@ -24,7 +25,7 @@ use super::{Job, Output};
 use crate::compile::Source;
 use crate::compile::cpp::{Read, Tree};
 use crate::compile::inputs::Method;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const HOST_OPTIONS: &str = "host_options";
 /// An empty file for the host's preprocessor.
@@ -81,6 +82,11 @@ impl Nvcc {
         Read::wait_for_file_times(start);
         job.warn(&workspace.run(&step, &arguments.nvcc)?);
 
+        if host_calls::are_possible(source, &tree) {
+            let step = ["--ptx", "--device-debug", &virtual_arch, &host_options, &main];
+            refuse_host_calls(&workspace, &step, &arguments)?;
+        }
+
         let known = tree.files.len();
         let entered = files::entered(&workspace.read(&format!("{STEM}.cpp1.ii"))?, &tree);
         job.inputs.is_incomplete |= entered.is_none();
@@ -108,4 +114,25 @@ impl Nvcc {
         let log = workspace.run(&query, &arguments.nvcc).unwrap_or_default();
         Ok(Host::new(&self.0, &log))
     }
+}
+
+/// Builds for debugging by `step`, and fails if the device code calls code of the host's.
+fn refuse_host_calls(workspace: &Workspace, step: &[&str], arguments: &Arguments) -> Result<()> {
+    const OUTPUT: &str = "debug.ptx";
+    // Some sources can be built only with optimisation.
+    if workspace.run(&[step, &["--output-file", OUTPUT]].concat(), &arguments.nvcc).is_err() {
+        return Ok(());
+    }
+    let ptx = workspace.read(OUTPUT)?;
+    let ptx = String::from_utf8_lossy(&ptx);
+    let Some(function) = host_calls::find(&ptx) else { return Ok(()) };
+    Err(Error::Compile {
+        call: "nvcc",
+        status: "device code calls host code".into(),
+        log: format!(
+            "The function {function} of the host's standard library calls code that only the host \
+             has, and nvcc would leave that call out."
+        ),
+        hint: "Use its counterpart in `cuda::std`.".into(),
+    })
 }

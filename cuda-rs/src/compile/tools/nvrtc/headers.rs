@@ -25,12 +25,12 @@ pub(super) struct Headers {
 
 impl Headers {
     pub fn new(input: &Input, own: &OwnNames) -> Self {
-        let Input { source, tree, edits, .. } = input;
+        let Input { source, tree, implicit, .. } = input;
         let mut headers = Self::default();
         headers.add_stand_ins(input, own);
         headers.add_toolkit_patches(tree, own);
         headers.add_users_files(input);
-        headers.by_name.insert(PRELUDE.into(), standard::prelude(source, edits, own).into());
+        headers.by_name.insert(PRELUDE.into(), standard::prelude(source, implicit, own).into());
         headers
     }
 
@@ -92,7 +92,7 @@ impl Headers {
     }
 
     fn add_users_files(&mut self, input: &Input) {
-        let Input { source, tree, edits, host_headers } = input;
+        let Input { source, tree, edits, host_headers, .. } = input;
         let mut taken = BTreeSet::from_iter(self.by_name.keys().cloned());
         taken.extend(source.cpp.headers.iter().map(|(name, _)| name.clone()));
         let redirect = |include: &Include, lookup: &Lookup| {

@@ -20,7 +20,7 @@ pub(super) use self::log::found_host_code;
 use super::{Job, Output, USES_DRIVER_CACHE};
 use crate::compile::Source;
 use crate::compile::cpp::{PreprocessorOption, Read, SystemDir, Tree, toolkit_dirs};
-use crate::compile::standard::{Edits, OwnNames, STAND_INS};
+use crate::compile::standard::{Edits, OwnNames, STAND_INS, implicit_text};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Version};
 
@@ -34,6 +34,8 @@ pub(super) struct Input<'a> {
     source: &'a Source,
     pub tree: Tree,
     edits: Edits,
+    /// The part of the prelude that is for this source alone.
+    implicit: String,
     /// The headers that `__has_include` finds only under nvcc.
     pub host_headers: BTreeSet<String>,
 }
@@ -61,10 +63,11 @@ impl<'a> Input<'a> {
     pub fn new(source: &'a Source) -> Result<Self> {
         let mut tree = Tree::new(source, source.contents()?)?;
         let edits = Edits::of(source, &tree);
-        tree.search_stand_ins(&STAND_INS, &edits.prelude);
+        let implicit = implicit_text(source, &tree);
+        tree.search_stand_ins(&STAND_INS, &implicit);
         let installed = |path| SystemDir { path, is_installed: true };
         tree.search_system(&Vec::from_iter(toolkit_dirs().into_iter().map(installed)));
-        Ok(Self { source, tree, edits, host_headers: BTreeSet::new() })
+        Ok(Self { source, tree, edits, implicit, host_headers: BTreeSet::new() })
     }
 }
 
