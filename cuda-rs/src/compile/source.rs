@@ -60,7 +60,8 @@ impl Source {
     }
 
     /// CUDA C++. It can include the toolkit's headers, and the standard ones that device code uses.
-    /// NVRTC compiles it, or nvcc if it needs that, as a file with host code does.
+    /// It means what it means to nvcc. NVRTC compiles it, or nvcc if it needs that, as a file with
+    /// host code does.
     pub fn cuda(text: impl AsRef<[u8]>) -> Self {
         Self::new(Language::Cuda, "source.cu", text.as_ref().into())
     }
@@ -108,7 +109,7 @@ impl Source {
     }
 
     /// Reads a file, as PTX if its name ends in `.ptx` and otherwise as CUDA C++. C++ can then
-    /// include the files in the same folder.
+    /// include the files in the same folder, by a name in quotes.
     ///
     /// # Errors
     ///

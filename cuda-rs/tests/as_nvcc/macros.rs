@@ -46,9 +46,11 @@ fn each_macro_of_ours_is_defined_where_nvcc_has_it_and_with_its_value() -> Resul
 #[ignore = "its result depends on the host; run it to bring host_macros.txt up to a new one"]
 fn each_macro_of_the_hosts_is_ours_too_or_sends_a_source_to_nvcc() -> Result<()> {
     let listed = include_str!("../../src/compile/standard/host_macros.txt");
-    let listed = listed.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+    let listed =
+        listed.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
     let is_listed = |name: &str| {
-        let matches = |word: &str| word.strip_suffix('*').map_or(word == name, |it| name.starts_with(it));
+        let matches =
+            |word: &str| word.strip_suffix('*').map_or(word == name, |it| name.starts_with(it));
         listed.clone().any(matches)
     };
     assert!(nvcc().is_some(), "the toolkit has no nvcc");

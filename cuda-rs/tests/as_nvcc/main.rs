@@ -58,7 +58,8 @@ impl Group {
         let mut text = self.opening.clone();
         text += "template <class T> __device__ int kind(T) { return 0; }\n";
         for (index, name) in TYPES.split(',').enumerate() {
-            text += &format!("template <> __device__ int kind({name}) {{ return {}; }}\n", index + 1);
+            text +=
+                &format!("template <> __device__ int kind({name}) {{ return {}; }}\n", index + 1);
         }
         text += "template <class T> __device__ void put(double *&out, T value) {
                 *out++ = kind(value), *out++ = (double)value;

@@ -85,6 +85,13 @@ fn a_function_that_nothing_defines_is_named() {
             Err(error) => assert!(error.to_string().contains(words), "{error}"),
         }
     }
+    if cfg!(linker) && in_linker == "gone" {
+        let caller =
+            ir::TWICE_PTX.to_owned() + ".extern .func absent();\n.entry k() { call absent; }";
+        let program = Program::new(Source::ptx(caller).named("caller.ptx"));
+        let linked = program.link(Source::cuda("__device__ int other;")).compile(AMPERE);
+        assert_fails!(linked, Compile, "'absent' in 'caller.ptx'");
+    }
     let error = cpp.compile(Target::from(AMPERE).cubin()).unwrap_err();
     assert!(error.to_string().contains("gone"), "{error}");
 }

@@ -155,6 +155,47 @@ fn an_entry_of_format_v1_is_never_read_and_is_evicted_in_its_turn() {
 }
 
 #[test]
+fn an_entry_of_the_last_release_is_never_read() {
+    use sha2::{Digest, Sha256};
+    fn list<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
+        let prefixed =
+            |item: T| [&(item.as_ref().len() as u64).to_le_bytes(), item.as_ref()].concat();
+        items.into_iter().flat_map(prefixed).collect()
+    }
+    // The key as the release at 2502533 made it. Its entries can hold code with another meaning.
+    let stamped = |path: PathBuf| {
+        let stamp = fs::metadata(&path).map_or(String::new(), |file| {
+            let changed = (file.ctime(), file.ctime_nsec());
+            format!("{} {:?} {changed:?}", file.len(), file.modified().ok())
+        });
+        list([path.as_os_str().as_encoded_bytes(), stamp.as_bytes()])
+    };
+    use cuda_toolkit::Part::*;
+    let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+    let parts = [Nvrtc, NvrtcBuiltins, Nvvm, NvJitLink, Libdevice];
+    let libraries = list(parts.map(|part| stamped(toolkit.locate(part).unwrap_or_default())));
+    let text = "__device__ int value = 1;";
+    let encoded = list([
+        list([&b"0.3.0"[..], &0x153d_a2ba_27cd_e394_u64.to_le_bytes()]),
+        list([libraries, list(toolkit.include_dirs().into_iter().map(stamped))]),
+        list([&*list(["8.0"]), b"", b"", &[0, 0]]),
+        list([&[0, 0, 0][..], b"", b"", b"", b""]),
+        list([list([&[0][..], b"source.cu", text.as_bytes(), b"", b"", b"", b"", b"", b"", b""])]),
+    ]);
+    let key = format!("{:x}", Sha256::digest(encoded));
+
+    let other = Program::new(constant(2)).cache(Cache::off()).compile(AMPERE).unwrap();
+    let body = list([vec![], list([list([other.image()]), vec![], vec![], vec![]])]);
+    let checksum = Sha256::new().chain_update("v2").chain_update(&key).chain_update(&body);
+    let entry = [&checksum.finalize()[..], &body].concat();
+    let sandbox = Sandbox::new();
+    sandbox.write(&format!("cache/v2/{key}"), &entry);
+    assert_eq!(value(&sandbox.program(Source::cuda(text))), "1");
+    assert_eq!(fs::read(sandbox.path(&format!("cache/v2/{key}"))).unwrap(), entry);
+    assert_eq!(sandbox.entries().len(), 2);
+}
+
+#[test]
 fn included_files_are_followed_to_any_depth_and_may_be_hidden_by_new_ones() {
     let sandbox = Sandbox::new();
     sandbox.write(
@@ -195,16 +236,41 @@ fn each_link_to_one_header_is_followed_to_its_own_neighbours() {
 }
 
 #[test]
-fn what_reads_files_that_cannot_be_listed_is_not_kept() {
-    let sandbox = Sandbox::new();
-    sandbox.write("v.h", "#define VALUE 1");
-    let by_macro = Source::cuda("#define NAME <v.h>\n#include NAME\n__device__ int value = VALUE;");
-    let by_option = Source::cuda("#include <v.h>\n__device__ int value = VALUE;");
-    for source in [
-        by_macro.include_dir(sandbox.path("")),
-        by_option.raw_option(format!("-I{}", sandbox.path("").display())),
+fn a_header_that_a_macro_or_a_raw_option_names_is_followed() {
+    // Only these releases of NVRTC tell what a macro has named.
+    let has_listing =
+        (Version::new(12, 9)..=Version::new(13, 5)).contains(&crate::toolkit_version());
+    for (opening, option, is_kept) in [
+        ("#define NAME <v.h>\n#include NAME", "-DUNUSED", has_listing),
+        ("#include <v.h>", "-DUNUSED", true),
+        ("", "--pre-include=v.h", true),
     ] {
-        assert_eq!((value(&sandbox.program(source)), sandbox.entries()), ("1".into(), vec![]));
+        let sandbox = Sandbox::new();
+        let dirs = ["first", "second"].map(|dir| format!("-I{}", sandbox.path(dir).display()));
+        let source = Source::cuda(format!("{opening}\n__device__ int value = VALUE;"));
+        let program =
+            sandbox.program(dirs.into_iter().fold(source.raw_option(option), Source::raw_option));
+        for (dir, number) in [("second", "1"), ("second", "2"), ("first", "3")] {
+            sandbox.write(&format!("{dir}/v.h"), format!("#define VALUE {number}"));
+            assert_eq!(value(&program), number, "{opening}");
+            let entries = sandbox.entries();
+            assert_eq!(entries.len(), usize::from(is_kept), "{opening}");
+            assert_eq!((value(&program), sandbox.entries()), (number.into(), entries), "{opening}");
+        }
+    }
+}
+
+#[test]
+fn only_code_can_keep_a_program_out_of_the_cache() {
+    for (line, entries) in [
+        ("// Do not #include this file by itself, or use __TIME__.", 1),
+        ("__device__ void look_up(const float * /* rows x width */ embedding) {}", 1),
+        ("__device__ char time_of_day[] = __TIME__;", 0),
+        ("#define NAME \"v.h\"\n#if __has_include(NAME)\n#endif", 0),
+    ] {
+        let sandbox = Sandbox::new();
+        value(&sandbox.program(Source::cuda(format!("{line}\n__device__ int value = 1;"))));
+        assert_eq!(sandbox.entries().len(), entries, "{line}");
     }
 }
 

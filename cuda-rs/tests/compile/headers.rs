@@ -82,6 +82,53 @@ fn a_source_keeps_its_own_definitions_and_headers() -> Result<()> {
 }
 
 #[test]
+fn a_source_for_nvrtc_may_declare_what_nvcc_gives_every_file() -> Result<()> {
+    let own = "typedef long long int64_t;\nusing uint64_t = unsigned long long;
+        constexpr int M_PI = 3, INT_MAX = 4;\nenum { EOF, NAN };
+        __device__ int twice(int unix) { return 2 * unix; }
+        namespace std { template <class T> struct numeric_limits { enum { digits = 5 }; }; }
+        __device__ int value = M_PI + INT_MAX + NAN + std::numeric_limits<int64_t>::digits + CHAR_BIT;";
+    assert!(by_nvrtc(own)?.contains("value = 21;"));
+    Ok(())
+}
+
+#[test]
+fn a_macro_of_the_hosts_needs_nvcc_only_where_it_is_evaluated() -> Result<()> {
+    let test = "#if __GNUC__ > 11 && defined(__GLIBC__)\n__device__ int value = 7;\n#endif";
+    by_nvrtc(&format!("#ifndef __CUDACC_RTC__\n{test}\n#endif"))?;
+    let guard = "#ifndef __CUDACC_RTC__\n#error nvcc was used\n#endif";
+    let given = Source::cuda(format!("{test}\n{guard}")).define("__GNUC__", 12);
+    let compiled = given.raw_option("-D__GLIBC__=2").compile(AMPERE)?;
+    assert!(compiled.ptx().unwrap().contains("value = 7;") && compiled.log().is_empty());
+
+    let undefined = Source::cuda("#ifndef __linux__\n__device__ int value = 8;\n#endif");
+    assert!(undefined.raw_option("-U__linux__").compile(AMPERE)?.ptx().unwrap().contains("= 8;"));
+    Ok(())
+}
+
+#[test]
+fn device_code_computes_with_std_complex() -> Result<()> {
+    let text = "#include <complex>
+        __global__ void k(std::complex<float> *z, float *x) {
+            z[0] = std::conj(z[1]) * z[2] / 2.0f + std::exp(-z[3]) - std::pow(z[4], 2);
+            z[0] *= std::polar(x[0], x[1]), z[0] += 1;
+            x[0] = std::abs(z[0]) + std::norm(z[1]) + (z[1] != z[2]) + sqrt(z[1]).real();
+        }";
+    if cuda_toolkit::Toolkit::find()
+        .unwrap()
+        .include_dirs()
+        .iter()
+        .any(|dir| dir.join("cuda/std").is_dir())
+    {
+        // The parts are loaded one by one, as the type is aligned only to their size.
+        assert!(!by_nvrtc(text)?.contains("ld.global.v2"));
+    } else {
+        assert_fails!(by_nvrtc(text), Compile, "cuda/std/complex");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_mistake_beside_a_supplied_name_is_reported_at_its_own_line() {
     let text = "#include <stdint.h>\n__device__ uint a = INT_MAX;\n__device__ int b = mistake;";
     assert_fails!(Source::cuda(text).compile(AMPERE), Compile, "source.cu(3)", "mistake");

@@ -34,6 +34,17 @@ fn a_kernel_that_launches_kernels_is_linked_with_the_device_runtime() -> Result<
 }
 
 #[test]
+fn a_launch_in_a_file_with_a_header_of_the_hosts_needs_no_option() -> Result<()> {
+    let result = Source::cuda(format!("#include <vector>\n{NESTED}")).compile(AMPERE);
+    if Toolkit::find().unwrap().program("nvcc").is_none() {
+        assert_fails!(result, Compile, "vector", "the toolkit has no nvcc");
+        return Ok(());
+    }
+    assert!(linked(result)?.is_none_or(|compiled| is_linked(&compiled)));
+    Ok(())
+}
+
+#[test]
 fn a_relocatable_kernel_is_linked_or_refused() -> Result<()> {
     let cubin =
         |text| Source::cuda(text).raw_option("-rdc=true").compile(Target::from(AMPERE).cubin());

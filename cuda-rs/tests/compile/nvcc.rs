@@ -50,6 +50,58 @@ fn a_mistake_in_a_file_with_host_code_is_named() {
 }
 
 #[test]
+fn the_error_leads_with_the_compiler_that_got_further() {
+    let has_nvcc = Toolkit::find().unwrap().program("nvcc").is_some();
+    for (opening, by_nvcc) in [
+        ("", false),
+        ("#include <absent.h>", false),
+        ("#include <vector>", true),
+        ("__device__ __typeof__(1) only_nvcc_takes_this;", true),
+        ("#if __GNUC__ > 4\n#endif", true),
+    ] {
+        let source = Source::cuda(format!("{opening}\n__device__ int value = mistake;"));
+        let Err(Error::Compile { call, log, .. }) = source.compile(AMPERE) else { panic!() };
+        assert_eq!(call == "nvcc", by_nvcc && has_nvcc, "{opening}: {log}");
+        assert!(call != "nvcc" || log.contains("mistake"), "{opening}: {log}");
+    }
+}
+
+#[test]
+fn a_call_that_nvcc_would_drop_is_refused() -> Result<()> {
+    let compile = |call: &str| {
+        let kernel = format!("__global__ void k(int *x) {{ x[0] = {call}; }}\nvoid on_host() {{}}");
+        let headers = "#include <array>\n#include <bit>\n#include <numeric>";
+        Source::cuda(format!("{headers}\n{kernel}")).standard(20).compile(AMPERE)
+    };
+    if Toolkit::find().unwrap().program("nvcc").is_none() {
+        assert_fails!(compile("0"), Compile);
+        return Ok(());
+    }
+    compile("std::array<int, 2>{x[1], 2}.at(x[2]) + std::popcount(unsigned(x[3]))")?;
+    for call in ["std::gcd(x[1], 35)", "std::array<int, 2>{x[1]} == std::array<int, 2>{x[2]}"] {
+        assert_fails!(compile(call), Compile, "only the host has", "cuda::std");
+    }
+    Ok(())
+}
+
+/// conda's layout: nvcc's settings lie beside its file, and the toolkit has a link to that.
+#[test]
+#[cfg(unix)]
+fn an_nvcc_that_is_reached_through_a_link_finds_its_settings() -> Result<()> {
+    const TEST: &str = "nvcc::an_nvcc_that_is_reached_through_a_link_finds_its_settings";
+    if std::env::var_os("TEST_CHILD").is_some() {
+        let source = Source::cuda(LAUNCHER).define("VALUE", 4242);
+        let compiled = by_nvcc(Program::new(source).cache(Cache::off()).compile(AMPERE), "host")?;
+        assert!(compiled.is_none_or(|it| it.ptx().unwrap().contains("4242")));
+        return Ok(());
+    }
+    let folder = tempfile::tempdir().unwrap();
+    crate::link_toolkit(folder.path());
+    crate::assert_passes_in_child(TEST, folder.path(), folder.path());
+    Ok(())
+}
+
+#[test]
 #[cfg(unix)]
 fn a_users_text_never_reaches_a_shell_and_a_changed_header_is_noticed() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();

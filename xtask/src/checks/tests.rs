@@ -34,6 +34,9 @@ const LONG_TESTS: &[&str] = &[
     "a_wait_for_a_hold_that_nobody_releases",
     "all_of_cub_compiles",
     "kernels_give_the_same_bits",
+    "each_expression_means",
+    "generated_trees_of_headers",
+    "the_cache_follows_random_changes",
 ];
 
 /// Builds everything once, with one set of features, and sets the shell up to run its tests.
@@ -102,6 +105,8 @@ pub fn check_linked(sh: &Shell) -> Result {
         .args(["--tests", "--"])
         // These set their own seed, and the other checks run them.
         .args(["--skip", "escapes::", "--skip", "no_failure_in_a_primary"])
+        // These are long, and the way in which the driver is linked does not touch them.
+        .args(["--skip", "each_expression_means", "--skip", "the_cache_follows_random_changes"])
         .env("CUDA_SIM_SEED", "")
         .run()?;
     elf::require_linked_driver(sh, &target_dir(sh)?.join("debug/deviceSelect"))

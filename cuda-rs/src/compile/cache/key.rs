@@ -55,7 +55,10 @@ fn toolkit() -> Option<&'static [u8]> {
         ];
         let include_dirs = join(toolkit.include_dirs().iter().map(|dir| path(dir)));
         let has_nvcc = vec![toolkit.program("nvcc").is_some().into()];
-        toolkit.missing().is_empty().then(|| join([join(parts.map(stamped)), include_dirs, has_nvcc]))
+        toolkit
+            .missing()
+            .is_empty()
+            .then(|| join([join(parts.map(stamped)), include_dirs, has_nvcc]))
     });
     encoded.as_deref()
 }

@@ -55,6 +55,20 @@ impl Tree {
             };
             edits.push(Edit { range: include.range.clone(), text });
         }
-        apply(&self.files[file].text, edits)
+        let text = apply(&self.files[file].text, edits);
+        match self.versions_of(file) {
+            // To the compiler the versions are different files, so they share an include guard.
+            [first, _, ..] if self.files[file].directives.has_pragma_once => {
+                let guard = format!("__CUDA_RS_ONCE_{first}");
+                let opening = format!("#ifndef {guard}\n#define {guard}\n#line 1\n");
+                [opening.as_bytes(), &text, b"\n\n#endif\n"].concat()
+            }
+            _ => text,
+        }
+    }
+
+    /// The files that are one file on disk with this one, but whose includes may mean others.
+    pub fn versions_of(&self, file: FileId) -> &[FileId] {
+        self.files[file].identity.as_ref().map_or(&[], |(real, ..)| self.files_at(real))
     }
 }

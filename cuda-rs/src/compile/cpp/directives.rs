@@ -41,9 +41,8 @@ impl Directives {
         let text = Text::new(original);
         let mut found = Self::default();
         for line in text.lines() {
-            let is_time = |token: &Token| {
-                matches!(token.text, b"__DATE__" | b"__TIME__" | b"__TIMESTAMP__")
-            };
+            let is_time =
+                |token: &Token| matches!(token.text, b"__DATE__" | b"__TIME__" | b"__TIMESTAMP__");
             found.has_unknown_input |= line.tokens.iter().any(is_time);
             match line.directive() {
                 Some("include" | "include_next" | "import") => found.add_directive(&text, &line),

@@ -274,7 +274,8 @@ mod tests {
 
     #[test]
     fn comments_and_literals_hide_what_is_in_them() {
-        let text = "a /* b\n */ c // d \\\n e\n\n\"/*\\\"\" '\"' 1'000 u8R\"x(\n)\")x\" f::g\nit's\nh";
+        let text =
+            "a /* b\n */ c // d \\\n e\n\n\"/*\\\"\" '\"' 1'000 u8R\"x(\n)\")x\" f::g\nit's\nh";
         assert_eq!(
             lines(text),
             ["a c", "\"/*\\\"\" '\"' 1'000 u8R\"x(\n)\")x\" f :: g", "it 's", "h"]

@@ -45,7 +45,9 @@ impl Source {
     }
 
     pub(in crate::compile) fn has_raw_option(&self, prefix: &str) -> bool {
-        self.raw_options.iter().any(|raw| raw.trim_start().trim_start_matches('-').starts_with(prefix))
+        self.raw_options
+            .iter()
+            .any(|raw| raw.trim_start().trim_start_matches('-').starts_with(prefix))
     }
 
     /// Whether no option sets the language standard. nvcc then allows GNU's extensions too.
@@ -60,7 +62,9 @@ impl Source {
     }
 
     /// Splits the raw options into the preprocessor's, with their values, and the others.
-    pub(in crate::compile) fn split_raw_options(&self) -> (Vec<(PreprocessorOption, &str)>, Vec<&str>) {
+    pub(in crate::compile) fn split_raw_options(
+        &self,
+    ) -> (Vec<(PreprocessorOption, &str)>, Vec<&str>) {
         let (mut preprocessor, mut others) = (Vec::new(), Vec::new());
         let mut options = self.raw_options.iter().map(|option| option.trim());
         while let Some(option) = options.next() {
@@ -79,7 +83,10 @@ impl Source {
     }
 
     /// The values of the raw options of one kind.
-    pub(in crate::compile) fn raw_values(&self, kind: PreprocessorOption) -> impl Iterator<Item = &str> {
+    pub(in crate::compile) fn raw_values(
+        &self,
+        kind: PreprocessorOption,
+    ) -> impl Iterator<Item = &str> {
         let options = self.split_raw_options().0.into_iter();
         options.filter(move |(its_kind, _)| *its_kind == kind).map(|(_, value)| value)
     }

@@ -103,7 +103,11 @@ impl Tree {
         files.extend((0..self.files.len()).filter(is_equal));
     }
 
-    fn inputs_of(&self, files: &BTreeSet<FileId>, was_followed: impl Fn(&Lookup) -> bool) -> Inputs {
+    fn inputs_of(
+        &self,
+        files: &BTreeSet<FileId>,
+        was_followed: impl Fn(&Lookup) -> bool,
+    ) -> Inputs {
         let mut inputs = Inputs::default();
         let mut added = BTreeSet::new();
         for &id in files {
@@ -119,7 +123,9 @@ impl Tree {
                 if !(is_test || was_followed(lookup)) || !added.insert((index, is_test)) {
                     continue;
                 }
-                for path in &lookup.absent {
+                // Another file of the same name would leave a test true.
+                let is_true_test = is_test && lookup.file.is_some();
+                for path in lookup.absent.iter().filter(|_| !is_true_test) {
                     inputs.add_as(Method::Presence, path, vec![false.into()]);
                 }
                 match lookup.file.zip(lookup.path.as_ref()) {

@@ -75,7 +75,7 @@ impl Lookup {
             self.next += 1;
             let found = match entry {
                 Entry::Memory(files) => files.get(&normal_name(name)).copied().map(Found::Memory),
-                Entry::StandIns(all) => all.get(name).cloned().map(Found::StandIn),
+                Entry::StandIns(all) => all.get(&normal_name(name)).cloned().map(Found::StandIn),
                 Entry::Dir(dir) => self.try_dir(dir, name),
             };
             if found.is_some() {

@@ -158,7 +158,8 @@ impl Tree {
     fn resume_lookups(&mut self) {
         for index in 0..self.lookups.len() {
             if self.lookups[index].file.is_none() {
-                let found = self.lookups[index].resume(&self.search_path, &self.queries[index].name);
+                let found =
+                    self.lookups[index].resume(&self.search_path, &self.queries[index].name);
                 self.settle(index, found);
             }
         }
@@ -260,7 +261,7 @@ impl Tree {
             None => {}
             Some(Found::Memory(file)) => self.lookups[index].file = Some(file),
             Some(Found::StandIn(directives)) => {
-                let place = Place::StandIn(self.queries[index].name.clone());
+                let place = Place::StandIn(normal_name(&self.queries[index].name));
                 let known = self.files.iter().position(|file| file.place == place);
                 self.lookups[index].file = Some(known.unwrap_or(self.files.len()));
                 if known.is_none() {

@@ -21,7 +21,8 @@ const FUNCTIONS: [(&str, &str); 5] = [
 /// The declarations for a source with these identifiers, or for any source if there is no list.
 pub(super) fn declarations(identifiers: Option<&BTreeSet<String>>) -> String {
     let is_named = |function: &&str| {
-        identifiers.is_none_or(|all| all.contains(*function) || all.contains(&format!("{function}f")))
+        identifiers
+            .is_none_or(|all| all.contains(*function) || all.contains(&format!("{function}f")))
     };
     let mut text = String::new();
     for (kind, functions) in FUNCTIONS {

@@ -86,7 +86,8 @@ static TEXTS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
         standard.extend(names.split_whitespace().map(|name| (name, text.clone())));
     }
     standard.extend(EMPTY_HEADERS.split_whitespace().map(|name| (name, String::new())));
-    standard.extend(LIBCUDACXX_HEADERS.split_whitespace().map(|name| (name, from_libcudacxx(name))));
+    standard
+        .extend(LIBCUDACXX_HEADERS.split_whitespace().map(|name| (name, from_libcudacxx(name))));
 
     let mut texts = BTreeMap::new();
     for (name, text) in standard {

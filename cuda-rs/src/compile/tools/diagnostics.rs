@@ -36,7 +36,8 @@ fn parse(text: &str) -> Option<Diagnostic<'_>> {
 mod tests {
     #[test]
     fn each_compilers_errors_are_found_with_their_places() {
-        let log = "a (1).cu(3): error: x\n  b.h(4): error: in a line of source\na.cu(5): warning #1-D: y
+        let log =
+            "a (1).cu(3): error: x\n  b.h(4): error: in a line of source\na.cu(5): warning #1-D: y
 /c:/b.h:7:10: fatal error: z\nnvcc fatal   : w\nc.h(9): catastrophic error: v(2): error";
         let places = Vec::from_iter(super::errors(log).map(|error| (error.file, error.line)));
         assert_eq!(places, [("a (1).cu", 3), ("/c:/b.h", 7), ("c.h", 9)]);

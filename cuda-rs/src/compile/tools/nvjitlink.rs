@@ -3,7 +3,6 @@
 use nvvm_sys::nvjitlink::*;
 
 use super::{CStrings, Job, Output, USES_DRIVER_CACHE, unavailable, without_nul};
-use crate::driver::c_string;
 use crate::error::{Error, Result};
 use crate::image::{Architecture, Format, architectures, host_object};
 use crate::types::ComputeCapability;
@@ -60,17 +59,20 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
     options.extend(job.options.max_registers.map(|count| format!("-maxrregcount={count}")));
     let options = CStrings::new(options.iter().chain(&job.options.link_options))?;
 
+    // nvJitLink reads PTX up to a NUL, and may use a piece and its name until the link is complete.
+    let terminated = Vec::from_iter(pieces.iter().map(|(_, code)| [code, &[0][..]].concat()));
+    let names = CStrings::new(pieces.iter().map(|(name, _)| name))?;
+
     let mut linker = Linker(std::ptr::null_mut());
     // SAFETY: the linker is created before it is used, each list and piece has the length given,
     // and each buffer the size that the library gave.
     unsafe {
         call_tool!(linker, nvJitLinkCreate(&mut linker.0, options.count() as u32, options.list()))?;
-        // nvJitLink reads PTX up to a NUL, and may use a piece until the link is complete.
-        let terminated = Vec::from_iter(pieces.iter().map(|&(_, code)| [code, &[0][..]].concat()));
-        for ((name, bytes), terminated) in pieces.iter().zip(&terminated) {
-            let (name, kind, data) = (c_string(name)?, kind(bytes), terminated.as_ptr().cast());
+        for (index, (_, bytes)) in pieces.iter().enumerate() {
+            let kind = kind(bytes);
+            let data = terminated[index].as_ptr().cast();
             let size = bytes.len() + usize::from(kind == NVJITLINK_INPUT_PTX);
-            call_tool!(linker, nvJitLinkAddData(linker.0, kind, data, size, name.as_ptr()))
+            call_tool!(linker, nvJitLinkAddData(linker.0, kind, data, size, names.pointers[index]))
                 .map_err(|error| with_architectures(error, bytes, job))?;
         }
         call_tool!(linker, nvJitLinkComplete(linker.0))?;

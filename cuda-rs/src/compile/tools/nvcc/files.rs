@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 use std::path::{self, Component, Path, PathBuf};
 
-use super::workspace::Workspace;
 use super::instances;
+use super::workspace::Workspace;
 use crate::compile::Source;
 use crate::compile::cpp::{FileId, Include, Lookup, Place, Redirect, Tree};
 use crate::error::{Error, Result};
@@ -49,7 +49,8 @@ pub(super) fn write(workspace: &Workspace, source: &Source, tree: &Tree) -> Resu
         forward_neighbours(workspace, &tree.folder)?;
     }
     let references = instances::references(&source.cpp.instances).into();
-    let parts = [copy(Tree::OPTIONS), line_directive(&source.label()), copy(Tree::MAIN), references];
+    let parts =
+        [copy(Tree::OPTIONS), line_directive(&source.label()), copy(Tree::MAIN), references];
     let main = format!("{SOURCE_DIR}/{STEM}.cu");
     workspace.write(&main, &parts.concat())?;
     Ok(main)
@@ -74,8 +75,11 @@ fn forward_neighbours(workspace: &Workspace, folder: &Path) -> Result<()> {
 pub(super) fn entered(preprocessed: &[u8], tree: &Tree) -> Option<BTreeSet<PathBuf>> {
     let mut paths = BTreeSet::new();
     let lines = preprocessed.split(|&byte| byte == b'\n');
-    for marker in lines.filter(|line| line.starts_with(b"# 1 \"") || line.starts_with(b"#line 1 \"")) {
-        let (name, flags) = std::str::from_utf8(marker).ok()?.split_once('"')?.1.rsplit_once('"')?;
+    for marker in
+        lines.filter(|line| line.starts_with(b"# 1 \"") || line.starts_with(b"#line 1 \""))
+    {
+        let (name, flags) =
+            std::str::from_utf8(marker).ok()?.split_once('"')?.1.rsplit_once('"')?;
         // gcc marks the start of a file with the flag 1, and a `#line` with none.
         if cfg!(unix) && !flags.starts_with(" 1") {
             continue;
@@ -130,4 +134,3 @@ fn header_path(name: &str) -> Result<String> {
     }
     Ok(format!("{HEADER_DIR}/{name}"))
 }
-

@@ -94,7 +94,8 @@ fn add_compiler(inputs: &mut Inputs, log: &str) -> Option<()> {
         let own = path_list("PATH".as_ref()).unwrap_or_default();
         let own = Vec::from_iter(env::split_paths(&own));
         let extended = commands.filter_map(|line| line.strip_prefix("PATH=")).next_back()?;
-        for dir in env::split_paths(extended).filter(|dir| dir.is_absolute() && !own.contains(dir)) {
+        for dir in env::split_paths(extended).filter(|dir| dir.is_absolute() && !own.contains(dir))
+        {
             inputs.add(Method::Metadata, dir.join(&command));
         }
     }

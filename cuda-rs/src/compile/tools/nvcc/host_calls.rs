@@ -31,6 +31,7 @@ pub(super) fn are_possible(source: &Source, tree: &Tree) -> bool {
 /// A function of the standard library that takes a result from a null pointer, in unoptimised PTX.
 /// A call with no result is on a path that throws or aborts.
 pub(super) fn find(ptx: &str) -> Option<&str> {
+    let is_in_std = |symbol: &str| STD_PREFIXES.iter().any(|prefix| symbol.starts_with(prefix));
     let mut function = "";
     let mut nulls = BTreeSet::new();
     let words = ptx.split(|next: char| next.is_whitespace() || "(),;".contains(next));
@@ -43,10 +44,8 @@ pub(super) fn find(ptx: &str) -> Option<&str> {
                 nulls.clear();
             }
             ("mov.u64" | "mov.b64", [register, "0", ..]) => _ = nulls.insert(*register),
-            ("call", ["retval0", callee, ..]) if nulls.contains(callee) => {
-                if STD_PREFIXES.iter().any(|prefix| function.starts_with(prefix)) {
-                    return Some(function);
-                }
+            ("call", ["retval0", callee, ..]) if nulls.contains(callee) && is_in_std(function) => {
+                return Some(function);
             }
             _ => {}
         }

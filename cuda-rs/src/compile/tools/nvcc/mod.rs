@@ -96,16 +96,17 @@ impl Nvcc {
         job.inputs.extend(host.inputs);
 
         let ptx_file = format!("{STEM}.ptx");
-    let (ptx, symbols) = instances::extract(&workspace.read(&ptx_file)?, &source.cpp.instances)?;
-    job.names.extend(source.cpp.instances.iter().cloned().zip(symbols));
-    if output != Output::Cubin {
-        return Ok(vec![ptx]);
+        let (ptx, symbols) =
+            instances::extract(&workspace.read(&ptx_file)?, &source.cpp.instances)?;
+        job.names.extend(source.cpp.instances.iter().cloned().zip(symbols));
+        if output != Output::Cubin {
+            return Ok(vec![ptx]);
+        }
+        workspace.write(&ptx_file, &ptx)?;
+        let real_arch = format!("--gpu-architecture=sm_{}", job.arch());
+        job.warn(&workspace.run(&["--cubin", &real_arch, &ptx_file], &arguments.nvcc)?);
+        Ok(vec![workspace.read(&format!("{STEM}.cubin"))?, ptx])
     }
-    workspace.write(&ptx_file, &ptx)?;
-    let real_arch = format!("--gpu-architecture=sm_{}", job.arch());
-    job.warn(&workspace.run(&["--cubin", &real_arch, &ptx_file], &arguments.nvcc)?);
-    Ok(vec![workspace.read(&format!("{STEM}.cubin"))?, ptx])
-}
 
     /// A compiler that cannot be run gives a host with no folders, whose inputs are incomplete.
     fn ask_for_host(&self, workspace: &Workspace, arguments: &Arguments) -> Result<Host> {

@@ -69,4 +69,3 @@ pub(super) fn file_error(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
     let path = path.to_owned();
     |error| Error::File { path, error }
 }
-

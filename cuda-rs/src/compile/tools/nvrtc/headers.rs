@@ -5,6 +5,7 @@
 //! copied, and the copy names the file that C finds.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Input;
@@ -75,8 +76,8 @@ impl Headers {
         for (id, file) in tree.files.iter().enumerate() {
             let Place::System(path) = &file.place else { continue };
             let Some(text) = standard::toolkit::patched(path, own) else { continue };
-            self.add_copy(name_of(path), id, text);
-            patched.insert(id, name_of(path));
+            self.add_copy(name_of(tree, id, path), id, text);
+            patched.insert(id, name_of(tree, id, path));
         }
         let mut meanings = BTreeMap::<&str, BTreeSet<FileId>>::new();
         for (include, lookup) in (0..tree.files.len()).flat_map(|file| tree.includes(file)) {
@@ -103,7 +104,7 @@ impl Headers {
             let name = match &tree.files[target].place {
                 Place::Memory(name) => name.clone(),
                 Place::StandIn(name) => format!("{}{name}", standard::PREFIX),
-                Place::User(path) | Place::System(path) => name_of(path),
+                Place::User(path) | Place::System(path) => name_of(tree, target, path),
                 Place::Options | Place::Main => return None,
             };
             Some(Redirect::To(format!("\"{name}\"")))
@@ -132,7 +133,7 @@ impl Headers {
                     self.originals.entry(source.label()).or_insert(id);
                 }
                 Place::Memory(name) => self.add_copy(name.clone(), id, text),
-                Place::User(path) => self.add_copy(name_of(path), id, text),
+                Place::User(path) => self.add_copy(name_of(tree, id, path), id, text),
                 _ => self.add_copy(OPTIONS.into(), id, text),
             }
         }
@@ -144,7 +145,10 @@ impl Headers {
     }
 }
 
-/// A file's path as an `#include` can have it.
-fn name_of(path: &Path) -> String {
-    path.to_string_lossy().replace(['"', '\n', '\r'], "_")
+/// A file's path as an `#include` can have it. Each version of one file is spelled in its own way.
+fn name_of(tree: &Tree, file: FileId, path: &Path) -> String {
+    let version = tree.versions_of(file).iter().position(|&other| other == file);
+    let mut name = OsString::from("./".repeat(version.unwrap_or(0)));
+    name.push(path.file_name().unwrap_or_default());
+    path.with_file_name(name).to_string_lossy().replace(['"', '\n', '\r'], "_")
 }

@@ -102,14 +102,16 @@ impl Compiled {
         let handle = &self.handle;
         // SAFETY: the program has been compiled, and each buffer has the size that the library gave.
         unsafe {
-        let ptx = || fetch_output!(handle, nvrtcGetPTXSize, nvrtcGetPTX).map(without_nul);
-        Ok(match output {
-            Output::Cubin => vec![fetch_output!(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN)?, ptx()?],
-            #[cfg(linker)]
-            Output::Lto => vec![fetch_output!(handle, nvrtcGetLTOIRSize, nvrtcGetLTOIR)?],
-            _ => vec![ptx()?],
-        })
-    }
+            let ptx = || fetch_output!(handle, nvrtcGetPTXSize, nvrtcGetPTX).map(without_nul);
+            Ok(match output {
+                Output::Cubin => {
+                    vec![fetch_output!(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN)?, ptx()?]
+                }
+                #[cfg(linker)]
+                Output::Lto => vec![fetch_output!(handle, nvrtcGetLTOIRSize, nvrtcGetLTOIR)?],
+                _ => vec![ptx()?],
+            })
+        }
     }
 }
 

@@ -91,5 +91,7 @@ fn is_declared(tokens: &[Token], at: usize) -> bool {
     let is_enumerator = previous.is_none_or(|previous| is_any(previous, "{ ,"))
         && (previous.is_none() || tokens.iter().any(|token| token.is("enum")))
         && next.is_none_or(|next| is_any(next, ", }"));
-    is_initialised || is_enumerator || (follows_type && next.is_none_or(|it| is_any(it, "; , ( ) [ {")))
+    is_initialised
+        || is_enumerator
+        || (follows_type && next.is_none_or(|it| is_any(it, "; , ( ) [ {")))
 }

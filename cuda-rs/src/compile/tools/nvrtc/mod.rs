@@ -170,8 +170,10 @@ fn options(job: &Job, source: &Source, tree: &Tree, output: Output) -> Result<Ve
     let mut options = vec![format!("--gpu-architecture={kind}_{}", job.arch())];
     options.extend([PRELUDE, OPTIONS].map(|name| format!("--pre-include={name}")));
     // NVRTC looks beside a text's name for what a macro names, which need not be in its folder.
-    let is_elsewhere = source.path.is_some() && source.path.as_deref() != Some(source.label().as_ref());
-    let needs_folder = tree.has_computed_include() && (is_elsewhere || !source.cpp.headers.is_empty());
+    let is_elsewhere =
+        source.path.is_some() && source.path.as_deref() != Some(source.label().as_ref());
+    let needs_folder =
+        tree.has_computed_include() && (is_elsewhere || !source.cpp.headers.is_empty());
     let folder = needs_folder.then(|| tree.folder.clone());
     for dir in source.include_dirs().into_iter().chain(toolkit_dirs()).chain(folder) {
         let not_text = || Error::invalid(format!("the folder {} has no UTF-8 name", dir.display()));
@@ -196,7 +198,9 @@ fn options(job: &Job, source: &Source, tree: &Tree, output: Output) -> Result<Ve
     let (preprocessor, others) = source.split_raw_options();
     for (kind, value) in preprocessor {
         match kind {
-            PreprocessorOption::Define => options.push(format!("-D{}", Edits::rename_define(value))),
+            PreprocessorOption::Define => {
+                options.push(format!("-D{}", Edits::rename_define(value)))
+            }
             PreprocessorOption::Undefine => options.push(format!("-U{value}")),
             PreprocessorOption::IncludeDir | PreprocessorOption::PreInclude => {}
         }
@@ -204,4 +208,3 @@ fn options(job: &Job, source: &Source, tree: &Tree, output: Output) -> Result<Ve
     options.extend(others.into_iter().map(String::from));
     Ok(options)
 }
-

@@ -68,7 +68,8 @@ pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
     let preamble = Preamble::of(plain.text);
     let headers = join(plain.headers.iter().map(|(name, text)| join([name.as_bytes(), text])));
     let folder = tree.folder.as_os_str().as_encoded_bytes();
-    let key = Sha256::digest(join([&preamble.text, folder, &headers, &join(&plain.options)])).into();
+    let key =
+        Sha256::digest(join([&preamble.text, folder, &headers, &join(&plain.options)])).into();
     let with = |option| {
         let mut extended = plain.clone();
         extended.options.extend([option, "--pch-messages=false".into()]);
@@ -80,7 +81,8 @@ pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
         // The file is written at the first declaration. This one then fails, which saves
         // generating code for the headers.
         let text = [&preamble.text[..], b"static_assert(false, \"\");\n"].concat();
-        let creating = Invocation { text: &text, instances: &[], ..with(format!("--create-pch={path}")) };
+        let creating =
+            Invocation { text: &text, instances: &[], ..with(format!("--create-pch={path}")) };
         let Err(error) = creating.run() else { return false };
         let Error::Compile { log, .. } = &error else { return false };
         // A header's warning would be missing from the log of each source that used the file.
