@@ -173,8 +173,9 @@ fn each_maths_function_takes_mixed_arguments_as_nvcc_does() -> Result<()> {
             calls.extend(lists.iter().map(|list| format!("{name}({list})")));
         }
     }
-    // Only the types are compared: the compilers inline the same functions of libdevice.
+    // A qualified name reaches the same function if it gives the same type.
     let typed = |scope| calls.iter().map(move |call| format!("decltype({scope}{call})()"));
-    let expressions = ["", "::", "std::"].into_iter().flat_map(typed).collect();
+    let mut expressions = Vec::from_iter(["::", "std::"].into_iter().flat_map(typed));
+    expressions.extend(calls);
     assert_alike(&[Group { expressions, ..Group::default() }])
 }

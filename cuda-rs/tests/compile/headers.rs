@@ -129,6 +129,16 @@ fn device_code_computes_with_std_complex() -> Result<()> {
 }
 
 #[test]
+fn a_maths_function_with_the_wrong_number_of_arguments_is_an_error() {
+    for call in ["pow(*x)", "std::pow(1, 2, 3)", "isnan(*x, 1)", "sqrt(1, 2)", "ldexp(1, 2, 3)"] {
+        assert_fails!(
+            by_nvrtc(&format!("__global__ void k(float *x) {{ *x = {call}; }}")),
+            Compile
+        );
+    }
+}
+
+#[test]
 fn a_mistake_beside_a_supplied_name_is_reported_at_its_own_line() {
     let text = "#include <stdint.h>\n__device__ uint a = INT_MAX;\n__device__ int b = mistake;";
     assert_fails!(Source::cuda(text).compile(AMPERE), Compile, "source.cu(3)", "mistake");

@@ -112,7 +112,7 @@ fn nvcc_object(text: &str, options: &str) -> Option<Vec<u8>> {
     let nvcc = Toolkit::find().unwrap().program("nvcc")?;
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a.cu"), text).unwrap();
-    let mut command = std::process::Command::new(nvcc);
+    let mut command = std::process::Command::new(nvcc.canonicalize().unwrap());
     command.args(options.split(' ')).args(["a.cu", "-o", "a.o"]).current_dir(folder.path());
     assert!(command.status().unwrap().success(), "{options}");
     Some(fs::read(folder.path().join("a.o")).unwrap())

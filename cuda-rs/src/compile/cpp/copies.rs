@@ -12,7 +12,7 @@ pub(in crate::compile) enum Redirect {
     /// Another name, with its quotes or angle brackets. A test becomes true.
     To(String),
     /// Text for a test alone.
-    Answer(String),
+    Answer(&'static str),
 }
 
 impl Tree {
@@ -50,7 +50,7 @@ impl Tree {
             let text = match (redirect(include, lookup), include.usage) {
                 (Some(Redirect::To(name)), Use::Directive) => format!("include {name}"),
                 (Some(Redirect::To(_)), Use::Test) => "1".into(),
-                (Some(Redirect::Answer(answer)), Use::Test) => answer,
+                (Some(Redirect::Answer(answer)), Use::Test) => answer.into(),
                 _ => continue,
             };
             edits.push(Edit { range: include.range.clone(), text });

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 /// The functions, by the macro of `math.h` that declares their overloads.
-const FUNCTIONS: [(&str, &str); 5] = [
+const FUNCTIONS: [(&str, &str); 6] = [
     (
         "MIXED",
         "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 \
@@ -12,7 +12,8 @@ const FUNCTIONS: [(&str, &str); 5] = [
          log1p log2 logb lrint lround nearbyint nextafter remainder rint round sin sinh sqrt tan \
          tanh tgamma trunc",
     ),
-    ("SCALE", "ldexp scalbln scalbn"),
+    ("BY_INT", "ldexp scalbn"),
+    ("BY_LONG", "scalbln"),
     ("AS_IS", "frexp modf nan remquo"),
     ("TEST", "isfinite isinf isnan signbit"),
     ("POWER", "pow"),

@@ -20,6 +20,7 @@ use std::sync::{Arc, LazyLock};
 
 pub(super) use self::edits::{Edits, restore_names};
 pub(super) use self::implicit::implicit_text;
+pub(super) use self::platform::POISON;
 use super::Source;
 use super::cpp::{Directives, PreprocessorOption, StandIns};
 
@@ -140,9 +141,9 @@ pub(super) fn prelude(source: &Source, implicit: &str, own: &OwnNames) -> String
     text
 }
 
-/// The stand-ins, as `(name, text)`.
-pub(super) fn headers(own: &OwnNames) -> impl Iterator<Item = (&'static str, String)> {
-    TEXTS.iter().map(|(name, text)| (&**name, guarded(text, own)))
+/// The text of a stand-in.
+pub(super) fn header(name: &str, own: &OwnNames) -> String {
+    guarded(&TEXTS[name], own)
 }
 
 /// Whether we define a macro or a type of this name.

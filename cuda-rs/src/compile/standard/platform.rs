@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 /// No C++ token has this character, so a compiler reports it wherever it is not skipped.
-pub(super) const POISON: &str = "@";
+pub(in crate::compile) const POISON: &str = "@";
 /// What a renamed macro or function has before its name.
 pub(super) const RENAMED_PREFIX: &str = "__cuda_rs_";
 

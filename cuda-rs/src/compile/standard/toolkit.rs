@@ -9,10 +9,11 @@ use super::{DEFINITIONS, OwnNames};
 use crate::compile::cpp::lexer::{Edit, Line, Text, apply};
 
 /// The names of those headers' files, in any release.
-const FILES: [&str; 8] = [
+const FILES: [&str; 9] = [
     "cfloat",
     "climits",
     "climits_prelude.h",
+    "cmath",
     "cstdint",
     "cstdint_prelude.h",
     "ctime",

@@ -28,26 +28,29 @@ template <class... __A> using unless_real = decltype(__cuda_rs::match(0, (__A *)
     template <class... __A, class __R = __cuda_rs::common<__A...>> \
     __device__ auto name(__A... __a) -> decltype(::name(__R(__a)...)) { return ::name(__R(__a)...); } \
     namespace std { using ::name; using ::name##f; }
-#define __CUDA_RS_SCALE(name) \
-    template <class __A, class... __none, class __R = __cuda_rs::common<__A>> \
-    __device__ __R name(__A __a, long __e, __none...) { return ::name(__R(__a), __e); } \
+#define __CUDA_RS_SCALE(name, __exponent) \
+    template <class __A, class __R = __cuda_rs::common<__A>> \
+    __device__ __R name(__A __a, __exponent __e) { return ::name(__R(__a), __e); } \
     namespace std { using ::name; using ::name##f; }
+#define __CUDA_RS_BY_INT(name) __CUDA_RS_SCALE(name, int)
+#define __CUDA_RS_BY_LONG(name) __CUDA_RS_SCALE(name, long)
 #define __CUDA_RS_AS_IS(name) namespace std { using ::name; using ::name##f; }
 
 // NVRTC's own pow(float, int) is a float, and its own tests give an int. No overload can outrank
 // them, so the user's calls are renamed to those below. See `edits.rs`.
+#define __CUDA_RS_OF_NUMBERS(declared, name, __result) \
+    template <class... __A, class __R = __cuda_rs::common<__A...>, \
+              class = decltype(::name(__R(__A())...))> \
+    __device__ __result declared(__A... __a) { return ::name(__R(__a)...); }
 #define __CUDA_RS_RENAMED(name, __result) \
-    template <class... __A, class __R = __cuda_rs::common<__A...>> \
-    __device__ __result __cuda_rs_##name(__A... __a) { return ::name(__R(__a)...); } \
-    template <class... __A, class __R = __cuda_rs::common<__A...>> \
-    __device__ __result name(__A... __a) { return ::name(__R(__a)...); } \
+    __CUDA_RS_OF_NUMBERS(__cuda_rs_##name, name, __result) \
+    __CUDA_RS_OF_NUMBERS(name, name, __result) \
     template <class... __A, __cuda_rs::unless_real<__A...> = 0> \
     __device__ auto __cuda_rs_##name(const __A &...__a) -> decltype(name(__a...)) { \
         return name(__a...); \
     } \
     namespace std { \
-    template <class... __A, class __R = __cuda_rs::common<__A...>> \
-    __device__ __result name(__A... __a) { return ::name(__R(__a)...); } \
+    __CUDA_RS_OF_NUMBERS(name, name, __result) \
     template <class... __A, __cuda_rs::unless_real<__A...> = 0> \
     __device__ auto name(const __A &...__a) -> decltype(::name(__a...)) { return ::name(__a...); } \
     }

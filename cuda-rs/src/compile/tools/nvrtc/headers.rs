@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Input;
-use crate::compile::cpp::{FileId, Include, Lookup, Place, Redirect, Tree};
+use crate::compile::cpp::{FileId, Include, Lookup, Place, Redirect, Tree, Use};
 use crate::compile::standard::{self, OwnNames};
 
 /// The names of the headers that are included ahead of a source.
@@ -22,6 +22,8 @@ pub(super) struct Headers {
     pub by_name: BTreeMap<String, Vec<u8>>,
     /// The file of the tree that each name in NVRTC's messages stands for, if it is a copy.
     originals: BTreeMap<String, FileId>,
+    /// The names under which NVRTC has a stand-in.
+    stand_ins: BTreeSet<&'static str>,
 }
 
 impl Headers {
@@ -49,13 +51,19 @@ impl Headers {
         Some(&tree.files[self.originals.get(name).copied().or_else(on_disk)?].text)
     }
 
-    /// Adds the stand-ins. One goes without its standard name where that would hide a file from an
-    /// include that cannot be redirected: one in a system header, or one through a macro.
+    /// Adds the stand-ins that the source may reach. One goes without its standard name where that
+    /// would hide a file from an include that cannot be redirected: one in a system header, or one
+    /// through a macro.
     fn add_stand_ins(&mut self, input: &Input, own: &OwnNames) {
         let Input { source, tree, .. } = input;
+        let mut reached = BTreeSet::new();
         let mut hiding = BTreeSet::new();
+        // The folders in which a name from a macro is looked for.
         let mut dirs = Vec::new();
         for (id, file) in tree.files.iter().enumerate() {
+            if let Place::StandIn(name) = &file.place {
+                reached.insert(name.trim_start_matches(standard::PREFIX));
+            }
             if !file.is_users() {
                 let on_disk = tree.includes(id).filter(|(_, lookup)| lookup.path.is_some());
                 hiding.extend(on_disk.map(|(include, _)| &*include.name));
@@ -63,9 +71,13 @@ impl Headers {
                 dirs.extend(tree.folder_of(id).into_iter().chain(source.include_dirs()));
             }
         }
-        for (name, text) in standard::headers(own) {
-            if !hiding.contains(name) && !dirs.iter().any(|dir| dir.join(name).is_file()) {
-                self.by_name.insert(name.into(), text.into());
+        for name in standard::STAND_INS.keys().map(String::as_str) {
+            let is_reached = reached.contains(name.trim_start_matches(standard::PREFIX));
+            let is_hiding =
+                || hiding.contains(name) || dirs.iter().any(|it| it.join(name).is_file());
+            if (is_reached || !dirs.is_empty()) && !is_hiding() {
+                self.by_name.insert(name.into(), standard::header(name, own).into());
+                self.stand_ins.insert(name);
             }
         }
     }
@@ -84,7 +96,7 @@ impl Headers {
             let on_disk = lookup.file.filter(|_| lookup.path.is_some());
             meanings.entry(&include.name).or_default().extend(on_disk);
         }
-        for (name, files) in meanings {
+        for (name, files) in meanings.into_iter().filter(|(_, files)| files.len() == 1) {
             if let Some(copy) = files.iter().find_map(|file| patched.get(file)) {
                 let forward = || format!("#include \"{copy}\"\n").into();
                 self.by_name.entry(name.into()).or_insert_with(forward);
@@ -93,37 +105,14 @@ impl Headers {
     }
 
     fn add_users_files(&mut self, input: &Input) {
-        let Input { source, tree, edits, host_headers, .. } = input;
-        let mut taken = BTreeSet::from_iter(self.by_name.keys().cloned());
-        taken.extend(source.cpp.headers.iter().map(|(name, _)| name.clone()));
-        let redirect = |include: &Include, lookup: &Lookup| {
-            let Some(target) = lookup.file else {
-                let answer = if host_headers.contains(&include.name) { "@" } else { "0" };
-                return Some(Redirect::Answer(answer.into()));
-            };
-            let name = match &tree.files[target].place {
-                Place::Memory(name) => name.clone(),
-                Place::StandIn(name) => format!("{}{name}", standard::PREFIX),
-                Place::User(path) | Place::System(path) => name_of(tree, target, path),
-                Place::Options | Place::Main => return None,
-            };
-            Some(Redirect::To(format!("\"{name}\"")))
-        };
-        // Whether NVRTC would find another file, or give `__has_include` another answer.
-        let is_misled = |(include, lookup): (&Include, &Lookup)| {
-            let is_in_memory = lookup.path.is_none() && lookup.file.is_some();
-            let is_plain_stand_in = include.usage == crate::compile::cpp::Use::Directive
-                && lookup.file.is_some_and(|it| matches!(tree.files[it].place, Place::StandIn(_)))
-                && standard::STAND_INS.contains_key(&include.name)
-                && taken.contains(&include.name);
-            let may_differ = is_in_memory || taken.contains(&include.name);
-            (may_differ && !is_plain_stand_in)
-                || include.is_next
-                || host_headers.contains(&include.name)
-        };
+        let Input { source, tree, edits, .. } = input;
         let mut edits = edits.by_file();
-        let is_copied =
-            tree.copies(|file| edits.contains_key(&file) || tree.includes(file).any(is_misled));
+        let is_copied = tree.copies(|file| {
+            let mut includes = tree.includes(file);
+            edits.contains_key(&file)
+                || includes.any(|(include, lookup)| self.would_mislead(input, include, lookup))
+        });
+        let redirect = |include: &Include, lookup: &Lookup| redirect(input, include, lookup);
 
         for (id, file) in tree.users_files().filter(|(id, _)| is_copied[*id]) {
             let text = tree.copy(id, edits.remove(&id).unwrap_or_default(), redirect);
@@ -139,10 +128,41 @@ impl Headers {
         }
     }
 
+    /// Whether NVRTC would find another file than C does, or give `__has_include` another answer.
+    fn would_mislead(&self, input: &Input, include: &Include, lookup: &Lookup) -> bool {
+        let name = &*include.name;
+        let is_taken = || {
+            let mut in_memory = input.source.cpp.headers.iter();
+            self.by_name.contains_key(name) || in_memory.any(|(own, _)| own == name)
+        };
+        match lookup.file.map(|file| &input.tree.files[file].place) {
+            _ if include.is_next => true,
+            Some(Place::StandIn(_)) => include.usage == Use::Test || !self.stand_ins.contains(name),
+            Some(Place::User(_) | Place::System(_)) => is_taken(),
+            Some(_) => true,
+            None => is_taken() || input.host_headers.contains(name),
+        }
+    }
+
     fn add_copy(&mut self, name: String, file: FileId, text: Vec<u8>) {
         self.originals.insert(name.clone(), file);
         self.by_name.insert(name, text);
     }
+}
+
+/// How a copy names the file that C finds.
+fn redirect(input: &Input, include: &Include, lookup: &Lookup) -> Option<Redirect> {
+    let Some(target) = lookup.file else {
+        let is_hosts = input.host_headers.contains(&include.name);
+        return Some(Redirect::Answer(if is_hosts { standard::POISON } else { "0" }));
+    };
+    let name = match &input.tree.files[target].place {
+        Place::Memory(name) => name.clone(),
+        Place::StandIn(name) => format!("{}{name}", standard::PREFIX),
+        Place::User(path) | Place::System(path) => name_of(&input.tree, target, path),
+        Place::Options | Place::Main => return None,
+    };
+    Some(Redirect::To(format!("\"{name}\"")))
 }
 
 /// A file's path as an `#include` can have it. Each version of one file is spelled in its own way.
