@@ -237,9 +237,8 @@ fn each_link_to_one_header_is_followed_to_its_own_neighbours() {
 
 #[test]
 fn a_header_that_a_macro_or_a_raw_option_names_is_followed() {
-    // Only these releases of NVRTC tell what a macro has named.
-    let has_listing =
-        (Version::new(12, 9)..=Version::new(13, 5)).contains(&crate::toolkit_version());
+    // A later release of NVRTC is not asked what a macro has named.
+    let has_listing = crate::toolkit_version() <= Version::new(13, 5);
     for (opening, option, is_kept) in [
         ("#define NAME <v.h>\n#include NAME", "-DUNUSED", has_listing),
         ("#include <v.h>", "-DUNUSED", true),

@@ -78,6 +78,8 @@ fn only_a_quoted_name_is_looked_for_beside_its_includer() -> Result<()> {
         ("#include <lib/api.h>", "5"),
         ("#include <own/api.h>", "127"),
         ("#define NAME \"config.h\"\n#include NAME", "3"),
+        ("#define NAME \"../include/config.h\"\n#include NAME", "5"),
+        ("#define HAS_INCLUDE(x) 0\n#if !HAS_INCLUDE(<stdint.h>)\n#define VALUE 7\n#endif", "7"),
         ("#define NAME <lib/api.h>\n#include NAME", "5"),
     ] {
         for tail in tails() {

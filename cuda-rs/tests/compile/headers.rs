@@ -139,6 +139,25 @@ fn a_maths_function_with_the_wrong_number_of_arguments_is_an_error() {
 }
 
 #[test]
+fn a_kernel_that_is_named_as_a_maths_function_keeps_its_symbol() -> Result<()> {
+    for head in ["__global__ void", "__global__ void __launch_bounds__(128)", "__global__ void\n"] {
+        let text = format!("namespace ops {{ {head} pow(float *x) {{ *x = ::pow(*x, 2.5f); }} }}");
+        assert!(by_nvrtc(&text)?.contains(".entry _ZN3ops3powEPf("), "{head}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_source_may_give_a_name_of_the_hosts_another_use() -> Result<()> {
+    let text = "#define MAX_INPUT 64\n#define TOTAL (MAX_INPUT * 2)
+        #ifndef M_PIf\n#define M_PIf 3.0f\n#endif
+        template <int BUFSIZ> struct Buffer { char bytes[BUFSIZ]; };
+        __device__ int value = sizeof(Buffer<TOTAL>) + (M_PIf > 3);";
+    assert!(by_nvrtc(text)?.contains("value = 129;"));
+    Source::cuda("__device__ uint value;").raw_option("-Duint=unsigned").compile(AMPERE).map(drop)
+}
+
+#[test]
 fn a_mistake_beside_a_supplied_name_is_reported_at_its_own_line() {
     let text = "#include <stdint.h>\n__device__ uint a = INT_MAX;\n__device__ int b = mistake;";
     assert_fails!(Source::cuda(text).compile(AMPERE), Compile, "source.cu(3)", "mistake");

@@ -57,7 +57,7 @@ fn the_error_leads_with_the_compiler_that_got_further() {
         ("#include <absent.h>", false),
         ("#include <vector>", true),
         ("__device__ __typeof__(1) only_nvcc_takes_this;", true),
-        ("#if __GNUC__ > 4\n#endif", true),
+        ("#if __GNUC__ > 9\n#endif", true),
     ] {
         let source = Source::cuda(format!("{opening}\n__device__ int value = mistake;"));
         let Err(Error::Compile { call, log, .. }) = source.compile(AMPERE) else { panic!() };

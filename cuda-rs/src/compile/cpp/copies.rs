@@ -11,8 +11,10 @@ use super::{FileId, Include, Place, Tree, Use};
 pub(in crate::compile) enum Redirect {
     /// Another name, with its quotes or angle brackets. A test becomes true.
     To(String),
-    /// Text for a test alone.
-    Answer(&'static str),
+    /// A test becomes false.
+    Absent,
+    /// A test becomes this text, which is an error.
+    Poison(&'static str),
 }
 
 impl Tree {
@@ -50,7 +52,8 @@ impl Tree {
             let text = match (redirect(include, lookup), include.usage) {
                 (Some(Redirect::To(name)), Use::Directive) => format!("include {name}"),
                 (Some(Redirect::To(_)), Use::Test) => "1".into(),
-                (Some(Redirect::Answer(answer)), Use::Test) => answer.into(),
+                (Some(Redirect::Absent), Use::Test) => "0".into(),
+                (Some(Redirect::Poison(text)), Use::Test | Use::WrappedTest) => text.into(),
                 _ => continue,
             };
             edits.push(Edit { range: include.range.clone(), text });

@@ -9,8 +9,10 @@ use super::lexer::{Line, Text, Token};
 pub(in crate::compile) enum Use {
     /// By `#include`.
     Directive,
-    /// By `__has_include`, or a macro that wraps it.
+    /// By `__has_include`.
     Test,
+    /// By a macro whose name says that it may wrap `__has_include`.
+    WrappedTest,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,16 +68,25 @@ impl Directives {
 
     fn add_tests(&mut self, text: &Text, line: &Line) {
         let tokens = &line.tokens;
-        // A wrapper such as `#define HAS_INCLUDE(x) __has_include(x)` is looked at where it is used.
-        if line.directive() == Some("define") && tokens.get(2).is_some_and(is_test) {
-            return;
-        }
+        // A wrapper such as `#define HAS_INCLUDE(x) __has_include(x)` is read where it is used.
+        let parameter = match &tokens[1..] {
+            [define, name, open, parameter, ..] if define.is("define") && is_test(name) => {
+                Some(parameter.text).filter(|_| open.is("(") && open.start == name.end())
+            }
+            _ => None,
+        };
         for (index, keyword) in tokens.iter().enumerate().filter(|(_, token)| is_test(token)) {
             let [open, operand @ ..] = &tokens[index + 1..] else { continue };
-            if !open.is("(") {
+            if !open.is("(") || operand.first().is_some_and(|it| Some(it.text) == parameter) {
                 continue;
             }
-            match parse(text, keyword, operand, Use::Test) {
+            let is_wrapped = !keyword.text.starts_with(b"__has_include");
+            match parse(
+                text,
+                keyword,
+                operand,
+                if is_wrapped { Use::WrappedTest } else { Use::Test },
+            ) {
                 Some(include) => self.includes.push(include),
                 None => self.has_unknown_input = true,
             }
@@ -103,7 +114,7 @@ fn parse(text: &Text, keyword: &Token, operand: &[Token], usage: Use) -> Option<
         return None;
     }
     let mut end = start + length + 2;
-    if usage == Use::Test {
+    if usage != Use::Directive {
         end = operand.iter().find(|token| token.start >= end).filter(|next| next.is(")"))?.end();
     }
     Some(Include {
@@ -127,8 +138,9 @@ mod tests {
     #[test]
     fn every_way_of_naming_a_file_is_seen() {
         let text = "#include <a>\n # include\t\"b c\"\n#inc\\\nlude<d>\n#if __has_include(<e>)\n\
-            #include_next <f//g>\n/**/ %: /**/ include /**/ \"h>i\"\n#elif _X_HAS_INCLUDE( <j> )";
-        assert_eq!(names(text), ["a", "b c", "d", "e", "f//g", "h>i", "j"]);
+            #include_next <f//g>\n/**/ %: /**/ include /**/ \"h>i\"\n#elif _X_HAS_INCLUDE( <j> )\n\
+            #define CONFIG_HAS_INCLUDE __has_include(<k>)";
+        assert_eq!(names(text), ["a", "b c", "d", "e", "f//g", "h>i", "j", "k"]);
     }
 
     #[test]

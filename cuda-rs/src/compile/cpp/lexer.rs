@@ -68,12 +68,15 @@ pub(in crate::compile) struct Text<'a> {
     joined: Cow<'a, [u8]>,
     /// For each join, its offset in `joined` and the bytes removed up to and including it.
     joins: Vec<(usize, usize)>,
+    /// In the original, the blanks between a backslash and the end of its line.
+    blanks: Vec<Range<usize>>,
 }
 
 impl<'a> Text<'a> {
     pub fn new(original: &'a [u8]) -> Self {
         let mut joined = Vec::new();
         let mut joins = Vec::new();
+        let mut blanks = Vec::new();
         let mut copied = 0;
         let mut at = 0;
         while at < original.len() {
@@ -81,25 +84,32 @@ impl<'a> Text<'a> {
             if original[at - 1] != b'\\' {
                 continue;
             }
-            let length = match original[at..] {
+            let count = original[at..].iter().take_while(|byte| b" \t".contains(byte)).count();
+            let length = match original[at + count..] {
                 [b'\n', ..] => 1,
                 [b'\r', b'\n', ..] => 2,
                 _ => continue,
             };
+            blanks.extend((count > 0).then_some(at..at + count));
             joined.extend_from_slice(&original[copied..at - 1]);
-            at += length;
+            at += count + length;
             copied = at;
             joins.push((joined.len(), copied - joined.len()));
         }
         if joins.is_empty() {
-            return Self { joined: original.into(), joins };
+            return Self { joined: original.into(), joins, blanks };
         }
         joined.extend_from_slice(&original[copied..]);
-        Self { joined: joined.into(), joins }
+        Self { joined: joined.into(), joins, blanks }
     }
 
     pub fn bytes(&self) -> &[u8] {
         &self.joined
+    }
+
+    /// Where the original has blanks between a backslash and the end of its line.
+    pub fn blanks_after_backslashes(&self) -> &[Range<usize>] {
+        &self.blanks
     }
 
     /// Where a range of the joined text lies in the original.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Directives;
 use crate::compile::Source;
 use crate::error::{Error, Result};
 
@@ -91,6 +92,13 @@ impl Source {
         options.filter(move |(its_kind, _)| *its_kind == kind).map(|(_, value)| value)
     }
 
+    /// The names of the macros that options define.
+    pub(in crate::compile) fn macro_names(&self) -> impl Iterator<Item = &str> {
+        let typed = self.cpp.defines.iter().map(|(name, _)| &**name);
+        let all = typed.chain(self.raw_values(PreprocessorOption::Define));
+        all.filter_map(|define| define.split(['=', '(']).next())
+    }
+
     /// The folders that either form of `#include` searches, before the toolkit's.
     pub(in crate::compile) fn include_dirs(&self) -> Vec<PathBuf> {
         let raw = self.raw_values(PreprocessorOption::IncludeDir).map(Path::new);
@@ -104,9 +112,14 @@ impl Source {
         path.parent().filter(|dir| *dir != Path::new("")).unwrap_or(".".as_ref()).into()
     }
 
-    /// Whether a raw option makes a compiler read a file that it does not report.
+    /// Whether a raw option makes the result depend on something that no compiler reports.
     pub(in crate::compile) fn has_unreported_input(&self) -> bool {
         let prefixes = ["pch", "use-pch", "create-pch", "options-file", "optf", "@"];
+        let is_unknown = |define: &str| {
+            let found = Directives::of(format!("#if {define}").as_bytes());
+            found.has_unknown_input || !found.includes.is_empty()
+        };
         prefixes.iter().any(|prefix| self.has_raw_option(prefix))
+            || self.raw_values(PreprocessorOption::Define).any(is_unknown)
     }
 }

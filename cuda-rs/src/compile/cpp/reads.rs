@@ -43,7 +43,8 @@ impl Tree {
         let mut reached = BTreeSet::from_iter(roots.iter().copied());
         let mut pending = roots.to_vec();
         while let Some(file) = pending.pop() {
-            let included = self.includes(file).filter(|(include, _)| include.usage != Use::Test);
+            let included =
+                self.includes(file).filter(|(include, _)| include.usage == Use::Directive);
             let targets = included.filter_map(|(_, lookup)| lookup.file);
             pending.extend(targets.filter(|&target| reached.insert(target)));
         }
@@ -119,7 +120,7 @@ impl Tree {
             inputs.is_incomplete |= file.directives.has_unknown_input && !is_installed;
 
             for ((include, lookup), &index) in self.includes(id).zip(&file.lookups) {
-                let is_test = include.usage == Use::Test;
+                let is_test = include.usage != Use::Directive;
                 if !(is_test || was_followed(lookup)) || !added.insert((index, is_test)) {
                     continue;
                 }

@@ -72,6 +72,10 @@ impl Mentions {
     }
 
     fn prelude(mut self, tree: &Tree) -> String {
+        // These are quick, and a header that a macro names may need them.
+        if tree.has_computed_include() {
+            self.headers.extend(["algorithm", "limits"]);
+        }
         // A header that the source includes itself must come after its macros.
         for (file, _) in tree.users_files() {
             self.headers.retain(|header| tree.includes(file).all(|it| it.0.name != *header));

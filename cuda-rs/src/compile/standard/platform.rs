@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 /// No C++ token has this character, so a compiler reports it wherever it is not skipped.
 pub(in crate::compile) const POISON: &str = "@";
+/// A value that is an error in code, and in a condition unless `&&` or `||` passes over it.
+pub(super) const POISONED_VALUE: &str = "(1 / 0 + __known_only_to_the_host)";
 /// What a renamed macro or function has before its name.
 pub(super) const RENAMED_PREFIX: &str = "__cuda_rs_";
 
@@ -26,6 +28,7 @@ const RENAMED: [&str; 11] = [
     "__x86_64__",
 ];
 
+/// In these definitions, [`POISON`] stands for a value that only the host knows.
 const COMMON: &str = "#define __NVCC__ 1\n#if '\\xff' > 0\n#define __CHAR_UNSIGNED__ 1\n#endif\n";
 const GCC: &str = "#define __GNUC__ @\n#define __GNUG__ @\n";
 const WINDOWS: &str = "#define _MSC_VER @\n#define _WIN32 1\n#define _WIN64 1\n#define _M_X64 100\n\
@@ -55,7 +58,7 @@ pub(super) fn definitions() -> String {
     for name in RENAMED {
         text = text.replace(&format!("#define {name} "), &format!("#define {} ", renamed(name)));
     }
-    text
+    text.replace(POISON, POISONED_VALUE)
 }
 
 /// The name that a macro has in the text that NVRTC is given.
@@ -63,10 +66,21 @@ pub(super) fn renamed(name: &str) -> Cow<'_, str> {
     if RENAMED.contains(&name) { format!("{RENAMED_PREFIX}{name}").into() } else { name.into() }
 }
 
+/// A raw `-D` option's value, for NVRTC.
+pub(in crate::compile) fn rename_define(define: &str) -> String {
+    let (name, rest) = define.split_at(define.find('=').unwrap_or(define.len()));
+    renamed(name).into_owned() + rest
+}
+
+/// Gives what was renamed its own name again, in a compiler's log.
+pub(in crate::compile) fn restore_names(log: &str) -> String {
+    log.replace(RENAMED_PREFIX, "")
+}
+
 /// Whether a macro is certain to be defined, with a value that only the host knows.
 pub(super) fn has_host_value(name: &str) -> bool {
     let definition = super::DEFINITIONS.get(&*renamed(name));
-    definition.is_some_and(|(line, _)| line.ends_with(POISON))
+    definition.is_some_and(|(line, _)| line.ends_with(POISONED_VALUE))
 }
 
 /// Whether only the host knows if a macro is defined.

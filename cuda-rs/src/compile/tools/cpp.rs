@@ -48,7 +48,8 @@ pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec
 /// The names that the user's files give `__has_include`, and that NVRTC does not have.
 fn absent_tested_headers(tree: &Tree) -> BTreeSet<String> {
     let includes = tree.users_files().flat_map(|(file, _)| tree.includes(file));
-    let absent = includes.filter(|(it, lookup)| it.usage == Use::Test && lookup.file.is_none());
+    let absent =
+        includes.filter(|(it, lookup)| it.usage != Use::Directive && lookup.file.is_none());
     absent.map(|(include, _)| include.name.clone()).collect()
 }
 

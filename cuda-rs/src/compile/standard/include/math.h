@@ -37,7 +37,7 @@ template <class... __A> using unless_real = decltype(__cuda_rs::match(0, (__A *)
 #define __CUDA_RS_AS_IS(name) namespace std { using ::name; using ::name##f; }
 
 // NVRTC's own pow(float, int) is a float, and its own tests give an int. No overload can outrank
-// them, so the user's calls are renamed to those below. See `edits.rs`.
+// them, so the user's calls are renamed to those below. See `edits/overloads.rs`.
 #define __CUDA_RS_OF_NUMBERS(declared, name, __result) \
     template <class... __A, class __R = __cuda_rs::common<__A...>, \
               class = decltype(::name(__R(__A())...))> \
@@ -55,8 +55,9 @@ template <class... __A> using unless_real = decltype(__cuda_rs::match(0, (__A *)
     __device__ auto name(const __A &...__a) -> decltype(::name(__a...)) { return ::name(__a...); } \
     }
 #define __CUDA_RS_TEST(name) __CUDA_RS_RENAMED(name, bool)
-#define __CUDA_RS_POWER(name) __CUDA_RS_RENAMED(name, __R) namespace std { using ::name##f; }
-
-// Where a call of pow could not be renamed, this makes it ambiguous and not wrong.
-namespace __cuda_rs_host { __device__ double pow(float, int); }
-using namespace __cuda_rs_host;
+// Where a call of pow could not be renamed, the last declaration makes it ambiguous and not wrong.
+#define __CUDA_RS_POWER(name) \
+    __CUDA_RS_RENAMED(name, __R) \
+    namespace std { using ::name##f; } \
+    namespace __as_on_the_host { __device__ double name(float, int); } \
+    using namespace __as_on_the_host;

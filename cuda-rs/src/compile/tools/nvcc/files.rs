@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 
 /// Where the source is written, and where its headers in memory are. They are deep, so that a name
 /// such as `../../a.h` cannot reach a file outside the temporary folder.
-const SOURCE_DIR: &str = "s/s/s/s/s/s/s/s";
+const SOURCE_DIR: &str = "s0/s1/s2/s3/s4/s5/s6/s7";
 pub(super) const HEADER_DIR: &str = "h/h/h/h/h/h/h/h";
 pub(super) const STEM: &str = "cuda_rs_source";
 
@@ -46,7 +46,9 @@ pub(super) fn write(workspace: &Workspace, source: &Source, tree: &Tree) -> Resu
         }
     }
     if tree.files[Tree::MAIN].directives.has_computed_include {
-        forward_neighbours(workspace, &tree.folder)?;
+        for steps in 0..=steps_up(tree) {
+            forward_neighbours(workspace, &tree.folder, &"../".repeat(steps))?;
+        }
     }
     let references = instances::references(&source.cpp.instances).into();
     let parts =
@@ -56,11 +58,25 @@ pub(super) fn write(workspace: &Workspace, source: &Source, tree: &Tree) -> Resu
     Ok(main)
 }
 
-/// Makes each file beside the source appear beside its copy, for an include through a macro.
-fn forward_neighbours(workspace: &Workspace, folder: &Path) -> Result<()> {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let Ok(name) = entry.file_name().into_string() else { continue };
-        let name = format!("{SOURCE_DIR}/{name}");
+/// The most steps up with which a quoted name in the user's files begins.
+fn steps_up(tree: &Tree) -> usize {
+    let texts = Vec::from_iter(tree.users_files().map(|(_, it)| String::from_utf8_lossy(&it.text)));
+    let occurs = |&steps: &usize| {
+        let start = format!("\"{}", "../".repeat(steps));
+        texts.iter().any(|text| text.contains(&start))
+    };
+    (1..SOURCE_DIR.split('/').count()).take_while(occurs).count()
+}
+
+/// Makes each file in a folder at or above the source appear there for its copy too, for an include
+/// through a macro.
+fn forward_neighbours(workspace: &Workspace, folder: &Path, up: &str) -> Result<()> {
+    for entry in folder.join(up).read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name().into_string().ok();
+        let Some(name) = name.filter(|name| !SOURCE_DIR.split('/').any(|own| own == name)) else {
+            continue;
+        };
+        let name = format!("{SOURCE_DIR}/{up}{name}");
         match quoted(&entry.path()) {
             Some(_) if entry.path().is_dir() => workspace.link_dir(&name, &entry.path())?,
             Some(path) => workspace.write(&name, format!("#include {path}\n").as_bytes())?,

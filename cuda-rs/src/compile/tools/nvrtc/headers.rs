@@ -106,7 +106,7 @@ impl Headers {
 
     fn add_users_files(&mut self, input: &Input) {
         let Input { source, tree, edits, .. } = input;
-        let mut edits = edits.by_file();
+        let mut edits = edits.by_file.clone();
         let is_copied = tree.copies(|file| {
             let mut includes = tree.includes(file);
             edits.contains_key(&file)
@@ -137,7 +137,9 @@ impl Headers {
         };
         match lookup.file.map(|file| &input.tree.files[file].place) {
             _ if include.is_next => true,
-            Some(Place::StandIn(_)) => include.usage == Use::Test || !self.stand_ins.contains(name),
+            Some(Place::StandIn(_)) => {
+                include.usage != Use::Directive || !self.stand_ins.contains(name)
+            }
             Some(Place::User(_) | Place::System(_)) => is_taken(),
             Some(_) => true,
             None => is_taken() || input.host_headers.contains(name),
@@ -154,7 +156,7 @@ impl Headers {
 fn redirect(input: &Input, include: &Include, lookup: &Lookup) -> Option<Redirect> {
     let Some(target) = lookup.file else {
         let is_hosts = input.host_headers.contains(&include.name);
-        return Some(Redirect::Answer(if is_hosts { standard::POISON } else { "0" }));
+        return Some(if is_hosts { Redirect::Poison(standard::POISON) } else { Redirect::Absent });
     };
     let name = match &input.tree.files[target].place {
         Place::Memory(name) => name.clone(),

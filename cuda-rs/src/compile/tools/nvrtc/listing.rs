@@ -6,7 +6,6 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::version;
@@ -14,8 +13,10 @@ use crate::compile::cpp::{Place, Tree};
 use crate::error::Result;
 use crate::types::Version;
 
-/// Earlier releases also list 6 MB of their own header, which slows a small compile by a fifth.
-const VERSIONS: RangeInclusive<Version> = Version::new(12, 9)..=Version::new(13, 5);
+/// The last release that is known to have the listing.
+const LAST_VERSION: Version = Version::new(13, 5);
+/// Earlier releases may also list 6 MB of their own header, which slows a small compile by a fifth.
+const FIRST_QUICK_VERSION: Version = Version::new(12, 9);
 
 /// NVRTC's own header, which it reads before any other.
 const BUILT_IN: &str = "__nv_nvrtc_builtin_header.h";
@@ -32,8 +33,9 @@ impl Listing {
     /// A listing, if NVRTC can write one and the source reaches a header of the user's on disk.
     pub fn if_useful(tree: &Tree) -> Result<Option<Self>> {
         let has_header = tree.files.iter().any(|file| matches!(file.place, Place::User(_)));
-        let is_useful = has_header || tree.has_computed_include();
-        let listing = (is_useful && VERSIONS.contains(&version()?)).then(Self::new).flatten();
+        let version = version()?;
+        let is_useful = tree.has_computed_include() || has_header && version >= FIRST_QUICK_VERSION;
+        let listing = (is_useful && version <= LAST_VERSION).then(Self::new).flatten();
         Ok(listing.filter(|listing| Path::new(&listing.path).is_file()))
     }
 

@@ -1,5 +1,7 @@
 //! Reads NVRTC's messages.
 
+use std::collections::BTreeSet;
+
 use crate::compile::cpp::lexer::{Kind, Text, Token};
 use crate::compile::standard;
 use crate::compile::tools::diagnostics::errors;
@@ -49,7 +51,16 @@ pub(super) fn needs_nvcc_for<'a>(
     log: &str,
     poisoned: impl Iterator<Item = &'a String>,
 ) -> Option<String> {
-    let signs = ["unrecognized token", "expected an identifier", "preprocessing directive"];
+    if log.contains("__as_on_the_host::pow") {
+        return Some("`pow` of a float and an int, where `pow` also names something else".into());
+    }
+    let signs = [
+        "division by zero",
+        "only_to_the_host",
+        "unrecognized token",
+        "expected an identifier",
+        "preprocessing directive",
+    ];
     let has_met_poison = errors(log).any(|error| signs.iter().any(|it| error.text.contains(it)));
     let things = Vec::from_iter(poisoned.map(|thing| format!("`{thing}`")));
     (has_met_poison && !things.is_empty()).then(|| things.join(", "))
@@ -62,15 +73,24 @@ pub(super) fn redeclared_names<'a>(
     text_of: impl Fn(&str) -> Option<&'a [u8]>,
 ) -> Vec<String> {
     let mut names = Vec::new();
+    let mut seen = BTreeSet::new();
     for error in errors(log) {
         if error.text.contains("redeclaration") {
             names.extend(error.text.split('"').nth(1).map(String::from));
+        }
+        if !seen.insert((error.file, error.line)) {
+            continue;
         }
         // A macro of ours has replaced the name, so the message cannot have it.
         let mut lines = text_of(error.file).unwrap_or_default().split(|&byte| byte == b'\n');
         let text = Text::new(lines.nth(error.line.saturating_sub(1)).unwrap_or_default());
         for line in text.lines().filter(|line| line.directive().is_none()) {
-            let declared = (0..line.tokens.len()).filter(|&at| is_declared(&line.tokens, at));
+            let has_enum = line.tokens.iter().any(|token| token.is("enum"));
+            let is_ours = |&at: &usize| line.tokens[at].name().is_some_and(standard::defines);
+            let ours = (0..line.tokens.len()).filter(is_ours);
+            let declared = ours.filter(|&at| {
+                is_declared(&line.tokens, at) || has_enum && is_listed(&line.tokens, at)
+            });
             names.extend(declared.filter_map(|at| line.tokens[at].name()).map(String::from));
         }
     }
@@ -80,18 +100,23 @@ pub(super) fn redeclared_names<'a>(
 
 /// Whether a token of a line stands where a declaration has its name.
 fn is_declared(tokens: &[Token], at: usize) -> bool {
-    let is_any = |token: &Token, texts: &str| texts.split(' ').any(|text| token.is(text));
-    let previous = tokens[..at].last();
     let next = tokens.get(at + 1);
-    let follows_type = previous.is_some_and(|previous| {
+    let follows_type = tokens[..at].last().is_some_and(|previous| {
         previous.kind == Kind::Identifier && !is_any(previous, "case const else return typedef")
     });
     let is_initialised = next.is_some_and(|next| next.is("="))
         && tokens.get(at + 2).is_none_or(|after| !after.is("="));
-    let is_enumerator = previous.is_none_or(|previous| is_any(previous, "{ ,"))
-        && (previous.is_none() || tokens.iter().any(|token| token.is("enum")))
-        && next.is_none_or(|next| is_any(next, ", }"));
-    is_initialised
-        || is_enumerator
-        || (follows_type && next.is_none_or(|it| is_any(it, "; , ( ) [ {")))
+    // An enumerator may have a line of its own.
+    let is_alone = at == 0 && is_listed(tokens, at);
+    is_initialised || is_alone || follows_type && next.is_none_or(|it| is_any(it, "; , ( ) [ { >"))
+}
+
+/// Whether a token is a whole item of a list in braces.
+fn is_listed(tokens: &[Token], at: usize) -> bool {
+    tokens[..at].last().is_none_or(|previous| is_any(previous, "{ ,"))
+        && tokens.get(at + 1).is_none_or(|next| is_any(next, ", }"))
+}
+
+fn is_any(token: &Token, words: &str) -> bool {
+    words.split(' ').any(|word| token.is(word))
 }

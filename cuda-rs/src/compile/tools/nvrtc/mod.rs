@@ -20,7 +20,7 @@ pub(super) use self::log::found_host_code;
 use super::{Job, Output, USES_DRIVER_CACHE};
 use crate::compile::Source;
 use crate::compile::cpp::{PreprocessorOption, Read, SystemDir, Tree, toolkit_dirs};
-use crate::compile::standard::{Edits, OwnNames, STAND_INS, implicit_text};
+use crate::compile::standard::{Edits, OwnNames, STAND_INS, implicit_text, rename_define};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Version};
 
@@ -74,7 +74,9 @@ impl<'a> Input<'a> {
 /// Compiles one source. What the outcome depends on is added to the job, even for a refusal.
 pub(super) fn compile(job: &mut Job, input: &mut Input, output: Output) -> Result<Outcome> {
     // A source that was written for NVRTC may declare `uint` or `M_PI` itself, which nvcc refuses.
-    let mut own = OwnNames::new();
+    let raw_macros = input.source.raw_values(PreprocessorOption::Define);
+    let mut own =
+        OwnNames::from_iter(raw_macros.flat_map(|it| it.split('=').next()).map(String::from));
     loop {
         let headers = Headers::new(input, &own);
         let (result, unedited) = run(job, input, &headers, output)?;
@@ -138,7 +140,7 @@ fn run(
     }
     let edits = Edits::of(source, tree);
     let reached = tree.reached_from(&unforeseen).into_iter();
-    let unedited = reached.filter(|&file| edits.are_required_in(file));
+    let unedited = reached.filter(|&file| edits.required_in.contains(&file));
     let path = unedited.filter_map(|file| tree.files[file].path()).next();
     Ok((result, path.map(|path| path.display().to_string())))
 }
@@ -198,9 +200,7 @@ fn options(job: &Job, source: &Source, tree: &Tree, output: Output) -> Result<Ve
     let (preprocessor, others) = source.split_raw_options();
     for (kind, value) in preprocessor {
         match kind {
-            PreprocessorOption::Define => {
-                options.push(format!("-D{}", Edits::rename_define(value)))
-            }
+            PreprocessorOption::Define => options.push(format!("-D{}", rename_define(value))),
             PreprocessorOption::Undefine => options.push(format!("-U{value}")),
             PreprocessorOption::IncludeDir | PreprocessorOption::PreInclude => {}
         }
