@@ -106,7 +106,10 @@ pub fn check_toolkit(release: Release) -> Result {
 
 /// The same for CI, with only the test programs that depend most on the toolkit.
 pub fn check_second_toolkit() -> Result {
-    check_with_tests(Release::V12_9, &["--test=as_nvcc", "--test=compile", "--test=device", "--test=programs"])
+    check_with_tests(
+        Release::V12_9,
+        &["--test=as_nvcc", "--test=compile", "--test=device", "--test=programs"],
+    )
 }
 
 fn check_with_tests(release: Release, selection: &[&str]) -> Result {
