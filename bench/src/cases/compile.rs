@@ -50,7 +50,11 @@ pub fn child_in_turn(gpu: &Context, is_second: bool) -> Result<f64> {
     // This loads the compiler, which is not to count against the first.
     gpu.compile(Source::cuda("__global__ void empty() {}"))?;
     let first = time_rotate(gpu, &with_groups("(rank + 1) % 3"))?;
-    if is_second { time_rotate(gpu, &with_groups("rank == 2 ? 0 : rank + 1")) } else { Ok(first) }
+    if !is_second {
+        return Ok(first);
+    }
+    // Kernels share their headers even if they call different functions.
+    time_rotate(gpu, &with_groups("rank == 2 ? 0 : unsigned(fabs(rank + 1.0f))"))
 }
 
 fn with_groups(index: &str) -> String {

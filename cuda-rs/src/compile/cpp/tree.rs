@@ -139,12 +139,16 @@ impl Tree {
         Ok(tree)
     }
 
-    /// Searches on among our stand-ins, for the includes that have no file yet. `prelude` is a
-    /// stand-in that is included ahead of the source.
-    pub fn search_stand_ins(&mut self, stand_ins: &'static StandIns, prelude: &str) {
+    /// Searches on among our stand-ins, for the includes that have no file yet.
+    pub fn search_stand_ins(&mut self, stand_ins: &'static StandIns) {
         self.search_path.push(Entry::StandIns(stand_ins));
-        self.files.push(File::in_memory(Place::StandIn(String::new()), prelude.into()));
         self.resume_lookups();
+    }
+
+    /// Adds a text of ours that is included ahead of the source.
+    pub fn add_prelude(&mut self, text: &str) {
+        self.files.push(File::in_memory(Place::StandIn(String::new()), text.into()));
+        self.follow();
     }
 
     /// Searches on in the system's folders, for the includes that have no file yet.

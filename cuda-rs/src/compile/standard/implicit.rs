@@ -38,14 +38,22 @@ struct Mentions {
     macros: BTreeMap<&'static str, bool>,
 }
 
+/// Which of the declarations that are quick to compile a source gets.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::compile) enum Scope {
+    NamesUsed,
+    AnyName,
+}
+
 /// What the prelude has for this source alone.
-pub(in crate::compile) fn implicit_text(source: &Source, tree: &Tree) -> String {
+pub(in crate::compile) fn implicit_text(source: &Source, tree: &Tree, scope: Scope) -> String {
     let mut mentions = Mentions::default();
     let files = tree.users_files().map(|(_, file)| &*file.text);
     for text in files.chain(source.raw_values(PreprocessorOption::Define).map(str::as_bytes)) {
         Text::new(text).lines().for_each(|line| mentions.add_line(&line));
     }
-    mentions.prelude(tree)
+    // The names in a header that a macro names are unknown.
+    mentions.prelude(tree, if tree.has_computed_include() { Scope::AnyName } else { scope })
 }
 
 impl Mentions {
@@ -71,16 +79,15 @@ impl Mentions {
         }
     }
 
-    fn prelude(mut self, tree: &Tree) -> String {
-        // These are quick, and a header that a macro names may need them.
-        if tree.has_computed_include() {
-            self.headers.extend(["algorithm", "limits"]);
-        }
+    fn prelude(mut self, tree: &Tree, scope: Scope) -> String {
         // A header that the source includes itself must come after its macros.
         for (file, _) in tree.users_files() {
             self.headers.retain(|header| tree.includes(file).all(|it| it.0.name != *header));
         }
-        let has_all_names = !self.pastes && !tree.has_computed_include();
+        if scope == Scope::AnyName {
+            self.headers.extend(["algorithm", "limits"]);
+        }
+        let has_all_names = !self.pastes && scope == Scope::NamesUsed;
         let mut text = maths::declarations(has_all_names.then_some(&self.identifiers));
         for header in self.headers.into_iter().filter(|_| !self.opens_std) {
             text += &format!("#include <{PREFIX}{header}>\n");

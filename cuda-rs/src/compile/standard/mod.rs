@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 pub(super) use self::edits::Edits;
-pub(super) use self::implicit::implicit_text;
+pub(super) use self::implicit::{Scope, implicit_text};
 pub(super) use self::platform::{POISON, rename_define, restore_names};
 use super::Source;
 use super::cpp::{Directives, PreprocessorOption, StandIns};

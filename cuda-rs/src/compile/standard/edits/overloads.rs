@@ -18,9 +18,9 @@ const NUMBER_TYPES: &str = "bool char double float int long short signed unsigne
 /// How a source uses one name.
 #[derive(Default)]
 struct Uses {
-    /// The unqualified calls, and the declarations.
+    /// The unqualified calls, those of members, and the declarations.
     calls: Vec<(FileId, Edit)>,
-    /// The calls of members and of other namespaces' functions, which may be the source's own.
+    /// The calls of other namespaces' functions, which may be the source's own.
     qualified_calls: Vec<(FileId, Edit)>,
     /// Whether the source may declare something of this name that can be called.
     is_declared: bool,
@@ -63,18 +63,18 @@ impl Overloads {
         let is_tested = at.line.directive().is_some_and(|directive| directive != "define");
         if !at.has(1, "(") && !is_tested {
             uses.is_named = true;
-            let may_be_callable = at.follows_type() && !at.has(-1, NUMBER_TYPES);
-            uses.is_declared |=
-                may_be_callable || at.has(1, "<") || at.has(-1, "* & >") && at.has(1, "= , ) ;");
+            let is_object = at.follows_type() && !at.has(-1, NUMBER_TYPES);
+            let is_pointer = at.has(-1, "* & >") && at.has(1, "= , ) ;");
+            let is_template = at.has(1, "<");
+            uses.is_declared |= is_object || is_pointer || is_template;
             return;
         }
         uses.must_stay |= self.may_be_kernel && self.depth == 0;
+        // Only a class of the source's own has such a member. Its declaration can follow `>`.
         let is_member = at.has(-1, ".") || (at.has(-1, ">") && at.has(-2, "-"));
-        let starts_definition = at.index == 0 && at.has(at.line.tokens.len() as isize - 1, "{");
-        uses.is_declared |=
-            at.follows_type() || starts_definition || (at.has(-1, ">") && !is_member);
+        uses.is_declared |= is_member || at.follows_type() || at.has(-1, ">");
         let edit = at.replace(format!("{RENAMED_PREFIX}{}", FUNCTIONS[index]));
-        if qualifier.is_some() || is_member {
+        if qualifier.is_some() {
             uses.qualified_calls.push(edit);
         } else {
             uses.calls.push(edit);

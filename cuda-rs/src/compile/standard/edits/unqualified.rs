@@ -11,11 +11,14 @@ use crate::compile::cpp::lexer::Edit;
 /// Those names, by their namespace.
 const NAMES: [(&str, &str); 2] = [
     (
-        "std",
-        "aligned_storage aligned_storage_t atomic bitset chrono complex numeric_limits reverse_iterator tuple",
+        STD,
+        "aligned_storage aligned_storage_t atomic bitset chrono complex numeric_limits \
+         reverse_iterator tuple",
     ),
-    ("std::chrono", "microseconds milliseconds nanoseconds seconds"),
+    (CHRONO, "microseconds milliseconds nanoseconds seconds"),
 ];
+const STD: &str = "std";
+const CHRONO: &str = "std::chrono";
 
 #[derive(Default)]
 pub(super) struct Unqualified {
@@ -30,23 +33,22 @@ pub(super) struct Unqualified {
 impl Unqualified {
     pub fn add(&mut self, at: &Position) {
         let Some(name) = at.token().name() else { return };
-        if name == "using" && at.has(1, "namespace") {
-            let is_std = at.has(2, "std");
-            self.used.extend((is_std && at.has(3, ";")).then_some(NAMES[0].0));
-            let is_chrono = at.has(2, "chrono") || (is_std && at.has(4, "chrono"));
-            self.used.extend(is_chrono.then_some(NAMES[1].0));
+        let is_used = at.has(-2, "using") && at.has(-1, "namespace");
+        if is_used && name == STD && at.has(1, ";") {
+            self.used.insert(STD);
         }
-        if self.used.is_empty() && !at.follows_type() {
-            return;
+        let is_chrono = name == "chrono" && self.used.contains(STD);
+        if is_used && (is_chrono || name == STD && at.has(2, "chrono")) {
+            self.used.insert(CHRONO);
         }
+
         let Some((namespace, _)) = NAMES.iter().find(|(_, names)| at.has(0, names)) else { return };
-        let is_in_type = at.has(-1, "const constexpr namespace static typedef typename volatile")
-            || at.has(1, "<") && !at.has(-1, "class struct");
-        if at.follows_type() && !is_in_type {
+        let is_template = at.has(1, "<") && !at.has(-1, "class struct");
+        let follows_keyword = at.has(-1, "const constexpr static typedef typename volatile");
+        let is_qualified = at.has(-1, ":: .");
+        if at.follows_type() && !(is_template || follows_keyword || is_used) {
             self.declared.insert(name.into());
-        } else if !at.has(-1, ":: .")
-            && (at.has(1, "< ::") || *namespace != "std" || name == "chrono")
-        {
+        } else if !is_qualified && (is_template || *namespace == CHRONO || name == "chrono") {
             let edits = self.edits.entry((namespace, name.into())).or_default();
             edits.push(at.replace(format!("{namespace}::{name}")));
         }

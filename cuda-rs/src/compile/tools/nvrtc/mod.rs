@@ -20,7 +20,7 @@ pub(super) use self::log::found_host_code;
 use super::{Job, Output, USES_DRIVER_CACHE};
 use crate::compile::Source;
 use crate::compile::cpp::{PreprocessorOption, Read, SystemDir, Tree, toolkit_dirs};
-use crate::compile::standard::{Edits, OwnNames, STAND_INS, implicit_text, rename_define};
+use crate::compile::standard::{Edits, OwnNames, STAND_INS, Scope, implicit_text, rename_define};
 use crate::error::{Error, Result};
 use crate::types::{ComputeCapability, Version};
 
@@ -63,10 +63,14 @@ impl<'a> Input<'a> {
     pub fn new(source: &'a Source) -> Result<Self> {
         let mut tree = Tree::new(source, source.contents()?)?;
         let edits = Edits::of(source, &tree);
-        let implicit = implicit_text(source, &tree);
-        tree.search_stand_ins(&STAND_INS, &implicit);
+        tree.search_stand_ins(&STAND_INS);
         let installed = |path| SystemDir { path, is_installed: true };
         tree.search_system(&Vec::from_iter(toolkit_dirs().into_iter().map(installed)));
+        // Sources share precompiled headers only if their preludes are equal.
+        let is_shared = precompiled::is_worthwhile(&tree);
+        let implicit =
+            implicit_text(source, &tree, if is_shared { Scope::AnyName } else { Scope::NamesUsed });
+        tree.add_prelude(&implicit);
         Ok(Self { source, tree, edits, implicit, host_headers: BTreeSet::new() })
     }
 }

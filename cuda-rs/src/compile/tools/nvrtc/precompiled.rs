@@ -62,7 +62,7 @@ fn store() -> MutexGuard<'static, Store> {
 
 /// Runs NVRTC with the preamble's headers precompiled. `None` if they are not.
 pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
-    if !cfg!(target_os = "linux") || version().ok()? < FIRST_VERSION || !is_large(tree) {
+    if !cfg!(target_os = "linux") || version().ok()? < FIRST_VERSION || !is_worthwhile(tree) {
         return None;
     }
     let preamble = Preamble::of(plain.text);
@@ -106,7 +106,7 @@ pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
 }
 
 /// Whether the source's preamble leads to enough headers to be worth precompiling.
-fn is_large(tree: &Tree) -> bool {
+pub(super) fn is_worthwhile(tree: &Tree) -> bool {
     let preamble = Preamble::of(&tree.files[Tree::MAIN].text);
     let count = Directives::of(&preamble.text).includes.len();
     let included = tree.includes(Tree::MAIN).take(count).filter_map(|(_, lookup)| lookup.file);
