@@ -23,6 +23,8 @@ pub(in crate::compile) struct Include {
     /// Whether this is `#include_next` or `__has_include_next`.
     pub is_next: bool,
     pub usage: Use,
+    /// Whether it lies in a group that `#if !defined(__CUDACC_RTC__)` or the like opens.
+    pub is_not_for_nvrtc: bool,
     /// From the keyword to the end of the name, or of a test's closing parenthesis.
     pub range: Range<usize>,
 }
@@ -42,7 +44,11 @@ impl Directives {
     pub fn of(original: &[u8]) -> Self {
         let text = Text::new(original);
         let mut found = Self::default();
+        // For each open `#if`, whether NVRTC is certain to skip its current group.
+        let mut skipped = Vec::<bool>::new();
         for line in text.lines() {
+            let is_skipped = skipped.last().copied().unwrap_or(false);
+            let known = found.includes.len();
             let is_time =
                 |token: &Token| matches!(token.text, b"__DATE__" | b"__TIME__" | b"__TIMESTAMP__");
             found.has_unknown_input |= line.tokens.iter().any(is_time);
@@ -54,6 +60,19 @@ impl Directives {
                     found.has_pragma_once |= line.tokens.get(2).is_some_and(|word| word.is("once"));
                 }
                 _ => {}
+            }
+            match line.directive() {
+                Some("if" | "ifdef" | "ifndef") => {
+                    skipped.push(is_skipped || excludes_nvrtc(&line))
+                }
+                Some("endif") => _ = skipped.pop(),
+                Some("else" | "elif") => {
+                    skipped.pop();
+                    skipped.push(skipped.last().copied().unwrap_or(false));
+                }
+                _ => found.includes[known..]
+                    .iter_mut()
+                    .for_each(|it| it.is_not_for_nvrtc = is_skipped),
             }
         }
         found
@@ -94,6 +113,25 @@ impl Directives {
     }
 }
 
+/// Whether a directive's condition has `!defined(__CUDACC_RTC__)` as an operand of its outermost
+/// `&&`, or is that alone.
+fn excludes_nvrtc(line: &Line) -> bool {
+    let condition = line.tokens.iter().skip(2).map(|token| String::from_utf8_lossy(token.text));
+    let condition = String::from_iter(condition);
+    if line.directive() == Some("ifndef") {
+        return condition == "__CUDACC_RTC__";
+    }
+    let mut depth = 0;
+    let mut operands = condition.split("&&");
+    let is_conjunction = !condition.contains(['|', '?', ',']);
+    is_conjunction
+        && operands.any(|operand| {
+            let is_outermost = depth == 0;
+            depth += operand.matches('(').count() as isize - operand.matches(')').count() as isize;
+            is_outermost && operand == "!defined(__CUDACC_RTC__)"
+        })
+}
+
 fn is_test(token: &Token) -> bool {
     let name = token.text.strip_suffix(b"_next").unwrap_or(token.text);
     name.ends_with(b"__has_include") || name.ends_with(b"HAS_INCLUDE")
@@ -122,6 +160,7 @@ fn parse(text: &Text, keyword: &Token, operand: &[Token], usage: Use) -> Option<
         is_quoted: open == b'"',
         is_next: keyword.text.ends_with(b"_next"),
         usage,
+        is_not_for_nvrtc: false,
         range: text.original(keyword.start..end),
     })
 }
@@ -160,6 +199,22 @@ mod tests {
         assert!(Directives::of(b"#\x0cinclude NAME").has_computed_include);
         for text in ["#if __has_include(NAME)", "auto t = __TIME__;", "#embed <a>"] {
             assert!(Directives::of(text.as_bytes()).has_unknown_input, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_include_is_not_for_nvrtc_only_if_that_is_certain() {
+        for (opening, expected) in [
+            ("#ifndef __CUDACC_RTC__", true),
+            ("#if (A > 1) && !defined(__CUDACC_RTC__)\n#if B\n#else", true),
+            ("#if !defined(__CUDACC_RTC__)\n#else", false),
+            ("#if !defined(__CUDACC_RTC__)\n#endif", false),
+            ("#if A && !defined(__CUDACC_RTC__) || B", false),
+            ("#if !(A && !defined(__CUDACC_RTC__) && B)", false),
+            ("#ifdef __CUDACC_RTC__", false),
+        ] {
+            let found = Directives::of(format!("{opening}\n#include <a>").as_bytes());
+            assert_eq!(found.includes[0].is_not_for_nvrtc, expected, "{opening}");
         }
     }
 

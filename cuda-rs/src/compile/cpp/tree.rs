@@ -81,6 +81,7 @@ struct Query {
     beside_in_memory: Option<PathBuf>,
     /// The folder on disk that is tried next.
     beside: Option<PathBuf>,
+    /// The first place on the search path that is tried, if there is one so far on.
     start: usize,
     is_users: bool,
 }
@@ -224,7 +225,11 @@ impl Tree {
             start: 0,
             is_users: includer.is_users(),
         };
-        if include.is_next && !matches!(includer.place, Place::Options | Place::Main) {
+        let is_for_nvrtc = self.search_path.iter().any(|entry| matches!(entry, Entry::StandIns(_)));
+        if is_for_nvrtc && include.is_not_for_nvrtc && !query.is_users {
+            // <cuda_fp16.h> would otherwise lead through <utility> to hundreds of files.
+            query.start = usize::MAX;
+        } else if include.is_next && !matches!(includer.place, Place::Options | Place::Main) {
             query.start = includer.next;
         } else if include.is_quoted {
             query.beside = self.folder_of(file);
