@@ -105,7 +105,10 @@ fn programs_whose_fields_would_run_together_have_different_keys() -> Result<()> 
 fn an_absolute_and_a_relative_include_folder_give_their_own_kernels() {
     const TEST: &str = "cache::an_absolute_and_a_relative_include_folder_give_their_own_kernels";
     if let Some(absolute) = std::env::var_os("TEST_INCLUDE").map(PathBuf::from) {
-        let source = Source::cuda("#include <v.h>\n__device__ int value = VALUE;");
+        // The header in memory lies in no folder, so its include is given the whole path.
+        let outer = "#include <v.h>\n#ifndef __CUDACC_RTC__\n#error nvcc was used\n#endif";
+        let source = Source::cuda("#include <sub/outer.h>\n__device__ int value = VALUE;");
+        let source = source.header("sub/outer.h", outer);
         for (dir, expected) in [(&*absolute, "1"), (absolute.strip_prefix("/").unwrap(), "2")] {
             let program = Program::new(source.clone().include_dir(dir)).cache(Cache::at("cache"));
             assert_eq!(value(&program), expected);

@@ -26,6 +26,8 @@ __device__ int value[] = {
 #endif
 #if __has_include(<host.h>)
 #include <host.h>
+#elif !defined(__CUDACC_RTC__) && !defined(HAS_HOST_CODE)
+#error NVRTC must compile this
 #endif
 #ifdef COMPILER
 COMPILER,
@@ -171,7 +173,10 @@ fn run_changes(seed: u64, steps: u32) {
 
     let mut programs = vec![Watched::new("device", LIST)];
     if Toolkit::find().unwrap().program("nvcc").is_some() {
-        programs.push(Watched::new("host", &format!("{LIST}\nvoid on_host() {{}}")));
+        programs.push(Watched::new(
+            "host",
+            &format!("#define HAS_HOST_CODE\n{LIST}\nvoid on_host() {{}}"),
+        ));
     }
     // nvcc has the include folder of its own toolkit, and finds this one's by its flags.
     let flags = format!("-I{}", env::current_dir().unwrap().join("toolkit/include").display());

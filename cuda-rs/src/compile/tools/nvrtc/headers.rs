@@ -112,9 +112,15 @@ impl Headers {
             edits.contains_key(&file)
                 || includes.any(|(include, lookup)| self.would_mislead(input, include, lookup))
         });
-        let redirect = |include: &Include, lookup: &Lookup| redirect(input, include, lookup);
 
         for (id, file) in tree.users_files().filter(|(id, _)| is_copied[*id]) {
+            let is_in_place = is_in_place(input, id);
+            let redirect = |include: &Include, lookup: &Lookup| {
+                let is_copy = lookup.file.is_some_and(|target| is_copied[target]);
+                let is_right =
+                    is_in_place && !is_copy && !self.would_mislead(input, include, lookup);
+                if is_right { None } else { redirect(input, include, lookup, &is_copied) }
+            };
             let text = tree.copy(id, edits.remove(&id).unwrap_or_default(), redirect);
             match &file.place {
                 Place::Main => {
@@ -152,8 +158,24 @@ impl Headers {
     }
 }
 
+/// Whether the name under which NVRTC has a copy leads it to the folder of the original.
+fn is_in_place(input: &Input, file: FileId) -> bool {
+    let Input { source, tree, .. } = input;
+    let name = match &tree.files[file].place {
+        Place::Main => Path::new(".").join(source.label()),
+        Place::User(path) => name_of(tree, file, path).into(),
+        _ => return false,
+    };
+    name.parent() == tree.folder_of(file).as_deref()
+}
+
 /// How a copy names the file that C finds.
-fn redirect(input: &Input, include: &Include, lookup: &Lookup) -> Option<Redirect> {
+fn redirect(
+    input: &Input,
+    include: &Include,
+    lookup: &Lookup,
+    is_copied: &[bool],
+) -> Option<Redirect> {
     let Some(target) = lookup.file else {
         let is_hosts = input.host_headers.contains(&include.name);
         return Some(if is_hosts { Redirect::Poison(standard::POISON) } else { Redirect::Absent });
@@ -161,7 +183,11 @@ fn redirect(input: &Input, include: &Include, lookup: &Lookup) -> Option<Redirec
     let name = match &input.tree.files[target].place {
         Place::Memory(name) => name.clone(),
         Place::StandIn(name) => format!("{}{name}", standard::PREFIX),
-        Place::User(path) | Place::System(path) => name_of(&input.tree, target, path),
+        Place::User(path) if is_copied[target] => name_of(&input.tree, target, path),
+        // NVRTC would look for a relative path from the includer's folder.
+        Place::User(path) | Place::System(path) => {
+            name_of(&input.tree, target, &std::path::absolute(path).ok()?)
+        }
         Place::Options | Place::Main => return None,
     };
     Some(Redirect::To(format!("\"{name}\"")))
