@@ -158,6 +158,16 @@ fn a_source_may_give_a_name_of_the_hosts_another_use() -> Result<()> {
 }
 
 #[test]
+fn nvrtc_takes_the_prelude_in_every_standard() -> Result<()> {
+    let text = "#include <stdint.h>\n#ifndef __CUDACC_RTC__\n#error nvcc was used\n#endif
+        __global__ void k(float *x, uint n) { x[n] = pow(x[0], 2) + sqrt(x[1]) + isnan(x[2]); }";
+    for year in [3, 11, 14] {
+        assert_eq!(Source::cuda(text).standard(year).compile(AMPERE)?.log(), "", "C++{year}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_mistake_beside_a_supplied_name_is_reported_at_its_own_line() {
     let text = "#include <stdint.h>\n__device__ uint a = INT_MAX;\n__device__ int b = mistake;";
     assert_fails!(Source::cuda(text).compile(AMPERE), Compile, "source.cu(3)", "mistake");

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::platform::{RENAMED_FUNCTIONS, RENAMED_PREFIX};
 use super::{DEFINITIONS, PREFIX, maths};
 use crate::compile::Source;
 use crate::compile::cpp::lexer::{Line, Text};
@@ -88,10 +89,17 @@ impl Mentions {
             self.headers.extend(["algorithm", "limits"]);
         }
         let has_all_names = !self.pastes && scope == Scope::NamesUsed;
-        let mut text = maths::declarations(has_all_names.then_some(&self.identifiers));
+        let mut text = String::from("#if __cplusplus >= 201103L\n");
+        text += &maths::declarations(has_all_names.then_some(&self.identifiers));
         for header in self.headers.into_iter().filter(|_| !self.opens_std) {
             text += &format!("#include <{PREFIX}{header}>\n");
         }
+        // C++03 has none of those overloads, so a renamed call is of NVRTC's own function.
+        text += "#else\n";
+        for name in RENAMED_FUNCTIONS {
+            text += &format!("#define {RENAMED_PREFIX}{name} {name}\n");
+        }
+        text += "#endif\n";
         // Which of these nvcc has with no include depends on the host. No test can tell that it
         // is defined early.
         for (name, _) in self.macros.into_iter().filter(|(_, is_in_directive)| !is_in_directive) {

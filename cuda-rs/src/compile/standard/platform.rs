@@ -12,6 +12,9 @@ pub(super) const POISONED_VALUE: &str = "(1 / 0 + __known_only_to_the_host)";
 /// What a renamed macro or function has before its name.
 pub(super) const RENAMED_PREFIX: &str = "__cuda_rs_";
 
+/// The functions for which NVRTC has an overload with another result than the host's.
+pub(super) const RENAMED_FUNCTIONS: [&str; 5] = ["isfinite", "isinf", "isnan", "pow", "signbit"];
+
 /// The macros by which the toolkit's headers tell that a host's compiler and libraries are there.
 /// They must not see these, so our definitions and the user's text have them renamed.
 const RENAMED: [&str; 11] = [

@@ -8,9 +8,7 @@ use super::Position;
 use crate::compile::Source;
 use crate::compile::cpp::FileId;
 use crate::compile::cpp::lexer::Edit;
-use crate::compile::standard::platform::RENAMED_PREFIX;
-
-const FUNCTIONS: [&str; 5] = ["isfinite", "isinf", "isnan", "pow", "signbit"];
+use crate::compile::standard::platform::{RENAMED_FUNCTIONS as FUNCTIONS, RENAMED_PREFIX};
 
 /// The words that end the type of a variable which cannot be called.
 const NUMBER_TYPES: &str = "bool char double float int long short signed unsigned";

@@ -166,5 +166,5 @@ typedef unsigned long ulong;
 typedef unsigned long u_long;
 typedef long ssize_t;
 typedef long off_t;
-typedef struct { alignas(16) char __bytes[32]; } max_align_t;
+typedef struct __align__(16) { char __bytes[32]; } max_align_t;
 namespace std { using ::max_align_t; }
