@@ -1,7 +1,7 @@
 //! Builds the ABI probe: a list of sizes, offsets, constants and symbols, which the C compiler and
 //! rustc each evaluate. The doctor compares the two results.
 
-#[path = "probe/facts.rs"]
+#[path = "doctor/probe/facts.rs"]
 mod facts;
 
 use std::error::Error;

@@ -41,7 +41,7 @@ compile_error!(
 
 pub mod lazy;
 
-// The module `loader`, which the build script copies from `cuda-toolkit/templates/loader.rs`.
+// The module `loader`, which the build script copies from `crates/toolkit/templates/loader.rs`.
 include!(concat!(env!("OUT_DIR"), "/loader.rs"));
 
 #[allow(missing_docs, missing_debug_implementations)]

@@ -41,7 +41,7 @@ compile_error!(
 #[macro_use]
 mod lazy;
 
-// The module `loader`, which the build script copies from `cuda-toolkit/templates/loader.rs`.
+// The module `loader`, which the build script copies from `crates/toolkit/templates/loader.rs`.
 #[cfg(feature = "dynamic-loading")]
 include!(concat!(env!("OUT_DIR"), "/loader.rs"));
 

@@ -11,7 +11,7 @@ use crate::system::{data_dir, install_once, pip_install};
 use crate::toolkit::Release;
 use crate::workspace::{JSON_MESSAGES, cargo, out_dir, root};
 
-/// The toolkit that they are made from. `cuda-toolkit/src/bindings/mod.rs` names it too.
+/// The toolkit that they are made from. `crates/toolkit/src/bindings/mod.rs` names it too.
 pub const RELEASE: Release = Release::V12_9;
 
 /// The folders of the packages that have bundled bindings.

@@ -3,7 +3,7 @@
 #[macro_use]
 #[path = "../common/mod.rs"]
 mod common;
-#[path = "../../../cuda-sim/tests/simulated/control.rs"]
+#[path = "../../../simulator/driver/tests/simulated/control.rs"]
 mod control;
 #[path = "../common/faulty.rs"]
 mod faulty;

@@ -39,7 +39,7 @@ pub use error::{Error, Result};
 pub use layout::{Layout, Matrix, MatrixMut};
 pub use product::Product;
 
-// The module `loader`, which the build script copies from `cuda-toolkit/templates/loader.rs`.
+// The module `loader`, which the build script copies from `crates/toolkit/templates/loader.rs`.
 include!(concat!(env!("OUT_DIR"), "/loader.rs"));
 
 /// The copy of cuBLASLt that this process uses.

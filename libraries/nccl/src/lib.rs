@@ -50,5 +50,5 @@ pub use id::UniqueId;
 pub use library::{Library, library};
 pub use types::{Element, Reduction};
 
-// The module `loader`, which the build script copies from `cuda-toolkit/templates/loader.rs`.
+// The module `loader`, which the build script copies from `crates/toolkit/templates/loader.rs`.
 include!(concat!(env!("OUT_DIR"), "/loader.rs"));

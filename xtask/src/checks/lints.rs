@@ -27,7 +27,7 @@ pub fn check_format(sh: &Shell) -> Result {
     cmd!(sh, "shellcheck x .ci/run bench/cargo {scripts...}").run()?;
     cmd!(sh, "cargo fmt --check --all").run()?;
     cmd!(sh, "cargo fmt --check --manifest-path bench/Cargo.toml").run()?;
-    for workspace in ["cuda-ptx/fuzz", "examples", "xtask"] {
+    for workspace in ["crates/ptx/fuzz", "examples", "xtask"] {
         cmd!(sh, "cargo fmt --check --all --manifest-path {workspace}/Cargo.toml").run()?;
     }
     cmd!(sh, "rustfmt --check --edition 2024 {fixtures...}").run()
@@ -89,7 +89,7 @@ pub fn check_features(sh: &Shell) -> Result {
         let mut alone = cmd!(sh, "cargo clippy -p cuda-rs --no-default-features");
         clippy.run(alone.args(["--features", feature]))?;
     }
-    let mut fuzz = cmd!(sh, "cargo clippy --manifest-path cuda-ptx/fuzz/Cargo.toml");
+    let mut fuzz = cmd!(sh, "cargo clippy --manifest-path crates/ptx/fuzz/Cargo.toml");
     clippy.run(fuzz.args(["--no-default-features", "--target-dir"]).arg(target_dir(sh)?))?;
     let mut with_peers = bench::cargo(sh, "clippy")?;
     clippy
