@@ -23,11 +23,15 @@ fn main() -> Result<()> {
     let (mut state, mut tokens) = (stream.upload(&[1; 32])?, stream.zeros(TOKENS as usize)?);
     let (warp, one) = (LaunchConfig::new(1, 32), LaunchConfig::new(1, 1));
 
-    let (mut step, last) = gpu.capture(|capture| {
-        for index in 0..LAYERS {
-            capture.launch(&layer, warp, (&mut state, 2 * index + 3))?;
+    let (mut step, last) = gpu.record(|stream| {
+        // SAFETY: each thread of a layer has its element of `state`, and `tokens` is not empty.
+        unsafe {
+            for index in 0..LAYERS {
+                stream.launch(&layer, warp, (&mut state, 2 * index + 3))?;
+            }
+            stream.launch(&emit, one, (&state, &mut tokens, 0))?;
         }
-        capture.launch(&emit, one, (&state, &mut tokens, 0))
+        stream.last_node(&emit)
     })?;
 
     let start = Instant::now();

@@ -127,7 +127,7 @@ pub use device::{Requirements, Uuid, attribute};
 pub use driver::driver_version;
 pub use error::{Code, Error, Refused, Result, ViolationDetails};
 pub use failure::FailureSource;
-pub use graph::{Capture, Graph, Node};
+pub use graph::{Graph, Node};
 #[cfg(feature = "half")]
 #[doc(no_inline)]
 pub use half;
@@ -140,9 +140,9 @@ pub use launch::{
     Optional, Out, Param, Params, Resources, Untyped,
 };
 pub use memory::{
-    Advice, Arena, AsSlice, AsSliceMut, AtomicElement, Atomics, ChunksMut, DeviceBuffer, DevicePtr,
-    GrowableBuffer, HostBuffer, Memory, MemoryKind, MemoryMut, PointerInfo, Pool, PoolStatistics,
-    ReadOnlyBuffer, Slice, SliceMut, UninitBuffer, View, ViewMut,
+    Advice, Arena, AtomicElement, Atomics, ChunksMut, DeviceBuffer, DevicePtr, GrowableBuffer,
+    HostBuffer, Memory, MemoryKind, MemoryMut, PointerInfo, Pool, PoolStatistics, ReadOnlyBuffer,
+    Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
 pub use module::{Global, GlobalArray, Module};
 pub use stream::{Done, Event, Partition, Stream};

@@ -4,13 +4,11 @@ mod captures;
 mod limits;
 mod owned;
 mod peer;
-mod pool;
-mod pool_limit;
 mod profile;
 mod raw;
 
-use std::any::Any;
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use captures::Captures;
@@ -19,15 +17,17 @@ pub use limits::Limit;
 use once_cell::sync::OnceCell;
 use owned::Destroy;
 pub(crate) use owned::Owned;
-pub(crate) use pool::RawPool;
-pub(crate) use pool_limit::PoolLimit;
 pub(crate) use raw::{ContextKind, CurrentGuard, RawContext};
 
 use crate::compat;
 use crate::device::attribute;
 use crate::driver::{Handle, is_forked, lock, retry_once};
 use crate::error::{Code, Error, Result};
+use crate::failure::ContextFailures;
+use crate::memory::{ContextCache, FreeStream, RawPool};
 use crate::release::{self, Cost, QueuedHandle};
+use crate::stream::Activity;
+use crate::transfer::{FillKernel, Staging};
 use crate::types::Device;
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
@@ -41,10 +41,37 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     raw: Arc<RawContext>,
     has_pools: bool,
-    pool: OnceCell<Arc<RawPool>>,
     /// The contexts of other devices that may access this one's memory.
     peers: Mutex<Vec<Weak<Inner>>>,
-    extensions: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    resources: ManuallyDrop<Resources>,
+}
+
+/// What the library keeps for each context. None of it holds a `Context`. It is dropped in this
+/// order, after the context's last synchronisation.
+pub(crate) struct Resources {
+    pub failures: ContextFailures,
+    pub staging: Mutex<Staging>,
+    pub fill_kernel: FillKernel,
+    pub free_stream: FreeStream,
+    pub cache: ContextCache,
+    pub activity: Arc<Activity>,
+    /// The pool that allocations come from by default. It is created on first use.
+    pub pool: OnceCell<Arc<RawPool>>,
+}
+
+impl Resources {
+    fn new() -> Self {
+        let activity = Arc::new(Activity::default());
+        Self {
+            failures: ContextFailures::default(),
+            staging: Mutex::default(),
+            fill_kernel: FillKernel::default(),
+            free_stream: FreeStream::default(),
+            cache: ContextCache::new(activity.clone()),
+            activity,
+            pool: OnceCell::new(),
+        }
+    }
 }
 
 impl Device {
@@ -59,8 +86,10 @@ impl Device {
         let known = lock(&PRIMARY).get(&self.ordinal()).and_then(Weak::upgrade);
         // SAFETY: the call only writes its output.
         let retain = || unsafe { get!(cuDevicePrimaryCtxRetain(_, self.raw)) };
-        let ours =
-            known.map_or_else(|| self.open(ContextKind::Primary, retain), |it| Ok(Context(it)))?;
+        let ours = match known {
+            Some(inner) => Context(inner),
+            None => self.open(ContextKind::Primary, retain)?,
+        };
         // Retaining is slow, so it is done without the lock, and another thread may have been
         // first.
         let mut primary = lock(&PRIMARY);
@@ -95,10 +124,10 @@ impl Device {
             Err(error) if error.is(Code::INVALID_VALUE) => false,
             answer => answer?,
         };
-        let (handle, captures) = (Handle(open()?), Default::default());
-        let raw = Arc::new(RawContext { handle, device: self, kind, captures });
-        let (pool, peers, extensions) = Default::default();
-        Ok(Context(Arc::new(Inner { raw, has_pools, pool, peers, extensions })))
+        let handle = Handle(open()?);
+        let raw = Arc::new(RawContext { handle, device: self, kind, captures: Arc::default() });
+        let resources = ManuallyDrop::new(Resources::new());
+        Ok(Context(Arc::new(Inner { raw, has_pools, peers: Mutex::default(), resources })))
     }
 }
 
@@ -115,6 +144,25 @@ impl Context {
         let _current = self.enter()?;
         // SAFETY: the call only writes its outputs.
         unsafe { get!(cuMemGetInfo(_, &mut 0)) }
+    }
+
+    /// Blocks until the work on all its streams has finished.
+    ///
+    /// # Errors
+    ///
+    /// The [fault](Code::is_fault) of any kernel that has run in the context.
+    ///
+    /// The first [failure](crate#failures) of that work that nothing has reported yet. One error
+    /// stands for them all, and the streams' own waits still report theirs.
+    #[doc(alias = "cuCtxSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.wait_and_report(|| self.wait())
+    }
+
+    /// Like `synchronize`, for our own waits, which report no failure.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.raw().synchronize()?;
+        self.resources().free_stream.finish_frees()
     }
 
     /// Makes the context current while the result lives.
@@ -140,34 +188,9 @@ impl Context {
         self.0.has_pools
     }
 
-    /// The pool that allocations come from by default. It is created on first use.
     #[inline]
-    pub(crate) fn default_pool(&self) -> Result<&Arc<RawPool>> {
-        self.0.pool.get_or_try_init(|| RawPool::new(self, None))
-    }
-
-    /// State that a later layer keeps for each context: one value of each type, created on first
-    /// use. It is dropped after the context's last synchronisation, and must not hold a `Context`.
-    pub(crate) fn extension<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.extension_with(T::default)
-    }
-
-    /// As `extension`. If threads race to create the value, all but one of theirs are dropped.
-    pub(crate) fn extension_with<T: Send + Sync + 'static>(
-        &self,
-        create: impl Fn() -> T,
-    ) -> Arc<T> {
-        let find = |all: &[Arc<dyn Any + Send + Sync>]| {
-            all.iter().find(|it| it.is::<T>()).and_then(|it| it.clone().downcast().ok())
-        };
-        let known = find(&lock(&self.0.extensions));
-        known.unwrap_or_else(|| {
-            let (new, mut all) = (Arc::new(create()), lock(&self.0.extensions));
-            find(&all).unwrap_or_else(|| {
-                all.push(new.clone());
-                new.clone()
-            })
-        })
+    pub(crate) fn resources(&self) -> &Resources {
+        &self.0.resources
     }
 
     /// Drops `value`, and then this handle, without blocking. The exception is a borrowed context,
@@ -188,10 +211,12 @@ impl Context {
     /// The error for something of this context that was given to a stream of `other`.
     #[cold]
     pub(crate) fn out_of_reach(&self, what: &str, other: &Self) -> Error {
-        let (owner, device) = (self.device().ordinal(), other.device().ordinal());
-        let what = match owner == device {
-            true => format!("{what} of another context on device {owner}"),
-            false => format!("{what} of device {owner}, as it is on device {device}"),
+        let owner = self.device().ordinal();
+        let device = other.device().ordinal();
+        let what = if owner == device {
+            format!("{what} of another context on device {owner}")
+        } else {
+            format!("{what} of device {owner}, as it is on device {device}")
         };
         Error::Unreachable { what }
     }
@@ -208,7 +233,8 @@ impl Eq for Context {}
 impl Drop for Inner {
     fn drop(&mut self) {
         let raw = self.raw.clone();
-        let parts = (std::mem::take(&mut self.extensions), self.pool.take());
+        // SAFETY: the field is not used again.
+        let resources = unsafe { ManuallyDrop::take(&mut self.resources) };
         // A wait on a thread of the program is the program's to join, or to abandon by exiting.
         let is_queued = !release::may_wait_for_context() && !is_forked();
         let delays_exit = is_queued.then(|| QueuedHandle::new(Weak::<Self>::new()));
@@ -216,7 +242,7 @@ impl Drop for Inner {
             let _ = retry_once(|| raw.synchronize());
             // Dropped streams have left events in the release queue, which hold `raw`.
             release::flush();
-            drop(parts);
+            drop(resources);
             drop(delays_exit);
         });
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuda_sys::{CUDA_SUCCESS, CUresult};
-pub(crate) use lock::{Rank, Ranked, lock};
+pub(crate) use lock::{Rank, Ranked, RankedMutex, RankedRwLock, lock};
 use once_cell::sync::OnceCell;
 
 use crate::error::{Code, Error, IN_CALLBACK, Result};

@@ -4,9 +4,10 @@ use std::fmt;
 
 use crate::error::{Error, Result};
 
-/// An error, with the value that the call would have consumed. In a function that returns this
-/// crate's [`Result`], `?` turns it into an [`Error`]. For another error type,
-/// `.map_err(Error::from)?` drops the value first.
+/// An error, with the value that the call would have consumed, so that a failed call loses nothing.
+///
+/// `?` turns it into an [`Error`], and drops the value. It also goes into a `Box<dyn Error>` or an
+/// `anyhow::Error`, and after [`impl_from_refused!`](crate::impl_from_refused) into your own type.
 #[derive(thiserror::Error)]
 #[error("{error}")]
 #[non_exhaustive]
@@ -29,6 +30,34 @@ impl<T> From<Refused<T>> for Error {
     fn from(refused: Refused<T>) -> Self {
         refused.error
     }
+}
+
+/// Lets `?` turn any [`Refused`] into an error type that can be made from an [`Error`]. Rust's
+/// orphan rule keeps this crate from providing that conversion for all such types.
+///
+/// ```
+/// #[derive(Debug, thiserror::Error)]
+/// enum AppError {
+///     #[error(transparent)]
+///     Cuda(#[from] cuda_rs::Error),
+/// }
+/// cuda_rs::impl_from_refused!(AppError);
+///
+/// let gpu = cuda_rs::Device::fastest()?.context()?;
+/// let pinned = gpu.register(vec![1u32, 2])?;
+/// let (first, _) = gpu.stream()?.upload(&pinned)?.split_at(1)?;
+/// assert_eq!(first.len(), 1);
+/// # Ok::<(), AppError>(())
+/// ```
+#[macro_export]
+macro_rules! impl_from_refused {
+    ($error:ty) => {
+        impl<Value> ::core::convert::From<$crate::Refused<Value>> for $error {
+            fn from(refused: $crate::Refused<Value>) -> Self {
+                ::core::convert::From::from(refused.error)
+            }
+        }
+    };
 }
 
 impl<T> fmt::Debug for Refused<T> {

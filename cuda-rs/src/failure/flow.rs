@@ -43,8 +43,13 @@ pub(super) fn propagate<L: Clone + Ord>(
         match (effect, &label) {
             (Effect::Read, _) | (Effect::Update | Effect::Write, None) => {}
             (Effect::Update | Effect::Write, Some(label)) => keep_least(labels, id, label.clone()),
-            (Effect::Overwrite, Some(label)) => _ = labels.insert(id, label.clone()),
-            (Effect::Overwrite, None) | (Effect::Clear, _) => _ = labels.remove(&id),
+            (Effect::Overwrite, Some(label)) => {
+                labels.insert(id, label.clone());
+            }
+            (Effect::Overwrite, None) | (Effect::Clear, _) => {
+                // Mutant: skip.
+                labels.remove(&id);
+            }
         }
     }
     label

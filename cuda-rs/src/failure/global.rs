@@ -92,7 +92,7 @@ fn ids<'a>(uses: impl Iterator<Item = (&'a Key, Effect)>) -> impl Iterator<Item 
 impl Stream {
     /// Logs work that has just been queued, or a launch that is about to be. For a checked launch,
     /// `launch` is its check and its index there. The caller borrows the buffers, or holds their
-    /// graph locks, and holds no lock of a stream.
+    /// submission locks, and holds no lock of a stream.
     #[inline(always)]
     pub(crate) fn log_work<'a>(
         &self,
@@ -125,6 +125,7 @@ impl Stream {
         let operation = Arc::new(source.next_operation());
         self.log_operation(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
         let check = InputCheck::of(std::iter::once(source));
+        // Mutant: skip.
         if check.is_some_and(|check| check.queue(self).is_err()) {
             operation.notify();
         }
@@ -188,7 +189,7 @@ impl Stream {
     #[cold]
     fn poll_pending(&self) {
         relaxed(|| {
-            let _ = self.timeline().record(self.raw());
+            let _ = self.timeline().add_checkpoint(self.raw());
             self.timeline().poll();
         });
         update_log();
@@ -217,7 +218,7 @@ pub(crate) fn forget_stream(stream: StreamId) {
     }
 }
 
-/// A context's id in the log, as its extension. It is dropped after the context's last wait, and
+/// A context's id in the log. It is dropped after the context's last wait, and
 /// then ends all that the log has of the context.
 pub(crate) struct ContextFailures {
     pub id: u64,

@@ -9,7 +9,7 @@ use super::global;
 /// Gets an id when its buffer is first written by work that could be damaged, or is used by a
 /// graph. Until then the buffer is sound, and costs the log nothing.
 ///
-/// A buffer's borrows and graph lock order the accesses that matter, so they can be relaxed.
+/// A buffer's borrows and submission lock order the accesses that matter, so they can be relaxed.
 #[derive(Debug, Default)]
 pub(crate) struct Key(AtomicU64);
 

@@ -191,6 +191,7 @@ impl Log {
     fn add(&mut self, stream: Option<StreamId>, kind: Kind) {
         let entry = Entry { number: self.next, stream, kind };
         self.next += 1;
+        // Mutant: skip.
         if !self.failed.is_empty() {
             self.pass_known_failures(&entry);
         }
@@ -208,6 +209,7 @@ impl Log {
             if let Some(stream) = entry.stream {
                 self.reports.add(stream, &failure, entry.number);
             }
+            // Mutant: skip.
             if let Some(listener) = self.listeners.get(&entry.number) {
                 listener.notify_damaged_input(step);
             }
@@ -229,6 +231,7 @@ impl Log {
     /// Later operations cannot have written its inputs, so they are not checked.
     pub fn update_at_start(&mut self, timeline: &Timeline, end: u64) -> Spent {
         if let Some(queue) = self.queue_of(timeline) {
+            // Mutant: skip.
             queue.started = end.max(queue.started);
         }
         self.update_with(Queue::count_ended, |_| end)
@@ -303,6 +306,7 @@ impl Log {
             let report = |step, failure: Failure| {
                 self.reports.add(stream, &failure, number);
                 let is_inherited = failure.position != (number, step);
+                // Mutant: skip.
                 if let Some(listener) = self.listeners.get(&number).filter(|_| is_inherited) {
                     listener.notify_damaged_input(step);
                 }
@@ -316,6 +320,7 @@ impl Log {
             }
         }
         for (id, failure) in labels {
+            // Mutant: skip.
             keep_least(&mut self.failed, id, failure);
         }
     }

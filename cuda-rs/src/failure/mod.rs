@@ -19,7 +19,7 @@
 //! host looks for new failures first.
 //!
 //! The log's order agrees with the device's wherever two uses of a buffer conflict, because a
-//! submission is logged before its borrow ends, or under its graph lock.
+//! submission is logged before its borrow ends, or under its submission lock.
 //!
 //! # What a wait reports
 //!
@@ -42,10 +42,11 @@
 //! # The files
 //!
 //! `flow`, `log`, `pending` and `reports` are the rules, and make no driver call. `global` has the
-//! process's log, and polls streams to keep it short. `outcome` has the waits. `source` is the
-//! interface for other crates, and `inputs` has their listeners called in time. This module and
-//! `stream` are one layer.
+//! process's log, and polls streams to keep it short. `outcome` has the waits, and `damage`
+//! the calls that check and clear a buffer. `source` is the
+//! interface for other crates, and `inputs` has their listeners called in time.
 
+mod damage;
 mod flow;
 mod global;
 mod inputs;
@@ -122,23 +123,6 @@ impl QueuedEpoch {
     pub fn get(&self) -> Option<Epoch> {
         Some(self.0.load(Acquire)).filter(|&epoch| epoch != 0)
     }
-}
-
-/// How the work of a submission can fail.
-pub(crate) enum Fallible<'a> {
-    No,
-    /// It is a checked launch, which is operation `index` of `check`. It is logged before it is
-    /// queued. Its epoch is stored afterwards, and until then the log keeps the check.
-    Launch {
-        check: Arc<dyn Check>,
-        index: usize,
-        epoch: &'a QueuedEpoch,
-    },
-    /// It is a checked launch in a recording, and has this record in each replay.
-    Recorded(usize),
-    /// It is a loan, and the next operation of another crate's source. It is logged before it is
-    /// queued too.
-    Source(&'a FailureSource),
 }
 
 /// Failures are ordered as their operations were queued, so the least of several is the first

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::global::{self, ContextFailures, is_active, with_log, with_updated_log};
+use super::global::{self, is_active, with_log, with_updated_log};
 use super::log::Log;
 use super::{Effect, Failure, Key, StreamId};
 use crate::context::Context;
@@ -122,7 +122,7 @@ impl Context {
         if !is_active() || is_forked() {
             return wait();
         }
-        let context = self.extension::<ContextFailures>().id;
+        let context = self.resources().failures.id;
         let (end, timelines) = with_log(|log| (log.next, log.pending_timelines()));
         let own = timelines.iter().filter(|(its, _)| *its == context);
         let points = Vec::from_iter(own.map(|(_, timeline)| timeline.at(timeline.advance())));

@@ -7,13 +7,13 @@ use crate::context::Context;
 use crate::driver::lock;
 use crate::error::{Code, Error, Result};
 use crate::failure::{
-    self, Cause, Check, Effect, FailureSource, Fallible, Flow, InputCheck, Key, Operation,
-    QueuedEpoch,
+    self, Cause, Check, Effect, FailureSource, Flow, InputCheck, Key, Operation, QueuedEpoch,
 };
-use crate::memory::{Describe, Kind, RecordPlace, Records, Use};
+use crate::launch::{Describe, RecordPlace, ViolationRecords};
+use crate::memory::Kind;
 use crate::release;
 use crate::stream::{Epoch, Stream, SyncPoint};
-use crate::tracking::BufferUse;
+use crate::tracking::Uses;
 
 /// A replay in the log shares `flow` and `fallible`, so a change copies them.
 #[derive(Default)]
@@ -21,9 +21,9 @@ pub(super) struct GraphFailures {
     flow: Arc<Flow>,
     fallible: Arc<FallibleSteps>,
     /// Its word gives the checked launches their records. `Some` if there is such a launch.
-    pub pointer: Option<Arc<Records>>,
+    pub pointer: Option<Arc<ViolationRecords>>,
     /// The records that the word points to after the last replay, if that is certain.
-    records: Option<Arc<Records>>,
+    records: Option<Arc<ViolationRecords>>,
 }
 
 #[derive(Clone, Default)]
@@ -45,57 +45,51 @@ struct CheckedLaunch {
 /// The check of one replay.
 struct Replay {
     fallible: Arc<FallibleSteps>,
-    records: Option<Arc<Records>>,
+    records: Option<Arc<ViolationRecords>>,
     /// The operation of each fallible loan, with its step.
     loans: Vec<(usize, Operation)>,
     steps: usize,
     /// The driver's error, if it has refused the replay and that failure has not been taken yet.
     refusal: Mutex<Option<(&'static str, Code)>>,
     epoch: QueuedEpoch,
-    _pointer: Option<Arc<Records>>,
+    _pointer: Option<Arc<ViolationRecords>>,
 }
 
 /// What the uses do to their buffers' contents.
-pub(super) fn effects<'a>(
-    uses: &'a [Option<Use<'_>>],
-) -> impl Iterator<Item = (&'a Key, Effect)> + Clone {
+fn effects<'a>(uses: &'a Uses<'_>) -> impl Iterator<Item = (&'a Key, Effect)> {
     uses.iter().flatten().map(|used| {
-        let (key, effect) = used.effect();
+        let allocation = used.region.allocation;
         // The buffer may be longer by the time of a replay.
-        let can_grow = matches!(used.region.allocation.kind, Kind::Growable);
-        (key, if can_grow { effect.in_part() } else { effect })
+        let can_grow = matches!(allocation.kind, Kind::Growable);
+        (&allocation.key, if can_grow { used.effect.in_part() } else { used.effect })
     })
 }
 
 impl GraphFailures {
-    /// Reserves a record for a checked launch, and returns its place and its index. `pointer` is
-    /// used unless the graph has one.
-    pub fn reserve(
-        &mut self,
-        kernel: &Arc<Describe>,
-        pointer: &Arc<Records>,
-    ) -> (RecordPlace, usize) {
-        let index = self.fallible.launches.len();
-        let launch = CheckedLaunch { kernel: kernel.clone(), step: 0 };
-        Arc::make_mut(&mut self.fallible).launches.push(launch);
-        (self.pointer.get_or_insert_with(|| pointer.clone()).place(index), index)
+    /// Adds a step, and returns its index.
+    pub fn add(&mut self, uses: &Uses<'_>) -> usize {
+        Arc::make_mut(&mut self.flow).push(effects(uses))
     }
 
-    /// Adds a step, and returns its index.
-    pub fn add<'a>(
+    /// Makes a step a checked launch, and returns the place of its record. `pointer` is used unless
+    /// the graph has one.
+    pub fn mark_checked_launch(
         &mut self,
-        uses: impl Iterator<Item = (&'a Key, Effect)>,
-        fallible: Fallible<'_>,
-    ) -> usize {
-        let step = Arc::make_mut(&mut self.flow).push(uses);
-        match fallible {
-            Fallible::Recorded(index) => {
-                Arc::make_mut(&mut self.fallible).launches[index].step = step
-            }
-            Fallible::Source(source) => Arc::make_mut(&mut self.fallible).add_loan(step, source),
-            Fallible::No | Fallible::Launch { .. } => {}
-        }
-        step
+        step: usize,
+        kernel: &Arc<Describe>,
+        pointer: &Arc<ViolationRecords>,
+    ) -> RecordPlace {
+        let launches = &mut Arc::make_mut(&mut self.fallible).launches;
+        launches.push(CheckedLaunch { kernel: kernel.clone(), step });
+        self.pointer.get_or_insert_with(|| pointer.clone()).place(launches.len() - 1)
+    }
+
+    /// Makes a step an operation of `source`.
+    pub fn mark_fallible_loan(&mut self, step: usize, source: &FailureSource) {
+        let FallibleSteps { loans, last_loans, .. } = Arc::make_mut(&mut self.fallible);
+        last_loans.retain(|&loan| !loans[loan].1.is(source));
+        last_loans.push(loans.len());
+        loans.push((step, source.clone()));
     }
 
     /// Whether a source's next loan needs a host node in front of it that checks its inputs.
@@ -104,14 +98,14 @@ impl GraphFailures {
     }
 
     /// Gives a step other buffers, for the replays that are queued from now on.
-    pub fn change(&mut self, step: usize, uses: &[Option<Use<'_>>]) {
+    pub fn change(&mut self, step: usize, uses: &Uses<'_>) {
         Arc::make_mut(&mut self.flow).replace(step, effects(uses));
     }
 
     /// Allocates the records of the first replay, once all launches have been added.
     pub fn finish(&mut self, context: &Context) -> Result<()> {
         if let Some(pointer) = &self.pointer {
-            let records = Records::new(context, self.fallible.launches.len())?;
+            let records = ViolationRecords::new(context, self.fallible.launches.len())?;
             pointer.point_to(&records);
             self.records = Some(Arc::new(records));
         }
@@ -121,12 +115,12 @@ impl GraphFailures {
     /// New records for the next replay, if it needs any. It can have those of the last replay once
     /// that has ended with no violation, and then takes no driver call but the launch.
     #[inline]
-    pub fn prepare_replay(&mut self, context: &Context) -> Result<Option<Records>> {
+    pub fn prepare_replay(&mut self, context: &Context) -> Result<Option<ViolationRecords>> {
         let unused = self.records.as_mut().and_then(Arc::get_mut);
         if self.pointer.is_none() || unused.is_some_and(|records| !records.has_violation()) {
             return Ok(None);
         }
-        Records::new(context, self.fallible.launches.len()).map(Some)
+        ViolationRecords::new(context, self.fallible.launches.len()).map(Some)
     }
 
     /// Runs `launch`, which queues a replay on `stream`, and logs that replay. `new_records` is from
@@ -135,7 +129,7 @@ impl GraphFailures {
     pub fn replay(
         &mut self,
         stream: &Stream,
-        new_records: Option<Records>,
+        new_records: Option<ViolationRecords>,
         last: Option<&SyncPoint>,
         launch: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -143,6 +137,7 @@ impl GraphFailures {
             return self.replay_fallible(stream, new_records.map(Arc::new), last, launch);
         }
         let launched = launch();
+        // Mutant: skip.
         if failure::is_active() {
             let flow =
                 if launched.is_ok() { self.flow.clone() } else { self.flow.in_part().into() };
@@ -154,7 +149,7 @@ impl GraphFailures {
     fn replay_fallible(
         &mut self,
         stream: &Stream,
-        new_records: Option<Arc<Records>>,
+        new_records: Option<Arc<ViolationRecords>>,
         last: Option<&SyncPoint>,
         launch: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -199,7 +194,7 @@ impl GraphFailures {
     fn queue_preamble(
         &self,
         stream: &Stream,
-        new_records: Option<&Records>,
+        new_records: Option<&ViolationRecords>,
         last: Option<&SyncPoint>,
     ) -> Result<()> {
         let input_check = InputCheck::of(self.fallible.sources());
@@ -208,18 +203,18 @@ impl GraphFailures {
         }
         // The driver orders a graph's replays, but would let this work pass one on another stream.
         if let Some(last) = last.filter(|last| last.timeline.id != stream.timeline().id) {
-            if let Some(event) = last.event()? {
-                stream.raw().wait_on(&event)?;
-            }
+            stream.wait_for_point(last)?;
         }
         if let (Some(pointer), Some(records)) = (&self.pointer, new_records) {
             // SAFETY: the stream is alive and current. The word is pinned memory, which the log
             // keeps until the replay has ended.
             let write =
                 |raw| unsafe { compat::write_word(pointer.address(), records.address(), raw) };
+            // Mutant: skip.
             stream.raw().call(write)?;
         }
         if let Some(input_check) = input_check {
+            // Mutant: skip.
             input_check.queue(stream)?;
         }
         Ok(())
@@ -227,12 +222,6 @@ impl GraphFailures {
 }
 
 impl FallibleSteps {
-    fn add_loan(&mut self, step: usize, source: &FailureSource) {
-        self.last_loans.retain(|&loan| !self.loans[loan].1.is(source));
-        self.last_loans.push(self.loans.len());
-        self.loans.push((step, source.clone()));
-    }
-
     /// The loans' sources, each once.
     fn sources(&self) -> impl Iterator<Item = &FailureSource> {
         self.last_loans.iter().map(|&loan| &self.loans[loan].1)

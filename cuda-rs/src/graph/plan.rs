@@ -10,8 +10,8 @@ use crate::driver::Handle;
 use crate::error::{Error, Result};
 use crate::tracking::Access;
 
-/// The buffers that a node uses, by their trackers' keys.
-pub(super) type Uses = Vec<(usize, Access)>;
+/// The buffers that a node uses, by their trackers' ids.
+pub(super) type NodeUses = Vec<(usize, Access)>;
 
 struct Node {
     raw: Handle<CUgraphNode_st>,
@@ -19,7 +19,7 @@ struct Node {
     /// A vector clock: its number for `b` is 1 + the index of branch `b`'s latest node among this
     /// node and its ancestors.
     clock: Clock,
-    uses: Uses,
+    uses: NodeUses,
 }
 
 /// The nodes that use one buffer. Any two of them that conflict are ordered.
@@ -41,7 +41,11 @@ impl Plan {
     pub fn new() -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, nodes: Vec::new(), branches: 1, users: BTreeMap::new() }
+        Self { id, nodes: Vec::new(), branches: 0, users: BTreeMap::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
     }
 
     fn precedes(&self, earlier: usize, later: usize) -> bool {
@@ -49,10 +53,9 @@ impl Plan {
     }
 
     /// Whether a node after `tail` could write this buffer without waiting for any other node.
-    pub fn is_idle_after(&self, tail: &[usize], key: usize) -> bool {
-        let write = [(key, Access::Write)];
-        self.neighbours(self.nodes.len(), &write)
-            .all(|user| tail.iter().any(|&last| self.precedes(user, last)))
+    pub fn is_idle_after(&self, tail: &[usize], buffer: usize) -> bool {
+        let users = self.neighbours(self.nodes.len(), &[(buffer, Access::Write)]);
+        users.into_iter().all(|user| tail.iter().any(|&last| self.precedes(user, last)))
     }
 
     /// Adds a node after `tail` and after those that its uses conflict with. `create` gets the ones
@@ -61,14 +64,17 @@ impl Plan {
         &mut self,
         branch: usize,
         tail: &[usize],
-        uses: Uses,
+        uses: NodeUses,
         create: impl FnOnce(&[CUgraphNode]) -> Result<CUgraphNode>,
     ) -> Result<usize> {
         let index = self.nodes.len();
-        let mut before = Vec::from_iter(tail.iter().copied().chain(self.neighbours(index, &uses)));
+        let mut before = self.neighbours(index, &uses);
+        before.extend(tail);
         before.sort_unstable();
-        let (mut clock, mut direct) = (Clock::default(), Vec::new());
-        for (at, node) in before.into_iter().rev().map(|at| (at, &self.nodes[at])) {
+        let mut clock = Clock::default();
+        let mut direct = Vec::new();
+        for at in before.into_iter().rev() {
+            let node = &self.nodes[at];
             if clock.get(node.branch) <= at {
                 direct.push(node.raw.0);
                 clock = clock.merged(&node.clock);
@@ -88,48 +94,49 @@ impl Plan {
         &self,
         index: usize,
         uses: impl IntoIterator<Item = &'a (usize, Access)>,
-    ) -> impl Iterator<Item = usize> {
-        let of_one = move |&(key, access): &(usize, Access)| {
-            let Users { writers, readers } = self.users.get(&key)?;
-            let (previous, next) =
-                (writers.range(..index).next_back(), writers.range(index + 1..).next());
-            let between = previous.copied().unwrap_or(0)..next.copied().unwrap_or(usize::MAX);
-            let readers = (access == Access::Write).then(|| readers.range(between));
-            Some(previous.into_iter().chain(next).chain(readers.into_iter().flatten()))
-        };
-        uses.into_iter().filter_map(of_one).flatten().copied()
+    ) -> Vec<usize> {
+        let mut neighbours = Vec::new();
+        for (buffer, access) in uses {
+            let Some(Users { writers, readers }) = self.users.get(buffer) else { continue };
+            let previous = writers.range(..index).next_back().copied();
+            let next = writers.range(index + 1..).next().copied();
+            neighbours.extend(previous.into_iter().chain(next));
+            if *access == Access::Write {
+                neighbours.extend(readers.range(previous.unwrap_or(0)..next.unwrap_or(usize::MAX)));
+            }
+        }
+        neighbours
     }
 
-    pub fn has_uses(&self, index: usize, uses: &Uses) -> bool {
+    pub fn has_uses(&self, index: usize, uses: &NodeUses) -> bool {
         self.nodes[index].uses == *uses
     }
 
     /// Returns a node's handle, unless these uses would make it race with another node.
-    pub fn check_change(&self, index: usize, uses: &Uses) -> Result<CUgraphNode> {
+    pub fn check_change(&self, index: usize, uses: &NodeUses) -> Result<CUgraphNode> {
         let node = &self.nodes[index];
         // A single branch orders all its nodes.
-        let new = uses.iter().filter(|it| self.branches > 1 && !node.uses.contains(it));
-        match self
-            .neighbours(index, new)
-            .all(|other| self.precedes(other.min(index), other.max(index)))
-        {
-            true => Ok(node.raw.0),
-            false => Err(Error::in_use("another branch of the graph uses it at the same time")),
+        let new = uses.iter().filter(|used| self.branches > 1 && !node.uses.contains(used));
+        for other in self.neighbours(index, new) {
+            if !self.precedes(other.min(index), other.max(index)) {
+                return Err(Error::in_use("another branch of the graph uses it at the same time"));
+            }
         }
+        Ok(node.raw.0)
     }
 
     /// Replaces a node's uses, and returns the old ones.
-    pub fn change(&mut self, index: usize, uses: Uses) -> Uses {
+    pub fn change(&mut self, index: usize, uses: NodeUses) -> NodeUses {
         let old = std::mem::replace(&mut self.nodes[index].uses, uses);
         let new = &self.nodes[index].uses;
-        for &(key, access) in old.iter().filter(|it| !new.contains(it)) {
+        for &(key, access) in old.iter().filter(|used| !new.contains(used)) {
             let users = self.users.entry(key).or_default();
             users.of(access).remove(&index);
             if users.readers.is_empty() && users.writers.is_empty() {
                 self.users.remove(&key);
             }
         }
-        for &(key, access) in new.iter().filter(|it| !old.contains(it)) {
+        for &(key, access) in new.iter().filter(|used| !old.contains(used)) {
             self.users.entry(key).or_default().of(access).insert(index);
         }
         old
@@ -169,7 +176,7 @@ mod tests {
                 let added = plan.add(branch, &tails[branch], random_uses(&mut random), create);
                 tails[branch] = vec![added.unwrap()];
             }
-            let races = |plan: &Plan, index: usize, uses: &Uses| {
+            let races = |plan: &Plan, index: usize, uses: &NodeUses| {
                 let conflicts = |its: &(usize, Access)| {
                     uses.iter()
                         .any(|ours| ours.0 == its.0 && [ours.1, its.1].contains(&Access::Write))

@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 use cuda_sys::*;
 
 use super::Graph;
-use super::draft::Draft;
+use super::draft::{Draft, nodes_of};
 use crate::compat::{self, EdgeData, KernelNode};
 use crate::driver::Handle;
 use crate::error::Result;
@@ -58,7 +58,8 @@ impl Graph {
     }
 
     fn can_update_to(&mut self, draft: &mut Draft) -> bool {
-        if self.draft.refusal.is_some() {
+        // `Graph::update` takes only nodes of the graph that the executable was instantiated from.
+        if self.draft.refusal.is_some() || draft.has_given_nodes {
             return false;
         }
         // SAFETY: both graphs are alive, and borrowed exclusively.
@@ -79,24 +80,12 @@ impl Graph {
 ///
 /// The graph is alive, and no other thread uses it.
 unsafe fn outline(graph: CUgraph) -> Result<Option<Vec<NodeOutline>>> {
-    let mut count = 0;
-    // SAFETY: the caller vouches for the graph. With no list, the call only counts.
-    unsafe { call!(cuGraphGetNodes(graph, null_mut(), &mut count)) }?;
-    let mut nodes = vec![null_mut(); count];
-    if count > 0 {
-        // SAFETY: as above, and the list has `count` places.
-        unsafe { call!(cuGraphGetNodes(graph, nodes.as_mut_ptr(), &mut count)) }?;
-    }
-    // Most child graphs have one node, which follows nothing.
-    if let [only] = nodes[..] {
-        // SAFETY: the node is of the caller's graph.
-        let work = unsafe { work_of(only) }?;
-        return Ok(work.map(|work| vec![NodeOutline { after: Vec::new(), work }]));
-    }
+    // SAFETY: the caller vouches for the graph.
+    let nodes = unsafe { nodes_of(graph) }?;
     let positions: BTreeMap<CUgraphNode, usize> = nodes.iter().copied().zip(0..).collect();
     let by_position = |(earlier, edge)| (positions.get(&earlier).copied(), edge);
 
-    let mut outlines = Vec::with_capacity(count);
+    let mut outlines = Vec::with_capacity(nodes.len());
     for node in nodes {
         // SAFETY: the node is of the caller's graph.
         let Some(work) = unsafe { work_of(node) }? else { return Ok(None) };

@@ -49,7 +49,9 @@ impl Temporaries {
         let largest = bytes.saturating_mul(LARGEST_RATIO);
         let suitable = self.free.range(((pool, bytes), 0)..=((pool, largest), usize::MAX));
         let (&key, _) = suitable.take(TRIED).find(|(_, allocation)| is_ready(allocation))?;
-        self.free.remove(&key).inspect(|allocation| self.add(key.0, allocation))
+        let allocation = self.free.remove(&key)?;
+        self.add(key.0, &allocation);
+        Some(allocation)
     }
 
     /// Watches an allocation that the graph holds, and that a user is about to get.

@@ -6,7 +6,7 @@ use cuda_sys::{CUcontext, CUstream};
 use crate::context::{Context, ContextKind};
 use crate::error::{Error, Refused, Result, checked};
 use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, bytes_for};
-use crate::stream::{RawStream, Stream, is_default_stream};
+use crate::stream::{Borrowed, RawStream, Stream, StreamKind, is_default_stream};
 use crate::types::Device;
 
 /// Who destroys a handle that is adopted. If adopting fails, it stays the caller's.
@@ -104,12 +104,10 @@ impl Context {
             return Err(Error::invalid("the stream belongs to another context"));
         }
         let is_ours = ownership == Ownership::Owned && !is_default_stream(raw);
-        let raw = match is_ours {
-            // SAFETY: the stream is of this context, and the caller vouches for its owner.
-            true => unsafe { RawStream::owned(self.raw(), raw, None) },
-            // SAFETY: as above.
-            false => unsafe { RawStream::borrowed(self.raw(), raw) },
-        };
+        let kind =
+            if is_ours { StreamKind::Owned } else { StreamKind::Borrowed(Borrowed::new(raw)) };
+        // SAFETY: the stream is of this context, and the caller vouches for its owner.
+        let raw = unsafe { RawStream::new(self.raw(), raw, kind) };
         raw.generation()?;
         Ok(Stream::new(self, raw))
     }
@@ -138,7 +136,8 @@ impl Stream {
         owner: O,
     ) -> Result<DeviceBuffer<T>, Refused<O>> {
         let (owner, ()) = checked(owner, |_| {
-            if self.is_recording()? && self.branch().is_some() {
+            self.raw().check_thread()?;
+            if matches!(self.kind(), StreamKind::Recording(_)) {
                 return Err(Error::not_recordable("adopting memory"));
             }
             check_elements::<T>(address, len)

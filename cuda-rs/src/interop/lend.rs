@@ -5,15 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use bytemuck::Pod;
 
 use crate::error::Result;
-use crate::failure::{FailureSource, Fallible};
+use crate::failure::{Effect, FailureSource};
 use crate::launch::{Args, Entry, for_each_prefix, sealed};
-use crate::memory::{AsSlice, AsSliceMut, HasRegion, UninitBuffer, Use};
+use crate::memory::{Memory, MemoryMut, UninitBuffer};
 use crate::stream::Stream;
-use crate::tracking::{Access, Work};
+use crate::tracking::{Access, Use, Work};
 
-/// What [`Stream::lend`] takes: `&` any buffer or other [`AsSlice`], `&mut` any [`AsSliceMut`] or
-/// [`UninitBuffer`], or a tuple of up to eight, an array, a `Vec`, an `Option` or a [`WriteOnly`]
-/// of these.
+/// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
+/// or a tuple of up to eight, an array, a `Vec`, an `Option` or a [`WriteOnly`] of these.
 ///
 /// Other crates cannot implement it.
 pub trait Loan: Sealed {
@@ -60,7 +59,7 @@ impl Stream {
     /// [`Error::Unreachable`](crate::Error::Unreachable) for memory that this stream cannot reach.
     /// `queue` is then not called.
     pub fn lend<L: Loan, R>(&self, memory: L, queue: impl FnOnce(L::Pointers) -> R) -> Result<R> {
-        self.submit_loan(Fallible::No, memory, queue)
+        self.submit_loan(None, memory, queue)
     }
 
     /// [Lends](Self::lend) memory for the next operation of `source`. If that operation turns out
@@ -78,23 +77,27 @@ impl Stream {
         memory: L,
         queue: impl FnOnce(L::Pointers) -> R,
     ) -> Result<R> {
-        self.submit_loan(Fallible::Source(source), memory, queue)
+        self.submit_loan(Some(source), memory, queue)
     }
 
     fn submit_loan<L: Loan, R>(
         &self,
-        fallible: Fallible<'_>,
+        source: Option<&FailureSource>,
         mut memory: L,
         queue: impl FnOnce(L::Pointers) -> R,
     ) -> Result<R> {
-        let (mut uses, mut outcome) = (Vec::new(), None);
+        let mut uses = Vec::new();
         let pointers = memory.gather(&mut uses);
-        let submitted = self.submit_fallible(Work::Loan, &uses, fallible, |_| {
-            outcome = Some(catch_unwind(AssertUnwindSafe(|| queue(pointers))));
-            Ok(())
-        });
+        let mut user_code = Some(|| queue(pointers));
+        let mut outcome = None;
+        // A panic is caught so that the accesses are noted, and then goes on.
+        let queue =
+            &mut || outcome = user_code.take().map(|run| catch_unwind(AssertUnwindSafe(run)));
+        // SAFETY: user code gets only raw pointers, and needs `unsafe` of its own to use them.
+        let submitted = unsafe { self.submit(Work::Loan { source, queue }, &uses) };
         let result = outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic)));
-        submitted.map(|()| result.expect("the work has run"))
+        submitted?;
+        Ok(result.expect("the work has run"))
     }
 }
 
@@ -126,7 +129,10 @@ impl<L: Loan> Loan for WriteOnly<L> {
         let start = uses.len();
         let pointers = self.0.gather(uses);
         for used in uses[start..].iter_mut().flatten() {
-            used.make_write_only();
+            // Mutant: skip.
+            if used.effect == Effect::Update {
+                used.effect = Effect::Write;
+            }
         }
         pointers
     }
@@ -173,14 +179,14 @@ impl<P, A: Args<P>, L: Loan> sealed::Args<P> for Indirect<A, L> {
 }
 
 macro_rules! memories {
-    ($([$($generics:tt)*] $loan:ty: $pointer:ty, $access:ident, |$it:ident| $region:expr;)*) => {$(
+    ($([$($generics:tt)*] $loan:ty: $pointer:ty, $access:ident, |$this:ident| $region:expr;)*) => {$(
         impl<$($generics)*> Sealed for $loan {}
 
         impl<$($generics)*> Loan for $loan {
             type Pointers = $pointer;
 
             fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> $pointer {
-                let $it = self;
+                let $this = self;
                 let region = $region;
                 uses.push(region.used(Access::$access));
                 region.address as _
@@ -189,8 +195,8 @@ macro_rules! memories {
     )*};
 }
 memories! {
-    [M: AsSlice] &M: *const M::Item, Read, |memory| M::as_slice(memory).0;
-    [M: AsSliceMut] &mut M: *mut M::Item, Write, |memory| M::as_slice_mut(memory).0;
+    [M: Memory] &M: *const M::Element, Read, |memory| M::as_slice(memory).0;
+    [M: MemoryMut] &mut M: *mut M::Element, Write, |memory| M::as_slice_mut(memory).0;
     [T: Pod] &mut UninitBuffer<T>: *mut T, Write, |memory| memory.region();
 }
 

@@ -8,19 +8,19 @@ use bytemuck::{NoUninit, Pod};
 
 use super::{Entry, Role};
 use crate::error::Result;
-use crate::memory::{AsSlice, AsSliceMut, AtomicElement, Atomics, HasRegion, UninitBuffer, Use};
+use crate::memory::{AtomicElement, Atomics, Memory, MemoryMut, UninitBuffer};
+use crate::tracking::Use;
 
-/// A pointer to `T`s that the kernel only reads. It takes `&` any buffer, slice or other
-/// [`AsSlice`].
+/// A pointer to `T`s that the kernel only reads. It takes `&` any [`Memory`].
 #[derive(Debug)]
 pub struct In<T>(PhantomData<T>);
 
-/// A pointer to `T`s that the kernel reads and writes. It takes `&mut` any [`AsSliceMut`].
+/// A pointer to `T`s that the kernel reads and writes. It takes `&mut` any [`MemoryMut`].
 #[derive(Debug)]
 pub struct InOut<T>(PhantomData<T>);
 
 /// A pointer to `T`s that the kernel writes before it reads them. It takes `&mut` any
-/// [`AsSliceMut`] or [`UninitBuffer`].
+/// [`MemoryMut`] or [`UninitBuffer`].
 #[derive(Debug)]
 pub struct Out<T>(PhantomData<T>);
 
@@ -103,7 +103,7 @@ pub(crate) mod sealed {
     pub trait Pointer: Param {}
 
     pub trait Arg<P> {
-        fn pass(&mut self) -> Passed<'_>;
+        fn pass(&mut self) -> Result<Passed<'_>>;
     }
 
     /// An argument, as the driver and the trackers take it.
@@ -157,8 +157,8 @@ impl<T: NoUninit> Arg<T> for T {}
 
 impl<T: NoUninit> sealed::Arg<T> for T {
     #[inline(always)]
-    fn pass(&mut self) -> sealed::Passed<'_> {
-        sealed::Passed { memory: None, value: Some(std::ptr::from_ref(self).cast()) }
+    fn pass(&mut self) -> Result<sealed::Passed<'_>> {
+        Ok(sealed::Passed { memory: None, value: Some(std::ptr::from_ref(self).cast()) })
     }
 }
 
@@ -180,8 +180,11 @@ impl<P: sealed::Pointer> sealed::Param for Optional<P> {
 impl<P: sealed::Pointer, A: Arg<P>> Arg<Optional<P>> for Option<A> {}
 
 impl<P: sealed::Pointer, A: Arg<P>> sealed::Arg<Optional<P>> for Option<A> {
-    fn pass(&mut self) -> sealed::Passed<'_> {
-        self.as_mut().map_or(sealed::Passed { memory: None, value: None }, A::pass)
+    fn pass(&mut self) -> Result<sealed::Passed<'_>> {
+        match self {
+            Some(argument) => argument.pass(),
+            None => Ok(sealed::Passed { memory: None, value: None }),
+        }
     }
 }
 
@@ -204,24 +207,25 @@ memory_params!(In, InOut, Out, Atomic of Pod as u64);
 /// Declares the argument that such a parameter takes, and how the kernel accesses its region. The
 /// kernel gets the region's address, or the argument's `$field` if one is named.
 macro_rules! memory_args {
-    ($([$($generics:tt)*] $param:ty: $arg:ty, $access:ident, |$it:ident| $region:expr
+    ($([$($generics:tt)*] $param:ty: $arg:ty, $access:ident, |$argument:ident| $region:expr
         $(, $field:ident)?;)*) => {$(
         impl<$($generics)*> $crate::launch::Arg<$param> for $arg {}
 
         impl<$($generics)*> $crate::launch::sealed::Arg<$param> for $arg {
             #[inline(always)]
-            fn pass(&mut self) -> $crate::launch::sealed::Passed<'_> {
-                let (value, $it) = (None$(.or(Some((&raw const self.$field).cast())))?, self);
+            fn pass(&mut self) -> Result<$crate::launch::sealed::Passed<'_>> {
+                let value = None$(.or(Some((&raw const self.$field).cast())))?;
+                let $argument = self;
                 let memory = $region.used($crate::tracking::Access::$access);
-                $crate::launch::sealed::Passed { memory, value }
+                Ok($crate::launch::sealed::Passed { memory, value })
             }
         }
     )*};
 }
 memory_args! {
-    [T: Pod, M: AsSlice<Item = T>] In<T>: &M, Read, |memory| M::as_slice(memory).0;
-    [T: Pod, M: AsSliceMut<Item = T>] InOut<T>: &mut M, Write, |memory| M::as_slice_mut(memory).0;
-    [T: Pod, M: AsSliceMut<Item = T>] Out<T>: &mut M, Write, |memory| M::as_slice_mut(memory).0;
+    [T: Pod, M: Memory<Element = T>] In<T>: &M, Read, |memory| M::as_slice(memory).0;
+    [T: Pod, M: MemoryMut<Element = T>] InOut<T>: &mut M, Write, |memory| M::as_slice_mut(memory).0;
+    [T: Pod, M: MemoryMut<Element = T>] Out<T>: &mut M, Write, |memory| M::as_slice_mut(memory).0;
     [T: Pod] Out<T>: &mut UninitBuffer<T>, Write, |memory| memory.region();
     [T: AtomicElement] Atomic<T>: &Atomics<'_, T>, Atomic, |atomics| atomics.region;
 }
@@ -244,7 +248,7 @@ macro_rules! tuple {
             #[inline]
             #[allow(unused_mut, unused_variables, reason = "`()` has nothing to pass")]
             fn pass(mut self, _: &Entry, launch: impl sealed::Launch) -> Result<()> {
-                let passed = ($(sealed::Arg::<$param>::pass(&mut self.$index),)*);
+                let passed = ($(sealed::Arg::<$param>::pass(&mut self.$index)?,)*);
                 launch(&[$(passed.$index.memory),*], &mut [$(passed.$index.value()),*])
             }
         }

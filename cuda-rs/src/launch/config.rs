@@ -63,29 +63,25 @@ impl LaunchConfig {
         Self { early_start: true, ..self }
     }
 
-    /// A graph orders its nodes by itself, so none of them starts early.
-    pub(crate) fn for_graph(self) -> Self {
-        Self { early_start: false, ..self }
-    }
-
     pub(crate) fn has_the_options_of(&self, other: &Self) -> bool {
         (self.cooperative, self.cluster) == (other.cooperative, other.cluster)
     }
 
     /// The options, as the driver takes them.
     pub(crate) fn attributes(&self) -> impl Iterator<Item = CUlaunchAttribute> {
-        let [mut grid_sync, mut cluster, mut early] = [CUlaunchAttribute::default(); 3];
-        (grid_sync.id, grid_sync.value.cooperative) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
-        early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        early.value.programmaticStreamSerializationAllowed = 1;
+        let attribute = |id| CUlaunchAttribute { id, ..Default::default() };
+        let mut cooperative = attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+        cooperative.value.cooperative = 1;
+        let mut early_start = attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+        early_start.value.programmaticStreamSerializationAllowed = 1;
         let cluster = self.cluster.map(|Dim { x, y, z }| {
-            cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            let mut cluster = attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
             let value = &mut cluster.value;
             (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z);
             cluster
         });
-        let grid_sync = self.cooperative.then_some(grid_sync);
-        [grid_sync, cluster, self.early_start.then_some(early)].into_iter().flatten()
+        let cooperative = self.cooperative.then_some(cooperative);
+        [cooperative, cluster, self.early_start.then_some(early_start)].into_iter().flatten()
     }
 
     /// The blocks in the grid.

@@ -25,7 +25,7 @@ use crate::types::{Dim, Slot};
 /// [`Stream::launch`](crate::Stream::launch) to know.
 #[doc(alias = "CUfunction")]
 pub struct Kernel<P> {
-    pub(super) entry: Arc<Entry>,
+    pub(crate) entry: Arc<Entry>,
     _params: PhantomData<fn(P) -> P>,
 }
 
@@ -154,10 +154,6 @@ fn clusters_by_driver(ask: impl Fn(CUfunction_attribute) -> Result<i32>) -> Resu
 impl<P> Kernel<P> {
     pub(super) fn of(entry: Entry) -> Self {
         Self { entry: Arc::new(entry), _params: PhantomData }
-    }
-
-    pub(crate) fn is_checked(&self) -> bool {
-        self.entry.checks.is_some()
     }
 
     /// Its name in the module.

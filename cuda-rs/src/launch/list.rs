@@ -5,9 +5,9 @@ use std::alloc::Layout;
 use bytemuck::{NoUninit, Pod};
 
 use super::{Args, Entry, Params, sealed};
-use crate::error::Result;
-use crate::memory::{AsSlice, AsSliceMut, AtomicElement, Atomics, HasRegion, UninitBuffer, Use};
-use crate::tracking::Access;
+use crate::error::{Error, Result};
+use crate::memory::{AtomicElement, Atomics, Memory, MemoryMut, UninitBuffer};
+use crate::tracking::{Access, Use};
 
 /// The parameters of a kernel that is launched with an [`ArgList`].
 #[derive(Debug)]
@@ -36,6 +36,8 @@ pub struct ArgList<'a> {
     /// The values, each starting on a word of its own.
     words: Vec<u128>,
     sizes: Vec<usize>,
+    /// Why it cannot be launched, if an argument was refused.
+    pub(crate) refusal: Option<&'static str>,
 }
 
 impl<'a> ArgList<'a> {
@@ -59,18 +61,18 @@ impl<'a> ArgList<'a> {
     }
 
     /// Adds memory as an [`In`](crate::In) takes it.
-    pub fn input(&mut self, memory: &'a impl AsSlice) -> &mut Self {
+    pub fn input(&mut self, memory: &'a impl Memory) -> &mut Self {
         self.pointer(memory.as_slice().0.used(Access::Read))
     }
 
     /// Adds memory as an [`InOut`](crate::InOut) takes it.
-    pub fn in_out(&mut self, memory: &'a mut impl AsSliceMut) -> &mut Self {
+    pub fn in_out(&mut self, memory: &'a mut impl MemoryMut) -> &mut Self {
         self.pointer(memory.as_slice_mut().0.used(Access::Write))
     }
 
     /// Adds uninitialised memory, as an [`Out`](crate::Out) takes it.
     pub fn output<T: Pod>(&mut self, memory: &'a mut UninitBuffer<T>) -> &mut Self {
-        self.pointer(HasRegion::region(memory).used(Access::Write))
+        self.pointer(UninitBuffer::region(memory).used(Access::Write))
     }
 
     /// Adds a view as an [`Atomic`](crate::Atomic) takes it.
@@ -104,6 +106,9 @@ impl Args<Untyped> for &mut ArgList<'_> {}
 
 impl sealed::Args<Untyped> for &mut ArgList<'_> {
     fn pass(self, kernel: &Entry, launch: impl sealed::Launch) -> Result<()> {
+        if let Some(reason) = self.refusal {
+            return Err(Error::invalid(reason));
+        }
         kernel.check_sizes(self.sizes.iter().copied())?;
         let mut rest = &self.words[..];
         let mut values = Vec::with_capacity(self.sizes.len());

@@ -1,6 +1,7 @@
 //! Typed kernels, their arguments, and launching them.
 
 mod args;
+mod call;
 mod checked;
 mod config;
 mod declared;
@@ -8,31 +9,45 @@ mod kernel;
 mod list;
 mod refusal;
 
-use std::borrow::Cow;
-use std::ffi::c_void;
-use std::ptr::null_mut;
 use std::sync::Arc;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
+pub(crate) use call::KernelCall;
+use checked::Bounds;
 pub use checked::CheckedKernel;
-pub(crate) use checked::Role;
-use checked::{Bounds, Checks};
+pub(crate) use checked::{Describe, RecordPlace, ReservedRecord, Role, ViolationRecords};
 #[cfg(compiler)]
 pub(crate) use checked::{MOST_PARAMS, rust_type};
 pub use config::LaunchConfig;
-use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
+use cuda_sys::{CUgraphExec, CUgraphNode, CUstream};
 pub(crate) use kernel::Entry;
 pub use kernel::{Kernel, Occupancy, Resources};
 pub use list::{ArgList, Untyped};
 
 use crate::context::Context;
-use crate::error::Result;
-use crate::failure::Fallible;
-use crate::memory::{Describe, RecordPlace, Use};
-use crate::stream::Stream;
-use crate::tracking::Work;
-use crate::types::Dim;
+use crate::error::{Error, Result};
+use crate::graph::NodePosition;
+use crate::stream::{Stream, StreamKind};
+use crate::tracking::{Uses, Work};
+
+/// A kernel with its shape and its values, which have been checked against its parameters.
+pub(crate) struct Launch<'a> {
+    pub entry: &'a Arc<Entry>,
+    call: KernelCall<'a>,
+    /// For a checked kernel: the value that says where it records a violation. It is set before the
+    /// launch is queued or recorded.
+    record_place: Option<*mut RecordPlace>,
+}
+
+/// Which of the module's variables that a checked kernel names count among a launch's uses.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Variables {
+    /// Those that something may write.
+    Tracked,
+    /// All of them, because a graph may be replayed after the host has looked any of them up.
+    All,
+}
 
 impl Stream {
     /// Queues a kernel, after all work on any stream that conflicts with its arguments.
@@ -42,9 +57,9 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::Launch`](crate::Error::Launch) for a shape that the kernel or the device cannot
-    /// run, [`Error::Unreachable`](crate::Error::Unreachable) for a kernel or buffer that this
-    /// stream cannot reach, and [`Error::SignatureMismatch`](crate::Error::SignatureMismatch) for
+    /// [`Error::Launch`] for a shape that the kernel or the device cannot
+    /// run, [`Error::Unreachable`] for a kernel or buffer that this
+    /// stream cannot reach, and [`Error::SignatureMismatch`] for
     /// an [`ArgList`] that does not fit.
     ///
     /// # Safety
@@ -62,7 +77,7 @@ impl Stream {
     ///   `cudaGridDependencySynchronize` before it touches any but shared or local memory, and at
     ///   least one thread calls it;
     /// - if another library is capturing the stream, the kernel outlives that library's replays.
-    #[doc(alias = "cuLaunchKernel")]
+    #[doc(alias("cuLaunchKernel", "cuGraphAddKernelNode"))]
     #[inline]
     pub unsafe fn launch<P>(
         &self,
@@ -70,145 +85,121 @@ impl Stream {
         config: LaunchConfig,
         args: impl Args<P>,
     ) -> Result<()> {
-        let entry = &*kernel.entry;
-        entry.check_context(self.context())?;
-        if self.branch().is_some() {
-            entry.keep_for(self)?;
-        }
-        args.pass(entry, |uses, values| {
-            // SAFETY: the values were checked against the kernel's parameters, `submit` makes the
-            // context current, and the caller vouches for the kernel.
-            let launch = |raw, values: &mut _| unsafe { entry.launch(raw, &config, values) };
-            let Some(checks) = &entry.checks else {
-                return self.submit(Work::Launch, uses, |raw| launch(raw, values));
-            };
-            // SAFETY: `fallible` is submitted or dropped, and not used otherwise.
-            let (record, fallible) = unsafe { checks.reserve_record(self, &config) }?;
-            let mut bounds = Bounds::new();
-            let values = checks.add_bounds(&mut bounds, record, uses, values)?;
-            if checks.has_variables() {
-                let mut work = |raw| launch(raw, &mut *values);
-                return self.submit_with_variables(checks, uses, fallible, &mut work);
-            }
-            self.submit_fallible(Work::Launch, uses, fallible, |raw| launch(raw, values))
-        })
-    }
-
-    #[inline(never)]
-    fn submit_with_variables(
-        &self,
-        checks: &Checks,
-        arguments: &[Option<Use<'_>>],
-        fallible: Fallible<'_>,
-        work: &mut dyn FnMut(CUstream) -> Result<()>,
-    ) -> Result<()> {
-        // A graph may be replayed after the host has looked any variable up.
-        let is_recorded = self.branch().is_some();
-        let uses = checks.with_variables(arguments, |it| is_recorded || !it.skip_tracking());
-        self.submit_fallible(Work::Launch, &uses, fallible, work)
+        let is_recorded = matches!(self.kind(), StreamKind::Recording(_));
+        let variables = if is_recorded { Variables::All } else { Variables::Tracked };
+        kernel.with_launch(
+            (self.context(), variables),
+            &config,
+            args,
+            #[inline(always)]
+            // SAFETY: the caller vouches for the kernel, which reaches only its uses.
+            |launch, uses| unsafe { self.submit(Work::Launch(launch), uses) },
+        )
     }
 }
 
 impl<P> Kernel<P> {
-    /// For a checked kernel, what makes the errors for its violations.
-    pub(crate) fn describe_violation(&self) -> Option<&Arc<Describe>> {
-        self.entry.checks.as_ref().map(|checks| &checks.describe)
-    }
-
-    /// Calls `record`, with `context` current, on the memory that a launch uses and on its
-    /// parameters as a graph node. A checked kernel needs the place of its record.
-    pub(crate) fn describe(
+    /// Calls `submit` with a launch in `context`, and with the memory that it uses. Both point into
+    /// this call's frame.
+    #[inline(always)]
+    pub(crate) fn with_launch(
         &self,
-        context: &Context,
-        (config, place): (LaunchConfig, Option<RecordPlace>),
+        (context, variables): (&Context, Variables),
+        config: &LaunchConfig,
         args: impl Args<P>,
-        record: impl FnOnce(&[Option<Use<'_>>], &CUDA_KERNEL_NODE_PARAMS) -> Result<()>,
+        submit: impl FnOnce(Launch<'_>, &Uses<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (entry, LaunchConfig { grid, block, .. }) = (&*self.entry, config);
-        entry.check_context(context)?;
-        let _current = context.enter()?;
+        let entry = &self.entry;
+        if entry.module.context() != context {
+            return Err(entry.module.context().out_of_reach("a kernel", context));
+        }
         args.pass(entry, |arguments, values| {
-            let mut node = CUDA_KERNEL_NODE_PARAMS::default();
-            (node.gridDimX, node.gridDimY, node.gridDimZ) = (grid.x, grid.y, grid.z);
-            (node.blockDimX, node.blockDimY, node.blockDimZ) = (block.x, block.y, block.z);
-            (node.func, node.sharedMemBytes) = (entry.raw.0, config.shared_bytes);
-            let mut bounds = Bounds::new();
-            let mut uses = Cow::Borrowed(arguments);
-            node.kernelParams = values.as_mut_ptr();
-            if let Some(checks) = &entry.checks {
-                let place = place.expect("a graph's checked launch has a record");
-                let values = checks.add_bounds(&mut bounds, place, arguments, values)?;
-                node.kernelParams = values.as_mut_ptr();
-                uses = checks.with_variables(arguments, |_| true);
+            let Some(checks) = &entry.checks else {
+                let call = KernelCall::new(entry.raw.0, config, values);
+                return submit(Launch { entry, call, record_place: None }, arguments);
+            };
+            if config.early_start {
+                return Err(Error::invalid("a checked kernel cannot start early"));
             }
-            record(&uses, &node).map_err(|error| entry.explain(error, &config))
+            let mut bounds = Bounds::new();
+            let (values, record_place) = checks.add_bounds(&mut bounds, arguments, values)?;
+            let call = KernelCall::new(entry.raw.0, config, values);
+            let uses = checks.with_variables(arguments, variables);
+            submit(Launch { entry, call, record_place: Some(record_place) }, &uses)
         })
     }
 }
 
-impl Entry {
-    /// Keeps the module loaded for the graph that `stream` is recording.
-    #[cold]
-    fn keep_for(&self, stream: &Stream) -> Result<()> {
-        let (module, is_checked) = (Box::new(self.module.clone()), self.checks.is_some());
-        stream.recorder().map_or(Ok(()), |(it, _)| it.keep(module, is_checked))
+impl<'a> Launch<'a> {
+    pub fn is_checked(&self) -> bool {
+        self.record_place.is_some()
     }
 
-    #[inline]
-    fn check_context(&self, context: &Context) -> Result<()> {
-        let own = self.module.context();
-        if own == context { Ok(()) } else { Err(own.out_of_reach("a kernel", context)) }
+    pub fn config(&self) -> LaunchConfig {
+        *self.call.config
     }
 
-    /// # Safety
-    ///
-    /// `stream` is alive and of the kernel's context, which is current. `values` has a pointer to a
-    /// value of the right size for each parameter, and the kernel is sound with those.
+    /// For a checked kernel, what makes the errors for its violations.
+    pub fn describe_violation(&self) -> Option<&'a Arc<Describe>> {
+        self.entry.checks.as_ref().map(|checks| &checks.describe)
+    }
+
+    /// Tells a checked kernel where to record a violation.
     #[inline(always)]
-    unsafe fn launch(
-        &self,
-        stream: CUstream,
-        config: &LaunchConfig,
-        values: &mut [*mut c_void],
-    ) -> Result<()> {
-        let Dim { x: gx, y: gy, z: gz } = config.grid;
-        let Dim { x: bx, y: by, z: bz } = config.block;
-        let shared = config.shared_bytes;
-        let (f, values) = (self.raw.0, values.as_mut_ptr());
-        // SAFETY: the caller vouches for all but the shape, which the driver checks. It copies the
-        // values before it returns.
-        let launched = unsafe {
-            if config.cluster.is_some() || config.early_start {
-                self.launch_with_attributes(stream, config, values)
-            } else if config.cooperative {
-                call!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values))
-            } else {
-                call!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values, null_mut()))
-            }
+    pub fn set_record_place(&self, place: RecordPlace) {
+        if let Some(value) = self.record_place {
+            // SAFETY: it points into the launch's bounds, which outlive `self`.
+            unsafe { value.write(place) };
+        }
+    }
+
+    /// Gives a checked kernel a record of its own, for a launch outside any graph.
+    ///
+    /// # Safety
+    ///
+    /// That of `LaunchRecords::next`.
+    #[inline(always)]
+    pub unsafe fn reserve_record(&self, context: &Context) -> Result<Option<ReservedRecord<'a>>> {
+        let (Some(_), Some(checks)) = (self.record_place, &self.entry.checks) else {
+            return Ok(None);
         };
-        launched.map_err(|error| self.explain(error, config))
+        // SAFETY: the caller vouches for it.
+        let (place, reserved) = unsafe { checks.records.next(context, &checks.describe) }?;
+        self.set_record_place(place);
+        Ok(Some(reserved))
     }
 
     /// # Safety
     ///
-    /// That of `launch`.
-    #[inline(never)]
-    unsafe fn launch_with_attributes(
-        &self,
-        stream: CUstream,
-        config: &LaunchConfig,
-        values: *mut *mut c_void,
-    ) -> Result<()> {
-        let LaunchConfig { grid, block, .. } = *config;
-        let mut options = [CUlaunchAttribute::default(); 3];
-        let slots = options.iter_mut().zip(config.attributes());
-        let count = slots.map(|(slot, option)| *slot = option).count();
-        let mut all = CUlaunchConfig::default();
-        (all.gridDimX, all.gridDimY, all.gridDimZ) = (grid.x, grid.y, grid.z);
-        (all.blockDimX, all.blockDimY, all.blockDimZ) = (block.x, block.y, block.z);
-        (all.sharedMemBytes, all.hStream) = (config.shared_bytes, stream);
-        (all.attrs, all.numAttrs) = (options.as_mut_ptr(), count as u32);
-        // SAFETY: the caller vouches for it, and the options outlive the call.
-        unsafe { call!(cuLaunchKernelEx(&all, self.raw.0, values, null_mut()), since(11, 8)) }
+    /// `stream` is alive and of the kernel's context, which is current. The kernel is sound with
+    /// these values, and a checked kernel has been told the place of its record.
+    #[inline(always)]
+    pub unsafe fn queue(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: the caller vouches for it, and the values fit the parameters.
+        let queued = unsafe { self.call.queue(stream) };
+        queued.map_err(|error| self.entry.explain(error, self.call.config))
+    }
+
+    /// # Safety
+    ///
+    /// The graph is of the kernel's context. A checked kernel has been told the place of its
+    /// record.
+    pub unsafe fn add_node(&self, at: NodePosition<'_>) -> Result<CUgraphNode> {
+        // SAFETY: the caller vouches for it, and the values fit the parameters.
+        let added = unsafe { self.call.add_node(at) };
+        added.map_err(|error| self.entry.explain(error, self.call.config))
+    }
+
+    /// Gives a kernel node this shape and these values, for an executable graph's later replays.
+    ///
+    /// # Safety
+    ///
+    /// That of `add_node`. The executable was instantiated from the node's graph, and no other
+    /// thread uses it.
+    pub unsafe fn update_node(&self, executable: CUgraphExec, node: CUgraphNode) -> Result<()> {
+        let params = self.call.node_params();
+        // SAFETY: the caller vouches for the graph, and the driver copies the values.
+        let updated = unsafe { call!(cuGraphExecKernelNodeSetParams(executable, node, &params)) };
+        updated.map_err(|error| self.entry.explain(error, self.call.config))
     }
 }

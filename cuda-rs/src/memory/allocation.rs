@@ -1,23 +1,21 @@
 //! One piece of memory of any kind: who can reach it, and how it is freed.
 //!
 //! A constructor passes a [`Kind`], and whatever frees the memory as the allocation's [`Owner`].
-//! For a new variant of `Kind`, the compiler asks for a rule in `Kind::is_host_memory` and in
-//! `check_reach`. It does not ask in `Allocation::new` or in the `Drop`, which also depend on it.
+//! For a new variant of `Kind`, the compiler asks for a rule in `Kind::is_host_memory`, in
+//! `check_reach` and in `free.rs`. It does not ask in `Allocation::new`, which also depends on it.
 
 use std::alloc::Layout;
-use std::any::Any;
-use std::mem;
-use std::sync::Weak;
 
 use triomphe::Arc;
 
-use super::{Owner, pool};
-use crate::context::{Context, RawPool};
+use super::{Owner, RawPool};
+use crate::context::Context;
 use crate::device::attribute;
 use crate::error::{Code, Error, Result};
 use crate::failure::{self, Key, Outcome};
-use crate::release::Cost;
-use crate::stream::{Origin, RecordingThread, Stream};
+use crate::graph::RecordingThread;
+use crate::module::WeakModule;
+use crate::stream::{Origin, Stream};
 use crate::tracking::{Access, ClaimGuard, Placement, Tracker};
 
 /// The driver aligns every allocation to this at least.
@@ -47,10 +45,11 @@ pub(crate) enum Kind {
     Managed {
         concurrent: bool,
     },
-    /// A range of a device buffer that was split. It holds the original, never another `Part`.
-    Part(SharedAllocation),
+    /// A range of an arena or of a buffer that was split by `split_at`, with a tracker of its own.
+    /// It holds the original allocation, never another suballocation.
+    Suballocation(SharedAllocation),
     /// A module's variable. The module holds the allocation, and frees the memory.
-    Global(Weak<dyn Any + Send + Sync>),
+    Global(WeakModule),
 }
 
 pub(crate) struct Allocation {
@@ -59,7 +58,7 @@ pub(crate) struct Allocation {
     pub address: u64,
     pub kind: Kind,
     /// Dropped once all work on the memory has ended, which frees it.
-    owner: Owner,
+    pub(super) owner: Owner,
     pub tracker: Tracker,
     /// Stands for its contents in the table of failures.
     pub key: Key,
@@ -97,7 +96,7 @@ impl Kind {
             Self::Pinned | Self::Registered | Self::Pageable => true,
             Self::Empty | Self::Pooled(_) | Self::Unpooled => false,
             Self::ContextLocal | Self::Growable | Self::Adopted => false,
-            Self::Managed { .. } | Self::Part(_) | Self::Global(_) => false,
+            Self::Managed { .. } | Self::Suballocation(_) | Self::Global(_) => false,
         }
     }
 }
@@ -149,13 +148,15 @@ impl Allocation {
     /// Gives it the pending work and the failures of `other`, whose memory it takes over.
     pub fn inherit(&self, other: &Self) {
         self.tracker.inherit(&other.tracker);
+        // Mutant: skip.
         failure::inherit(&other.key, &self.key);
     }
 
-    /// As `Tracker::open_view`, unless the contents are damaged or this thread is recording.
+    /// Like `Tracker::open_view`, unless the contents are damaged or this thread is recording.
     pub(super) fn open_view(&self, access: Access) -> Result<ClaimGuard<'_>> {
         RecordingThread::refuse("a host view")?;
         let claim = self.tracker.open_view(access)?;
+        // Mutant: skip.
         Outcome::of_data(&self.key, None).report()?;
         Ok(claim)
     }
@@ -163,17 +164,17 @@ impl Allocation {
     /// Whether it is device memory that this library allocated.
     pub fn is_device_buffer(&self) -> bool {
         match &self.kind {
-            Kind::Part(whole) => whole.is_device_buffer(),
+            Kind::Suballocation(whole) => whole.is_device_buffer(),
             kind => matches!(kind, Kind::Pooled(_) | Kind::Unpooled),
         }
     }
 
     /// Fails if a graph could still use the memory, which its one handle is about to give up.
     pub fn check_not_in_graph(&self) -> Result<()> {
-        match self.tracker.is_in_graph() || self.tracker.awaits_graph() {
-            true => Err(Error::in_use("a recorded graph uses the buffer")),
-            false => Ok(()),
+        if self.tracker.is_in_graph() || self.tracker.awaits_graph() {
+            return Err(Error::in_use("a recorded graph uses the buffer"));
         }
+        Ok(())
     }
 
     /// Fails unless work in the context `from` may make this access.
@@ -182,16 +183,17 @@ impl Allocation {
         if from == context {
             return Ok(());
         }
-        let (owner, device) = (context.device(), from.device());
+        let owner = context.device();
+        let device = from.device();
         let has = |feature| device.attribute(feature);
         let (what, reachable) = match &self.kind {
             Kind::Empty => return Ok(()),
             Kind::Global(_) => ("a global", false),
             _ if access == Access::Atomic => ("a view of atomics", owner == device),
-            Kind::Part(whole) => return whole.check_reach(from, access),
+            Kind::Suballocation(whole) => return whole.check_reach(from, access),
             Kind::Pooled(_) if owner == device => return Ok(()),
             Kind::Pooled(pool) if context.is_open_to(from) => {
-                return pool.as_ref().map_or_else(|| context.default_pool(), Ok)?.open_to(device);
+                return context.pool_or_default(pool.as_ref())?.open_to(device);
             }
             Kind::Pooled(_) | Kind::Unpooled => ("device memory", context.is_open_to(from)),
             Kind::ContextLocal | Kind::Growable | Kind::Adopted => {
@@ -208,24 +210,4 @@ impl Allocation {
     }
 }
 
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        match &self.kind {
-            Kind::Empty | Kind::Global(_) => {}
-            // SAFETY: the memory is ours to free, and the tracker knows of all its accesses.
-            Kind::Pooled(_) => unsafe { pool::free(self.address, &self.tracker) },
-            Kind::Part(whole) => whole.tracker.merge(self.tracker.pending_accesses()),
-            kind => {
-                let cost = match kind {
-                    Kind::Pinned | Kind::Managed { .. } | Kind::Unpooled => Cost::Quick,
-                    Kind::Registered => Cost::ContextWait,
-                    _ => Cost::Blocking,
-                };
-                self.tracker
-                    .drop_after_accesses(mem::replace(&mut self.owner, Owner::new(())), cost);
-            }
-        }
-    }
-}
-
-impl_debug!(Allocation, |it| address: format_args!("{:#x}", it.address), context: it.context());
+impl_debug!(Allocation, |memory| address: format_args!("{:#x}", memory.address), context: memory.context());

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::allocation::ALIGNMENT;
 use super::{Allocation, DeviceBuffer, Kind, Owner, SharedAllocation, UninitBuffer, bytes_for};
 use crate::error::{Error, Result};
-use crate::stream::{Stream, SyncPoint};
+use crate::stream::{Stream, SyncPoint, record_events};
 
 /// One device allocation, from which buffers of any element type are cut in turn.
 ///
@@ -38,10 +38,11 @@ impl Stream {
     ///
     /// As for `alloc`, and [`Error::NotRecordable`] in a recording.
     pub fn arena(&self, bytes: usize) -> Result<Arena> {
-        self.refuse_recording("making an arena")?;
+        self.running("making an arena")?;
         let whole = self.alloc::<u8>(bytes)?.0.into_allocation();
         let mut arena = Arena { whole, capacity: bytes, used: 0, ready: Vec::new() };
-        arena.reset().map(|()| arena)
+        arena.reset()?;
+        Ok(arena)
     }
 }
 
@@ -57,8 +58,8 @@ impl Arena {
         if bytes > self.remaining() {
             return Err(Error::OutOfMemory { call: "Arena::alloc", bytes, limit: None });
         }
-        let (address, kind) =
-            (self.whole.address + self.used as u64, Kind::Part(self.whole.clone()));
+        let address = self.whole.address + self.used as u64;
+        let kind = Kind::Suballocation(self.whole.clone());
         self.used = (self.used + bytes).next_multiple_of(ALIGNMENT).min(self.capacity);
         // SAFETY: the range lies in the whole, which the kind keeps alive, and no other buffer has
         // it. All its earlier work is among `ready`.
@@ -67,6 +68,7 @@ impl Arena {
                 0 => Allocation::empty(self.whole.context()),
                 _ => Allocation::new(self.whole.context(), address, kind, Owner::new(())),
             };
+            // Mutant: skip.
             part.tracker.merge(self.ready.clone());
             Ok(UninitBuffer(DeviceBuffer::of(part, len)))
         }
@@ -87,9 +89,9 @@ impl Arena {
         if !self.whole.is_unique() {
             return Err(Error::in_use("some of the arena's buffers have not been dropped"));
         }
-        (self.used, self.ready) = (0, self.whole.tracker.pending_accesses());
-        // Events are recorded now, or each buffer would wait for its siblings' work too.
-        self.ready.iter().for_each(|point| _ = point.event());
+        self.used = 0;
+        self.ready = self.whole.tracker.pending_accesses();
+        record_events(&self.ready);
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use cuda_sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE};
 
 use super::allocation::with_size;
 use crate::context::{Context, Owned};
-use crate::driver::{Rank, lock, permit};
+use crate::driver::{Rank, RankedMutex, lock, permit};
 use crate::error::{Code, Result};
 use crate::release::{self, Cost};
 use crate::stream::Activity;
@@ -52,7 +52,7 @@ struct Cache {
     activity: Arc<Activity>,
     state: Mutex<State>,
     /// Held while memory is freed, so that a trim also waits for the frees that are under way.
-    freeing: Mutex<()>,
+    freeing: RankedMutex<()>,
 }
 
 #[derive(Default)]
@@ -74,7 +74,14 @@ struct State {
 }
 
 /// The context's own handle of its cache, which empties it when the context ends.
-struct ContextCache(Arc<Cache>);
+pub(crate) struct ContextCache(Arc<Cache>);
+
+impl ContextCache {
+    pub fn new(activity: Arc<Activity>) -> Self {
+        let state = Mutex::new(State { limit: DEFAULT_LIMIT, ..State::default() });
+        Self(Arc::new(Cache { activity, state, freeing: RankedMutex::new(Rank::Freeing, ()) }))
+    }
+}
 
 /// The size of the block that serves a request. Rounding lets requests of similar size share
 /// blocks.
@@ -119,12 +126,7 @@ impl Context {
     }
 
     fn cache(&self) -> Arc<Cache> {
-        let create = || {
-            let state = Mutex::new(State { limit: DEFAULT_LIMIT, ..State::default() });
-            let (activity, freeing) = (self.extension(), Mutex::default());
-            ContextCache(Arc::new(Cache { activity, state, freeing }))
-        };
-        self.extension_with(create).0.clone()
+        self.resources().cache.0.clone()
     }
 
     /// Pinned memory with any contents, from the pool if that has some.
@@ -252,7 +254,7 @@ impl Cache {
 
     /// Frees deferred memory for as long as the context is idle, and then waits for it to be again.
     fn free_when_idle(self: &Arc<Self>) {
-        let freeing = Rank::Freeing.acquire(|| self.freeing.lock());
+        let freeing = self.freeing.lock();
         let running = loop {
             let mut state = lock(&self.state);
             state.is_watching = !state.deferred.is_empty();
@@ -277,7 +279,7 @@ impl Cache {
     }
 
     fn free_now(self: &Arc<Self>) {
-        let _freeing = Rank::Freeing.acquire(|| self.freeing.lock());
+        let _freeing = self.freeing.lock();
         let mut state = lock(&self.state);
         let blocks = Vec::from_iter(std::iter::from_fn(|| state.take_deferred()));
         drop(state);

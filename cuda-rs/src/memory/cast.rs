@@ -5,7 +5,7 @@ use std::any::type_name;
 use bytemuck::Pod;
 
 use super::{
-    DeviceBuffer, HasRegion, HostBuffer, Region, Slice, SliceMut, UninitBuffer, bytes_for,
+    DeviceBuffer, HostBuffer, ReadOnlyBuffer, Region, Slice, SliceMut, UninitBuffer, bytes_for,
 };
 use crate::error::{Error, Refused, Result, checked};
 
@@ -72,14 +72,18 @@ macro_rules! buffers {
 }
 buffers!(DeviceBuffer, HostBuffer);
 
-impl<T: Pod> UninitBuffer<T> {
-    /// The same bytes as `U`s.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Slice::cast`].
-    pub fn cast<U: Pod>(self) -> Result<UninitBuffer<U>, Refused<Self>> {
-        let give_back = |Refused { error, value }| Refused { error, value: Self(value) };
-        self.0.cast().map(UninitBuffer).map_err(give_back)
-    }
+/// The same method for the types that wrap one of those buffers.
+macro_rules! wrappers {
+    ($($wrapper:ident),*) => {$(impl<T: Pod> $wrapper<T> {
+        /// The same bytes as `U`s, with no copy.
+        ///
+        /// # Errors
+        ///
+        /// As for [`Slice::cast`].
+        pub fn cast<U: Pod>(self) -> Result<$wrapper<U>, Refused<Self>> {
+            let give_back = |Refused { error, value }| Refused { error, value: Self(value) };
+            self.0.cast().map($wrapper).map_err(give_back)
+        }
+    })*};
 }
+wrappers!(ReadOnlyBuffer, UninitBuffer);

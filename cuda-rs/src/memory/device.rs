@@ -6,12 +6,13 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{
-    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, bytes_for, drop_later, extent,
-    impl_memory,
+    Allocation, Kind, Owner, RawPool, Region, SharedAllocation, bytes_for, drop_later, extent,
+    impl_memory_mut,
 };
-use crate::context::{Context, RawPool};
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::stream::Stream;
+use crate::stream::{Stream, StreamKind};
+use crate::transfer::CopySource;
 
 /// Initialised elements in a device's memory.
 ///
@@ -48,13 +49,20 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory),
-    /// [`Error::SizeOverflow`](crate::Error::SizeOverflow), and
-    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for an element type that has no
-    /// size or is aligned beyond 256 bytes.
+    /// [`Error::OutOfMemory`], [`Error::SizeOverflow`], and [`Error::InvalidArgument`] for an
+    /// element type that has no size or is aligned beyond 256 bytes.
     #[doc(alias("cuMemAlloc", "cuMemAllocAsync", "cuMemAllocFromPoolAsync"))]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<UninitBuffer<T>> {
         self.allocate(None, len)
+    }
+
+    /// A device buffer of `len` zeros. It blocks when [`alloc`](Self::alloc) does.
+    ///
+    /// # Errors
+    ///
+    /// As for `alloc`.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        self.alloc(len)?.fill(self, T::zeroed())
     }
 
     #[inline]
@@ -63,36 +71,42 @@ impl Stream {
         pool: Option<&Arc<RawPool>>,
         len: usize,
     ) -> Result<UninitBuffer<T>> {
-        let (context, bytes) = (self.context(), bytes_for::<T>(len)?);
-        let allocation = if bytes == 0 {
-            Allocation::empty(context)
-        } else if !self.raw().is_ordinary() && self.is_recording()? {
-            let recorder = self.recorder();
-            let (recorder, branch) = recorder.ok_or(Error::not_recordable("an allocation"))?;
-            recorder.allocate(branch, pool, bytes)?
-        } else if context.has_pools() {
-            let source = pool.map_or_else(|| context.default_pool(), Ok)?;
-            let raw_pool = source.raw();
-            // SAFETY: the stream and the pool are alive, and the memory is new, in the stream's
-            // order.
-            unsafe {
-                let ask =
-                    move |raw| get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2));
-                let address = match self.raw().call_allocator(ask) {
-                    Ok(address) => address,
-                    Err(error) => context
-                        .retry_in(source, error, bytes, &|| self.raw().call_allocator(ask))?,
-                };
-                let owner = match pool.and_then(|pool| pool.limit.as_ref()) {
-                    Some(limit) => Owner::new(limit.count(bytes)),
-                    None => Owner::new(()),
-                };
-                Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), owner)
+        let bytes = bytes_for::<T>(len)?;
+        let allocation = match self.kind() {
+            _ if bytes == 0 => Allocation::empty(self.context()),
+            StreamKind::Recording(branch) => branch.allocate(pool, bytes)?,
+            _ if self.is_captured_by_owner()? => {
+                return Err(Error::not_recordable("an allocation"));
             }
-        } else {
-            context.alloc_unpooled(bytes)?
+            _ if self.context().has_pools() => self.allocate_pooled(pool, bytes)?,
+            _ => self.context().alloc_unpooled(bytes)?,
         };
         Ok(UninitBuffer(DeviceBuffer { allocation, len, _elements: PhantomData }))
+    }
+
+    #[inline(always)]
+    fn allocate_pooled(
+        &self,
+        pool: Option<&Arc<RawPool>>,
+        bytes: usize,
+    ) -> Result<SharedAllocation> {
+        let source = self.context().pool_or_default(pool)?;
+        let raw_pool = source.raw();
+        // SAFETY: the stream and the pool are alive, and the call only writes its output.
+        let ask = move |raw| unsafe {
+            get!(cuMemAllocFromPoolAsync(_, bytes, raw_pool, raw), since(11, 2))
+        };
+        let allocate = || self.raw().call_allocator(ask);
+        let address = match allocate() {
+            Ok(address) => address,
+            Err(error) => self.context().retry_in(source, error, bytes, &allocate)?,
+        };
+        let owner = match &source.limit {
+            Some(limit) => Owner::new(limit.count(bytes)),
+            None => Owner::new(()),
+        };
+        // SAFETY: the memory is new, in the stream's order.
+        Ok(unsafe { Allocation::on_stream(self, address, Kind::Pooled(pool.cloned()), owner) })
     }
 }
 
@@ -124,12 +138,51 @@ impl<T> DeviceBuffer<T> {
 }
 
 impl<T: Pod> DeviceBuffer<T> {
-    extent!();
     drop_later!();
 }
 
 impl<T: Pod> UninitBuffer<T> {
     extent!();
+    drop_later!();
+
+    pub(crate) fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+
+    /// Queues setting every element to `value`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::fill`].
+    pub fn fill(mut self, stream: &Stream, value: T) -> Result<DeviceBuffer<T>> {
+        stream.fill(&mut self.0, value)?;
+        self.written_on(stream)
+    }
+
+    /// Copies all of `from`, which has the same length. It blocks when [`Stream::copy`] does.
+    ///
+    /// # Errors
+    ///
+    /// As for `Stream::copy`.
+    pub fn copy_from(
+        mut self,
+        stream: &Stream,
+        from: &(impl CopySource<T> + ?Sized),
+    ) -> Result<DeviceBuffer<T>> {
+        stream.copy(from, &mut self.0)?;
+        self.written_on(stream)
+    }
+
+    /// The buffer, after work that writes all of it has been queued or recorded on `stream`.
+    fn written_on(self, stream: &Stream) -> Result<DeviceBuffer<T>> {
+        match stream.kind() {
+            StreamKind::Recording(branch) if !self.is_empty() => {
+                branch.initialise(self.region().allocation)?;
+            }
+            _ => {}
+        }
+        Ok(self.0)
+    }
 
     /// Treats the buffer as initialised.
     ///
@@ -143,10 +196,4 @@ impl<T: Pod> UninitBuffer<T> {
     }
 }
 
-impl_memory!(DeviceBuffer<T> where T: Pod, |it| Region::whole(&it.allocation, it.len));
-
-impl<T> HasRegion for UninitBuffer<T> {
-    fn region(&self) -> Region<'_> {
-        self.0.region()
-    }
-}
+impl_memory_mut!(DeviceBuffer<T> where T: Pod, |buffer| Region::whole(&buffer.allocation, buffer.len));

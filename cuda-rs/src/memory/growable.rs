@@ -8,8 +8,8 @@ use cuda_sys::*;
 
 use super::allocation::with_size;
 use super::{
-    Allocation, HasRegion, Kind, Owner, Region, SharedAllocation, SliceMut, bytes_for, drop_later,
-    extent, impl_memory,
+    Allocation, Kind, Owner, Region, SharedAllocation, SliceMut, bytes_for, drop_later,
+    impl_memory_mut,
 };
 use crate::compat;
 use crate::context::{Context, Owned};
@@ -17,6 +17,7 @@ use crate::device::attribute;
 use crate::driver::lock;
 use crate::error::{Error, Result};
 use crate::release::Cost;
+use crate::stream::Stream;
 use crate::types::Location;
 
 /// Device memory that grows in place: its address stays, and nothing is copied.
@@ -58,7 +59,7 @@ impl Context {
     ///
     /// [`Error::Unsupported`] without virtual memory management, and [`Error::OutOfMemory`] if the
     /// addresses cannot be reserved. Sizes and types are refused as by
-    /// [`Stream::alloc`](crate::Stream::alloc).
+    /// [`Stream::alloc`].
     #[doc(alias = "cuMemAddressReserve")]
     pub fn growable<T: Pod>(&self, max_len: usize) -> Result<GrowableBuffer<T>> {
         self.device().require(attribute::VIRTUAL_MEMORY, "a growable buffer")?;
@@ -80,7 +81,6 @@ impl Context {
 }
 
 impl<T: Pod> GrowableBuffer<T> {
-    extent!();
     drop_later!();
 
     /// The most elements that it can have.
@@ -88,19 +88,23 @@ impl<T: Pod> GrowableBuffer<T> {
         self.max_len
     }
 
-    /// Sets the length, after `initialise` has written all of any new elements.
-    pub(crate) fn resize_with(
-        &mut self,
-        len: usize,
-        initialise: impl FnOnce(&mut SliceMut<'_, T>) -> Result<()>,
-    ) -> Result<()> {
+    /// Makes it `len` elements long, and queues setting any new ones to `value`. Shrinking keeps
+    /// the memory. It blocks when [`Stream::alloc`] does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] past [`max_len`](Self::max_len), [`Error::OutOfMemory`], and as for
+    /// [`Stream::fill`].
+    #[doc(alias("cuMemCreate", "cuMemMap", "cuMemSetAccess"))]
+    pub fn resize(&mut self, stream: &Stream, len: usize, value: T) -> Result<()> {
         if len > self.max_len {
             return Err(Error::OutOfRange { start: 0, end: len, len: self.max_len });
         }
         if len > self.len {
+            stream.running("growing a buffer")?;
             self.range.map(self.allocation.context(), len * size_of::<T>())?;
-            let new = Region::whole(&self.allocation, len).part::<T>(self.len..)?;
-            initialise(&mut SliceMut::of(new))?;
+            let new = Region::whole(&self.allocation, len).slice::<T>(self.len..)?;
+            stream.fill(&mut SliceMut::of(new), value)?;
         }
         self.len = len;
         Ok(())
@@ -150,4 +154,4 @@ impl Reservation {
     }
 }
 
-impl_memory!(GrowableBuffer<T> where T: Pod, |it| Region::whole(&it.allocation, it.len));
+impl_memory_mut!(GrowableBuffer<T> where T: Pod, |buffer| Region::whole(&buffer.allocation, buffer.len));

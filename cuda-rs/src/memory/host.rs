@@ -9,14 +9,13 @@ use cuda_sys::*;
 
 use super::register::check_pageable_atomics;
 use super::{
-    Allocation, AtomicElement, Atomics, HasRegion, Kind, Owner, Region, SharedAllocation,
-    bytes_for, drop_later, extent, impl_memory,
+    Allocation, AtomicElement, Atomics, Cached, Kind, Owner, Purpose, Region, SharedAllocation,
+    bytes_for, drop_later, impl_memory_mut,
 };
-use super::{Cached, Purpose};
 use crate::context::Context;
 use crate::device::attribute::{self, CONCURRENT_MANAGED_ACCESS};
 use crate::error::Result;
-use crate::stream::RecordingThread;
+use crate::graph::RecordingThread;
 use crate::tracking::{Access, ClaimGuard};
 use crate::types::Device;
 
@@ -139,7 +138,6 @@ impl<T> HostBuffer<T> {
 }
 
 impl<T: Pod> HostBuffer<T> {
-    extent!();
     drop_later!();
 
     /// Blocks until the work that writes the buffer has ended, and returns a view of its elements.
@@ -201,7 +199,7 @@ impl<T: Pod> HostBuffer<T> {
     }
 }
 
-impl_memory!(HostBuffer<T> where T: Pod, |it| Region::whole(&it.allocation, it.len));
+impl_memory_mut!(HostBuffer<T> where T: Pod, |buffer| Region::whole(&buffer.allocation, buffer.len));
 
 impl<T> Deref for View<'_, T> {
     type Target = [T];

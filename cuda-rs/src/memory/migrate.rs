@@ -44,15 +44,14 @@ impl Stream {
     /// managed access, and [`Error::Unreachable`] if the stream cannot reach the memory.
     #[doc(alias = "cuMemPrefetchAsync")]
     pub fn prefetch<M: Memory>(&self, memory: &M, to: Location) -> Result<()> {
-        let region = memory.region();
-        match hinted_bytes::<M::Element>(region, self.context(), to)? {
-            0 => Ok(()),
-            _ if self.is_recording()? => Ok(()),
-            // SAFETY: the range is managed memory, which is not freed under tracked work.
-            bytes => self.submit(Work::OrderOnly, &[region.used(Access::Read)], |raw| unsafe {
-                compat::prefetch(region.address, bytes, to, raw)
-            }),
+        let region = memory.as_slice().0;
+        let bytes = hinted_bytes::<M::Element>(region, self.context(), to)?;
+        if bytes == 0 {
+            return Ok(());
         }
+        let prefetch = Work::Prefetch { address: region.address, bytes, to };
+        // SAFETY: the range is the region, which is managed memory.
+        unsafe { self.submit(prefetch, &[region.used(Access::Read)]) }
     }
 }
 
@@ -73,7 +72,8 @@ impl Context {
             Advice::AccessedBy(by, true) => (CU_MEM_ADVISE_SET_ACCESSED_BY, by),
             Advice::AccessedBy(by, false) => (CU_MEM_ADVISE_UNSET_ACCESSED_BY, by),
         };
-        let (region, _current) = (memory.region(), self.enter()?);
+        let region = memory.as_slice().0;
+        let _current = self.enter()?;
         match hinted_bytes::<M::Element>(region, self, location)? {
             0 => Ok(()),
             // SAFETY: the range is managed memory, and borrowed.

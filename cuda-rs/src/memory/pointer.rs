@@ -39,7 +39,7 @@ impl Context {
     /// memory.
     #[doc(alias("cuPointerGetAttribute", "cuPointerGetAttributes"))]
     pub fn pointer_info(&self, memory: &impl Memory) -> Result<Option<PointerInfo>> {
-        let region = memory.region();
+        let region = memory.as_slice().0;
         // SAFETY: the address lies in memory that is borrowed, and so alive.
         if region.len == 0 { Ok(None) } else { unsafe { self.pointer_info_at(region.address) } }
     }

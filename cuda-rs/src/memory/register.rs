@@ -1,28 +1,23 @@
 //! Wraps the program's own memory as a [`HostBuffer`].
 
-use std::ops::RangeBounds;
-
 use bytemuck::Pod;
 use cuda_sys::*;
 
 use super::allocation::with_size;
-use super::{
-    Allocation, HasRegion, HostBuffer, Kind, Memory, Owner, Region, Slice, View, bytes_for,
-    drop_later, extent,
-};
+use super::{Allocation, HostBuffer, Kind, Owner, View, bytes_for, drop_later, impl_memory};
 use crate::context::Context;
 use crate::device::attribute::{
     HOST_REGISTRATION, PAGEABLE_MEMORY_ACCESS, READ_ONLY_HOST_REGISTRATION,
 };
 use crate::error::{Error, Refused, Result};
+use crate::graph::RecordingThread;
 use crate::release::Cost;
-use crate::stream::RecordingThread;
 use crate::types::Device;
 
 /// Registered memory that nothing may write, from [`Context::register_read_only`]. Dropping it
 /// blocks as dropping any [registered](Context::register) buffer does.
 #[derive(Debug)]
-pub struct ReadOnlyBuffer<T>(HostBuffer<T>);
+pub struct ReadOnlyBuffer<T>(pub(super) HostBuffer<T>);
 
 /// How a device is to reach the program's memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -146,7 +141,6 @@ impl Context {
 }
 
 impl<T: Pod> ReadOnlyBuffer<T> {
-    extent!();
     drop_later!();
 
     /// A view of its elements. No work writes them, so this does not block.
@@ -155,26 +149,9 @@ impl<T: Pod> ReadOnlyBuffer<T> {
         let _not_recording = RecordingThread::enter(None);
         self.0.read()
     }
-
-    /// The elements in `range`.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::OutOfRange`] unless the range lies within the elements.
-    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
-        self.0.slice(range)
-    }
 }
 
-impl<T> HasRegion for ReadOnlyBuffer<T> {
-    fn region(&self) -> Region<'_> {
-        self.0.region()
-    }
-}
-
-impl<T: Pod> Memory for ReadOnlyBuffer<T> {
-    type Element = T;
-}
+impl_memory!(ReadOnlyBuffer<T> where T: Pod, |buffer| buffer.0.region());
 
 /// Atomics on ordinary memory work wherever a device can reach it, unless a file backs the memory.
 /// That takes hardware coherence, which a device has if it uses the host's page tables.

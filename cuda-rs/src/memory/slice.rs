@@ -1,14 +1,27 @@
-//! Borrowed parts of a buffer, which share its tracker.
+//! Borrowed ranges of a buffer. They all share the buffer's allocation, and so its tracker.
 
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
 use bytemuck::Pod;
+use cuda_sys::CUdeviceptr;
 
-use super::{
-    DeviceBuffer, GrowableBuffer, HasRegion, HostBuffer, Memory, Region, extent, impl_memory,
-};
+use super::{Memory, SharedAllocation, extent, impl_memory_mut};
 use crate::error::{Error, Result};
+
+/// Some elements of an allocation, of any type.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region<'a> {
+    pub allocation: &'a SharedAllocation,
+    pub address: CUdeviceptr,
+    pub len: usize,
+    /// Whether others may write its allocation meanwhile, whatever its borrow: it lies in a part
+    /// from `split_at_mut`, or in a variable that checked kernels name. Each use of such a region
+    /// leaves the fast path, and takes the tracker's submission lock.
+    pub is_aliased: bool,
+    /// Whether it is all of its buffer.
+    pub is_whole: bool,
+}
 
 /// Part of a buffer, to read. Work on it is ordered as if it used the whole buffer.
 #[derive(Clone, Copy, Debug)]
@@ -18,8 +31,32 @@ pub struct Slice<'a, T>(pub(crate) Region<'a>, PhantomData<&'a [T]>);
 #[derive(Debug)]
 pub struct SliceMut<'a, T>(pub(crate) Region<'a>, PhantomData<&'a mut [T]>);
 
-impl Region<'_> {
-    pub(crate) fn part<T>(self, range: impl RangeBounds<usize>) -> Result<Self> {
+/// An iterator over mutable parts of a buffer, from [`chunks_mut`](SliceMut::chunks_mut).
+///
+/// ```
+/// # let stream = cuda_rs::Device::fastest()?.context()?.stream()?;
+/// let mut rows = stream.zeros::<u8>(5)?;
+/// for (index, mut row) in rows.chunks_mut(2)?.enumerate() {
+///     stream.fill(&mut row, index as u8)?;
+/// }
+/// assert_eq!(stream.download(&rows)?, [0, 0, 1, 1, 2]);
+/// # Ok::<(), cuda_rs::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ChunksMut<'a, T> {
+    /// `None` only within `next`.
+    rest: Option<SliceMut<'a, T>>,
+    len: usize,
+}
+
+impl<'a> Region<'a> {
+    #[inline]
+    pub fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
+        Self { allocation, address: allocation.address, len, is_aliased: false, is_whole: true }
+    }
+
+    /// The elements in `range`, given that it holds `T`s.
+    pub fn slice<T>(self, range: impl RangeBounds<usize>) -> Result<Self> {
         // No buffer is as long as `usize::MAX`, so a bound that saturates is still refused.
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -40,65 +77,15 @@ impl Region<'_> {
     }
 }
 
-/// The inherent methods that slice writable memory.
-macro_rules! slicing {
-    ($($name:ty),*) => {$(impl<T: Pod> $name {
-        /// The elements in `range`, to read.
-        ///
-        /// # Errors
-        ///
-        /// [`Error::OutOfRange`] unless the range lies within the elements.
-        pub fn slice(
-            &self,
-            range: impl std::ops::RangeBounds<usize>,
-        ) -> Result<crate::memory::Slice<'_, T>> {
-            crate::memory::Memory::slice(self, range)
-        }
-
-        /// The elements in `range`, to read or write.
-        ///
-        /// # Errors
-        ///
-        /// [`Error::OutOfRange`] unless the range lies within the elements.
-        pub fn slice_mut(
-            &mut self,
-            range: impl std::ops::RangeBounds<usize>,
-        ) -> Result<crate::memory::SliceMut<'_, T>> {
-            crate::memory::MemoryMut::slice_mut(self, range)
-        }
-
-        /// The elements before `mid` and the rest, both to read or write. One launch can take both.
-        /// Work on either is ordered as if it used the whole buffer.
-        ///
-        /// # Errors
-        ///
-        /// [`Error::OutOfRange`] if `mid` is past the end.
-        pub fn split_at_mut(
-            &mut self,
-            mid: usize,
-        ) -> Result<(crate::memory::SliceMut<'_, T>, crate::memory::SliceMut<'_, T>)> {
-            self.slice_mut(..)?.split(mid)
-        }
-
-        /// Parts of `len` elements each, as from [`split_at_mut`](Self::split_at_mut). The last may
-        /// be shorter.
-        ///
-        /// # Errors
-        ///
-        /// [`Error::InvalidArgument`] if `len` is 0.
-        pub fn chunks_mut(&mut self, len: usize) -> Result<crate::memory::ChunksMut<'_, T>> {
-            crate::memory::ChunksMut::new(self.slice_mut(..)?, len)
-        }
-    })*};
-}
-pub(crate) use slicing;
-slicing!(DeviceBuffer<T>, GrowableBuffer<T>, HostBuffer<T>, SliceMut<'_, T>);
-
 impl<'a, T: Pod> Slice<'a, T> {
     extent!();
 
     pub(crate) fn of(region: Region<'a>) -> Self {
         Self(region, PhantomData)
+    }
+
+    fn region(&self) -> Region<'a> {
+        self.0
     }
 
     /// The elements in `range`.
@@ -107,26 +94,58 @@ impl<'a, T: Pod> Slice<'a, T> {
     ///
     /// [`Error::OutOfRange`] unless the range lies within the elements.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.0.part::<T>(range).map(Self::of)
+        self.0.slice::<T>(range).map(Self::of)
+    }
+}
+
+impl<T: Pod> Memory for Slice<'_, T> {
+    type Element = T;
+
+    #[inline]
+    fn as_slice(&self) -> Slice<'_, T> {
+        *self
     }
 }
 
 impl<'a, T: Pod> SliceMut<'a, T> {
-    extent!();
-
     pub(crate) fn of(region: Region<'a>) -> Self {
         Self(region, PhantomData)
     }
-}
 
-impl<T> HasRegion for Slice<'_, T> {
-    fn region(&self) -> Region<'_> {
-        self.0
+    /// This is all that `split_at_mut` does: the tracker learns of the parts only from their uses,
+    /// and dropping a part does nothing.
+    pub(super) fn split(self, mid: usize) -> Result<(Self, Self)> {
+        let whole = Region { is_aliased: true, ..self.0 };
+        Ok((Self::of(whole.slice::<T>(..mid)?), Self::of(whole.slice::<T>(mid..)?)))
     }
 }
 
-impl_memory!(SliceMut<'_, T> where T: Pod, |it| it.0);
+impl_memory_mut!(SliceMut<'_, T> where T: Pod, |slice| slice.0);
 
-impl<T: Pod> Memory for Slice<'_, T> {
-    type Element = T;
+impl<'a, T> ChunksMut<'a, T> {
+    pub(super) fn new(all: SliceMut<'a, T>, len: usize) -> Result<Self> {
+        if len == 0 {
+            return Err(Error::invalid("a chunk needs at least one element"));
+        }
+        Ok(Self { rest: Some(all), len })
+    }
 }
+
+impl<'a, T: Pod> Iterator for ChunksMut<'a, T> {
+    type Item = SliceMut<'a, T>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let rest = self.rest.take_if(|rest| !rest.is_empty())?;
+        let len = self.len.min(rest.len());
+        let (chunk, rest) = rest.split(len).ok()?;
+        self.rest = Some(rest);
+        Some(chunk)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let count = self.rest.as_ref().map_or(0, |rest| rest.len().div_ceil(self.len));
+        (count, Some(count))
+    }
+}
+
+impl<T: Pod> ExactSizeIterator for ChunksMut<'_, T> {}

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::Module;
 use super::variable::Variable;
 use crate::error::{Error, Result};
-use crate::memory::{HasRegion, bytes_for, extent, impl_memory, slicing};
+use crate::memory::{bytes_for, impl_memory_mut};
 
 /// A module's `__device__`, `__constant__` or `__managed__` array, as elements of type `T`. It is
 /// sliced, copied and filled as a buffer is, and those calls block as they do for a buffer.
@@ -21,7 +21,7 @@ use crate::memory::{HasRegion, bytes_for, extent, impl_memory, slicing};
 /// # let stream = gpu.stream()?;
 /// let module = gpu.compile(cuda_rs::Source::cuda("__constant__ float weights[64];"))?;
 /// let mut weights = module.global_array::<f32>("weights")?;
-/// stream.upload_into(&[0.5, 0.25], &mut weights.slice_mut(8..10)?)?;
+/// stream.copy(&[0.5, 0.25], &mut weights.slice_mut(8..10)?)?;
 /// assert_eq!(stream.download(&weights.slice(7..10)?)?, [0.0, 0.5, 0.25]);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
@@ -60,9 +60,4 @@ impl Module {
     }
 }
 
-impl<T: Pod> GlobalArray<T> {
-    extent!();
-}
-
-slicing!(GlobalArray<T>);
-impl_memory!(GlobalArray<T> where T: Pod, |it| it.variable.region(it.len));
+impl_memory_mut!(GlobalArray<T> where T: Pod, |it| it.variable.region(it.len));

@@ -9,10 +9,9 @@ use super::Module;
 use super::variable::Variable;
 use crate::device::attribute;
 use crate::error::{Error, Result};
-use crate::memory::{
-    AtomicElement, Atomics, HasRegion, MemoryKind, Region, bytes_for, impl_memory,
-};
-use crate::stream::{RecordingThread, Stream};
+use crate::graph::RecordingThread;
+use crate::memory::{AtomicElement, Atomics, MemoryKind, Region, bytes_for, impl_memory_mut};
+use crate::stream::Stream;
 use crate::types::Device;
 
 /// A module's `__device__`, `__constant__` or `__managed__` variable, of type `T`.
@@ -57,11 +56,6 @@ impl Module {
 }
 
 impl<T: Pod> Global<T> {
-    /// Its device address.
-    pub fn address(&self) -> u64 {
-        self.region().address
-    }
-
     /// Blocks until all the context's work has ended, and returns the value.
     ///
     /// # Errors
@@ -85,17 +79,21 @@ impl<T: Pod> Global<T> {
         let context = self.variable.context();
         RecordingThread::refuse("setting a global from the host")?;
         context.wait()?;
-        context.stream()?.copy(&[value], self)
+        let stream = context.stream()?;
+        stream.copy(&[value], self)?;
+        // A kernel that is not checked would not wait for the copy.
+        stream.wait()
     }
 
-    /// Queues setting the value, in the order of `stream`, and does not block. Later kernels on that
-    /// stream see the new value, and so do later checked kernels on any stream.
+    /// Queues setting the value, in the order of `stream`, without waiting for that stream's work.
+    /// Later kernels on that stream see the new value, and so do later checked kernels on any
+    /// stream.
     ///
     /// # Errors
     ///
     /// [`Error::Unreachable`] for a stream of another context.
     pub fn set_on(&mut self, stream: &Stream, value: T) -> Result<()> {
-        stream.upload_into(&[value], self)
+        stream.copy(&[value], self)
     }
 
     /// A managed global as atomics of type `E`: one for an `E`, several for an array of them.
@@ -125,4 +123,4 @@ impl<T: Pod> Global<T> {
     }
 }
 
-impl_memory!(Global<T> where T: Pod, |it| it.variable.region(1));
+impl_memory_mut!(Global<T> where T: Pod, |it| it.variable.region(1));

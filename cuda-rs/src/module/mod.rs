@@ -14,7 +14,7 @@ pub use array::GlobalArray;
 use cuda_ptx::check::Table;
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st, CUmodule};
 pub use global::Global;
-pub(crate) use variable::VariableState;
+pub(crate) use variable::{VariableState, WeakModule};
 
 use crate::context::{Captures, Context, Owned};
 use crate::driver::{Handle, driver_version, retry_once, text_in};

@@ -1,16 +1,15 @@
 //! Finds a module's variable, lets one handle at a time have its memory, and orders that handle's
 //! work with the checked kernels that name the variable.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Weak};
 
-use super::Module;
+use super::{Inner, Module};
 use crate::context::Context;
 use crate::driver::{c_string, lock};
 use crate::error::{Code, Error, Result};
 use crate::memory::{Allocation, Kind, Owner, Region, SharedAllocation};
-use crate::stream::Activity;
 
 /// What a module keeps for one variable, which its handles and its checked kernels share.
 #[derive(Debug)]
@@ -21,6 +20,15 @@ pub(crate) struct VariableState {
     /// write it, as with a table of constants that the host never looks up.
     is_tracked: AtomicBool,
     has_untracked_reads: AtomicBool,
+}
+
+/// The module of a variable's allocation. The module holds that allocation, so this is weak.
+pub(crate) struct WeakModule(Weak<Inner>);
+
+impl WeakModule {
+    pub fn upgrade(&self) -> Option<Module> {
+        self.0.upgrade().map(Module)
+    }
 }
 
 /// The exclusive use of a variable, whatever its type.
@@ -52,7 +60,7 @@ impl Module {
             let kernels = self.checks().into_iter().flat_map(|table| &table.kernels);
             let mut uses = kernels.flat_map(|kernel| &kernel.variables);
             let is_written = uses.any(|used| used.writes && used.symbol == symbol);
-            let kind = Kind::Global(Arc::downgrade(&self.0) as _);
+            let kind = Kind::Global(WeakModule(Arc::downgrade(&self.0)));
             Arc::new(VariableState {
                 // SAFETY: a global's allocation has no address, and is held by the module or
                 // together with a handle of the module.
@@ -69,7 +77,7 @@ impl Module {
 impl VariableState {
     /// What stands for the variable in a launch that names it. Such a launch has no borrow of it.
     pub fn region(&self) -> Region<'_> {
-        Region { has_siblings: true, ..Region::whole(&self.allocation, 0) }
+        Region { is_aliased: true, ..Region::whole(&self.allocation, 0) }
     }
 
     /// Whether a launch that is about to be queued may leave the variable out of its uses.
@@ -84,7 +92,7 @@ impl VariableState {
     /// Makes launches track it. Any that did not are among the work that the context has now.
     fn start_tracking(&self) {
         if !self.is_tracked.swap(true, SeqCst) && self.has_untracked_reads.load(SeqCst) {
-            let mut work = self.allocation.context().extension::<Activity>().pending_work();
+            let mut work = self.allocation.context().resources().activity.pending_work();
             work.retain(|point| point.event().is_ok());
             self.allocation.tracker.merge_under_lock(work);
         }
@@ -111,8 +119,8 @@ impl Variable {
     /// Its memory, as `len` elements.
     #[inline]
     pub fn region(&self, len: usize) -> Region<'_> {
-        let has_siblings = self.module.checks().is_some();
-        Region { address: self.address, len, has_siblings, ..self.state.region() }
+        let is_aliased = self.module.checks().is_some();
+        Region { address: self.address, len, is_aliased, ..self.state.region() }
     }
 }
 

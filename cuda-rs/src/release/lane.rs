@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use once_cell::sync::OnceCell;
 
 use super::{Cost, MUST_NOT_BLOCK, WAKERS, catch_panic, exit};
-use crate::driver::{Rank, is_forked, lock};
+use crate::driver::{Rank, RankedMutex, is_forked, lock};
 use crate::error::{Error, Result};
 
 /// The longest sleep between polls, unless there are very many streams to poll.
@@ -53,7 +53,7 @@ pub(crate) struct Lane {
     state: Mutex<State>,
     entry_added: Condvar,
     /// Held while one entry is polled and, in the quick lane, run.
-    step: Mutex<()>,
+    step: RankedMutex<()>,
     thread: OnceCell<()>,
 }
 
@@ -66,10 +66,16 @@ struct State {
 
 impl Lane {
     pub(super) const fn new(name: &'static str, cost: Cost, spin: Duration) -> Self {
-        let state =
-            Mutex::new(State { entries: BTreeMap::new(), arrivals: 0, needs_waking: false });
-        let (entry_added, step, thread) = (Condvar::new(), Mutex::new(()), OnceCell::new());
-        Self { name, cost, spin, state, entry_added, step, thread }
+        let state = State { entries: BTreeMap::new(), arrivals: 0, needs_waking: false };
+        Self {
+            name,
+            cost,
+            spin,
+            state: Mutex::new(state),
+            entry_added: Condvar::new(),
+            step: RankedMutex::new(Rank::ReleaseStep, ()),
+            thread: OnceCell::new(),
+        }
     }
 
     /// Starts the lane's thread, unless it is running.
@@ -114,7 +120,7 @@ impl Lane {
     pub(super) fn run_ready(&self) -> (bool, u32) {
         let (mut from, mut ran_any, mut busy_streams) = (((0, 0), 0), false, 0);
         loop {
-            let step = Rank::ReleaseStep.acquire(|| self.step.lock());
+            let step = self.step.lock();
             let state = lock(&self.state);
             let Some((&key, (fence, _))) = state.entries.range(from..).next() else {
                 return (ran_any, busy_streams);
@@ -137,7 +143,7 @@ impl Lane {
 
     /// Waits for the poll that the thread may be in.
     pub(super) fn wait_for_poll(&self) {
-        Rank::ReleaseStep.acquire(|| self.step.lock());
+        drop(self.step.lock());
     }
 
     /// The thread's loop. Each sleep is a small fraction of the time since anything happened, which

@@ -12,6 +12,7 @@ use crate::driver::lock;
 use crate::error::{Error, IN_CALLBACK, Result};
 use crate::failure::{Cause, Check, FailureSource, QueuedEpoch};
 use crate::release::{self, Cost};
+use crate::tracking::Work;
 
 /// The driver takes the closure to run it. After an error or a fault, we take it to drop it.
 type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
@@ -43,10 +44,12 @@ impl Stream {
     /// ```
     #[doc(alias("cuStreamAddCallback", "cuLaunchHostFunc"))]
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
-        self.refuse_recording("a callback")?;
         let panic = Arc::new(Panic::default());
         let catcher = panic.clone();
-        self.queue_host_function(move || catcher.catch(callback))?;
+        let mut function = Some(move || catcher.catch(callback));
+        let queue = &mut || self.queue_host_function(function.take().expect("it is queued once"));
+        // SAFETY: a host function touches no device memory.
+        unsafe { self.submit(Work::Unrecordable { what: "a callback", queue }, &[]) }?;
         panic.epoch.set(self);
         self.log_callback(panic);
         Ok(())
@@ -63,7 +66,10 @@ impl Stream {
         // SAFETY: the stream is alive, and the driver passes `data` on at most once. It may do so
         // even after an error, so we then drop the closure but leak the `Arc` that it was given.
         let queue = |raw| unsafe { call!(cuLaunchHostFunc(raw, Some(run_callback), data)) };
-        self.raw().call_exclusive(queue).inspect_err(|_| drop(take(&slot)))?;
+        if let Err(error) = self.raw().call_exclusive(queue) {
+            drop(take(&slot));
+            return Err(error);
+        }
         self.timeline().work_queued();
 
         // After a fault the driver never calls a host function, so the closure is dropped here.

@@ -26,8 +26,8 @@ pub(crate) struct Epochs {
 
 impl Epochs {
     pub fn new(id: u64) -> Self {
-        let [current, latest_work, finished] = [1, 0, 0].map(AtomicU64::new);
-        Self { id, current, latest_work, finished }
+        let current = AtomicU64::new(1);
+        Self { id, current, latest_work: AtomicU64::new(0), finished: AtomicU64::new(0) }
     }
 
     /// An epoch that covers all the work queued so far.

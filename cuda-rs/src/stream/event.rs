@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use cuda_sys::CU_EVENT_DEFAULT;
 
-use super::branch::{Branch, Mark};
-use super::{Checkpoint, Done, RawEvent, Stream, SyncPoint, Timeline};
+use super::raw::Waitable;
+use super::{Checkpoint, Done, RawEvent, Stream, StreamKind, SyncPoint, Timeline};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::failure::Outcome;
+use crate::graph::RecordedEvent;
 use crate::release::WAKERS;
 
 /// A point in a stream's work, from [`Stream::record`].
@@ -29,7 +30,7 @@ pub struct Event {
     outcome: Arc<Outcome>,
     context: Context,
     /// `Some` for an event of a recording, which never happens by itself.
-    mark: Option<Mark>,
+    recorded: Option<RecordedEvent>,
 }
 
 impl Stream {
@@ -37,14 +38,15 @@ impl Stream {
     #[doc(alias("cuEventCreate", "cuEventRecord"))]
     pub fn record(&self) -> Result<Event> {
         let _current = self.context().enter()?;
-        let mark = self.branch().map(Branch::mark).transpose()?;
         let raw = Arc::new(self.raw().create_event(CU_EVENT_DEFAULT)?);
         let outcome = Arc::new(Outcome::of_work(self));
         let point = self.timeline().at(self.timeline().advance());
-        if mark.is_none() {
-            self.refuse_recording("an event").and_then(|()| self.raw().record(&raw))?;
+        let mut recorded = None;
+        match self.kind() {
+            StreamKind::Recording(branch) => recorded = Some(branch.event()?),
+            _ => self.running("an event")?.record_event(&raw)?,
         }
-        Ok(Event { raw, point, outcome, context: self.context().clone(), mark })
+        Ok(Event { raw, point, outcome, context: self.context().clone(), recorded })
     }
 
     /// Makes all later work on this stream wait for an event, of any stream or context. The host
@@ -55,12 +57,13 @@ impl Stream {
     /// [`Error::NotRecordable`] if one of the two belongs to a recording and the other does not.
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        if let Some(branch) = self.branch() {
-            return branch.wait_for(event.mark.as_ref());
+        if let StreamKind::Recording(branch) = self.kind() {
+            return branch.wait_for(event.recorded.as_ref());
         }
-        event.refuse_recorded().and_then(|()| self.refuse_recording("a wait for an event"))?;
+        event.refuse_recorded()?;
+        let stream = self.running("a wait for an event")?;
         let _current = self.context().enter()?;
-        self.raw().wait_on(&event.raw)?;
+        stream.wait_on(&event.raw)?;
         self.timeline().work_queued();
         event.outcome.pass_to(self);
         Ok(())
@@ -71,7 +74,7 @@ impl Event {
     fn refuse_recorded(&self) -> Result<()> {
         let what = "a wait for a recording's event, by the host or by an outside stream,";
         let remedy = "`Stream::fork` gives the recording more streams";
-        if self.mark.is_some() { Err(Error::NotRecordable { what, remedy }) } else { Ok(()) }
+        if self.recorded.is_some() { Err(Error::NotRecordable { what, remedy }) } else { Ok(()) }
     }
 
     /// Blocks until the event has happened.
@@ -113,8 +116,7 @@ impl Event {
 
     fn has_happened(&self) -> Result<bool> {
         self.refuse_recorded()?;
-        let SyncPoint { timeline, epoch } = &self.point;
-        Ok(self.raw.is_done()?.then(|| timeline.mark_finished(*epoch)).is_some())
+        self.point.timeline.mark_finished_if(self.raw.is_done(), self.point.epoch)
     }
 
     /// A future for this event. It does not wait for work that was queued after the event.
@@ -126,10 +128,12 @@ impl Event {
         let timeline = Timeline::new(None);
         timeline.insert(Checkpoint { epoch: 1, event: self.raw.clone() });
         // This entry comes first, so that host views need not wait once the future is ready.
-        let SyncPoint { timeline: its, epoch } = self.point.clone();
-        timeline
-            .at(1)
-            .watch(&WAKERS, move |outcome| _ = outcome.map(|()| its.mark_finished(epoch)));
+        let point = self.point.clone();
+        timeline.at(1).watch(&WAKERS, move |outcome| {
+            if outcome.is_ok() {
+                point.timeline.mark_finished(point.epoch);
+            }
+        });
         let done = Done::new(self.has_happened().map(|_| timeline.at(1)));
         timeline.close();
         done.reporting(Some(self.outcome.clone()))
@@ -149,10 +153,10 @@ impl Event {
         }
         start.wait()?;
         self.synchronize()?;
-        let (_current, start) = (self.context.enter()?, start.raw.handle());
+        let _current = self.context.enter()?;
         // SAFETY: both events are alive.
-        let milliseconds =
-            self.raw.call(|end| unsafe { get!(cuEventElapsedTime(_, start, end)) })?;
+        let ask = || unsafe { get!(cuEventElapsedTime(_, start.raw.handle(), self.raw.handle())) };
+        let milliseconds = self.raw.locked(ask)?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

@@ -1,16 +1,15 @@
 //! Streams, events, futures and callbacks.
 //!
 //! A [`Stream`] has two halves. Its [`RawStream`] is the driver's handle, and its [`Timeline`]
-//! tells how much of its work has ended. Later layers remember only the timeline, so they never
-//! keep a dropped stream alive. This layer does not track memory.
+//! tells how much of its work has ended. Trackers remember only the timeline, so they never keep a
+//! dropped stream alive. Its [`StreamKind`] says who owns it, and whether it runs or records.
 
 mod activity;
-mod branch;
 mod callback;
 mod epoch;
 mod event;
 mod future;
-mod outside;
+mod kind;
 mod partition;
 mod raw;
 mod timeline;
@@ -19,19 +18,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub(crate) use activity::Activity;
-pub(crate) use branch::{Branch, OTHER_STREAM};
 pub(crate) use callback::run_as_callback;
 pub(crate) use epoch::{Epoch, Epochs};
 pub use event::Event;
 pub use future::Done;
-pub(crate) use outside::RecordingThread;
+pub(crate) use kind::{Borrowed, StreamKind, is_default_stream};
 pub use partition::Partition;
-pub(crate) use raw::{RawEvent, RawStream, is_default_stream};
-pub(crate) use timeline::{Checkpoint, SyncPoint, Timeline};
+use partition::RawPartition;
+pub(crate) use raw::{RawEvent, RawStream};
+pub(crate) use timeline::{Checkpoint, SyncPoint, Timeline, record_events, wait_for_all};
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::failure::{self, ContextFailures, Outcome, StreamId};
+use crate::failure::{self, Outcome, StreamId};
 use crate::release::{self, Cost};
 
 /// A queue of work for a device, which runs in the order that it was queued. Clones share it.
@@ -49,8 +48,6 @@ struct Inner {
     timeline: Arc<Timeline>,
     origin: Arc<Origin>,
     id: StreamId,
-    /// `Some` for the streams of a recording.
-    branch: Option<Branch>,
 }
 
 /// Where memory was allocated: its context, and the stream if it had one. The two share one
@@ -80,7 +77,7 @@ impl Context {
     /// ```
     #[doc(alias = "cuStreamCreateWithPriority")]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
-        RawStream::create(self.raw(), priority).map(|raw| Stream::new(self, raw))
+        Ok(Stream::new(self, RawStream::create(self.raw(), priority)?))
     }
 }
 
@@ -88,36 +85,34 @@ impl Stream {
     pub(crate) fn new(context: &Context, raw: RawStream) -> Self {
         debug_assert!(Arc::ptr_eq(context.raw(), raw.context()));
         let raw = Arc::new(raw);
-        let timeline = Timeline::new((!raw.is_borrowed).then(|| raw.clone()));
-        context.extension::<Activity>().add(&timeline);
-        let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
-        Self::of(raw, timeline, origin, None)
-    }
-
-    fn of(
-        raw: Arc<RawStream>,
-        timeline: Arc<Timeline>,
-        origin: Origin,
-        branch: Option<Branch>,
-    ) -> Self {
+        let (timeline, stream_id) = match raw.kind() {
+            StreamKind::Owned | StreamKind::Partition(_) => {
+                (Timeline::new(Some(raw.clone())), None)
+            }
+            StreamKind::Borrowed(borrowed) => (Timeline::new(None), Some(borrowed.id)),
+            StreamKind::Recording(_) => (Timeline::new(None), None),
+        };
+        context.resources().activity.add(&timeline);
         let id = StreamId {
-            context: origin.context.extension::<ContextFailures>().id,
-            stream: raw.borrowed_id().unwrap_or(timeline.id),
+            context: context.resources().failures.id,
+            stream: stream_id.unwrap_or(timeline.id),
             generation: 0,
         };
-        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), id, branch }))
+        let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
+        Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), id }))
     }
 
     /// It may call the driver, once, if the stream was adopted during a capture.
     #[inline]
     pub(crate) fn id(&self) -> StreamId {
-        if !self.raw().is_borrowed {
+        if !self.raw().is_borrowed() {
             return self.0.id;
         }
         // The query of a live stream fails only after a fault, which every call then reports.
         StreamId { generation: self.raw().generation().unwrap_or(0), ..self.0.id }
     }
 
+    /// The driver's stream, for the code that `submit` or [`running`](Self::running) leads to.
     pub(crate) fn raw(&self) -> &RawStream {
         &self.0.raw
     }
@@ -132,8 +127,16 @@ impl Stream {
 
     /// Records a checkpoint, and returns the point after the work queued so far.
     pub(crate) fn checkpoint(&self) -> Result<SyncPoint> {
-        self.refuse_recording("a wait for a stream")?;
-        Ok(self.timeline().at(self.timeline().record(self.raw())?.epoch))
+        let checkpoint = self.timeline().add_checkpoint(self.running("a wait for a stream")?)?;
+        Ok(self.timeline().at(checkpoint.epoch))
+    }
+
+    /// Makes its later work wait for the work before `point`. Its context must be current.
+    pub(crate) fn wait_for_point(&self, point: &SyncPoint) -> Result<()> {
+        match point.event()? {
+            Some(event) => self.raw().wait_on(&event),
+            None => Ok(()),
+        }
     }
 
     /// A new stream that starts after this one's work so far, and then runs beside it. It has the
@@ -147,14 +150,19 @@ impl Stream {
     /// [`Error::NotRecordable`](crate::Error::NotRecordable) inside a recorded loan, and on a
     /// stream that another library is capturing.
     pub fn fork(&self) -> Result<Self> {
-        if let Some(branch) = self.branch() {
-            return Ok(Self::of_branch(self.context(), self.0.raw.clone(), branch.fork()?));
+        if let StreamKind::Recording(branch) = self.kind() {
+            return branch.fork();
         }
         let outcome = Outcome::of_work(self);
-        let start = self.checkpoint()?.event()?;
-        let fork = Self::new(self.context(), self.raw().create_beside(self.priority()?)?);
+        let start = self.checkpoint()?;
+        let priority = self.priority()?;
+        let raw = match self.kind() {
+            StreamKind::Partition(partition) => RawStream::create_in(partition, priority)?,
+            _ => RawStream::create(self.context().raw(), priority)?,
+        };
+        let fork = Self::new(self.context(), raw);
         let _current = self.context().enter()?;
-        start.map(|event| fork.raw().wait_on(&event)).transpose()?;
+        fork.wait_for_point(&start)?;
         fork.timeline().work_queued();
         outcome.pass_to(&fork);
         Ok(fork)
@@ -163,7 +171,8 @@ impl Stream {
     /// The priority that the driver gave it.
     #[doc(alias = "cuStreamGetPriority")]
     pub fn priority(&self) -> Result<i32> {
-        let (_current, mut priority) = (self.context().enter()?, 0);
+        let _current = self.context().enter()?;
+        let mut priority = 0;
         // SAFETY: `self` keeps the stream alive.
         self.raw().call(|raw| unsafe { call!(cuStreamGetPriority(raw, &mut priority)) })?;
         Ok(priority)
@@ -191,10 +200,9 @@ impl Stream {
         outcome.report()
     }
 
-    /// As `synchronize`, for our own waits, which report no failure.
+    /// Like `synchronize`, for our own waits, which report no failure.
     pub(crate) fn wait(&self) -> Result<()> {
-        self.refuse_recording("a wait for a stream")?;
-        self.timeline().synchronize(self.raw())
+        self.timeline().synchronize(self.running("a wait for a stream")?)
     }
 
     /// Whether the work queued so far has finished.
@@ -217,18 +225,18 @@ impl Stream {
         Ok(true)
     }
 
-    /// As `is_done`, but it gives no failure.
+    /// Like `is_done`, but it gives no failure.
     pub(crate) fn is_idle(&self) -> Result<bool> {
-        self.refuse_recording("a query of a stream")?;
-        self.timeline().is_done(self.raw())
+        self.timeline().is_done(self.running("a query of a stream")?)
     }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        let (timeline, context) = (self.timeline.clone(), self.origin.context.clone());
+        let timeline = self.timeline.clone();
+        let context = self.origin.context.clone();
         // A borrowed stream can be adopted again, and waited for then.
-        let ended = (!self.raw.is_borrowed).then_some(self.id);
+        let ended = (!self.raw.is_borrowed()).then_some(self.id);
         release::run(Cost::Quick, move || {
             if let Some(id) = ended {
                 failure::forget_stream(id);

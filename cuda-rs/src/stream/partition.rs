@@ -1,15 +1,19 @@
 //! Green contexts: streams whose kernels run on a subset of the multiprocessors.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::raw::RawPartition;
 use super::{RawStream, Stream};
 use crate::compat::Green;
-use crate::context::{Context, ContextKind};
+use crate::context::{Context, ContextKind, Owned};
 use crate::device::attribute;
-use crate::driver::{Rank, permit};
+use crate::driver::{Rank, RankedMutex, permit};
 use crate::error::{Error, Result};
 use crate::release::Cost;
+
+/// The driver does not synchronise calls on a green context, so every call on it, its streams or
+/// its events takes this lock. Another stream's wait for one of those events does not, because that
+/// is a call on the other stream; a hardware test checks this under load.
+pub(crate) type RawPartition = Owned<RankedMutex<Green>>;
 
 /// Some of a device's multiprocessors, to which the kernels of its streams are confined: a green
 /// context. Clones share it.
@@ -63,7 +67,7 @@ impl Context {
             multiprocessors: green.multiprocessors(),
             // A `Green` destroys itself. Its streams and events hold it, and a dropped stream's
             // last event lives until the stream's work has ended.
-            raw: Arc::new(self.own(Mutex::new(green), Cost::Quick, |_| Ok(()))),
+            raw: Arc::new(self.own(RankedMutex::new(Rank::Launch, green), Cost::Quick, |_| Ok(()))),
             context: self.clone(),
         };
         Ok(parts.into_iter().chain(rest).map(wrap).collect())
@@ -80,11 +84,8 @@ impl Partition {
     #[doc(alias = "cuGreenCtxStreamCreate")]
     pub fn stream(&self) -> Result<Stream> {
         permit("cuGreenCtxStreamCreate")?;
-        let raw = Rank::Launch.acquire(|| self.raw.lock()).create_stream(0)?;
-        // SAFETY: the stream is new, and a green context is a part of the primary one.
-        let raw = unsafe { RawStream::owned(self.context.raw(), raw.0, Some(self.raw.clone())) };
-        Ok(Stream::new(&self.context, raw))
+        Ok(Stream::new(&self.context, RawStream::create_in(&self.raw, 0)?))
     }
 }
 
-impl_debug!(Partition, |it| multiprocessors: it.multiprocessors, context: it.context);
+impl_debug!(Partition, |part| multiprocessors: part.multiprocessors, context: part.context);

@@ -1,207 +1,185 @@
 //! The bare handles of streams and events, and the locks that calls on them take.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
-use std::thread::{self, ThreadId};
+use std::sync::Arc;
+use std::thread;
 
 use cuda_sys::*;
 
-use crate::compat::{self, Green};
+use super::{RawPartition, StreamKind};
 use crate::context::{Owned, RawContext};
-use crate::driver::{Handle, Rank, Ranked, retry_once};
-use crate::error::{Code, Error, Result};
+use crate::driver::{Handle, Rank, RankedMutex, retry_once};
+use crate::error::{Code, Result};
 use crate::release::Cost;
 
-/// The driver does not synchronise calls on a green context, so every call on it, its streams or
-/// its events takes this lock. Another stream's wait for one of those events does not, because that
-/// is a call on the other stream; a hardware test checks this under load.
-pub(super) type RawPartition = Owned<Mutex<Green>>;
-
-type InPartition = Option<Arc<RawPartition>>;
-
-/// A stream or an event, with the partition that it belongs to.
-pub(crate) struct Object<T> {
-    handle: Handle<T>,
-    partition: InPartition,
-}
-
 pub(crate) struct RawStream {
-    object: Owned<Object<CUstream_st>>,
-    /// Another library owns it, and may destroy it as soon as the `Stream` has been dropped.
-    pub is_borrowed: bool,
-    /// Whether it is neither borrowed, in a partition, nor used for recording.
-    is_ordinary: bool,
-    /// For a per-thread default stream: the one thread on which its handle names it.
-    pub thread: Option<ThreadId>,
-    /// See [`Self::generation`].
-    generation: OnceLock<u64>,
+    object: Owned<StreamObject>,
     /// Driver 580 can lose a wait that is queued while another thread launches a graph on the same
     /// stream. This lock keeps the two apart.
-    launch_lock: Mutex<()>,
+    launch_lock: RankedMutex<()>,
 }
 
-pub(crate) type RawEvent = Owned<Object<CUevent_st>>;
+struct StreamObject {
+    handle: Handle<CUstream_st>,
+    kind: StreamKind,
+}
 
-impl<T> Object<T> {
-    #[inline]
-    pub fn handle(&self) -> *mut T {
-        self.handle.get()
-    }
+pub(crate) type RawEvent = Owned<EventObject>;
 
-    fn lock_partition(&self) -> Option<Ranked<MutexGuard<'_, Green>>> {
-        self.partition.as_ref().map(|green| Rank::Launch.acquire(|| green.lock()))
-    }
+pub(crate) struct EventObject {
+    handle: Handle<CUevent_st>,
+    partition: Option<Arc<RawPartition>>,
+}
+
+/// A driver object that stands for some work, which the host can ask about or wait for.
+pub(crate) trait Waitable: Send + 'static {
+    fn partition(&self) -> Option<&RawPartition>;
+
+    /// The driver's query, which gives `NOT_READY` until the work has ended.
+    fn query(&self) -> Result<()>;
+
+    /// The driver's blocking wait.
+    fn block(&self) -> Result<()>;
 
     /// Makes driver calls on the object, under its partition's lock if it has one.
-    pub fn call<R>(&self, calls: impl FnOnce(*mut T) -> R) -> R {
-        let _partition = self.lock_partition();
-        calls(self.handle.0)
+    fn locked<R>(&self, calls: impl FnOnce() -> R) -> R {
+        let _partition_lock = self.partition().map(|partition| partition.lock());
+        calls()
     }
 }
 
-/// A driver call that waits for, or asks about, the work before a stream's or an event's point.
-type Wait<T> = fn(*mut T) -> Result<()>;
-
-impl<T: 'static> Owned<Object<T>> {
-    /// Makes a query, and returns whether the work has ended.
-    fn query_with(&self, query: Wait<T>) -> Result<bool> {
-        let _current = self.context().enter()?;
-        has_ended(self.call(query))
-    }
-
-    /// As `query_with`, but answers `false` rather than wait for a partition's lock, which a launch
-    /// holds for as long as its stream's queue is full.
-    fn poll_with(&self, query: Wait<T>) -> Result<bool> {
-        let _current = self.context().enter()?;
-        match self.partition.as_ref().map(|green| green.try_lock()) {
-            Some(Err(TryLockError::WouldBlock)) => Ok(false),
-            _partition => has_ended(query(self.handle())),
+impl Waitable for StreamObject {
+    fn partition(&self) -> Option<&RawPartition> {
+        match &self.kind {
+            StreamKind::Partition(partition) => Some(partition),
+            _ => None,
         }
     }
 
-    /// Makes a blocking call. In a partition it repeats `query` instead, as blocking under the
-    /// partition's lock would stop every other thread that uses the partition.
-    fn wait_with(&self, wait: Wait<T>, query: Wait<T>) -> Result<()> {
-        while !self.query_with(if self.partition.is_some() { query } else { wait })? {
+    fn query(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        unsafe { call!(cuStreamQuery(self.handle.0)) }
+    }
+
+    fn block(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        unsafe { call!(cuStreamSynchronize(self.handle.0)) }
+    }
+}
+
+impl Waitable for EventObject {
+    fn partition(&self) -> Option<&RawPartition> {
+        self.partition.as_deref()
+    }
+
+    fn query(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        unsafe { call!(cuEventQuery(self.handle.0)) }
+    }
+
+    fn block(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        unsafe { call!(cuEventSynchronize(self.handle.0)) }
+    }
+}
+
+impl<T: Waitable> Owned<T> {
+    /// Whether the work has ended.
+    pub fn is_done(&self) -> Result<bool> {
+        let _current = self.context().enter()?;
+        has_ended(self.locked(|| self.query()))
+    }
+
+    /// Like `is_done`, but answers `false` rather than wait for a partition's lock, which a launch
+    /// holds for as long as its stream's queue is full.
+    pub fn poll(&self) -> Result<bool> {
+        let _current = self.context().enter()?;
+        let partition_lock = self.partition().map(|partition| partition.try_lock());
+        if let Some(None) = partition_lock {
+            return Ok(false);
+        }
+        has_ended(self.query())
+    }
+
+    /// Blocks until the work has ended.
+    pub fn synchronize(&self) -> Result<()> {
+        if self.partition().is_none() {
+            let _current = self.context().enter()?;
+            return self.block();
+        }
+        // Blocking under the partition's lock would stop every other thread that uses it.
+        while !self.is_done()? {
             thread::yield_now();
         }
         Ok(())
     }
 }
 
-/// Whether this is one of the fixed handles, which name streams that nobody creates or destroys.
-pub(crate) fn is_default_stream(raw: CUstream) -> bool {
-    raw.is_null() || [CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&raw)
-}
-
 fn has_ended(answer: Result<()>) -> Result<bool> {
     match answer {
+        Ok(()) => Ok(true),
         Err(error) if error.is(Code::NOT_READY) => Ok(false),
-        answer => answer.map(|()| true),
+        Err(error) => Err(error),
     }
 }
 
-// SAFETY: these two are given only the handles of live objects.
-const QUERY_STREAM: Wait<CUstream_st> = |raw| unsafe { call!(cuStreamQuery(raw)) };
-// SAFETY: as above.
-const QUERY_EVENT: Wait<CUevent_st> = |raw| unsafe { call!(cuEventQuery(raw)) };
+impl StreamObject {
+    fn destroy(&self) -> Result<()> {
+        match self.kind {
+            StreamKind::Owned | StreamKind::Partition(_) => {
+                // SAFETY: the stream is ours, and the driver keeps it until its work has ended.
+                self.locked(|| unsafe { call!(cuStreamDestroy(self.handle.0)) })
+            }
+            StreamKind::Borrowed(_) | StreamKind::Recording(_) => Ok(()),
+        }
+    }
+}
+
+impl EventObject {
+    pub fn handle(&self) -> CUevent {
+        self.handle.0
+    }
+
+    fn destroy(&self) -> Result<()> {
+        // SAFETY: the event is ours, and the driver keeps it until it has happened.
+        self.locked(|| unsafe { call!(cuEventDestroy(self.handle.0)) })
+    }
+}
 
 impl RawStream {
+    /// # Safety
+    ///
+    /// `raw` is a stream of this context and kind. If that kind is ours to destroy, nothing else
+    /// destroys the stream. Otherwise it is alive whenever a method of the result is called.
+    pub unsafe fn new(context: &Arc<RawContext>, raw: CUstream, kind: StreamKind) -> Self {
+        let object = StreamObject { handle: Handle(raw), kind };
+        let object = context.own(object, Cost::Quick, StreamObject::destroy);
+        Self { object, launch_lock: RankedMutex::new(Rank::Launch, ()) }
+    }
+
     pub fn create(context: &Arc<RawContext>, priority: i32) -> Result<Self> {
-        let (_current, flags) = (context.enter()?, CU_STREAM_NON_BLOCKING.0 as _);
-        // SAFETY: the call only writes its output, which is a new stream of this context.
-        Ok(unsafe {
-            Self::owned(context, get!(cuStreamCreateWithPriority(_, flags, priority))?, None)
-        })
+        let _current = context.enter()?;
+        let flags = CU_STREAM_NON_BLOCKING.0 as _;
+        // SAFETY: the call only writes its output.
+        let raw = unsafe { get!(cuStreamCreateWithPriority(_, flags, priority)) }?;
+        // SAFETY: the stream is new, and of this context.
+        Ok(unsafe { Self::new(context, raw, StreamKind::Owned) })
     }
 
-    /// A new stream, whose work is to be captured and never run.
-    pub fn for_recording(context: &Arc<RawContext>) -> Result<Self> {
-        Ok(Self { is_ordinary: false, ..Self::create(context, 0)? })
+    pub(super) fn create_in(partition: &Arc<RawPartition>, priority: i32) -> Result<Self> {
+        let raw = partition.lock().create_stream(priority)?;
+        let kind = StreamKind::Partition(partition.clone());
+        // SAFETY: the stream is new, and a green context is a part of the primary context.
+        Ok(unsafe { Self::new(partition.context(), raw.0, kind) })
     }
 
-    /// A new stream in the same context and partition.
-    pub fn create_beside(&self, priority: i32) -> Result<Self> {
-        let Some(mut green) = self.object.lock_partition() else {
-            return Self::create(self.context(), priority);
-        };
-        let raw = green.create_stream(priority)?;
-        // SAFETY: the stream is new, and of this partition.
-        Ok(unsafe { Self::owned(self.context(), raw.0, self.object.partition.clone()) })
-    }
-
-    /// # Safety
-    ///
-    /// `raw` is a stream of this context and partition, and nothing else destroys it.
-    pub unsafe fn owned(context: &Arc<RawContext>, raw: CUstream, partition: InPartition) -> Self {
-        let (is_ordinary, object) =
-            (partition.is_none(), Object { handle: Handle(raw), partition });
-        // SAFETY: the stream is ours, and the driver keeps it until its work has ended.
-        let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuStreamDestroy(raw)) });
-        let object = context.own(object, Cost::Quick, destroy);
-        Self {
-            object,
-            is_borrowed: false,
-            is_ordinary,
-            thread: None,
-            generation: OnceLock::from(0),
-            launch_lock: Mutex::default(),
-        }
-    }
-
-    /// # Safety
-    ///
-    /// `raw` is a stream of this context, and is alive whenever a method of the result is called.
-    pub unsafe fn borrowed(context: &Arc<RawContext>, raw: CUstream) -> Self {
-        let object = Object { handle: Handle(raw), partition: None };
-        let object = context.own(object, Cost::Quick, |_| Ok(()));
-        let thread = (raw == CU_STREAM_PER_THREAD).then(|| thread::current().id());
-        Self {
-            object,
-            is_borrowed: true,
-            is_ordinary: false,
-            thread,
-            generation: if is_default_stream(raw) { OnceLock::from(0) } else { OnceLock::new() },
-            launch_lock: Mutex::default(),
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn handle(&self) -> CUstream {
-        self.object.handle()
+        self.object.handle.0
     }
 
-    /// For a borrowed stream that this thread has adopted: a number that is the same for each
-    /// adoption, and that no timeline has as its id.
-    pub(super) fn borrowed_id(&self) -> Option<u64> {
-        static NEXT_THREAD: AtomicU64 = AtomicU64::new(1 << 62);
-        thread_local!(static THIS_THREAD: u64 = NEXT_THREAD.fetch_add(1, Relaxed));
-        let number = match self.handle() {
-            _ if !self.is_borrowed => return None,
-            raw if raw == CU_STREAM_PER_THREAD => THIS_THREAD.with(|number| *number),
-            raw if raw.is_null() => CU_STREAM_LEGACY as u64,
-            raw => raw as u64,
-        };
-        Some(1 << 63 | number)
-    }
-
-    /// Tells a borrowed stream from the destroyed ones that had its handle, as the driver reuses
-    /// handles. It is 0 for any other stream.
-    #[inline]
-    pub fn generation(&self) -> Result<u64> {
-        self.generation.get().map_or_else(|| self.query_generation(), |known| Ok(*known))
-    }
-
-    #[cold]
-    fn query_generation(&self) -> Result<u64> {
-        // The query would invalidate a capture. Captured work has no failures, so it can wait.
-        if self.is_capturing()? {
-            return Ok(0);
-        }
-        let _current = self.context().enter()?;
-        // SAFETY: the stream is alive.
-        let id = unsafe { compat::stream_id(self.handle()) }?;
-        Ok(*self.generation.get_or_init(|| id))
+    #[inline(always)]
+    pub fn kind(&self) -> &StreamKind {
+        &self.object.kind
     }
 
     pub fn context(&self) -> &Arc<RawContext> {
@@ -210,25 +188,13 @@ impl RawStream {
 
     #[inline]
     pub fn is_in_partition(&self) -> bool {
-        self.object.partition.is_some()
-    }
-
-    #[inline]
-    pub fn is_ordinary(&self) -> bool {
-        self.is_ordinary
-    }
-
-    fn check_thread(&self) -> Result<()> {
-        if self.thread.is_some_and(|owner| owner != thread::current().id()) {
-            let reason = "a per-thread default stream works only on the thread that adopted it";
-            return Err(Error::invalid(reason));
-        }
-        Ok(())
+        self.object.partition().is_some()
     }
 
     /// Whether it is in a stream capture.
     pub fn is_capturing(&self) -> Result<bool> {
-        let (_current, mut status) = (self.context().enter()?, CU_STREAM_CAPTURE_STATUS_NONE);
+        let _current = self.context().enter()?;
+        let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: the stream is alive, and the call only writes its output.
         self.call(|raw| unsafe { call!(cuStreamIsCapturing(raw, &mut status)) })?;
         Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
@@ -236,25 +202,25 @@ impl RawStream {
 
     /// Makes driver calls that neither launch a graph nor make the stream wait.
     pub fn call<R>(&self, calls: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
-        self.check_thread().and_then(|()| self.object.call(calls))
+        self.check_thread()?;
+        self.object.locked(|| calls(self.handle()))
     }
 
     /// Makes driver calls that launch a graph or may make the stream wait, under the launch lock.
     /// In a partition, the partition's lock does that job.
     pub fn call_exclusive<R>(&self, calls: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
-        let lock = || Rank::Launch.acquire(|| self.launch_lock.lock());
-        let _launch_lock = (!self.is_in_partition()).then(lock);
+        let _launch_lock = (!self.is_in_partition()).then(|| self.launch_lock.lock());
         self.call(calls)
     }
 
     /// Makes a call of the stream-ordered allocator. Those take their context from the stream, so
-    /// an ordinary stream saves the cost of making it current.
+    /// an owned stream saves the cost of making the context current.
     #[inline(always)]
     pub fn call_allocator<R>(&self, call: impl FnOnce(CUstream) -> Result<R>) -> Result<R> {
-        if self.is_ordinary() {
-            return call(self.handle());
+        match self.kind() {
+            StreamKind::Owned => call(self.handle()),
+            _ => self.call_in_context(call),
         }
-        self.call_in_context(call)
     }
 
     #[inline(never)]
@@ -270,61 +236,43 @@ impl RawStream {
     }
 
     pub fn is_done(&self) -> Result<bool> {
-        self.object.query_with(QUERY_STREAM)
+        self.object.is_done()
     }
 
-    /// As `is_done`, but it waits for no lock.
+    /// Like `is_done`, but it waits for no lock.
     pub fn poll(&self) -> Result<bool> {
-        self.object.poll_with(QUERY_STREAM)
+        self.object.poll()
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: `self` keeps the stream alive.
-        self.object.wait_with(|raw| unsafe { call!(cuStreamSynchronize(raw)) }, QUERY_STREAM)
+        self.object.synchronize()
     }
 
     /// A new event that can be recorded on this stream, whose context must be current.
     pub(super) fn create_event(&self, flags: CUevent_flags) -> Result<RawEvent> {
-        // SAFETY: creating only writes its output. An event for a partition's stream must be made
-        // with the green context current, and the lock keeps that off every other thread.
-        let raw = unsafe {
-            match self.object.lock_partition() {
-                None => get!(cuEventCreate(_, flags.0 as _)),
-                Some(mut green) => {
-                    call!(cuCtxPushCurrent(green.as_context()?))?;
-                    let created = get!(cuEventCreate(_, flags.0 as _));
-                    let _ = get!(cuCtxPopCurrent(_));
-                    created
-                }
-            }
-        }?;
-        let event = Object { handle: Handle(raw), partition: self.object.partition.clone() };
-        // SAFETY: the event is ours, and the driver keeps it until it has happened.
-        let destroy = |it: &Object<_>| it.call(|raw| unsafe { call!(cuEventDestroy(raw)) });
+        // SAFETY: the call only writes its output.
+        let create = || unsafe { get!(cuEventCreate(_, flags.0 as _)) };
+        let StreamKind::Partition(partition) = self.kind() else {
+            let event = EventObject { handle: Handle(create()?), partition: None };
+            return Ok(self.context().own(event, Cost::Quick, EventObject::destroy));
+        };
+        let mut green = partition.lock();
+        // SAFETY: an event for a partition's stream must be made with the green context current,
+        // and the lock keeps that context off every other thread. The pop undoes the push.
+        let created = unsafe {
+            call!(cuCtxPushCurrent(green.as_context()?))?;
+            let created = create();
+            let _ = get!(cuCtxPopCurrent(_));
+            created
+        };
+        let event = EventObject { handle: Handle(created?), partition: Some(partition.clone()) };
         // A partition's lock is held for as long as a launch waits for room in the queue.
-        let cost = if self.is_in_partition() { Cost::Blocking } else { Cost::Quick };
-        Ok(self.context().own(event, cost, destroy))
+        Ok(self.context().own(event, Cost::Blocking, EventObject::destroy))
     }
 
     /// Records one of this stream's events. The stream's context must be current.
-    pub(super) fn record(&self, event: &RawEvent) -> Result<()> {
+    pub(super) fn record_event(&self, event: &RawEvent) -> Result<()> {
         // SAFETY: both are alive. Waits that were queued earlier keep the event's earlier state.
         self.call(|raw| unsafe { call!(cuEventRecord(event.handle(), raw)) })
-    }
-}
-
-impl RawEvent {
-    pub fn is_done(&self) -> Result<bool> {
-        self.query_with(QUERY_EVENT)
-    }
-
-    /// As `is_done`, but it waits for no lock.
-    pub fn poll(&self) -> Result<bool> {
-        self.poll_with(QUERY_EVENT)
-    }
-
-    pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: `self` keeps the event alive.
-        self.wait_with(|raw| unsafe { call!(cuEventSynchronize(raw)) }, QUERY_EVENT)
     }
 }

@@ -8,12 +8,12 @@
 use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, RwLockReadGuard};
 
 use cuda_sys::CU_EVENT_DISABLE_TIMING;
 
 use super::{Epoch, Epochs, RawEvent, RawStream};
-use crate::driver::{Rank, Ranked, lock, retry_once};
+use crate::driver::{Rank, Ranked, RankedRwLock, lock, retry_once};
 use crate::error::{Code, Error, Result};
 use crate::release::{self, Fence, Lane};
 
@@ -24,7 +24,7 @@ pub(crate) struct Timeline {
     epochs: Epochs,
     /// `None` once the stream has been dropped. For a borrowed stream it is always `None`, and
     /// each use of memory records a checkpoint instead.
-    stream: RwLock<Option<Arc<RawStream>>>,
+    stream: RankedRwLock<Option<Arc<RawStream>>>,
     /// In the order of their epochs.
     checkpoints: Mutex<VecDeque<Checkpoint>>,
     /// What a wait reports if neither a checkpoint nor the stream is left for it.
@@ -58,7 +58,7 @@ impl Timeline {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Arc::new(Self {
             epochs: Epochs::new(NEXT_ID.fetch_add(1, Relaxed)),
-            stream: RwLock::new(stream),
+            stream: RankedRwLock::new(Rank::StreamHandle, stream),
             checkpoints: Mutex::default(),
             failure: Mutex::new(Code::UNKNOWN),
         })
@@ -71,17 +71,20 @@ impl Timeline {
     /// The stream, which cannot be closed while the guard lives. Do not block under it.
     #[inline]
     pub fn stream(&self) -> Ranked<RwLockReadGuard<'_, Option<Arc<RawStream>>>> {
-        Rank::StreamHandle.acquire(|| self.stream.read())
+        self.stream.read()
     }
 
     /// Records a checkpoint after the work that `stream`, this timeline's, has so far.
-    pub fn record(&self, stream: &RawStream) -> Result<Checkpoint> {
+    pub fn add_checkpoint(&self, stream: &RawStream) -> Result<Checkpoint> {
         let record = || {
             let _current = stream.context().enter()?;
-            let create = || stream.create_event(CU_EVENT_DISABLE_TIMING).map(Arc::new);
-            let event = self.take_spare_event().map_or_else(create, Ok)?;
+            let event = match self.take_spare_event() {
+                Some(spare) => spare,
+                None => Arc::new(stream.create_event(CU_EVENT_DISABLE_TIMING)?),
+            };
             let epoch = self.advance();
-            stream.record(&event).map(|()| Checkpoint { epoch, event })
+            stream.record_event(&event)?;
+            Ok(Checkpoint { epoch, event })
         };
         let checkpoint = retry_once(record).inspect_err(|error| self.fail(error))?;
         self.insert(checkpoint.clone());
@@ -101,26 +104,38 @@ impl Timeline {
             // One query of the middle checkpoint can free half of them.
             let middle = checkpoints[checkpoints.len() / 2].clone();
             drop(checkpoints);
-            middle.event.poll().ok()?.then(|| self.mark_finished(middle.epoch));
+            self.mark_finished_if(middle.event.poll(), middle.epoch).ok()?;
             drop(middle);
             checkpoints = lock(&self.checkpoints);
         }
-        let has_happened = self.has_finished(checkpoints.front()?.epoch);
-        let oldest = has_happened.then(|| checkpoints.pop_front()).flatten();
+        if !self.has_finished(checkpoints.front()?.epoch) {
+            return None;
+        }
+        let oldest = checkpoints.pop_front()?.event;
         drop(checkpoints);
-        oldest.map(|it| it.event).filter(|event| Arc::strong_count(event) == 1)
+        (Arc::strong_count(&oldest) == 1).then_some(oldest)
+    }
+
+    /// Passes on the answer to a query, and marks the epoch as finished if the answer is yes.
+    pub(super) fn mark_finished_if(&self, is_done: Result<bool>, epoch: Epoch) -> Result<bool> {
+        if let Ok(true) = is_done {
+            self.mark_finished(epoch);
+        }
+        is_done
     }
 
     /// Blocks until the work that `stream`, this timeline's, has so far has ended.
     pub(super) fn synchronize(&self, stream: &RawStream) -> Result<()> {
         let epoch = self.advance();
-        stream.synchronize().map(|()| self.mark_finished(epoch))
+        stream.synchronize()?;
+        self.mark_finished(epoch);
+        Ok(())
     }
 
     /// Whether the work that `stream`, this timeline's, has so far has ended.
-    pub(super) fn is_done(&self, stream: &RawStream) -> Result<bool> {
+    pub fn is_done(&self, stream: &RawStream) -> Result<bool> {
         let epoch = self.advance();
-        Ok(stream.is_done()?.then(|| self.mark_finished(epoch)).is_some())
+        self.mark_finished_if(stream.is_done(), epoch)
     }
 
     /// Asks the driver how much of the work has ended. It queues nothing, waits for no ranked lock,
@@ -136,21 +151,21 @@ impl Timeline {
             }
             self.mark_finished(next.epoch);
         }
-        let Ok(stream) = self.stream.try_read() else { return };
+        let Some(stream) = self.stream.try_read() else { return };
         let Some(stream) = &*stream else { return };
         let epoch = self.advance();
-        if matches!(stream.poll(), Ok(true)) {
-            self.mark_finished(epoch);
-        }
+        let _ = self.mark_finished_if(stream.poll(), epoch);
     }
 
     /// Lets go of a stream that will get no more work, and of its events once its work has ended.
     pub(super) fn close(self: Arc<Self>) {
-        let mut slot = Rank::StreamHandle.acquire(|| self.stream.write());
+        let mut slot = self.stream.write();
         if let Some(stream) = slot.take() {
-            if stream.is_done().unwrap_or(false) {
+            // Mutant: `true`.
+            let is_done = stream.is_done().unwrap_or(false);
+            if is_done {
                 self.mark_finished(Epoch::MAX);
-            } else if let Ok(last) = self.record(&stream) {
+            } else if let Ok(last) = self.add_checkpoint(&stream) {
                 self.insert(Checkpoint { epoch: Epoch::MAX, ..last });
             } else if stream.is_in_partition() {
                 // Nothing can tell when its work ends, and the partition must outlive that work.
@@ -160,12 +175,15 @@ impl Timeline {
         drop(slot);
         let end = self.at(lock(&self.checkpoints).back().map_or(0, |last| last.epoch));
         let destroy_events = move |outcome: Result<()>| {
-            let _ = outcome.inspect_err(|error| self.fail(error));
+            if let Err(error) = outcome {
+                self.fail(&error);
+            }
             let _events = std::mem::take(&mut *lock(&self.checkpoints));
         };
-        match end.has_finished() {
-            true => destroy_events(Ok(())),
-            false => release::QUICK.push(end, destroy_events),
+        if end.has_finished() {
+            destroy_events(Ok(()));
+        } else {
+            release::QUICK.push(end, destroy_events);
         }
     }
 
@@ -184,13 +202,17 @@ impl SyncPoint {
     fn checkpoint(&self) -> Option<Checkpoint> {
         let checkpoints = lock(&self.timeline.checkpoints);
         let at = checkpoints.partition_point(|known| known.epoch < self.epoch);
-        checkpoints.get(at).filter(|_| !self.has_finished()).cloned()
+        if self.has_finished() { None } else { checkpoints.get(at).cloned() }
     }
 
     /// The answer when there is nothing to wait on: the work has ended, or that cannot be known.
     fn outcome(&self) -> Result<()> {
         let code = *lock(&self.timeline.failure);
-        self.has_finished().then_some(()).ok_or(Error::Driver { call: "cuEventRecord", code })
+        if self.has_finished() {
+            Ok(())
+        } else {
+            Err(Error::Driver { call: "cuEventRecord", code })
+        }
     }
 
     /// An event at or after this point, or `None` if the work has ended. If there is none yet, one
@@ -199,7 +221,9 @@ impl SyncPoint {
         let stream = self.timeline.stream();
         match (self.checkpoint(), &*stream) {
             (Some(checkpoint), _) => Ok(Some(checkpoint.event)),
-            (None, Some(raw)) if !self.has_finished() => Ok(Some(self.timeline.record(raw)?.event)),
+            (None, Some(raw)) if !self.has_finished() => {
+                Ok(Some(self.timeline.add_checkpoint(raw)?.event))
+            }
             _ => self.outcome().map(|()| None),
         }
     }
@@ -208,7 +232,11 @@ impl SyncPoint {
     pub fn wait(&self) -> Result<()> {
         let stream = self.timeline.stream().clone();
         match (self.checkpoint(), stream) {
-            (Some(it), _) => it.event.synchronize().map(|()| self.timeline.mark_finished(it.epoch)),
+            (Some(checkpoint), _) => {
+                checkpoint.event.synchronize()?;
+                self.timeline.mark_finished(checkpoint.epoch);
+                Ok(())
+            }
             (None, Some(stream)) if !self.has_finished() => self.timeline.synchronize(&stream),
             _ => self.outcome(),
         }
@@ -233,7 +261,23 @@ impl Fence for SyncPoint {
         let Some(Checkpoint { epoch, event }) = self.checkpoint() else {
             return Some(self.outcome());
         };
-        let answer = retry_once(|| event.poll());
-        answer.map(|done| done.then(|| self.timeline.mark_finished(epoch))).transpose()
+        match self.timeline.mark_finished_if(retry_once(|| event.poll()), epoch) {
+            Ok(false) => None,
+            answer => Some(answer.map(drop)),
+        }
     }
+}
+
+/// Gives each point an event now, so that a wait for it does not cover work that is queued later.
+/// If that fails, the wait tries again, or reports the error.
+pub(crate) fn record_events(points: &[SyncPoint]) {
+    for point in points {
+        let _ = point.event();
+    }
+}
+
+/// Blocks until the work before every point has ended. A fault ends only its own context's work,
+/// so the other points are waited for all the same.
+pub(crate) fn wait_for_all(points: &[SyncPoint]) -> Result<()> {
+    points.iter().map(SyncPoint::wait).fold(Ok(()), Result::and)
 }

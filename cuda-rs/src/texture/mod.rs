@@ -4,10 +4,12 @@ mod object;
 mod tensor_map;
 
 pub use object::{Edge, Sampled, Sampling, Texel, Texture};
+use tensor_map::MOVED;
 pub use tensor_map::{TensorIn, TensorInOut, TensorMap, Tiling};
 
+use crate::compat::EncodedMap;
 use crate::launch::ArgList;
-use crate::memory::{HasRegion, Memory, MemoryMut};
+use crate::memory::{Memory, MemoryMut, Region};
 use crate::tracking::Access;
 
 impl<'a> ArgList<'a> {
@@ -18,11 +20,24 @@ impl<'a> ArgList<'a> {
 
     /// Adds a tensor map as a [`TensorIn`] takes it.
     pub fn tensor_in(&mut self, map: &'a TensorMap<impl Memory>) -> &mut Self {
-        self.handle(map.region().used(Access::Read), map.encoded.0)
+        self.tensor_map(map.region(), Access::Read, map.encoded)
     }
 
     /// Adds a tensor map as a [`TensorInOut`] takes it.
     pub fn tensor_in_out(&mut self, map: &'a mut TensorMap<impl MemoryMut>) -> &mut Self {
-        self.handle(HasRegion::region(map).used(Access::Write), map.encoded.0)
+        let encoded = map.encoded;
+        self.tensor_map(map.region_mut(), Access::Write, encoded)
+    }
+
+    fn tensor_map(
+        &mut self,
+        region: Option<Region<'a>>,
+        access: Access,
+        map: EncodedMap,
+    ) -> &mut Self {
+        if region.is_none() {
+            self.refusal = Some(MOVED);
+        }
+        self.handle(region.and_then(|region| region.used(access)), map.0)
     }
 }

@@ -9,9 +9,7 @@ use cuda_sys::*;
 use crate::device::attribute;
 use crate::error::{Error, Refused, Result, checked};
 use crate::launch::{memory_args, memory_params};
-use crate::memory::{
-    Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, drop_later, impl_memory,
-};
+use crate::memory::{Allocation, DeviceBuffer, Kind, Owner, Region, drop_later, impl_memory_mut};
 use crate::release::Cost;
 use crate::transfer::Pitch;
 use crate::types::{Class, HasClass as _, Number};
@@ -231,7 +229,7 @@ macro_rules! texels {
 }
 texels!(T, [T; 2], [T; 4]);
 
-impl_memory!(Texture<T> where T: Texel, |texture| texture.buffer.region());
+impl_memory_mut!(Texture<T> where T: Texel, |texture| texture.buffer.region());
 
 memory_params!(Sampled of Texel as CUtexObject);
 memory_args! { [T: Texel] Sampled<T>: &Texture<T>, Read, |texture| texture.region(), object; }

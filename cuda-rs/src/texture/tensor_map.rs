@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use crate::compat::{self, EncodedMap, Tensor};
 use crate::error::{Error, Refused, Result, checked};
 use crate::launch::{memory_args, memory_params};
-use crate::memory::{HasRegion, Memory, MemoryMut, Region};
+use crate::memory::{Memory, MemoryMut, Region, Slice, SliceMut};
 use crate::types::Number;
 
 /// The shape of a tensor, and of the tiles in which kernels copy it. Every list starts with the
@@ -23,8 +23,9 @@ pub struct Tiling {
 /// Memory with a description by which kernels copy its tiles to and from shared memory. This needs
 /// compute capability 9.0 and CUDA 12.
 ///
-/// `M` is a buffer, which the map then owns, or a slice of one. The map can be used as that memory
-/// too.
+/// `M` is a buffer, which the map then owns, a slice of one, or a type of your own. The map can be
+/// used as that memory too. If your type later gives other elements, a launch that takes the map
+/// gives [`Error::InvalidArgument`].
 ///
 /// ```no_run
 /// use cuda_rs::{TensorMap, Tiling};
@@ -38,7 +39,13 @@ pub struct Tiling {
 pub struct TensorMap<M> {
     pub(super) encoded: EncodedMap,
     memory: M,
+    /// The memory that was encoded. A user's type can give other elements later.
+    address: u64,
+    len: usize,
 }
+
+pub(super) const MOVED: &str =
+    "a tensor map's memory no longer has the elements that it was made for";
 
 /// A `const __grid_constant__ CUtensorMap` through which the kernel only reads. It takes `&` a
 /// [`TensorMap`].
@@ -136,13 +143,14 @@ impl<M: Memory<Element: Number>> TensorMap<M> {
     #[doc(alias = "cuTensorMapEncodeTiled")]
     pub fn new(memory: M, tiling: &Tiling) -> Result<Self, Refused<M>> {
         let encode = |memory: &M| {
-            let Region { allocation, address, len, .. } = memory.region();
+            let Region { allocation, address, len, .. } = memory.as_slice().0;
             let tensor = tiling.describe::<M::Element>(address, len)?;
             allocation.context().device().require_hopper("a tensor map")?;
             let _current = allocation.context().enter()?;
-            compat::encode(&tensor)
+            Ok((compat::encode(&tensor)?, address, len))
         };
-        checked(memory, encode).map(|(memory, encoded)| Self { encoded, memory })
+        let (memory, (encoded, address, len)) = checked(memory, encode)?;
+        Ok(Self { encoded, memory, address, len })
     }
 
     /// Gives the memory back.
@@ -151,23 +159,44 @@ impl<M: Memory<Element: Number>> TensorMap<M> {
     }
 }
 
-impl<M: HasRegion> HasRegion for TensorMap<M> {
+impl<M: Memory> TensorMap<M> {
+    /// The memory's region, if it is still the one that was encoded.
     #[inline]
-    fn region(&self) -> Region<'_> {
-        self.memory.region()
+    pub(super) fn region(&self) -> Option<Region<'_>> {
+        let region = self.memory.as_slice().0;
+        (region.address == self.address && region.len >= self.len).then_some(region)
+    }
+}
+
+impl<M: MemoryMut> TensorMap<M> {
+    /// Like `region`, for a write.
+    #[inline]
+    pub(super) fn region_mut(&mut self) -> Option<Region<'_>> {
+        let region = self.memory.as_slice_mut().0;
+        (region.address == self.address && region.len >= self.len).then_some(region)
     }
 }
 
 impl<M: Memory> Memory for TensorMap<M> {
     type Element = M::Element;
+
+    fn as_slice(&self) -> Slice<'_, M::Element> {
+        self.memory.as_slice()
+    }
 }
 
-impl<M: MemoryMut> MemoryMut for TensorMap<M> {}
+impl<M: MemoryMut> MemoryMut for TensorMap<M> {
+    fn as_slice_mut(&mut self) -> SliceMut<'_, M::Element> {
+        self.memory.as_slice_mut()
+    }
+}
 
 memory_params!(TensorIn, TensorInOut of Number as EncodedMap);
 memory_args! {
     [T: Number, M: Memory<Element = T>]
-        TensorIn<T>: &TensorMap<M>, Read, |map| map.region(), encoded;
+        TensorIn<T>: &TensorMap<M>, Read,
+        |map| map.region().ok_or_else(|| Error::invalid(MOVED))?, encoded;
     [T: Number, M: MemoryMut<Element = T>]
-        TensorInOut<T>: &mut TensorMap<M>, Write, |map| map.region(), encoded;
+        TensorInOut<T>: &mut TensorMap<M>, Write,
+        |map| map.region_mut().ok_or_else(|| Error::invalid(MOVED))?, encoded;
 }

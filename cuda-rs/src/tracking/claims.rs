@@ -4,6 +4,7 @@
 //! too, and on a device without concurrent managed access they keep the host and the device apart.
 
 use super::history::Access;
+use super::tracker::Placement;
 
 /// An error says why an access is refused.
 pub(super) type Admission<T> = Result<T, &'static str>;
@@ -55,14 +56,7 @@ impl Claims {
     }
 
     /// Admits an access, and registers it if it is a view or a loan. Otherwise it says why not.
-    ///
-    /// `is_attached` is for managed memory, that the host and the device cannot share.
-    pub fn admit(
-        &mut self,
-        accessor: Accessor,
-        access: Access,
-        is_attached: bool,
-    ) -> Admission<()> {
+    pub fn admit(&mut self, accessor: Accessor, access: Access, at: Placement) -> Admission<()> {
         if self.awaited_graph.is_some_and(|graph| accessor != Accessor::Replay(graph)) {
             return Err("it was made in a recording, and holds nothing until the first replay");
         }
@@ -73,23 +67,25 @@ impl Claims {
         } else if self.loans.conflict_with(access) {
             return Err("a buffer that the graph uses is lent");
         }
-        match accessor {
-            Accessor::View if is_attached && self.loans.reads > 0 => {
+        if matches!(at, Placement::Attached(_)) {
+            if accessor == Accessor::View && self.loans.reads > 0 {
                 return Err("it is lent to a device that cannot share managed memory");
             }
-            Accessor::View => {}
-            _ if is_attached && self.views.reads > 0 => {
+            if accessor != Accessor::View && self.views.reads > 0 {
                 return Err("this device cannot share managed memory with a view on the host");
             }
-            _ => {}
         }
-        self.count(accessor, access).into_iter().for_each(|count| *count += 1);
+        if let Some(count) = self.count(accessor, access) {
+            *count += 1;
+        }
         Ok(())
     }
 
     /// Ends a view or a loan.
     pub fn release(&mut self, accessor: Accessor, access: Access) {
-        self.count(accessor, access).into_iter().for_each(|count| *count -= 1);
+        if let Some(count) = self.count(accessor, access) {
+            *count -= 1;
+        }
     }
 
     fn count(&mut self, accessor: Accessor, access: Access) -> Option<&mut usize> {

@@ -8,8 +8,9 @@ use super::{SyncPoint, Timeline};
 /// How many streams can be shared readers of one buffer.
 pub(super) const SLOTS: usize = 16;
 
-/// The least and the most accesses in an event window.
-const EVENT_WINDOW: (u32, u32) = (8, 4096);
+/// The limits of an event window, in accesses.
+const SHORTEST_EVENT_WINDOW: u32 = 8;
+const LONGEST_EVENT_WINDOW: u32 = 4096;
 
 /// What some work does to a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ pub(super) struct AccessHistory {
     pub home: Option<Arc<Timeline>>,
     /// Whether the home stream is the exclusive stream.
     is_exclusive: bool,
-    /// Streams whose reads are not recorded. No two have the same slot.
+    /// Streams whose reads are not noted. No two have the same slot.
     pub shared_readers: Vec<Arc<Timeline>>,
     /// How many more accesses record an event.
     events_left: u32,
@@ -63,7 +64,10 @@ pub(super) fn slot_of(stream: u64) -> usize {
 impl AccessHistory {
     /// The id of the exclusive stream, or 0.
     pub fn exclusive_stream(&self) -> u64 {
-        self.home.as_ref().filter(|_| self.is_exclusive).map_or(0, |home| home.id)
+        match &self.home {
+            Some(home) if self.is_exclusive => home.id,
+            _ => 0,
+        }
     }
 
     /// Whether the next access should be followed by an event.
@@ -88,42 +92,52 @@ impl AccessHistory {
         self.pending(access)
     }
 
-    /// The points of an access's `conflicts`.
+    /// The accesses that a new one conflicts with, but for those that are known to have ended.
     pub fn pending(&mut self, access: Access) -> Vec<SyncPoint> {
-        self.conflicts(access).map(|last| last.point.clone()).collect()
+        let conflicts = self.conflicts(access).iter().map(|last| &last.point);
+        conflicts.filter(|point| !point.has_finished()).cloned().collect()
     }
 
-    /// The accesses that a new one conflicts with, but for those that are known to have ended.
+    /// The accesses that a new one conflicts with.
     ///
     /// A write first ends all shared reading. Its caller sees to it that no read is under way.
-    fn conflicts(&mut self, access: Access) -> impl Iterator<Item = &mut LastAccess> {
-        if access == Access::Write {
-            for timeline in std::mem::take(&mut self.shared_readers) {
-                let point = SyncPoint { epoch: timeline.current_epoch(), timeline };
-                insert(&mut self.readers, LastAccess { point, has_event: false });
+    fn conflicts(&mut self, access: Access) -> &mut [LastAccess] {
+        match access {
+            Access::Atomic => &mut [],
+            Access::Read => &mut self.writers,
+            Access::Write => {
+                for timeline in std::mem::take(&mut self.shared_readers) {
+                    let point = SyncPoint { epoch: timeline.current_epoch(), timeline };
+                    // Mutant: skip.
+                    insert(&mut self.readers, LastAccess { point, has_event: false });
+                }
+                // Mutant: `&mut self.writers`.
+                if self.readers.is_empty() { &mut self.writers } else { &mut self.readers }
             }
         }
-        let conflicts = match access {
-            Access::Atomic => &mut [][..],
-            Access::Write if !self.readers.is_empty() => &mut self.readers,
-            _ => &mut self.writers,
-        };
-        conflicts.iter_mut().filter(|last| !last.point.has_finished())
     }
 
     /// Opens or renews the event window, if any conflicting access is being handed over.
     fn hand_over(&mut self, access: Access, is_handed_over: impl Fn(&SyncPoint) -> bool) {
-        let handed_over = self.conflicts(access).filter(|last| is_handed_over(&last.point));
-        let had_events = handed_over.map(|last| std::mem::replace(&mut last.has_event, true));
-        if let Some(all_had_events) = had_events.reduce(|a, b| a && b) {
-            let window = self.event_window * if all_had_events { 1 } else { 2 };
-            self.event_window = window.clamp(EVENT_WINDOW.0, EVENT_WINDOW.1);
-            (self.events_left, self.is_exclusive) = (self.event_window, false);
+        let mut is_any_handed_over = false;
+        let mut all_had_events = true;
+        for last in self.conflicts(access) {
+            if !last.point.has_finished() && is_handed_over(&last.point) {
+                is_any_handed_over = true;
+                all_had_events &= last.has_event;
+                last.has_event = true;
+            }
+        }
+        if is_any_handed_over {
+            let window = if all_had_events { self.event_window } else { 2 * self.event_window };
+            self.event_window = window.clamp(SHORTEST_EVENT_WINDOW, LONGEST_EVENT_WINDOW);
+            self.events_left = self.event_window;
+            self.is_exclusive = false;
         }
     }
 
-    /// Remembers an access that has waited as it had to, and has been queued.
-    pub fn record(&mut self, last: LastAccess, access: Access, fast_path: FastPath) {
+    /// Notes an access that has waited as it had to, and has been queued.
+    pub fn note(&mut self, last: LastAccess, access: Access, fast_path: FastPath) {
         let stream = last.point.timeline.clone();
         let has_read_before = access == Access::Read && find(&self.readers, stream.id).is_ok();
         self.events_left = self.events_left.saturating_sub(1);
@@ -161,15 +175,17 @@ impl AccessHistory {
     /// that no access is under way.
     pub fn reset(&mut self, points: Vec<SyncPoint>) {
         debug_assert!(self.shared_readers.is_empty(), "shared reads would be forgotten");
-        (self.readers, self.writers, self.is_exclusive) = (Vec::new(), Vec::new(), false);
+        self.readers = Vec::new();
+        self.writers = Vec::new();
+        self.is_exclusive = false;
         for point in points {
             insert(&mut self.writers, LastAccess { point, has_event: false });
         }
     }
 
     /// The history of memory that becomes ready on `stream`.
-    pub fn starting_on(stream: Option<Arc<Timeline>>, is_exclusive: bool) -> Self {
-        Self { home: stream, is_exclusive, ..Self::default() }
+    pub fn starting_on(stream: Option<Arc<Timeline>>, fast_path: FastPath) -> Self {
+        Self { home: stream, is_exclusive: fast_path == FastPath::Allowed, ..Self::default() }
     }
 
     pub fn check_invariants(&self) {

@@ -2,83 +2,93 @@
 
 use std::sync::Arc;
 
-use super::{BufferUse, Work};
-use crate::failure::{self, Effect, Fallible, Operation, QueuedEpoch};
+use super::{Uses, Work, effects};
+use crate::error::Result;
+use crate::failure::{self, Effect, Operation, QueuedEpoch};
+use crate::launch::ReservedRecord;
 use crate::stream::Stream;
 
-/// What is left of logging some work for its failures, once it has been queued.
+/// What is left of logging some work, once it has been queued.
 pub(super) enum Logging<'a> {
     Done,
-    /// Storing its epoch here.
-    Epoch(&'a QueuedEpoch),
-    /// Storing the epoch of this operation of a source.
-    Loan(Arc<Operation>),
+    /// Storing the epoch of a checked launch.
+    CheckedLaunch(&'a QueuedEpoch),
+    /// Storing the epoch of a source's operation.
+    FallibleLoan(Arc<Operation>),
     All,
 }
 
 impl Stream {
-    /// Does the part of logging that comes before the work.
+    /// Gives a checked launch the record for its violation. Other work needs none. The result goes
+    /// to `begin_logging`, or is dropped.
     #[inline(always)]
-    pub(super) fn begin_logging<'a, U: BufferUse>(
+    pub(super) fn reserve_violation_record<'a>(
         &self,
-        kind: Work,
-        uses: &[Option<U>],
-        fallible: Fallible<'a>,
-    ) -> Logging<'a> {
-        let effects = uses.iter().flatten().map(U::effect);
-        match fallible {
-            Fallible::Launch { check, index, epoch } => {
-                self.log_work(effects, Some((check, index)));
-                Logging::Epoch(epoch)
-            }
-            Fallible::Source(source) => Logging::Loan(self.log_fallible_loan(effects, source)),
-            Fallible::No | Fallible::Recorded(_) => match kind {
-                Work::OrderOnly => Logging::Done,
-                Work::Launch => {
-                    self.log_effects(uses, |effect| effect);
-                    Logging::Done
-                }
-                _ => Logging::All,
-            },
+        work: &Work<'a>,
+    ) -> Result<Option<ReservedRecord<'a>>> {
+        match work {
+            // SAFETY: only `finish_logging` uses the epoch, after the log has got the check.
+            Work::Launch(launch) => unsafe { launch.reserve_record(self.context()) },
+            _ => Ok(None),
         }
     }
 
-    /// Does the rest. `actual` gives the effect that the work has had on a buffer, from the one that
-    /// it was meant to have.
+    /// Does the part of logging that comes before the work.
     #[inline(always)]
-    pub(super) fn finish_logging<U: BufferUse>(
+    pub(super) fn begin_logging<'a>(
+        &self,
+        work: &Work<'_>,
+        violation_record: Option<ReservedRecord<'a>>,
+        uses: &Uses<'_>,
+    ) -> Logging<'a> {
+        if let Some(ReservedRecord { check, index, epoch }) = violation_record {
+            self.log_work(effects(uses), Some((check, index)));
+            return Logging::CheckedLaunch(epoch);
+        }
+        match work {
+            // A kernel overwrites no buffer, so its effects are the same if the driver refuses it.
+            Work::Launch(_) => {
+                self.log_effects(uses, |effect| effect);
+                Logging::Done
+            }
+            Work::Loan { source: Some(source), .. } => {
+                Logging::FallibleLoan(self.log_fallible_loan(effects(uses), source))
+            }
+            Work::Prefetch { .. } | Work::OrderOnly { .. } => Logging::Done,
+            Work::Operations(_) | Work::Loan { source: None, .. } | Work::Unrecordable { .. } => {
+                Logging::All
+            }
+        }
+    }
+
+    /// Does the rest. `actual` gives the effect that the work has had on a buffer, from the effect
+    /// that it was meant to have.
+    #[inline(always)]
+    pub(super) fn finish_logging(
         &self,
         logging: Logging<'_>,
-        uses: &[Option<U>],
-        actual: impl Fn(Effect) -> Effect + Copy,
+        uses: &Uses<'_>,
+        actual: fn(Effect) -> Effect,
     ) {
         match logging {
             Logging::Done => {}
-            Logging::Epoch(epoch) => epoch.set(self),
-            Logging::Loan(operation) => operation.epoch.set(self),
+            Logging::CheckedLaunch(epoch) => epoch.set(self),
+            Logging::FallibleLoan(operation) => operation.epoch.set(self),
             Logging::All => self.log_effects(uses, actual),
         }
     }
 
     /// Logs work that cannot fail by itself, unless no failure can reach it.
     #[inline(always)]
-    fn log_effects<U: BufferUse>(
-        &self,
-        uses: &[Option<U>],
-        actual: impl Fn(Effect) -> Effect + Copy,
-    ) {
+    fn log_effects(&self, uses: &Uses<'_>, actual: fn(Effect) -> Effect) {
+        // Mutant: skip.
         if failure::is_active() {
             self.log_out_of_line(uses, actual);
         }
     }
 
     #[inline(never)]
-    fn log_out_of_line<U: BufferUse>(
-        &self,
-        uses: &[Option<U>],
-        actual: impl Fn(Effect) -> Effect + Copy,
-    ) {
-        let effects = uses.iter().flatten().map(U::effect);
-        self.log_work(effects.map(move |(key, effect)| (key, actual(effect))), None);
+    fn log_out_of_line(&self, uses: &Uses<'_>, actual: fn(Effect) -> Effect) {
+        self.log_work(effects(uses).map(move |(key, effect)| (key, actual(effect))), None);
     }
 }

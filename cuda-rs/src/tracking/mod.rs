@@ -5,8 +5,8 @@
 //! conflict unless both are reads, or both are atomic.
 //!
 //! Rust's borrow rules do half of the job. A write needs `&mut`, so only reads can be submitted at
-//! the same time, and reads never wait for each other. An access is recorded before its borrow
-//! ends, so the next write knows of every earlier access.
+//! the same time, and reads never wait for each other. An access is noted before its borrow ends,
+//! so the next write knows of every earlier access.
 //!
 //! # The history
 //!
@@ -16,10 +16,10 @@
 //!
 //! # The fast path
 //!
-//! While all accesses to device memory come from one stream, that is the tracker's *exclusive
-//! stream*. An access on it waits for nothing and takes no lock: it checks the stream's id, and
-//! afterwards stores its epoch in an atomic. Whoever next takes the tracker's lock moves those
-//! epochs into the history. They belong to the *home stream*: the stream of the last write.
+//! While all accesses to device memory come from one stream, that stream is the tracker's
+//! *exclusive stream*. An access on it waits for nothing and takes no lock: it checks the stream's
+//! id, and afterwards stores its epoch in an atomic. Whoever next takes the tracker's lock moves
+//! those epochs into the history. They belong to the *home stream*: the stream of the last write.
 //!
 //! # A hand-over between streams
 //!
@@ -34,31 +34,34 @@
 //!
 //! Several streams that keep reading one buffer, such as a model's weights, would contend for its
 //! lock. So a stream that reads again outside an event window becomes a *shared reader*: its id
-//! goes into one of 16 slots, and its reads are no longer recorded. The next write empties the
-//! slots, and waits for all that those streams have queued.
+//! goes into one of 16 slots, and its reads are no longer noted. The next write empties the slots,
+//! and waits for all that those streams have queued.
 //!
-//! # Graphs
+//! # Accesses that no borrow keeps apart
 //!
-//! A graph uses its buffers without borrowing them, so a replay can race with any other access.
-//! While a graph holds a buffer, the fast path is off, and each submission holds the buffer's
-//! *graph lock* from its waits until it has been recorded: shared for a read, exclusive for a
-//! write.
+//! A graph uses its buffers without borrowing them, so a replay can race with any other access. The
+//! parts from `split_at_mut` share one tracker, and can be written from several threads at once:
+//! their regions are *aliased*. In both cases the fast path is off, and each submission holds the
+//! buffer's *submission lock* from its waits until its access has been noted. The lock is shared
+//! for a read, and exclusive for a write.
 //!
-//! A replay must not cost more for having more buffers. After a replay, each buffer is *linked* to
-//! the graph's `ReplayLog`, and further replays only update that log. A conflicting access unlinks
-//! the buffer: it copies the last replay into the buffer's history, and lists the buffer as
-//! *unlinked* in the log. A replay treats its unlinked buffers as any submission would, and skips
-//! all the others.
+//! Being aliased is a property of the region, not of the tracker, so forgetting a part changes
+//! nothing.
+//!
+//! # Links to graphs
+//!
+//! A replay must not cost more for having more buffers. So a replay handles only the graph's
+//! *unlinked* buffers, as any submission would. At first all of them are unlinked.
+//!
+//! After handling a buffer, the replay *links* it to the graph's `ReplayLog`, and further replays
+//! only update that log. Two kinds of buffer stay unlinked, because the next replay has work to do
+//! for them: a buffer whose event window is open, and attached memory.
+//!
+//! A conflicting access unlinks the buffer again. It copies the last replay from the log into the
+//! buffer's history, and lists the buffer as unlinked in the log.
 //!
 //! A buffer that is made in a recording *awaits* its graph: every other access is refused until the
 //! first replay has written it.
-//!
-//! # Borrowed parts
-//!
-//! The parts from `split_at_mut` share their buffer's tracker, and can be written from several
-//! threads at once. So every access to such a part leaves the fast path, and takes the graph lock.
-//! That is a property of the part, not of the tracker, so forgetting a part changes nothing. A loan
-//! of a part holds no lock, and so is added to the history instead of replacing it.
 //!
 //! # Host views and loans
 //!
@@ -69,34 +72,20 @@
 //! # The end of an allocation
 //!
 //! Freeing counts as a write. [`Tracker::pending_accesses`] lists the work that it must follow, and
-//! `memory` frees in stream order, blocks, or leaves the memory to the release queue.
-//!
-//! # The order of the locks
-//!
-//! A thread takes locks in this order, which `driver::Rank` checks in debug builds.
-//!
-//! | rank | one for each | what it guards, or keeps |
-//! | --- | --- | --- |
-//! | `Recording` | recording | its graph; held while our own work is captured |
-//! | `Freeing` | context | the frees that stall it, so that a trim can wait for them |
-//! | `ReleaseStep` | lane of the release queue | polling and running one entry |
-//! | `GraphLock` | buffer that a graph holds, or that is in parts | a submission; several are locked in address order |
-//! | `Attachment` | managed buffer | attaching it to the host or the device |
-//! | `History` | buffer | its history, claims and links; never two at once |
-//! | `ReplayLog` | graph | its last replay and its unlinked buffers; queuing and logging a replay |
-//! | `StreamHandle` | stream | the driver's stream from being destroyed |
-//! | `Launch` | stream, or partition | a graph launch and a wait from overlapping; in a partition, all calls |
-//!
-//! All other locks are leaves, but for one that the library's threads hold outside all of these,
-//! and that only the process's exit waits for. No other lock is held while user code runs, or while
-//! the host waits for a user's work. A wait for a whole context, which is no lock, does wait for
-//! the loans that are being recorded: see `context/captures.rs`.
+//! `memory/free.rs` frees in stream order, blocks, or leaves the memory to the release queue.
 //!
 //! # The files
 //!
-//! `history`, `claims` and `tracker` are the rules. They make no driver call, and are tested alone
-//! and under `loom`. `submit`, `replay` and `host` carry out their answers, for work on a stream,
-//! for a graph and for the host. `logging` passes each submission on to `failure`.
+//! | file | its job |
+//! | --- | --- |
+//! | `work` | describes work, and what it does to each buffer |
+//! | `submit` | runs, records or refuses work on a stream |
+//! | `replay` | orders a graph's replays |
+//! | `host` | opens host views |
+//! | `logging` | passes each submission on to `failure` |
+//! | `tracker`, `history`, `claims` | the rules. They make no driver call, and are tested alone and under `loom` |
+//!
+//! `driver::Rank` gives the order of the locks, and says what each one guards.
 
 mod claims;
 mod history;
@@ -107,18 +96,17 @@ mod submit;
 #[cfg(test)]
 mod tests;
 mod tracker;
+mod work;
 
 // The rules import these from here, so that the tests can compile them against `loom`'s instead.
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Mutex, RwLock};
 
 use claims::Accessor;
 pub use history::Access;
-pub(crate) use host::when_finished;
 use once_cell::race::OnceBox;
-pub(crate) use replay::{Buffer, GraphAccesses};
-pub(crate) use submit::{BufferUse, Work};
+pub(crate) use replay::GraphBuffers;
 pub(crate) use tracker::{ClaimGuard, Placement, Tracker};
+pub(crate) use work::{Use, Uses, Work, effects};
 
-use crate::driver::Rank;
+use crate::driver::{Rank, RankedMutex, RankedRwLock};
 use crate::stream::{Origin, SyncPoint, Timeline};

@@ -1,102 +1,121 @@
-//! The accesses of a graph's replays, at a cost that does not depend on how many buffers it has.
+//! A graph's hold on its buffers, and the order of its replays among their other accesses. A replay
+//! costs no more for having more buffers, because it skips those that are linked.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::history::FastPath;
-use super::submit::Submission;
-use super::tracker::ReplayLog;
-use super::{Access, Accessor, Tracker};
-use crate::driver::Rank;
+use super::submit::{BufferAccess, Submission};
+use super::tracker::{ReplayLog, Replays};
+use super::{Access, Accessor, Tracker, Uses};
 use crate::error::{Error, Result};
+use crate::memory::{Kind, SharedAllocation};
+use crate::module::Module;
 use crate::release::{self, Cost};
 use crate::stream::{Stream, SyncPoint};
 
-/// Keeps a buffer alive.
-pub(crate) trait Buffer: Send + 'static {
-    fn tracker(&self) -> &Tracker;
-}
-
 /// The buffers that a graph uses.
-pub(crate) struct GraphAccesses<B: Buffer> {
-    /// By their trackers' keys.
-    buffers: BTreeMap<usize, GraphBuffer<B>>,
+pub(crate) struct GraphBuffers {
+    /// By their trackers' ids.
+    buffers: BTreeMap<usize, HeldBuffer>,
     log: Arc<ReplayLog>,
-    id: u64,
-    /// The keys of the buffers that hold nothing until the first replay.
+    graph: u64,
+    /// The ids of the buffers that hold nothing until the first replay.
     unwritten: Vec<usize>,
     /// The last replay of the graph that this one has replaced.
     predecessor: Option<SyncPoint>,
 }
 
-/// A graph's hold on one buffer. Dropping it can free the buffer, and so run user code.
-pub(crate) struct GraphBuffer<B: Buffer> {
-    buffer: B,
+/// Keeps one buffer's memory alive for a graph, also after the user has dropped the buffer.
+/// Dropping this can free the memory, and so run user code.
+pub(crate) struct HeldBuffer {
+    allocation: SharedAllocation,
+    /// A global's memory lives only as long as its module.
+    _module: Option<Module>,
     log: Arc<ReplayLog>,
     /// How many of the graph's nodes read it, and how many write it.
     reads: usize,
     writes: usize,
 }
 
-impl<B: Buffer> GraphBuffer<B> {
-    fn tracked(&self) -> (&Tracker, Access) {
-        (self.buffer.tracker(), if self.writes > 0 { Access::Write } else { Access::Read })
+impl HeldBuffer {
+    fn new(allocation: &SharedAllocation, log: &Arc<ReplayLog>) -> Self {
+        let module = match &allocation.kind {
+            Kind::Global(module) => module.upgrade(),
+            _ => None,
+        };
+        allocation.tracker.add_graph(log);
+        let allocation = allocation.clone();
+        Self { allocation, _module: module, log: log.clone(), reads: 0, writes: 0 }
     }
 
-    /// Changes the count for an access, and returns it. A link is for one kind of access, so it
-    /// ends if that does.
+    fn tracker(&self) -> &Tracker {
+        &self.allocation.tracker
+    }
+
+    /// What a whole replay does to the buffer.
+    fn access(&self) -> Access {
+        if self.writes > 0 { Access::Write } else { Access::Read }
+    }
+
+    /// Changes the count of the nodes that make an access, and returns the new count.
     fn count(&mut self, access: Access, change: isize) -> usize {
-        let before = self.tracked().1;
-        let count = if access == Access::Read { &mut self.reads } else { &mut self.writes };
-        *count = count.wrapping_add_signed(change);
-        let count = *count;
-        if self.tracked().1 != before {
-            self.buffer.tracker().unlink(&self.log);
+        let access_before = self.access();
+        let counter = if access == Access::Read { &mut self.reads } else { &mut self.writes };
+        let count = counter.wrapping_add_signed(change);
+        *counter = count;
+        // A link is for one kind of access.
+        if self.access() != access_before {
+            self.tracker().unlink(&self.log);
         }
         count
     }
 }
 
-impl<B: Buffer> GraphAccesses<B> {
-    pub fn new() -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (buffers, log, unwritten, predecessor) = Default::default();
-        Self { buffers, log, id: NEXT_ID.fetch_add(1, Relaxed), unwritten, predecessor }
+impl GraphBuffers {
+    /// `graph` is the graph's id.
+    pub fn new(graph: u64) -> Self {
+        let buffers = BTreeMap::new();
+        Self { buffers, log: Replays::new_log(), graph, unwritten: Vec::new(), predecessor: None }
     }
 
-    /// Refuses every other use of a buffer until the first replay. The graph holds it for good.
-    pub fn initialise(&mut self, tracker: &Tracker, hold: impl FnOnce() -> B) -> Result<()> {
-        self.add(tracker, Access::Write, hold);
-        tracker.await_graph(self.id).map_err(Error::in_use)?;
-        self.unwritten.push(tracker.key());
+    /// Holds the buffers of one node, which the caller borrows for their accesses.
+    pub fn hold(&mut self, uses: &Uses<'_>) {
+        for used in uses.iter().flatten() {
+            self.hold_one(used.region.allocation, used.access);
+        }
+    }
+
+    fn hold_one(&mut self, allocation: &SharedAllocation, access: Access) {
+        let entry = self.buffers.entry(allocation.tracker.id());
+        let buffer = entry.or_insert_with(|| HeldBuffer::new(allocation, &self.log));
+        if buffer.count(access, 1) == 1 {
+            allocation.tracker.clear_forgotten_views(access);
+        }
+    }
+
+    /// Undoes `hold` for one use of the buffer with this tracker id. If no node uses the buffer any
+    /// more, it is returned for the caller to drop.
+    pub fn release(&mut self, id: usize, access: Access) -> Option<HeldBuffer> {
+        let buffer = self.buffers.get_mut(&id)?;
+        buffer.count(access, -1);
+        if buffer.reads + buffer.writes > 0 {
+            return None;
+        }
+        self.buffers.remove(&id)
+    }
+
+    /// Holds a buffer for good, and refuses every other use of it until the first replay.
+    pub fn initialise(&mut self, allocation: &SharedAllocation) -> Result<()> {
+        self.hold_one(allocation, Access::Write);
+        allocation.tracker.await_graph(self.graph).map_err(Error::in_use)?;
+        self.unwritten.push(allocation.tracker.id());
         Ok(())
     }
 
     /// Makes the first replay come after those of `old`.
     pub fn follow(&mut self, old: &Self) {
-        let last = Rank::ReplayLog.acquire(|| old.log.lock()).last.clone();
+        let last = old.log.lock().last.clone();
         self.predecessor = last.or_else(|| old.predecessor.clone());
-    }
-
-    /// Counts one node's read or write of a buffer, which the caller borrows for that access.
-    /// `hold` is called if the graph does not hold the buffer yet.
-    pub fn add(&mut self, tracker: &Tracker, access: Access, hold: impl FnOnce() -> B) {
-        let entry = self.buffers.entry(tracker.key()).or_insert_with(|| {
-            tracker.add_graph(&self.log);
-            GraphBuffer { buffer: hold(), log: self.log.clone(), reads: 0, writes: 0 }
-        });
-        if entry.count(access, 1) == 1 {
-            tracker.clear_forgotten_views(access);
-        }
-    }
-
-    /// Undoes one `add`. If no node uses the buffer any more, it is returned for the caller to
-    /// drop.
-    pub fn remove(&mut self, key: usize, access: Access) -> Option<GraphBuffer<B>> {
-        let entry = self.buffers.get_mut(&key)?;
-        entry.count(access, -1);
-        (entry.reads + entry.writes == 0).then(|| self.buffers.remove(&key))?
     }
 
     /// Orders `stream` after all that conflicts with the graph's buffers, and runs `launch`, which
@@ -106,45 +125,63 @@ impl<B: Buffer> GraphAccesses<B> {
         stream: &Stream,
         launch: impl FnOnce(Option<&SyncPoint>) -> Result<()>,
     ) -> Result<()> {
-        let (_current, mut unlinked) = (stream.context().enter()?, BTreeSet::new());
-        if let Some(event) = self.predecessor.as_ref().map_or(Ok(None), SyncPoint::event)? {
-            stream.raw().wait_on(&event)?;
+        let _current = stream.context().enter()?;
+        // Mutant: skip.
+        if let Some(predecessor) = &self.predecessor {
+            stream.wait_for_point(predecessor)?;
         }
-        loop {
-            let accesses = unlinked.iter().map(|key| self.buffers[key].tracked());
-            let submission =
-                Submission::begin(stream, Accessor::Replay(self.id), accesses.clone(), false)?;
-            let mut replays = Rank::ReplayLog.acquire(|| self.log.lock());
-            // Graph locks come before the log's, so start again for any unlinked buffer that is not
-            // locked yet. The set only grows, so this ends.
-            if !replays.unlinked.is_subset(&unlinked) {
-                unlinked.extend(&replays.unlinked);
-                continue;
+        // Submission locks come before the log's lock, so the unlinked buffers are locked first,
+        // and then the log may list more of them. The set only grows, so this ends.
+        let mut unlinked = BTreeSet::new();
+        let (submission, mut replays) = loop {
+            let accesses = self.accesses(&unlinked);
+            let submission = Submission::begin(stream, Accessor::Replay(self.graph), accesses)?;
+            let replays = self.log.lock();
+            if replays.unlinked.is_subset(&unlinked) {
+                break (submission, replays);
             }
-            let launched = launch(replays.last.as_ref());
-            if let (Err(_), Some(last)) = (&launched, &replays.last) {
-                // A failed launch may have queued work, so it is recorded too. It must then come
-                // after the last replay, whose place it takes.
-                last.event()?.map(|event| stream.raw().wait_on(&event)).transpose()?;
-            }
-            let last = submission.end();
-            replays.last = Some(last.point.clone());
-            drop(replays);
-            for (tracker, access) in accesses {
-                submission.record(tracker, access, &last, FastPath::Allowed);
-                tracker.link(&self.log, access);
-            }
-            self.predecessor = None;
-            if launched.is_ok() {
-                let written = self.unwritten.drain(..).map(|key| self.buffers[&key].tracked().0);
-                written.for_each(Tracker::stop_awaiting_graph);
-            }
-            return launched;
+            unlinked.extend(&replays.unlinked);
+        };
+
+        let launched = launch(replays.last.as_ref());
+        if let (Err(_), Some(last)) = (&launched, &replays.last) {
+            // A failed launch may have queued work, so it is noted too. It must then come after
+            // the last replay, whose place it takes.
+            stream.wait_for_point(last)?;
         }
+        let last = submission.end();
+        replays.last = Some(last.point.clone());
+        drop(replays);
+        for buffer in self.accesses(&unlinked) {
+            submission.note(buffer, &last);
+            buffer.tracker.link(&self.log, buffer.access);
+        }
+        if launched.is_ok() {
+            for id in &self.unwritten {
+                self.buffers[id].tracker().stop_awaiting_graph();
+            }
+        }
+        drop(submission);
+
+        self.predecessor = None;
+        launched?;
+        self.unwritten.clear();
+        Ok(())
+    }
+
+    /// What a replay does to the buffers with these tracker ids.
+    fn accesses<'a>(
+        &'a self,
+        ids: &BTreeSet<usize>,
+    ) -> impl Iterator<Item = BufferAccess<'a>> + Clone {
+        ids.iter().map(|id| {
+            let buffer = &self.buffers[id];
+            BufferAccess { tracker: buffer.tracker(), access: buffer.access(), is_aliased: false }
+        })
     }
 }
 
-impl<B: Buffer> Drop for GraphAccesses<B> {
+impl Drop for GraphBuffers {
     /// Unlinking can wait for a replay that a stream callback holds up, so no callback does it.
     fn drop(&mut self) {
         let buffers = std::mem::take(&mut self.buffers);
@@ -152,8 +189,9 @@ impl<B: Buffer> Drop for GraphAccesses<B> {
     }
 }
 
-impl<B: Buffer> Drop for GraphBuffer<B> {
+impl Drop for HeldBuffer {
+    /// Leaves the queued replays in the buffer's history, so that its free comes after them.
     fn drop(&mut self) {
-        self.buffer.tracker().remove_graph(&self.log);
+        self.tracker().remove_graph(&self.log);
     }
 }

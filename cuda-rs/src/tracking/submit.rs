@@ -1,221 +1,245 @@
-//! Submits work that touches memory to a stream, after the waits that its trackers ask for.
+//! Runs, records or refuses work on a stream. Work that runs comes after the waits that its
+//! buffers' trackers ask for.
 
 use std::collections::BTreeMap;
-use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{RwLockReadGuard, RwLockWriteGuard};
 
 use cuda_sys::{CU_MEM_ATTACH_GLOBAL, CUstream};
 
 use super::history::{FastPath, LastAccess};
-use super::{Access, Accessor, ClaimGuard, Placement, Tracker};
-use crate::context::Context;
-use crate::driver::{Rank, Ranked};
+use super::{Access, Accessor, ClaimGuard, Placement, Tracker, Use, Uses, Work};
+use crate::driver::Ranked;
 use crate::error::{Error, Result};
-use crate::failure::{Effect, Fallible, Key};
-use crate::stream::{OTHER_STREAM, RecordingThread, Stream, SyncPoint};
-
-/// A buffer that some work touches, and how. Whoever makes one for a write holds the buffer by
-/// `&mut`, or is a graph.
-pub(crate) trait BufferUse: Sized {
-    fn tracked(&self) -> (&Tracker, Access);
-
-    /// What the work does to the buffer's contents, which is how a failure passes on.
-    fn effect(&self) -> (&Key, Effect);
-
-    /// Fails unless work in `context` may use it.
-    fn check_reach(&self, context: &Context) -> Result<()>;
-
-    /// Whether it is a borrowed part, so that the buffer's other parts may be in use meanwhile.
-    fn has_siblings(&self) -> bool;
-
-    /// Takes the place of a submission to a stream that is being recorded.
-    fn record(
-        stream: &Stream,
-        kind: Work,
-        uses: &[Option<Self>],
-        fallible: Fallible<'_>,
-        work: impl FnOnce(CUstream) -> Result<()>,
-    ) -> Result<()>;
-}
-
-/// What the closure of a submission does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Work {
-    /// It queues work on the stream, which is locked for it as needed.
-    Plain,
-    /// As `Plain`, for a kernel. It overwrites no buffer, so it can be logged before it is queued.
-    Launch,
-    /// As `Plain`, but it neither reads nor changes any contents, so no failure passes through it.
-    OrderOnly,
-    /// As `Plain`, for a copy between devices. The stream need not reach the two ends.
-    PeerCopy,
-    /// It makes several calls, and takes the stream's locks for each by itself.
-    SelfLocking,
-    /// It is user code, so it runs under no lock.
-    Loan,
-}
-
-/// The graph locks of a submission's buffers, each shared or exclusive.
-type GraphLocks<'a> = Ranked<(Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>)>;
-
-/// Work off the fast path, between its waits and the recording of its accesses.
-pub(super) struct Submission<'a> {
-    stream: &'a Stream,
-    wants_event: bool,
-    touches_host: bool,
-    _claims: Vec<ClaimGuard<'a>>,
-    _locks: Option<GraphLocks<'a>>,
-}
+use crate::failure::Effect;
+use crate::graph::RecordingThread;
+use crate::memory::Kind;
+use crate::stream::{Stream, StreamKind, SyncPoint, record_events};
+use crate::transfer::Operation;
 
 impl Stream {
-    /// Orders this stream after all that conflicts with `uses`, runs `work` with the context
-    /// current, and records the accesses. Work that fails may have been queued in part, so its
-    /// accesses are recorded too.
+    /// Runs `work` after all that conflicts with `uses`, with the context current, and notes its
+    /// accesses. Work that fails may have been queued in part, so its accesses are noted too.
+    ///
+    /// If the stream is being recorded, the work goes into the graph instead, or is refused.
+    ///
+    /// # Safety
+    ///
+    /// The work is sound, and touches no tracked memory but `uses`, each as its access says.
     #[inline(always)]
-    pub(crate) fn submit<U: BufferUse>(
-        &self,
-        kind: Work,
-        uses: &[Option<U>],
-        work: impl FnOnce(CUstream) -> Result<()>,
-    ) -> Result<()> {
-        self.submit_fallible(kind, uses, Fallible::No, work)
-    }
-
-    /// As `submit`, for work that may turn out to have failed.
-    #[inline(always)]
-    pub(crate) fn submit_fallible<U: BufferUse>(
-        &self,
-        kind: Work,
-        uses: &[Option<U>],
-        fallible: Fallible<'_>,
-        work: impl FnOnce(CUstream) -> Result<()>,
-    ) -> Result<()> {
+    pub(crate) unsafe fn submit(&self, mut work: Work<'_>, uses: &Uses<'_>) -> Result<()> {
         let _current = self.context().enter()?;
-        let is_fast = self.is_on_fast_path(uses) && RecordingThread::graph().is_none();
-        // A loan needs no claim here: no graph holds these buffers, and while they are borrowed, a
-        // new graph can only share their reads.
-        if !is_fast
-            || !matches!(kind, Work::Plain | Work::Launch | Work::Loan)
-            || !self.raw().is_ordinary()
-        {
-            self.submit_slow(kind, uses, fallible, work)?;
+        // A loan needs no claim on the fast path: no graph holds these buffers, and while they are
+        // borrowed, a new graph can only share their reads.
+        if !self.is_on_fast_path(uses) {
+            // SAFETY: the caller vouches for the work, and the context is current.
+            unsafe { self.submit_slow(work, uses) }?;
             return Ok(());
         }
-        let logging = self.begin_logging(kind, uses, fallible);
+        let violation_record = self.reserve_violation_record(&work)?;
+        let logging = self.begin_logging(&work, violation_record, uses);
         // Written so that a success moves no `Result`, which is large.
-        if let Err(error) = work(self.raw().handle()) {
-            self.record_fast(uses);
+        // SAFETY: as above. All earlier accesses were on this stream, or do not conflict.
+        if let Err(error) = unsafe { work.queue(self.raw().handle()) } {
+            self.note_fast_accesses(uses);
             self.finish_logging(logging, uses, Effect::in_part);
             return Err(error);
         }
-        self.record_fast(uses);
+        self.note_fast_accesses(uses);
         self.finish_logging(logging, uses, |effect| effect);
         Ok(())
     }
 
+    /// Whether work with these uses runs, and needs no wait and no lock.
     #[inline(always)]
-    fn record_fast<U: BufferUse>(&self, uses: &[Option<U>]) {
+    fn is_on_fast_path(&self, uses: &Uses<'_>) -> bool {
+        let stream = self.timeline().id;
+        let is_fast = |used: &Use<'_>| {
+            let tracker = &used.region.allocation.tracker;
+            !used.region.is_aliased && tracker.is_on_fast_path(stream, used.access)
+        };
+        matches!(self.kind(), StreamKind::Owned)
+            && uses.iter().flatten().all(is_fast)
+            && RecordingThread::graph().is_none()
+    }
+
+    /// Whether the stream is known to be idle, and work with these uses would take the fast path.
+    pub(crate) fn can_start_at_once(&self, uses: &Uses<'_>) -> bool {
+        self.timeline().has_finished(self.timeline().latest_epoch()) && self.is_on_fast_path(uses)
+    }
+
+    #[inline(always)]
+    fn note_fast_accesses(&self, uses: &Uses<'_>) {
         let timeline = self.timeline();
         let epoch = timeline.work_queued();
         for used in uses.iter().flatten() {
-            let (tracker, access) = used.tracked();
-            tracker.record_fast(timeline.id, access, epoch);
+            used.region.allocation.tracker.note_fast(timeline.id, used.access, epoch);
         }
     }
 
-    #[inline(always)]
-    fn is_on_fast_path<U: BufferUse>(&self, uses: &[Option<U>]) -> bool {
-        uses.iter().flatten().all(|used| {
-            let (tracker, access) = used.tracked();
-            !used.has_siblings() && tracker.is_on_fast_path(self.timeline().id, access)
-        })
-    }
-
-    /// Whether work with these uses is known to have nothing to wait for, and to need no lock.
-    pub(crate) fn can_start_at_once<U: BufferUse>(&self, uses: &[Option<U>]) -> bool {
-        self.timeline().has_finished(self.timeline().latest_epoch())
-            && self.raw().is_ordinary()
-            && self.is_on_fast_path(uses)
-    }
-
+    /// # Safety
+    ///
+    /// That of `submit`, and the context is current.
     #[inline(never)]
-    fn submit_slow<U: BufferUse>(
-        &self,
-        kind: Work,
-        listed: &[Option<U>],
-        fallible: Fallible<'_>,
-        work: impl FnOnce(CUstream) -> Result<()>,
-    ) -> Result<()> {
-        if self.branch().is_none() {
-            RecordingThread::refuse(OTHER_STREAM)?;
+    unsafe fn submit_slow(&self, work: Work<'_>, uses: &Uses<'_>) -> Result<()> {
+        if let StreamKind::Recording(branch) = self.kind() {
+            // SAFETY: the caller vouches for the work, and the context is current.
+            return unsafe { branch.record(work, uses) };
         }
-        if self.is_recording()? {
-            return U::record(self, kind, listed, fallible, work);
+        RecordingThread::refuse_other_stream()?;
+        if self.is_captured_by_owner()? {
+            // SAFETY: as above.
+            return unsafe { self.queue_in_owners_capture(work, uses) };
         }
-        let context = self.context();
-        let uses = listed.iter().flatten();
-        if kind != Work::PeerCopy {
-            uses.clone().try_for_each(|used| used.check_reach(context))?;
+        // SAFETY: as above.
+        unsafe { self.run_after_waits(work, uses) }
+    }
+
+    /// # Safety
+    ///
+    /// That of `submit_slow`, and the stream is not being recorded.
+    unsafe fn run_after_waits(&self, mut work: Work<'_>, uses: &Uses<'_>) -> Result<()> {
+        // The stream need not reach the ends of a copy between contexts.
+        if !matches!(work, Work::Operations([Operation::CopyPeer { .. }])) {
+            for used in uses.iter().flatten() {
+                used.region.allocation.check_reach(self.context(), used.access)?;
+            }
         }
-        let accessor = if kind == Work::Loan { Accessor::Loan } else { Accessor::Borrow };
-        let (accesses, has_parts) =
-            (uses.clone().map(U::tracked), uses.clone().any(U::has_siblings));
-        let submission = Submission::begin(self, accessor, accesses.clone(), has_parts)?;
-        let is_local = accesses.clone().all(|(tracker, _)| tracker.origin.context == *context);
-        let logging = self.begin_logging(kind, listed, fallible);
-        let result = match kind {
-            Work::SelfLocking | Work::Loan => work(self.raw().handle()),
-            _ if is_local => self.raw().call(work),
-            // The driver adds waits of its own to work on another context's memory.
-            _ => self.raw().call_exclusive(work),
-        };
+        // This may pin memory, which can wait for the context, so it comes before the locks.
+        let violation_record = self.reserve_violation_record(&work)?;
+
+        let is_loan = matches!(work, Work::Loan { .. });
+        let accessor = if is_loan { Accessor::Loan } else { Accessor::Borrow };
+        let accesses = uses.iter().flatten().map(BufferAccess::of);
+        let submission = Submission::begin(self, accessor, accesses.clone())?;
+        let logging = self.begin_logging(&work, violation_record, uses);
+
+        let takes_no_lock = is_loan || matches!(work, Work::Unrecordable { .. });
+        // SAFETY: the caller vouches for the work, and the stream has waited for its conflicts.
+        let mut queue = |raw| unsafe { work.queue(raw) };
+        let result =
+            if takes_no_lock { queue(self.raw().handle()) } else { self.call_for(uses, queue) };
+
         // This comes first, so that the event which `end` may record covers the logged epoch.
         match result {
-            Ok(()) => self.finish_logging(logging, listed, |effect| effect),
-            Err(_) => self.finish_logging(logging, listed, Effect::in_part),
+            Ok(()) => self.finish_logging(logging, uses, |effect| effect),
+            Err(_) => self.finish_logging(logging, uses, Effect::in_part),
         }
         let last = submission.end();
-        for (used, (tracker, access)) in uses.zip(accesses) {
-            match (used.has_siblings(), kind) {
-                (false, _) => submission.record(tracker, access, &last, FastPath::Allowed),
-                // A loan holds no lock, so other parts may have had work that it did not wait for.
-                (true, Work::Loan) => tracker.merge_under_lock(vec![last.point.clone()]),
-                (true, _) => submission.record(tracker, access, &last, FastPath::Off),
-            }
+        for buffer in accesses {
+            submission.note(buffer, &last);
         }
         result
     }
+
+    /// Makes the driver calls of work with these uses, under the stream's locks that they need.
+    pub(crate) fn call_for(
+        &self,
+        uses: &Uses<'_>,
+        calls: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()> {
+        let is_local = |used: &Use<'_>| used.region.allocation.context() == self.context();
+        if uses.iter().flatten().all(is_local) {
+            return self.raw().call(calls);
+        }
+        // The driver adds waits of its own to work on another context's memory.
+        self.raw().call_exclusive(calls)
+    }
+
+    /// Lets work go into the graph of the library that owns the stream and is capturing it. No
+    /// tracker will hear of that graph's replays, so the memory has to be that library's own.
+    ///
+    /// # Safety
+    ///
+    /// That of `submit_slow`.
+    unsafe fn queue_in_owners_capture(&self, mut work: Work<'_>, uses: &Uses<'_>) -> Result<()> {
+        let can_fail = match &work {
+            Work::Launch(launch) => launch.is_checked(),
+            Work::Operations(_) => false,
+            Work::Loan { source, .. } => source.is_some(),
+            Work::Prefetch { .. } => return Ok(()),
+            Work::Unrecordable { what, .. } | Work::OrderOnly { what } => {
+                return Err(Error::not_recordable(what));
+            }
+        };
+        if can_fail {
+            let what = "in another library's capture, a checked launch or a loan that can fail";
+            return Err(Error::not_recordable(what));
+        }
+        for used in uses.iter().flatten() {
+            let allocation = used.region.allocation;
+            if !matches!(allocation.kind, Kind::Adopted | Kind::Empty) {
+                let what = "another library's capture of a buffer of ours";
+                let remedy = "Let that library allocate the memory, and import it";
+                return Err(Error::NotRecordable { what, remedy });
+            }
+            allocation.check_reach(self.context(), used.access)?;
+        }
+        // SAFETY: the caller vouches for the work, and whoever adopted the stream for its replays.
+        unsafe { work.queue(self.raw().handle()) }
+    }
 }
 
-/// The buffers of a submission, and what it does to each.
-pub(super) trait Accesses<'a>: Iterator<Item = (&'a Tracker, Access)> + Clone {}
+/// What a submission does to one buffer.
+#[derive(Clone, Copy)]
+pub(super) struct BufferAccess<'a> {
+    pub tracker: &'a Tracker,
+    pub access: Access,
+    /// See `Region::is_aliased`.
+    pub is_aliased: bool,
+}
 
-impl<'a, I: Iterator<Item = (&'a Tracker, Access)> + Clone> Accesses<'a> for I {}
+impl<'a> BufferAccess<'a> {
+    fn of(used: &Use<'a>) -> Self {
+        let tracker = &used.region.allocation.tracker;
+        Self { tracker, access: used.access, is_aliased: used.region.is_aliased }
+    }
+}
+
+/// Work off the fast path, from its waits until its accesses have been noted.
+pub(super) struct Submission<'a> {
+    stream: &'a Stream,
+    accessor: Accessor,
+    wants_event: bool,
+    touches_host: bool,
+    claims: Vec<ClaimGuard<'a>>,
+    locks: SubmissionLocks<'a>,
+}
 
 impl<'a> Submission<'a> {
     /// Takes the locks and claims that the accesses need, and queues their waits. The stream's
-    /// context must be current. `has_parts` says that some access is to a borrowed part.
+    /// context must be current.
     pub fn begin(
         stream: &'a Stream,
         accessor: Accessor,
-        accesses: impl Accesses<'a>,
-        has_parts: bool,
+        accesses: impl Iterator<Item = BufferAccess<'a>> + Clone,
     ) -> Result<Self> {
-        let (id, locks) = (stream.timeline().id, lock_graphs(accesses.clone(), has_parts));
-        let (mut _claims, mut wants_event) = (Vec::new(), stream.raw().is_borrowed);
-        // A replay may touch host memory that is linked, and so not among the accesses.
-        let mut touches_host = matches!(accessor, Accessor::Replay(_));
-        for (tracker, access) in accesses {
-            let plan = tracker.plan(accessor, Some(id), access).map_err(Error::in_use)?;
-            _claims.extend(plan.claim);
-            wants_event |= plan.wants_event;
-            touches_host |= tracker.placement != Placement::Device;
+        let mut submission = Self {
+            stream,
+            accessor,
+            // A borrowed stream may be gone by the next access, which then needs an event.
+            wants_event: stream.raw().is_borrowed(),
+            // A replay may touch host memory that is linked, and so not among the accesses.
+            touches_host: matches!(accessor, Accessor::Replay(_)),
+            claims: Vec::new(),
+            locks: SubmissionLocks::take(accesses.clone()),
+        };
+        for BufferAccess { tracker, access, .. } in accesses {
+            let plan = tracker.plan(accessor, Some(stream.timeline().id), access);
+            let plan = plan.map_err(Error::in_use)?;
+            submission.claims.extend(plan.claim);
+            submission.wants_event |= plan.wants_event;
+            submission.touches_host |= tracker.placement != Placement::Device;
             tracker.attach(CU_MEM_ATTACH_GLOBAL)?;
-            for point in plan.waits {
-                point.event()?.map(|event| stream.raw().wait_on(&event)).transpose()?;
+            // Mutant: skip.
+            for point in &plan.waits {
+                stream.wait_for_point(point)?;
             }
         }
-        let _locks = locks.filter(|_| accessor != Accessor::Loan);
-        Ok(Self { stream, wants_event, touches_host, _claims, _locks })
+        if accessor == Accessor::Loan {
+            // User code runs under no lock. The claims keep replays away instead.
+            submission.locks = SubmissionLocks::default();
+        }
+        Ok(submission)
     }
 
     /// The point after the work, which has now been queued.
@@ -223,7 +247,7 @@ impl<'a> Submission<'a> {
         let timeline = self.stream.timeline();
         let point = timeline.at(timeline.work_queued());
         // If this fails, a wait for the point records an event then, or reports the failure.
-        let has_event = self.wants_event && timeline.record(self.stream.raw()).is_ok();
+        let has_event = self.wants_event && timeline.add_checkpoint(self.stream.raw()).is_ok();
         if self.touches_host && !has_event {
             // So that a host view can tell whether the stream has had more work since.
             timeline.advance();
@@ -231,68 +255,84 @@ impl<'a> Submission<'a> {
         LastAccess { point, has_event }
     }
 
-    pub fn record(&self, tracker: &Tracker, access: Access, last: &LastAccess, wanted: FastPath) {
-        let needs_slow_path = tracker.placement != Placement::Device
+    /// Tells a buffer's tracker of its access, which ends at `last`.
+    pub fn note(&self, buffer: BufferAccess<'_>, last: &LastAccess) {
+        let BufferAccess { tracker, access, is_aliased } = buffer;
+        // Mutant: skip.
+        if is_aliased && self.accessor == Accessor::Loan {
+            // A loan holds no lock, so other parts may have had work that it did not wait for.
+            tracker.merge_under_lock(vec![last.point.clone()]);
+            return;
+        }
+        let needs_slow_path = is_aliased
+            || tracker.placement != Placement::Device
             || tracker.origin.context != *self.stream.context()
-            || self.stream.raw().is_borrowed;
-        let fast_path = if needs_slow_path { FastPath::Off } else { wanted };
-        tracker.record(last.clone(), access, fast_path);
+            || self.stream.raw().is_borrowed();
+        let fast_path = if needs_slow_path { FastPath::Off } else { FastPath::Allowed };
+        tracker.note(last.clone(), access, fast_path);
     }
 }
 
-/// Takes each graph lock that is needed, or with `all` each one, once. They are taken by address,
-/// so that no two submissions wait for each other.
-pub(super) fn lock_graphs<'a>(accesses: impl Accesses<'a>, all: bool) -> Option<GraphLocks<'a>> {
-    let mut sorted = BTreeMap::new();
-    for (tracker, access) in accesses.filter(|(tracker, _)| all || tracker.needs_graph_lock()) {
-        let known = sorted.entry(tracker.key()).or_insert((tracker, access));
-        if access != Access::Read {
-            known.1 = access;
-        }
-    }
-    let lock_all = || {
-        let (mut reads, mut writes) = (Vec::new(), Vec::new());
-        for &(tracker, access) in sorted.values() {
-            let lock = &tracker.slow_path().graph_lock;
-            match access {
-                Access::Read => reads.push(lock.read().unwrap_or_else(PoisonError::into_inner)),
-                _ => writes.push(lock.write().unwrap_or_else(PoisonError::into_inner)),
+/// The submission locks of some buffers.
+#[derive(Default)]
+pub(super) struct SubmissionLocks<'a> {
+    shared: Vec<Ranked<RwLockReadGuard<'a, ()>>>,
+    exclusive: Vec<Ranked<RwLockWriteGuard<'a, ()>>>,
+}
+
+impl<'a> SubmissionLocks<'a> {
+    /// Takes each lock that is needed, once. They are taken in address order, so that no two
+    /// submissions wait for each other.
+    pub fn take(accesses: impl Iterator<Item = BufferAccess<'a>>) -> Self {
+        let mut sorted = BTreeMap::new();
+        for BufferAccess { tracker, access, is_aliased } in accesses {
+            if is_aliased || tracker.needs_submission_lock() {
+                let (_, is_written) = sorted.entry(tracker.id()).or_insert((tracker, false));
+                *is_written |= access != Access::Read;
             }
         }
-        Ok((reads, writes))
-    };
-    (!sorted.is_empty()).then(|| Rank::GraphLock.acquire(lock_all))
+        let mut locks = Self::default();
+        for (tracker, is_written) in sorted.into_values() {
+            let lock = &tracker.slow_path().submission_lock;
+            if is_written {
+                locks.exclusive.push(lock.write());
+            } else {
+                locks.shared.push(lock.read());
+            }
+        }
+        locks
+    }
 }
 
 impl Tracker {
     /// The tracker of device memory that is ready after the work that `stream` has queued so far.
     #[inline(always)]
     pub fn starting_on(stream: &Stream) -> Self {
-        if !stream.raw().is_borrowed {
+        if !stream.raw().is_borrowed() {
             return Self::exclusive(stream.origin().clone());
         }
         let tracker = Self::new(stream.origin().clone(), Placement::Device);
         // Work that another library captures does not run now, and that library orders its replays.
-        if !stream.is_recording().unwrap_or(false) {
+        if !stream.is_captured_by_owner().unwrap_or(false) {
             let ready = stream.timeline().at(stream.timeline().work_queued());
             // A borrowed stream may be gone by the next access, which then needs this event.
-            let _ = stream.timeline().record(stream.raw());
+            let _ = stream.timeline().add_checkpoint(stream.raw());
             tracker.merge(vec![ready]);
         }
         tracker
     }
 
-    /// As `merge`, for memory all of whose accesses take the graph lock, and may be under way.
+    /// Like `merge`, for memory whose accesses are all aliased, and may be under way.
     pub fn merge_under_lock(&self, points: Vec<SyncPoint>) {
-        let _lock = lock_graphs(std::iter::once((self, Access::Write)), true);
+        let _submission_lock = self.slow_path().submission_lock.write();
         self.merge(points);
     }
 
     /// Makes every later access wait for those of `other`, which will have no more of its own.
     pub fn inherit(&self, other: &Self) {
         let points = other.pending_accesses();
-        // Events are recorded now, or each part of a buffer would wait for its siblings' work too.
-        points.iter().for_each(|point| _ = point.event());
+        record_events(&points);
+        // Mutant: skip.
         self.merge(points);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::claims::{Accessor, Admission, Claims};
 use super::history::{Access, AccessHistory, FastPath, LastAccess, SLOTS, slot_of};
-use super::{AtomicU64, AtomicUsize, Mutex, OnceBox, Origin, Rank, RwLock, SyncPoint};
+use super::{AtomicU64, AtomicUsize, OnceBox, Origin, Rank, RankedMutex, RankedRwLock, SyncPoint};
 
 /// Who besides a device can touch the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,8 +15,9 @@ pub(crate) enum Placement {
     Device,
     /// The host has views of it. It never takes the fast path, which would make those wait longer.
     Host,
-    /// Managed memory at this address, on a device without concurrent managed access. It is
-    /// attached to the host or to the device, and only that side may touch it.
+    /// Managed memory at this address, on a device without concurrent managed access. There the
+    /// host faults on managed memory while any kernel runs, unless that memory is attached to the
+    /// host, and then the device may not touch it. So it is attached to one side at a time.
     Attached(u64),
 }
 
@@ -39,10 +40,11 @@ pub(crate) struct Tracker {
 pub(super) struct SlowPath {
     /// The ids of the history's shared readers, each in its slot.
     shared_readers: [AtomicU64; SLOTS],
-    pub graph_lock: RwLock<()>,
+    /// Keeps conflicting submissions apart where no borrow does.
+    pub submission_lock: RankedRwLock<()>,
     /// For [`Placement::Attached`]: the `CU_MEM_ATTACH_*` flag that it was last attached with.
-    pub attachment: Mutex<Option<u32>>,
-    state: Mutex<State>,
+    pub attachment: RankedMutex<Option<u32>>,
+    state: RankedMutex<State>,
 }
 
 #[derive(Default)]
@@ -55,14 +57,20 @@ struct State {
 }
 
 /// What the buffers of a graph know of its replays.
-pub(super) type ReplayLog = Mutex<Replays>;
+pub(super) type ReplayLog = RankedMutex<Replays>;
 
 #[derive(Default)]
 pub(super) struct Replays {
     /// The driver runs the replays of a graph in order, so the last one stands for them all.
     pub last: Option<SyncPoint>,
-    /// The [keys](Tracker::key) of the buffers that are not linked.
+    /// The [ids](Tracker::id) of the buffers that are not linked.
     pub unlinked: BTreeSet<usize>,
+}
+
+impl Replays {
+    pub fn new_log() -> Arc<ReplayLog> {
+        Arc::new(RankedMutex::new(Rank::ReplayLog, Self::default()))
+    }
 }
 
 /// What an access has to do around its work.
@@ -73,43 +81,51 @@ pub(super) struct AccessPlan<'a> {
 }
 
 /// Ends the claim of a view or a loan when it is dropped.
-pub(crate) struct ClaimGuard<'a>(&'a Tracker, Accessor, Access);
+pub(crate) struct ClaimGuard<'a> {
+    tracker: &'a Tracker,
+    accessor: Accessor,
+    access: Access,
+}
 
 impl Tracker {
     /// The tracker of memory that no work uses.
     #[inline(always)]
     pub fn new(origin: Arc<Origin>, placement: Placement) -> Self {
-        let [exclusive_stream, last_write, last_read] = [0; 3].map(AtomicU64::new);
-        let (graphs, slow) = (AtomicUsize::new(0), OnceBox::new());
-        Self { exclusive_stream, last_write, last_read, graphs, placement, origin, slow }
+        Self {
+            exclusive_stream: AtomicU64::new(0),
+            last_write: AtomicU64::new(0),
+            last_read: AtomicU64::new(0),
+            graphs: AtomicUsize::new(0),
+            placement,
+            origin,
+            slow: OnceBox::new(),
+        }
     }
 
     /// The tracker of device memory that is ready after the work queued so far on its origin's
     /// stream, which starts as the exclusive stream.
     #[inline(always)]
     pub fn exclusive(origin: Arc<Origin>) -> Self {
-        let stream = origin.timeline.as_ref().map(|it| (it.id, it.work_queued()));
-        let (id, epoch) = stream.unwrap_or_default();
-        let [exclusive_stream, last_write] = [id, epoch].map(AtomicU64::new);
+        let Some(timeline) = &origin.timeline else { return Self::new(origin, Placement::Device) };
+        let exclusive_stream = AtomicU64::new(timeline.id);
+        let last_write = AtomicU64::new(timeline.work_queued());
         Self { exclusive_stream, last_write, ..Self::new(origin, Placement::Device) }
     }
 
     /// Identifies the tracker while it lives.
-    pub fn key(&self) -> usize {
+    pub fn id(&self) -> usize {
         std::ptr::from_ref(self) as usize
     }
 
-    /// Whether such an access has nothing to wait for, and may be recorded by `record_fast`.
+    /// Whether such an access has nothing to wait for, and may be noted by `note_fast`.
     #[inline(always)]
     pub(super) fn is_on_fast_path(&self, stream: u64, access: Access) -> bool {
-        // `graphs` is loaded first, as `remove_graph` updates the exclusive stream before that
-        // count.
-        !self.is_in_graph()
-            && match access {
-                Access::Atomic => false,
-                _ if self.exclusive_stream.load(Relaxed) == stream => true,
-                _ => access == Access::Read && self.is_shared_reader(stream),
-            }
+        // This comes first, as `remove_graph` updates the exclusive stream before the count.
+        if self.is_in_graph() || access == Access::Atomic {
+            return false;
+        }
+        self.exclusive_stream.load(Relaxed) == stream
+            || (access == Access::Read && self.is_shared_reader(stream))
     }
 
     #[inline]
@@ -118,14 +134,15 @@ impl Tracker {
         slot.is_some_and(|slot| slot.load(Acquire) == stream)
     }
 
-    /// Records an access that was on the fast path when it began. A concurrent read may have turned
+    /// Notes an access that was on the fast path when it began. A concurrent read may have turned
     /// the fast path off since, but only a write changes the home stream, to which these epochs
     /// belong.
     #[inline(always)]
-    pub(super) fn record_fast(&self, stream: u64, access: Access, epoch: u64) {
+    pub(super) fn note_fast(&self, stream: u64, access: Access, epoch: u64) {
         if access == Access::Write {
             self.last_write.store(epoch, Relaxed);
         } else if self.last_read.load(Relaxed) < epoch && !self.is_shared_reader(stream) {
+            // Mutant: `self.last_read.swap(epoch, Relaxed)`.
             self.last_read.fetch_max(epoch, Relaxed);
         }
     }
@@ -138,45 +155,62 @@ impl Tracker {
 
     #[inline]
     pub fn is_in_graph(&self) -> bool {
+        // Mutant: `self.graphs.load(Relaxed) > 0`.
         self.graphs.load(Acquire) > 0
     }
 
-    /// Whether an access must hold the graph lock. Memory that is attached to one side needs it
-    /// too, to keep a view from opening while a read is being submitted.
-    pub fn needs_graph_lock(&self) -> bool {
-        self.is_in_graph() || matches!(self.placement, Placement::Attached(_))
+    pub(super) fn is_attached(&self) -> bool {
+        matches!(self.placement, Placement::Attached(_))
+    }
+
+    /// Whether an access must hold the submission lock even if it is not aliased. Attached memory
+    /// needs the lock to keep a view from opening while a read is being submitted.
+    pub(super) fn needs_submission_lock(&self) -> bool {
+        self.is_in_graph() || self.is_attached()
     }
 
     pub(super) fn slow_path(&self) -> &SlowPath {
         self.slow.get_or_init(|| {
             let is_exclusive = self.exclusive_stream.load(Relaxed) != 0;
-            let history = AccessHistory::starting_on(self.origin.timeline.clone(), is_exclusive);
-            let state = State { history, ..State::default() };
-            let (shared_readers, graph_lock, attachment) = Default::default();
-            Box::new(SlowPath { shared_readers, graph_lock, attachment, state: Mutex::new(state) })
+            let fast_path = if is_exclusive { FastPath::Allowed } else { FastPath::Off };
+            let history = AccessHistory::starting_on(self.origin.timeline.clone(), fast_path);
+            Box::new(SlowPath {
+                shared_readers: Default::default(),
+                submission_lock: RankedRwLock::new(Rank::Submission, ()),
+                attachment: RankedMutex::new(Rank::Attachment, None),
+                state: RankedMutex::new(Rank::History, State { history, ..State::default() }),
+            })
         })
     }
 
-    /// Runs `change` on the complete state, and then updates the fast path from it.
-    fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let slow = self.slow_path();
-        let mut state = Rank::History.acquire(|| slow.state.lock());
-        let [written, read] = [&self.last_write, &self.last_read].map(|it| it.swap(0, Relaxed));
-        // A read in an earlier epoch than the write came before it.
+    /// Moves the epochs of the fast path's accesses into the history.
+    fn take_fast_accesses(&self, history: &mut AccessHistory) {
+        let written = self.last_write.swap(0, Relaxed);
+        let read = self.last_read.swap(0, Relaxed);
         for (epoch, access) in [(written, Access::Write), (read, Access::Read)] {
-            if let Some(timeline) = state.history.home.as_ref().filter(|_| epoch >= written.max(1))
-            {
-                let point = SyncPoint { timeline: timeline.clone(), epoch };
-                state.history.remember(LastAccess { point, has_event: false }, access);
+            // A read in an earlier epoch than the write came before the write.
+            let is_new = epoch != 0 && epoch >= written;
+            if let (true, Some(home)) = (is_new, &history.home) {
+                let point = SyncPoint { timeline: home.clone(), epoch };
+                history.remember(LastAccess { point, has_event: false }, access);
             }
         }
+    }
+
+    /// Runs `change` on the complete state, and then updates the fast path from that state.
+    fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let slow = self.slow_path();
+        let mut state = slow.state.lock();
+        self.take_fast_accesses(&mut state.history);
         let had_shared_readers = !state.history.shared_readers.is_empty();
         let result = change(&mut state);
 
         state.history.check_invariants();
         self.exclusive_stream.store(state.history.exclusive_stream(), Relaxed);
         if had_shared_readers && state.history.shared_readers.is_empty() {
-            slow.shared_readers.iter().for_each(|slot| slot.store(0, Relaxed));
+            for slot in &slow.shared_readers {
+                slot.store(0, Relaxed);
+            }
         }
         for reader in &state.history.shared_readers {
             slow.shared_readers[slot_of(reader.id)].store(reader.id, Release);
@@ -185,7 +219,7 @@ impl Tracker {
     }
 
     /// Admits an access on `stream`, or with `None` by the host, and says what it has to do. The
-    /// caller holds the graph lock if that is needed.
+    /// caller holds the submission lock if that is needed.
     pub(super) fn plan(
         &self,
         accessor: Accessor,
@@ -193,10 +227,8 @@ impl Tracker {
         access: Access,
     ) -> Admission<AccessPlan<'_>> {
         self.with_state(|state| {
-            let is_attached = matches!(self.placement, Placement::Attached(_));
-            state.claims.admit(accessor, access, is_attached)?;
-            let linked_for = state.links.values().next().map(|link| link.1);
-            if access != Access::Read || linked_for == Some(Access::Write) {
+            state.claims.admit(accessor, access, self.placement)?;
+            if access != Access::Read || state.linked_access() == Some(Access::Write) {
                 self.unlink_all(state);
             }
             let waits = match stream {
@@ -204,14 +236,14 @@ impl Tracker {
                 None => state.history.waits_for_host(access),
             };
             let is_claim = matches!(accessor, Accessor::View | Accessor::Loan);
-            let claim = is_claim.then(|| ClaimGuard(self, accessor, access));
+            let claim = is_claim.then(|| ClaimGuard { tracker: self, accessor, access });
             Ok(AccessPlan { waits, wants_event: state.history.wants_event(), claim })
         })
     }
 
-    /// Records an access that was planned and has been queued.
-    pub(super) fn record(&self, last: LastAccess, access: Access, fast_path: FastPath) {
-        self.with_state(|state| state.history.record(last, access, fast_path));
+    /// Notes an access that was planned and has been queued.
+    pub(super) fn note(&self, last: LastAccess, access: Access, fast_path: FastPath) {
+        self.with_state(|state| state.history.note(last, access, fast_path));
     }
 
     /// The accesses that a write, or freeing the memory, would have to follow. No access may be
@@ -220,13 +252,20 @@ impl Tracker {
         self.with_state(|state| state.history.pending(Access::Write))
     }
 
+    /// Whether all its accesses are known to have ended. No access may be under way, unless it is a
+    /// graph's.
+    pub fn is_unused(&self) -> bool {
+        !self.is_in_graph() && self.pending_accesses().is_empty()
+    }
+
     /// Makes every later access also wait for `points`. No access may be under way.
     pub fn merge(&self, points: Vec<SyncPoint>) {
         self.with_state(|state| self.merge_into(state, points));
     }
 
     fn merge_into(&self, state: &mut State, mut points: Vec<SyncPoint>) {
-        // A replay that was recorded later would count as having waited for all of these.
+        // A replay that was noted later would count as having waited for all of these.
+        // Mutant: skip.
         self.unlink_all(state);
         points.extend(state.history.pending(Access::Write));
         state.history.reset(points);
@@ -269,26 +308,28 @@ impl Tracker {
     /// the fast path meanwhile, and then the graph only reads it too.
     pub(super) fn add_graph(&self, log: &ReplayLog) {
         self.graphs.fetch_add(1, AcqRel);
-        Rank::ReplayLog.acquire(|| log.lock()).unlinked.insert(self.key());
+        log.lock().unlinked.insert(self.id());
     }
 
     /// Undoes `add_graph`. The history then knows of the graph's replays that are still queued.
     pub(super) fn remove_graph(&self, log: &Arc<ReplayLog>) {
         self.unlink(log);
-        Rank::ReplayLog.acquire(|| log.lock()).unlinked.remove(&self.key());
+        log.lock().unlinked.remove(&self.id());
         self.graphs.fetch_sub(1, AcqRel);
     }
 
-    /// Lets a graph's replays skip this buffer, if they would have nothing to do for it. The caller
-    /// has just recorded a replay, and still holds the graph lock.
+    /// Lets a graph's replays skip this buffer, unless they have work to do for it: recording an
+    /// event while its event window is open, or attaching it to the device. The caller has just
+    /// noted a replay, and still holds the submission lock.
     pub(super) fn link(&self, log: &Arc<ReplayLog>, access: Access) {
         self.with_state(|state| {
-            if !state.history.wants_event() && !matches!(self.placement, Placement::Attached(_)) {
-                let other = state.links.values().next().map(|link| link.1);
-                debug_assert!(other.is_none_or(|other| [other, access] == [Access::Read; 2]));
-                state.links.insert(Arc::as_ptr(log) as usize, (log.clone(), access));
-                Rank::ReplayLog.acquire(|| log.lock()).unlinked.remove(&self.key());
+            if state.history.wants_event() || self.is_attached() {
+                return;
             }
+            let other = state.linked_access();
+            debug_assert!(other.is_none_or(|other| [other, access] == [Access::Read; 2]));
+            state.links.insert(Arc::as_ptr(log) as usize, (log.clone(), access));
+            log.lock().unlinked.remove(&self.id());
         });
     }
 
@@ -296,29 +337,38 @@ impl Tracker {
     pub(super) fn unlink(&self, log: &Arc<ReplayLog>) {
         self.with_state(|state| {
             if let Some((log, access)) = state.links.remove(&(Arc::as_ptr(log) as usize)) {
-                self.record_last_replay(&mut state.history, &log, access);
+                self.note_last_replay(&mut state.history, &log, access);
             }
         });
     }
 
     fn unlink_all(&self, state: &mut State) {
         for (log, access) in std::mem::take(&mut state.links).into_values() {
-            self.record_last_replay(&mut state.history, &log, access);
+            self.note_last_replay(&mut state.history, &log, access);
         }
     }
 
-    /// Records the last replay of a graph whose link has ended, and tells that graph.
-    fn record_last_replay(&self, history: &mut AccessHistory, log: &ReplayLog, access: Access) {
-        let mut replays = Rank::ReplayLog.acquire(|| log.lock());
-        replays.unlinked.insert(self.key());
+    /// Notes the last replay of a graph whose link has ended, and tells that graph.
+    fn note_last_replay(&self, history: &mut AccessHistory, log: &ReplayLog, access: Access) {
+        let mut replays = log.lock();
+        // Mutant: skip.
+        replays.unlinked.insert(self.id());
+        // Mutant: skip.
         if let Some(point) = replays.last.clone() {
-            history.record(LastAccess { point, has_event: false }, access, FastPath::Off);
+            history.note(LastAccess { point, has_event: false }, access, FastPath::Off);
         }
+    }
+}
+
+impl State {
+    /// What the linked graphs do to the buffer, if there are any.
+    fn linked_access(&self) -> Option<Access> {
+        self.links.values().next().map(|&(_, access)| access)
     }
 }
 
 impl Drop for ClaimGuard<'_> {
     fn drop(&mut self) {
-        self.0.with_state(|state| state.claims.release(self.1, self.2));
+        self.tracker.with_state(|state| state.claims.release(self.accessor, self.access));
     }
 }

@@ -7,14 +7,13 @@ use std::task::{self, Poll, ready};
 
 use bytemuck::Pod;
 
-use super::bounce::Bounce;
 use super::copy::vec_for;
-use super::staging::{Direction, Transfer};
+use super::pinned_block::BlockInUse;
 use crate::context::Context;
+use crate::driver::permit;
 use crate::error::{Error, Result};
-use crate::memory::{AsSlice, Cached, HasRegion, Purpose, Region};
+use crate::memory::{Memory, Purpose, Slice};
 use crate::stream::{Done, Stream};
-use crate::tracking::Access;
 
 /// A future for a buffer's elements, from [`Stream::download_async`]. Dropping it blocks only if it
 /// is the last handle of a borrowed context.
@@ -23,7 +22,7 @@ use crate::tracking::Access;
 pub struct Download<T: Send + 'static> {
     done: Done,
     /// `None` if there are no elements, or the copy could not be queued.
-    bounce: Option<Bounce>,
+    block: Option<BlockInUse>,
     len: usize,
     /// `Some` until the drop.
     context: Option<Context>,
@@ -38,39 +37,35 @@ impl Stream {
     /// The copy goes through [pooled](Context::keep_pinned) pinned memory. For a large one, that
     /// costs a second copy on the host, which copying to a [`HostBuffer`](crate::HostBuffer) and
     /// awaiting [`done`](Self::done) avoids.
-    pub fn download_async<T: Pod + Send>(&self, from: &impl AsSlice<Item = T>) -> Download<T> {
-        let from = &from.as_slice();
-        let (region, bytes) = (from.region(), from.len() * size_of::<T>());
-        let queue = || {
-            self.refuse_recording("a download")?;
-            let block = self.context().pinned_block(bytes, Purpose::Copy)?;
-            // The driver would block in a copy from host memory to the block.
-            match region.allocation.kind.is_host_memory().then(|| self.upload(from)) {
-                None | Some(Err(Error::OutOfMemory { .. })) => {
-                    self.queue_download(region, bytes, block)
-                }
-                Some(temporary) => self.queue_download(temporary?.region(), bytes, block),
-            }
-        };
-        let (done, bounce) = match (bytes > 0).then(queue).transpose() {
-            Ok(bounce) => (Done::new(self.checkpoint()), bounce),
+    pub fn download_async<T: Pod + Send>(&self, from: &impl Memory<Element = T>) -> Download<T> {
+        let from = from.as_slice();
+        let (done, block) = match self.queue_download(from) {
+            Ok(block) => (Done::new(self.checkpoint()), block),
             Err(error) => (Done::new(Err(error)), None),
         };
         let context = Some(self.context().clone());
-        Download { done, bounce, len: region.len, context, _elements: PhantomData }
+        Download { done, block, len: from.len(), context, _elements: PhantomData }
     }
 
-    /// Queues a copy of all of `from`, which has `bytes`, to a block of at least that size.
-    pub(super) fn queue_download(
-        &self,
-        from: Region<'_>,
-        bytes: usize,
-        block: Cached,
-    ) -> Result<Bounce> {
-        let (host, device) = (block.address, from.address);
-        let transfer = Transfer { host, device, bytes, direction: Direction::ToHost };
-        // SAFETY: the buffer is borrowed, the block is ours, and both have the bytes.
-        self.submit_with_block(block, from.used(Access::Read), |raw| unsafe { transfer.queue(raw) })
+    fn queue_download<T: Pod>(&self, from: Slice<'_, T>) -> Result<Option<BlockInUse>> {
+        let bytes = from.len() * size_of::<T>();
+        if bytes == 0 {
+            return Ok(None);
+        }
+        // A recording would take the copy to the temporary, before it refused the rest.
+        self.running("a download")?;
+        let block = self.context().pinned_block(bytes, Purpose::Copy)?;
+        let mut temporary = None;
+        // The driver would block in a copy from host memory to the block.
+        if from.0.allocation.kind.is_host_memory() {
+            match self.upload(&from) {
+                Err(Error::OutOfMemory { .. }) => {}
+                copy => temporary = Some(copy?),
+            }
+        }
+        let source = temporary.as_ref().map_or(from.0, |temporary| temporary.region());
+        // SAFETY: the source and the block have the bytes.
+        unsafe { self.download_to_block(source, bytes, block) }.map(Some)
     }
 }
 
@@ -81,14 +76,15 @@ impl<T: Pod + Send> Future for Download<T> {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {
         ready!(Pin::new(&mut self.done).poll(task))?;
-        let Some(bounce) = self.bounce.take() else { return Poll::Ready(Ok(Vec::new())) };
+        let Some(block) = self.block.take() else { return Poll::Ready(Ok(Vec::new())) };
         // A forked child has none of the driver's memory.
-        crate::driver::permit("a download")?;
-        bounce.contents.report()?;
+        permit("a download")?;
+        // Mutant: skip.
+        block.contents.report()?;
         let mut elements = vec_for(self.len)?;
         // SAFETY: the copy has ended, and has written `len` elements to the block, which is aligned
         // to 256 bytes.
-        let copied = unsafe { std::slice::from_raw_parts(bounce.address() as *const T, self.len) };
+        let copied = unsafe { std::slice::from_raw_parts(block.address as *const T, self.len) };
         elements.extend_from_slice(copied);
         Poll::Ready(Ok(elements))
     }
@@ -96,8 +92,9 @@ impl<T: Pod + Send> Future for Download<T> {
 
 impl<T: Send> Drop for Download<T> {
     fn drop(&mut self) {
-        let (bounce, context) = (self.bounce.take(), self.context.take());
-        drop(bounce);
-        context.into_iter().for_each(|context| context.drop_later(()));
+        self.block = None;
+        if let Some(context) = self.context.take() {
+            context.drop_later(());
+        }
     }
 }

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::route::LARGE;
 use super::staging::{self, Direction, FileEnd, Transfer};
 use crate::error::{Error, Result};
-use crate::memory::{AsSlice, AsSliceMut, DeviceBuffer, Region, SliceMut, UninitBuffer};
+use crate::memory::{DeviceBuffer, Memory, MemoryMut, Region, SliceMut, UninitBuffer};
 use crate::stream::Stream;
-use crate::tracking::{Access, Work};
+use crate::tracking::Access;
 
 /// A copy that is not staged moves this much at a time.
 const STEP: usize = 1 << 20;
@@ -40,7 +41,7 @@ impl Stream {
         &self,
         path: impl AsRef<Path>,
         offset: u64,
-        to: &mut impl AsSliceMut,
+        to: &mut impl MemoryMut,
     ) -> Result<()> {
         let path = path.as_ref();
         let mut to = to.as_slice_mut().cast::<u8>()?;
@@ -67,11 +68,12 @@ impl Stream {
     /// may have been written.
     pub fn write_file(
         &self,
-        from: &impl AsSlice,
+        from: &impl Memory,
         path: impl AsRef<Path>,
         offset: u64,
     ) -> Result<()> {
-        let (path, from) = (path.as_ref(), from.as_slice().cast::<u8>()?);
+        let path = path.as_ref();
+        let from = from.as_slice().cast::<u8>()?;
         self.end_in_file(offset, from.len())?;
         self.wait_for_conflicts(&[from.0.used(Access::Read)])?;
         self.outcome_of(from.0).report()?;
@@ -81,7 +83,7 @@ impl Stream {
 
     /// Checks all that needs no file, and returns where the range ends.
     fn end_in_file(&self, offset: u64, bytes: usize) -> Result<u64> {
-        self.refuse_recording("a copy from or to a file")?;
+        self.running("a copy from or to a file")?;
         let end = offset.checked_add(bytes as u64).filter(|&end| i64::try_from(end).is_ok());
         end.ok_or_else(|| Error::invalid(format!("no file has {bytes} bytes after {offset}")))
     }
@@ -97,29 +99,34 @@ impl Stream {
     ) -> Result<()> {
         let file = Arc::new(FileEnd::new(file));
         let bytes = region.len;
-        if bytes >= staging::SMALLEST && !region.allocation.is_on_host() {
+        if bytes >= LARGE && !region.allocation.is_on_host() {
             let used = direction.use_of(region);
-            let leaving = Some(region).filter(|_| direction == Direction::ToHost);
+            let leaving = (direction == Direction::ToHost).then_some(region);
             let whole = Transfer { host: offset, device: region.address, bytes, direction };
             let mut is_staged = false;
-            self.submit_blocking(Work::SelfLocking, &[used], leaving, |stream, _| {
-                // SAFETY: the region is borrowed, the context is current, and the stream has been
-                // ordered.
-                let result = unsafe { staging::copy(stream, whole, Some(&file)) };
-                is_staged = result.is_some();
-                result.unwrap_or(Ok(()))
-            })?;
+            // SAFETY: the region is borrowed. `submit_blocking` makes the context current, and
+            // orders the stream.
+            unsafe {
+                self.submit_blocking(&[used], leaving, |stream| {
+                    let result = staging::copy(stream, whole, Some(&file));
+                    is_staged = result.is_some();
+                    result.unwrap_or(Ok(()))
+                })?;
+            }
             if is_staged {
                 return file.take_error().map_err(file_error(path));
             }
         }
         let mut buffer = vec![0; bytes.min(STEP)];
         for start in (0..bytes).step_by(STEP) {
-            let (host, at) = (&mut buffer[..STEP.min(bytes - start)], offset + start as u64);
-            let mut piece = SliceMut::<u8>::of(region.part::<u8>(start..start + host.len())?);
+            let host = &mut buffer[..STEP.min(bytes - start)];
+            let at = offset + start as u64;
+            let mut piece = SliceMut::<u8>::of(region.slice::<u8>(start..start + host.len())?);
             if direction == Direction::ToDevice {
                 file.read(host, at).map_err(file_error(path))?;
                 self.copy(host, &mut piece)?;
+                // Or on a busy stream, all of the file would pile up in pinned memory.
+                self.wait()?;
             } else {
                 self.copy(&piece, host)?;
                 file.write(host, at).map_err(file_error(path))?;
@@ -145,6 +152,7 @@ impl<T: Pod> UninitBuffer<T> {
         path: impl AsRef<Path>,
         offset: u64,
     ) -> Result<DeviceBuffer<T>> {
-        stream.read_file(path, offset, &mut self.0).map(|()| self.0)
+        stream.read_file(path, offset, &mut self.0)?;
+        Ok(self.0)
     }
 }

@@ -1,9 +1,10 @@
 //! Copies of rectangles and boxes.
 
 use bytemuck::Pod;
-use cuda_sys::{CU_MEMORYTYPE_UNIFIED, CUDA_MEMCPY3D};
+use cuda_sys::CUDA_MEMCPY3D;
 
-use super::{CopyDestination, CopySource};
+use super::route::Route;
+use super::{CopyDestination, CopySource, Operation};
 use crate::device::attribute;
 use crate::error::{Error, Result};
 use crate::memory::bytes_for;
@@ -71,7 +72,8 @@ impl Device {
 
 impl Stream {
     /// Copies a rectangle or box of elements from the start of one side to the start of the other.
-    /// Take slices to start elsewhere. It blocks when [`copy`](Self::copy) does.
+    /// Take slices to start elsewhere. It blocks when [`copy`](Self::copy) does, and also if
+    /// `from` is a slice, array or `Vec`: it then waits for the stream.
     ///
     /// ```
     /// use cuda_rs::Pitch;
@@ -102,18 +104,14 @@ impl Stream {
         if extent.volume() == 0 {
             return Ok(());
         }
-        let (from_rows, to_rows) =
-            (from_pitch.check(extent, from.len)?, to_pitch.check(extent, to.len)?);
+        let from_rows = from_pitch.check(extent, from.len)?;
+        let to_rows = to_pitch.check(extent, to.len)?;
         if let Some(region) = &mut to.region {
             region.is_whole &= extent.volume() == to.len as u128;
         }
         let whole = CUDA_MEMCPY3D {
-            srcMemoryType: CU_MEMORYTYPE_UNIFIED,
-            srcDevice: from.address,
             srcPitch: bytes_for::<T>(from_pitch.row)?,
             srcHeight: from_rows,
-            dstMemoryType: CU_MEMORYTYPE_UNIFIED,
-            dstDevice: to.address,
             dstPitch: bytes_for::<T>(to_pitch.row)?,
             dstHeight: to_rows,
             WidthInBytes: bytes_for::<T>(extent.x as usize)?,
@@ -121,23 +119,37 @@ impl Stream {
             Depth: extent.z as usize,
             ..Default::default()
         };
+        let mut pieces = Vec::new();
+        for piece in split(whole, MOST_ROWS) {
+            pieces.push(Operation::CopyBox {
+                to: to.place().offset(piece.dstDevice as usize),
+                from: from.place().offset(piece.srcDevice as usize),
+                shape: Box::new(piece),
+            });
+        }
+        // Only a linear copy can take one of the other routes.
+        let route = self.request(from, to, whole.WidthInBytes)?.route();
         // SAFETY: the box was checked against both ends, which are borrowed as they must be, and
         // the pieces lie within it.
         unsafe {
-            self.submit_copy(Work::Plain, from, to, |_, raw| {
-                split(whole, MOST_ROWS).try_for_each(|piece| call!(cuMemcpy3DAsync(&piece, raw)))
-            })
+            match route {
+                Route::Queued | Route::Peer => {
+                    self.submit(Work::Operations(&pieces), &from.uses(to))
+                }
+                _ => self.copy_blocking(&pieces, from, to),
+            }
         }
     }
 }
 
-/// Splits a copy into pieces that each span at most `most_rows` rows on either side.
+/// Splits a copy into pieces that each span at most `most_rows` rows on either side. A piece's
+/// `srcDevice` and `dstDevice` are its offsets in bytes.
 fn split(whole: CUDA_MEMCPY3D, most_rows: usize) -> impl Iterator<Item = CUDA_MEMCPY3D> {
     let planes = (most_rows / whole.srcHeight.max(whole.dstHeight)).max(1);
     let rows_of = move |z| (0..whole.Height).step_by(most_rows).map(move |y| (z, y));
     (0..whole.Depth).step_by(planes).flat_map(rows_of).map(move |(z, y)| CUDA_MEMCPY3D {
-        srcDevice: whole.srcDevice + ((z * whole.srcHeight + y) * whole.srcPitch) as u64,
-        dstDevice: whole.dstDevice + ((z * whole.dstHeight + y) * whole.dstPitch) as u64,
+        srcDevice: ((z * whole.srcHeight + y) * whole.srcPitch) as u64,
+        dstDevice: ((z * whole.dstHeight + y) * whole.dstPitch) as u64,
         // A higher plane is copied by itself, so its height does not matter.
         srcHeight: whole.srcHeight.min(most_rows),
         dstHeight: whole.dstHeight.min(most_rows),

@@ -3,7 +3,7 @@
 use std::ops::RangeBounds;
 
 use crate::error::Result;
-use crate::memory::{AsSliceMut, Slice, SliceMut};
+use crate::memory::{MemoryMut, Slice, SliceMut};
 use crate::stream::Stream;
 
 /// Ranges that overlap are copied by way of a device buffer of at most this size.
@@ -26,33 +26,34 @@ impl Stream {
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless both ranges lie within the elements,
     /// and as for `copy` and [`alloc`](Self::alloc).
-    pub fn copy_within<M: AsSliceMut>(
+    pub fn copy_within<M: MemoryMut>(
         &self,
         memory: &mut M,
         from: impl RangeBounds<usize>,
         to: usize,
     ) -> Result<()> {
-        let (whole, size) = (memory.as_slice_mut().0, size_of::<M::Item>());
-        let from = whole.part::<M::Item>(from)?;
-        let to = whole.part::<M::Item>(to..to.saturating_add(from.len))?;
-        let (from, mut to) = (Slice::<M::Item>::of(from), SliceMut::<M::Item>::of(to));
-        let (len, distance) = (from.len(), from.address().abs_diff(to.address()) as usize);
+        let whole = memory.as_slice_mut().0;
+        let mut from = Slice::<M::Element>::of(whole.slice::<M::Element>(from)?);
+        let len = from.len();
+        let mut to = SliceMut::of(whole.slice::<M::Element>(to..to.saturating_add(len))?);
+        let distance = from.address().abs_diff(to.address()) as usize / size_of::<M::Element>();
         if distance == 0 {
             return Ok(());
         }
-        if distance >= len * size {
-            // As two parts, because the one copy both reads and writes the buffer.
-            to.0.has_siblings = true;
-            let mut from = from;
-            from.0.has_siblings = true;
+        if distance >= len {
+            // The one copy both reads and writes the buffer.
+            from.0.is_aliased = true;
+            to.0.is_aliased = true;
             return self.copy(&from, &mut to);
         }
-        let step = len.min(TEMPORARY_BYTES.div_ceil(size));
-        let (mut temporary, steps) = (self.alloc::<M::Item>(step)?.0, len.div_ceil(step));
-        for index in 0..steps {
-            // Each piece is read before an earlier step has written over it.
-            let start =
-                step * if to.address() < from.address() { index } else { steps - 1 - index };
+        let step = len.min(TEMPORARY_BYTES.div_ceil(size_of::<M::Element>()));
+        let mut temporary = self.alloc::<M::Element>(step)?.0;
+        let mut starts = Vec::from_iter((0..len).step_by(step));
+        // Each piece must be read before an earlier step has written over it.
+        if to.address() > from.address() {
+            starts.reverse();
+        }
+        for start in starts {
             let range = start..len.min(start + step);
             let mut piece = temporary.slice_mut(..range.len())?;
             self.copy(&from.slice(range.clone())?, &mut piece)?;

@@ -164,3 +164,16 @@ macro_rules! assert_fails {
         }
     };
 }
+
+/// Records a launch, and returns its node.
+pub fn record_launch<P>(
+    stream: &Stream,
+    kernel: &Kernel<P>,
+    config: LaunchConfig,
+    args: impl Args<P>,
+) -> Result<Node<P>> {
+    assert!(stream.is_recording()?);
+    // SAFETY: nothing runs yet, and the test vouches for the launch at each replay.
+    unsafe { stream.launch(kernel, config, args) }?;
+    stream.last_node(kernel)
+}

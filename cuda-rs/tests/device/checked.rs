@@ -3,7 +3,7 @@
 
 use cuda_rs::*;
 
-use crate::common::{ONE, foreign_copy};
+use crate::common::{ONE, foreign_copy, record_launch};
 
 const SAXPY: &str = r#"
 extern "C" __global__ void saxpy(float a, const float *x, float *y, unsigned n) {
@@ -201,8 +201,9 @@ fn a_graph_of_checked_kernels_replays_safely_and_an_update_renews_the_bounds() -
     let (saxpy, stream, x) = saxpy()?;
     let (mut long, mut short, config) =
         (stream.zeros(8)?, stream.zeros(7)?, LaunchConfig::new(1, 8));
-    let (mut graph, node) =
-        stream.context().capture(|it| it.launch(&saxpy, config, (2.0, &x, &mut long, 8)))?;
+    let (mut graph, node) = stream
+        .context()
+        .record(|stream| record_launch(stream, &saxpy, config, (2.0, &x, &mut long, 8)))?;
     stream.run_graph(&mut graph)?;
     assert_eq!(stream.download(&long)?, [2.0; 8]);
     graph.update(&node, config, (3.0, &x, &mut short, 8))?;
@@ -227,7 +228,7 @@ fn a_graph_with_a_plain_kernel_or_a_loan_has_no_safe_replay() -> Result<()> {
     let stream = gpu.stream()?;
     let (x, mut y) = (stream.zeros(1)?, stream.zeros(1)?);
     let plain = gpu.load_ptx(crate::common::ptx())?.kernel::<(u32,)>("delay")?;
-    let (mut graph, _) = gpu.capture(|it| it.launch(&plain, ONE(), (0,)))?;
+    let (mut graph, _) = gpu.record(|stream| record_launch(stream, &plain, ONE(), (0,)))?;
     assert_fails!(stream.run_graph(&mut graph), InvalidArgument, "not checked");
     let (mut graph, ()) =
         gpu.record(|it| it.lend((&x, &mut y), |(x, y)| foreign_copy(it.as_raw(), x, y, 1)))?;

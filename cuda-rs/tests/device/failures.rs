@@ -44,7 +44,12 @@ impl Server {
         Ok(Self { pick: module.checked_kernel("pick")?, gpu, stream, module, table })
     }
 
-    fn pick(&self, stream: &Stream, at: u32, out: &mut impl AsSliceMut<Item = i32>) -> Result<()> {
+    fn pick(
+        &self,
+        stream: &Stream,
+        at: u32,
+        out: &mut impl MemoryMut<Element = i32>,
+    ) -> Result<()> {
         stream.run(&self.pick, ONE(), (&self.table, at, out))
     }
 
@@ -163,7 +168,7 @@ fn only_covering_a_whole_buffer_makes_it_sound() -> Result<()> {
         let covers: [Cover<'_>; 6] = [
             &|to| stream.fill(to, 0),
             &|to| stream.copy(&zeros[..to.len()], to),
-            &|to| stream.upload_into(&zeros[..to.len()], to),
+            &|to| stream.copy(&zeros[..to.len()], to),
             &|to| stream.copy(&on_device.slice(..to.len())?, to),
             &|to| stream.read_file(&file, 0, to),
             &|to| {

@@ -99,7 +99,7 @@ fn in_a_callback_calls_fail_and_drops_come_later() -> Result<()> {
     let rig = Rig::on(outer.gpu.device().create_context()?)?;
     let (mut pinned, buffer) = (outer.gpu.pinned::<u32>(1)?, rig.stream.zeros::<u32>(1)?);
     let (address, event) = (pinned.address(), rig.stream.record()?);
-    let (graph, ()) = outer.gpu.capture(|capture| capture.fill(&mut pinned, 1))?;
+    let (graph, ()) = outer.gpu.record(|stream| stream.fill(&mut pinned, 1))?;
     outer.stream.fill(&mut pinned, 1)?;
     outer.stream.callback(move || {
         sender.send([rig.stream.synchronize(), rig.gpu.device().name().map(drop)]).unwrap();

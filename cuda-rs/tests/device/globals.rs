@@ -29,7 +29,7 @@ fn part_of_an_array_is_written_and_read_around_a_launch() -> Result<()> {
     let counts = module.global_array::<i32>("counts")?;
     assert_eq!((weights.len(), counts.len()), (40, 6));
     stream.copy(&[10, 20], &mut weights.slice_mut(31..33)?)?;
-    stream.upload_into(&[30], &mut weights.slice_mut(33..34)?)?;
+    stream.copy(&[30], &mut weights.slice_mut(33..34)?)?;
     stream.fill(&mut weights.slice_mut(35..)?, -1)?;
     weigh(&stream, &module)?;
     assert_eq!(stream.download(&counts.slice(1..)?)?, [20, 60, 120, 0, -6]);

@@ -119,7 +119,7 @@ fn adopted_memory_is_ready_in_its_streams_order_and_its_owner_outlasts_the_work(
 #[test]
 fn raw_handles_are_the_drivers() -> Result<()> {
     let rig = Rig::new()?;
-    let (mut graph, ()) = rig.gpu.capture(|_| Ok(()))?;
+    let (mut graph, ()) = rig.gpu.record(|_| Ok::<_, Error>(()))?;
     let (event, pool, mut function) = (rig.stream.record()?, rig.gpu.pool()?, null_mut());
     // SAFETY: the handles are alive, and none of the calls changes what it is given.
     within(&rig.gpu, || unsafe {

@@ -27,7 +27,7 @@ fn a_buffer_that_cannot_be_split_is_handed_back() -> Result<()> {
     let Rig { gpu, stream, .. } = Rig::new()?;
     let Refused { error, value: mut buffer, .. } = stream.upload(&[1, 2])?.split_at(3).unwrap_err();
     assert!(matches!(error, Error::OutOfRange { .. }));
-    let graph = gpu.capture(|capture| capture.fill(&mut buffer, 0))?;
+    let graph = gpu.record(|stream| stream.fill(&mut buffer, 0))?;
     let refused = buffer.split_at(1).unwrap_err();
     assert!(refused.to_string().contains("a recorded graph uses"));
     drop(graph);

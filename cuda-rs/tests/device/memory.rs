@@ -171,7 +171,7 @@ fn the_driver_tells_what_an_address_is() -> Result<()> {
 fn debug_shows_a_handle_in_a_line() -> Result<()> {
     let rig = Rig::new()?;
     let mut buffer = rig.stream.zeros::<u32>(3)?;
-    let (graph, ()) = rig.gpu.capture(|capture| capture.fill(&mut buffer, 1))?;
+    let (graph, ()) = rig.gpu.record(|stream| stream.fill(&mut buffer, 1))?;
     let (event, pinned) = (rig.stream.record()?, rig.gpu.pinned::<u8>(1)?);
     let all: [&dyn std::fmt::Debug; 7] =
         [&rig.gpu, &rig.stream, &rig.module, &buffer, &pinned, &event, &graph];
@@ -196,9 +196,9 @@ fn a_wide_fill_of_any_size_and_alignment_keeps_to_its_bounds() -> Result<()> {
 
         stream.fill(&mut direct.slice_mut(range.clone())?, value)?;
         stream.fill(&mut pinned.slice_mut(range.clone())?, value)?;
-        let fill = |capture: &mut Capture| capture.fill(&mut recorded.slice_mut(range)?, value);
+        let fill = |stream: &Stream| stream.fill(&mut recorded.slice_mut(range)?, value);
         // SAFETY: the graph has no launch of ours.
-        unsafe { stream.replay(&mut rig.gpu.capture(fill)?.0) }?;
+        unsafe { stream.replay(&mut rig.gpu.record(fill)?.0) }?;
         assert!(stream.download(&direct)? == expected, "{len} of {N} bytes");
         assert!(*pinned.read()? == expected, "{len} of {N} bytes, pinned");
         assert!(stream.download(&recorded)? == expected, "{len} of {N} bytes, recorded");

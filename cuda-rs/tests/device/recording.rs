@@ -129,7 +129,7 @@ fn temporaries_share_memory_unless_their_lives_overlap() -> Result<()> {
 fn what_cannot_be_recorded_fails_at_its_call_and_spoils_nothing() -> Result<()> {
     let Rig { gpu, stream: real, .. } = &Rig::new()?;
     let (mut buffer, mut growable) = (real.zeros::<u32>(2)?, gpu.growable::<u32>(8)?);
-    let (outside, (mut empty, ())) = (real.record()?, gpu.capture(|_| Ok(()))?);
+    let (outside, (mut empty, ())) = (real.record()?, gpu.record(|_| Ok::<_, Error>(()))?);
     let (mut graph, (escaped, event)) = gpu.record(|stream| {
         assert!(stream.is_recording()? && !real.is_recording()?);
         assert_fails!(stream.synchronize(), NotRecordable, "wait");
@@ -138,7 +138,7 @@ fn what_cannot_be_recorded_fails_at_its_call_and_spoils_nothing() -> Result<()> 
         assert_fails!(stream.download(&buffer), NotRecordable, "slice");
         assert_fails!(block_on(stream.download_async(&buffer)), NotRecordable);
         assert_fails!(stream.upload(&[1u32]), NotRecordable, "slice");
-        assert_fails!(stream.upload_into(&[1, 2], &mut buffer), NotRecordable, "slice");
+        assert_fails!(stream.upload(&vec![0u8; 2 << 20]), NotRecordable, "slice");
         assert_fails!(stream.copy(&[1, 2], &mut buffer), NotRecordable, "slice");
         assert_fails!(stream.read_file("absent", 0, &mut buffer), NotRecordable, "file");
         assert_fails!(stream.callback(|| ()), NotRecordable, "callback");

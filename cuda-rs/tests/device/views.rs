@@ -35,7 +35,7 @@ fn one_launch_or_node_takes_several_parts_of_one_buffer() -> Result<()> {
     let [mut a, mut b, last] = Vec::from_iter(buffer.chunks_mut(2)?).try_into().unwrap();
     // SAFETY: the kernel keeps to two elements of each part.
     unsafe { stream.launch(&swap, config, (&mut a, &mut b)) }?;
-    let (mut graph, ()) = gpu.capture(|capture| capture.copy(&last, &mut a.slice_mut(..1)?))?;
+    let (mut graph, ()) = gpu.record(|stream| stream.copy(&last, &mut a.slice_mut(..1)?))?;
     stream.copy(&last, &mut b.slice_mut(1..)?)?;
     // SAFETY: the graph has no launch.
     unsafe { stream.replay(&mut graph) }?;
@@ -181,15 +181,19 @@ fn a_launch_follows_pointers_to_the_buffers_that_it_names() -> Result<()> {
 /// Reads one buffer and writes another, and is shorter each time that it is read.
 struct Shifty(DeviceBuffer<u32>, DeviceBuffer<u32>, Cell<usize>);
 
-impl AsSlice for Shifty {
-    type Item = u32;
+impl Memory for Shifty {
+    type Element = u32;
+
+    fn len(&self) -> usize {
+        unreachable!("the library trusts only the slice")
+    }
 
     fn as_slice(&self) -> Slice<'_, u32> {
         self.0.slice(self.2.replace(self.2.get() + 1)..).unwrap()
     }
 }
 
-impl AsSliceMut for Shifty {
+impl MemoryMut for Shifty {
     fn as_slice_mut(&mut self) -> SliceMut<'_, u32> {
         self.1.as_slice_mut()
     }
@@ -203,7 +207,7 @@ fn a_users_type_is_asked_once_for_each_operation_and_mutably_for_a_write() -> Re
     assert_eq!(stream.download(&stream.upload(&tensor)?)?, [2, 3, 4, 5]);
     assert_eq!(crate::common::block_on(stream.download_async(&tensor))?, [3, 4, 5]);
     let mut last = stream.zeros(2)?;
-    stream.upload_into(&tensor, &mut last)?;
+    stream.copy(&tensor, &mut last)?;
 
     stream.fill(&mut tensor, 9)?;
     stream.copy(&[8, 8], &mut tensor)?;

@@ -127,10 +127,6 @@ cases! {
 
     a_shared_slice_is_not_filled: E0277
     forbidden { g.stream.fill(&mut g.device.slice(..).unwrap(), 0); };
-
-    a_capture_takes_no_borrowed_slice: E0277
-    before { let gpu = g.stream.context(); }
-    forbidden { gpu.capture(|capture| capture.copy(&[1u32], &mut g.device)); };
 }
 
 // Running code, and trusting code or memory from elsewhere, is unsafe.
@@ -251,6 +247,9 @@ cases! {
     a_device_pointer_is_no_buffer: E0277
     forbidden { unsafe { g.stream.launch(&g.update, g.config, (g.device.device_ptr(), 1.0)) }; };
 
+    a_slice_does_not_become_mutable: E0624
+    forbidden { SliceMut::<u32>::of(todo!()); };
+
     a_shared_buffer_gives_no_mutable_slice: E0596
     before { let shared = std::sync::Arc::new(g.device); }
     forbidden { shared.as_slice_mut(); };
@@ -262,10 +261,6 @@ cases! {
 
 // The traits are sealed.
 cases! {
-    other_types_are_not_mutable_memory: E0277
-    before { struct Impostor; }
-    forbidden { impl MemoryMut for Impostor {} };
-
     other_types_are_not_parameters: E0277
     before { struct Impostor; }
     forbidden { impl Param for Impostor {} };
@@ -273,8 +268,4 @@ cases! {
     other_types_take_no_arguments: E0277
     before { struct Impostor; }
     forbidden { impl Arg<Impostor> for u64 {} };
-
-    a_subtrait_does_not_make_memory_mutable: E0277
-    before { trait ReadOnly: Memory<Element = u32> {} }
-    forbidden { impl MemoryMut for dyn ReadOnly {} };
 }

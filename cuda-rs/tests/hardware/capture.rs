@@ -12,7 +12,7 @@ fn pending_futures_and_uploads_do_not_spoil_a_capture() -> Result<()> {
     let (foreign, mut graph) = (Foreign::new(&rig.gpu)?, std::ptr::null_mut());
     let mut buffer = rig.stream.upload(&[0u32])?;
     rig.stall(&rig.stream)?;
-    rig.stream.upload_into(&[7], &mut buffer)?;
+    rig.stream.copy(&[7], &mut buffer)?;
     let download = rig.stream.download_async(&buffer);
     // SAFETY: the stream is alive, and we give it no work while it is captured.
     let downloaded = within(&rig.gpu, || unsafe {

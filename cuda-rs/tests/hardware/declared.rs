@@ -15,7 +15,17 @@ fn run(attribute: &str) -> Result<Vec<u32>> {
     let mut out = stream.zeros(2)?;
     // SAFETY: the kernel uses both elements, atomically.
     unsafe { stream.launch(&kernel, kernel.grid_for(600)?, (&mut out,)) }?;
-    stream.download(&out)
+    let ran = stream.download(&out)?;
+
+    let config = kernel.grid_for(600)?;
+    let mut recorded = stream.zeros(2)?;
+    let (mut graph, node) =
+        gpu.record(|stream| crate::common::record_launch(stream, &kernel, config, (&mut out,)))?;
+    graph.update(&node, config, (&mut recorded,))?;
+    // SAFETY: as above.
+    unsafe { stream.replay(&mut graph) }?;
+    assert_eq!(stream.download(&recorded)?, ran);
+    Ok(ran)
 }
 
 #[test]
@@ -23,6 +33,7 @@ fn run(attribute: &str) -> Result<Vec<u32>> {
 fn grid_for_gives_whole_clusters() -> Result<()> {
     assert_eq!(run("__cluster_dims__(2, 1, 1)")?, [1024, 2]);
     assert_eq!(run("__launch_bounds__(64) __cluster_dims__(2, 3, 1)")?, [768, 6]);
+    assert_eq!(run("__cluster_dims__()")?, [768, 1]);
     Ok(())
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use cuda_rs::*;
 
-use crate::common::{ONE, Rig};
+use crate::common::{ONE, Rig, record_launch};
 
 fn kernel<P: Params>(rig: &Rig, name: &str) -> Result<Kernel<P>> {
     rig.gpu.compile(Source::cuda(include_str!("hopper.cu")))?.kernel(name)
@@ -19,7 +19,7 @@ fn blocks_form_clusters_in_a_launch_and_in_a_graph() -> Result<()> {
     assert_eq!(rig.stream.download(&out)?, [0, 1, 2, 0, 1, 2]);
 
     let (mut graph, node) =
-        rig.gpu.capture(|capture| capture.launch(&ranks, clusters(2), (&mut out,)))?;
+        rig.gpu.record(|stream| record_launch(stream, &ranks, clusters(2), (&mut out,)))?;
     assert_fails!(graph.update(&node, clusters(3), (&mut out,)), InvalidArgument, "clusters");
     graph.update(&node, LaunchConfig::new(4, 1).cluster(2), (&mut out,))?;
     // SAFETY: as above.
@@ -30,16 +30,23 @@ fn blocks_form_clusters_in_a_launch_and_in_a_graph() -> Result<()> {
 
 #[test]
 #[ignore = "needs a real GPU"]
-fn a_cluster_that_the_driver_refuses_is_explained() -> Result<()> {
+fn a_shape_that_the_driver_refuses_is_explained_also_in_a_recording() -> Result<()> {
     let rig = Rig::new()?;
     let nothing = rig.module.kernel::<()>("nothing")?;
-    // SAFETY: the kernel does nothing.
-    let launch = |grid, size| unsafe {
-        rig.stream.launch(&nothing, LaunchConfig::new(grid, 1).cluster(size), ())
+    let refuses = |stream: &Stream| {
+        // SAFETY: the kernel does nothing.
+        let launch = |config| unsafe { stream.launch(&nothing, config, ()) };
+        let grid = |blocks| LaunchConfig::new(blocks, 1);
+        assert_fails!(launch(grid(6).cluster(4)), Launch, "whole number of clusters");
+        assert_fails!(launch(grid(32).cluster(32)), Launch, "32 blocks in a cluster");
+        assert_fails!(launch(grid(1 << 20).cooperative()), Launch, "cooperative grid");
+        launch(ONE())
     };
-    assert_fails!(launch(6, 4), Launch, "whole number of clusters");
-    assert_fails!(launch(32, 32), Launch, "32 blocks in a cluster");
-    Ok(())
+    refuses(&rig.stream)?;
+    let (mut graph, ()) = rig.gpu.record(refuses)?;
+    // SAFETY: the kernel does nothing.
+    unsafe { rig.stream.replay(&mut graph) }?;
+    rig.stream.synchronize()
 }
 
 /// Whether the follower started before the leader had ended. It must see the leader's result in any
@@ -97,6 +104,46 @@ fn a_tile_is_copied_through_tensor_maps() -> Result<()> {
         other.download(&to.into_inner())?,
         [28, 36, 48, 56].map(|n| [n, n + 1, 0, 0]).concat()
     );
+    Ok(())
+}
+
+/// Gives its first buffer to read, and its second to write.
+struct TwoFaced([DeviceBuffer<u32>; 2]);
+
+impl Memory for TwoFaced {
+    type Element = u32;
+
+    fn as_slice(&self) -> Slice<'_, u32> {
+        self.0[0].as_slice()
+    }
+}
+
+impl MemoryMut for TwoFaced {
+    fn as_slice_mut(&mut self) -> SliceMut<'_, u32> {
+        self.0[1].as_slice_mut()
+    }
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_tensor_map_takes_a_users_type_only_with_the_elements_that_it_was_made_for() -> Result<()> {
+    let rig = Rig::new()?;
+    let stream = &rig.stream;
+    let tiling = Tiling::new(&[4, 2, 3], &[4, 2, 2]);
+    let mut own = TensorMap::new(TwoFaced([stream.upload(&[7; 24])?, stream.zeros(24)?]), &tiling)?;
+    let mut plain = TensorMap::new(stream.zeros(24)?, &tiling)?;
+    let typed = kernel::<(i32, TensorIn<u32>, TensorInOut<u32>)>(&rig, "move")?;
+    let untyped = kernel::<Untyped>(&rig, "move")?;
+    // SAFETY: the kernel moves one tile of this shape.
+    unsafe {
+        stream.launch(&typed, ONE(), (0, &own, &mut plain))?;
+        let refused = stream.launch(&typed, ONE(), (0, &plain, &mut own));
+        assert_fails!(refused, InvalidArgument, "no longer");
+        let mut list = ArgList::new();
+        list.value(0).tensor_in(&plain).tensor_in_out(&mut own);
+        assert_fails!(stream.launch(&untyped, ONE(), &mut list), InvalidArgument, "no longer");
+    }
+    assert_eq!(stream.download(&plain)?[0], 7);
     Ok(())
 }
 

@@ -22,9 +22,9 @@ fn fills_and_copies_of_over_4_gib_reach_every_byte() -> Result<()> {
     stream.fill(&mut from, 1).and_then(|()| stream.copy(&from, &mut to))?;
     assert_eq!(samples(stream, &to)?, [1; 7]);
 
-    let record = |it: &mut Capture| it.fill(&mut from, 2).and_then(|()| it.copy(&from, &mut to));
+    let record = |it: &Stream| it.fill(&mut from, 2).and_then(|()| it.copy(&from, &mut to));
     // SAFETY: the graph has no launch.
-    unsafe { stream.replay(&mut gpu.capture(record)?.0) }?;
+    unsafe { stream.replay(&mut gpu.record(record)?.0) }?;
     assert_eq!([samples(stream, &from)?, samples(stream, &to)?], [[2; 7]; 2]);
 
     drop((from, to));

@@ -96,7 +96,7 @@ fn a_loan_can_change_its_clusters_and_its_early_starts() -> Result<()> {
 
 #[test]
 #[ignore = "needs a real GPU"]
-fn a_cluster_shape_that_is_set_on_the_kernel_can_change() -> Result<()> {
+fn a_cluster_shape_that_a_library_sets_on_its_kernel_can_change() -> Result<()> {
     use cuda_sys::*;
 
     let rig = Rig::new()?;
@@ -112,7 +112,8 @@ fn a_cluster_shape_that_is_set_on_the_kernel_can_change() -> Result<()> {
             succeeds(unsafe { cuFuncSetAttribute(open.as_raw(), name, value) });
         }
         // SAFETY: each block writes its own element.
-        unsafe { stream.launch(open, LaunchConfig::new(BLOCKS, 1), (&mut out,)) }?;
+        let launch = |()| unsafe { stream.launch(open, LaunchConfig::new(BLOCKS, 1), (&mut out,)) };
+        stream.lend((), launch)??;
         Ok(out)
     };
     let (mut graph, out) = rig.gpu.record(|stream| step(stream, 2))?;

@@ -1,6 +1,6 @@
 use cuda_rs::*;
 
-use crate::common::{ONE, Rig};
+use crate::common::{ONE, Rig, record_launch};
 
 const KERNELS: &str = r#"
     extern "C" __global__ void fetch(cudaTextureObject_t from, int at, short2 *to) {
@@ -29,7 +29,7 @@ fn a_linear_texture_is_ordered_and_kept_as_a_buffer_is() -> Result<()> {
     assert_eq!(other.download(&to)?, [[-3, 4]]);
 
     let (mut graph, _) =
-        rig.gpu.capture(|capture| capture.launch(&fetch, ONE(), (&texture, 4, &mut to)))?;
+        rig.gpu.record(|stream| record_launch(stream, &fetch, ONE(), (&texture, 4, &mut to)))?;
     drop(texture);
     // SAFETY: as above.
     unsafe { other.replay(&mut graph) }?;

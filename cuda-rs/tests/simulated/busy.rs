@@ -48,15 +48,15 @@ fn work_is_queued_on_a_busy_stream_without_waiting() {
         let (wide, downloads, mut futures) = while_held(stream, || {
             let (input, mut output) = (stream.upload(&[20u32; 8])?, stream.zeros(8)?);
             let (mut pinned, mut managed) = (gpu.pinned::<u32>(8)?, gpu.managed::<u32>(8)?);
-            stream.upload_into(&[1; 8], &mut pinned)?;
-            stream.upload_into(&[2; 8], &mut managed)?;
+            stream.copy(&[1; 8], &mut pinned)?;
+            stream.copy(&[2; 8], &mut managed)?;
             rig.add(other, (&input, &managed), &mut output, 8)?;
             factor.set_on(stream, 9)?;
             let mut wide = gpu.pinned::<[u32; 3]>(50_000)?;
             stream.fill(&mut wide, [1, 2, 3])?;
             stream.alloc(50_000)?.fill(stream, [1u32, 2, 3])?;
 
-            let (mut graph, ()) = gpu.capture(|capture| capture.fill(&mut managed, 3))?;
+            let (mut graph, ()) = gpu.record(|stream| stream.fill(&mut managed, 3))?;
             // SAFETY: the graph has no launch.
             unsafe { stream.replay(&mut graph) }?;
             let (mut recorded, _) = gpu.record(|stream| stream.fork()?.upload(&input))?;
@@ -104,7 +104,7 @@ fn a_large_upload_does_not_wait_for_its_stream() {
         hold(stream)?;
         let before = stream.upload(&old)?;
         let new = stream.upload(&data)?;
-        stream.upload_into(&data, &mut old)?;
+        stream.copy(&data, &mut old)?;
         assert!(!stream.is_done()?);
         control::release(stream.as_raw());
         assert!(stream.download(&new)? == data && stream.download(&old)? == data);
@@ -128,7 +128,7 @@ fn the_calls_that_are_documented_to_wait_do() {
             assert_eq!(blocking_calls().0, before, "{name} did not wait for the stream");
             Ok::<_, Error>(())
         };
-        waits("copy", &mut |device| stream.copy(&[0; 8], device))?;
+        waits("copy", &mut |device| stream.copy(device, &mut [0; 8]))?;
         waits("download", &mut |device| stream.download(device).map(drop))?;
         waits("set", &mut |_| rig.module.global("factor")?.set(1u32))?;
         waits("a view", &mut |_| in_use(gpu.pinned(8)?).and_then(|it| it.read().map(drop)))?;
@@ -188,7 +188,7 @@ fn a_blocking_copy_of_a_graphs_buffer_holds_up_no_other_thread() {
             let rig = Rig::new()?;
             let (slow, other) = (&rig.stream, &rig.gpu.stream()?);
             let mut shared = other.zeros::<u32>(len.parse().unwrap())?;
-            let (mut graph, ()) = rig.gpu.capture(|capture| capture.fill(&mut shared, 7))?;
+            let (mut graph, ()) = rig.gpu.record(|stream| stream.fill(&mut shared, 7))?;
             let mut copy = other.zeros(8)?;
             other.synchronize().and_then(|()| hold(slow))?;
             thread::scope(|scope| {
@@ -196,7 +196,7 @@ fn a_blocking_copy_of_a_graphs_buffer_holds_up_no_other_thread() {
                 let download = scope.spawn(|| slow.download(&shared));
                 eventually(|| call_count(Some("cuStreamSynchronize")) > syncs);
                 other.copy(&shared.slice(..8)?, &mut copy)?;
-                rig.gpu.capture(|capture| capture.copy(&shared.slice(..8)?, &mut copy))?;
+                rig.gpu.record(|stream| stream.copy(&shared.slice(..8)?, &mut copy))?;
                 other.synchronize()?;
                 // SAFETY: the graph has no launch.
                 unsafe { other.replay(&mut graph) }?;
@@ -247,7 +247,7 @@ fn a_replay_makes_the_same_calls_whatever_its_buffers() {
         let (home, other) = (&rig.stream, rig.gpu.stream()?);
         let mut buffers = (0..200).map(|_| home.zeros::<u32>(1)).collect::<Result<Vec<_>>>()?;
         let (mut graph, ()) =
-            rig.gpu.capture(|capture| buffers.iter_mut().try_for_each(|it| capture.fill(it, 1)))?;
+            rig.gpu.record(|stream| buffers.iter_mut().try_for_each(|it| stream.fill(it, 1)))?;
         let mut calls_of_replay = |stream: &Stream| {
             let before = call_count(None);
             // SAFETY: the graph has no launch.
@@ -291,7 +291,7 @@ fn with_no_room_for_a_temporary_buffer_host_memory_is_still_filled_and_downloade
         let mut pinned = gpu.pinned::<u64>(LARGE)?;
         stream.fill(&mut pinned, 1 << 40)?;
         assert!(block_on(stream.download_async(&pinned))? == vec![1 << 40; LARGE]);
-        stream.upload_into(&vec![7; LARGE], &mut pinned)?;
+        stream.copy(&vec![7; LARGE], &mut pinned)?;
         assert!(pinned.read()?.iter().all(|&it| it == 7));
         Ok(())
     });

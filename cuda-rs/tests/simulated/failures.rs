@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use cuda_rs::*;
 
-use crate::common::{ONE, Rig, ptx};
+use crate::common::{ONE, Rig, ptx, record_launch};
 use crate::control;
 
 /// A call that frees is never tried again, as it may have taken effect. So its object leaks, and
@@ -62,9 +62,9 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(rig.module.global::<u32>("factor")?.get()?, 2);
     a.wait_for(&b.record()?)?;
 
-    let (mut graph, ()) = rig.gpu.capture(|capture| {
-        capture.fork().fill(&mut pinned, 2)?;
-        capture.launch(&rig.sum, ONE(), (&input, &pinned, &mut output, 8)).map(drop)
+    let (mut graph, ()) = rig.gpu.record(|stream| {
+        stream.fork()?.fill(&mut pinned, 2)?;
+        record_launch(stream, &rig.sum, ONE(), (&input, &pinned, &mut output, 8)).map(drop)
     })?;
     // SAFETY: the kernel keeps to 8 elements.
     unsafe { b.replay(&mut graph) }?;
@@ -90,7 +90,7 @@ fn program(primary: bool) -> Result<()> {
     assert_eq!(a.download(&copies[1])?, [0]);
 
     let mut wide = b.alloc::<u64>(2)?.fill(b, 1 << 40)?;
-    a.upload_into(&[5], &mut wide.slice_mut(1..)?)?;
+    a.copy(&[5], &mut wide.slice_mut(1..)?)?;
     assert_eq!(crate::common::block_on(b.download_async(&wide))?, [1 << 40, 5]);
     drop(a.download_async(&wide));
 
@@ -193,6 +193,7 @@ fn a_staged_copy_that_fails_leaves_no_thread_or_work_on_its_slice() {
             let (stream, mut back) = (gpu.stream()?, vec![0; data.len()]);
             let mut buffer = stream.zeros(data.len())?;
             gpu.set_copy_threads(4)?;
+            stream.synchronize()?;
             control::fail(nth, Code::UNKNOWN.number());
             let result =
                 stream.copy(&data, &mut buffer).and_then(|()| stream.copy(&buffer, &mut back));

@@ -12,7 +12,7 @@ fn a_busy_device_delays_neither_work_on_a_global_array_nor_reading_a_limit() {
         let Rig { gpu, stream, module, .. } = &Rig::new()?;
         let table = while_held(stream, || {
             let mut table = module.global_array::<u32>("table")?;
-            stream.upload_into(&[9], &mut table.slice_mut(1..2)?)?;
+            stream.copy(&[9], &mut table.slice_mut(1..2)?)?;
             let total = module.global_array::<u64>("total")?;
             stream.prefetch(&total, Location::Host)?;
             gpu.advise(&total, Advice::ReadMostly(true))?;

@@ -48,7 +48,7 @@ fn events_and_futures_that_have_ended_do_not_pile_up() {
         let Rig { gpu, stream, .. } = &Rig::new()?;
         let (other, mut buffer) = (gpu.stream()?, stream.zeros::<u32>(1)?);
         for value in 0..300 {
-            stream.upload_into(&[value], &mut buffer)?;
+            stream.copy(&[value], &mut buffer)?;
             block_on(stream.record()?.done())?;
             assert_eq!(block_on(other.download_async(&buffer))?, [value]);
         }

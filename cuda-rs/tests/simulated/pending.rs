@@ -8,7 +8,7 @@ use std::task::{Wake, Waker};
 use cuda_rs::*;
 
 use crate::busy::{eventually, hold, while_held};
-use crate::common::{ONE, block_on, succeeds};
+use crate::common::{ONE, block_on, record_launch, succeeds};
 use crate::control::{self, alone, call_count};
 
 type Set = CheckedKernel<(InOut<i32>, u32)>;
@@ -100,7 +100,7 @@ fn each_replay_has_its_own_verdict_on_a_device_with_no_memory_operations() {
         let mut long = stream.zeros(2)?;
         let mut short = stream.zeros(1)?;
         let (mut graph, node) =
-            stream.context().capture(|it| it.launch(&set, ONE(), (&mut long, 1)))?;
+            stream.context().record(|stream| record_launch(stream, &set, ONE(), (&mut long, 1)))?;
         while_held(&stream, || {
             stream.run_graph(&mut graph)?;
             graph.update(&node, ONE(), (&mut short, 1))?;

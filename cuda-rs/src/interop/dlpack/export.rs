@@ -7,10 +7,11 @@ use super::abi::{CUDA, Description, READ_ONLY};
 use super::{DlDataType, DlPack, layout, signed};
 use crate::driver::retry_once;
 use crate::error::{Error, Refused, Result, checked};
-use crate::interop::Ownership;
-use crate::memory::{DeviceBuffer, HasRegion};
+use crate::graph::RecordingThread;
+use crate::interop::{AsRaw, Ownership};
+use crate::memory::DeviceBuffer;
 use crate::release::{self, Cost};
-use crate::stream::{RecordingThread, Stream};
+use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 use crate::types::Number;
 
@@ -78,23 +79,19 @@ impl Stream {
         let bad = || Error::invalid(format!("{len} elements do not have the shape {shape:?}"));
         let layout = layout::packed(&shape).filter(|(_, count)| *count == len);
         let ((strides, _), rank) = layout.zip(shape.len().try_into().ok()).ok_or_else(bad)?;
-        self.refuse_recording("an export")?;
         self.outcome_of(buffer.region()).report()?;
-        self.note_use(buffer, access, Work::Plain)?;
+        // The framework's use counts as work of this stream, and may pass a failure on.
+        let export = Work::Unrecordable { what: "an export", queue: &mut || Ok(()) };
+        // SAFETY: it queues nothing.
+        unsafe { self.submit(export, &[buffer.region().used(access)]) }?;
+        if self.as_raw() != cuda_sys::CU_STREAM_PER_THREAD {
+            return Ok((shape, strides, rank, self.clone()));
+        }
         // Any thread may delete the tensor, and the legacy stream comes after each thread's own.
-        let last = match self.raw().thread {
-            Some(_) => {
-                // SAFETY: the legacy stream lives as long as its context.
-                unsafe { self.context().adopt_stream(std::ptr::null_mut(), Ownership::Borrowed) }?
-            }
-            None => self.clone(),
-        };
-        Ok((shape, strides, rank, last))
-    }
-
-    /// Orders this stream as if it made an access now.
-    fn note_use<T>(&self, buffer: &DeviceBuffer<T>, access: Access, kind: Work) -> Result<()> {
-        self.submit(kind, &[buffer.region().used(access)], |_| Ok(()))
+        // SAFETY: the legacy stream lives as long as its context.
+        let legacy =
+            unsafe { self.context().adopt_stream(std::ptr::null_mut(), Ownership::Borrowed) }?;
+        Ok((shape, strides, rank, legacy))
     }
 }
 
@@ -125,8 +122,9 @@ impl<T: Number> Drop for Export<T> {
             // The framework's work is an access, which a free or a write must come after.
             let note = || {
                 let _not_recording = RecordingThread::enter(None);
-                stream.refuse_recording("a deleter")?;
-                stream.note_use(&buffer, access, Work::OrderOnly)
+                let uses = [buffer.region().used(access)];
+                // SAFETY: it queues nothing.
+                unsafe { stream.submit(Work::OrderOnly { what: "a deleter" }, &uses) }
             };
             if retry_once(note).is_err() {
                 std::mem::forget(buffer);

@@ -3,13 +3,13 @@
 use super::layout::{self, Span};
 use super::{DlDataType, DlPack};
 use crate::error::{Error, Refused, Result, checked};
-use crate::memory::{DeviceBuffer, HasRegion, Memory, Region, SliceMut, drop_later, extent};
+use crate::memory::{DeviceBuffer, SliceMut, drop_later, impl_memory};
 use crate::stream::Stream;
 use crate::types::Number;
 
 /// An imported tensor of any layout, which may be read-only, from [`Stream::import_strided`].
 ///
-/// As [`Memory`], it is the shortest run of elements that holds the tensor. The element with the
+/// As [`Memory`](crate::Memory), it is the shortest run of elements that holds the tensor. The element with the
 /// indices `i` is at [`origin`](Self::origin) plus the sum of `i[d] * strides[d]`. Dropping it
 /// blocks until its work has ended, and then deletes the tensor.
 #[derive(Debug)]
@@ -103,7 +103,6 @@ impl Stream {
 }
 
 impl<T: Number> StridedBuffer<T> {
-    extent!();
     drop_later!();
 
     /// As [`DeviceBuffer::drop_without_waiting`].
@@ -149,12 +148,4 @@ impl<T: Number> StridedBuffer<T> {
     }
 }
 
-impl<T> HasRegion for StridedBuffer<T> {
-    fn region(&self) -> Region<'_> {
-        self.span.region()
-    }
-}
-
-impl<T: Number> Memory for StridedBuffer<T> {
-    type Element = T;
-}
+impl_memory!(StridedBuffer<T> where T: Number, |tensor| tensor.span.region());

@@ -1,10 +1,11 @@
 //! Checked kernels: their look-up, and the bounds that each launch gives them.
 //!
 //! `cuda_ptx::check` has confined the device code to those bounds. `signature` holds a kernel's
-//! Rust type against its C++ one. `description` makes an error of the violation that a launch
-//! has recorded.
+//! Rust type against its C++ one. Each launch has one of the `records` for its violation, which
+//! `description` makes an error of.
 
 mod description;
+mod records;
 mod signature;
 
 use std::borrow::Cow;
@@ -14,18 +15,18 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use description::Description;
+use records::LaunchRecords;
+pub(crate) use records::{Describe, RecordPlace, ReservedRecord, ViolationRecords};
 pub(crate) use signature::Role;
 #[cfg(compiler)]
 pub(crate) use signature::rust_type;
 
-use super::{Args, Kernel, LaunchConfig, Params};
+use super::{Args, Kernel, LaunchConfig, Params, Variables};
 use crate::error::{Error, Result};
-use crate::failure::Fallible;
 use crate::image::is_compilers_own;
-use crate::memory::{Describe, LaunchRecords, RecordPlace, Use};
 use crate::module::{Module, VariableState};
 use crate::stream::Stream;
-use crate::tracking::Access;
+use crate::tracking::{Access, Use, Uses};
 
 /// The longest tuple that is `Params`.
 pub(crate) const MOST_PARAMS: usize = 24;
@@ -40,7 +41,7 @@ pub struct CheckedKernel<P>(Kernel<P>);
 /// What a launch of a checked kernel needs.
 pub(super) struct Checks {
     pub describe: Arc<Describe>,
-    records: LaunchRecords,
+    pub records: LaunchRecords,
     /// The module's variables that it names, and what it may do to each.
     variables: Vec<(Arc<VariableState>, Access)>,
     /// For each parameter, the size of the elements that it points to, or 0.
@@ -74,7 +75,7 @@ impl Module {
         table.params.as_ref().map(|params| signature::check(name, params, &roles)).transpose()?;
 
         let mut entry = self.entry(name)?;
-        // The last is that of the bounds.
+        // Drop the hidden bounds parameter that the pass appended.
         entry.slots.pop();
         let params = table.params.as_deref().unwrap_or_default();
         entry.check_layouts(&signature::as_placed(layouts, params))?;
@@ -162,56 +163,34 @@ impl Bounds {
 }
 
 impl Checks {
-    /// Reserves a record for a launch on this stream.
-    ///
-    /// # Safety
-    ///
-    /// That of [`LaunchRecords::next`].
-    #[inline(always)]
-    pub unsafe fn reserve_record(
-        &self,
-        stream: &Stream,
-        config: &LaunchConfig,
-    ) -> Result<(RecordPlace, Fallible<'_>)> {
-        if config.early_start {
-            return Err(Error::invalid("a checked kernel cannot start early"));
-        }
-        if let Some((recorder, _)) = stream.recorder() {
-            let (place, index) = recorder.reserve_record(&self.describe)?;
-            return Ok((place, Fallible::Recorded(index)));
-        }
-        stream.refuse_recording("in another library's capture, a checked launch")?;
-        // SAFETY: the caller vouches for it.
-        unsafe { self.records.next(stream.context(), &self.describe) }
-    }
-
-    /// The values of a launch's parameters, and then its bounds. `uses` starts with one element for
-    /// each of the values.
+    /// The values of a launch's parameters followed by its bounds, and the part of the bounds that
+    /// is still to be set. `uses` starts with one element for each of the values.
     #[inline(always)]
     pub fn add_bounds<'a>(
         &self,
         bounds: &'a mut Bounds,
-        record: RecordPlace,
-        uses: &[Option<Use<'_>>],
+        uses: &Uses<'_>,
         values: &[*mut c_void],
-    ) -> Result<&'a mut [*mut c_void]> {
+    ) -> Result<(&'a mut [*mut c_void], *mut RecordPlace)> {
         let (arguments, others) = uses.split_at(values.len());
         if others.iter().any(Option::is_some) {
             return Err(Error::invalid(
                 "a checked kernel reaches only its own arguments, and not an `Indirect`'s memory",
             ));
         }
-        // The driver reads one pair for the record, and one for each parameter.
-        bounds.words[0].write([record.pointer, record.offset]);
+        // The driver reads one pair for the place of the record, and one for each parameter.
         let element_sizes = &self.element_sizes[..arguments.len()];
         for (index, used) in arguments.iter().enumerate() {
-            let pair =
-                used.map_or(Ok([0, 0]), |used| self.bounds_of(used, element_sizes[index]))?;
+            let pair = match used {
+                Some(used) => self.bounds_of(*used, element_sizes[index])?,
+                None => [0, 0],
+            };
             bounds.words[1 + index].write(pair);
         }
+        let words = bounds.words.as_mut_ptr();
         bounds.values[..values.len()].copy_from_slice(values);
-        bounds.values[values.len()] = bounds.words.as_mut_ptr().cast();
-        Ok(&mut bounds.values[..=values.len()])
+        bounds.values[values.len()] = words.cast();
+        Ok((&mut bounds.values[..=values.len()], words.cast()))
     }
 
     /// The bytes of an argument that may be read, and those that may be written.
@@ -229,20 +208,17 @@ impl Checks {
         Ok([bytes, writable])
     }
 
+    /// The uses of a launch's arguments, and then those of its variables.
     #[inline(always)]
-    pub fn has_variables(&self) -> bool {
-        !self.variables.is_empty()
-    }
-
-    /// The uses of a launch's arguments, and then those of the variables that `is_tracked` picks.
     pub fn with_variables<'a, 'b>(
         &'a self,
-        arguments: &'b [Option<Use<'a>>],
-        is_tracked: impl Fn(&VariableState) -> bool,
-    ) -> Cow<'b, [Option<Use<'a>>]> {
+        arguments: &'b Uses<'a>,
+        which: Variables,
+    ) -> Cow<'b, Uses<'a>> {
         let mut uses = Cow::Borrowed(arguments);
         for (variable, access) in &self.variables {
-            if is_tracked(variable) {
+            // Mutant: skip.
+            if which == Variables::All || !variable.skip_tracking() {
                 uses.to_mut().push(variable.region().used(*access));
             }
         }

@@ -13,17 +13,17 @@ mod history;
 #[path = "../tracker.rs"]
 mod tracker;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
-use std::sync::{Arc, LockResult};
 
 use claims::Accessor;
 use epoch::Epochs as Timeline;
 use history::Access::{self, Read, Write};
 use history::{FastPath, LastAccess};
 use loom::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
-use loom::sync::{Mutex, RwLock};
+use loom::sync::{Mutex, MutexGuard};
 use loom::thread;
-use tracker::{ReplayLog, Tracker};
+use tracker::{Replays, Tracker};
 
 struct Origin {
     timeline: Option<Arc<Timeline>>,
@@ -43,13 +43,23 @@ impl SyncPoint {
 
 /// The real check of the ranks uses a thread-local, which `loom`'s threads would share.
 enum Rank {
+    Submission,
+    Attachment,
     History,
     ReplayLog,
 }
 
-impl Rank {
-    fn acquire<G>(self, lock: impl FnOnce() -> LockResult<G>) -> G {
-        lock().unwrap()
+struct RankedMutex<T>(Mutex<T>);
+
+type RankedRwLock<T> = RankedMutex<T>;
+
+impl<T> RankedMutex<T> {
+    fn new(_: Rank, value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap()
     }
 }
 
@@ -98,12 +108,12 @@ fn buffer_on(stream: &Stream) -> Arc<Tracker> {
 fn submit(tracker: &Tracker, stream: &Stream, access: Access) -> Vec<u64> {
     let timeline = &stream.timeline;
     if tracker.is_on_fast_path(timeline.id, access) {
-        tracker.record_fast(timeline.id, access, timeline.work_queued());
+        tracker.note_fast(timeline.id, access, timeline.work_queued());
         return Vec::new();
     }
     let waits = tracker.plan(Accessor::Borrow, Some(timeline.id), access).unwrap().waits;
     let point = SyncPoint { timeline: timeline.clone(), epoch: timeline.work_queued() };
-    tracker.record(LastAccess { point, has_event: false }, access, FastPath::Allowed);
+    tracker.note(LastAccess { point, has_event: false }, access, FastPath::Allowed);
     waits.iter().map(|point| point.timeline.id).collect()
 }
 
@@ -187,12 +197,12 @@ fn a_write_waits_for_a_read_that_raced_with_becoming_a_shared_reader() {
 fn a_write_waits_for_the_replay_of_a_graph_that_is_being_dropped() {
     loom::model(|| {
         let [home, other] = streams();
-        let (tracker, log) = (buffer_on(&home), Arc::<ReplayLog>::default());
+        let (tracker, log) = (buffer_on(&home), Replays::new_log());
         tracker.add_graph(&log);
         submit(&tracker, &home, Read);
         tracker.link(&log, Read);
         let epoch = other.timeline.work_queued();
-        log.lock().unwrap().last = Some(SyncPoint { timeline: other.timeline.clone(), epoch });
+        log.lock().last = Some(SyncPoint { timeline: other.timeline.clone(), epoch });
 
         let held = tracker.clone();
         let dropping = thread::spawn(move || held.remove_graph(&log));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::stream::{SyncPoint, Timeline};
 use crate::tracking::Access::{self, Atomic, Read, Write};
+use crate::tracking::Placement;
 use crate::tracking::claims::{Accessor, Claims};
 use crate::tracking::history::{AccessHistory, FastPath, LastAccess, SLOTS};
 
@@ -18,7 +19,7 @@ fn submit(history: &mut AccessHistory, stream: &Arc<Timeline>, access: Access) -
     let point = SyncPoint { timeline: stream.clone(), epoch: stream.work_queued() };
     stream.advance();
     let has_event = history.wants_event();
-    history.record(LastAccess { point, has_event }, access, FastPath::Allowed);
+    history.note(LastAccess { point, has_event }, access, FastPath::Allowed);
     history.check_invariants();
     waits
 }
@@ -148,11 +149,11 @@ fn a_replay_is_refused_only_by_claims_that_conflict() {
     for accessor in [Accessor::View, Accessor::Loan] {
         for (claim, replay) in [(Read, Read), (Read, Write), (Write, Read), (Write, Write)] {
             let mut claims = Claims::default();
-            claims.admit(accessor, claim, false).unwrap();
-            let is_admitted = claims.admit(Accessor::Replay(0), replay, false).is_ok();
+            claims.admit(accessor, claim, Placement::Device).unwrap();
+            let is_admitted = claims.admit(Accessor::Replay(0), replay, Placement::Device).is_ok();
             assert_eq!(is_admitted, (claim, replay) == (Read, Read));
             claims.release(accessor, claim);
-            claims.admit(Accessor::Replay(0), replay, false).unwrap();
+            claims.admit(Accessor::Replay(0), replay, Placement::Device).unwrap();
         }
     }
 }
@@ -160,18 +161,18 @@ fn a_replay_is_refused_only_by_claims_that_conflict() {
 #[test]
 fn a_borrow_clears_only_the_views_that_it_proves_forgotten() {
     let mut claims = Claims::default();
-    claims.admit(Accessor::View, Read, false).unwrap();
-    claims.admit(Accessor::Borrow, Read, false).unwrap();
-    assert!(claims.admit(Accessor::Replay(0), Write, false).is_err());
-    claims.admit(Accessor::Borrow, Write, false).unwrap();
-    claims.admit(Accessor::Replay(0), Write, false).unwrap();
+    claims.admit(Accessor::View, Read, Placement::Device).unwrap();
+    claims.admit(Accessor::Borrow, Read, Placement::Device).unwrap();
+    assert!(claims.admit(Accessor::Replay(0), Write, Placement::Device).is_err());
+    claims.admit(Accessor::Borrow, Write, Placement::Device).unwrap();
+    claims.admit(Accessor::Replay(0), Write, Placement::Device).unwrap();
 }
 
 #[test]
 fn memory_for_one_side_is_not_read_by_both() {
     for (first, second) in [(Accessor::View, Accessor::Borrow), (Accessor::Loan, Accessor::View)] {
         let mut claims = Claims::default();
-        claims.admit(first, Read, true).unwrap();
-        assert!(claims.admit(second, Read, true).is_err());
+        claims.admit(first, Read, Placement::Attached(0)).unwrap();
+        assert!(claims.admit(second, Read, Placement::Attached(0)).is_err());
     }
 }

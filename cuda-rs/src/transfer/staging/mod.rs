@@ -7,22 +7,21 @@ mod job;
 mod ring;
 mod workers;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use cuda_sys::CUstream;
 pub(super) use file::FileEnd;
 use once_cell::sync::Lazy;
 use ring::Ring;
 
+use super::endpoint::Endpoint;
+use super::route::LARGE;
 use crate::context::Context;
 use crate::driver::{lock, permit};
 use crate::error::Result;
-use crate::memory::{Region, Use};
+use crate::memory::Region;
 use crate::stream::Stream;
-use crate::tracking::Access;
-
-/// Below this, waking the threads costs what they save.
-pub(super) const SMALLEST: usize = 2 << 20;
+use crate::tracking::{Access, Use};
 
 /// Over this many bytes, a ring saves more than the time that pinning it takes.
 const BREAK_EVEN_BYTES: usize = 512 << 20;
@@ -35,7 +34,7 @@ static CORES: Lazy<usize> =
 
 /// A context's staging state.
 #[derive(Default)]
-struct Staging {
+pub(crate) struct Staging {
     /// What the user has asked for.
     threads: Option<usize>,
     /// A copy takes the ring out while it runs.
@@ -76,10 +75,9 @@ impl Context {
     /// ```
     pub fn set_copy_threads(&self, threads: usize) -> Result<()> {
         permit("set_copy_threads")?;
-        let staging = self.extension::<Mutex<Staging>>();
-        let mut staging = lock(&staging);
-        (staging.threads, staging.unstaged_bytes) =
-            (Some(threads.clamp(1, MOST_THREADS)), usize::MAX);
+        let mut staging = lock(&self.resources().staging);
+        staging.threads = Some(threads.clamp(1, MOST_THREADS));
+        staging.unstaged_bytes = usize::MAX;
         let old_ring = staging.ring.take();
         drop(staging);
         drop(old_ring);
@@ -99,8 +97,9 @@ pub(super) unsafe fn copy(
     transfer: Transfer,
     file: Option<&Arc<FileEnd>>,
 ) -> Option<Result<()>> {
-    let (context, staging) = (stream.context(), stream.context().extension::<Mutex<Staging>>());
-    let mut state = lock(&staging);
+    let context = stream.context();
+    let staging = &context.resources().staging;
+    let mut state = lock(staging);
     state.unstaged_bytes = state.unstaged_bytes.saturating_add(transfer.bytes);
     // This comes first, as even counting the cores would show in a first copy.
     if state.is_busy || (state.ring.is_none() && state.unstaged_bytes < BREAK_EVEN_BYTES) {
@@ -123,7 +122,7 @@ pub(super) unsafe fn copy(
     let mut ring = ring.or_else(|| Ring::new(context, threads));
     // SAFETY: the caller vouches for the ends.
     let result = ring.as_mut().map(|ring| unsafe { ring.copy(stream, transfer, file) });
-    let mut state = lock(&staging);
+    let mut state = lock(staging);
     state.is_busy = false;
     // After an error the device may still be using the ring, so it is not used again.
     if matches!(result, Some(Ok(()))) && state.threads == asked {
@@ -143,6 +142,21 @@ impl Direction {
 }
 
 impl Transfer {
+    /// One end is a slice, and the other is a buffer.
+    pub fn between(from: Endpoint<'_>, to: Endpoint<'_>, bytes: usize) -> Self {
+        match from.region {
+            None => Self {
+                host: from.address,
+                device: to.address,
+                bytes,
+                direction: Direction::ToDevice,
+            },
+            Some(_) => {
+                Self { host: to.address, device: from.address, bytes, direction: Direction::ToHost }
+            }
+        }
+    }
+
     /// Queues it as one driver copy. Naming the direction saves the driver a look-up.
     ///
     /// # Safety
@@ -166,7 +180,7 @@ impl Transfer {
         match threads {
             ..2 => false,
             2..4 => is_download || self.bytes >= 32 << 20,
-            _ => is_download || self.bytes >= 2 * SMALLEST,
+            _ => is_download || self.bytes >= 2 * LARGE,
         }
     }
 }

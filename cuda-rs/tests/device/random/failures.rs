@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cuda_rs::*;
 
 use super::{Actor, Buffer, LEN, Storage, expect, sum_of};
-use crate::common::{block_on, foreign_copy};
+use crate::common::{block_on, foreign_copy, record_launch};
 
 /// `sum` overruns if `*n` is more than the length, and then still gives the right sums.
 pub const SOURCE: &str = r#"
@@ -192,8 +192,13 @@ impl Step<'_> {
         let [first_n, second_n] = [self.fails, false].map(|fails| stream.upload(&[count(fails)]));
         let mut second = stream.zeros(LEN)?;
         let config = threads(LEN + 1);
-        let (mut graph, node) = stream.context().capture(|capture| {
-            capture.launch(&kernels.sum, config, (&x, &y, &mut target.whole_mut()?, &first_n?))
+        let (mut graph, node) = stream.context().record(|stream| {
+            record_launch(
+                stream,
+                &kernels.sum,
+                config,
+                (&x, &y, &mut target.whole_mut()?, &first_n?),
+            )
         })?;
         stream.run_graph(&mut graph)?;
         graph.update(&node, config, (&x, &x, &mut second, &second_n?))?;

@@ -19,7 +19,7 @@ use cuda_rs::*;
 use failures::{CheckedKernels, Step};
 use fastrand::Rng;
 
-use crate::common::{Foreign, ONE, Rig, block_on, foreign_copy};
+use crate::common::{Foreign, ONE, Rig, block_on, foreign_copy, record_launch};
 use crate::waits::NoWaits;
 
 const LEN: usize = 48;
@@ -228,9 +228,10 @@ impl Actor<'_> {
                 // The graph is dropped under its replay.
                 let (x, y) = (a.part(0..LEN)?, b.part(0..LEN)?);
                 let (sum, config) = (&tools.rig.sum, LaunchConfig::new(1, 32));
-                let captured = stream.context().capture(|capture| {
-                    let mut side = capture.fork();
-                    capture.launch(
+                let captured = stream.context().record(|stream| {
+                    let side = stream.fork()?;
+                    record_launch(
+                        stream,
                         sum,
                         config,
                         (&x, &y, &mut target.part_mut(0..LEN)?, LEN as u32),
@@ -384,7 +385,9 @@ impl Actor<'_> {
             (62 | 63, _) => self.replay_many_times(context)?,
             (39, _) => {
                 target.model[range.clone()].fill(value);
-                stream.upload_into(&[value; LEN / 2], &mut target.part_mut(range)?)?;
+                // On an idle stream, the copy would wait for its own bytes.
+                stream.lend((), drop)?;
+                stream.copy(&[value; LEN / 2], &mut target.part_mut(range)?)?;
             }
             (44, _) => {
                 match target.storage {
@@ -426,9 +429,10 @@ impl Actor<'_> {
         let mut inputs = [first.upload(&[1u32; LEN])?, first.upload(&[2u32; LEN])?];
         let (mut total, mut scratch) = (first.zeros(LEN)?, first.zeros(LEN)?);
         let config = LaunchConfig::new(1, 32);
-        let (mut graph, node) = gpu.capture(|capture| {
-            let node = capture.launch(sum, config, (&inputs[0], &total, &mut scratch, LEN as u32));
-            capture.copy(&scratch, &mut total).and(node)
+        let (mut graph, node) = gpu.record(|stream| {
+            let node =
+                record_launch(stream, sum, config, (&inputs[0], &total, &mut scratch, LEN as u32));
+            stream.copy(&scratch, &mut total).and(node)
         })?;
         let (mut values, mut chosen, mut expected, mut copies) = ([1u32, 2], 0, 0u32, Vec::new());
         for _ in 0..12 {

@@ -83,6 +83,15 @@ exports! {
         add(node, graph, unsafe { array(after, count) }?, Action::Child(child))
     }
 
+    fn cuGraphDestroyNode(node: Id) {
+        let mut state = started()?;
+        let is_last = |graph: &&mut Graph| graph.nodes.last().is_some_and(|last| last.id == node);
+        match state.graphs.values_mut().filter(|graph| graph.replayed.is_none()).find(is_last) {
+            Some(graph) => graph.nodes.pop().map(drop).ok_or(CUDA_ERROR_INVALID_VALUE),
+            None => super::lookup::not_simulated("destroying a node that is not its graph's newest"),
+        }
+    }
+
     fn cuGraphGetNodes(graph: Id, nodes: *mut Id, count: *mut usize) {
         let mut state = started()?;
         let ids = match state.child_graph(graph) {

@@ -64,14 +64,17 @@ exports! {
         params.set(ParamsV1::of(node)?.into())
     }
 
-    fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<i32>) {
-        if attribute != CU_LAUNCH_ATTRIBUTE_COOPERATIVE {
-            return not_simulated(&format!("the node attribute {}", attribute.0));
-        }
+    fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<[u32; 3]>) {
         let mut state = started()?;
         let mut templates = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
-        let kernel = templates.find_map(|graph| graph.kernel(node));
-        kernel.ok_or(CUDA_ERROR_INVALID_VALUE)?.set_cooperative(value.get()? != 0)
+        let kernel = templates.find_map(|graph| graph.kernel(node)).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        let mut shape = kernel.shape();
+        match attribute {
+            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = value.get()?[0] != 0,
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => shape.cluster = Some(value.get()?),
+            other => return not_simulated(&format!("the node attribute {}", other.0)),
+        }
+        kernel.set_shape(shape)
     }
 }
 
@@ -98,7 +101,13 @@ impl Params {
     /// The pointers are as `cuLaunchKernel` asks.
     unsafe fn add(self, node: Out<Id>, graph: Id, after: &[Id]) -> Result {
         // SAFETY: the caller vouches for the pointers.
-        add(node, graph, after, Action::Kernel(unsafe { self.checked(false) }?))
+        let kernel = match unsafe { self.checked(false, None) } {
+            // A kernel that needs clusters gets their shape as an attribute, after it is added.
+            // SAFETY: as above.
+            Err(CUDA_ERROR_INVALID_CLUSTER_SIZE) => unsafe { self.checked(false, Some([1; 3])) },
+            kernel => kernel,
+        };
+        add(node, graph, after, Action::Kernel(kernel?))
     }
 
     /// Replaces the kernel of a node in an executable graph.
@@ -107,9 +116,10 @@ impl Params {
     ///
     /// The pointers are as `cuLaunchKernel` asks.
     unsafe fn update(self, graph: Id, node: Id) -> Result {
-        let cooperative = started()?.graph(graph, true)?.kernel(node).map(|it| it.is_cooperative());
+        let old =
+            started()?.graph(graph, true)?.kernel(node).ok_or(CUDA_ERROR_INVALID_VALUE)?.shape();
         // SAFETY: the caller vouches for the pointers.
-        let new = unsafe { self.checked(cooperative.ok_or(CUDA_ERROR_INVALID_VALUE)?) }?;
+        let new = unsafe { self.checked(old.cooperative, old.cluster) }?;
         *started()?.graph(graph, true)?.kernel(node).ok_or(CUDA_ERROR_INVALID_VALUE)? = new;
         Ok(())
     }
@@ -117,12 +127,12 @@ impl Params {
     /// # Safety
     ///
     /// The pointers are as `cuLaunchKernel` asks.
-    unsafe fn checked(self, cooperative: bool) -> Result<Kernel> {
+    unsafe fn checked(self, cooperative: bool, cluster: Option<[u32; 3]>) -> Result<Kernel> {
         let ParamsV1 { function, grid, block, shared_bytes, values, extra } = self.launch;
         let (function, context) =
             if function.0 == 0 { (self.kernel, self.context) } else { (function, Id(0)) };
         let (mut state, context) = given_or_current(context)?;
-        let shape = Shape { grid, block, shared_bytes, cooperative, cluster: None };
+        let shape = Shape { grid, block, shared_bytes, cooperative, cluster };
         // SAFETY: the caller vouches for the pointers.
         unsafe { Kernel::new(&mut state, context, function, shape, values, extra) }
     }

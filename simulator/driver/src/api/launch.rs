@@ -147,8 +147,7 @@ impl Kernel {
         self.shape.cooperative
     }
 
-    pub fn set_cooperative(&mut self, cooperative: bool) -> Result {
-        let shape = Shape { cooperative, ..self.shape };
+    pub fn set_shape(&mut self, shape: Shape) -> Result {
         shape.check(&self.function, self.device).map(|()| self.shape = shape)
     }
 

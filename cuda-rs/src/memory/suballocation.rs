@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Allocation, DeviceBuffer, HasRegion, Kind, Owner, Region, SharedAllocation};
+use super::{Allocation, DeviceBuffer, Kind, Owner, Region, SharedAllocation};
 use crate::error::{Error, Refused, Result, checked};
 
 impl<T: Pod> DeviceBuffer<T> {
@@ -26,7 +26,7 @@ impl<T: Pod> DeviceBuffer<T> {
     /// uses the buffer.
     pub fn split_at(self, mid: usize) -> Result<(Self, Self), Refused<Self>> {
         let (buffer, ()) = checked(self, |buffer| {
-            buffer.region().part::<T>(..mid)?.allocation.check_not_in_graph()
+            buffer.region().slice::<T>(..mid)?.allocation.check_not_in_graph()
         })?;
         let Region { allocation, address, len, .. } = buffer.region();
         // SAFETY: the two ranges make up the buffer, which is consumed, and in no graph.
@@ -65,7 +65,7 @@ impl<T: Pod> DeviceBuffer<T> {
     /// The elements lie in `from`, which are of one whole and will have no further uses. No other
     /// part has them.
     unsafe fn part(from: &[&SharedAllocation], address: u64, len: usize) -> Self {
-        let kind = Kind::Part(whole(from[0]).clone());
+        let kind = Kind::Suballocation(whole(from[0]).clone());
         // SAFETY: the caller vouches for the range, and the kind keeps it alive. The part inherits
         // all earlier accesses before it has any of its own.
         unsafe {
@@ -79,5 +79,5 @@ impl<T: Pod> DeviceBuffer<T> {
 }
 
 fn whole(allocation: &SharedAllocation) -> &SharedAllocation {
-    if let Kind::Part(whole) = &allocation.kind { whole } else { allocation }
+    if let Kind::Suballocation(whole) = &allocation.kind { whole } else { allocation }
 }

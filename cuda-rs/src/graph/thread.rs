@@ -4,8 +4,8 @@
 
 use std::cell::Cell;
 
-use super::Stream;
 use crate::error::{Error, Result};
+use crate::stream::Stream;
 
 thread_local! {
     /// The id of the graph whose closure this thread is in.
@@ -37,6 +37,12 @@ impl RecordingThread {
             Some(_) => Err(Error::NotRecordable { what, remedy }),
             None => Ok(()),
         }
+    }
+
+    /// Like `refuse`, for a stream that does not belong to that graph's recording.
+    #[inline]
+    pub fn refuse_other_stream() -> Result<()> {
+        Self::refuse("a call on a stream that is not the recording's")
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use cuda_ptx::check::{Header, Record, Violation};
 
-use super::{Cached, Purpose};
 use crate::context::Context;
 use crate::driver::{lock, relaxed};
 use crate::error::{Error, Result};
-use crate::failure::{Cause, Check, Fallible, QueuedEpoch};
+use crate::failure::{Cause, Check, QueuedEpoch};
+use crate::memory::{Cached, Purpose};
 use crate::release;
 use crate::stream::Epoch;
 
@@ -23,6 +23,7 @@ pub(crate) type Describe = dyn Fn(&Violation) -> Error + Send + Sync;
 /// `pointer` holds. A graph's launches have fixed parameters, so it is by changing that word that
 /// each replay gets records of its own.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(crate) struct RecordPlace {
     pub pointer: u64,
     pub offset: u64,
@@ -31,12 +32,12 @@ pub(crate) struct RecordPlace {
 /// A header, whose word starts as its own address, and then some empty records.
 ///
 /// Whoever gives a launch one of its places keeps it until that launch has ended.
-pub(crate) struct Records {
+pub(crate) struct ViolationRecords {
     memory: Cached,
     len: usize,
 }
 
-impl Records {
+impl ViolationRecords {
     pub fn new(context: &Context, len: usize) -> Result<Self> {
         let bytes = offset_of(len);
         let memory = relaxed(|| context.pinned_block(bytes, Purpose::Copy))?;
@@ -96,7 +97,7 @@ fn offset_of(index: usize) -> usize {
 
 /// The records of some launches of one kernel. They are freed together, when the last has ended.
 struct Block {
-    records: Records,
+    records: ViolationRecords,
     kernel: Arc<Describe>,
     /// The epoch of each launch.
     epochs: Vec<QueuedEpoch>,
@@ -115,13 +116,21 @@ impl Check for Block {
     }
 }
 
+/// The record of a launch outside graphs, as the log takes it: the launch is operation `index` of
+/// `check`. It is logged before it is queued, and its epoch is stored afterwards.
+pub(crate) struct ReservedRecord<'a> {
+    pub check: Arc<dyn Check>,
+    pub index: usize,
+    pub epoch: &'a QueuedEpoch,
+}
+
 /// Hands out records to a kernel's launches outside graphs. It has the current block, and the
 /// index of that block's next record.
 #[derive(Default)]
 pub(crate) struct LaunchRecords(Mutex<Option<(Arc<Block>, usize)>>);
 
 impl LaunchRecords {
-    /// An unused record's place, and how the launch that gets it can fail.
+    /// An unused record's place, and the same record for the log.
     ///
     /// # Safety
     ///
@@ -133,14 +142,14 @@ impl LaunchRecords {
         &self,
         context: &Context,
         kernel: &Arc<Describe>,
-    ) -> Result<(RecordPlace, Fallible<'_>)> {
+    ) -> Result<(RecordPlace, ReservedRecord<'_>)> {
         let (block, index) = match self.take_from_block() {
             Some(taken) => taken,
             None => (self.start_block(context, kernel)?, 0),
         };
         // SAFETY: the caller vouches that the block outlives each use of the reference.
         let epoch = unsafe { &*std::ptr::from_ref(&block.epochs[index]) };
-        Ok((block.records.place(index), Fallible::Launch { check: block, index, epoch }))
+        Ok((block.records.place(index), ReservedRecord { check: block, index, epoch }))
     }
 
     #[inline(always)]
@@ -156,7 +165,7 @@ impl LaunchRecords {
     fn start_block(&self, context: &Context, kernel: &Arc<Describe>) -> Result<Arc<Block>> {
         let last_len = lock(&self.0).as_ref().map_or(0, |(block, _)| block.records.len);
         let len = (8 * last_len + 7).clamp(LAUNCHES_PER_BLOCK.0, LAUNCHES_PER_BLOCK.1);
-        let records = Records::new(context, len)?;
+        let records = ViolationRecords::new(context, len)?;
         let epochs = Vec::from_iter((0..len).map(|_| QueuedEpoch::default()));
         let block = Arc::new(Block { records, kernel: kernel.clone(), epochs });
         let full = lock(&self.0).replace((block.clone(), 1));

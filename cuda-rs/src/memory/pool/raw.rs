@@ -1,13 +1,13 @@
-//! The bare handle of a memory pool. It is defined here because a context owns one; the public
-//! `Pool` is in `memory`.
+//! The bare handle of a memory pool, which unlike a `Pool` does not hold a `Context`.
 
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
 use cuda_sys::*;
 
-use super::{Context, Owned, PoolLimit};
+use super::limit::PoolLimit;
 use crate::compat;
+use crate::context::{Context, Owned};
 use crate::device::attribute;
 use crate::driver::{Handle, lock};
 use crate::error::Result;
@@ -26,10 +26,14 @@ impl RawPool {
     pub fn new(context: &Context, limit: Option<usize>) -> Result<Arc<Self>> {
         let device = context.device();
         device.require(attribute::MEMORY_POOLS, "a pool")?;
-        let mut properties = CUmemPoolProps::default();
-        (properties.allocType, properties.location) =
-            (CU_MEM_ALLOCATION_TYPE_PINNED, compat::location(Location::Device(device)));
-        limit.map(|bytes| compat::limit_pool(&mut properties, bytes)).transpose()?;
+        let mut properties = CUmemPoolProps {
+            allocType: CU_MEM_ALLOCATION_TYPE_PINNED,
+            location: compat::location(Location::Device(device)),
+            ..Default::default()
+        };
+        if let Some(bytes) = limit {
+            compat::limit_pool(&mut properties, bytes)?;
+        }
 
         let _current = context.enter()?;
         // SAFETY: creating only writes its output. The driver keeps a destroyed pool until its

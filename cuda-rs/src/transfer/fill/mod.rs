@@ -1,9 +1,16 @@
 //! Setting every element of a buffer to one value.
 
-use super::fill_ops::{Fill, FillOp};
+mod pattern;
+
+use pattern::Fill;
+pub(crate) use pattern::FillKernel;
+
+use super::Operation;
+use super::endpoint::Endpoint;
+use super::operation::Place;
 use crate::driver::relaxed;
 use crate::error::{Error, Result};
-use crate::memory::{AsSliceMut, HasRegion, Kind, Purpose, Region};
+use crate::memory::{Kind, MemoryMut, Purpose, Region};
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 
@@ -23,71 +30,80 @@ impl Stream {
     /// # Errors
     ///
     /// [`Error::Unreachable`] for memory that this stream cannot reach.
-    #[doc(alias("cuMemsetD8", "cuMemsetD16", "cuMemsetD32"))]
+    #[doc(alias("cuMemsetD8", "cuMemsetD16", "cuMemsetD32", "cuGraphAddMemsetNode"))]
     #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async"))]
-    pub fn fill<M: AsSliceMut>(&self, memory: &mut M, value: M::Item) -> Result<()> {
-        let (region, pattern) = (memory.as_slice_mut().0, bytemuck::bytes_of(&value));
-        let fill = Fill { address: region.address, pattern, bytes: region.len * pattern.len() };
+    pub fn fill<M: MemoryMut>(&self, memory: &mut M, value: M::Element) -> Result<()> {
+        let region = memory.as_slice_mut().0;
         if region.len == 0 {
             return Ok(());
         }
+        let pattern = bytemuck::bytes_of(&value);
+        let start = Endpoint::of(region).place();
+        let fill = Fill { start, pattern, bytes: region.len * pattern.len() };
         // SAFETY: the fill covers the region, which is borrowed exclusively.
         unsafe {
             match (fill.as_memset(), &region.allocation.kind) {
-                (Some(memset), _) => self.submit_fill(region, &[memset]),
-                (None, Kind::Pageable) => self.fill_blocking(region, fill),
-                (None, _) if self.is_recording()? => {
-                    self.submit_fill(region, &relaxed(|| fill.operations(self.context())))
+                (Some(memset), _) => {
+                    self.submit(Work::Operations(&[memset]), &[region.overwritten()])
                 }
+                (None, Kind::Pageable) => self.fill_blocking(region, fill),
+                // A graph cannot hold the pinned block that the other two ways use.
+                (None, _) if self.is_recording()? => self.fill_on_device(region, fill),
                 (None, Kind::Pinned | Kind::Registered) => self.fill_through_device(region, fill),
                 (None, _) => self.fill_from_host(region, fill),
             }
         }
     }
 
+    /// Sets the first pattern piece by piece, and spreads it.
+    ///
     /// # Safety
     ///
-    /// The operations lie in the region, which is borrowed exclusively.
-    unsafe fn submit_fill(&self, region: Region<'_>, operations: &[FillOp]) -> Result<()> {
+    /// The fill lies in the region, which is borrowed exclusively.
+    unsafe fn fill_on_device(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
+        // This may query streams, which would spoil another library's capture.
+        let operations = relaxed(|| fill.operations(self.context()));
         // SAFETY: the caller vouches for the memory.
-        let queue = |raw| operations.iter().try_for_each(|op| unsafe { op.queue(raw) });
-        let uses = [region.overwritten()];
-        self.check_recordable(&uses).and_then(|()| self.submit(Work::Plain, &uses, queue))
+        unsafe { self.submit(Work::Operations(&operations), &[region.overwritten()]) }
     }
 
     /// Fills host memory by copies within it, in which the driver blocks.
     ///
     /// # Safety
     ///
-    /// As for `fill_from_host`.
+    /// That of `fill_on_device`.
     unsafe fn fill_blocking(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
         let operations = fill.operations(self.context());
-        self.submit_blocking(Work::Plain, &[region.overwritten()], None, |_, raw| {
-            // SAFETY: the caller vouches for the memory.
-            operations.iter().try_for_each(|op| unsafe { op.queue(raw) })
-        })
+        let uses = [region.overwritten()];
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            let queue = |raw| Operation::queue_all(&operations, raw);
+            self.submit_blocking(&uses, None, |stream| stream.call_for(&uses, queue))
+        }
     }
 
     /// Copies the first patterns from a pinned block, and spreads them on the device.
     ///
     /// # Safety
     ///
-    /// The fill lies in the region, which is borrowed exclusively.
+    /// That of `fill_on_device`.
     unsafe fn fill_from_host(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
         let bytes = fill.bytes.min(HOST_BYTES.next_multiple_of(fill.pattern.len()));
         let Ok(block) = self.context().pinned_block(bytes, Purpose::Copy) else {
             // SAFETY: the caller vouches for the memory.
-            return unsafe { self.submit_fill(region, &fill.operations(self.context())) };
+            return unsafe { self.fill_on_device(region, fill) };
         };
-        let first = FillOp::Copy { to: fill.address, from: block.address, bytes };
-        let operations = [vec![first], fill.spread(self.context(), bytes)].concat();
+        let from = Place { address: block.address, is_host: true };
+        let mut operations = vec![Operation::Copy { to: fill.start, from, bytes }];
+        operations.extend(fill.spread(self.context(), bytes));
         let patterns = fill.pattern.repeat(bytes / fill.pattern.len());
         // SAFETY: the block is ours and has the bytes, and the caller vouches for the region.
         unsafe {
             patterns.as_ptr().copy_to_nonoverlapping(block.address as *mut u8, bytes);
-            let queue = |raw| operations.iter().try_for_each(|op| op.queue(raw));
-            self.submit_with_block(block, region.overwritten(), queue).map(drop)
+            let queue = |raw| Operation::queue_all(&operations, raw);
+            self.submit_with_block(block, region.overwritten(), queue)?;
         }
+        Ok(())
     }
 
     /// Fills a temporary device buffer and copies that, because the driver blocks in a copy from
@@ -95,7 +111,7 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// As for `fill_from_host`.
+    /// That of `fill_on_device`.
     unsafe fn fill_through_device(&self, region: Region<'_>, fill: Fill<'_>) -> Result<()> {
         let step = fill.bytes.min(TEMPORARY_BYTES.next_multiple_of(fill.pattern.len()));
         let temporary = match self.alloc::<u8>(step) {
@@ -104,18 +120,20 @@ impl Stream {
             temporary => temporary?,
         };
         let source = temporary.region();
-        let uses = [source.used(Access::Read), region.overwritten()];
-        let copy = |done: usize| FillOp::Copy {
-            to: fill.address + done as u64,
-            from: source.address,
-            bytes: step.min(fill.bytes - done),
-        };
+        let from = Endpoint::of(source).place();
+        let mut copies = Vec::new();
+        for done in (0..fill.bytes).step_by(step) {
+            let bytes = step.min(fill.bytes - done);
+            copies.push(Operation::Copy { to: fill.start.offset(done), from, bytes });
+        }
         // SAFETY: the temporary is ours, and is filled before it is read. The copies lie in the
         // region, for which the caller vouches.
         unsafe {
-            self.fill_from_host(source, Fill { address: source.address, bytes: step, ..fill })?;
-            let queue = |raw| (0..fill.bytes).step_by(step).try_for_each(|at| copy(at).queue(raw));
-            self.submit(Work::Plain, &uses, queue)
+            self.fill_from_host(source, Fill { start: from, bytes: step, ..fill })?;
+            self.submit(
+                Work::Operations(&copies),
+                &[source.used(Access::Read), region.overwritten()],
+            )
         }
     }
 }

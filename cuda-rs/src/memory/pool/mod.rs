@@ -1,20 +1,19 @@
-//! The stream-ordered allocator: its pools, and freeing memory into them.
+//! The pools of the stream-ordered allocator, and what is done when one has no room.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+mod limit;
+mod raw;
+
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use cuda_sys::*;
-use once_cell::sync::OnceCell;
+pub(crate) use raw::RawPool;
 
 use super::UninitBuffer;
 use super::allocation::with_size;
-use crate::context::{Context, RawPool};
-use crate::driver::{lock, retry_once};
-use crate::error::{Code, Error, IN_CALLBACK, Result};
-use crate::release::{self, Cost};
-use crate::stream::{RawStream, Stream};
-use crate::tracking::{Tracker, when_finished};
+use crate::context::Context;
+use crate::error::{Code, Error, Result};
+use crate::stream::Stream;
 
 /// The driver grows a pool by multiples of this.
 const POOL_CHUNK: usize = 32 << 20;
@@ -57,34 +56,7 @@ pub struct PoolStatistics {
     pub peak_reserved: usize,
 }
 
-/// A context's stream for the frees that no user's stream can take. A free is queued on it only
-/// when the memory's work has ended, so it never waits, and no free is held up by another.
-#[derive(Default)]
-struct FreeStream {
-    stream: OnceCell<Arc<RawStream>>,
-    /// Each free in the release queue holds a clone.
-    pending: Mutex<Arc<()>>,
-}
-
 impl Context {
-    /// Blocks until the work on all its streams has finished.
-    ///
-    /// # Errors
-    ///
-    /// The [fault](Code::is_fault) of any kernel that has run in the context.
-    ///
-    /// The first [failure](crate#failures) of that work that nothing has reported yet. One error
-    /// stands for them all, and the streams' own waits still report theirs.
-    #[doc(alias = "cuCtxSynchronize")]
-    pub fn synchronize(&self) -> Result<()> {
-        self.wait_and_report(|| self.wait())
-    }
-
-    /// As `synchronize`, for our own waits, which report no failure.
-    pub(crate) fn wait(&self) -> Result<()> {
-        self.raw().synchronize().and_then(|()| self.finish_frees())
-    }
-
     /// The pool that [`Stream::alloc`] draws from. It is not the device's default pool, which other
     /// libraries share.
     ///
@@ -92,7 +64,19 @@ impl Context {
     ///
     /// [`Error::Unsupported`] if the device has no memory pools.
     pub fn pool(&self) -> Result<Pool> {
-        Ok(Pool { raw: self.default_pool()?.clone(), context: self.clone() })
+        Ok(Pool { raw: self.pool_or_default(None)?.clone(), context: self.clone() })
+    }
+
+    /// `pool`, or else the default pool, which is created on first use.
+    #[inline]
+    pub(super) fn pool_or_default<'a>(
+        &'a self,
+        pool: Option<&'a Arc<RawPool>>,
+    ) -> Result<&'a Arc<RawPool>> {
+        match pool {
+            Some(pool) => Ok(pool),
+            None => self.resources().pool.get_or_try_init(|| RawPool::new(self, None)),
+        }
     }
 
     /// A new pool, for [`Stream::alloc_in`].
@@ -140,7 +124,9 @@ impl Context {
         }
         self.wait_for_frees()?;
         self.trim()?;
-        self.has_pools().then(|| self.pool()?.trim(0)).transpose()?;
+        if self.has_pools() {
+            self.pool()?.trim(0)?;
+        }
         allocate().map_err(with_size(bytes))
     }
 
@@ -183,14 +169,9 @@ impl Context {
     /// Blocks until the memory of every dropped buffer is back in its pool.
     fn wait_for_frees(&self) -> Result<()> {
         self.wait()?;
-        self.extension::<FreeStream>().wait_for_pending();
-        self.finish_frees()
-    }
-
-    /// Completes every free whose work has ended.
-    fn finish_frees(&self) -> Result<()> {
-        release::flush();
-        self.extension::<FreeStream>().stream.get().map_or(Ok(()), |it| it.synchronize())
+        let frees = &self.resources().free_stream;
+        frees.wait_for_pending();
+        frees.finish_frees()
     }
 }
 
@@ -224,14 +205,15 @@ impl Pool {
     #[doc(alias = "cuMemPoolTrimTo")]
     pub fn trim(&self, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
-        self.context.finish_frees().and_then(|()| self.raw.trim(bytes))
+        self.context.resources().free_stream.finish_frees()?;
+        self.raw.trim(bytes)
     }
 
     /// How much memory it uses and reserves.
     #[doc(alias = "cuMemPoolGetAttribute")]
     pub fn statistics(&self) -> Result<PoolStatistics> {
         let _current = self.context.enter()?;
-        self.context.finish_frees()?;
+        self.context.resources().free_stream.finish_frees()?;
         // SAFETY: each of these attributes has 64 bits.
         let ask = |name| unsafe { self.raw.statistic(name) };
         Ok(PoolStatistics {
@@ -240,69 +222,6 @@ impl Pool {
             reserved: ask(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?,
             peak_reserved: ask(CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)?,
         })
-    }
-}
-
-/// Frees pooled memory after all its accesses, and makes neither the host nor a stream wait.
-///
-/// # Safety
-///
-/// The memory is from a pool and is ours to free, and `tracker` knows of all its accesses.
-#[inline]
-pub(super) unsafe fn free(address: u64, tracker: &Tracker) {
-    // SAFETY: the caller vouches for the memory, and each stream below comes after its accesses.
-    let free_on = move |stream: &RawStream| unsafe {
-        let _ = stream.call_allocator(|raw| call!(cuMemFreeAsync(address, raw), since(11, 2)));
-    };
-    let origin = tracker.origin.timeline.as_ref();
-    if let Some(timeline) = origin.filter(|_| tracker.has_stayed_on_origin() && !IN_CALLBACK.get())
-    {
-        if let Some(stream) = &*timeline.stream() {
-            return free_on(stream);
-        }
-    }
-    free_after_accesses(tracker, free_on);
-}
-
-#[inline(never)]
-fn free_after_accesses(tracker: &Tracker, free_on: impl Fn(&RawStream) + Send + 'static) {
-    let (points, context) = (tracker.pending_accesses(), tracker.origin.context.clone());
-    release::run(Cost::Quick, move || {
-        if let [only] = &points[..] {
-            let is_same_device =
-                |stream: &&Arc<RawStream>| stream.context().device == context.device();
-            if let Some(stream) = only.timeline.stream().as_ref().filter(is_same_device) {
-                return free_on(stream);
-            }
-        }
-        let create = || retry_once(|| RawStream::create(context.raw(), 0)).map(Arc::new);
-        let frees = context.extension::<FreeStream>();
-        if let Ok(stream) = frees.stream.get_or_try_init(create) {
-            let (stream, pending) = (stream.clone(), lock(&frees.pending).clone());
-            when_finished(points, move || {
-                free_on(&stream);
-                drop((stream, pending));
-            });
-        }
-    });
-}
-
-impl FreeStream {
-    /// Blocks until the frees that are now in the release queue have been made. After the context
-    /// has been synchronised, only other contexts' work can still delay one.
-    fn wait_for_pending(&self) {
-        let pending = std::mem::take(&mut *lock(&self.pending));
-        while Arc::strong_count(&pending) > 1 {
-            std::thread::sleep(Duration::from_micros(100));
-            release::flush();
-        }
-    }
-}
-
-impl Drop for FreeStream {
-    fn drop(&mut self) {
-        self.wait_for_pending();
-        let _ = self.stream.get().map(|stream| retry_once(|| stream.synchronize()));
     }
 }
 

@@ -1,10 +1,10 @@
 //! Asking whether a buffer is damaged, and declaring it sound.
 
+use super::{Effect, Outcome};
 use crate::error::{Error, Result};
-use crate::failure::Outcome;
-use crate::memory::{AsSlice, AsSliceMut, Region};
+use crate::memory::{Memory, MemoryMut, Region};
 use crate::stream::Stream;
-use crate::tracking::Work;
+use crate::tracking::{Access, Use, Work};
 
 impl Stream {
     /// Declares a whole buffer sound, whatever [failure](crate#failures) the work queued so far
@@ -31,13 +31,15 @@ impl Stream {
     ///
     /// [`Error::InvalidArgument`] for a slice that is not the whole of its buffer, and
     /// [`Error::Unreachable`] for memory that this stream cannot reach.
-    pub fn clear_failure(&self, memory: &mut impl AsSliceMut) -> Result<()> {
+    pub fn clear_failure(&self, memory: &mut impl MemoryMut) -> Result<()> {
         let region = memory.as_slice_mut().0;
         if !region.is_whole {
             let reason = "a failure belongs to a whole buffer, so a slice's cannot be cleared";
             return Err(Error::invalid(reason));
         }
-        self.submit(Work::Plain, &[region.cleared()], |_| Ok(()))
+        let cleared = Use { region, access: Access::Write, effect: Effect::Clear };
+        // SAFETY: there are no operations.
+        unsafe { self.submit(Work::Operations(&[]), &[Some(cleared)]) }
     }
 
     /// Gives the [failure](crate#failures) that a buffer is known to have. It does not block, so it
@@ -48,8 +50,8 @@ impl Stream {
     /// # Errors
     ///
     /// That failure, and [`Error::NotRecordable`] in a recording, whose replays would not check.
-    pub fn check_failure(&self, memory: &impl AsSlice) -> Result<()> {
-        self.refuse_recording("a check for a failure")?;
+    pub fn check_failure(&self, memory: &impl Memory) -> Result<()> {
+        self.running("a check for a failure")?;
         memory.as_slice().0.allocation.key.peek()
     }
 

@@ -1,0 +1,116 @@
+//! The driver's side of a launch: on a stream, or as a kernel node.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use cuda_sys::*;
+
+use super::LaunchConfig;
+use crate::error::Result;
+use crate::graph::NodePosition;
+use crate::types::Dim;
+
+/// A kernel, a shape, and a pointer to the value of each parameter.
+pub(crate) struct KernelCall<'a> {
+    function: CUfunction,
+    pub config: &'a LaunchConfig,
+    values: *mut *mut c_void,
+    _values: PhantomData<&'a mut [*mut c_void]>,
+}
+
+impl<'a> KernelCall<'a> {
+    #[inline(always)]
+    pub fn new(
+        function: CUfunction,
+        config: &'a LaunchConfig,
+        values: &'a mut [*mut c_void],
+    ) -> Self {
+        Self { function, config, values: values.as_mut_ptr(), _values: PhantomData }
+    }
+
+    /// # Safety
+    ///
+    /// `stream` is alive and of the kernel's context, which is current. There is a value of the
+    /// right size for each parameter, and the kernel is sound with those values.
+    #[inline(always)]
+    pub unsafe fn queue(&self, stream: CUstream) -> Result<()> {
+        let Self { function: f, config, values, .. } = *self;
+        let Dim { x: gx, y: gy, z: gz } = config.grid;
+        let Dim { x: bx, y: by, z: bz } = config.block;
+        let shared = config.shared_bytes;
+        // SAFETY: the caller vouches for all but the shape, which the driver checks. It copies the
+        // values before it returns.
+        unsafe {
+            if config.cluster.is_some() || config.early_start {
+                self.queue_with_attributes(stream)
+            } else if config.cooperative {
+                call!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values))
+            } else {
+                call!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, values, null_mut()))
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of `queue`.
+    #[inline(never)]
+    unsafe fn queue_with_attributes(&self, stream: CUstream) -> Result<()> {
+        let LaunchConfig { grid, block, shared_bytes, .. } = *self.config;
+        let mut attributes = [CUlaunchAttribute::default(); 3];
+        let mut count = 0;
+        for attribute in self.config.attributes() {
+            attributes[count] = attribute;
+            count += 1;
+        }
+        let mut all = CUlaunchConfig::default();
+        (all.gridDimX, all.gridDimY, all.gridDimZ) = (grid.x, grid.y, grid.z);
+        (all.blockDimX, all.blockDimY, all.blockDimZ) = (block.x, block.y, block.z);
+        all.sharedMemBytes = shared_bytes;
+        all.hStream = stream;
+        all.attrs = attributes.as_mut_ptr();
+        all.numAttrs = count as u32;
+        // SAFETY: the caller vouches for the launch, and the attributes outlive the call.
+        unsafe {
+            call!(cuLaunchKernelEx(&all, self.function, self.values, null_mut()), since(11, 8))
+        }
+    }
+
+    /// Its parameters as a kernel node. They point to the values.
+    pub fn node_params(&self) -> CUDA_KERNEL_NODE_PARAMS {
+        let LaunchConfig { grid, block, shared_bytes, .. } = *self.config;
+        let mut params = CUDA_KERNEL_NODE_PARAMS::default();
+        (params.gridDimX, params.gridDimY, params.gridDimZ) = (grid.x, grid.y, grid.z);
+        (params.blockDimX, params.blockDimY, params.blockDimZ) = (block.x, block.y, block.z);
+        params.sharedMemBytes = shared_bytes;
+        params.func = self.function;
+        params.kernelParams = self.values;
+        params
+    }
+
+    /// # Safety
+    ///
+    /// The graph is of the kernel's context. There is a value of the right size for each parameter.
+    pub unsafe fn add_node(&self, at: NodePosition<'_>) -> Result<CUgraphNode> {
+        let NodePosition { graph, after, .. } = at;
+        let params = self.node_params();
+        // SAFETY: the graph and its nodes are alive, and the driver copies the values.
+        let node =
+            unsafe { get!(cuGraphAddKernelNode(_, graph, after.as_ptr(), after.len(), &params)) }?;
+        // A node follows the end of the nodes before it, so it does not start early.
+        let config = LaunchConfig { early_start: false, ..*self.config };
+        for attribute in config.attributes() {
+            // SAFETY: the node is ours, and nothing refers to it yet.
+            unsafe {
+                let set =
+                    call!(cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value));
+                if let Err(error) = set {
+                    let _ = call!(cuGraphDestroyNode(node));
+                    return Err(error);
+                }
+            }
+        }
+        Ok(node)
+    }
+}
