@@ -9,24 +9,30 @@ const fn sm(major: u32) -> ComputeCapability {
     ComputeCapability::new(major, 0)
 }
 
-/// The architectures to compile each kernel for. The first is the oldest that the kernel supports.
-const KERNELS: [(&str, &[ComputeCapability]); 4] = [
-    ("vector_add", &[sm(5)]),
-    ("vector_mul", &[sm(5)]),
-    ("atomics", &[sm(6), sm(8), sm(9)]),
-    ("barrier", &[sm(7), sm(8), sm(9)]),
+/// Each kernel's sample, its name, and the architectures to compile it for. The first architecture
+/// is the oldest that the kernel supports.
+const KERNELS: [(&str, &str, &[ComputeCapability]); 4] = [
+    ("vector_add", "vector_add", &[sm(5)]),
+    ("vector_add", "vector_mul", &[sm(5)]),
+    ("systemWideAtomics", "atomics", &[sm(6), sm(8), sm(9)]),
+    ("simpleAWBarrier", "barrier", &[sm(7), sm(8), sm(9)]),
 ];
 
 const NO_HEADER: &str = "open source file ";
 
 fn main() {
-    if let Err(error) = KERNELS.into_iter().try_for_each(|(name, wanted)| embed(name, wanted)) {
-        error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
+    for (sample, name, wanted) in KERNELS {
+        if let Err(error) = embed(sample, name, wanted) {
+            for line in error.to_string().lines() {
+                println!("cargo::error={line}");
+            }
+            return;
+        }
     }
 }
 
-fn embed(name: &str, wanted: &[ComputeCapability]) -> Result<()> {
-    let program = Program::new(Source::file(format!("kernels/{name}.cu"))?);
+fn embed(sample: &str, name: &str, wanted: &[ComputeCapability]) -> Result<()> {
+    let program = Program::new(Source::file(format!("src/bin/{sample}/{name}.cu"))?);
     match program.embed(name, wanted) {
         Err(Error::TargetTooOld { oldest, .. }) => {
             program.embed(name, &[&[oldest], &wanted[1..]].concat())

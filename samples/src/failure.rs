@@ -71,7 +71,8 @@ pub fn run(style: Style, sample: fn() -> Outcome) -> ExitCode {
         Err(Failure::Exit(status)) => return status.into(),
         Err(Failure::Cuda { error, code, at }) => (error, code, at),
     };
-    let (file, line, number) = (at.file(), at.line(), code.number());
+    let (file, line) = (at.file(), at.line());
+    let number = code.number();
     let text = code.description().unwrap_or(match code {
         Code::NO_DEVICE => "no CUDA-capable device is detected",
         Code::NOT_INITIALIZED => "initialization error",
@@ -87,19 +88,22 @@ pub fn run(style: Style, sample: fn() -> Outcome) -> ExitCode {
         Style::DriverHelper => {
             eprintln!("checkCudaErrors() Driver API error = {number:04} \"{text}\" {place}");
         }
-        Style::Runtime => {
-            let (number, name, call) = match *error {
-                Error::NoDriver { .. } => (35, "cudaErrorInsufficientDriver".into(), "cuInit"),
-                Error::Driver { call, .. }
-                | Error::Launch { call, .. }
-                | Error::OutOfMemory { call, .. } => (number, runtime_name(code), call),
-                _ => (number, runtime_name(code), ""),
-            };
-            eprintln!("CUDA error at {file}:{line} code={number}({name}) \"{call}\" ");
-        }
+        Style::Runtime => eprintln!("CUDA error at {file}:{line} {} ", runtime_error(&error, code)),
     }
     eprintln!("{error}");
     ExitCode::from(if matches!(style, Style::Uvmlite) { number as u8 } else { FAILURE })
+}
+
+/// An error's number and name in the runtime API, and the call that failed.
+fn runtime_error(error: &Error, code: Code) -> String {
+    let call = match *error {
+        Error::NoDriver { .. } => return "code=35(cudaErrorInsufficientDriver) \"cuInit\"".into(),
+        Error::Driver { call, .. }
+        | Error::Launch { call, .. }
+        | Error::OutOfMemory { call, .. } => call,
+        _ => "",
+    };
+    format!("code={}({}) \"{call}\"", code.number(), runtime_name(code))
 }
 
 /// The runtime API's name for a code, which is mostly the driver's in camel case.

@@ -2,7 +2,7 @@
 //! `checkCudaErrors` is `?`.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cuda_rs::attribute::{self, ComputeMode};
 use cuda_rs::{Code, ComputeCapability, Device, Error};
@@ -28,13 +28,11 @@ pub fn find_device(flags: &Flags) -> Outcome<Device> {
         }
         return Ok(device);
     }
-    let device = match count_without_init_check()? {
-        0 => Err("no devices supporting CUDA"),
-        _ => fastest()?.ok_or("all devices have compute mode prohibited."),
-    };
-    let device = device.or_else(|why| {
-        Failure::with(FAILURE, format!("gpuGetMaxGflopsDeviceIdDRV error: {why}"))
-    })?;
+    let fail = |why| Failure::with(FAILURE, format!("gpuGetMaxGflopsDeviceIdDRV error: {why}"));
+    if count_without_init_check()? == 0 {
+        return fail("no devices supporting CUDA");
+    }
+    let Some(device) = fastest()? else { return fail("all devices have compute mode prohibited.") };
     say!("> Using CUDA Device [{}]: {}", device.ordinal(), device.name()?);
     Ok(device)
 }
@@ -44,19 +42,20 @@ pub fn find_integrated_device() -> Outcome<Device> {
     if count_without_init_check()? == 0 {
         return Failure::with(FAILURE, "CUDA error: no devices supporting CUDA.");
     }
-    let device = match Device::integrated() {
+    match Device::integrated() {
+        Ok(device) => announce(device, &device.name()?),
         Err(cause @ Error::NoSuitableDevice { .. }) => {
-            let message = format!("CUDA error: No Integrated CUDA capable GPU found.\n{cause}");
-            return Failure::with(FAILURE, message);
+            let message = "CUDA error: No Integrated CUDA capable GPU found.";
+            Failure::with(FAILURE, format!("{message}\n{cause}"))
         }
-        other => other?,
-    };
-    announce(device, &device.name()?)
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// `checkCudaCapabilitiesDRV`.
 pub fn check_capability(device: Device, major: i32, minor: i32) -> Outcome<bool> {
-    let (name, has) = (device.name()?, device.compute_capability()?);
+    let name = device.name()?;
+    let has = device.compute_capability()?;
     let enough = (i64::from(has.major), i64::from(has.minor)) >= (major.into(), minor.into());
     if enough {
         say!("> Device {}: <{name:>16} >, Compute SM {has} detected", device.ordinal());
@@ -69,7 +68,8 @@ pub fn check_capability(device: Device, major: i32, minor: i32) -> Outcome<bool>
 /// `findFatbinPath`, without the reading: looks in `./`, in `./data/`, beside the sources if cargo
 /// runs the program, and beside the program.
 pub fn find_file(name: &str) -> Option<PathBuf> {
-    let sources = env::var_os("CARGO_MANIFEST_DIR").map(|dir| Path::new(&dir).join("kernels"));
+    let package = env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+    let sources = package.map(|package| package.join("src/bin/deviceSelect"));
     let binary = env::current_exe().ok().map(|program| program.with_file_name(""));
     let folders = [".", "./data"].map(PathBuf::from).into_iter().chain(sources).chain(binary);
     let found = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
@@ -129,8 +129,8 @@ pub(crate) fn fastest() -> Outcome<Option<Device>> {
 }
 
 pub(crate) fn announce(device: Device, name: &str) -> Outcome<Device> {
-    let (ordinal, capability) = (device.ordinal(), device.compute_capability()?);
-    say!("GPU Device {ordinal}: \"{name}\" with compute capability {capability}\n");
+    let capability = device.compute_capability()?;
+    say!("GPU Device {}: \"{name}\" with compute capability {capability}\n", device.ordinal());
     Ok(device)
 }
 

@@ -14,11 +14,8 @@ macro_rules! say {
 /// Writes to standard output. A closed pipe ends the program with the status that it gives in C.
 pub fn write_out(text: Arguments<'_>) {
     let mut out = stdout().lock();
-    if out
-        .write_fmt(text)
-        .and_then(|()| out.flush())
-        .is_err_and(|e| e.kind() == ErrorKind::BrokenPipe)
-    {
+    let written = out.write_fmt(text).and_then(|()| out.flush());
+    if written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         std::process::exit(128 + 13);
     }
 }

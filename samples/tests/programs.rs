@@ -5,7 +5,7 @@ mod common;
 use common::WorkDir;
 use cuda_rs::{Device, attribute};
 
-const IR: &str = include_str!("../kernels/uvmlite64.ll");
+const IR: &str = include_str!("../src/bin/uvmlite/uvmlite64.ll");
 const ADDED: &str =
     "PASS: All 32 elements correct.\n      Original FADD kernel working correctly.\n";
 
@@ -80,10 +80,11 @@ fn uvmlite_reports_each_fault_of_its_ir() {
     }
     // CUDA 11 takes IR with no version.
     dir.write("uvmlite64.ll", IR.replace("!nvvmir.version", "!other"));
-    match samples::vector_ptx(false).contains("release 11.") {
-        true => dir.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", ""),
-        false => dir.expect("uvmlite", 1, "", "must state its version"),
-    };
+    if samples::add_ptx().contains("release 11.") {
+        dir.expect("uvmlite", 0, "xxx = 31, yyy = 141\n", "");
+    } else {
+        dir.expect("uvmlite", 1, "", "must state its version");
+    }
     std::fs::remove_file(dir.path().join("uvmlite64.ll")).unwrap();
     std::os::unix::fs::symlink("/dev/zero", dir.path().join("uvmlite64.ll")).unwrap();
     dir.expect("uvmlite", 1, "", "Error reading file uvmlite64.ll\n");
@@ -120,15 +121,15 @@ fn vector_add_reports_each_fault_of_its_file() {
     for (ptx, error) in [
         ("Notes.".into(), "Failed to load cubin 'k.ptx': device kernel image is invalid\n"),
         (
-            samples::vector_ptx(false).replace("ret;", "rot;"),
+            samples::add_ptx().replace("ret;", "rot;"),
             "Failed to load cubin 'k.ptx': a PTX JIT compilation failed\n",
         ),
-        (samples::vector_ptx(false).replace("vector_add", "other"), " — named symbol not found\n"),
+        (samples::add_ptx().replace("vector_add", "other"), " — named symbol not found\n"),
         (
-            samples::vector_ptx(false).replace(".param .u32", ".param .u64"),
+            samples::add_ptx().replace(".param .u32", ".param .u64"),
             "parameter 3 has 8 bytes, not 4",
         ),
-        (samples::vector_ptx(false).replace("ret;", "trap;"), " — unspecified launch failure\n"),
+        (samples::add_ptx().replace("ret;", "trap;"), " — unspecified launch failure\n"),
     ] {
         dir.write("k.ptx", ptx);
         dir.expect("vector_add k.ptx", 1, "", error);
@@ -138,10 +139,8 @@ fn vector_add_reports_each_fault_of_its_file() {
 #[test]
 fn vector_add_takes_ptx_however_it_was_saved() {
     let dir = WorkDir::new();
-    let text = format!(
-        "\u{feff}// café\r\n{}",
-        samples::vector_ptx(false).trim_end().replace('\n', "\r\n")
-    );
+    let text =
+        format!("\u{feff}// café\r\n{}", samples::add_ptx().trim_end().replace('\n', "\r\n"));
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for saved in [utf16, format!("{text}\0").into()] {
         dir.write("été/k.ptx", saved);
@@ -154,7 +153,7 @@ fn vector_add_says_what_a_file_is_that_it_cannot_load() {
     let dir = WorkDir::new();
     let built = cuda_rs::include_kernels!("vector_add").compiled().unwrap();
     let cubin = built.image();
-    let later = samples::vector_ptx(false).replace(".version ", ".version 1");
+    let later = samples::add_ptx().replace(".version ", ".version 1");
     for (bytes, words) in [
         (&cubin[..cubin.len() / 2], "it is a cubin cut short"),
         (cubin, ", and the device is sm_"),
@@ -173,7 +172,7 @@ fn vector_add_says_what_a_file_is_that_it_cannot_load() {
 #[test]
 fn deviceselect_finds_and_loads_an_image() {
     let dir = WorkDir::new();
-    dir.write("data/deep.ptx", samples::vector_ptx(false));
+    dir.write("data/deep.ptx", samples::add_ptx());
     dir.write("empty.fatbin", "");
     dir.expect("deviceSelect -fatbin=add.ptx", 0, "found file at <./add.ptx>\n", "");
     dir.expect("deviceSelect -fatbin=deep.ptx", 0, "found file at <./data/deep.ptx>\n", "");

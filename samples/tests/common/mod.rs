@@ -19,8 +19,8 @@ pub struct Run {
 impl WorkDir {
     pub fn new() -> Self {
         let dir = Self(tempfile::tempdir().unwrap());
-        dir.write("add.ptx", samples::vector_ptx(false));
-        dir.write("mul.ptx", samples::vector_ptx(true));
+        dir.write("add.ptx", samples::add_ptx());
+        dir.write("mul.ptx", samples::mul_ptx());
         dir
     }
 

@@ -14,9 +14,10 @@ fn main() -> ExitCode {
 
 fn run() -> Outcome {
     let flags = Flags::read(&["device", "quiet", "integrated", "min", "fatbin"]);
-    let device = match flags.has("integrated") {
-        true => helper::find_integrated_device()?,
-        false => helper::find_device(&flags)?,
+    let device = if flags.has("integrated") {
+        helper::find_integrated_device()?
+    } else {
+        helper::find_device(&flags)?
     };
 
     if let Some(least) = flags.value("min") {

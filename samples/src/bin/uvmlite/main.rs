@@ -7,9 +7,7 @@ use std::panic::Location;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::SeqCst;
 
-use cuda_rs::{
-    Device, Error, Global, InOut, Kernel, LaunchConfig, MemoryKind, Source, Target, attribute,
-};
+use cuda_rs::{Device, Error, Global, InOut, LaunchConfig, MemoryKind, Source, Target, attribute};
 use samples::{FAILURE, Failure, Outcome, Style, say, write_out};
 
 const FILE: &str = "uvmlite64.ll";
@@ -27,33 +25,31 @@ fn run() -> Outcome {
         Ok(source) => source,
         Err(Error::File { error, .. }) if error.kind() == ErrorKind::NotFound => {
             // SAFETY: it is our own IR.
-            unsafe { Source::nvvm_ir(include_str!("../../kernels/uvmlite64.ll")) }.named(FILE)
+            unsafe { Source::nvvm_ir(include_str!("uvmlite64.ll")) }.named(FILE)
         }
         Err(error) => return Failure::with(FAILURE, format!("Error reading file {FILE}\n{error}")),
     };
     say!("NVVM IR ll file loaded");
     let compiled = source.compile(Target::of(device)?).or_else(|error| {
-        let call = match error {
-            Error::NoCompiler { .. } => "nvvmCreateProgram",
-            _ => "nvvmCompileProgram",
-        };
+        let has_no_compiler = matches!(error, Error::NoCompiler { .. });
+        let call = if has_no_compiler { "nvvmCreateProgram" } else { "nvvmCompileProgram" };
         Failure::with(FAILURE, format!("{call}: Failed\n{error}"))
     })?;
     say!("PTX generated:\n{}", compiled.ptx().unwrap_or_default());
 
     let module = gpu.load(&compiled)?;
-    let kernel: Kernel<(InOut<i32>,)> = module.kernel("test_kernel")?;
-    let (mut xxx, mut yyy) = (module.global::<i32>("xxx")?, module.global::<i32>("yyy")?);
+    let kernel = module.kernel::<(InOut<i32>,)>("test_kernel")?;
+    let mut xxx = module.global::<i32>("xxx")?;
+    let mut yyy = module.global::<i32>("yyy")?;
     for global in [&xxx, &yyy] {
         let info = gpu.pointer_info(global)?;
         check(info.is_some_and(|info| info.kind == MemoryKind::Managed))?;
     }
 
-    let (x, y) = (add(&mut xxx, 0)?, add(&mut yyy, 0)?);
-    say!("The initial value of xxx initialized by the device = {x}");
-    say!("The initial value of yyy initialized by the device = {y}");
-    check(x == 10)?;
-    check(y == 100)?;
+    say!("The initial value of xxx initialized by the device = {}", read(&mut xxx)?);
+    say!("The initial value of yyy initialized by the device = {}", read(&mut yyy)?);
+    check(read(&mut xxx)? == 10)?;
+    check(read(&mut yyy)? == 100)?;
     add(&mut xxx, 1)?;
     add(&mut yyy, 11)?;
     say!("The host added 1 and 11 to xxx and yyy.");
@@ -64,7 +60,8 @@ fn run() -> Outcome {
     gpu.synchronize()?;
 
     say!("kernel added 20 and 30 to xxx and yyy, respectively.");
-    let (x, y) = (add(&mut xxx, 0)?, add(&mut yyy, 0)?);
+    let x = read(&mut xxx)?;
+    let y = read(&mut yyy)?;
     say!("The final value checked in the host: xxx = {x}, yyy = {y}");
     Ok(())
 }
@@ -97,8 +94,17 @@ fn init_device() -> Outcome<Device> {
     Ok(device)
 }
 
-/// Adds to a managed global, and returns its previous value. With concurrent managed access the
-/// host updates it in place; otherwise the value is copied out and back.
+/// Reads a managed global. With concurrent managed access the host reads it in place, through its
+/// host pointer; otherwise the value is copied out.
+fn read(global: &mut Global<i32>) -> Outcome<i32> {
+    match global.atomics::<i32>() {
+        Err(Error::Unsupported { .. }) => {}
+        cells => return Ok(cells?[0].load(SeqCst)),
+    }
+    Ok(global.get()?)
+}
+
+/// Adds to a managed global, in place or by copies as in `read`, and returns its previous value.
 fn add(global: &mut Global<i32>, amount: i32) -> Outcome<i32> {
     match global.atomics::<i32>() {
         Err(Error::Unsupported { .. }) => {}
@@ -111,10 +117,9 @@ fn add(global: &mut Global<i32>, amount: i32) -> Outcome<i32> {
 
 #[track_caller]
 fn check(holds: bool) -> Outcome {
-    let at = Location::caller();
     if holds {
-        Ok(())
-    } else {
-        Failure::with(FAILURE, format!("Failed check at {}:{}", at.file(), at.line()))
+        return Ok(());
     }
+    let at = Location::caller();
+    Failure::with(FAILURE, format!("Failed check at {}:{}", at.file(), at.line()))
 }

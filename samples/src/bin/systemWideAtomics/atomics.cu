@@ -1,5 +1,5 @@
 // Each thread applies ten system-scope atomics, one to a slot, `rounds` times. Its operands come
-// from its number, counted from `first`. `atomics::mix` does the same on the host.
+// from its number, counted from `first`. `mix` in main.rs does the same on the host.
 extern "C" __global__ void mix(int *slots, int first, int rounds) {
     const int id = first + blockIdx.x * blockDim.x + threadIdx.x;
     unsigned *const counters = reinterpret_cast<unsigned *>(slots);

@@ -51,7 +51,9 @@ fn run() -> Outcome {
     let a: [f32; LEN] = std::array::from_fn(|i| (i + 1) as f32);
     let b = a.map(|a| a * 10.0);
     let stream = gpu.stream()?;
-    let (on_a, on_b, mut on_c) = (stream.upload(&a)?, stream.upload(&b)?, stream.zeros(LEN)?);
+    let on_a = stream.upload(&a)?;
+    let on_b = stream.upload(&b)?;
+    let mut on_c = stream.zeros(LEN)?;
     let config = LaunchConfig::new(1, LEN as u32);
     // SAFETY: whoever names the file also vouches that its kernel keeps to these `LEN` elements.
     unsafe { stream.launch(&kernel, config, (&on_a, &on_b, &mut on_c, LEN as i32)) }?;
