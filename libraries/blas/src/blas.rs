@@ -31,7 +31,8 @@ struct Inner {
     /// A problem whose epilogue is ours has the plan of its sums alone.
     plans: RwLock<BTreeMap<Problem, Arc<Plan>>>,
     finisher: OnceCell<Finisher>,
-    is_tuned: bool,
+    /// How many of cuBLASLt's kernels are timed for a new problem. With one, there is no timing.
+    candidates: usize,
     context: Context,
 }
 
@@ -42,7 +43,7 @@ impl Blas {
     ///
     /// [`Error::NoLibrary`](crate::Error::NoLibrary), which says what to install.
     pub fn new(context: &Context) -> Result<Self> {
-        Self::open(context, false)
+        Self::open(context, 1)
     }
 
     /// As [`new`](Self::new), but it times several kernels for each new kind of product, and keeps
@@ -55,17 +56,17 @@ impl Blas {
     ///
     /// As for `new`.
     pub fn tuned(context: &Context) -> Result<Self> {
-        Self::open(context, true)
+        Self::open(context, CANDIDATES)
     }
 
-    fn open(context: &Context, is_tuned: bool) -> Result<Self> {
+    fn open(context: &Context, candidates: usize) -> Result<Self> {
         crate::library()?;
         let handle = Some(context.with_current(create_handle)??);
         Ok(Self(Arc::new(Inner {
             handle,
             plans: RwLock::default(),
             finisher: OnceCell::new(),
-            is_tuned,
+            candidates,
             context: context.clone(),
         })))
     }
@@ -219,7 +220,10 @@ impl Blas {
         operand: Operand,
         output: impl Loan,
     ) -> Result<()> {
-        let bias = product.bias.map(|bias| stream.upload(&bias)).transpose()?;
+        let bias = match product.bias {
+            Some(bias) => Some(stream.upload(&bias)?),
+            None => None,
+        };
         let scales = match product.scales {
             Some([a, b]) => Some([stream.upload(&a)?, stream.upload(&b)?]),
             None => None,
@@ -284,7 +288,7 @@ impl Blas {
     /// At least one plan. All are of the problem, or else all are of its sums alone, if cuBLASLt's
     /// first choice cannot be trusted with the epilogue.
     fn candidates(&self, problem: Problem, addresses: &Addresses) -> Result<Vec<Plan>> {
-        let wanted = if self.0.is_tuned { CANDIDATES } else { 1 };
+        let wanted = self.0.candidates;
         let handle = self.0.handle();
         self.0.context.with_current(|| {
             let mut trusted = Vec::new();

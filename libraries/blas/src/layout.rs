@@ -80,35 +80,25 @@ impl Layout {
     /// The same elements in the same places, in the other order. Only a vector with no gaps, whose
     /// lines have one element each, is given one.
     pub(crate) fn in_other_order(self) -> Option<Self> {
-        let other = Self {
-            line_len: self.lines,
-            lines: 1,
-            leading: self.lines,
-            is_row_major: !self.is_row_major,
-            ..self
-        };
-        (self.line_len == 1 && self.leading == 1).then_some(other)
+        if self.line_len != 1 || self.leading != 1 {
+            return None;
+        }
+        Some(Self { line_len: self.lines, lines: 1, leading: self.lines, ..self.transposed() })
     }
 
     /// Fails unless cuBLASLt can take the layout, and it lies within `len` elements.
     pub(crate) fn check(&self, operand: &'static str, len: usize) -> Result<()> {
         let Self { line_len, lines, leading, batches, .. } = *self;
         let largest = line_len.max(lines).max(batches);
-        require!(
-            largest <= LARGEST_SIZE,
-            operand,
-            "has a size of {largest}, which is over 2³⁰. Multiply it in parts"
-        );
-        require!(
-            leading <= LARGEST_LEADING,
-            operand,
-            "has a leading dimension of {leading}, which is over 2³¹ - 1"
-        );
-        require!(
-            leading >= line_len,
-            operand,
-            "has a leading dimension of {leading}, but needs {line_len}"
-        );
+        if largest > LARGEST_SIZE {
+            refuse!(operand, "has a size of {largest}, which is over 2³⁰. Multiply it in parts");
+        }
+        if leading > LARGEST_LEADING {
+            refuse!(operand, "has a leading dimension of {leading}, which is over 2³¹ - 1");
+        }
+        if leading < line_len {
+            refuse!(operand, "has a leading dimension of {leading}, but needs {line_len}");
+        }
         if !self.is_empty() {
             let end = self.end();
             require!(end <= len as u128, operand, "needs {end} elements, but its buffer has {len}");

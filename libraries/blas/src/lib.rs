@@ -4,8 +4,10 @@
 //! use cuda_blas::{Blas, Layout, Matrix, Product};
 //!
 //! let gpu = cuda_rs::Device::fastest()?.context()?;
-//! let (stream, blas) = (gpu.stream()?, Blas::new(&gpu)?);
-//! let (x, weights) = (stream.upload(&[1.0f32, 2.0])?, stream.upload(&[1.0f32, 0.0, 3.0, -4.0])?);
+//! let stream = gpu.stream()?;
+//! let blas = Blas::new(&gpu)?;
+//! let x = stream.upload(&[1.0f32, 2.0])?;
+//! let weights = stream.upload(&[1.0f32, 0.0, 3.0, -4.0])?;
 //! let bias = stream.upload(&[0.5, 0.5])?;
 //!
 //! let x = Matrix::new(&x, Layout::row_major(1, 2));
@@ -61,9 +63,8 @@ pub struct Library {
 pub fn library() -> Result<Library> {
     let (_, path) = sys::LOADER.load().map_err(|reason| Error::NoLibrary { reason })?;
     let mut version = [0; 3];
-    for (number, part) in
-        version.iter_mut().zip([sys::MAJOR_VERSION, sys::MINOR_VERSION, sys::PATCH_LEVEL])
-    {
+    let parts = [sys::MAJOR_VERSION, sys::MINOR_VERSION, sys::PATCH_LEVEL];
+    for (number, part) in version.iter_mut().zip(parts) {
         // SAFETY: the call only writes its output.
         unsafe { call!(cublasLtGetProperty(part, number)) }?;
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use crate::element::Type;
 use crate::problem::{Activation, Described, Problem};
 use crate::sys::*;
-use crate::{Error, Result};
+use crate::{Error, Layout, Result};
 
 /// What NVIDIA recommends for Hopper and later. A plan takes only as much as its kernel needs.
 const LARGEST_WORKSPACE: u64 = 32 << 20;
@@ -42,15 +42,29 @@ macro_rules! create {
     }};
 }
 
-/// Sets an attribute to a value, which must have the attribute's type.
-macro_rules! set {
-    ($function:ident, $object:expr, $attribute:expr, $value:expr) => {{
-        let value = $value;
-        call!($function($object.0, $attribute, (&raw const value).cast(), size_of_val(&value)))
-    }};
+/// Gives a kind of object the method `set`, which calls this function of cuBLASLt's.
+macro_rules! impl_set {
+    ($object:ty, $attribute:ty, $function:ident) => {
+        impl $object {
+            /// # Safety
+            ///
+            /// The value has the attribute's type, and no other thread is using the object.
+            #[inline]
+            unsafe fn set<V>(&self, attribute: $attribute, value: V) -> Result<()> {
+                let address = (&raw const value).cast();
+                // SAFETY: the object is alive, and the caller vouches for the value.
+                unsafe { call!($function(self.0, attribute, address, size_of::<V>())) }
+            }
+        }
+    };
 }
 
+impl_set!(MatrixLayout, cublasLtMatrixLayoutAttribute_t, cublasLtMatrixLayoutSetAttribute);
+impl_set!(Operation, cublasLtMatmulDescAttributes_t, cublasLtMatmulDescSetAttribute);
+impl_set!(Preference, cublasLtMatmulPreferenceAttributes_t, cublasLtMatmulPreferenceSetAttribute);
+
 pub(crate) type Handle = Owned<cublasLtContext>;
+type MatrixLayout = Owned<cublasLtMatrixLayoutOpaque_t>;
 type Operation = Owned<cublasLtMatmulDescOpaque_t>;
 type Preference = Owned<cublasLtMatmulPreferenceOpaque_t>;
 type Proposal = cublasLtMatmulHeuristicResult_t;
@@ -89,7 +103,7 @@ pub(crate) struct Algorithm {
 
 pub(crate) struct Plan {
     pub problem: Problem,
-    layouts: Arc<[Owned<cublasLtMatrixLayoutOpaque_t>; 3]>,
+    layouts: Arc<[MatrixLayout; 3]>,
     algorithm: cublasLtMatmulAlgo_t,
     pub workspace_bytes: usize,
     /// A call puts its pointers into a descriptor, so each takes one for itself.
@@ -187,15 +201,18 @@ impl Plan {
     ) -> Result<()> {
         let spares = || self.spare_operations.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = spares().pop();
-        let operation = spare.map_or_else(|| operation(&self.problem), Ok)?;
+        let operation = match spare {
+            Some(operation) => operation,
+            None => operation(&self.problem)?,
+        };
         set_pointers(&operation, &self.problem, addresses)?;
         let narrow = factors.map(|factor| factor as f32);
         let [alpha, beta]: [*const c_void; 2] = match self.problem.output.element {
-            Type::F64 => factors.each_ref().map(|it| std::ptr::from_ref(it).cast()),
-            _ => narrow.each_ref().map(|it| std::ptr::from_ref(it).cast()),
+            Type::F64 => factors.each_ref().map(|factor| std::ptr::from_ref(factor).cast()),
+            _ => narrow.each_ref().map(|factor| std::ptr::from_ref(factor).cast()),
         };
-        let ([a, b], output) =
-            (addresses.inputs.map(|it| it as *const c_void), addresses.output as *mut c_void);
+        let [a, b] = addresses.inputs.map(|address| address as *const c_void);
+        let output = addresses.output as *mut c_void;
         let [of_a, of_b, of_output] = self.layouts.each_ref().map(|layout| layout.0);
         // SAFETY: the caller vouches for the memory, and the factors have the scale's type.
         let queued = unsafe {
@@ -239,40 +256,29 @@ fn preference(problem: &Problem) -> Result<Preference> {
         Type::F32 | Type::F64 => CUBLASLT_REDUCTION_SCHEME_MASK,
         _ => CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
     };
-    let attributes: [(_, u32); 5] = [
-        (CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, reductions.0 as _),
-        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.a.alignment),
-        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.b.alignment),
-        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.output.alignment),
-        (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem.output.alignment),
-    ];
     // SAFETY: the workspace's limit has 64 bits, and each of the other attributes has 32.
     unsafe {
         let new = create!(cublasLtMatmulPreferenceCreate(_), cublasLtMatmulPreferenceDestroy)?;
-        let limit = CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
-        set!(cublasLtMatmulPreferenceSetAttribute, new, limit, LARGEST_WORKSPACE)?;
-        for (attribute, value) in attributes {
-            set!(cublasLtMatmulPreferenceSetAttribute, new, attribute, value)?;
-        }
+        new.set::<u64>(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, LARGEST_WORKSPACE)?;
+        new.set::<u32>(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, reductions.0 as _)?;
+        new.set::<u32>(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.a.alignment)?;
+        new.set::<u32>(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.b.alignment)?;
+        new.set::<u32>(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.output.alignment)?;
+        new.set::<u32>(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem.output.alignment)?;
         Ok(new)
     }
 }
 
-fn layout(
-    Described { layout, element, .. }: Described,
-) -> Result<Owned<cublasLtMatrixLayoutOpaque_t>> {
-    let (rows, columns, leading) =
-        (layout.line_len as u64, layout.lines as u64, layout.leading as i64);
+fn layout(Described { layout, element, .. }: Described) -> Result<MatrixLayout> {
+    let [rows, columns] = [layout.line_len as u64, layout.lines as u64];
     // SAFETY: each value has its attribute's type.
     unsafe {
         let new = create!(
-            cublasLtMatrixLayoutCreate(_, element.raw(), rows, columns, leading),
+            cublasLtMatrixLayoutCreate(_, element.raw(), rows, columns, layout.leading as i64),
             cublasLtMatrixLayoutDestroy
         )?;
-        let (count, stride) =
-            (CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
-        set!(cublasLtMatrixLayoutSetAttribute, new, count, layout.batches as i32)?;
-        set!(cublasLtMatrixLayoutSetAttribute, new, stride, layout.batch_stride as i64)?;
+        new.set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, layout.batches as i32)?;
+        new.set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, layout.batch_stride as i64)?;
         Ok(new)
     }
 }
@@ -294,18 +300,15 @@ fn operation(problem: &Problem) -> Result<Operation> {
         (Activation::Gelu, false) => CUBLASLT_EPILOGUE_GELU,
         (Activation::Gelu, true) => CUBLASLT_EPILOGUE_GELU_BIAS,
     };
-    let form = |it: Described| if it.layout.is_row_major { CUBLAS_OP_T.0 } else { CUBLAS_OP_N.0 };
-    let attributes = [
-        Some((CUBLASLT_MATMUL_DESC_TRANSA, form(problem.a) as u64)),
-        Some((CUBLASLT_MATMUL_DESC_TRANSB, form(problem.b) as u64)),
-        Some((CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue.0 as u64)),
-        problem.bias.map(|it| (CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, it.element.raw().0 as u64)),
-    ];
+    let form = |layout: Layout| if layout.is_row_major { CUBLAS_OP_T } else { CUBLAS_OP_N };
     // SAFETY: each of these attributes has 32 bits.
     unsafe {
         let new = create!(cublasLtMatmulDescCreate(_, compute, scale), cublasLtMatmulDescDestroy)?;
-        for (attribute, value) in attributes.into_iter().flatten() {
-            set!(cublasLtMatmulDescSetAttribute, new, attribute, value as u32)?;
+        new.set::<u32>(CUBLASLT_MATMUL_DESC_TRANSA, form(problem.a.layout).0 as _)?;
+        new.set::<u32>(CUBLASLT_MATMUL_DESC_TRANSB, form(problem.b.layout).0 as _)?;
+        new.set::<u32>(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue.0 as _)?;
+        if let Some(bias) = problem.bias {
+            new.set::<u32>(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, bias.element.raw().0 as _)?;
         }
         Ok(new)
     }
@@ -313,17 +316,18 @@ fn operation(problem: &Problem) -> Result<Operation> {
 
 #[inline]
 fn set_pointers(operation: &Operation, problem: &Problem, addresses: &Addresses) -> Result<()> {
-    let pointers = [
-        problem.bias.map(|_| (CUBLASLT_MATMUL_DESC_BIAS_POINTER, addresses.bias)),
-        problem.has_scales.then_some((CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, addresses.scales[0])),
-        problem.has_scales.then_some((CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, addresses.scales[1])),
-    ];
     // SAFETY: these attributes are pointers, which are only stored. No other call has the
     // descriptor.
-    let set = |(attribute, address): (_, u64)| unsafe {
-        set!(cublasLtMatmulDescSetAttribute, operation, attribute, address)
-    };
-    pointers.into_iter().flatten().try_for_each(set)
+    unsafe {
+        if problem.bias.is_some() {
+            operation.set::<u64>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, addresses.bias)?;
+        }
+        if problem.has_scales {
+            operation.set::<u64>(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, addresses.scales[0])?;
+            operation.set::<u64>(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, addresses.scales[1])?;
+        }
+    }
+    Ok(())
 }
 
 /// The problem in the user's terms.
@@ -331,7 +335,8 @@ fn describe(problem: &Problem) -> String {
     let Problem { a, b, output, bias, activation, .. } = *problem;
     let (a, b) = if problem.is_swapped { (b, a) } else { (a, b) };
     let [a, b, output] = [a, b, output].map(|Described { layout, element, alignment }| {
-        let (rows, columns) = if problem.is_swapped { layout.transposed() } else { layout }.shape();
+        let given = if problem.is_swapped { layout.transposed() } else { layout };
+        let (rows, columns) = given.shape();
         format!("{rows} × {columns} {element:?} (aligned to {alignment} bytes)")
     });
     let bias = if bias.is_some() { "a" } else { "no" };

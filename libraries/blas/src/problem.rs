@@ -84,7 +84,7 @@ impl Problem {
         let layout = Layout::column_major(line_len, lines).batched(batches, line_len * lines);
         let sums = Operand::new::<f32>(0, layout.elements(), layout);
         Self {
-            output: sums.describe(batches, false),
+            output: sums.describe(batches),
             bias: None,
             has_beta: false,
             activation: Activation::None,
@@ -107,21 +107,21 @@ impl Operand {
         self.address | (self.layout.batch_stride * self.element.size()) as u64
     }
 
-    fn describe(&self, batches: usize, is_transposed: bool) -> Described {
-        let layout = if is_transposed { self.layout.transposed() } else { self.layout };
+    fn describe(&self, batches: usize) -> Described {
         // Few classes make for few plans. Kernels ask for 16 bytes at most, or else for 256.
         let alignment = match self.starts().trailing_zeros() {
             8.. => 256,
             bits => 1 << bits.min(4),
         };
-        Described { layout: Layout { batches, ..layout }, element: self.element, alignment }
+        Described { layout: Layout { batches, ..self.layout }, element: self.element, alignment }
     }
 }
 
 impl Request {
     /// The layout of a new output: row-major, with no gaps.
     pub fn packed_output(a: Layout, b: Layout) -> Layout {
-        let (rows, columns) = (a.shape().0, b.shape().1);
+        let (rows, _) = a.shape();
+        let (_, columns) = b.shape();
         let batches = if a.batches == 1 { b.batches } else { a.batches };
         Layout::row_major(rows, columns).batched(batches, rows.saturating_mul(columns))
     }
@@ -224,13 +224,20 @@ impl Request {
     fn problem(&self) -> Problem {
         // For a row-major output, the transposes are multiplied in the other order.
         let is_swapped = self.output.layout.is_row_major;
-        let (a, b) = if is_swapped { (&self.b, &self.a) } else { (&self.a, &self.b) };
         let batches = self.output.layout.batches;
+        let [mut a, mut b, mut output] =
+            self.matrices().map(|(_, matrix)| matrix.describe(batches));
+        if is_swapped {
+            std::mem::swap(&mut a, &mut b);
+            for matrix in [&mut a, &mut b, &mut output] {
+                matrix.layout = matrix.layout.transposed();
+            }
+        }
         Problem {
-            a: a.describe(batches, is_swapped),
-            b: b.describe(batches, is_swapped),
-            output: self.output.describe(batches, is_swapped),
-            bias: self.bias.map(|bias| bias.describe(1, false)),
+            a,
+            b,
+            output,
+            bias: self.bias.map(|bias| bias.describe(1)),
             has_beta: self.beta != 0.0,
             has_scales: self.scale_lens.is_some(),
             activation: self.activation,

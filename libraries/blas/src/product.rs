@@ -80,12 +80,11 @@ impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
     }
 
     pub(crate) fn request(&self, output: Operand) -> Request {
-        let bias = |it: Slice<'_, A::Bias>| Operand::vector::<A::Bias>(it.address(), it.len());
         Request {
             a: Operand::new::<A>(self.a.elements.address(), self.a.elements.len(), self.a.layout),
             b: Operand::new::<B>(self.b.elements.address(), self.b.elements.len(), self.b.layout),
             output,
-            bias: self.bias.map(bias),
+            bias: self.bias.map(|bias| Operand::vector::<A::Bias>(bias.address(), bias.len())),
             bias_axis: self.bias_axis,
             alpha: self.alpha,
             beta: self.beta,

@@ -14,12 +14,10 @@ pub static LOADER: Loader<PathBuf> = Loader::new(
     None,
 );
 
-/// The status of a function that the library lacks.
-pub const UNAVAILABLE: cublasStatus_t = cublasStatus_t(0x7fff_ffff);
-
+/// A function that the library lacks gives a status that no real call does.
 impl Fallback for cublasStatus_t {
     fn fallback(_: Missing) -> Self {
-        UNAVAILABLE
+        Self(0x7fff_ffff)
     }
 }
 

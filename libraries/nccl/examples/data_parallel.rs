@@ -38,8 +38,21 @@ const KERNELS: &str = r#"
 
 /// The number in the variable of `torchrun` or, failing that, of Open MPI or MPICH.
 fn setting(names: &[&str], default: usize) -> Result<usize> {
-    let value = names.iter().find_map(|name| env::var(name).ok());
-    Ok(value.map_or(Ok(default), |value| value.parse())?)
+    match names.iter().find_map(|name| env::var(name).ok()) {
+        Some(value) => Ok(value.parse()?),
+        None => Ok(default),
+    }
+}
+
+/// Repeats `attempt` until it succeeds, or until `TIMEOUT` has passed since `start`.
+fn retry<T>(start: Instant, mut attempt: impl FnMut() -> std::io::Result<T>) -> Result<T> {
+    loop {
+        match attempt() {
+            Ok(value) => return Ok(value),
+            Err(_) if start.elapsed() < TIMEOUT => thread::sleep(Duration::from_millis(20)),
+            Err(error) => return Err(format!("a rank did not come: {error}").into()),
+        }
+    }
 }
 
 /// Rank 0 makes the id, and sends it to each other rank. `torchrun` itself listens on
@@ -48,31 +61,18 @@ fn share_id(rank: usize, ranks: usize) -> Result<UniqueId> {
     let host = env::var("MASTER_ADDR").unwrap_or_else(|_| "127.0.0.1".into());
     let address = (&*host, u16::try_from(setting(&["MASTER_PORT"], 29500)? + 1)?);
     let start = Instant::now();
-    let retry = |error: std::io::Error| {
-        thread::sleep(Duration::from_millis(20));
-        if start.elapsed() < TIMEOUT {
-            Ok(())
-        } else {
-            Err(format!("a rank did not come: {error}"))
-        }
-    };
     if rank == 0 {
-        let (id, listener, mut waiting) =
-            (UniqueId::new()?, TcpListener::bind(address)?, ranks - 1);
+        let id = UniqueId::new()?;
+        let listener = TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
-        while waiting > 0 {
-            match listener.accept() {
-                Ok((mut peer, _)) => peer.write_all(&id.to_bytes()).map(|()| waiting -= 1)?,
-                Err(error) => retry(error)?,
-            }
+        for _ in 1..ranks {
+            let (mut peer, _) = retry(start, || listener.accept())?;
+            peer.write_all(&id.to_bytes())?;
         }
         return Ok(id);
     }
     let mut bytes = [0; 128];
-    while let Err(error) = TcpStream::connect(address).and_then(|mut it| it.read_exact(&mut bytes))
-    {
-        retry(error)?;
-    }
+    retry(start, || TcpStream::connect(address)?.read_exact(&mut bytes))?;
     Ok(UniqueId::from_bytes(bytes))
 }
 
@@ -82,7 +82,8 @@ fn main() -> Result<()> {
     let local = setting(&["LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"], 0)?;
     let gpu = Device::get(local)?.context()?;
     let source = Source::cuda(KERNELS).define("FEATURES", FEATURES).define("SAMPLES", SAMPLES);
-    let (stream, module) = (gpu.stream()?, gpu.compile(source)?);
+    let stream = gpu.stream()?;
+    let module = gpu.compile(source)?;
     let gradient = module.kernel::<(In<f32>, In<f32>, In<f32>, Out<f32>)>("gradient")?;
     let descend: Kernel<(InOut<f32>, In<f32>)> = module.kernel("descend")?;
     // SAFETY: every rank runs this program, on a network that we trust.
@@ -93,7 +94,9 @@ fn main() -> Result<()> {
     let x = Vec::from_iter((0..SAMPLES * FEATURES).map(|_| 2.0 * random.f32() - 1.0));
     let label = |sample: &[f32]| sample.iter().zip(0u8..).map(|(x, w)| x * f32::from(w)).sum();
     let y: Vec<f32> = x.chunks(FEATURES).map(label).collect();
-    let (x, y, mut weights) = (stream.upload(&x)?, stream.upload(&y)?, stream.zeros(FEATURES)?);
+    let x = stream.upload(&x)?;
+    let y = stream.upload(&y)?;
+    let mut weights = stream.zeros(FEATURES)?;
 
     let config = LaunchConfig::new(1, FEATURES as u32);
     let (mut step, ()) = gpu.record(|stream| -> Result<()> {
@@ -109,8 +112,8 @@ fn main() -> Result<()> {
         unsafe { stream.replay(&mut step) }?;
     }
 
-    let errors = stream.download(&weights)?.into_iter().zip(0u8..).map(|(w, it)| w - f32::from(it));
-    let error = errors.map(f32::abs).sum::<f32>();
+    let learned = stream.download(&weights)?;
+    let error: f32 = learned.iter().zip(0u8..).map(|(w, truth)| (w - f32::from(truth)).abs()).sum();
     println!("rank {rank} of {ranks}: the weights are off by {error:.1e} in all");
     if error < 1e-2 { Ok(()) } else { Err("the model has not converged".into()) }
 }

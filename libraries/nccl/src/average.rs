@@ -3,12 +3,10 @@
 //! Each element is widened to 64-bit limbs of at most 32 bits, which no group can overflow. The
 //! ranks add those up, and each divides the sums.
 
-use cuda_rs::{Context, DeviceBuffer, In, Kernel, LaunchConfig, Out, Slice, SliceMut, Stream};
+use cuda_rs::{Context, DeviceBuffer, In, Kernel, Out, Slice, SliceMut, Stream};
 
 use crate::Result;
 use crate::types::{Element, Kind};
-
-const BLOCK: u32 = 256;
 
 /// The kernels of `average.ptx`.
 #[allow(clippy::type_complexity, reason = "the lists are those of the PTX")]
@@ -34,7 +32,7 @@ impl Kernels {
         let bytes = integers.cast()?;
         let args = (&bytes, &mut limbs, len as u64, size_of::<T>() as u64, bias::<T>());
         // SAFETY: each thread below `len` reads its element, and writes that element's limbs.
-        unsafe { stream.launch(&self.widen, config(len), args) }?;
+        unsafe { stream.launch(&self.widen, self.widen.grid_for(len)?, args) }?;
         Ok(limbs)
     }
 
@@ -51,7 +49,7 @@ impl Kernels {
         let mut bytes = averages.cast()?;
         let args = (sums, &mut bytes, len as u64, size_of::<T>() as u64, bias::<T>(), ranks as u64);
         // SAFETY: each thread below `len` reads its element's limbs, and writes that element.
-        Ok(unsafe { stream.launch(&self.narrow, config(len), args) }?)
+        Ok(unsafe { stream.launch(&self.narrow, self.narrow.grid_for(len)?, args) }?)
     }
 }
 
@@ -70,12 +68,6 @@ fn bias<T: Element>() -> u64 {
         Kind::Signed => 1 << (8 * size_of::<T>() - 1),
         Kind::Unsigned | Kind::Float => 0,
     }
-}
-
-/// A grid that is too large is refused by the launch.
-fn config(len: usize) -> LaunchConfig {
-    let blocks = len.div_ceil(BLOCK as usize).max(1);
-    LaunchConfig::new(u32::try_from(blocks).unwrap_or(u32::MAX), BLOCK)
 }
 
 #[cfg(test)]

@@ -26,19 +26,10 @@ impl Communicator {
             return self.order.average.narrow(stream, &sums, values, self.ranks());
         }
         let len = values.len();
-        let kind = M::Item::TYPE;
-        let operation = self.operation(stream)?;
         // SAFETY: the buffer has `len` elements of this type.
-        operation.collective(&mut values, |values, ranks, stream| unsafe {
-            call!(ncclAllReduce(
-                values.cast(),
-                values.cast(),
-                len,
-                kind,
-                reduction.raw(),
-                ranks,
-                stream
-            ))
+        self.collective(stream, &mut values, |values, ranks, stream| unsafe {
+            let values = values.cast();
+            call!(ncclAllReduce(values, values, len, M::Item::TYPE, reduction.raw(), ranks, stream))
         })
     }
 
@@ -52,10 +43,9 @@ impl Communicator {
         let part = part.as_slice();
         let mut whole = whole.as_slice_mut();
         let bytes = size_of::<M::Item>() * part_len(part.len(), whole.len(), self.ranks())?;
-        let operation = self.operation(stream)?;
         let memory = (&part, WriteOnly(&mut whole));
         // SAFETY: `part` has so many bytes, and `whole` as many for each rank.
-        operation.collective(memory, |(part, whole), ranks, stream| unsafe {
+        self.collective(stream, memory, |(part, whole), ranks, stream| unsafe {
             call!(ncclAllGather(part.cast(), whole.cast(), bytes, ncclUint8, ranks, stream))
         })
     }
@@ -79,19 +69,11 @@ impl Communicator {
             return self.order.average.narrow(stream, &sums, part, self.ranks());
         }
         let kind = M::Item::TYPE;
-        let operation = self.operation(stream)?;
+        let operator = reduction.raw();
         let memory = (&whole, WriteOnly(&mut part));
         // SAFETY: `part` has `len` elements of this type, and `whole` as many for each rank.
-        operation.collective(memory, |(whole, part), ranks, stream| unsafe {
-            call!(ncclReduceScatter(
-                whole.cast(),
-                part.cast(),
-                len,
-                kind,
-                reduction.raw(),
-                ranks,
-                stream
-            ))
+        self.collective(stream, memory, |(whole, part), ranks, stream| unsafe {
+            call!(ncclReduceScatter(whole.cast(), part.cast(), len, kind, operator, ranks, stream))
         })
     }
 
@@ -105,16 +87,15 @@ impl Communicator {
         check_rank(root, self.ranks())?;
         let mut values = values.as_slice_mut().cast::<u8>()?;
         let bytes = values.len();
-        let operation = self.operation(stream)?;
         // SAFETY: the buffer has so many bytes.
         let broadcast = |values: *mut u8, ranks, stream| unsafe {
             let values = values.cast();
             call!(ncclBroadcast(values, values, bytes, ncclUint8, root as i32, ranks, stream))
         };
         if root == self.rank() {
-            operation.collective(&mut values, broadcast)
+            self.collective(stream, &mut values, broadcast)
         } else {
-            operation.collective(WriteOnly(&mut values), broadcast)
+            self.collective(stream, WriteOnly(&mut values), broadcast)
         }
     }
 }
@@ -135,9 +116,11 @@ mod tests {
 
     #[test]
     fn no_accepted_length_reaches_outside_either_buffer() {
-        let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut accepted = 0;
         for _ in 0..20_000 {
-            let (part, ranks) = (random.usize(..) >> random.u32(..64), random.usize(1..9));
+            let part = random.usize(..) >> random.u32(..64);
+            let ranks = random.usize(1..9);
             let whole = part.wrapping_mul(ranks).wrapping_add(random.usize(..3)).wrapping_sub(1);
             if let Ok(count) = part_len(part, whole, ranks) {
                 assert!(count == part && count as u128 * ranks as u128 == whole as u128);

@@ -90,8 +90,7 @@ impl Communicator {
         let address = memory.address();
         let status = Status::new(context, order.failures_address)?;
         // SAFETY: the caller vouches for the group.
-        let closer =
-            unsafe { Connection::open(context, id, [rank as i32, ranks as i32], timeout, status) }?;
+        let closer = unsafe { Connection::open(context, id, member, timeout, status) }?;
         let connection = closer.0.clone();
         let owner = Owner { _connection: closer, _scratch: memory, _order: order.clone() };
         // SAFETY: the memory is ready on this stream, and its owner keeps it from any other use.
@@ -175,10 +174,9 @@ pub(crate) fn check_rank(rank: usize, ranks: usize) -> Result<()> {
 
 impl fmt::Debug for Communicator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Member { rank, ranks, .. } = &self.member;
         f.debug_struct("Communicator")
-            .field("rank", rank)
-            .field("ranks", ranks)
+            .field("rank", &self.rank())
+            .field("ranks", &self.ranks())
             .finish_non_exhaustive()
     }
 }

@@ -9,8 +9,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cuda_rs::Context;
+use cuda_rs::{Context, Stream};
 
+use crate::agreement::Member;
 use crate::host_nodes::HostNodes;
 use crate::status::Status;
 use crate::sys::{ncclComm_t, ncclConfig_t, ncclInProgress, ncclSuccess};
@@ -49,13 +50,36 @@ unsafe impl Send for Raw {}
 /// Ends a connection when it is dropped, and waits for that.
 pub(crate) struct Closer(pub Arc<Connection>);
 
+/// Where a stream's work goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Run,
+    /// Into a graph of `cuda-rs`.
+    Record,
+    /// Into another library's graph, whose replays are not seen.
+    Capture,
+}
+
+impl Mode {
+    pub fn of(stream: &Stream) -> Result<Self> {
+        if stream.is_captured_by_owner()? {
+            Ok(Self::Capture)
+        } else if stream.is_recording()? {
+            Ok(Self::Record)
+        } else {
+            Ok(Self::Run)
+        }
+    }
+}
+
 impl Raw {
     /// Whether its last call is still in progress.
     fn is_busy(self) -> Result<bool> {
         let mut status = ncclSuccess;
         // SAFETY: it is alive, and the call only writes its output.
         unsafe { call!(ncclCommGetAsyncError(self.0, &mut status)) }?;
-        crate::error::check("an operation of NCCL", status).map(|()| status == ncclInProgress)
+        crate::error::check("an operation of NCCL", status)?;
+        Ok(status == ncclInProgress)
     }
 }
 
@@ -68,7 +92,7 @@ impl Connection {
     pub unsafe fn open(
         context: &Context,
         id: UniqueId,
-        [rank, ranks]: [i32; 2],
+        member: Member,
         timeout: Duration,
         status: Status,
     ) -> Result<Closer> {
@@ -95,24 +119,20 @@ impl Connection {
             ..Default::default()
         };
         let mut raw = null_mut();
+        let [rank, ranks] = [member.rank as i32, member.ranks as i32];
         // SAFETY: the context is current, and the caller vouches for the id.
         let started = context.with_current(|| unsafe {
             call!(ncclCommInitRankConfig(&mut raw, ranks, id.raw(), rank, &mut config))
         })?;
-        if let Err(error) = started {
-            closer.0.fail_to_open(raw, &error);
-            return Err(error);
+        let mut state = closer.0.lock();
+        // A handle can come back with an error. The watchdog must then abort it like any other.
+        if started.is_ok() || !raw.is_null() {
+            state.raw = Some(Raw(raw));
         }
-        closer.0.lock().raw = Some(Raw(raw));
+        started.inspect_err(|error| closer.0.fail_locked(&state, error))?;
+        drop(state);
         closer.0.finish_call()?;
         Ok(closer)
-    }
-
-    /// A handle can come back with an error. The watchdog must then abort it like any other.
-    fn fail_to_open(&self, raw: ncclComm_t, error: &Error) {
-        let mut state = self.lock();
-        state.raw = (!raw.is_null()).then_some(Raw(raw));
-        self.fail_locked(&state, error);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -131,29 +151,22 @@ impl Connection {
 
     /// Makes `calls` as one group, and blocks until NCCL has queued them. After an error, NCCL
     /// queues nothing more. Only one thread may be in this at a time.
-    pub fn queue(
-        &self,
-        is_recording: bool,
-        calls: impl FnOnce(ncclComm_t) -> Result<()>,
-    ) -> Result<()> {
+    pub fn queue(&self, mode: Mode, calls: impl FnOnce(ncclComm_t) -> Result<()>) -> Result<()> {
         let mut state = self.lock();
         let raw = self.usable(&state)?;
-        state.was_recorded |= is_recording;
-        // SAFETY: each start has its end.
-        let called = unsafe {
-            call!(ncclGroupStart()).and_then(|()| calls(raw.0).and(call!(ncclGroupEnd())))
-        };
-        let called = called.inspect_err(|error| self.fail_locked(&state, error));
+        state.was_recorded |= mode != Mode::Run;
+        let called = in_group(|| calls(raw.0)).inspect_err(|error| self.fail_locked(&state, error));
         drop(state);
-        called.and_then(|()| self.finish_call()).inspect_err(|_| {
-            // Until the abort has stopped it, NCCL's thread could still launch on the buffers.
-            let limit = if self.lock().was_recorded { ABORT_TIME } else { Duration::MAX };
-            if !self.wait_for_end(limit) {
-                // That thread may be loading a kernel, which waits for the context's work.
-                let _ = self.context.synchronize();
-                self.wait_for_end(limit);
-            }
-        })
+        let Err(error) = called.and_then(|()| self.finish_call()) else { return Ok(()) };
+
+        // Until the abort has stopped it, NCCL's thread could still launch on the buffers.
+        let limit = if self.lock().was_recorded { ABORT_TIME } else { Duration::MAX };
+        if !self.wait_for_end(limit) {
+            // That thread may be loading a kernel, which waits for the context's work.
+            let _ = self.context.synchronize();
+            self.wait_for_end(limit);
+        }
+        Err(error)
     }
 
     /// Polls until the last call is no longer in progress.
@@ -169,9 +182,10 @@ impl Connection {
                 Err(error) => self.fail_locked(&state, &error),
             }
             drop(state);
-            match elapsed < Duration::from_millis(1) {
-                true => thread::yield_now(),
-                false => thread::sleep(Duration::from_micros(200)),
+            if elapsed < Duration::from_millis(1) {
+                thread::yield_now();
+            } else {
+                thread::sleep(Duration::from_micros(200));
             }
         }
     }
@@ -213,8 +227,10 @@ impl Connection {
         let raw = state.raw.take();
         let is_healthy = self.status.check().is_ok();
         drop(state);
-        // SAFETY: no other thread can reach the communicator any more.
-        let _ = self.context.with_current(|| raw.map(|raw| unsafe { self.end(raw, is_healthy) }));
+        if let Some(raw) = raw {
+            // SAFETY: no other thread can reach the communicator any more.
+            let _ = self.context.with_current(|| unsafe { self.end(raw, is_healthy) });
+        }
         self.lock().has_ended = true;
         self.changed.notify_all();
     }
@@ -239,6 +255,15 @@ impl Connection {
             call!(ncclCommAbort(raw.0))
         }
     }
+}
+
+/// Makes `calls` as one group of NCCL's. The group is ended also after an error.
+fn in_group(calls: impl FnOnce() -> Result<()>) -> Result<()> {
+    // SAFETY: the group is ended below.
+    unsafe { call!(ncclGroupStart()) }?;
+    let called = calls();
+    // SAFETY: the group was started above.
+    called.and(unsafe { call!(ncclGroupEnd()) })
 }
 
 impl Drop for Closer {

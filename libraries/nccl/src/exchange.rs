@@ -13,8 +13,10 @@ use crate::{Communicator, Result};
 ///
 /// ```no_run
 /// # fn f(ranks: cuda_nccl::Communicator, stream: cuda_rs::Stream) -> cuda_nccl::Result<()> {
-/// # let (ours, mut theirs) = (stream.zeros::<f32>(8)?, stream.zeros::<f32>(8)?);
-/// let [next, previous] = [1, ranks.ranks() - 1].map(|step| (ranks.rank() + step) % ranks.ranks());
+/// # let ours = stream.zeros::<f32>(8)?;
+/// # let mut theirs = stream.zeros::<f32>(8)?;
+/// let next = (ranks.rank() + 1) % ranks.ranks();
+/// let previous = (ranks.rank() + ranks.ranks() - 1) % ranks.ranks();
 /// let ring = cuda_nccl::Exchange::new().send(&ours, next)?.receive(&mut theirs, previous)?;
 /// ranks.exchange(&stream, ring)
 /// # }
@@ -52,8 +54,10 @@ impl<'a> Exchange<'a> {
         );
         let sends = self.sends.iter().map(|(bytes, peer)| (bytes.len(), *peer));
         let receives = self.receives.iter().map(|(bytes, peer)| (bytes.len(), *peer));
-        sends.clone().chain(receives.clone()).try_for_each(|(_, peer)| check_rank(peer, ranks))?;
-        let is_own = |transfer: &(usize, usize)| transfer.1 == rank;
+        for (_, peer) in sends.clone().chain(receives.clone()) {
+            check_rank(peer, ranks)?;
+        }
+        let is_own = |&(_, peer): &(usize, usize)| peer == rank;
         let is_matched = sends.filter(is_own).eq(receives.filter(is_own));
         require!(is_matched, "each send to this rank itself needs a receive of the same size");
         Ok(())
@@ -73,7 +77,6 @@ impl Communicator {
     /// fails as [`check`](Self::check) does once the communicator has been aborted.
     pub fn exchange(&self, stream: &Stream, mut group: Exchange<'_>) -> Result<()> {
         group.check(self.rank(), self.ranks())?;
-        let operation = self.operation(stream)?;
 
         let mut sends = Vec::new();
         let mut inputs = Vec::new();
@@ -89,7 +92,7 @@ impl Communicator {
         }
         let sums = Sums { checked: receives.len(), sent: sends.len() };
         // SAFETY: the messages are the buffers that are lent, and their peers have been checked.
-        operation.queue((inputs, outputs), sums, |_, running| unsafe {
+        self.operation(stream, (inputs, outputs), sums, |_, running| unsafe {
             transfer(running, &sends, &receives)
         })
     }
@@ -147,7 +150,8 @@ mod tests {
     #[test]
     fn peers_exist_and_a_rank_receives_what_it_sends_to_itself() -> Result<()> {
         let stream = cuda_rs::Device::get(0)?.context()?.stream()?;
-        let (words, mut bytes) = (stream.zeros::<u32>(2)?, stream.zeros::<u8>(8)?);
+        let words = stream.zeros::<u32>(2)?;
+        let mut bytes = stream.zeros::<u8>(8)?;
         assert!(Exchange::new().send(&words, 0)?.receive(&mut bytes, 0)?.check(0, 1).is_ok());
         assert!(Exchange::new().send(&words, 1)?.check(0, 2).is_ok());
         assert!(Exchange::new().send(&words, 2)?.check(0, 2).is_err());

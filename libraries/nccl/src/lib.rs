@@ -7,7 +7,8 @@
 //!
 //! # let (rank, ranks, bytes_from_rank_0) = (0, 2, [0; 128]);
 //! let gpu = cuda_rs::Device::get(rank)?.context()?;
-//! let (stream, id) = (gpu.stream()?, UniqueId::from_bytes(bytes_from_rank_0));
+//! let stream = gpu.stream()?;
+//! let id = UniqueId::from_bytes(bytes_from_rank_0);
 //! // SAFETY: every rank runs this same program.
 //! let ranks = unsafe { Communicator::new(&gpu, id, rank, ranks, Duration::from_secs(60)) }?;
 //!

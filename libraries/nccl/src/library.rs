@@ -1,9 +1,7 @@
 //! Finding a copy of NCCL that is new enough.
 
 use std::ffi::c_int;
-use std::path::{Path, PathBuf};
-
-use cuda_toolkit::{Part, libraries};
+use std::path::Path;
 
 use crate::sys::{LOADER, ncclResult_t};
 use crate::{Error, Result, loader};
@@ -36,12 +34,8 @@ pub fn library() -> Result<Library> {
     Ok(Library { version: version_of_code(code as u32), path })
 }
 
-/// The search that [`LOADER`] makes once.
-pub(crate) fn find() -> Result<(loader::Library, PathBuf), String> {
-    libraries::open(Part::Nccl, open)
-}
-
-fn open(path: &Path) -> Result<loader::Library, String> {
+/// Opens one copy of NCCL, unless it is too old.
+pub(crate) fn open(path: &Path) -> Result<loader::Library, String> {
     // A copy that cannot be unloaded would answer to the bare name from then on, so one whose
     // file's name gives it away is not loaded at all.
     if let Some(version) = version_in_name(path) {

@@ -1,50 +1,20 @@
 //! Queuing one operation: its turn on the device, its loan, and the checks around NCCL's calls.
 
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::PoisonError;
 
 use cuda_rs::cuda_sys::CU_STREAM_PER_THREAD;
-use cuda_rs::{AsRaw, DeviceBuffer, Loan, Stream};
+use cuda_rs::{AsRaw, Loan, Stream};
 
 use crate::agreement::{Agreement, Sums};
-use crate::connection::Connection;
+use crate::connection::{Connection, Mode};
 use crate::sys::{cudaStream_t, ncclComm_t, ncclSum, ncclUint64};
 use crate::{Communicator, Result};
-
-/// An operation that has its turn, and has not been queued yet.
-pub(crate) struct Operation<'a> {
-    communicator: &'a Communicator,
-    stream: &'a Stream,
-    turn: MutexGuard<'a, DeviceBuffer<u64>>,
-    mode: Mode,
-}
-
-/// Where a stream's work goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
-    Run,
-    /// Into a graph of `cuda-rs`.
-    Record,
-    /// Into another library's graph, whose replays are not seen.
-    Capture,
-}
 
 /// An operation between its first kernel and its last.
 pub(crate) struct Running<'a> {
     pub agreement: Agreement<'a>,
     connection: &'a Connection,
     mode: Mode,
-}
-
-impl Mode {
-    fn of(stream: &Stream) -> Result<Self> {
-        if stream.is_captured_by_owner()? {
-            Ok(Self::Capture)
-        } else if stream.is_recording()? {
-            Ok(Self::Record)
-        } else {
-            Ok(Self::Run)
-        }
-    }
 }
 
 impl Communicator {
@@ -55,25 +25,16 @@ impl Communicator {
         self.check()
     }
 
-    /// Blocks until it is this thread's turn to queue an operation on the device.
-    pub(crate) fn operation<'a>(&'a self, stream: &'a Stream) -> Result<Operation<'a>> {
-        self.check_stream(stream)?;
-        let mode = Mode::of(stream)?;
-        let turn = self.order.take_turn();
-        Ok(Operation { communicator: self, stream, turn, mode })
-    }
-}
-
-impl Operation<'_> {
     /// Lends `memory`, has `call` queue a collective on it, and queues the ranks' agreement.
-    pub fn collective<L: Loan>(
-        self,
+    pub(crate) fn collective<L: Loan>(
+        &self,
+        stream: &Stream,
         memory: L,
         call: impl FnOnce(L::Pointers, ncclComm_t, cudaStream_t) -> Result<()>,
     ) -> Result<()> {
-        let has_peers = self.communicator.ranks() > 1;
+        let has_peers = self.ranks() > 1;
         let sums = Sums { checked: usize::from(has_peers), sent: 0 };
-        self.queue(memory, sums, |pointers, running| {
+        self.operation(stream, memory, sums, |pointers, running| {
             running.group(|ranks, stream| call(pointers, ranks, stream))?;
             if has_peers {
                 // The first sum serves as a barrier.
@@ -85,24 +46,28 @@ impl Operation<'_> {
         })
     }
 
-    /// Lends `memory`, and has `work` queue what goes between the first kernel and the last. There
-    /// are at most `MAX_MESSAGES` sums.
+    /// Blocks until it is this thread's turn to queue an operation on the device. Then lends
+    /// `memory`, and has `work` queue what goes between the first kernel and the last. There are at
+    /// most `MAX_MESSAGES` sums.
     ///
     /// A damaged buffer fails the operation on the other ranks too, unless it is `WriteOnly`.
-    pub fn queue<L: Loan>(
-        mut self,
+    pub(crate) fn operation<L: Loan>(
+        &self,
+        stream: &Stream,
         memory: L,
         sums: Sums,
         work: impl FnOnce(L::Pointers, &Running<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Self { stream, mode, .. } = self;
-        let Communicator { scratch, connection, order, source, member } = self.communicator;
+        self.check_stream(stream)?;
+        let mode = Mode::of(stream)?;
+        let Self { scratch, connection, order, source, member } = self;
+        let mut turn = order.take_turn();
         // Another library replays its captures unseen, so they are not the source's operations.
         let is_tracked = mode != Mode::Capture;
-        let known_failures = (!is_tracked).then(|| order.failures());
+        let known_failures = if is_tracked { None } else { Some(order.failures()) };
         let mut scratch = scratch.lock().unwrap_or_else(PoisonError::into_inner);
         // These two hold no user's data, so they must not pass one operation's failure to the next.
-        stream.clear_failure(&mut *self.turn)?;
+        stream.clear_failure(&mut *turn)?;
         stream.clear_failure(&mut *scratch)?;
 
         let queue_all = |(_, scratch, pointers): (_, *mut u64, _)| {
@@ -126,7 +91,7 @@ impl Operation<'_> {
             // The peers cannot go on with a rank that has queued only a part of an operation.
             queued.inspect_err(|error| connection.fail(error))
         };
-        let loan = (&mut *self.turn, &mut *scratch, memory);
+        let loan = (&mut *turn, &mut *scratch, memory);
         if is_tracked {
             stream.lend_fallible(source, loan, queue_all)?
         } else {
@@ -140,7 +105,7 @@ impl Running<'_> {
     pub fn group(&self, calls: impl FnOnce(ncclComm_t, cudaStream_t) -> Result<()>) -> Result<()> {
         let Self { connection, mode, .. } = *self;
         let stream = self.agreement.stream.as_raw();
-        let queue = || connection.queue(mode != Mode::Run, |ranks| calls(ranks, stream.cast()));
+        let queue = || connection.queue(mode, |ranks| calls(ranks, stream.cast()));
         if mode != Mode::Record {
             return queue();
         }

@@ -29,7 +29,7 @@ impl Order {
         let device = stream.context().device();
         let lock = || ORDERS.lock().unwrap_or_else(PoisonError::into_inner);
         let find = |orders: &[(Device, Weak<Self>)]| {
-            orders.iter().filter(|entry| entry.0 == device).find_map(|entry| entry.1.upgrade())
+            orders.iter().filter(|(of, _)| *of == device).find_map(|(_, order)| order.upgrade())
         };
         if let Some(order) = find(&lock()) {
             return Ok(order);

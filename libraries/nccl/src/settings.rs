@@ -10,40 +10,28 @@ use crate::{Error, Result};
 
 /// Fails if NCCL would make a communicator whose calls block.
 pub(crate) fn check_calls_do_not_block() -> Result<()> {
-    match find("NCCL_COMM_BLOCKING") {
-        Some(setting) if !["", "0"].contains(&setting.value.trim()) => Err(setting.refuse("0")),
-        _ => Ok(()),
-    }
+    refuse_if("NCCL_COMM_BLOCKING", |value| !["", "0"].contains(&value.trim()), "0")
 }
 
 /// Fails if each launch would wait, beyond any abort, for the other ranks of this process.
 pub(crate) fn check_launches_do_not_block() -> Result<()> {
-    match find("NCCL_LAUNCH_MODE") {
-        Some(setting) if setting.value.eq_ignore_ascii_case("GROUP") => {
-            Err(setting.refuse("PARALLEL"))
+    refuse_if("NCCL_LAUNCH_MODE", |value| value.eq_ignore_ascii_case("GROUP"), "PARALLEL")
+}
+
+fn refuse_if(name: &str, blocks: fn(&str) -> bool, remedy: &'static str) -> Result<()> {
+    match find(name) {
+        Some((origin, value)) if blocks(&value) => {
+            Err(Error::Setting { setting: format!("{origin} has {name}={value}"), remedy })
         }
         _ => Ok(()),
     }
 }
 
-struct Setting {
-    name: &'static str,
-    value: String,
-    origin: String,
-}
-
-impl Setting {
-    fn refuse(self, remedy: &'static str) -> Error {
-        let Self { name, value, origin } = self;
-        Error::Setting { setting: format!("{origin} has {name}={value}"), remedy }
-    }
-}
-
-/// Looks where NCCL does: in the environment, in the user's file, and in the system's file.
-fn find(name: &'static str) -> Option<Setting> {
+/// Where a setting is made, and its value. It looks where NCCL does: in the environment, in the
+/// user's file, and in the system's file.
+fn find(name: &str) -> Option<(String, String)> {
     if let Some(value) = env::var_os(name) {
-        let value = value.to_string_lossy().into();
-        return Some(Setting { name, value, origin: "the environment".into() });
+        return Some(("the environment".into(), value.to_string_lossy().into()));
     }
     let named = env::var_os("NCCL_CONF_FILE").filter(|file| !file.is_empty()).map(PathBuf::from);
     let in_home = env::var_os("HOME").map(|home| Path::new(&home).join(".nccl.conf"));
@@ -51,9 +39,9 @@ fn find(name: &'static str) -> Option<Setting> {
     files.find_map(|file| find_in_file(name, &file))
 }
 
-fn find_in_file(name: &'static str, file: &Path) -> Option<Setting> {
+fn find_in_file(name: &str, file: &Path) -> Option<(String, String)> {
     let bytes = fs::read(file).ok()?;
     let text = String::from_utf8_lossy(&bytes);
     let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='))?;
-    Some(Setting { name, value: value.into(), origin: file.display().to_string() })
+    Some((file.display().to_string(), value.into()))
 }

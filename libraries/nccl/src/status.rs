@@ -5,7 +5,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
 
 use cuda_rs::{Context, FailureSource, HostBuffer};
 
@@ -38,15 +37,6 @@ const SEEN: u64 = 2;
 const PEER_FAILED: u64 = 1;
 const DAMAGED_INPUT: u64 = 2;
 
-/// Why a communicator has failed.
-#[derive(Clone)]
-enum Cause {
-    Timeout(Duration),
-    Library(&'static str, String),
-    PeerFailed,
-    DamagedInput,
-}
-
 pub(crate) struct Status {
     outcomes: Arc<Outcomes>,
     memory: HostBuffer<u64>,
@@ -56,7 +46,8 @@ pub(crate) struct Status {
 /// context alive.
 pub(crate) struct Outcomes {
     place: Mutex<Place>,
-    cause: OnceLock<Cause>,
+    /// Why the communicator has failed.
+    cause: OnceLock<Error>,
 }
 
 enum Place {
@@ -96,7 +87,7 @@ impl Status {
     /// Fails with the communicator's first failure.
     pub fn check(&self) -> Result<()> {
         match self.outcomes.cause(self.words().error.load(SeqCst)) {
-            Some(cause) => Err(cause.to_error()),
+            Some(cause) => Err(copy_of(cause)),
             None => Ok(()),
         }
     }
@@ -104,7 +95,7 @@ impl Status {
     /// Makes every operation that has not ended yet fail.
     pub fn stop(&self, error: &Error) {
         if self.check().is_ok() {
-            self.outcomes.cause.get_or_init(|| Cause::of(error));
+            self.outcomes.cause.get_or_init(|| copy_of(error));
         }
         self.words().stop.store(1, SeqCst);
     }
@@ -149,10 +140,10 @@ impl Outcomes {
     }
 
     /// The first cause that was noticed, given the kernels' error code.
-    fn cause(&self, error: u64) -> Option<&Cause> {
+    fn cause(&self, error: u64) -> Option<&Error> {
         match error {
-            PEER_FAILED => Some(self.cause.get_or_init(|| Cause::PeerFailed)),
-            DAMAGED_INPUT => Some(self.cause.get_or_init(|| Cause::DamagedInput)),
+            PEER_FAILED => Some(self.cause.get_or_init(|| Error::PeerFailed)),
+            DAMAGED_INPUT => Some(self.cause.get_or_init(|| Error::DamagedInput)),
             _ => self.cause.get(),
         }
     }
@@ -169,31 +160,26 @@ impl Outcomes {
                 (cause, words.sound.load(SeqCst))
             }
         };
-        (operation >= sound).then(|| cause.to_error())
+        if operation >= sound { Some(copy_of(cause)) } else { None }
     }
 }
 
-impl Cause {
-    fn of(error: &Error) -> Self {
-        match error {
-            Error::Timeout { timeout } => Self::Timeout(*timeout),
-            Error::Library { call, message } => Self::Library(call, message.clone()),
-            other => Self::Library("queuing an operation", other.to_string()),
-        }
-    }
-
-    fn to_error(&self) -> Error {
-        match self.clone() {
-            Self::Timeout(timeout) => Error::Timeout { timeout },
-            Self::Library(call, message) => Error::Library { call, message },
-            Self::PeerFailed => Error::PeerFailed,
-            Self::DamagedInput => Error::DamagedInput,
-        }
+/// Every call after a failure gives the same error, but not every [`Error`] can be cloned. One that
+/// cannot keeps its message.
+fn copy_of(error: &Error) -> Error {
+    match error {
+        Error::Timeout { timeout } => Error::Timeout { timeout: *timeout },
+        Error::Library { call, message } => Error::Library { call, message: message.clone() },
+        Error::PeerFailed => Error::PeerFailed,
+        Error::DamagedInput => Error::DamagedInput,
+        other => Error::Library { call: "queuing an operation", message: other.to_string() },
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]

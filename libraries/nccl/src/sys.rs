@@ -4,16 +4,17 @@
 
 use std::path::PathBuf;
 
+use cuda_toolkit::{Part, libraries};
+
 use crate::loader::{Fallback, Loader, Missing, functions};
 
-pub static LOADER: Loader<PathBuf> = Loader::new(crate::library::find, None);
+pub static LOADER: Loader<PathBuf> =
+    Loader::new(|| libraries::open(Part::Nccl, crate::library::open), None);
 
-/// The status of a function that the library lacks.
-pub const UNAVAILABLE: ncclResult_t = ncclResult_t(0x7fff_ffff);
-
+/// A function that the library lacks gives a status that no real call does.
 impl Fallback for ncclResult_t {
     fn fallback(_: Missing) -> Self {
-        UNAVAILABLE
+        Self(0x7fff_ffff)
     }
 }
 

@@ -43,7 +43,8 @@ fn touched(layout: Layout) -> Vec<usize> {
         true => column + row * layout.leading,
         false => row + column * layout.leading,
     };
-    let each = Vec::from_iter((0..rows).flat_map(|row| (0..columns).map(move |it| at(row, it))));
+    let each =
+        Vec::from_iter((0..rows).flat_map(|row| (0..columns).map(move |column| at(row, column))));
     (0..layout.batches)
         .flat_map(|batch| each.iter().map(move |at| at + batch * layout.batch_stride))
         .collect()
@@ -74,8 +75,8 @@ fn no_accepted_product_reaches_outside_its_buffers_or_writes_an_element_twice() 
     let mut accepted = 0;
     for _ in 0..100_000 {
         let [m, n, k, batches] = [(); 4].map(|()| random.usize(1..4));
-        let [a, b, output] =
-            [(m, k), (k, n), (m, n)].map(|it| operand(&mut random, it.0, it.1, batches));
+        let [a, b, output] = [(m, k), (k, n), (m, n)]
+            .map(|(rows, columns)| operand(&mut random, rows, columns, batches));
         let bias = random.bool().then(|| Operand::vector::<f32>(256, random.usize(1..4)));
         let bias_axis = [BiasAxis::PerColumn, BiasAxis::PerRow][random.usize(..2)];
         let request = Request { bias, bias_axis, ..plain(a, b, output) };
@@ -86,7 +87,9 @@ fn no_accepted_product_reaches_outside_its_buffers_or_writes_an_element_twice() 
             let layout = described.layout;
             assert!(touched(layout).iter().all(|&at| at < given.len), "{request:?}");
             let start = |batch| given.address + (4 * batch * layout.batch_stride) as u64;
-            assert!((0..layout.batches).all(|it| start(it) % u64::from(described.alignment) == 0));
+            assert!(
+                (0..layout.batches).all(|batch| start(batch) % u64::from(described.alignment) == 0)
+            );
             assert!(
                 layout.leading >= layout.line_len
                     && layout.batches == problem.output.layout.batches
@@ -113,10 +116,11 @@ fn no_accepted_product_reaches_outside_its_buffers_or_writes_an_element_twice() 
 #[test]
 fn an_error_names_its_operand() {
     let whole = |layout| Operand::new::<f32>(256, 64, layout);
-    let [a, b, output] = [(2, 3), (3, 4), (2, 4)].map(|it| whole(Layout::row_major(it.0, it.1)));
+    let [a, b, output] =
+        [(2, 3), (3, 4), (2, 4)].map(|(rows, columns)| whole(Layout::row_major(rows, columns)));
     let good = plain(a, b, output);
     assert!(matches!(good.check(), Ok(Work::Product(_))));
-    let bytes = |it: Operand| Operand { element: Type::E4M3, ..it };
+    let bytes = |operand: Operand| Operand { element: Type::E4M3, ..operand };
     let column_major = bytes(whole(Layout::column_major(3, 4)));
     for (request, message) in [
         (

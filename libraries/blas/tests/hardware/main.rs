@@ -101,13 +101,19 @@ where
     B: Float,
     O: Float,
 {
-    let ((_, stream, blas), mut random, mut failures) = (open()?, Rng::with_seed(1), Vec::new());
-    let (is_fp8, scales) = (size_of::<A>() == 1, [stream.upload(&[0.5])?, stream.upload(&[4.0])?]);
+    let (_, stream, blas) = open()?;
+    let mut random = Rng::with_seed(1);
+    let mut failures = Vec::new();
+    let is_fp8 = size_of::<A>() == 1;
+    let scales = [stream.upload(&[0.5])?, stream.upload(&[4.0])?];
     for case in 0..96 {
-        let (activation, has_bias, orders) = (case % 3, case / 3 % 2 == 1, case / 6);
+        let activation = case % 3;
+        let has_bias = case / 3 % 2 == 1;
+        let orders = case / 6;
         let unit = if is_fp8 { 16 } else { [1, 8][orders / 8] };
         let [m, n, k] = [(); 3].map(|()| unit * random.usize(1..72 / unit));
-        let (batches, beta) = ([1, 3][random.usize(..2)], [0.0, 0.5][random.usize(..2)]);
+        let batches = [1, 3][random.usize(..2)];
+        let beta = [0.0, 0.5][random.usize(..2)];
         let [a_order, b_order, order] = [1, 2, 4].map(|bit| orders & bit != 0);
         let b_batches = [1, batches][random.usize(..2)];
         let a = Operand::<A>::new(&stream, &mut random, [batches, m, k], a_order || is_fp8, unit)?;
@@ -144,7 +150,7 @@ where
             continue;
         }
 
-        let mut expected = Vec::from_iter(c.host.iter().map(|it| it.get()));
+        let mut expected = Vec::from_iter(c.host.iter().map(|value| value.get()));
         for [batch, row, column] in (0..batches * m * n).map(|at| [at / n / m, at / n % m, at % n])
         {
             let sum: f64 =
@@ -178,29 +184,31 @@ macro_rules! types {
     )*};
 }
 types! {
-    single: f32, f32 => f32, 1.0, |it, _| it;
-    tf32: f32, f32 => f32, 1.0, |it, _| it.tf32();
-    double: f64, f64 => f64, 1.0, |it, _| it;
-    half: f16, f16 => f16, 1.0, |it, _| it;
-    half_to_single: f16, f16 => f32, 1.0, |it, _| it;
-    bfloat: bf16, bf16 => bf16, 1.0, |it, _| it;
-    bfloat_to_single: bf16, bf16 => f32, 1.0, |it, _| it;
-    e4m3_to_half: F8E4M3, F8E4M3 => f16, 1.0, |it, _| it;
-    e4m3_to_bfloat: F8E4M3, F8E4M3 => bf16, 2.0, |it, [a, b]| it.scales(a, b);
-    e4m3_to_single: F8E4M3, F8E4M3 => f32, 2.0, |it, [a, b]| it.scales(a, b);
-    e4m3_by_e5m2_to_half: F8E4M3, F8E5M2 => f16, 2.0, |it, [a, b]| it.scales(a, b);
-    e4m3_by_e5m2_to_bfloat: F8E4M3, F8E5M2 => bf16, 2.0, |it, [a, b]| it.scales(a, b);
-    e4m3_by_e5m2_to_single: F8E4M3, F8E5M2 => f32, 2.0, |it, [a, b]| it.scales(a, b);
-    e5m2_by_e4m3_to_half: F8E5M2, F8E4M3 => f16, 2.0, |it, [a, b]| it.scales(a, b);
-    e5m2_by_e4m3_to_bfloat: F8E5M2, F8E4M3 => bf16, 2.0, |it, [a, b]| it.scales(a, b);
-    e5m2_by_e4m3_to_single: F8E5M2, F8E4M3 => f32, 2.0, |it, [a, b]| it.scales(a, b);
+    single: f32, f32 => f32, 1.0, |product, _| product;
+    tf32: f32, f32 => f32, 1.0, |product, _| product.tf32();
+    double: f64, f64 => f64, 1.0, |product, _| product;
+    half: f16, f16 => f16, 1.0, |product, _| product;
+    half_to_single: f16, f16 => f32, 1.0, |product, _| product;
+    bfloat: bf16, bf16 => bf16, 1.0, |product, _| product;
+    bfloat_to_single: bf16, bf16 => f32, 1.0, |product, _| product;
+    e4m3_to_half: F8E4M3, F8E4M3 => f16, 1.0, |product, _| product;
+    e4m3_to_bfloat: F8E4M3, F8E4M3 => bf16, 2.0, |product, [a, b]| product.scales(a, b);
+    e4m3_to_single: F8E4M3, F8E4M3 => f32, 2.0, |product, [a, b]| product.scales(a, b);
+    e4m3_by_e5m2_to_half: F8E4M3, F8E5M2 => f16, 2.0, |product, [a, b]| product.scales(a, b);
+    e4m3_by_e5m2_to_bfloat: F8E4M3, F8E5M2 => bf16, 2.0, |product, [a, b]| product.scales(a, b);
+    e4m3_by_e5m2_to_single: F8E4M3, F8E5M2 => f32, 2.0, |product, [a, b]| product.scales(a, b);
+    e5m2_by_e4m3_to_half: F8E5M2, F8E4M3 => f16, 2.0, |product, [a, b]| product.scales(a, b);
+    e5m2_by_e4m3_to_bfloat: F8E5M2, F8E4M3 => bf16, 2.0, |product, [a, b]| product.scales(a, b);
+    e5m2_by_e4m3_to_single: F8E5M2, F8E4M3 => f32, 2.0, |product, [a, b]| product.scales(a, b);
 }
 
 #[test]
 #[ignore = "needs a real GPU"]
 fn only_tf32_rounds_the_inputs() -> Result<()> {
-    let ((_, stream, blas), value) = (open()?, 1.0 + 1.0 / 4096.0);
-    let (a, ones) = (stream.upload(&[value; 256 * 256])?, stream.upload(&[1.0f32; 256 * 256])?);
+    let (_, stream, blas) = open()?;
+    let value = 1.0 + 1.0 / 4096.0;
+    let a = stream.upload(&[value; 256 * 256])?;
+    let ones = stream.upload(&[1.0f32; 256 * 256])?;
     let layout = Layout::row_major(256, 256);
     let product = Product::new(Matrix::new(&a, layout), Matrix::new(&ones, layout));
     assert_eq!(stream.download(&blas.matmul(&stream, product)?)?[0], 256.0 * value);
@@ -214,7 +222,7 @@ fn aligned_matrices_take_a_bias_at_any_address() -> Result<()> {
     let (_, stream, blas) = open()?;
     let ones = stream.alloc(256 * 256)?.fill(&stream, f16::ONE)?;
     let matrix = Matrix::new(&ones, Layout::row_major(256, 256));
-    let biases = stream.upload(&Vec::from_iter((0..264).map(|it| f16::of(it.into()))))?;
+    let biases = stream.upload(&Vec::from_iter((0..264).map(|index| f16::of(index.into()))))?;
     for start in 0..8 {
         let bias = biases.slice(start..start + 256)?;
         let output = blas.matmul::<_, _, f16>(&stream, Product::new(matrix, matrix).bias(&bias))?;
@@ -231,8 +239,8 @@ fn long_product(
     x: &DeviceBuffer<f32>,
     bias: f32,
 ) -> Result<DeviceBuffer<f32>> {
-    let (layout, bias) =
-        (Layout::row_major(16, x.len() / 16), stream.alloc(16)?.fill(stream, bias)?);
+    let layout = Layout::row_major(16, x.len() / 16);
+    let bias = stream.alloc(16)?.fill(stream, bias)?;
     blas.matmul(
         stream,
         Product::new(Matrix::new(x, layout), Matrix::new(x, layout.transposed())).bias(&bias),
@@ -243,12 +251,16 @@ fn long_product(
 #[ignore = "needs a real GPU"]
 fn threads_share_a_plan_on_their_own_streams_and_in_graphs() -> Result<()> {
     let gpu = &Device::get(0)?.context()?;
-    [Blas::new(gpu)?, Blas::tuned(gpu)?].iter().try_for_each(|blas| share_a_plan(gpu, blas))
+    for blas in &[Blas::new(gpu)?, Blas::tuned(gpu)?] {
+        share_a_plan(gpu, blas)?;
+    }
+    Ok(())
 }
 
 fn share_a_plan(gpu: &Context, blas: &Blas) -> Result<()> {
     let work = |number: u8| -> Result<()> {
-        let (stream, value) = (gpu.stream()?, f32::from(number));
+        let stream = gpu.stream()?;
+        let value = f32::from(number);
         let x = stream.alloc(16 << 15)?.fill(&stream, value)?;
         let (mut graph, recorded) = gpu.record(|stream| long_product(blas, stream, &x, value))?;
         let mut outputs = Vec::new();
@@ -265,7 +277,10 @@ fn share_a_plan(gpu: &Context, blas: &Blas) -> Result<()> {
     };
     thread::scope(|scope| {
         let threads = [1, 2, 3, 4].map(|number| scope.spawn(move || work(number)));
-        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        for thread in threads {
+            thread.join().unwrap()?;
+        }
+        Ok(())
     })
 }
 

@@ -72,7 +72,8 @@ where
             let mut output = packed::<T>(stream, of_output, in_old)?;
             blas.matmul_into(stream, product, MatrixMut::new(&mut output, of_output))?;
             let expected = |at: usize| {
-                let (row, column) = (at / n, at % n);
+                let row = at / n;
+                let column = at % n;
                 let added = beta * in_old(row, column) + bias_factor * in_bias(column);
                 (sums[row % 3][column % 5] + added).max(floor)
             };
@@ -129,7 +130,8 @@ fn a_bias_brings_a_sum_back_into_range_in_a_graph() -> Result<()> {
     let layout = Layout::row_major(16, 1030);
     let eights = packed::<f16>(&stream, layout, |_, _| 8.0)?;
     let bias = stream.upload(&[f16::of(-64000.0); 16])?;
-    let (a, b) = (Matrix::new(&eights, layout), Matrix::new(&eights, layout.transposed()));
+    let a = Matrix::new(&eights, layout);
+    let b = Matrix::new(&eights, layout.transposed());
     let product = Product::<_, _, f16>::new(a, b).bias(&bias);
     let (mut graph, recorded) = gpu.record(|stream| blas.matmul(stream, product))?;
     // SAFETY: the graph has only a product, and the handle is alive.
@@ -151,7 +153,8 @@ fn an_8_bit_sum_keeps_14_bits_in_a_run_and_24_between_runs() -> Result<()> {
                 _ => 0.0,
             })
         };
-        let (a, b) = (line(in_a)?, line(in_b)?);
+        let a = line(in_a)?;
+        let b = line(in_b)?;
         let product = Product::new(Matrix::new(&a, layout), Matrix::new(&b, layout.transposed()));
         let output = blas.matmul::<_, _, f32>(&stream, product)?;
         assert_eq!(stream.download(&output)?, [65536.0 + in_a * in_b; 256]);

@@ -19,7 +19,8 @@ where
         let of_output = Layout::row_major(m, n);
         let bias = packed(&stream, Layout::row_major(1, n), |_, column| in_bias(column))?;
         for (k, alpha) in [(32, 0.0), (0, 1.0), (0, 0.0)] {
-            let (of_a, of_b) = (Layout::row_major(m, k), Layout::column_major(k, n));
+            let of_a = Layout::row_major(m, k);
+            let of_b = Layout::column_major(k, n);
             let a = packed::<A>(&stream, of_a, |_, _| f32::NAN)?;
             let b = packed::<A>(&stream, of_b, |_, _| f32::NAN)?;
             let plain = Product::new(Matrix::new(&a, of_a), Matrix::new(&b, of_b)).alpha(alpha);
@@ -82,7 +83,8 @@ fn a_bias_keeps_its_axis_or_is_refused() -> Result<()> {
     let (_, stream, blas) = open()?;
     let zeros = stream.zeros::<f32>(4)?;
     let bias = stream.upload(&[1.0f32, 2.0])?;
-    let (by_rows, by_columns) = (Layout::row_major(2, 2), Layout::column_major(2, 2));
+    let by_rows = Layout::row_major(2, 2);
+    let by_columns = Layout::column_major(2, 2);
     let square = Matrix::new(&zeros, by_rows);
     let per_column = Product::new(square, square).bias(&bias);
     let per_row = Product::new(square, square).bias_per_row(&bias);
@@ -128,7 +130,9 @@ where
 {
     let (_, stream, blas) = open()?;
     let ones = |len| stream.alloc(len)?.fill(&stream, T::of(1.0));
-    let (in_a, in_b, mut in_output) = (ones(lens[0])?, ones(lens[1])?, ones(lens[2])?);
+    let in_a = ones(lens[0])?;
+    let in_b = ones(lens[1])?;
+    let mut in_output = ones(lens[2])?;
     let (rows, inner) = a.shape();
     let bias = ones(rows)?;
     let product = Product::new(Matrix::new(&in_a, a), Matrix::new(&in_b, b));

@@ -181,12 +181,11 @@ impl Agreement<'_> {
     ///
     /// The stream may read the message. The counter and the sum lie in the scratch.
     unsafe fn sign(&self, message: Message, counter: usize, weight: u64, sum: u64) -> Result<()> {
-        let Self { status, .. } = *self;
         let Message { address, bytes, .. } = message;
         let counter = self.scratch + WORD * counter as u64;
         let blocks = bytes.div_ceil(SIGN_BLOCK as usize * WORD as usize).clamp(1, MAX_SIGN_BLOCKS);
         let config = LaunchConfig::new(blocks as u32, SIGN_BLOCK);
-        let args = (status, self.known(), counter, weight, address, bytes as u64, sum);
+        let args = (self.status, self.known(), counter, weight, address, bytes as u64, sum);
         // SAFETY: the kernel reads the message and the status. One thread writes the counter, and
         // the sum is added to atomically.
         Ok(unsafe { self.stream.launch(&self.kernels.sign, config, args) }?)
@@ -194,8 +193,7 @@ impl Agreement<'_> {
 
     /// Queues the end of the operation, which enters its outcome in the status.
     pub fn end(&self) -> Result<()> {
-        let Self { status, sums, .. } = *self;
-        let args = (status, self.known(), self.arriving(0), sums.checked as u64);
+        let args = (self.status, self.known(), self.arriving(0), self.sums.checked as u64);
         // SAFETY: the kernel reads the sums, and writes the status and the count of failures.
         Ok(unsafe { self.stream.launch(&self.kernels.end, one_thread(), args) }?)
     }

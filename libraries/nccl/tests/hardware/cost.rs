@@ -90,7 +90,12 @@ fn time(
     count: u32,
     mut operation: impl FnMut(&Stream) -> Result<()>,
 ) -> Result<[f64; 2]> {
-    let mut batch = |stream: &Stream| (0..count).try_for_each(|_| operation(stream));
+    let mut batch = |stream: &Stream| -> Result<()> {
+        for _ in 0..count {
+            operation(stream)?;
+        }
+        Ok(())
+    };
     let median = |queue: &mut dyn FnMut() -> Result<()>| -> Result<f64> {
         let mut times = Vec::new();
         for _ in 0..5 {

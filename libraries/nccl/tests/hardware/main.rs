@@ -26,7 +26,8 @@ fn in_processes(
     body: impl Fn(&Context, UniqueId, usize) -> Result<()>,
 ) {
     if let Ok(rank) = env::var(RANK) {
-        let (rank, mut bytes) = (rank.parse().unwrap(), [0; 128]);
+        let rank = rank.parse().unwrap();
+        let mut bytes = [0; 128];
         if rank == 0 {
             bytes = UniqueId::new().unwrap().to_bytes();
             println!("\nid {}", bytes.map(|byte| byte.to_string()).join(" "));
@@ -55,14 +56,22 @@ fn in_processes(
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
     };
     let mut ranks = Vec::from_iter((0..count).map(start));
-    let mut lines = BufReader::new(ranks[0].stdout.take().unwrap()).lines().map_while(|it| it.ok());
+    let mut lines =
+        BufReader::new(ranks[0].stdout.take().unwrap()).lines().map_while(|line| line.ok());
     let id = lines.find_map(|line| line.strip_prefix("id ").map(String::from)).unwrap();
     let bytes = Vec::from_iter(id.split(' ').map(|byte| byte.parse::<u8>().unwrap()));
-    ranks[1..].iter_mut().for_each(|rank| rank.stdin.take().unwrap().write_all(&bytes).unwrap());
-    lines.for_each(|line| println!("{line}"));
+    for rank in &mut ranks[1..] {
+        rank.stdin.take().unwrap().write_all(&bytes).unwrap();
+    }
+    for line in lines {
+        println!("{line}");
+    }
     let ends =
         Vec::from_iter(ranks.into_iter().map(|rank| rank.wait_with_output().unwrap().status));
-    assert!(ends[0].success() && (!all_succeed || ends.iter().all(|it| it.success())), "{ends:?}");
+    assert!(
+        ends[0].success() && (!all_succeed || ends.iter().all(|end| end.success())),
+        "{ends:?}"
+    );
 }
 
 fn join(gpu: &Context, id: UniqueId, rank: usize) -> Result<Communicator> {

@@ -12,7 +12,8 @@ fn step(
     stream: &Stream,
     input: &DeviceBuffer<i32>,
 ) -> Result<[DeviceBuffer<i32>; 5]> {
-    let (side, peer) = (stream.fork()?, 1 - ranks.rank());
+    let side = stream.fork()?;
+    let peer = 1 - ranks.rank();
     let [mut sum, mut root] = [stream.upload(input)?, stream.upload(input)?];
     let [mut all, mut half, mut theirs] =
         [stream.zeros(2 * LEN)?, stream.zeros(LEN / 2)?, stream.zeros(LEN)?];
@@ -28,16 +29,18 @@ fn step(
 #[ignore = "needs a real GPU"]
 fn every_operation_gives_the_right_values_run_and_replayed() {
     in_processes(2, true, |gpu, id, rank| {
-        let (ranks, stream) = (join(gpu, id, rank)?, gpu.stream()?);
+        let ranks = join(gpu, id, rank)?;
+        let stream = gpu.stream()?;
         let values = |rank: usize, round: i32| {
-            Vec::from_iter((0..LEN as i32).map(|it| it * (1 + rank as i32) + round))
+            Vec::from_iter((0..LEN as i32).map(|index| index * (1 + rank as i32) + round))
         };
         let check = |outputs: &[DeviceBuffer<i32>; 5], round| -> Result<()> {
-            let (low, high) = (values(0, round), values(1, round));
+            let low = values(0, round);
+            let high = values(1, round);
             let sum = Vec::from_iter(low.iter().zip(&high).map(|(a, b)| a + b));
             let half = high[rank * LEN / 2..][..LEN / 2].to_vec();
             let expected = [sum, [&low[..], &high].concat(), half, high, values(1 - rank, round)];
-            assert!(outputs.each_ref().map(|it| stream.download(it).unwrap()) == expected);
+            assert!(outputs.each_ref().map(|output| stream.download(output).unwrap()) == expected);
             ranks.check()
         };
         let mut input = stream.upload(&values(rank, 0))?;
@@ -130,7 +133,8 @@ fn the_contexts_of_one_process_form_a_group() {
         // SAFETY: there is only one rank.
         let ranks = unsafe { Communicator::for_contexts(std::slice::from_ref(gpu), TIMEOUT) }?;
         let stream = gpu.stream()?;
-        let (part, mut whole) = (stream.upload(&[1u16, 2])?, stream.zeros(2)?);
+        let part = stream.upload(&[1u16, 2])?;
+        let mut whole = stream.zeros(2)?;
         ranks[0].all_gather(&stream, &part, &mut whole)?;
         assert_eq!(stream.download(&whole)?, [1, 2]);
         Ok(())
