@@ -1,4 +1,7 @@
-//! Compiles the C contender's timed loops against the toolkit's `cuda.h`.
+//! Compiles the C contender's timed loops against the toolkit's `cuda.h`, and binds them.
+
+use std::env;
+use std::path::{Path, PathBuf};
 
 const SOURCES: [&str; 11] = [
     "src/api/loops.c",
@@ -18,17 +21,32 @@ fn main() {
     for file in SOURCES.iter().chain(&["src/api/support.h"]) {
         println!("cargo::rerun-if-changed={file}");
     }
-    let include = std::env::var_os("DEP_CUDA_INCLUDE").expect("cuda-sys gives the include folders");
-    let includes = std::env::split_paths(&include);
+    let include = env::var_os("DEP_CUDA_INCLUDE").expect("cuda-sys gives the include folders");
+    let includes: Vec<PathBuf> = env::split_paths(&include).chain(["src/api".into()]).collect();
     let built = cc::Build::new()
         .files(SOURCES)
-        .include("src/api")
-        .includes(includes)
+        .includes(&includes)
         .warnings_into_errors(true)
         .try_compile("loops");
     // The error of `cc`, and the output that cargo shows after a failing exit, both hold the values
     // of environment variables.
     if built.is_err() {
         println!("cargo::error=the C compiler cannot build src/api/loops.c: see the warnings");
+        return;
     }
+
+    // The driver's types are left to cuda-sys.
+    let bindings = bindgen::builder()
+        .headers(SOURCES)
+        .clang_args(includes.iter().map(|folder| format!("-I{}", folder.display())))
+        .allowlist_function("bench_.*")
+        .allowlist_type("Add|Pipeline|Product|Slot|Step|Task")
+        .allowlist_recursively(false)
+        .opaque_type("Product")
+        .rust_target("1.85".parse().expect("bindgen knows this version"))
+        .formatter(bindgen::Formatter::None)
+        .generate()
+        .expect("the C compiler has accepted these files");
+    let out = env::var_os("OUT_DIR").expect("cargo sets it");
+    bindings.write_to_file(Path::new(&out).join("ffi.rs")).expect("it is cargo's folder");
 }

@@ -13,7 +13,7 @@ mod cases;
 mod chart;
 mod child;
 mod data;
-mod gpt2;
+mod ffi;
 mod modes;
 mod options;
 mod python;

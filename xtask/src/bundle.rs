@@ -94,16 +94,21 @@ fn pack_benchmark(sh: &Shell, dir: &Path) -> Result {
 }
 
 fn pack_example_crates(sh: &Shell, dir: &Path) -> Result {
-    if Installed::find(sh)?.major < 13 {
-        eprintln!("note: the crates in examples/ are left out, as the toolkit may have no nvcc");
+    let has_nvcc = Installed::find(sh)?.major >= 13;
+    let mut build = examples::cargo(sh, "build")?;
+    build.args(["--release", JSON_MESSAGES]);
+    if !has_nvcc {
+        build.args(["-p", "gpt2"]);
+    }
+    let dir = dir.join("examples");
+    for program in programs(&build.read()?)? {
+        install(sh, &program.path, &dir.join(program.name))?;
+    }
+    if !has_nvcc {
+        eprintln!("note: of examples/, only gpt2 is packed, as the toolkit may have no nvcc");
         return Ok(());
     }
-    let messages = examples::cargo(sh, "build")?.args(["--release", JSON_MESSAGES]).read()?;
-    for program in programs(&messages)? {
-        install(sh, &program.path, &dir.join("examples").join(program.name))?;
-    }
-    let (extension, dir) =
-        (target_dir(sh)?.join("release/librust_kernels.so"), dir.join("examples"));
+    let extension = target_dir(sh)?.join("release/librust_kernels.so");
     sh.copy_file(root().join("examples/python-extension/test_exchange.py"), &dir)?;
     install(sh, &extension, &dir.join("rust_kernels.so"))
 }

@@ -1,4 +1,4 @@
-//! The crates in `examples/`. They need nvcc, which the wheels before 13.0 lack.
+//! The crates in `examples/`. `static-kernels` needs nvcc, which the wheels before 13.0 lack.
 
 use std::process::Command;
 

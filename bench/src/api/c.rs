@@ -1,7 +1,7 @@
 //! The C contender. All that is timed is in `loops.c`, or in the C files beside the busy cases;
 //! this owns the handles that they work on.
 
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -10,58 +10,10 @@ use cuda_sys::*;
 use super::work::BLOCK;
 use super::{Api, IN_C, Operands, Pipeline, Replay, Spin, WORDS};
 use crate::Result;
-
-#[repr(C)]
-struct RawAdd {
-    kernel: CUfunction,
-    operands: [CUdeviceptr; 3],
-    n: u32,
-}
-
-#[repr(C)]
-struct RawSlot {
-    buffers: [CUdeviceptr; 2],
-    events: [CUevent; 3],
-}
-
-#[repr(C)]
-struct RawPipeline {
-    kernel: CUfunction,
-    streams: [CUstream; 3],
-    slots: [RawSlot; 2],
-    inputs: *const *mut c_void,
-    outputs: *const *mut c_void,
-    chunks: usize,
-    bytes: usize,
-    grid: u32,
-    block: u32,
-    factor: u32,
-    steps: u32,
-}
-
-unsafe extern "C" {
-    fn bench_launch(stream: CUstream, add: &mut RawAdd, times: u32) -> CUresult;
-    fn bench_graph(graph: &mut CUgraphExec, add: &mut RawAdd, launches: u32) -> CUresult;
-    fn bench_replay(stream: CUstream, graph: CUgraphExec, times: u32) -> CUresult;
-    fn bench_allocate(stream: CUstream, bytes: usize, sync: c_int, times: u32) -> CUresult;
-    fn bench_upload(
-        stream: CUstream,
-        from: *const u8,
-        to: u64,
-        bytes: usize,
-        times: u32,
-    ) -> CUresult;
-    fn bench_download(
-        stream: CUstream,
-        from: u64,
-        to: *mut u8,
-        bytes: usize,
-        times: u32,
-    ) -> CUresult;
-    fn bench_pipeline(pipeline: &mut RawPipeline) -> CUresult;
-    fn bench_pool(pool: &mut CUmemoryPool) -> CUresult;
-    fn bench_spin(stream: CUstream, kernel: CUfunction, nanoseconds: u32) -> CUresult;
-}
+use crate::ffi::{
+    self, bench_allocate, bench_download, bench_graph, bench_launch, bench_pipeline, bench_pool,
+    bench_replay, bench_spin, bench_upload,
+};
 
 /// Calls a function that returns a `CUresult`, and names it in the error.
 macro_rules! call {
@@ -171,8 +123,8 @@ impl C {
         Ok(Owned(raw, cuMemPoolDestroy))
     }
 
-    fn add(&self, Operands { a, b, c }: &Operands<Self>) -> RawAdd {
-        RawAdd { kernel: self.add, operands: [a.address, b.address, c.address], n: WORDS }
+    fn add(&self, Operands { a, b, c }: &Operands<Self>) -> ffi::Add {
+        ffi::Add { kernel: self.add, a: a.address, b: b.address, c: c.address, n: WORDS }
     }
 }
 
@@ -250,13 +202,15 @@ impl Api for C {
     fn upload(&self, stream: &Stream, from: &[u8], to: &mut Buffer, times: u32) -> Result<()> {
         assert_eq!(from.len(), to.bytes);
         // SAFETY: both ends have that length, and the call waits for its copies.
-        unsafe { call!(bench_upload(stream.0, from.as_ptr(), to.address, to.bytes, times)) }
+        unsafe { call!(bench_upload(stream.0, from.as_ptr().cast(), to.address, to.bytes, times)) }
     }
 
     fn download(&self, stream: &Stream, from: &Buffer, to: &mut [u8], times: u32) -> Result<()> {
         assert_eq!(from.bytes, to.len());
         // SAFETY: both ends have that length, and the call waits for its copies.
-        unsafe { call!(bench_download(stream.0, from.address, to.as_mut_ptr(), from.bytes, times)) }
+        unsafe {
+            call!(bench_download(stream.0, from.address, to.as_mut_ptr().cast(), to.len(), times))
+        }
     }
 
     fn launch(&self, stream: &Stream, operands: &mut Operands<Self>, times: u32) -> Result<()> {
@@ -283,12 +237,17 @@ impl Api for C {
         let Pipeline { slots, inputs, outputs, up, compute, down, grid } = &*pipeline;
         let [inputs, outputs] = [inputs, outputs]
             .map(|chunks| chunks.iter().map(|(memory, _)| memory.0).collect::<Vec<_>>());
-        let mut raw = RawPipeline {
+        let mut raw = ffi::Pipeline {
             kernel: self.churn,
-            streams: [up.0, compute.0, down.0],
-            slots: slots.each_ref().map(|slot| RawSlot {
-                buffers: [slot.from.address, slot.to.address],
-                events: [slot.uploaded.0, slot.computed.0, slot.downloaded.0],
+            up: up.0,
+            compute: compute.0,
+            down: down.0,
+            slots: slots.each_ref().map(|slot| ffi::Slot {
+                from: slot.from.address,
+                to: slot.to.address,
+                uploaded: slot.uploaded.0,
+                computed: slot.computed.0,
+                downloaded: slot.downloaded.0,
             }),
             inputs: inputs.as_ptr(),
             outputs: outputs.as_ptr(),

@@ -13,6 +13,7 @@ use super::{Api, Operands, Pipeline, Replay, WORDS};
 use crate::Result;
 
 type Stream = Arc<CudaStream>;
+type Buffer = CudaSlice<u8>;
 
 pub struct Cudarc {
     context: Arc<CudaContext>,
@@ -49,7 +50,7 @@ fn config(grid: u32, block: u32) -> LaunchConfig {
 
 impl Api for Cudarc {
     type Stream = Stream;
-    type Buffer = CudaSlice<u8>;
+    type Buffer = Buffer;
     type Pinned = PinnedHostSlice<u8>;
     type Event = CudaEvent;
 
@@ -69,7 +70,7 @@ impl Api for Cudarc {
         Ok(self.context.new_event(None)?)
     }
 
-    fn zeros(&self, stream: &Stream, bytes: usize) -> Result<Self::Buffer> {
+    fn zeros(&self, stream: &Stream, bytes: usize) -> Result<Buffer> {
         Ok(stream.alloc_zeros(bytes)?)
     }
 
@@ -96,13 +97,7 @@ impl Api for Cudarc {
         Ok(())
     }
 
-    fn upload(
-        &self,
-        stream: &Stream,
-        from: &[u8],
-        to: &mut Self::Buffer,
-        times: u32,
-    ) -> Result<()> {
+    fn upload(&self, stream: &Stream, from: &[u8], to: &mut Buffer, times: u32) -> Result<()> {
         for _ in 0..times {
             stream.memcpy_htod(from, to)?;
             stream.synchronize()?;
@@ -110,13 +105,7 @@ impl Api for Cudarc {
         Ok(())
     }
 
-    fn download(
-        &self,
-        stream: &Stream,
-        from: &Self::Buffer,
-        to: &mut [u8],
-        times: u32,
-    ) -> Result<()> {
+    fn download(&self, stream: &Stream, from: &Buffer, to: &mut [u8], times: u32) -> Result<()> {
         for _ in 0..times {
             stream.memcpy_dtoh(from, to)?;
             stream.synchronize()?;

@@ -9,6 +9,7 @@ use super::{Api, OURS, Operands, Pipeline, Replay, Spin, WORDS};
 use crate::Result;
 
 type Add = (In<u8>, In<u8>, InOut<u8>, u32);
+type Buffer = DeviceBuffer<u8>;
 
 pub struct Ours {
     pub gpu: Context,
@@ -40,7 +41,7 @@ impl Spin for Ours {
 
 impl Api for Ours {
     type Stream = Stream;
-    type Buffer = DeviceBuffer<u8>;
+    type Buffer = Buffer;
     type Pinned = HostBuffer<u8>;
     type Event = ();
 
@@ -60,7 +61,7 @@ impl Api for Ours {
         Ok(())
     }
 
-    fn zeros(&self, stream: &Stream, bytes: usize) -> Result<Self::Buffer> {
+    fn zeros(&self, stream: &Stream, bytes: usize) -> Result<Buffer> {
         Ok(stream.zeros(bytes)?)
     }
 
@@ -85,23 +86,11 @@ impl Api for Ours {
     }
 
     // A copy from or to a slice does its own synchronizing.
-    fn upload(
-        &self,
-        stream: &Stream,
-        from: &[u8],
-        to: &mut Self::Buffer,
-        times: u32,
-    ) -> Result<()> {
+    fn upload(&self, stream: &Stream, from: &[u8], to: &mut Buffer, times: u32) -> Result<()> {
         Ok((0..times).try_for_each(|_| stream.copy(from, to))?)
     }
 
-    fn download(
-        &self,
-        stream: &Stream,
-        from: &Self::Buffer,
-        to: &mut [u8],
-        times: u32,
-    ) -> Result<()> {
+    fn download(&self, stream: &Stream, from: &Buffer, to: &mut [u8], times: u32) -> Result<()> {
         Ok((0..times).try_for_each(|_| stream.copy(from, to))?)
     }
 

@@ -7,8 +7,9 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::{env, thread};
 
+use gpt2::{Model, Request};
+
 use crate::api::OURS;
-use crate::gpt2::{Model, Request};
 use crate::python::Python;
 use crate::timing::{Contender, Times, Trial, compare_times, time};
 use crate::{Bench, Result};
@@ -67,14 +68,14 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
 }
 
 fn decode(mut request: Request) -> Result<(Request, Vec<u32>)> {
-    let tokens = (0..TOKENS).map(|_| request.next()).collect::<Result<_>>()?;
+    let tokens = (0..TOKENS).map(|_| request.next_token()).collect::<Result<_>>()?;
     Ok((request, tokens))
 }
 
 async fn decode_async(mut request: Request) -> Result<(Request, Vec<u32>)> {
     let mut tokens = Vec::new();
     while tokens.len() < TOKENS {
-        tokens.extend(request.next_async()?.await?);
+        tokens.extend(request.next_token_async()?.await?);
     }
     Ok((request, tokens))
 }

@@ -8,7 +8,7 @@
 
 enum { REAL_32F = 0, REAL_16BF = 14, COMPUTE_32F = 68, PREFERENCE_WORKSPACE = 1 };
 
-struct product {
+struct Product {
     int (*matmul)(void *, void *, const float *, CUdeviceptr, void *, CUdeviceptr, void *,
                   const float *, CUdeviceptr, void *, CUdeviceptr, void *, const void *,
                   CUdeviceptr, size_t, CUstream);
@@ -20,9 +20,9 @@ struct product {
 #define CALL(name, types, ...) ((int(*) types)dlsym(library, name))(__VA_ARGS__)
 
 /* For square bf16 matrices. Returns null on any failure. The benchmark never frees it. */
-struct product *bench_plan_product(const char *path, uint64_t size, size_t workspace_bytes) {
+struct Product *bench_plan_product(const char *path, uint64_t size, size_t workspace_bytes) {
     void *library = dlopen(path, RTLD_NOW), *wishes;
-    struct product *p = calloc(1, sizeof *p);
+    struct Product *p = calloc(1, sizeof *p);
     int count = 0;
     if (!library || !p) return 0;
     *(void **)&p->matmul = dlsym(library, "cublasLtMatmul");
@@ -40,7 +40,7 @@ struct product *bench_plan_product(const char *path, uint64_t size, size_t works
     return failed || !count ? 0 : p;
 }
 
-CUresult bench_products(struct product *p, CUstream stream, const CUdeviceptr buffers[4],
+CUresult bench_products(struct Product *p, CUstream stream, const CUdeviceptr buffers[4],
                         size_t workspace_bytes, unsigned times) {
     const float one = 1, zero = 0;
     while (times--) {

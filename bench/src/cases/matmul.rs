@@ -1,29 +1,18 @@
 //! Square `bf16` products through `cuda-blas`, and through cuBLASLt from C.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::CString;
 
 use cuda_blas::{Blas, Layout, Matrix, MatrixMut, Product};
 use cuda_rs::half::bf16;
 use cuda_rs::{AsRaw, DeviceBuffer, Stream};
-use cuda_sys::{CUresult, CUstream};
 
 use crate::api::c::call;
 use crate::api::{IN_C, OURS};
+use crate::ffi::{bench_plan_product, bench_products};
 use crate::timing::{Contender, Plan, Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
 const WORKSPACE: usize = 32 << 20;
-
-unsafe extern "C" {
-    fn bench_plan_product(path: *const c_char, size: u64, workspace_bytes: usize) -> *mut c_void;
-    fn bench_products(
-        product: *mut c_void,
-        stream: CUstream,
-        buffers: &[u64; 4],
-        workspace_bytes: usize,
-        times: u32,
-    ) -> CUresult;
-}
 
 /// The time until the product has ended.
 pub fn large(bench: &Bench) -> Result<Vec<Times>> {
@@ -67,7 +56,9 @@ fn measure(bench: &Bench, size: usize, plan: Plan, batch: u32) -> Result<Vec<Tim
     let in_c = |stream: &Stream, c: &mut DeviceBuffer<bf16>| {
         let buffers = [a.address(), b.address(), c.address(), workspace.address()];
         // SAFETY: the buffers have the plan's sizes, and each trial waits for its stream.
-        unsafe { call!(bench_products(product, stream.as_raw(), &buffers, WORKSPACE, batch)) }
+        unsafe {
+            call!(bench_products(product, stream.as_raw(), buffers.as_ptr(), WORKSPACE, batch))
+        }
     };
     let contenders = [
         Contender::new(OURS, || trials(bench, size, batch, expected, ours)),

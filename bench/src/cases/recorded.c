@@ -32,7 +32,7 @@ CUresult bench_blas_product(void *handle, CUstream stream, CUdeviceptr workspace
     return failed ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
-struct step {
+struct Step {
     void *blas;
     CUfunction relu, add;
     CUdeviceptr workspace, input, up, down, x, hidden, update;
@@ -44,7 +44,7 @@ static CUresult launch(CUfunction kernel, CUstream stream, int threads, void **a
     return cuLaunchKernel(kernel, threads / 256, 1, 1, 256, 1, 1, 0, stream, arguments, 0);
 }
 
-static CUresult queue(struct step *s, CUstream stream) {
+static CUresult queue(struct Step *s, CUstream stream) {
     const int n = s->batch, narrow = s->width, wide = 4 * s->width;
     TRY(cuMemcpyAsync(s->x, s->input, sizeof(float) * n * narrow, stream));
     for (int layer = 0; layer < s->layers; layer++) {
@@ -58,7 +58,7 @@ static CUresult queue(struct step *s, CUstream stream) {
     return CUDA_SUCCESS;
 }
 
-CUresult bench_capture_step(struct step *step, CUstream stream, CUgraphExec *executable) {
+CUresult bench_capture_step(struct Step *step, CUstream stream, CUgraphExec *executable) {
     CUgraph graph;
     TRY(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     const CUresult queued = queue(step, stream);

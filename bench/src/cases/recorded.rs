@@ -6,10 +6,13 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use cuda_rs::{AsRaw, DeviceBuffer, In, InOut, Kernel, LaunchConfig, Source, Stream};
-use cuda_sys::{CUfunction, CUgraphExec, CUresult, CUstream};
+use cuda_sys::cuGraphExecDestroy;
 
-use crate::api::c::call;
+use crate::api::c::{Owned, call};
 use crate::api::{IN_C, OURS};
+use crate::ffi::{
+    self, bench_blas_close, bench_blas_open, bench_blas_product, bench_capture_step, bench_replay,
+};
 use crate::timing::{Contender, Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
@@ -22,39 +25,6 @@ const KERNELS: &str = r#"
     #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
     extern "C" __global__ void relu(float *x) { x[INDEX] = fmaxf(x[INDEX], 0); }
     extern "C" __global__ void add(float *x, const float *y) { x[INDEX] += y[INDEX]; }"#;
-
-/// `struct step` in `recorded.c`.
-#[repr(C)]
-struct RawStep {
-    blas: *mut c_void,
-    kernels: [CUfunction; 2],
-    buffers: [u64; 7],
-    workspace_bytes: usize,
-    sizes: [i32; 3],
-}
-
-unsafe extern "C" {
-    fn bench_blas_open() -> *mut c_void;
-    fn bench_blas_close(handle: *mut c_void);
-    fn bench_blas_product(
-        handle: *mut c_void,
-        stream: CUstream,
-        workspace: *mut u8,
-        bytes: usize,
-        m: i32,
-        n: i32,
-        k: i32,
-        a: *const f32,
-        b: *const f32,
-        c: *mut f32,
-    ) -> CUresult;
-    fn bench_capture_step(
-        step: &mut RawStep,
-        stream: CUstream,
-        graph: &mut CUgraphExec,
-    ) -> CUresult;
-    fn bench_replay(stream: CUstream, graph: CUgraphExec, times: u32) -> CUresult;
-}
 
 struct Model {
     blas: *mut c_void,
@@ -89,12 +59,13 @@ impl Model {
         x: &DeviceBuffer<f32>,
     ) -> Result<DeviceBuffer<f32>> {
         let (k, m) = (x.len() / BATCH, weights.len() * BATCH / x.len());
-        let (mut y, mut workspace) = (stream.alloc(m * BATCH)?, stream.alloc(WORKSPACE)?);
+        let (mut y, mut workspace) = (stream.alloc(m * BATCH)?, stream.alloc::<u8>(WORKSPACE)?);
         let [m, n, k] = [m, BATCH, k].map(|size| size as i32);
         // SAFETY: the sizes are those of the buffers, and cuBLAS writes all of `y` on this stream.
         unsafe {
             stream.lend((&mut workspace, weights, x, &mut y), |(workspace, a, b, c)| {
                 let raw = stream.as_raw();
+                let [workspace, a, b, c] = [workspace as u64, a as u64, b as u64, c as u64];
                 call!(bench_blas_product(self.blas, raw, workspace, WORKSPACE, m, n, k, a, b, c))
             })??;
             Ok(y.assume_init())
@@ -150,36 +121,40 @@ fn recorded(bench: &Bench, model: &Model, expected: &[f32]) -> Result<impl Trial
     })
 }
 
-struct Executable(CUgraphExec);
-
-impl Drop for Executable {
-    fn drop(&mut self) {
-        // SAFETY: it is ours.
-        let _ = unsafe { cuda_sys::cuGraphExecDestroy(self.0) };
-    }
-}
-
 fn by_hand(bench: &Bench, model: &Model, expected: &[f32]) -> Result<impl Trial<1>> {
-    let (stream, mut graph) = (bench.gpu.stream()?, Executable(null_mut()));
+    let stream = bench.gpu.stream()?;
     let zeros = |len| stream.zeros::<f32>(len);
     let mut x = zeros(BATCH * WIDTH)?;
     let scratch = [zeros(WORKSPACE / 4)?, zeros(4 * x.len())?, zeros(x.len())?];
-    let [workspace, hidden, update] = &scratch;
-    let buffers = [workspace, &model.input, &model.up, &model.down, &x, hidden, update];
-    let mut step = RawStep {
+    let [workspace, hidden, update] = scratch.each_ref().map(DeviceBuffer::address);
+    let mut step = ffi::Step {
         blas: model.blas,
-        kernels: [model.relu.as_raw(), model.add.as_raw()],
-        buffers: buffers.map(DeviceBuffer::address),
+        relu: model.relu.as_raw(),
+        add: model.add.as_raw(),
+        workspace,
+        input: model.input.address(),
+        up: model.up.address(),
+        down: model.down.address(),
+        x: x.address(),
+        hidden,
+        update,
         workspace_bytes: WORKSPACE,
-        sizes: [LAYERS, BATCH, WIDTH].map(|size| size as i32),
+        layers: LAYERS as i32,
+        batch: BATCH as i32,
+        width: WIDTH as i32,
     };
     stream.synchronize()?;
-    // SAFETY: the buffers have the sizes that the step needs, and nothing else uses the stream.
-    unsafe { call!(bench_capture_step(&mut step, stream.as_raw(), &mut graph.0)) }?;
+    let mut raw = null_mut();
+    // SAFETY: the buffers have the sizes that the step needs, and nothing else uses the stream. The
+    // new graph is ours.
+    let graph = unsafe {
+        call!(bench_capture_step(&mut step, stream.as_raw(), &mut raw))?;
+        Owned::new(raw, cuGraphExecDestroy)
+    };
     Ok(move || {
-        let (_scratch, graph) = (&scratch, &graph);
+        let _alive = &scratch;
         // SAFETY: the trial keeps the buffers, and each replay is waited for.
-        let replay = |times| unsafe { call!(bench_replay(stream.as_raw(), graph.0, times)) };
+        let replay = |times| unsafe { call!(bench_replay(stream.as_raw(), graph.raw(), times)) };
         let elapsed = time(REPLAYS, replay)?;
         verify(&stream, &mut x, expected).map(|()| [elapsed])
     })

@@ -3,15 +3,13 @@
 //! On a busy stream, C fills pinned memory with a kernel of its own. On an idle one, the reference
 //! is the driver's plain fill of as many bytes.
 
-use std::ffi::c_void;
-
 use cuda_rs::bytemuck::cast_slice;
 use cuda_rs::{Pod, Stream};
-use cuda_sys::{CUdeviceptr, CUfunction, CUresult, CUstream};
 
 use super::support::{BusyKernel, compare_busy, read};
 use crate::api::c::call;
 use crate::api::{Api, C, IN_C, OURS, Ours};
+use crate::ffi::{bench_fill_4, bench_fill_16};
 use crate::timing::{Contender, Times, Trial, compare_times, time};
 use crate::{Bench, Result, data};
 
@@ -20,23 +18,6 @@ const PINNED_BUFFERS: u32 = 8;
 const PINNED_LEN: usize = 256;
 /// Fills of device memory in a timed batch.
 const BATCH: u32 = 10;
-
-unsafe extern "C" {
-    fn bench_fill_16(
-        stream: CUstream,
-        kernel: CUfunction,
-        pinned: *mut c_void,
-        len: u32,
-        value: &mut [u32; 4],
-    ) -> CUresult;
-    fn bench_fill_4(
-        stream: CUstream,
-        to: CUdeviceptr,
-        len: usize,
-        value: u32,
-        times: u32,
-    ) -> CUresult;
-}
 
 fn element<const WORDS: usize>() -> [u32; WORDS] {
     std::array::from_fn(|_| data::seed() as u32)
@@ -75,12 +56,14 @@ fn pinned_with_c(bench: &Bench, c: &C) -> Result<impl Trial<1>> {
     let buffers = (0..PINNED_BUFFERS).map(|_| c.pinned(&[0; 16 * PINNED_LEN]));
     let buffers = buffers.collect::<Result<Vec<_>>>()?;
     Ok(move || {
-        let (mut value, kernel) = (element(), BusyKernel::start(bench, c, &stream)?);
+        let (mut value, kernel) = (element::<4>(), BusyKernel::start(bench, c, &stream)?);
         let each = time(PINNED_BUFFERS, |_| {
             buffers.iter().try_for_each(|(buffer, _)| {
                 let (to, len) = (buffer.raw(), PINNED_LEN as u32);
                 // SAFETY: the buffer has so many elements, and is not read before the wait below.
-                unsafe { call!(bench_fill_16(stream.raw(), c.fill_16, to, len, &mut value)) }
+                unsafe {
+                    call!(bench_fill_16(stream.raw(), c.fill_16, to, len, value.as_mut_ptr()))
+                }
             })
         })?;
         kernel.wait(c, &stream)?;

@@ -4,29 +4,17 @@
 //! and synchronizes on another. Freeing pinned memory would stall C too, so C pins once, downloads
 //! through that memory, and sleeps until a host function wakes it.
 
-use std::ffi::c_void;
-
 use cuda_rs::bytemuck::cast_slice;
-use cuda_sys::{CUdeviceptr, CUresult, CUstream};
 
 use super::support::{BusyKernel, compare_busy, executor};
 use crate::api::c::call;
 use crate::api::{Api, C, IN_C, OURS, Ours, Spin};
 use crate::cases::launch::Workload;
+use crate::ffi::bench_fetch;
 use crate::timing::{Contender, Times, Trial, time};
 use crate::{Bench, Result, data};
 
 const BYTES: usize = 4096;
-
-unsafe extern "C" {
-    fn bench_fetch(
-        stream: CUstream,
-        from: CUdeviceptr,
-        pinned: *mut c_void,
-        to: *mut u8,
-        bytes: usize,
-    ) -> CUresult;
-}
 
 pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
     let (ours, c) = (&bench.libraries.ours, &bench.libraries.c);
@@ -49,10 +37,9 @@ fn with_c(bench: &Bench, c: &C) -> Result<impl Trial<1>> {
     let (pinned, _) = c.pinned(&[0; BYTES])?;
     trials(bench, c, move |stream, from| {
         let mut to = vec![0; BYTES];
+        let into = to.as_mut_ptr().cast();
         // SAFETY: all three have `BYTES` bytes, and the call waits for its copy.
-        unsafe {
-            call!(bench_fetch(stream.raw(), from.address, pinned.raw(), to.as_mut_ptr(), BYTES))
-        }?;
+        unsafe { call!(bench_fetch(stream.raw(), from.address, pinned.raw(), into, BYTES)) }?;
         Ok(to)
     })
 }

@@ -11,23 +11,13 @@ use super::support::{BusyKernel, compare_busy, executor, read};
 use crate::api::c::{Buffer, call};
 use crate::api::{Api, C, IN_C, OURS, Ours, Spin};
 use crate::cases::launch::Workload;
+use crate::ffi::{bench_record, bench_upload_new};
 use crate::timing::{Contender, Times, Trial, time};
 use crate::{Bench, Result, data};
 
 const UPLOADS: u32 = 32;
 const UPLOAD_WORDS: usize = 256;
 const FUTURES: u32 = 200;
-
-unsafe extern "C" {
-    fn bench_upload_new(
-        stream: CUstream,
-        pool: CUmemoryPool,
-        from: *const u8,
-        bytes: usize,
-        to: &mut CUdeviceptr,
-    ) -> CUresult;
-    fn bench_record(stream: CUstream, event: CUevent) -> CUresult;
-}
 
 pub fn uploads(bench: &Bench) -> Result<Vec<Times>> {
     let (ours, c) = (&bench.libraries.ours, &bench.libraries.c);
@@ -36,10 +26,11 @@ pub fn uploads(bench: &Bench) -> Result<Vec<Times>> {
         let pool = c.pool()?;
         upload_trials(bench, c, move |stream, from| {
             let (bytes, mut to) = (from.len(), 0);
+            let from = from.as_ptr().cast();
             // SAFETY: the driver has read a pageable source by the time that the call returns, and
             // the new allocation has the same size.
             unsafe {
-                call!(bench_upload_new(stream.raw(), pool.raw(), from.as_ptr(), bytes, &mut to))?;
+                call!(bench_upload_new(stream.raw(), pool.raw(), from, bytes, &mut to))?;
                 Ok(Buffer::new(to, bytes, stream))
             }
         })

@@ -11,24 +11,11 @@ use crate::api::c::{self, call};
 use crate::api::{Api, C, IN_C, OURS, Ours, Spin, contenders};
 use crate::cases::alloc::MIB;
 use crate::cases::launch::Workload;
+use crate::ffi::{bench_await, bench_use_on_two};
 use crate::timing::{Contender, Times, Trial, time};
 use crate::{Bench, Result, data};
 
 const MOST_RESERVED: usize = 64 * MIB;
-
-unsafe extern "C" {
-    fn bench_use_on_two(
-        pool: CUmemoryPool,
-        event: CUevent,
-        bytes: usize,
-        value: u8,
-        first: CUstream,
-        first_to: CUdeviceptr,
-        second: CUstream,
-        second_to: CUdeviceptr,
-    ) -> CUresult;
-    fn bench_await(stream: CUstream) -> CUresult;
-}
 
 /// A stream, with a log of the byte that it has read from each buffer.
 struct Reader<A: Api> {

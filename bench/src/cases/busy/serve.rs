@@ -23,6 +23,7 @@ use tokio::runtime::Builder;
 use super::support::BusyKernel;
 use crate::api::c::{self, call};
 use crate::api::{Api, C, IN_C, OURS, Ours, Spin};
+use crate::ffi::{self, bench_await, bench_serve};
 use crate::timing::{Contender, Times, Trial, compare_times};
 use crate::{Bench, Result, data};
 
@@ -32,27 +33,6 @@ const TASKS: usize = 6;
 const WORDS: u32 = 256;
 
 type Wait = unsafe extern "C" fn(CUstream) -> CUresult;
-
-#[repr(C)]
-struct RawTask {
-    stream: CUstream,
-    kernel: CUfunction,
-    pool: CUmemoryPool,
-    pinned: *mut c_void,
-    words: u32,
-    seed: u32,
-    wait: Wait,
-}
-
-unsafe extern "C" {
-    fn bench_await(stream: CUstream) -> CUresult;
-    fn bench_serve(
-        task: &RawTask,
-        nanoseconds: f64,
-        requests: &mut u32,
-        wrong: &mut u32,
-    ) -> CUresult;
-}
 
 pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
     let (ours, c) = (&bench.libraries.ours, &bench.libraries.c);
@@ -135,14 +115,14 @@ fn with_c(bench: &Bench, c: &C, wait: Wait) -> Result<impl Trial<1>> {
     Ok(trials(bench, c, move |streams, duration| {
         let task = &|stream: &c::Stream, pinned: &c::Owned<c_void>| -> Result<u32> {
             c.enter()?;
-            let task = RawTask {
+            let task = ffi::Task {
                 stream: stream.raw(),
                 kernel: c.increment,
                 pool: pool.raw(),
-                pinned: pinned.raw(),
+                pinned: pinned.raw().cast(),
                 words: WORDS,
                 seed: data::seed() as u32,
-                wait,
+                wait: Some(wait),
             };
             let (nanoseconds, mut requests, mut wrong) = (duration.as_secs_f64() * 1e9, 0, 0);
             // SAFETY: the handles are alive. The pinned memory is this thread's alone, and has room

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::support::kernel_time;
 use crate::api::{Spin, contenders};
+use crate::ffi::bench_cpu_time;
 use crate::timing::{Times, Trial, compare_times};
 use crate::{Bench, Result, data};
 
@@ -16,9 +17,10 @@ const KERNELS: usize = 8;
 /// Long enough for the upload to begin, and too short for it to end.
 const DELAY: Duration = Duration::from_millis(1);
 
-unsafe extern "C" {
-    /// The nanoseconds of CPU time that all the process's threads have used.
-    safe fn bench_cpu_time() -> f64;
+/// The nanoseconds of CPU time that all the process's threads have used.
+fn cpu_time() -> f64 {
+    // SAFETY: it only reads a clock.
+    unsafe { bench_cpu_time() }
 }
 
 pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
@@ -42,14 +44,14 @@ fn trials<A: Spin>(bench: &Bench, api: &A) -> Result<impl Trial<1>> {
             thread::sleep(DELAY);
             (0..KERNELS).try_for_each(|_| api.spin(&stream, kernel_time(bench)))
         };
-        let start = bench_cpu_time();
+        let start = cpu_time();
         thread::scope(|scope| {
             let other = scope.spawn(queue_kernels);
             let uploaded = api.upload(&stream, from, &mut buffer, 1);
             other.join().expect("the launching thread").and(uploaded)
         })?;
         api.synchronize(&stream)?;
-        let used = bench_cpu_time() - start;
+        let used = cpu_time() - start;
         api.download(&stream, &buffer, &mut found, 1)?;
         data::compare(&found, from).map(|()| [used])
     })

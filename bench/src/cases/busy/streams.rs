@@ -3,27 +3,17 @@
 
 use std::cell::Cell;
 
-use cuda_sys::{CUdeviceptr, CUmemoryPool, CUresult};
-
 use super::support::compare_long;
 use crate::api::c::{Buffer, call};
 use crate::api::{Api, IN_C, OURS};
 use crate::cases::alloc::MIB;
+use crate::ffi::bench_from_new_stream;
 use crate::timing::{Contender, Times, Trial, time};
 use crate::{Bench, Result, data};
 
 const BYTES: usize = 256;
 /// By how much more than in C the memory in use may grow. A pool reserves 32 MiB at a time.
 const ALLOWANCE: usize = 64 * MIB;
-
-unsafe extern "C" {
-    fn bench_from_new_stream(
-        pool: CUmemoryPool,
-        bytes: usize,
-        value: u8,
-        buffer: &mut CUdeviceptr,
-    ) -> CUresult;
-}
 
 pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
     let (ours, c) = (&bench.libraries.ours, &bench.libraries.c);

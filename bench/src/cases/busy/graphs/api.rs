@@ -9,35 +9,7 @@ use cuda_sys::*;
 use crate::Result;
 use crate::api::c::{Buffer, Owned, call};
 use crate::api::{Api, C, Ours};
-
-unsafe extern "C" {
-    fn bench_forks(
-        graph: CUgraph,
-        executable: &mut CUgraphExec,
-        kernel: CUfunction,
-        counters: &[CUdeviceptr; 2],
-        forks: usize,
-    ) -> CUresult;
-    fn bench_chains(
-        graph: CUgraph,
-        executable: &mut CUgraphExec,
-        kernel: CUfunction,
-        counters: *const CUdeviceptr,
-        counter_count: usize,
-        nodes: *mut CUgraphNode,
-        node_count: usize,
-        branches: usize,
-    ) -> CUresult;
-    fn bench_update(
-        executable: CUgraphExec,
-        kernel: CUfunction,
-        counters: *const CUdeviceptr,
-        counter_count: usize,
-        nodes: *const CUgraphNode,
-        node_count: usize,
-    ) -> CUresult;
-    fn bench_queue_replay(stream: CUstream, executable: CUgraphExec) -> CUresult;
-}
+use crate::ffi::{bench_chains, bench_forks, bench_queue_replay, bench_update};
 
 pub trait Graphs: Api {
     type Graph;
@@ -154,7 +126,7 @@ impl Graphs for C {
         let counters = [counters[0].address, counters[1].address];
         // SAFETY: the graph and the kernel are alive, and the call runs nothing.
         CGraph::new(0, |graph, executable, _| unsafe {
-            call!(bench_forks(graph, executable, self.increment, &counters, forks))
+            call!(bench_forks(graph, executable, self.increment, counters.as_ptr(), forks))
         })
     }
 

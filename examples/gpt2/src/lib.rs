@@ -10,7 +10,8 @@ use cuda_rs::{
     Context, DeviceBuffer, Download, Graph, In, InOut, Kernel, LaunchConfig, Out, Source, Stream,
 };
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+/// An error is one of `cuda-rs`, of `cuda-blas` or of the model's files.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Floats = DeviceBuffer<f32>;
 
 /// As in `gpt2.cu`.
@@ -62,37 +63,31 @@ impl Model {
     pub fn load(gpu: &Context, folder: &Path) -> Result<Self> {
         let file = Checkpoint::open(gpu.stream()?, folder)?;
         let size = |name: &str| file.config[name].as_u64().unwrap_or(0) as usize;
-        let (width, vocabulary) = (size("n_embd"), size("vocab_size"));
-        if size("n_head") != width / HEAD
-            || width % HEAD != 0
-            || !(1..=1024).contains(&width)
-            || !(1..1 << 20).contains(&vocabulary)
-        {
-            return Err(
-                "the model is not a GPT-2 with heads of 64 and a width of at most 1024".into()
-            );
+        let width = size("n_embd");
+        let vocabulary = size("vocab_size");
+        let has_known_heads = size("n_head") == width / HEAD && width % HEAD == 0;
+        let has_known_sizes = (1..=1024).contains(&width) && (1..1 << 20).contains(&vocabulary);
+        if !has_known_heads || !has_known_sizes {
+            let supported = "a GPT-2 with heads of 64 and a width of at most 1024";
+            return Err(format!("the model is not {supported}").into());
         }
         let affine = |name: &str, shape: &[usize]| -> Result<Affine> {
             let weight = file.tensor(&format!("{name}.weight"), shape)?;
-            Ok(Affine {
-                weight,
-                bias: file.tensor(&format!("{name}.bias"), &shape[shape.len() - 1..])?,
-            })
+            let bias = file.tensor(&format!("{name}.bias"), &shape[shape.len() - 1..])?;
+            Ok(Affine { weight, bias })
         };
         let layer = |index| -> Result<Layer> {
-            let part = |name, shape| affine(&format!("h.{index}.{name}"), shape);
-            let (square, triple) = ([width, width], [width, 3 * width]);
-            let (wide, tall) = ([width, 4 * width], [4 * width, width]);
+            let part = |name, shape: &[usize]| affine(&format!("h.{index}.{name}"), shape);
             Ok(Layer {
-                norm_1: part("ln_1", &square[..1])?,
-                qkv: part("attn.c_attn", &triple)?,
-                project: part("attn.c_proj", &square)?,
-                norm_2: part("ln_2", &square[..1])?,
-                up: part("mlp.c_fc", &wide)?,
-                down: part("mlp.c_proj", &tall)?,
+                norm_1: part("ln_1", &[width])?,
+                qkv: part("attn.c_attn", &[width, 3 * width])?,
+                project: part("attn.c_proj", &[width, width])?,
+                norm_2: part("ln_2", &[width])?,
+                up: part("mlp.c_fc", &[width, 4 * width])?,
+                down: part("mlp.c_proj", &[4 * width, width])?,
             })
         };
-        let source = Source::cuda(include_str!("../../kernels/gpt2.cu")).define("WIDTH", width);
+        let source = Source::cuda(include_str!("gpt2.cu")).define("WIDTH", width);
         let module = gpu.compile(source)?;
         Ok(Self {
             width,
@@ -116,7 +111,8 @@ impl Model {
     ///
     /// Whenever this work runs, the token is in the vocabulary, and the position is in the cache.
     unsafe fn step(&self, stream: &Stream, state: &mut State) -> Result<()> {
-        let (State { token, position, caches }, blas) = (state, &self.blas);
+        let State { token, position, caches } = state;
+        let blas = &self.blas;
         let row = Layout::row_major(1, self.width);
         let per_head = LaunchConfig::new((self.width / HEAD) as u32, MAX_POSITIONS as u32);
         // SAFETY: `load` has checked the shapes, and the caller vouches for the two indices. Each
@@ -131,24 +127,18 @@ impl Model {
                 let mut y = self.normalise(stream, &layer.norm_1, &x)?;
                 let qkv = blas.matmul(stream, layer.qkv.times(&y))?;
                 stream.launch(&self.attend, per_head, (&qkv, &*position, cache, &mut y))?;
-                blas.matmul_into(
-                    stream,
-                    layer.project.times(&y).beta(1.0),
-                    MatrixMut::new(&mut x, row),
-                )?;
+                let residual = MatrixMut::new(&mut x, row);
+                blas.matmul_into(stream, layer.project.times(&y).beta(1.0), residual)?;
 
                 let y = self.normalise(stream, &layer.norm_2, &x)?;
                 let hidden = blas.matmul(stream, layer.up.times(&y).gelu())?;
-                blas.matmul_into(
-                    stream,
-                    layer.down.times(&hidden).beta(1.0),
-                    MatrixMut::new(&mut x, row),
-                )?;
+                let residual = MatrixMut::new(&mut x, row);
+                blas.matmul_into(stream, layer.down.times(&hidden).beta(1.0), residual)?;
             }
 
             let y = self.normalise(stream, &self.norm, &x)?;
-            let words =
-                Matrix::new(&self.of_token, Layout::column_major(self.width, self.vocabulary));
+            let by_columns = Layout::column_major(self.width, self.vocabulary);
+            let words = Matrix::new(&self.of_token, by_columns);
             let logits = blas.matmul(stream, Product::new(Matrix::new(&y, row), words))?;
             let args = (&logits, self.vocabulary as u32, token, position);
             Ok(stream.launch(&self.pick, LaunchConfig::new(1, 1024), args)?)
@@ -156,7 +146,8 @@ impl Model {
     }
 
     fn normalise(&self, stream: &Stream, norm: &Affine, x: &Floats) -> Result<Floats> {
-        let (mut y, config) = (stream.alloc(x.len())?, LaunchConfig::new(1, x.len() as u32));
+        let mut y = stream.alloc(x.len())?;
+        let config = LaunchConfig::new(1, x.len() as u32);
         // SAFETY: each thread has an element of each buffer, and writes it in `y`.
         unsafe {
             stream.launch(&self.layer_norm, config, (x, &norm.weight, &norm.bias, &mut y))?;
@@ -184,6 +175,7 @@ pub struct Request {
 }
 
 impl Request {
+    /// Allocates the caches, and records the step.
     pub fn new(model: &Model) -> Result<Self> {
         let stream = model.gpu.stream()?;
         let caches = model.layers.iter().map(|_| stream.zeros(MAX_POSITIONS * 2 * model.width));
@@ -191,8 +183,8 @@ impl Request {
         let mut state = State { token: stream.zeros(1)?, position: stream.zeros(1)?, caches };
         // SAFETY: `start` checks the tokens, and `advance` the position.
         let (step, ()) = model.gpu.record(|stream| unsafe { model.step(stream, &mut state) })?;
-        let (vocabulary, _blas) = (model.vocabulary, model.blas.clone());
-        Ok(Self { stream, step, state, position: 0, vocabulary, _blas })
+        let _blas = model.blas.clone();
+        Ok(Self { stream, step, state, position: 0, vocabulary: model.vocabulary, _blas })
     }
 
     /// Starts a new sequence. Its last token is left for the next step.
@@ -203,7 +195,9 @@ impl Request {
         self.stream.fill(&mut self.state.position, 0)?;
         self.position = 0;
         for (index, &token) in prompt.iter().enumerate() {
-            (index > 0).then(|| self.advance()).transpose()?;
+            if index > 0 {
+                self.advance()?;
+            }
             self.stream.fill(&mut self.state.token, token)?;
         }
         Ok(())
@@ -215,14 +209,15 @@ impl Request {
     }
 
     /// Blocks until the next token is known.
-    pub fn next(&mut self) -> Result<u32> {
+    pub fn next_token(&mut self) -> Result<u32> {
         self.advance()?;
         Ok(self.stream.download(&self.state.token)?[0])
     }
 
     /// A future for the next token.
-    pub fn next_async(&mut self) -> Result<Download<u32>> {
-        self.advance().map(|()| self.stream.download_async(&self.state.token))
+    pub fn next_token_async(&mut self) -> Result<Download<u32>> {
+        self.advance()?;
+        Ok(self.stream.download_async(&self.state.token))
     }
 
     fn advance(&mut self) -> Result<()> {
