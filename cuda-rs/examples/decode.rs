@@ -17,11 +17,14 @@ const TOKENS: u32 = 50;
 
 fn main() -> Result<()> {
     let gpu = Device::fastest()?.context()?;
-    let (module, stream) = (gpu.compile(Source::cuda(KERNELS))?, gpu.stream()?);
+    let module = gpu.compile(Source::cuda(KERNELS))?;
+    let stream = gpu.stream()?;
     let layer = module.kernel::<(InOut<u32>, u32)>("layer")?;
     let emit = module.kernel::<(In<u32>, InOut<u32>, u32)>("emit")?;
-    let (mut state, mut tokens) = (stream.upload(&[1; 32])?, stream.zeros(TOKENS as usize)?);
-    let (warp, one) = (LaunchConfig::new(1, 32), LaunchConfig::new(1, 1));
+    let mut state = stream.upload(&[1; 32])?;
+    let mut tokens = stream.zeros(TOKENS as usize)?;
+    let warp = LaunchConfig::new(1, 32);
+    let one = LaunchConfig::new(1, 1);
 
     let (mut step, last) = gpu.capture(|capture| {
         for index in 0..LAYERS {

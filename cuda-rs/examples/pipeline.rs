@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use cuda_rs::{Device, Event, In, Out, Result, Source, Stream};
+use cuda_rs::{Device, Event, In, Out, Result, Source};
 
 const KERNEL: &str = r#"
     extern "C" __global__ void churn(const unsigned *from, unsigned *to, unsigned n, unsigned rounds) {
@@ -16,22 +16,18 @@ const KERNEL: &str = r#"
     }"#;
 const CHUNKS: usize = 8;
 
-/// The events before and after some work.
-fn timed(stream: &Stream, work: impl FnOnce() -> Result<()>) -> Result<[Event; 2]> {
-    let start = stream.record()?;
-    work()?;
-    Ok([start, stream.record()?])
-}
-
 fn main() -> Result<()> {
     let gpu = Device::fastest()?.context()?;
     let is_simulated = gpu.device().name()?.starts_with("Simulated");
     let (len, rounds) = if is_simulated { (1 << 10, 10) } else { (1 << 20, 40_000) };
-    let churn =
-        gpu.compile(Source::cuda(KERNEL))?.kernel::<(In<u32>, Out<u32>, u32, u32)>("churn")?;
-    let (up, compute, down) = (gpu.stream()?, gpu.stream()?, gpu.stream()?);
+    let module = gpu.compile(Source::cuda(KERNEL))?;
+    let churn = module.kernel::<(In<u32>, Out<u32>, u32, u32)>("churn")?;
+    let up = gpu.stream()?;
+    let compute = gpu.stream()?;
+    let down = gpu.stream()?;
 
-    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut outputs = Vec::new();
     for chunk in 0..CHUNKS {
         inputs.push(gpu.pinned::<u32>(len)?);
         inputs[chunk].write()?.fill(chunk as u32);
@@ -40,14 +36,17 @@ fn main() -> Result<()> {
     let mut slots = [(up.zeros(len)?, compute.zeros(len)?), (up.zeros(len)?, compute.zeros(len)?)];
 
     let origin = up.record()?;
-    let (mut kernels, mut copies_ended) = (Vec::new(), Vec::new());
+    let mut kernels = Vec::new();
+    let mut copies_ended = Vec::new();
     for (chunk, (input, output)) in inputs.iter().zip(&mut outputs).enumerate() {
         let (from, to) = &mut slots[chunk % 2];
         up.copy(input, from)?;
         copies_ended.push(up.record()?);
-        let (config, args) = (churn.grid_for(len)?, (&*from, &mut *to, len as u32, rounds));
+        let config = churn.grid_for(len)?;
+        let start = compute.record()?;
         // SAFETY: the kernel keeps to `len` elements of each buffer.
-        kernels.push(timed(&compute, || unsafe { compute.launch(&churn, config, args) })?);
+        unsafe { compute.launch(&churn, config, (&*from, &mut *to, len as u32, rounds)) }?;
+        kernels.push([start, compute.record()?]);
         down.copy(to, output)?;
         copies_ended.push(down.record()?);
     }
@@ -63,10 +62,8 @@ fn main() -> Result<()> {
     let ends = copies_ended.iter().map(at).collect::<Result<Vec<_>>>()?;
     let computing: Duration = spans.iter().map(|span| span.end - span.start).sum();
     let hidden = ends.iter().filter(|end| spans.iter().any(|span| span.contains(end))).count();
-    println!(
-        "{CHUNKS} chunks in {:.2?}, of which {computing:.2?} in kernels",
-        ends[ends.len() - 1]
-    );
+    let total = ends[ends.len() - 1];
+    println!("{CHUNKS} chunks in {total:.2?}, of which {computing:.2?} in kernels");
     println!("{hidden} of {} copies ended while a kernel was running", ends.len());
     Ok(())
 }

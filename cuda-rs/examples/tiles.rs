@@ -45,9 +45,8 @@ fn main() -> Result<()> {
     let from = TensorMap::new(stream.upload(&matrix)?, &tiling)?;
     let mut to = TensorMap::new(stream.zeros(matrix.len())?, &tiling)?;
 
-    let pair_up = gpu
-        .compile(Source::cuda(KERNEL))?
-        .kernel::<(TensorIn<f32>, TensorInOut<f32>)>("pair_up")?;
+    let module = gpu.compile(Source::cuda(KERNEL))?;
+    let pair_up = module.kernel::<(TensorIn<f32>, TensorInOut<f32>)>("pair_up")?;
     let config = LaunchConfig::new((WIDTH as u32 / 32, HEIGHT as u32 / 32), (32, 32)).cluster(2);
     // SAFETY: the tiles have the kernel's size, each block writes its own, and a cluster has two.
     unsafe { stream.launch(&pair_up, config, (&from, &mut to)) }?;

@@ -27,15 +27,16 @@ pub fn take(object: &Bound<'_, PyAny>, stream: isize) -> PyResult<DlPack> {
     unsafe { consume(capsule.as_ptr()) }
 }
 
-/// A capsule, which deletes the tensor unless a consumer takes it.
-pub fn give(python: Python<'_>, tensor: DlPack, is_versioned: bool) -> PyResult<Bound<'_, PyAny>> {
+/// A capsule, which deletes the tensor unless a consumer takes it. `max_major` is the latest major
+/// version of DLPack that the consumer knows.
+pub fn give(python: Python<'_>, tensor: DlPack, max_major: u32) -> PyResult<Bound<'_, PyAny>> {
     unsafe extern "C" fn destroy(capsule: *mut PyObject) {
         // SAFETY: Python calls this with the capsule, on an attached thread.
         drop(unsafe { consume(capsule) });
     }
-    let (pointer, name) = match is_versioned {
-        true => (tensor.into_raw(), VERSIONED),
-        false => (tensor.into_raw_unversioned(), UNVERSIONED),
+    let (pointer, name) = match max_major {
+        0 => (tensor.into_raw_unversioned(), UNVERSIONED),
+        _ => (tensor.into_raw(), VERSIONED),
     };
     // SAFETY: the name is static, and the result is a new reference or null.
     unsafe {
@@ -49,15 +50,17 @@ pub fn give(python: Python<'_>, tensor: DlPack, is_versioned: bool) -> PyResult<
 unsafe fn consume(capsule: *mut PyObject) -> PyResult<DlPack> {
     // SAFETY: a capsule's name says which form it holds, and the new name makes the tensor ours.
     unsafe {
-        let pointer = |name: &CStr| {
-            let is_valid = PyCapsule_IsValid(capsule, name.as_ptr()) != 0;
-            is_valid.then(|| PyCapsule_GetPointer(capsule, name.as_ptr()))
+        let is_named = |name: &CStr| PyCapsule_IsValid(capsule, name.as_ptr()) != 0;
+        let pointer = |name: &CStr| PyCapsule_GetPointer(capsule, name.as_ptr());
+        let (tensor, used) = if is_named(VERSIONED) {
+            (DlPack::from_raw(pointer(VERSIONED)), c"used_dltensor_versioned")
+        } else if is_named(UNVERSIONED) {
+            (DlPack::from_raw_unversioned(pointer(UNVERSIONED)), c"used_dltensor")
+        } else {
+            return Err(raise("the object is not an unused DLPack capsule"));
         };
-        let (tensor, used) = match (pointer(VERSIONED), pointer(UNVERSIONED)) {
-            (Some(tensor), _) => (DlPack::from_raw(tensor), c"used_dltensor_versioned"),
-            (_, Some(tensor)) => (DlPack::from_raw_unversioned(tensor), c"used_dltensor"),
-            _ => return Err(raise("the object is not an unused DLPack capsule")),
-        };
-        tensor.inspect(|_| _ = PyCapsule_SetName(capsule, used.as_ptr())).map_err(raise)
+        let tensor = tensor.map_err(raise)?;
+        PyCapsule_SetName(capsule, used.as_ptr());
+        Ok(tensor)
     }
 }

@@ -18,7 +18,7 @@ macro_rules! with_type {
     };
     ($name:expr, $function:ident $arguments:tt: $($type:ident)*) => {
         match $name {
-            $(it if it == DlDataType::of::<$type>().to_string() => $function::<$type> $arguments,)*
+            $(name if name == DlDataType::of::<$type>().to_string() => $function::<$type> $arguments,)*
             other => Err(raise(format!("{other} is not supported"))),
         }
     };
@@ -58,8 +58,10 @@ impl Import {
     fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
         let stream = gpu()?.context.stream().map_err(raise)?;
         let tensor = capsule::take(object, stream.as_raw() as isize)?;
-        let (dtype, read_only) = (tensor.data_type().to_string(), tensor.is_read_only());
-        let (shape, strides) = (tensor.shape().to_vec(), tensor.strides());
+        let dtype = tensor.data_type().to_string();
+        let read_only = tensor.is_read_only();
+        let shape = tensor.shape().to_vec();
+        let strides = tensor.strides();
         let (origin, download) = with_type!(&*dtype, import(stream, tensor))?;
         Ok(Self { dtype, shape, strides, read_only, origin, download })
     }
@@ -88,11 +90,11 @@ fn export<T: Number>(
 ) -> PyResult<DlPack> {
     let buffer = bytes.cast::<T>().map_err(raise)?;
     let shape = [buffer.len()];
-    match is_shared {
+    if is_shared {
         // SAFETY: the script that asks for a shared tensor only reads it.
-        true => unsafe { stream.share_dlpack(&Arc::new(buffer), &shape) }.map_err(raise),
-        false => stream.export_dlpack(buffer, &shape).map_err(raise),
+        return unsafe { stream.share_dlpack(&Arc::new(buffer), &shape) }.map_err(raise);
     }
+    stream.export_dlpack(buffer, &shape).map_err(raise)
 }
 
 #[pymethods]
@@ -113,7 +115,9 @@ impl Export {
             let mut buffer = stream.zeros(bytes.len())?;
             if late {
                 let mut scratch = stream.zeros::<u8>(512 << 20)?;
-                (0..=255).try_for_each(|value| stream.fill(&mut scratch, value))?;
+                for value in 0..=255 {
+                    stream.fill(&mut scratch, value)?;
+                }
             }
             stream.upload_into(bytes, &mut buffer).map(|()| buffer)
         };
@@ -123,7 +127,7 @@ impl Export {
 
     /// Whether the bytes have yet to be written.
     fn is_pending(&self) -> PyResult<bool> {
-        self.stream.is_done().map(|done| !done).map_err(raise)
+        Ok(!self.stream.is_done().map_err(raise)?)
     }
 
     fn __dlpack_device__(&self) -> (i32, i32) {
@@ -148,6 +152,6 @@ impl Export {
         let bytes = self.bytes.take().ok_or_else(|| raise("it has been exported already"))?;
         let tensor = with_type!(&*self.dtype, export(&stream, bytes, self.is_shared))?;
         let tensor = tensor.with_layout(&self.layout.0, &self.layout.1).map_err(raise)?;
-        capsule::give(python, tensor, max_version.is_some_and(|(major, _)| major >= 1))
+        capsule::give(python, tensor, max_version.map_or(0, |(major, _)| major))
     }
 }

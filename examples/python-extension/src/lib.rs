@@ -28,7 +28,8 @@ fn gpu() -> PyResult<&'static Gpu> {
     static GPU: OnceLock<cuda_rs::Result<Gpu>> = OnceLock::new();
     let open = || {
         let context = Device::get(0)?.context()?;
-        Ok(Gpu { scale_add: context.compile(Source::cuda(SOURCE))?.kernel("scale_add")?, context })
+        let scale_add = context.compile(Source::cuda(SOURCE))?.kernel("scale_add")?;
+        Ok(Gpu { context, scale_add })
     };
     GPU.get_or_init(open).as_ref().map_err(raise)
 }
@@ -41,18 +42,22 @@ fn raise(error: impl ToString) -> PyErr {
 /// Both are contiguous `float32` tensors on device 0.
 #[pyfunction]
 fn scale_add(a: f32, x: &Bound<'_, PyAny>, y: &Bound<'_, PyAny>) -> PyResult<()> {
-    let (_range, Gpu { context, scale_add }) = (nvtx::range!("scale_add"), gpu()?);
+    let _range = nvtx::range!("scale_add");
+    let Gpu { context, scale_add } = gpu()?;
     let current = x.py().import("torch.cuda")?.call_method0("current_stream")?;
     let raw: usize = current.getattr("cuda_stream")?.extract()?;
     // SAFETY: PyTorch never destroys its streams, and keeps a captured graph's memory.
     let stream = unsafe { context.adopt_stream(raw as _, Ownership::Borrowed) }.map_err(raise)?;
 
     // We stay on the producer's stream, so it need not order anything for us.
-    let (x, y) = (capsule::take(x, capsule::NO_STREAM)?, capsule::take(y, capsule::NO_STREAM)?);
+    let x = capsule::take(x, capsule::NO_STREAM)?;
+    let y = capsule::take(y, capsule::NO_STREAM)?;
     // SAFETY: the tensors are ready in this stream's order, and our one use of them is on it.
     let import = |tensor| unsafe { stream.import_dlpack::<f32>(tensor) }.map_err(raise);
-    let (x, mut y) = (import(x)?, import(y)?);
-    let (len, apart) = (x.len(), x.address().abs_diff(y.address()) as usize);
+    let x = import(x)?;
+    let mut y = import(y)?;
+    let len = x.len();
+    let apart = x.address().abs_diff(y.address()) as usize;
     if y.len() != len || (1..4 * len).contains(&apart) {
         return Err(PyValueError::new_err("the tensors differ in size, or overlap in part"));
     }

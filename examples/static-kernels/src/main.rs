@@ -20,7 +20,8 @@ fn scale_add(
 ) -> Result<(), Box<dyn Error>> {
     let n = x.len().min(y.len());
     // SAFETY: the kernel keeps to `n` elements of each buffer, and runs on the loan's stream.
-    match stream.lend((x, y), |(x, y)| unsafe { launch_scale_add(a, x, y, n, stream.as_raw()) })? {
+    let launch = |(x, y)| unsafe { launch_scale_add(a, x, y, n, stream.as_raw()) };
+    match stream.lend((x, y), launch)? {
         0 => Ok(()),
         status => Err(format!("the launch failed with the CUDA runtime's error {status}").into()),
     }
@@ -28,8 +29,10 @@ fn scale_add(
 
 fn main() -> Result<(), Box<dyn Error>> {
     let gpu = Device::fastest()?.context()?;
-    let (stream, other) = (gpu.stream()?, gpu.stream()?);
-    let (x, mut y) = (stream.upload(&[1.0, 2.0, 3.0])?, stream.upload(&[10.0, 20.0, 30.0])?);
+    let stream = gpu.stream()?;
+    let other = gpu.stream()?;
+    let x = stream.upload(&[1.0, 2.0, 3.0])?;
+    let mut y = stream.upload(&[10.0, 20.0, 30.0])?;
     scale_add(&stream, 2.0, &x, &mut y)?;
     // Neither of these needs a wait of ours.
     drop(x);
