@@ -225,18 +225,15 @@ impl Request {
         // For a row-major output, the transposes are multiplied in the other order.
         let is_swapped = self.output.layout.is_row_major;
         let batches = self.output.layout.batches;
-        let [mut a, mut b, mut output] =
-            self.matrices().map(|(_, matrix)| matrix.describe(batches));
-        if is_swapped {
-            std::mem::swap(&mut a, &mut b);
-            for matrix in [&mut a, &mut b, &mut output] {
-                matrix.layout = matrix.layout.transposed();
-            }
-        }
+        let (a, b) = if is_swapped { (self.b, self.a) } else { (self.a, self.b) };
+        let describe = |matrix: Operand| {
+            let layout = if is_swapped { matrix.layout.transposed() } else { matrix.layout };
+            Operand { layout, ..matrix }.describe(batches)
+        };
         Problem {
-            a,
-            b,
-            output,
+            a: describe(a),
+            b: describe(b),
+            output: describe(self.output),
             bias: self.bias.map(|bias| bias.describe(1)),
             has_beta: self.beta != 0.0,
             has_scales: self.scale_lens.is_some(),

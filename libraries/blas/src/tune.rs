@@ -35,7 +35,7 @@ pub(crate) fn fastest(context: &Context, handle: &Handle, plans: &[Plan]) -> Res
             stream.lend(([&a, &b, &vector], &mut output, &mut workspace), |(_, _, workspace)| {
                 let raw = stream.as_raw().cast();
                 for _ in 0..PRODUCTS {
-                    // SAFETY: the buffers are lent, and are as large and as aligned as the problem's.
+                    // SAFETY: the buffers are lent, and have the problem's sizes and alignments.
                     unsafe { plan.queue(handle, raw, [1.0, 0.0], &addresses, workspace) }?;
                 }
                 Ok::<_, Error>(())
