@@ -18,7 +18,7 @@ macro_rules! with_type {
     };
     ($name:expr, $function:ident $arguments:tt: $($type:ident)*) => {
         match $name {
-            $(name if name == DlDataType::of::<$type>().to_string() => $function::<$type> $arguments,)*
+            $(_ if $name == DlDataType::of::<$type>().to_string() => $function::<$type> $arguments,)*
             other => Err(raise(format!("{other} is not supported"))),
         }
     };
