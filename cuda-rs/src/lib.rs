@@ -34,6 +34,9 @@
 //! recorded. On the thread that is recording, so does whatever else would be done once and not in
 //! each replay, such as work on another stream or a host view: see [`Context::record`].
 //!
+//! The calls that compile without a device, such as [`Program::compile`], come from the crate
+//! `cuda-compile`. They give a [`CompileError`], which `?` converts to an [`Error`].
+//!
 //! # Failures
 //!
 //! A *failure* is an error of queued work that the context survives: [`Error::Violation`],
@@ -97,14 +100,11 @@ struct Simulator;
 mod driver;
 
 mod compat;
-#[cfg(compiler)]
-mod compile;
 mod context;
 mod device;
 mod error;
 mod failure;
 mod graph;
-mod image;
 mod interop;
 mod launch;
 mod memory;
@@ -118,9 +118,12 @@ mod types;
 
 #[doc(no_inline)]
 pub use bytemuck::{self, Pod};
-#[cfg(compiler)]
-pub use compile::{Cache, Program, Source, Target};
 pub use context::{Context, Limit};
+#[doc(inline)]
+pub use cuda_compile::{Architecture, Compiled, Error as CompileError, architectures};
+#[cfg(compiler)]
+#[doc(inline)]
+pub use cuda_compile::{Cache, Program, Source, Target};
 #[doc(no_inline)]
 pub use cuda_sys;
 pub use device::{Requirements, Uuid, attribute};
@@ -131,7 +134,6 @@ pub use graph::{Capture, Graph, Node};
 #[cfg(feature = "half")]
 #[doc(no_inline)]
 pub use half;
-pub use image::{Architecture, Compiled, Embedded, architectures};
 pub use interop::{AsRaw, Indirect, Loan, Ownership, SharedHandle, WriteOnly};
 #[cfg(feature = "dlpack")]
 pub use interop::{DlDataType, DlPack, StridedBuffer};
@@ -144,7 +146,7 @@ pub use memory::{
     GrowableBuffer, HostBuffer, Memory, MemoryKind, MemoryMut, PointerInfo, Pool, PoolStatistics,
     ReadOnlyBuffer, Slice, SliceMut, UninitBuffer, View, ViewMut,
 };
-pub use module::{Global, GlobalArray, Module};
+pub use module::{Embedded, Global, GlobalArray, Module};
 pub use stream::{Done, Event, Partition, Stream};
 pub use texture::{
     Edge, Sampled, Sampling, TensorIn, TensorInOut, TensorMap, Texel, Texture, Tiling,

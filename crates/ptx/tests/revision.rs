@@ -1,50 +1,11 @@
 //! The revision of the pass follows its sources.
 
-#[allow(dead_code, reason = "only cargo calls the script's `main`")]
-#[path = "../build.rs"]
-mod script;
-
-use std::collections::HashSet;
-use std::fs;
 use std::path::Path;
 
-use script::revision;
+use cuda_toolkit::revision;
 
 #[test]
 fn the_revision_is_that_of_the_present_sources() {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    assert_eq!(cuda_ptx::check::REVISION, revision(&sources).unwrap());
-}
-
-/// The revision of a new folder with these files.
-fn revision_of(files: &[(&str, &str)]) -> String {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    revision(folder.path()).unwrap()
-}
-
-#[test]
-fn a_changed_added_moved_or_removed_file_changes_the_revision() {
-    let trees: [&[_]; 7] = [
-        &[("lib.rs", "a"), ("check/emit.rs", "b")],
-        &[("lib.rs", "a"), ("check/emit.rs", "c")],
-        &[("lib.rs", ""), ("check/emit.rs", "ba")],
-        &[("lib.rs", "a"), ("check/emit.rs", "b"), ("check/new/empty.ptx", "")],
-        &[("lib.rs", "a"), ("check/merge.rs", "b")],
-        &[("check/lib.rs", "a"), ("check/emit.rs", "b")],
-        &[("lib.rs", "a")],
-    ];
-    let revisions = HashSet::<_>::from_iter(trees.map(revision_of));
-    assert_eq!(revisions.len(), trees.len());
-}
-
-#[test]
-fn the_folders_place_the_order_of_writing_and_an_editors_files_do_not_count() {
-    let first = revision_of(&[("a.rs", "a"), ("b.rs", "b")]);
-    let second = revision_of(&[("b.rs", "b"), (".a.rs.swp", "c"), ("a.rs", "a")]);
-    assert_eq!(first, second);
+    assert_eq!(cuda_ptx::check::REVISION, revision::of(&sources).unwrap());
 }

@@ -34,6 +34,8 @@ mod layout;
 #[doc(hidden)]
 pub mod libraries;
 mod part;
+#[doc(hidden)]
+pub mod revision;
 mod search;
 mod version;
 

@@ -145,7 +145,7 @@ mod tests {
         let candidate = |(ordinal, &(sm, multiprocessors, clock_khz))| Candidate {
             device: Device { raw: 0, ordinal },
             name: format!("sm_{sm}"),
-            capability: ComputeCapability::from_number(sm),
+            capability: ComputeCapability::new(sm / 10, sm % 10),
             memory: 1000,
             multiprocessors,
             clock_khz,

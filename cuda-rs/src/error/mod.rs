@@ -1,7 +1,8 @@
-//! The crate's one error type, and the wording of its messages.
+//! The crate's error type, and the wording of its messages.
 
 mod callback;
 mod code;
+mod compile;
 mod lookup;
 mod refused;
 mod violation;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub(crate) use callback::IN_CALLBACK;
 pub use code::Code;
+use cuda_compile::internal::{below, driver_too_old, target_too_new, target_too_old};
 use lookup::{globals_instead, kernels_instead};
 pub use refused::Refused;
 pub(crate) use refused::checked;
@@ -207,19 +209,12 @@ pub enum Error {
     NoCompiler { compiler: &'static str, reason: String },
 
     /// The compiler no longer supports a GPU this old.
-    #[error(
-        "{compiler} compiles for compute capability {oldest} and later, not for {target}. \
-         {}", toolkit_for(*target)
-    )]
+    #[error("{}", target_too_old(compiler, *target, *oldest))]
     #[non_exhaustive]
     TargetTooOld { compiler: &'static str, target: ComputeCapability, oldest: ComputeCapability },
 
     /// The compiler does not know the GPU, and what was asked for cannot be PTX for an older one.
-    #[error(
-        "the toolkit does not know compute capability {target}, and code for {newest} does not \
-         run there if it is specific to an architecture or a family, has a limit on registers, or \
-         is linked with PTX or objects. Use a newer toolkit"
-    )]
+    #[error("{}", target_too_new(*target, *newest))]
     #[non_exhaustive]
     TargetTooNew { target: ComputeCapability, newest: ComputeCapability },
 
@@ -229,10 +224,7 @@ pub enum Error {
     Compile { call: &'static str, status: String, log: String, hint: String },
 
     /// The driver cannot run anything that a toolkit of this version makes.
-    #[error(
-        "the device code is for CUDA {toolkit}, but the driver supports only CUDA {driver}. \
-         Upgrade the driver, or use a {}.x toolkit to make it", driver.major
-    )]
+    #[error("{}", driver_too_old(*toolkit, *driver))]
     #[non_exhaustive]
     DriverTooOld { toolkit: Version, driver: Version },
 
@@ -327,17 +319,4 @@ fn within_limit(limit: Option<usize>) -> String {
 fn as_array(bytes: usize, element: usize) -> &'static str {
     let is_whole = bytes.checked_rem(element) == Some(0);
     if is_whole { ". `Module::global_array` gives an array as its elements" } else { "" }
-}
-
-fn toolkit_for(target: ComputeCapability) -> &'static str {
-    match (target.major, target.minor) {
-        (..3, _) | (3, ..5) => "No toolkit that cuda-rs supports is old enough",
-        (3..5, _) => "A CUDA 11.8 toolkit would serve",
-        (5..7, _) | (7, ..5) => "A CUDA 12 toolkit would serve",
-        _ => "An older toolkit would serve",
-    }
-}
-
-fn below(log: &str) -> String {
-    if log.is_empty() { String::new() } else { format!("\n{log}") }
 }

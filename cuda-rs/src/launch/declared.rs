@@ -1,8 +1,7 @@
 //! Applies what a kernel declares about its launch: to choose a shape, and to name a conflict.
 
 use super::LaunchConfig;
-use crate::image::Declared;
-use crate::types::Dim;
+use crate::types::{Declared, Dim};
 
 /// The most blocks in a cluster on every GPU that has clusters. A kernel must opt in to more.
 pub(super) const PORTABLE_CLUSTER: u32 = 8;

@@ -14,9 +14,8 @@ use crate::compat;
 use crate::device::attribute;
 use crate::driver::{Handle, c_string};
 use crate::error::{Code, Error, Result};
-use crate::image::Declared;
 use crate::module::Module;
-use crate::types::{Dim, Slot};
+use crate::types::{Declared, Dim, Slot};
 
 /// A kernel whose parameters are `P`, such as `(f32, In<f32>, InOut<f32>, u32)`. Clones share it.
 ///

@@ -18,8 +18,6 @@ pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub use checked::CheckedKernel;
 pub(crate) use checked::Role;
 use checked::{Bounds, Checks};
-#[cfg(compiler)]
-pub(crate) use checked::{MOST_PARAMS, rust_type};
 pub use config::LaunchConfig;
 use cuda_sys::{CUDA_KERNEL_NODE_PARAMS, CUlaunchAttribute, CUlaunchConfig, CUstream};
 pub(crate) use kernel::Entry;

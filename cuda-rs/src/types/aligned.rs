@@ -5,9 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use bytemuck::{Pod, Zeroable};
 
-/// The largest `N` of an [`Aligned`].
-#[cfg(compiler)]
-pub(crate) const LARGEST_ALIGNMENT: usize = 4096;
+use super::LARGEST_ALIGNMENT;
 
 /// `N` bytes that are aligned to `N`, which is a power of two from 32 to 4,096.
 ///
@@ -56,6 +54,9 @@ macro_rules! alignments {
 }
 alignments!(32 To32, 64 To64, 128 To128, 256 To256);
 alignments!(512 To512, 1024 To1024, 2048 To2048, 4096 To4096);
+
+// A build script declares structs up to this alignment.
+const _: () = assert!(align_of::<Aligned<LARGEST_ALIGNMENT>>() == LARGEST_ALIGNMENT);
 
 impl<const N: usize> From<[u8; N]> for Aligned<N>
 where

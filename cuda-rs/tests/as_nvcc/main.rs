@@ -4,8 +4,6 @@
 //! number for its type. The kernel is compiled by us and by nvcc itself, and both are run. On a
 //! toolkit with no nvcc, a group must compile or be refused with its cause.
 
-mod macros;
-
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -81,7 +79,7 @@ impl Group {
 
     fn compile(&self) -> Result<Compiled> {
         let source = self.options.iter().fold(Source::cuda(self.text()), Source::raw_option);
-        source.compile(ComputeCapability::new(7, 5))
+        Ok(source.compile(ComputeCapability::new(7, 5))?)
     }
 
     /// Each expression's type, value and low digits.

@@ -65,7 +65,7 @@ fn check_embedding(sh: &Shell, folder: &Path, url: &str) -> Result {
     let dependencies = format!(
         "cuda-rs = {{ git = {url:?}, default-features = false }}\n\
          [build-dependencies]\n\
-         cuda-rs = {{ git = {url:?}, features = [\"dynamic-loading\"] }}\n"
+         cuda-compile = {{ git = {url:?} }}\n"
     );
     new_crate(sh, folder, &dependencies, include_str!("../../fixtures/embeds_main.rs"))?;
     sh.write_file(folder.join("build.rs"), include_str!("../../fixtures/embeds_build.rs"))?;

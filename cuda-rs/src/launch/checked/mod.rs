@@ -13,15 +13,13 @@ use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use cuda_compile::internal::is_compilers_own;
 use description::Description;
 pub(crate) use signature::Role;
-#[cfg(compiler)]
-pub(crate) use signature::rust_type;
 
 use super::{Args, Kernel, LaunchConfig, Params};
 use crate::error::{Error, Result};
 use crate::failure::Fallible;
-use crate::image::is_compilers_own;
 use crate::memory::{Describe, LaunchRecords, RecordPlace, Use};
 use crate::module::{Module, VariableState};
 use crate::stream::Stream;

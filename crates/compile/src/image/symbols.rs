@@ -1,0 +1,64 @@
+//! What an image says of its kernels and variables, in one form for PTX and for cubins.
+
+use std::collections::HashMap;
+
+use super::Slot;
+
+/// The lengths of a block or a cluster in x, y and z.
+type Shape = (u32, u32, u32);
+
+/// The kernels and variables of one piece of code. What cannot be read is left out.
+#[derive(Debug, Default)]
+pub struct Symbols {
+    /// The parameter layout of each kernel, by the kernel's symbol.
+    pub signatures: HashMap<Vec<u8>, Vec<Slot>>,
+    /// What each kernel declares about its launch, likewise. Every kernel that the code defines is
+    /// here, even if its parameters cannot be read, and no other function is.
+    pub declared: HashMap<Vec<u8>, Declared>,
+    /// The symbols of the variables in global and constant memory.
+    pub variables: Vec<Vec<u8>>,
+}
+
+/// What a kernel declares about its launch. Each field names its PTX directive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    /// `.reqntid`: the only shape that a block may have.
+    pub block: Option<Shape>,
+    /// `.maxntid`, of which only the product counts: the most threads in a block.
+    pub max_block: Option<Shape>,
+    /// `.reqnctapercluster`: the only shape that a cluster may have.
+    pub cluster: Option<Shape>,
+    /// `.maxclusterrank`: the most blocks in a cluster.
+    pub max_cluster: Option<u32>,
+    /// `.explicitcluster`: the kernel or else the launch must give a cluster's shape.
+    pub needs_cluster: bool,
+    /// `.blocksareclusters`: the launch's grid counts clusters, not blocks.
+    pub grid_counts_clusters: bool,
+}
+
+impl Symbols {
+    /// Adds a variable, unless it is one that a compiler made, such as a string literal.
+    pub(super) fn add_variable(&mut self, symbol: &[u8]) {
+        if !is_compilers_own(symbol) {
+            self.variables.push(symbol.to_vec());
+        }
+    }
+}
+
+/// Whether a variable is a constant that a compiler made, such as a string literal or a table of
+/// its math library.
+pub fn is_compilers_own(symbol: &[u8]) -> bool {
+    let prefixes = ["$", "__unnamed_", "__cudart_", "__const_$", cuda_ptx::check::PREFIX];
+    prefixes.iter().any(|prefix| symbol.starts_with(prefix.as_bytes()))
+}
+
+/// A shape from one to three lengths, none of which may be 0.
+pub(super) fn shape(lengths: impl IntoIterator<Item = Option<usize>>) -> Option<Shape> {
+    let length = |it: Option<usize>| u32::try_from(it?).ok().filter(|&length| length > 0);
+    match lengths.into_iter().map(length).collect::<Option<Vec<_>>>()?[..] {
+        [x] => Some((x, 1, 1)),
+        [x, y] => Some((x, y, 1)),
+        [x, y, z] => Some((x, y, z)),
+        _ => None,
+    }
+}

@@ -1,0 +1,93 @@
+//! Writes the Rust source that `declare_kernels!` includes.
+
+use std::collections::{HashMap, HashSet};
+
+use cuda_ptx::check::{KernelTable, Table};
+
+use crate::image::Compiled;
+use crate::rust_types::{MOST_PARAMS, rust_type};
+
+/// Names that no field can have, not even as a raw identifier, and the field for the module.
+const RESERVED: [&str; 6] = ["self", "Self", "super", "crate", "_", "module"];
+
+/// Declares each kernel whose types are known and that every image has checked. The second result
+/// says why each other kernel is left out.
+pub fn declarations(name: &str, compiled: &Compiled) -> (String, Vec<String>) {
+    let tables = Vec::from_iter(compiled.checks.iter().filter_map(|text| Table::parse(text)));
+    let mut refusals = HashMap::new();
+    for kernel in tables.iter().flat_map(|table| &table.kernels) {
+        if let Err(why) = &kernel.sites {
+            refusals.entry(&kernel.symbol).or_insert(why);
+        }
+    }
+    let mut instances = HashMap::new();
+    for (name, symbol) in &compiled.names {
+        instances.entry(symbol).or_insert(name);
+    }
+
+    let mut fields = String::new();
+    let mut loads = String::new();
+    let mut warnings = Vec::new();
+    let mut taken = HashSet::from(RESERVED.map(String::from));
+    for kernel in tables.first().into_iter().flat_map(|table| &table.kernels) {
+        let cpp_name = instances.get(&kernel.symbol).copied().unwrap_or(&kernel.symbol);
+        let types = match refusals.get(&kernel.symbol) {
+            Some(&why) => Err(why.clone()),
+            None => param_types(kernel),
+        };
+        match types {
+            Ok(types) => {
+                let field = new_field(cpp_name, &mut taken);
+                let ty = format!("::cuda_rs::CheckedKernel<({types})>");
+                fields += &format!("#[doc = {cpp_name:?}] pub r#{field}: {ty},\n");
+                loads += &format!("r#{field}: module.checked_kernel({cpp_name:?})?,\n");
+            }
+            Err(why) => warnings.push(format!("the kernel {cpp_name} is not declared: {why}")),
+        }
+    }
+    let source = format!(
+        "/// The checked kernels that the build script embedded.
+#[allow(dead_code, non_snake_case, clippy::type_complexity)]
+#[derive(Clone, Debug)]
+pub struct Kernels {{
+{fields}/// Their module, for its globals.
+pub module: ::cuda_rs::Module,
+}}
+
+impl Kernels {{
+/// Loads them into a context.
+pub fn load(context: &::cuda_rs::Context) -> ::cuda_rs::Result<Self> {{
+let module = context.load_embedded(::cuda_rs::include_kernels!({name:?}))?;
+Ok(Self {{\n{loads}module }})
+}}
+}}
+"
+    );
+    (source, warnings)
+}
+
+/// The Rust types of a kernel's parameters, each followed by a comma, or why it has none.
+fn param_types(kernel: &KernelTable) -> Result<String, String> {
+    let params = kernel.params.as_ref().ok_or("its C++ parameters are not known")?;
+    if params.len() > MOST_PARAMS {
+        return Err(format!("it has more than {MOST_PARAMS} parameters"));
+    }
+    let mut types = String::new();
+    for param in params {
+        let unmatched =
+            || format!("no Rust type has the alignment of {}, {}", param.ty, param.align);
+        types += &rust_type(param).ok_or_else(unmatched)?;
+        types += ", ";
+    }
+    Ok(types)
+}
+
+/// A name for the kernel's field that is not yet taken, such as `scale_float` for `scale<float>`.
+fn new_field(cpp_name: &str, taken: &mut HashSet<String>) -> String {
+    let words = cpp_name.split(|next: char| !next.is_ascii_alphanumeric() && next != '_');
+    let mut field = Vec::from_iter(words.filter(|word| !word.is_empty())).join("_");
+    while !taken.insert(field.clone()) {
+        field.push('_');
+    }
+    field
+}
