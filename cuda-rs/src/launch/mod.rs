@@ -17,8 +17,6 @@ pub(crate) use call::KernelCall;
 use checked::Bounds;
 pub use checked::CheckedKernel;
 pub(crate) use checked::{Describe, RecordPlace, ReservedRecord, Role, ViolationRecords};
-#[cfg(compiler)]
-pub(crate) use checked::{MOST_PARAMS, rust_type};
 pub use config::LaunchConfig;
 use cuda_sys::{CUgraphExec, CUgraphNode, CUstream};
 pub(crate) use kernel::Entry;
@@ -26,7 +24,7 @@ pub use kernel::{Kernel, Occupancy, Resources};
 pub use list::{ArgList, Untyped};
 
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::graph::NodePosition;
 use crate::stream::{Stream, StreamKind};
 use crate::tracking::{Uses, Work};
@@ -185,8 +183,14 @@ impl<'a> Launch<'a> {
     /// The graph is of the kernel's context. A checked kernel has been told the place of its
     /// record.
     pub unsafe fn add_node(&self, at: NodePosition<'_>) -> Result<CUgraphNode> {
-        // SAFETY: the caller vouches for it, and the values fit the parameters.
-        let added = unsafe { self.call.add_node(at) };
+        let declared = self.entry.declared;
+        let added = if declared.needs_cluster && declared.cluster.or(self.config().cluster).is_none() {
+            // The driver takes such a node, as its clusters could still be set afterwards.
+            Err(Error::Driver { call: "cuGraphAddKernelNode", code: Code::INVALID_CLUSTER_SIZE })
+        } else {
+            // SAFETY: the caller vouches for it, and the values fit the parameters.
+            unsafe { self.call.add_node(at) }
+        };
         added.map_err(|error| self.entry.explain(error, self.call.config))
     }
 

@@ -48,7 +48,9 @@ fn a_launch_against_a_declaration_names_it() -> Result<()> {
         ("clustered", shape(4, 1), "give their shape with `LaunchConfig::cluster`"),
         ("clustered", shape(4, 1).cluster(4), "4 blocks in a cluster, but the most is 2"),
     ] {
-        assert_fails!(count(&module.kernel(name)?, &stream, config), Launch, name, words);
+        let kernel = module.kernel(name)?;
+        assert_fails!(count(&kernel, &stream, config), Launch, name, words);
+        assert_fails!(module.context().record(|stream| count(&kernel, stream, config)), Launch, words);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_rs::half::{bf16, f16};
 use cuda_rs::{
-    AsRaw, AsSlice, Bool, DeviceBuffer, DlDataType, DlPack, F8E4M3, F8E5M2, Number, Ownership,
+    AsRaw, Memory, Bool, DeviceBuffer, DlDataType, DlPack, F8E4M3, F8E5M2, Number, Ownership,
     Stream, StridedBuffer,
 };
 use pyo3::prelude::*;
@@ -119,7 +119,7 @@ impl Export {
                     stream.fill(&mut scratch, value)?;
                 }
             }
-            stream.upload_into(bytes, &mut buffer).map(|()| buffer)
+            stream.copy(bytes, &mut buffer).map(|()| buffer)
         };
         let bytes = Some(upload().map_err(raise)?);
         Ok(Self { bytes, dtype, layout: (shape, strides), is_shared: shared, stream })

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use cuda_rs::{AsRaw, AsSlice, Context, DeviceBuffer, Loan, Stream};
+use cuda_rs::{AsRaw, Memory, Context, DeviceBuffer, Loan, Stream};
 use once_cell::sync::OnceCell;
 
 use crate::element::{Element, Multiplies, Type};
@@ -229,8 +229,8 @@ impl Blas {
             None => None,
         };
         let mut aligned = *product;
-        aligned.bias = bias.as_ref().map(AsSlice::as_slice);
-        aligned.scales = scales.as_ref().map(|scales| scales.each_ref().map(AsSlice::as_slice));
+        aligned.bias = bias.as_ref().map(Memory::as_slice);
+        aligned.scales = scales.as_ref().map(|scales| scales.each_ref().map(Memory::as_slice));
         // SAFETY: the output is the caller's.
         unsafe { self.queue(stream, &aligned, operand, output) }
     }

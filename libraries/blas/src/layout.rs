@@ -1,6 +1,6 @@
 //! How a matrix, or a batch of them, lies in a buffer.
 
-use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut};
+use cuda_rs::{Memory, MemoryMut, Slice, SliceMut};
 
 use crate::Result;
 
@@ -135,7 +135,7 @@ pub struct Matrix<'a, T> {
 
 impl<'a, T> Matrix<'a, T> {
     /// A matrix that starts at the first element. Take a slice to start elsewhere.
-    pub fn new(elements: &'a impl AsSlice<Item = T>, layout: Layout) -> Self {
+    pub fn new(elements: &'a impl Memory<Element = T>, layout: Layout) -> Self {
         Self { elements: elements.as_slice(), layout }
     }
 }
@@ -149,7 +149,7 @@ pub struct MatrixMut<'a, T> {
 
 impl<'a, T> MatrixMut<'a, T> {
     /// A matrix that starts at the first element. Take a slice to start elsewhere.
-    pub fn new(elements: &'a mut impl AsSliceMut<Item = T>, layout: Layout) -> Self {
+    pub fn new(elements: &'a mut impl MemoryMut<Element = T>, layout: Layout) -> Self {
         Self { elements: elements.as_slice_mut(), layout }
     }
 }

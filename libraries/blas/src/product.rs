@@ -1,6 +1,6 @@
 //! A product as the user describes it.
 
-use cuda_rs::{AsSlice, Slice};
+use cuda_rs::{Memory, Slice};
 
 use crate::element::{Element, Float8, Multiplies};
 use crate::layout::Matrix;
@@ -57,7 +57,7 @@ impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
     ///
     /// The output must be row-major, as that of [`matmul`](crate::Blas::matmul) is, or a single row
     /// with no gaps. A product has one bias, so this replaces an earlier one.
-    pub fn bias(self, bias: &'a impl AsSlice<Item = A::Bias>) -> Self {
+    pub fn bias(self, bias: &'a impl Memory<Element = A::Bias>) -> Self {
         Self { bias: Some(bias.as_slice()), bias_axis: BiasAxis::PerColumn, ..self }
     }
 
@@ -65,7 +65,7 @@ impl<'a, A: Multiplies<B, O>, B: Element, O: Element> Product<'a, A, B, O> {
     ///
     /// The output must be column-major, or a single column with no gaps. A product has one bias, so
     /// this replaces an earlier one.
-    pub fn bias_per_row(self, bias: &'a impl AsSlice<Item = A::Bias>) -> Self {
+    pub fn bias_per_row(self, bias: &'a impl Memory<Element = A::Bias>) -> Self {
         Self { bias: Some(bias.as_slice()), bias_axis: BiasAxis::PerRow, ..self }
     }
 
@@ -105,7 +105,7 @@ impl Product<'_, f32, f32, f32> {
 impl<'a, A: Multiplies<B, O> + Float8, B: Element, O: Element> Product<'a, A, B, O> {
     /// Multiplies `a` and `b` by a factor each. Both have one element, which is read when the
     /// product runs.
-    pub fn scales(self, a: &'a impl AsSlice<Item = f32>, b: &'a impl AsSlice<Item = f32>) -> Self {
+    pub fn scales(self, a: &'a impl Memory<Element = f32>, b: &'a impl Memory<Element = f32>) -> Self {
         Self { scales: Some([a.as_slice(), b.as_slice()]), ..self }
     }
 }

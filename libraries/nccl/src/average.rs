@@ -72,7 +72,7 @@ fn bias<T: Element>() -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use cuda_rs::{AsSlice, AsSliceMut};
+    use cuda_rs::{Memory, MemoryMut};
 
     use super::*;
 

@@ -1,6 +1,6 @@
 //! The operations in which all ranks take part.
 
-use cuda_rs::{AsSlice, AsSliceMut, Stream, WriteOnly};
+use cuda_rs::{Memory, MemoryMut, Stream, WriteOnly};
 
 use crate::communicator::check_rank;
 use crate::sys::ncclUint8;
@@ -12,14 +12,14 @@ use crate::{Communicator, Reduction, Result, average};
 /// failure after the call has returned is its output's.
 impl Communicator {
     /// Queues replacing each element with its reduction over all ranks.
-    pub fn all_reduce<M: AsSliceMut<Item: Element>>(
+    pub fn all_reduce<M: MemoryMut<Element: Element>>(
         &self,
         stream: &Stream,
         values: &mut M,
         reduction: Reduction,
     ) -> Result<()> {
         let mut values = values.as_slice_mut();
-        if reduction.needs_wider_sums::<M::Item>() {
+        if reduction.needs_wider_sums::<M::Element>() {
             self.check_stream(stream)?;
             let mut sums = self.order.average.widen(stream, values.as_slice())?;
             self.all_reduce(stream, &mut sums, Reduction::Sum)?;
@@ -29,20 +29,20 @@ impl Communicator {
         // SAFETY: the buffer has `len` elements of this type.
         self.collective(stream, &mut values, |values, ranks, stream| unsafe {
             let values = values.cast();
-            call!(ncclAllReduce(values, values, len, M::Item::TYPE, reduction.raw(), ranks, stream))
+            call!(ncclAllReduce(values, values, len, M::Element::TYPE, reduction.raw(), ranks, stream))
         })
     }
 
     /// Queues filling `whole` with the `part` of every rank, in the order of the ranks.
-    pub fn all_gather<M: AsSlice>(
+    pub fn all_gather<M: Memory>(
         &self,
         stream: &Stream,
         part: &M,
-        whole: &mut impl AsSliceMut<Item = M::Item>,
+        whole: &mut impl MemoryMut<Element = M::Element>,
     ) -> Result<()> {
         let part = part.as_slice();
         let mut whole = whole.as_slice_mut();
-        let bytes = size_of::<M::Item>() * part_len(part.len(), whole.len(), self.ranks())?;
+        let bytes = size_of::<M::Element>() * part_len(part.len(), whole.len(), self.ranks())?;
         let memory = (&part, WriteOnly(&mut whole));
         // SAFETY: `part` has so many bytes, and `whole` as many for each rank.
         self.collective(stream, memory, |(part, whole), ranks, stream| unsafe {
@@ -51,24 +51,24 @@ impl Communicator {
     }
 
     /// Queues reducing `whole` over all ranks, and giving each rank its `part` of the result.
-    pub fn reduce_scatter<M: AsSlice<Item: Element>>(
+    pub fn reduce_scatter<M: Memory<Element: Element>>(
         &self,
         stream: &Stream,
         whole: &M,
-        part: &mut impl AsSliceMut<Item = M::Item>,
+        part: &mut impl MemoryMut<Element = M::Element>,
         reduction: Reduction,
     ) -> Result<()> {
         let whole = whole.as_slice();
         let mut part = part.as_slice_mut();
         let len = part_len(part.len(), whole.len(), self.ranks())?;
-        if reduction.needs_wider_sums::<M::Item>() {
+        if reduction.needs_wider_sums::<M::Element>() {
             self.check_stream(stream)?;
             let limbs = self.order.average.widen(stream, whole)?;
-            let mut sums = average::limbs_for::<M::Item>(stream, len)?;
+            let mut sums = average::limbs_for::<M::Element>(stream, len)?;
             self.reduce_scatter(stream, &limbs, &mut sums, Reduction::Sum)?;
             return self.order.average.narrow(stream, &sums, part, self.ranks());
         }
-        let kind = M::Item::TYPE;
+        let kind = M::Element::TYPE;
         let operator = reduction.raw();
         let memory = (&whole, WriteOnly(&mut part));
         // SAFETY: `part` has `len` elements of this type, and `whole` as many for each rank.
@@ -81,7 +81,7 @@ impl Communicator {
     pub fn broadcast(
         &self,
         stream: &Stream,
-        values: &mut impl AsSliceMut,
+        values: &mut impl MemoryMut,
         root: usize,
     ) -> Result<()> {
         check_rank(root, self.ranks())?;

@@ -1,6 +1,6 @@
 //! Sends and receives between pairs of ranks, as one group.
 
-use cuda_rs::{AsSlice, AsSliceMut, Slice, SliceMut, Stream, WriteOnly};
+use cuda_rs::{Memory, MemoryMut, Slice, SliceMut, Stream, WriteOnly};
 
 use crate::agreement::{MAX_MESSAGES, Message, Sums};
 use crate::communicator::check_rank;
@@ -35,13 +35,13 @@ impl<'a> Exchange<'a> {
     }
 
     /// Adds sending all of `values` to a rank.
-    pub fn send(mut self, values: &'a impl AsSlice, to: usize) -> Result<Self> {
+    pub fn send(mut self, values: &'a impl Memory, to: usize) -> Result<Self> {
         self.sends.push((values.as_slice().cast()?, to));
         Ok(self)
     }
 
     /// Adds receiving all of `values` from a rank.
-    pub fn receive(mut self, values: &'a mut impl AsSliceMut, from: usize) -> Result<Self> {
+    pub fn receive(mut self, values: &'a mut impl MemoryMut, from: usize) -> Result<Self> {
         self.receives.push((values.as_slice_mut().cast()?, from));
         Ok(self)
     }

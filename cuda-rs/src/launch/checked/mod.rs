@@ -14,16 +14,14 @@ use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use cuda_compile::internal::is_compilers_own;
 use description::Description;
 use records::LaunchRecords;
 pub(crate) use records::{Describe, RecordPlace, ReservedRecord, ViolationRecords};
 pub(crate) use signature::Role;
-#[cfg(compiler)]
-pub(crate) use signature::rust_type;
 
 use super::{Args, Kernel, LaunchConfig, Params, Variables};
 use crate::error::{Error, Result};
-use crate::image::is_compilers_own;
 use crate::module::{Module, VariableState};
 use crate::stream::Stream;
 use crate::tracking::{Access, Use, Uses};

@@ -47,7 +47,7 @@ fn every_operation_gives_the_right_values_run_and_replayed() {
         check(&step(&ranks, &stream, &input)?, 0)?;
         let (mut graph, outputs) = gpu.record(|stream| step(&ranks, stream, &input))?;
         for round in 1..4 {
-            stream.upload_into(&values(rank, round), &mut input)?;
+            stream.copy(&values(rank, round), &mut input)?;
             // SAFETY: the graph keeps its communicator.
             unsafe { stream.replay(&mut graph) }?;
             check(&outputs, round)?;

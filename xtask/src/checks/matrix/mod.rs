@@ -155,7 +155,7 @@ fn check_downstream_compilers(env: &Environment, toolkit: &Path, release: Releas
     );
     let main = include_str!("../../../fixtures/compiles_main.rs");
     downstream::new_crate(sh, &user, &dependencies, main)?;
-    sh.copy_file("samples/kernels/uvmlite64.ll", user.join("src"))?;
+    sh.copy_file("samples/src/bin/uvmlite/uvmlite64.ll", user.join("src"))?;
     build_cleanly(env.cargo("build --target-dir").arg(target_dir(sh)?).current_dir(&user))?;
     let (built, program) = (env.debug.join("compiles"), user.join("compiles"));
     sh.copy_file(&built, &program)?;
