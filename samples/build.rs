@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use cuda_rs::{ComputeCapability, Error, Program, Result, Source};
+use cuda_compile::{ComputeCapability, Error, Program, Result, Source};
 
 const fn sm(major: u32) -> ComputeCapability {
     ComputeCapability::new(major, 0)

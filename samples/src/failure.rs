@@ -53,6 +53,8 @@ impl Failure {
     }
 }
 
+cuda_rs::impl_from_errors!(Failure);
+
 impl From<Error> for Failure {
     #[track_caller]
     fn from(error: Error) -> Self {

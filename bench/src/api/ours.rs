@@ -85,7 +85,7 @@ impl Api for Ours {
         Ok(())
     }
 
-    // A copy from or to a slice does its own synchronizing.
+    // On an idle stream, a copy from or to a slice returns when it has ended.
     fn upload(&self, stream: &Stream, from: &[u8], to: &mut Buffer, times: u32) -> Result<()> {
         Ok((0..times).try_for_each(|_| stream.copy(from, to))?)
     }
@@ -110,13 +110,7 @@ impl Api for Ours {
         operands: &mut Operands<Self>,
         launches: u32,
     ) -> Result<Replay> {
-        let (Operands { a, b, c }, config) = (operands, LaunchConfig::new(1, WORDS));
-        let (mut graph, ()) = self.gpu.capture(|capture| {
-            for _ in 0..launches {
-                capture.launch(&self.add, config, (&**a, &*b, &mut *c, WORDS))?;
-            }
-            Ok(())
-        })?;
+        let (mut graph, ()) = self.gpu.record(|stream| self.launch(stream, operands, launches))?;
         let stream = stream.clone();
         Ok(Box::new(move |times| {
             for _ in 0..times {

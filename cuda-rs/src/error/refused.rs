@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 /// An error, with the value that the call would have consumed, so that a failed call loses nothing.
 ///
 /// `?` turns it into an [`Error`], and drops the value. It also goes into a `Box<dyn Error>` or an
-/// `anyhow::Error`, and after [`impl_from_refused!`](crate::impl_from_refused) into your own type.
+/// `anyhow::Error`, and after [`impl_from_errors!`](crate::impl_from_errors) into your own type.
 #[derive(thiserror::Error)]
 #[error("{error}")]
 #[non_exhaustive]
@@ -32,8 +32,9 @@ impl<T> From<Refused<T>> for Error {
     }
 }
 
-/// Lets `?` turn any [`Refused`] into an error type that can be made from an [`Error`]. Rust's
-/// orphan rule keeps this crate from providing that conversion for all such types.
+/// Lets `?` turn any [`Refused`], and a [`CompileError`](crate::CompileError), into an error type
+/// that can be made from an [`Error`]. Rust's orphan rule keeps this crate from providing those
+/// conversions for all such types.
 ///
 /// ```
 /// #[derive(Debug, thiserror::Error)]
@@ -41,20 +42,30 @@ impl<T> From<Refused<T>> for Error {
 ///     #[error(transparent)]
 ///     Cuda(#[from] cuda_rs::Error),
 /// }
-/// cuda_rs::impl_from_refused!(AppError);
+/// cuda_rs::impl_from_errors!(AppError);
 ///
 /// let gpu = cuda_rs::Device::fastest()?.context()?;
 /// let pinned = gpu.register(vec![1u32, 2])?;
 /// let (first, _) = gpu.stream()?.upload(&pinned)?.split_at(1)?;
 /// assert_eq!(first.len(), 1);
+/// let compile = || Ok::<_, AppError>(cuda_rs::Source::file("absent.cu")?);
+/// assert!(matches!(compile(), Err(AppError::Cuda(cuda_rs::Error::File { .. }))));
 /// # Ok::<(), AppError>(())
 /// ```
 #[macro_export]
-macro_rules! impl_from_refused {
+macro_rules! impl_from_errors {
     ($error:ty) => {
         impl<Value> ::core::convert::From<$crate::Refused<Value>> for $error {
+            #[track_caller]
             fn from(refused: $crate::Refused<Value>) -> Self {
-                ::core::convert::From::from(refused.error)
+                Self::from(refused.error)
+            }
+        }
+
+        impl ::core::convert::From<$crate::CompileError> for $error {
+            #[track_caller]
+            fn from(error: $crate::CompileError) -> Self {
+                Self::from($crate::Error::from(error))
             }
         }
     };

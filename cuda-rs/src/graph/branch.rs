@@ -269,11 +269,11 @@ impl Branch {
         Ok(RecordedEvent { graph: self.recording.graph, tail })
     }
 
-    /// Makes the branch's later work follow an event, which is `None` if it is in no recording.
-    pub fn wait_for(&self, event: Option<&RecordedEvent>) -> Result<()> {
-        let Some(event) = event.filter(|event| event.graph == self.recording.graph) else {
-            return Err(Error::not_recordable("a wait for an outside event"));
-        };
+    /// Makes the branch's later work follow an event.
+    pub fn wait_for(&self, event: &RecordedEvent) -> Result<()> {
+        if event.graph != self.recording.graph {
+            return Err(Error::not_recordable("a wait for another recording's event"));
+        }
         let mut state = self.recording.state.lock();
         let tail = state.tail(self.index)?;
         tail.extend(&event.tail);

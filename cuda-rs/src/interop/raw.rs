@@ -14,6 +14,8 @@ use crate::types::Device;
 /// The driver's own handle, for another library. Memory has `address` instead, and
 /// [`Stream::lend`].
 ///
+/// It is null for an event of a [recording](crate::Context::record).
+///
 /// It is valid while `self` is. Whoever uses it must not destroy or change the object, record the
 /// event anew, or capture a stream that is not [borrowed](crate::Context::adopt_stream) while we
 /// use it. Nor may another library launch a graph on the stream, or make it wait, while a second
@@ -55,7 +57,7 @@ macro_rules! handles {
 handles! {
     Context: CUcontext, |context| context.handle();
     Device: CUdevice, |device| device.raw;
-    Event: CUevent, |event| event.raw.handle();
+    Event: CUevent, |event| event.handle();
     Graph: CUgraphExec, |graph| graph.raw();
     Kernel<P>: CUfunction, |kernel| kernel.raw();
     Module: CUmodule, |module| module.raw();

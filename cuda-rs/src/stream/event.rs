@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuda_sys::CU_EVENT_DEFAULT;
+use cuda_sys::{CU_EVENT_DEFAULT, CUevent};
 
 use super::raw::Waitable;
 use super::{Checkpoint, Done, RawEvent, Stream, StreamKind, SyncPoint, Timeline};
@@ -24,29 +24,38 @@ use crate::release::WAKERS;
 /// ```
 #[doc(alias = "CUevent")]
 pub struct Event {
-    pub(crate) raw: Arc<RawEvent>,
-    point: SyncPoint,
-    /// That of the work before it.
-    outcome: Arc<Outcome>,
+    kind: EventKind,
     context: Context,
-    /// `Some` for an event of a recording, which never happens by itself.
-    recorded: Option<RecordedEvent>,
+}
+
+enum EventKind {
+    Queued(QueuedEvent),
+    /// It belongs to a recording, and never happens by itself.
+    Recorded(RecordedEvent),
+}
+
+struct QueuedEvent {
+    raw: Arc<RawEvent>,
+    point: SyncPoint,
+    /// The outcome of the work before it.
+    outcome: Arc<Outcome>,
 }
 
 impl Stream {
     /// An event that happens when the work queued so far has finished.
     #[doc(alias("cuEventCreate", "cuEventRecord"))]
     pub fn record(&self) -> Result<Event> {
+        let context = self.context().clone();
+        if let StreamKind::Recording(branch) = self.kind() {
+            return Ok(Event { kind: EventKind::Recorded(branch.event()?), context });
+        }
+        let stream = self.running("an event")?;
         let _current = self.context().enter()?;
-        let raw = Arc::new(self.raw().create_event(CU_EVENT_DEFAULT)?);
+        let raw = Arc::new(stream.create_event(CU_EVENT_DEFAULT)?);
         let outcome = Arc::new(Outcome::of_work(self));
         let point = self.timeline().at(self.timeline().advance());
-        let mut recorded = None;
-        match self.kind() {
-            StreamKind::Recording(branch) => recorded = Some(branch.event()?),
-            _ => self.running("an event")?.record_event(&raw)?,
-        }
-        Ok(Event { raw, point, outcome, context: self.context().clone(), recorded })
+        stream.record_event(&raw)?;
+        Ok(Event { kind: EventKind::Queued(QueuedEvent { raw, point, outcome }), context })
     }
 
     /// Makes all later work on this stream wait for an event, of any stream or context. The host
@@ -57,11 +66,13 @@ impl Stream {
     /// [`Error::NotRecordable`] if one of the two belongs to a recording and the other does not.
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        if let StreamKind::Recording(branch) = self.kind() {
-            return branch.wait_for(event.recorded.as_ref());
+        if let (StreamKind::Recording(branch), EventKind::Recorded(event)) =
+            (self.kind(), &event.kind)
+        {
+            return branch.wait_for(event);
         }
-        event.refuse_recorded()?;
-        let stream = self.running("a wait for an event")?;
+        let event = event.queued()?;
+        let stream = self.running("a wait for an outside event")?;
         let _current = self.context().enter()?;
         stream.wait_on(&event.raw)?;
         self.timeline().work_queued();
@@ -70,11 +81,31 @@ impl Stream {
     }
 }
 
+impl QueuedEvent {
+    fn wait(&self) -> Result<()> {
+        self.raw.synchronize()?;
+        self.point.timeline.mark_finished(self.point.epoch);
+        Ok(())
+    }
+
+    fn has_happened(&self) -> Result<bool> {
+        self.point.timeline.mark_finished_if(self.raw.is_done(), self.point.epoch)
+    }
+}
+
 impl Event {
-    fn refuse_recorded(&self) -> Result<()> {
+    fn queued(&self) -> Result<&QueuedEvent> {
         let what = "a wait for a recording's event, by the host or by an outside stream,";
         let remedy = "`Stream::fork` gives the recording more streams";
-        if self.recorded.is_some() { Err(Error::NotRecordable { what, remedy }) } else { Ok(()) }
+        match &self.kind {
+            EventKind::Queued(event) => Ok(event),
+            EventKind::Recorded(_) => Err(Error::NotRecordable { what, remedy }),
+        }
+    }
+
+    /// The driver's event. An event of a recording has none, and gives null.
+    pub(crate) fn handle(&self) -> CUevent {
+        self.queued().map_or(std::ptr::null_mut(), |event| event.raw.handle())
     }
 
     /// Blocks until the event has happened.
@@ -88,15 +119,9 @@ impl Event {
     /// later waits for the stream then leave it out.
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.wait()?;
-        self.outcome.report()
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.refuse_recorded()?;
-        self.raw.synchronize()?;
-        self.point.timeline.mark_finished(self.point.epoch);
-        Ok(())
+        let event = self.queued()?;
+        event.wait()?;
+        event.outcome.report()
     }
 
     /// Whether the event has happened.
@@ -107,36 +132,33 @@ impl Event {
     /// a failure for the stream's next wait too.
     #[doc(alias = "cuEventQuery")]
     pub fn is_done(&self) -> Result<bool> {
-        if !self.has_happened()? {
+        let event = self.queued()?;
+        if !event.has_happened()? {
             return Ok(false);
         }
-        self.outcome.peek()?;
+        event.outcome.peek()?;
         Ok(true)
-    }
-
-    fn has_happened(&self) -> Result<bool> {
-        self.refuse_recorded()?;
-        self.point.timeline.mark_finished_if(self.raw.is_done(), self.point.epoch)
     }
 
     /// A future for this event. It does not wait for work that was queued after the event.
     pub fn done(&self) -> Done {
-        if let Err(error) = self.refuse_recorded() {
-            return Done::new(Err(error));
-        }
+        let event = match self.queued() {
+            Ok(event) => event,
+            Err(error) => return Done::new(Err(error)),
+        };
         // On a timeline of its own, which lets go of the event as soon as that has happened.
         let timeline = Timeline::new(None);
-        timeline.insert(Checkpoint { epoch: 1, event: self.raw.clone() });
+        timeline.insert(Checkpoint { epoch: 1, event: event.raw.clone() });
         // This entry comes first, so that host views need not wait once the future is ready.
-        let point = self.point.clone();
+        let point = event.point.clone();
         timeline.at(1).watch(&WAKERS, move |outcome| {
             if outcome.is_ok() {
                 point.timeline.mark_finished(point.epoch);
             }
         });
-        let done = Done::new(self.has_happened().map(|_| timeline.at(1)));
+        let done = Done::new(event.has_happened().map(|_| timeline.at(1)));
         timeline.close();
-        done.reporting(Some(self.outcome.clone()))
+        done.reporting(Some(event.outcome.clone()))
     }
 
     /// Blocks until both events have happened, and returns the device's time between them, to about
@@ -151,12 +173,14 @@ impl Event {
         if self.context != start.context {
             return Err(Error::invalid("events of two contexts have no common clock"));
         }
+        let start = start.queued()?;
+        let end = self.queued()?;
         start.wait()?;
         self.synchronize()?;
         let _current = self.context.enter()?;
         // SAFETY: both events are alive.
-        let ask = || unsafe { get!(cuEventElapsedTime(_, start.raw.handle(), self.raw.handle())) };
-        let milliseconds = self.raw.locked(ask)?;
+        let ask = || unsafe { get!(cuEventElapsedTime(_, start.raw.handle(), end.raw.handle())) };
+        let milliseconds = end.raw.locked(ask)?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

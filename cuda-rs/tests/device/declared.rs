@@ -50,7 +50,11 @@ fn a_launch_against_a_declaration_names_it() -> Result<()> {
     ] {
         let kernel = module.kernel(name)?;
         assert_fails!(count(&kernel, &stream, config), Launch, name, words);
-        assert_fails!(module.context().record(|stream| count(&kernel, stream, config)), Launch, words);
+        assert_fails!(
+            module.context().record(|stream| count(&kernel, stream, config)),
+            Launch,
+            words
+        );
     }
     Ok(())
 }

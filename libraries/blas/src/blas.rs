@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use cuda_rs::{AsRaw, Memory, Context, DeviceBuffer, Loan, Stream};
+use cuda_rs::{AsRaw, Context, DeviceBuffer, Loan, Memory, Stream};
 use once_cell::sync::OnceCell;
 
 use crate::element::{Element, Multiplies, Type};

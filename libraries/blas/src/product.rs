@@ -105,7 +105,11 @@ impl Product<'_, f32, f32, f32> {
 impl<'a, A: Multiplies<B, O> + Float8, B: Element, O: Element> Product<'a, A, B, O> {
     /// Multiplies `a` and `b` by a factor each. Both have one element, which is read when the
     /// product runs.
-    pub fn scales(self, a: &'a impl Memory<Element = f32>, b: &'a impl Memory<Element = f32>) -> Self {
+    pub fn scales(
+        self,
+        a: &'a impl Memory<Element = f32>,
+        b: &'a impl Memory<Element = f32>,
+    ) -> Self {
         Self { scales: Some([a.as_slice(), b.as_slice()]), ..self }
     }
 }

@@ -29,7 +29,15 @@ impl Communicator {
         // SAFETY: the buffer has `len` elements of this type.
         self.collective(stream, &mut values, |values, ranks, stream| unsafe {
             let values = values.cast();
-            call!(ncclAllReduce(values, values, len, M::Element::TYPE, reduction.raw(), ranks, stream))
+            call!(ncclAllReduce(
+                values,
+                values,
+                len,
+                M::Element::TYPE,
+                reduction.raw(),
+                ranks,
+                stream
+            ))
         })
     }
 

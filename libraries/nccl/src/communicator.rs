@@ -95,7 +95,7 @@ impl Communicator {
         let owner = Owner { _connection: closer, _scratch: memory, _order: order.clone() };
         // SAFETY: the memory is ready on this stream, and its owner keeps it from any other use.
         let scratch = unsafe { stream.adopt_memory(address, member.scratch_len(), owner) };
-        let scratch = Mutex::new(scratch.map_err(cuda_rs::Error::from)?);
+        let scratch = Mutex::new(scratch?);
         // Another library's capture of an operation would not wait for the zeros.
         stream.synchronize()?;
         let source = connection.status.failure_source();

@@ -63,6 +63,8 @@ pub enum Error {
     Cuda(#[from] cuda_rs::Error),
 }
 
+cuda_rs::impl_from_errors!(Error);
+
 impl std::fmt::Debug for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)

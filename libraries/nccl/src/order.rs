@@ -53,7 +53,7 @@ impl Order {
         // borrow it, only `failures` reads it, atomically.
         let turn = unsafe { stream.adopt_memory(failures_address, 1, failures) };
         Ok(Self {
-            turn: Mutex::new(turn.map_err(cuda_rs::Error::from)?),
+            turn: Mutex::new(turn?),
             failures_address,
             agreement: agreement::Kernels::load(context)?,
             average: average::Kernels::load(context)?,

@@ -41,7 +41,7 @@ fn run() -> Outcome {
     let gpu = device.context()?;
     let mut slots = if device.attribute(attribute::PAGEABLE_MEMORY_ACCESS)? {
         say!("CAN access pageable memory");
-        gpu.pageable(vec![0; START.len()]).map_err(cuda_rs::Error::from)?
+        gpu.pageable(vec![0; START.len()])?
     } else {
         say!("CANNOT access pageable memory");
         if !device.attribute(attribute::CONCURRENT_MANAGED_ACCESS)? {

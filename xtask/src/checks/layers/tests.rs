@@ -11,7 +11,7 @@ fn a_layer_may_name_itself_and_earlier_layers() {
     for source in [
         "use crate::error::{Error, Result};",
         "use crate::{error::Error, stream::{self, Stream}};",
-        "use super::Stream; use super::*; use super::memory::Local;",
+        "use super::Stream; use super::*; use super::texture::Local;",
         "use super::super::context::Context;",
         "pub(crate) fn f() {} pub(super) struct S; pub(in crate::stream) struct T;",
         "mod inner { use super::super::Stream; }",
@@ -23,24 +23,24 @@ fn a_layer_may_name_itself_and_earlier_layers() {
 #[test]
 fn a_later_layer_is_refused_however_it_is_named() {
     for (file, source) in [
-        ("stream.rs", "use crate::memory::Pool;"),
-        ("stream.rs", "use crate::{error::Error, memory::{Pool, View}};"),
-        ("stream.rs", "fn f() { crate::memory::free() }"),
-        ("stream.rs", "fn f() { crate::error::g::<crate::memory::Pool>() }"),
-        ("stream.rs", "fn f() { call!(x, [crate::memory::free()]) }"),
-        ("stream.rs", "macro_rules! m { () => { crate::memory::free() } }"),
-        ("stream.rs", "use super::memory::Pool;"),
-        ("stream/mod.rs", "use super::{memory::Pool};"),
-        ("stream/event.rs", "use super::super::memory::Pool;"),
-        ("stream/event.rs", "use super::{super::memory::Pool, Stream};"),
-        ("stream.rs", "mod inner { use super::super::memory::Pool; }"),
-        ("stream.rs", "#[cfg(not(test))] use crate::memory::Pool;"),
-        ("stream.rs", "#[cfg(any(test, unix))] use crate::memory::Pool;"),
-        ("stream.rs", "#[cfg(test)] use a::{b, c}; use crate::memory::Pool;"),
-        ("stream.rs", "#[cfg(test)] fn f<A>() -> A {} use crate::memory::Pool;"),
-        ("stream.rs", "struct S { #[cfg(test)] a: Vec<Vec<u8>>, b: crate::memory::Pool }"),
+        ("stream.rs", "use crate::texture::Pool;"),
+        ("stream.rs", "use crate::{error::Error, texture::{Pool, View}};"),
+        ("stream.rs", "fn f() { crate::texture::free() }"),
+        ("stream.rs", "fn f() { crate::error::g::<crate::texture::Pool>() }"),
+        ("stream.rs", "fn f() { call!(x, [crate::texture::free()]) }"),
+        ("stream.rs", "macro_rules! m { () => { crate::texture::free() } }"),
+        ("stream.rs", "use super::texture::Pool;"),
+        ("stream/mod.rs", "use super::{texture::Pool};"),
+        ("stream/event.rs", "use super::super::texture::Pool;"),
+        ("stream/event.rs", "use super::{super::texture::Pool, Stream};"),
+        ("stream.rs", "mod inner { use super::super::texture::Pool; }"),
+        ("stream.rs", "#[cfg(not(test))] use crate::texture::Pool;"),
+        ("stream.rs", "#[cfg(any(test, unix))] use crate::texture::Pool;"),
+        ("stream.rs", "#[cfg(test)] use a::{b, c}; use crate::texture::Pool;"),
+        ("stream.rs", "#[cfg(test)] fn f<A>() -> A {} use crate::texture::Pool;"),
+        ("stream.rs", "struct S { #[cfg(test)] a: Vec<Vec<u8>>, b: crate::texture::Pool }"),
     ] {
-        let expected = format!("{file}:2: `stream` uses `memory`, which is a later layer");
+        let expected = format!("{file}:2: `stream` uses `texture`, which is a later layer");
         assert_eq!(check(&[(file, &format!("\n{source}"))]), [expected], "{source}");
     }
 }

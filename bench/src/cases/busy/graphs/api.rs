@@ -41,15 +41,18 @@ impl Graphs for Ours {
 
     fn forks(&self, counters: &mut [Self::Buffer], forks: usize) -> Result<Self::Graph> {
         let one = LaunchConfig::new(1, 1);
-        Ok(self.gpu.capture(|capture| {
+        self.gpu.record(|stream| {
             for _ in 0..forks {
-                let mut fork = capture.fork();
-                capture.launch(&self.increment, one, (&mut counters[0],))?;
-                fork.launch(&self.increment, one, (&mut counters[1],))?;
-                capture.join(fork)?;
+                let fork = stream.fork()?;
+                // SAFETY: each kernel's one thread keeps to the word of its counter.
+                unsafe {
+                    stream.launch(&self.increment, one, (&mut counters[0],))?;
+                    fork.launch(&self.increment, one, (&mut counters[1],))?;
+                }
+                stream.wait_for(&fork.record()?)?;
             }
             Ok(Vec::new())
-        })?)
+        })
     }
 
     fn chains(
@@ -59,14 +62,17 @@ impl Graphs for Ours {
         branches: usize,
     ) -> Result<Self::Graph> {
         let (one, count) = (LaunchConfig::new(1, 1), counters.len());
-        Ok(self.gpu.capture(|capture| {
-            let mut forks: Vec<_> = (0..branches).map(|_| capture.fork()).collect();
-            let launch = |index: usize| {
-                let counter = &mut counters[index % count];
-                forks[index % branches].launch(&self.increment, one, (counter,))
-            };
-            (0..nodes).map(launch).collect()
-        })?)
+        self.gpu.record(|stream| {
+            let forks = (0..branches).map(|_| stream.fork()).collect::<cuda_rs::Result<Vec<_>>>()?;
+            let mut launches = Vec::new();
+            for index in 0..nodes {
+                let fork = &forks[index % branches];
+                // SAFETY: the kernel's one thread keeps to the word of its counter.
+                unsafe { fork.launch(&self.increment, one, (&mut counters[index % count],)) }?;
+                launches.push(fork.last_node(&self.increment)?);
+            }
+            Ok(launches)
+        })
     }
 
     fn update(
