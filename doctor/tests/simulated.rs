@@ -145,11 +145,9 @@ fn a_wrong_variable_leaves_the_driver_and_devices_checked() {
 }
 
 #[test]
+#[ignore = "a toolkit in a system folder cannot be hidden; `./x test` runs this if there is none"]
 fn with_no_toolkit_the_places_tried_are_listed() {
     let report = Doctor::new().with("CUDA_HOME", "").report();
-    if report.json["toolkit"]["origin"] == "system folder" {
-        return eprintln!("not tested: a toolkit in a system folder cannot be hidden");
-    }
     report.expect("toolkit", NEED_A_TOOLKIT).says("toolkit", "system folder: /usr", "pip install");
 }
 

@@ -7,16 +7,20 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use cuda_toolkit::{Part, Toolkit};
+use cuda_toolkit::{Part, Toolkit, Version};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src/api");
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libcuda.so.1");
     // The worker threads outlive any `dlclose`, so the library must never be unloaded.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
-    let (toolkit, out) = (Toolkit::find_for_build()?, PathBuf::from(env::var("OUT_DIR")?));
-    // Only the tests use `fatbinary`, which the wheels before 13.0 lack.
-    println!("cargo::rustc-check-cfg=cfg(fatbinary)");
+    let toolkit = Toolkit::find_for_build()?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // The tests that need one of these are ignored without it.
+    println!("cargo::rustc-check-cfg=cfg(cuda_12_8, fatbinary)");
+    if toolkit.version() >= Version::new(12, 8) {
+        println!("cargo::rustc-cfg=cuda_12_8");
+    }
     if toolkit.program("fatbinary").is_some() {
         println!("cargo::rustc-cfg=fatbinary");
     }

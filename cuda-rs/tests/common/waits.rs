@@ -1,7 +1,5 @@
 //! Checks that this thread makes no driver call that waits for queued work.
 
-use std::ffi::CStr;
-
 /// Fails when it is dropped, if such a call has been made meanwhile. Only the simulator can tell,
 /// so on a GPU it checks nothing.
 pub struct NoWaits {
@@ -9,15 +7,9 @@ pub struct NoWaits {
     before: Option<u64>,
 }
 
-/// How many of this thread's calls have waited, and the name of the last.
+/// How many of this thread's calls have waited, and the name of the last. A GPU does not say.
 fn blocking_calls() -> Option<(u64, String)> {
-    let (address, mut last) = (cuda_sys::lazy::symbol("cuSimBlockingCalls")?, [0u8; 64]);
-    // SAFETY: that is the function's type, and it writes no more than the size.
-    let count = unsafe {
-        let count: unsafe extern "C" fn(*mut u8, usize) -> u64 = std::mem::transmute(address);
-        count(last.as_mut_ptr(), last.len())
-    };
-    Some((count, CStr::from_bytes_until_nul(&last).unwrap().to_string_lossy().into()))
+    cuda_sim_control::is_simulator().then(cuda_sim_control::blocking_calls)
 }
 
 impl NoWaits {

@@ -78,6 +78,7 @@ fn launch_each(module: &Module) -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(linker), ignore = "needs nvJitLink")]
 fn generated_declarations_keep_the_alignment_and_their_kernels_run() -> Result<()> {
     const TEST: &str = "aligned::generated_declarations_keep_the_alignment_and_their_kernels_run";
     // `embed` reads `OUT_DIR`, which only a new process can be given safely.
@@ -92,10 +93,7 @@ fn generated_declarations_keep_the_alignment_and_their_kernels_run() -> Result<(
     };
     let gpu = Device::get(0)?.context()?;
     let program = Program::new(Source::cuda(SOURCE)).checked();
-    let embedding = program.embed("aligned", &[gpu.device().compute_capability()?]);
-    if crate::common::ir::linked(embedding)?.is_none() {
-        return Ok(());
-    }
+    program.embed("aligned", &[gpu.device().compute_capability()?])?;
     let folder = Path::new(&folder);
     let written = normalised(&fs::read_to_string(folder.join("aligned.kernels.rs")).unwrap());
     for field in FIELDS {

@@ -4,14 +4,9 @@ use cuda_rs::*;
 
 const PTX: &str = include_str!("../common/declared.ptx");
 
-/// The kernels, or `None` on a device with no clusters, which is checked to refuse them.
-fn load() -> Result<Option<Module>> {
-    let gpu = Device::get(0)?.context()?;
-    if gpu.device().compute_capability()?.major >= 9 {
-        return gpu.load_ptx(PTX).map(Some);
-    }
-    assert_fails!(gpu.load_ptx(PTX), Load, "compute_90");
-    Ok(None)
+/// The kernels, which need a device with clusters.
+fn load() -> Result<Module> {
+    Device::get(0)?.context()?.load_ptx(PTX)
 }
 
 /// How many threads a launch ran.
@@ -24,7 +19,7 @@ fn count(kernel: &Kernel<(InOut<u32>,)>, stream: &Stream, config: LaunchConfig) 
 
 #[test]
 fn grid_for_keeps_to_what_a_kernel_declares() -> Result<()> {
-    let Some(module) = load()? else { return Ok(()) };
+    let module = load()?;
     let stream = module.context().stream()?;
     for (name, threads) in [("tiled", 672), ("wide", 1024), ("bounded", 672), ("clustered", 768)] {
         let kernel = module.kernel(name)?;
@@ -38,7 +33,7 @@ fn grid_for_keeps_to_what_a_kernel_declares() -> Result<()> {
 
 #[test]
 fn a_launch_against_a_declaration_names_it() -> Result<()> {
-    let Some(module) = load()? else { return Ok(()) };
+    let module = load()?;
     let (stream, shape) = (module.context().stream()?, LaunchConfig::new);
     for (name, config, words) in [
         ("tiled", shape(1, 64), "blocks of 8 x 4 x 3 threads (`__block_size__` or `.reqntid`)"),

@@ -54,10 +54,6 @@ fn ptx_that_is_too_new_gets_the_same_remedy_from_a_compile_as_from_a_load() -> R
     assert!(cause.starts_with(&format!("PTX {major}.99 needs a driver for CUDA ")), "{cause}");
     assert_fails!(refused, Load, remedy);
 
-    // A toolkit of a later major version takes the PTX for an old one.
-    if cuda_toolkit::Toolkit::find().unwrap().version().major > driver.major {
-        return Ok(());
-    }
     let alone = Program::new(Source::ptx(&text));
     let linked = Program::new(Source::cuda("__device__ int x;")).link(Source::ptx(&text));
     for program in [alone.clone(), alone.checked(), linked] {

@@ -8,15 +8,6 @@ use crate::waits::NoWaits;
 const MIB: usize = 1 << 20;
 const LIMIT: usize = 64 * MIB;
 
-/// `None` with a toolkit that has no limits.
-fn limited_pool(gpu: &Context) -> Result<Option<Pool>> {
-    if cuda_sys::CUDA_VERSION < 12_020 {
-        assert_fails!(gpu.create_pool_with_limit(LIMIT), Outdated);
-        return Ok(None);
-    }
-    gpu.create_pool_with_limit(LIMIT).map(Some)
-}
-
 #[track_caller]
 fn assert_over_limit(result: Result<UninitBuffer<u8>>) {
     let error = result.unwrap_err();
@@ -25,9 +16,10 @@ fn assert_over_limit(result: Result<UninitBuffer<u8>>) {
 }
 
 #[test]
+#[cfg_attr(not(cuda_12_2), ignore = "a pool's limit needs CUDA 12.2")]
 fn an_allocation_over_the_limit_fails_at_once_and_names_it() -> Result<()> {
     let rig = Rig::new()?;
-    let Some(pool) = limited_pool(&rig.gpu)? else { return Ok(()) };
+    let pool = rig.gpu.create_pool_with_limit(LIMIT)?;
     let stream = rig.gpu.stream()?;
     let _live = stream.alloc_in::<u8>(&pool, 48 * MIB)?;
     let dropped = stream.alloc_in::<u8>(&pool, MIB)?;
@@ -45,9 +37,10 @@ fn an_allocation_over_the_limit_fails_at_once_and_names_it() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(cuda_12_2), ignore = "a pool's limit needs CUDA 12.2")]
 fn an_allocation_gets_the_memory_of_a_dropped_buffer_that_is_still_in_use() -> Result<()> {
     let rig = Rig::new()?;
-    let Some(pool) = limited_pool(&rig.gpu)? else { return Ok(()) };
+    let pool = rig.gpu.create_pool_with_limit(LIMIT)?;
     let streams = [rig.gpu.stream()?, rig.gpu.stream()?];
     // With one reader the free is queued on its stream, and with two it is in the release queue.
     for readers in [&streams[..1], &streams[..]] {
@@ -63,5 +56,17 @@ fn an_allocation_gets_the_memory_of_a_dropped_buffer_that_is_still_in_use() -> R
             assert_eq!(rig.stream.download(copy)?, [7]);
         }
     }
+    Ok(())
+}
+
+#[test]
+#[cfg(not(cuda_12_2))]
+fn a_limit_is_refused_with_the_version_that_it_needs() -> Result<()> {
+    let error = Device::get(0)?.context()?.create_pool_with_limit(LIMIT).unwrap_err();
+    assert!(matches!(error, Error::Outdated { .. }), "{error}");
+    assert_eq!(
+        error.to_string(),
+        "a pool's limit needs a build with a toolkit for CUDA 12.2 or later"
+    );
     Ok(())
 }

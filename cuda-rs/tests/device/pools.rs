@@ -25,18 +25,10 @@ fn a_pool_keeps_what_it_is_told_to_and_counts_it() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(cuda_12_2), ignore = "a pool's limit needs CUDA 12.2")]
 fn a_pool_refuses_to_pass_its_limit_and_outlives_its_handle() -> Result<()> {
     let Rig { gpu, stream, .. } = Rig::new()?;
-    let pool = match gpu.create_pool_with_limit(64 * MIB) {
-        Err(error) if cuda_sys::CUDA_VERSION < 12_020 => {
-            assert_eq!(
-                error.to_string(),
-                "a pool's limit needs a build with a toolkit for CUDA 12.2 or later"
-            );
-            return Ok(());
-        }
-        pool => pool?,
-    };
+    let pool = gpu.create_pool_with_limit(64 * MIB)?;
     let first = stream.alloc_in::<u8>(&pool, 48 * MIB)?;
     assert_fails!(stream.alloc_in::<u8>(&pool, 48 * MIB), OutOfMemory);
     drop(first);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use quote::ToTokens;
 use syn::{Attribute, ImplItem, Item};
 
-use crate::{assert_ends_with, in_workspace, name_of, sources};
+use crate::{assert_ends_with, in_package, name_of, sources};
 
 const PAGE: &str = "docs/driver-functions.md";
 
@@ -25,8 +25,7 @@ fn wrapped() -> BTreeMap<String, BTreeSet<String>> {
             }
         }
     };
-    for item in sources("cuda-rs/src").iter().flat_map(|text| syn::parse_file(text).unwrap().items)
-    {
+    for item in sources("src").iter().flat_map(|text| syn::parse_file(text).unwrap().items) {
         match item {
             Item::Fn(function) => add(&function.attrs, function.sig.ident.to_string()),
             Item::Impl(block) => block.items.iter().for_each(|item| {
@@ -44,7 +43,7 @@ fn wrapped() -> BTreeMap<String, BTreeSet<String>> {
 }
 
 fn called() -> BTreeSet<String> {
-    let code: String = sources("cuda-rs/src").concat().split_whitespace().collect();
+    let code: String = sources("src").concat().split_whitespace().collect();
     let calls = ["call!(", "get!(", "check(\"", "{cuda_sys::"]
         .into_iter()
         .flat_map(|start| code.split(start).skip(1));
@@ -80,27 +79,35 @@ fn the_table_is_what_the_source_says() {
     assert_ends_with(PAGE, "## Wrapped\n\n", &text);
 }
 
+/// The starts of the names that the page lists as not wrapped.
+fn unwrapped() -> Vec<String> {
+    let page = std::fs::read_to_string(in_package(PAGE)).unwrap();
+    functions_in(page.split("## ").nth(1).unwrap()).map(String::from).collect()
+}
+
+fn wrapped_or_called() -> BTreeSet<String> {
+    wrapped().into_keys().chain(called()).collect()
+}
+
 #[test]
-fn every_name_is_the_headers_and_what_is_said_to_be_unwrapped_is() {
-    let page = std::fs::read_to_string(in_workspace(PAGE)).unwrap();
-    let unwrapped: Vec<_> = functions_in(page.split("## ").nth(1).unwrap()).collect();
-    let ours: BTreeSet<_> = wrapped().into_keys().chain(called()).collect();
-    for start in &unwrapped {
-        assert_eq!(ours.iter().find(|name| name.starts_with(start)), None, "{start}");
+fn what_is_said_to_be_unwrapped_is() {
+    let ours = wrapped_or_called();
+    for start in unwrapped() {
+        assert_eq!(ours.iter().find(|name| name.starts_with(&start)), None, "{start}");
     }
-    // The page describes CUDA 13.0, whose functions later headers have too.
-    if cuda_sys::CUDA_VERSION >= 13_000 {
-        let toolkit = cuda_toolkit::Toolkit::find().unwrap();
-        let header = toolkit
-            .include_dirs()
-            .iter()
-            .find_map(|dir| std::fs::read_to_string(dir.join("cuda.h")).ok())
-            .unwrap();
-        let declared: BTreeSet<_> = functions_in(&header).collect();
-        assert_eq!(ours.iter().find(|name| !declared.contains(name.as_str())), None);
-        assert_eq!(
-            unwrapped.iter().find(|start| !declared.iter().any(|name| name.starts_with(**start))),
-            None
-        );
+}
+
+#[test]
+#[cfg_attr(not(cuda_13), ignore = "the page describes CUDA 13.0")]
+fn every_name_is_the_headers() {
+    let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+    let header = toolkit.locate(cuda_toolkit::Part::DriverHeader).unwrap();
+    let header = std::fs::read_to_string(header).unwrap();
+    let declared: BTreeSet<_> = functions_in(&header).collect();
+    for name in wrapped_or_called() {
+        assert!(declared.contains(name.as_str()), "{name}");
+    }
+    for start in unwrapped() {
+        assert!(declared.iter().any(|name| name.starts_with(&start)), "{start}");
     }
 }

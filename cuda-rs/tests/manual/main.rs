@@ -5,7 +5,7 @@ mod functions;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The text of each source file under a folder of the workspace.
+/// The text of each source file under a folder of this package.
 fn sources(folder: &str) -> Vec<String> {
     fn visit(folder: &Path, texts: &mut Vec<String>) {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -17,20 +17,20 @@ fn sources(folder: &str) -> Vec<String> {
         }
     }
     let mut texts = Vec::new();
-    visit(&in_workspace(folder), &mut texts);
+    visit(&in_package(folder), &mut texts);
     texts
 }
 
-fn in_workspace(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+fn in_package(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 /// Asserts that all of a file after `marker` is `expected`.
 fn assert_ends_with(path: &str, marker: &str, expected: &str) {
-    let text = fs::read_to_string(in_workspace(path)).unwrap();
+    let text = fs::read_to_string(in_package(path)).unwrap();
     let (start, actual) = text.split_once(marker).unwrap();
     if std::env::var_os("UPDATE_MANUAL").is_some() {
-        return fs::write(in_workspace(path), [start, marker, expected].concat()).unwrap();
+        return fs::write(in_package(path), [start, marker, expected].concat()).unwrap();
     }
     let only_in = |a: &'_ str, b: &str| {
         a.lines()

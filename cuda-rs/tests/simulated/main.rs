@@ -3,8 +3,6 @@
 #[macro_use]
 #[path = "../common/mod.rs"]
 mod common;
-#[path = "../../../simulator/driver/tests/simulated/control.rs"]
-mod control;
 #[path = "../common/faulty.rs"]
 mod faulty;
 
@@ -21,3 +19,5 @@ mod pending;
 mod pool_limits;
 mod record_again;
 mod targets;
+
+use cuda_sim_control as control;

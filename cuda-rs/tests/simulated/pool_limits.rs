@@ -7,14 +7,11 @@ use crate::control::alone;
 const MIB: usize = 1 << 20;
 
 #[test]
+#[cfg_attr(not(cuda_12_2), ignore = "a pool's limit needs CUDA 12.2")]
 fn a_full_device_is_emptied_and_is_not_blamed_on_the_limit() {
     alone(&[("CUDA_SIM_DEVICES", "h100:memory=64M")], || -> Result<()> {
         let gpu = Device::get(0)?.context()?;
         let stream = gpu.stream()?;
-        if cuda_sys::CUDA_VERSION < 12_020 {
-            assert_fails!(gpu.create_pool_with_limit(MIB), Outdated);
-            return Ok(());
-        }
         let pool = gpu.create_pool_with_limit(48 * MIB)?;
         gpu.pool()?.keep(usize::MAX)?;
         let other = stream.alloc::<u8>(40 * MIB)?;

@@ -50,6 +50,15 @@ fn a_device_gets_the_most_specific_code_that_it_runs() {
 }
 
 #[test]
+fn a_device_with_no_clusters_refuses_kernels_that_declare_them() {
+    alone(&[("CUDA_SIM_DEVICES", "a100")], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        assert_fails!(gpu.load_ptx(include_str!("../common/declared.ptx")), Load, "compute_90");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_jetson_is_told_that_a_desktop_cubin_does_not_suit_it() {
     alone(&[("CUDA_SIM_DEVICES", "orin")], || -> Result<()> {
         let gpu = Device::get(0)?.context()?;

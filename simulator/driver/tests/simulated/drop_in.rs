@@ -14,7 +14,7 @@ pub fn run_c(part: &str, variables: &[(&str, &str)]) -> (Output, String) {
 }
 
 /// Builds a C program of this folder against the real header, and links it as usual.
-pub fn build_c(name: &str) -> PathBuf {
+fn build_c(name: &str) -> PathBuf {
     let program =
         PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", std::process::id()));
     let mut cc = Command::new("cc");
@@ -33,7 +33,7 @@ pub fn build_c(name: &str) -> PathBuf {
     program
 }
 
-pub fn run_part(program: &Path, part: &str, variables: &[(&str, &str)]) -> (Output, String) {
+fn run_part(program: &Path, part: &str, variables: &[(&str, &str)]) -> (Output, String) {
     let mut command = Command::new(program);
     let output = command
         .arg(part)
@@ -45,33 +45,32 @@ pub fn run_part(program: &Path, part: &str, variables: &[(&str, &str)]) -> (Outp
     (output, text)
 }
 
-/// A C program that needs the header of CUDA 12.8 or later. With an older one, it is skipped.
-pub struct RecentProgram {
+/// A C program of this folder, which is built on first use, and the devices that it runs on.
+pub struct CProgram {
     name: &'static str,
     devices: &'static str,
     path: OnceLock<PathBuf>,
 }
 
-impl RecentProgram {
+impl CProgram {
     pub const fn new(name: &'static str, devices: &'static str) -> Self {
         Self { name, devices, path: OnceLock::new() }
     }
 
     /// Runs a part, which must succeed, and returns its output with a report of leaks.
-    pub fn run(&self, part: &str, variables: &[(&str, &str)]) -> Option<String> {
-        let build = || self.path.get_or_init(|| build_c(self.name));
-        let path = matches!(cuda_sys::CUDA_VERSION, 12_080..).then(build)?;
+    pub fn run(&self, part: &str, variables: &[(&str, &str)]) -> String {
+        let path = self.path.get_or_init(|| build_c(self.name));
         let common = [("CUDA_SIM_DEVICES", self.devices), ("CUDA_SIM_REPORT", "leaks")];
         let (output, text) = run_part(path, part, &[&common, variables].concat());
         assert!(output.status.success(), "{part}: {text}");
-        Some(text)
+        text
     }
 
     /// Requires that a part succeeds and frees everything, with and without a seed.
     pub fn passes(&self, part: &str, variables: &[(&str, &str)]) {
         for seed in ["", "1"] {
             let variables = [variables, &[("CUDA_SIM_SEED", seed)]].concat();
-            let Some(text) = self.run(part, &variables) else { return };
+            let text = self.run(part, &variables);
             assert!(text.contains(" 0 leak(s)"), "{part}: {text}");
         }
     }

@@ -1,6 +1,5 @@
 //! Tests of the simulator itself, through programs in C and in Rust.
 
-mod control;
 mod drop_in;
 mod library;
 mod memory;

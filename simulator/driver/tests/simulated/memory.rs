@@ -1,27 +1,13 @@
 //! Tests that pools, peer access and virtual memory enforce their rules.
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
+use crate::drop_in::CProgram;
 
-use crate::drop_in::{build_c, run_part};
-
-/// Runs a part of `memory.c`, which must succeed, and returns its output.
-fn run(part: &str, seed: &str) -> String {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| build_c("memory"));
-    let variables = [
-        ("CUDA_SIM_SEED", seed),
-        ("CUDA_SIM_DEVICES", "h100:memory=16M,h100"),
-        ("CUDA_SIM_REPORT", "leaks"),
-    ];
-    let (output, text) = run_part(&PROGRAM, part, &variables);
-    assert!(output.status.success(), "{part}: {text}");
-    text
-}
+static PROGRAM: CProgram = CProgram::new("memory", "h100:memory=16M,h100");
 
 #[test]
 fn a_refused_call_is_explained_and_changes_nothing() {
     for seed in ["", "1"] {
-        let text = run("all", seed);
+        let text = PROGRAM.run("all", &[("CUDA_SIM_SEED", seed)]);
         for words in
             ["is not a live pool", "has no such access", "while it has mappings", " 0 leak(s)"]
         {
@@ -40,14 +26,14 @@ fn a_kernel_faults_on_memory_that_is_not_open_to_it() {
         ("map-hole", "nothing is mapped there"),
         ("map-early", "nothing is mapped there"),
     ] {
-        let text = run(part, "1");
+        let text = PROGRAM.run(part, &[]);
         assert!(text.contains(why), "no {why:?} in {text}");
     }
 }
 
 #[test]
 fn mappings_and_reservations_are_listed_as_leaks() {
-    let text = run("leak", "1");
+    let text = PROGRAM.run("leak", &[]);
     for words in ["leaked: the 2097152 bytes of mapped memory", "leaked: the 6291456 reserved"] {
         assert!(text.contains(words), "no {words:?} in {text}");
     }

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use cuda_rs::{Code, Device, In, InOut, Kernel, LaunchConfig, Out, Program, Result, Source};
-
-use crate::control::observed;
+use cuda_sim_control::observed;
 
 const FILES: [&str; 4] = ["shared_races.cu", "global_races.cu", "memory.cu", "barriers.cu"];
 

@@ -3,8 +3,8 @@
 use std::os::unix::process::ExitStatusExt;
 
 use cuda_rs::{Code, Device, LaunchConfig, Result, Source};
+use cuda_sim_control::observed;
 
-use crate::control::observed;
 use crate::drop_in::run_c;
 
 #[test]

@@ -6,9 +6,8 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
+use cuda_sim_control::*;
 use cuda_sys::*;
-
-use crate::control::*;
 
 /// Makes a driver call, and gives its status.
 macro_rules! status {
