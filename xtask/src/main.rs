@@ -38,6 +38,7 @@ usage: ./x setup              install libclang and, if there is none, a CUDA too
        ./x kernels            write add.ptx and mul.ptx, for vector_add, to this folder
        ./x sim COMMAND...     run any command with the simulator as its driver
        ./x test               check the format, the lints and the docs, and run the tests
+       ./x test --fast        run the tests of cuda-rs that take under a minute together
        ./x test --slow        run the checks that need other builds: linked, mutated, packaged
        ./x test --matrix      run the tests on CUDA 11.8, 12.0, 12.9, 13.0 and 13.5
        ./x test --packaging   check offline, reproducible and cross builds, the packages and a .deb
@@ -65,10 +66,10 @@ fn dispatch(arguments: &[OsString]) -> Result {
             simulator::enable(sh)?;
             cmd!(sh, "{program} {arguments...}").replace_process()
         }
-        ("test", []) => checks::run_suite(Suite::Quick),
-        ("test", [flag]) if flag == "--slow" => checks::run_suite(Suite::Slow),
-        ("test", [flag]) if flag == "--matrix" => checks::run_suite(Suite::Matrix),
-        ("test", [flag]) if flag == "--packaging" => checks::run_suite(Suite::Packaging),
+        ("test", flags) => match Suite::with_flags(flags) {
+            Some(suite) => suite.run(),
+            None => bad_usage(),
+        },
         ("check", []) => process::print(&checks::list()),
         ("check", names) => checks::run_named(names),
         ("api", []) => setup(sh).and_then(|()| checks::api::print(sh)),

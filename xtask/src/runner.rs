@@ -15,22 +15,25 @@ use crate::simulator;
 use crate::system::has_gpu;
 
 pub fn run_test(sh: &Shell, program: &Path, arguments: &[OsString]) -> Result {
-    // Tests really compile. They run one at a time, as some hold a stream up while others wait for
-    // the whole device.
+    let options = prepare(sh, program)?;
+    cmd!(sh, "{program} {arguments...} {options...}").replace_process()
+}
+
+/// Sets the shell up for a test program, and returns the option that the program needs, if any.
+pub fn prepare(sh: &Shell, program: &Path) -> Result<Option<&'static str>> {
+    // Tests really compile. Those of one process run one at a time, as some hold a stream up while
+    // others wait for the whole device.
     set_default(sh, "CUDA_RS_CACHE_MB", "0");
     set_default(sh, "RUST_TEST_THREADS", "1");
 
     let name = file_name(program);
-    let mut ignored_too = None;
     if name.starts_with("simulated-") || !has_gpu() {
-        set_default(sh, "CUDA_SIM_SEED", "1");
-        set_default(sh, "CUDA_SIM_CHECKS", "error");
+        simulator::be_strict(sh);
         if !simulator::is_enabled(sh) {
             setup(sh)?;
             simulator::enable(sh)?;
         }
-    } else if name.starts_with("hardware-") && !simulator::is_enabled(sh) {
-        ignored_too = Some("--include-ignored");
     }
-    cmd!(sh, "{program} {arguments...} {ignored_too...}").replace_process()
+    let runs_on_hardware = name.starts_with("hardware-") && !simulator::is_enabled(sh);
+    Ok(runs_on_hardware.then_some("--include-ignored"))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use xshell::Shell;
 
 use crate::error::Result;
-use crate::process::{Run, prepend_path};
+use crate::process::{Run, prepend_path, set_default};
 use crate::system::has_gpu;
 use crate::workspace::{cargo, target_dir};
 
@@ -44,6 +44,12 @@ fn select(sh: &Shell, folder: &Path) -> Result {
     cmd!(sh, "ln -sf libcuda.so.1 {folder}/libcuda.so").run()?;
     sh.set_var("CUDA_SIM_DIR", folder);
     prepend_path(sh, "LD_LIBRARY_PATH", folder)
+}
+
+/// Makes a missing wait give a wrong result, and a race an error, unless the caller has chosen.
+pub fn be_strict(sh: &Shell) {
+    set_default(sh, "CUDA_SIM_SEED", "1");
+    set_default(sh, "CUDA_SIM_CHECKS", "error");
 }
 
 /// Whether the simulator has to stand in for a GPU. If so, this tells the user.

@@ -1,5 +1,6 @@
 //! The checkout, and what cargo says about it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -23,19 +24,21 @@ pub fn root() -> &'static Path {
 
 /// A cargo command on the workspace. It runs in the shell's folder, so the caller's paths hold.
 pub fn cargo(sh: &Shell, arguments: &str) -> Command {
-    let mut words = arguments.split_whitespace();
-    let (command, manifest) = (words.next(), root().join("Cargo.toml"));
-    cmd!(sh, "cargo {command...} --manifest-path {manifest} {words...}")
+    cargo_in(sh, root(), arguments)
 }
 
 /// A cargo command on the workspace of this crate, with the target folder that `./x` uses for it.
 pub fn xtask_cargo(sh: &Shell, arguments: &str) -> Result<Command> {
-    let mut words = arguments.split_whitespace();
-    let (command, manifest) = (words.next(), root().join("xtask/Cargo.toml"));
-    let mut cargo = cmd!(sh, "cargo {command...} --manifest-path {manifest} {words...}");
+    let mut cargo = cargo_in(sh, &root().join("xtask"), arguments);
     // This program is in that folder's `debug`.
     cargo.env("CARGO_TARGET_DIR", env::current_exe()?.ancestors().nth(2).unwrap());
     Ok(cargo)
+}
+
+fn cargo_in(sh: &Shell, workspace: &Path, arguments: &str) -> Command {
+    let mut words = arguments.split_whitespace();
+    let command = words.next();
+    cmd!(sh, "cargo {command...} --manifest-path {workspace}/Cargo.toml {words...}")
 }
 
 /// The minor version of the Rust that CI uses. The lints and the API listing are those of this one.
@@ -90,7 +93,15 @@ pub fn target_names(sh: &Shell, package: &str, kind: Kind) -> Result<Vec<String>
     Ok(wanted.map(|target| text(&target["name"]).to_owned()).collect())
 }
 
-/// A program that cargo has built.
+/// The crate names of the workspace's Rust libraries, sorted.
+pub fn library_names(sh: &Shell) -> Result<BTreeSet<String>> {
+    let metadata = metadata(sh)?;
+    let targets = list(&metadata["packages"]).iter().flat_map(|package| list(&package["targets"]));
+    let libraries = targets.filter(|target| text(&target["kind"][0]) == "lib");
+    Ok(libraries.map(|library| text(&library["name"]).replace('-', "_")).collect())
+}
+
+/// A program that cargo has built. One that holds unit tests has the kind [`Kind::Test`].
 pub struct Program {
     pub name: String,
     pub kind: Kind,
@@ -110,7 +121,9 @@ pub fn programs(messages: &str) -> Result<Vec<Program>> {
         if text(&message["reason"]) != "compiler-artifact" || message["executable"].is_null() {
             continue;
         }
-        programs.extend(kind_of(&message["target"]).map(|kind| Program {
+        let is_test = message["profile"]["test"] == JsonValue::Boolean(true);
+        let kind = if is_test { Some(Kind::Test) } else { kind_of(&message["target"]) };
+        programs.extend(kind.map(|kind| Program {
             name: text(&message["target"]["name"]).to_owned(),
             kind,
             path: text(&message["executable"]).into(),
@@ -120,17 +133,17 @@ pub fn programs(messages: &str) -> Result<Vec<Program>> {
     Ok(programs)
 }
 
-/// The `OUT_DIR` of a package of the workspace, from cargo's messages.
-pub fn out_dir(messages: &str, package: &str) -> Result<PathBuf> {
+/// The `OUT_DIR` of the package in a folder of the workspace, from cargo's messages.
+pub fn out_dir(messages: &str, folder: &str) -> Result<PathBuf> {
     for line in messages.lines() {
         let message: JsonValue = line.parse()?;
         if text(&message["reason"]) == "build-script-executed"
-            && text(&message["package_id"]).contains(&format!("/{package}#"))
+            && text(&message["package_id"]).contains(&format!("/{folder}#"))
         {
             return Ok(text(&message["out_dir"]).into());
         }
     }
-    bail!("cargo did not name the build script of {package}")
+    bail!("cargo did not name the build script in {folder}")
 }
 
 /// Copies the files that a commit of the working tree would hold.
@@ -141,7 +154,8 @@ pub fn copy_sources(sh: &Shell, destination: &Path) -> Result {
     let files =
         cmd!(sh, "git -C {root} ls-files -z --cached --others --exclude-standard").read()?;
     for file in files.split_terminator('\0') {
-        let (from, to) = (root.join(file), destination.join(file));
+        let from = root.join(file);
+        let to = destination.join(file);
         sh.create_dir(to.with_file_name(""))?;
         if from.is_symlink() {
             std::os::unix::fs::symlink(fs::read_link(from)?, to)?;

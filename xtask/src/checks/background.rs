@@ -5,8 +5,6 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::{env, io};
 
-use xshell::Shell;
-
 use crate::error::Result;
 use crate::files::TempDir;
 use crate::process::{Run, require_success};
@@ -19,10 +17,11 @@ pub struct Background {
 }
 
 impl Background {
-    pub fn start(sh: &Shell, names: &[&str]) -> Result<Self> {
-        let (xtask, scratch) = (env::current_exe()?, TempDir::new()?);
+    pub fn start(names: &[&str]) -> Result<Self> {
+        let scratch = TempDir::new()?;
         let log = File::create(scratch.path().join("log"))?;
-        let mut check = cmd!(sh, "nice -n 19 {xtask} check {names...}");
+        let mut check = Command::new("nice");
+        check.args(["-n", "19"]).arg(env::current_exe()?).arg("check").args(names);
         check.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         // A process group of its own, so that one signal stops all that it has started.
         Ok(Self { process: check.process_group(0).spawn()?, scratch })

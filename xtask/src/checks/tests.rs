@@ -1,14 +1,13 @@
 //! The test programs, the examples and the benchmark, on the usual toolkit.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use xshell::Shell;
 
-use super::background::Background;
 use super::lints::Clippy;
-use super::{API, UNITS, api, elf};
+use super::{api, elf, side_by_side};
 use crate::error::Result;
-use crate::process::{Run, set_default};
+use crate::process::Run;
 use crate::system::has_gpu;
 use crate::toolkit::Release;
 use crate::workspace::{Kind, target_dir, target_names, xtask_cargo};
@@ -26,9 +25,10 @@ pub fn check_xtask(sh: &Shell) -> Result {
     xtask_cargo(sh, "test --quiet")?.run()
 }
 
-/// Parts of the names of the tests that [`check_workspace`] leaves to [`check_long`].
+/// Parts of the names of the tests that only [`check_long`] runs.
 const LONG_TESTS: &[&str] = &[
-    "no_failure_in_a_primary",
+    "no_failure_does",
+    "no_failure_in_a_",
     "a_staged_copy_that_fails",
     "no_generated_kernel_escapes",
     "a_wait_for_a_hold_that_nobody_releases",
@@ -39,50 +39,58 @@ const LONG_TESTS: &[&str] = &[
     "the_cache_follows_random_changes",
 ];
 
-/// Builds everything once, with one set of features, and sets the shell up to run its tests.
-fn build_workspace(sh: &Shell) -> Result {
-    cmd!(sh, "cargo build --workspace --all-features --all-targets").run()?;
-    let debug = target_dir(sh)?.join("debug");
-    // The optimised simulator would take longer to build than it saves.
-    if simulator::is_needed() && !simulator::is_enabled(sh) {
-        simulator::enable_debug_build(sh, &debug.join("sim"))?;
-    }
-    api::use_unstable_rustdoc(sh);
-    set_default(sh, "CUDA_SIM_SEED", "1");
-    set_default(sh, "CUDA_SIM_CHECKS", "error");
-    Ok(())
+fn is_long(test: &str) -> bool {
+    LONG_TESTS.iter().any(|part| test.contains(part))
 }
 
-/// Runs the tests, the examples and the check of the public API.
+/// The quick loop. Only `cuda-rs` and its test programs are built again after an edit to it.
+pub fn check_fast(sh: &Shell) -> Result {
+    simulator::enable(sh)?;
+    let mut tests = cmd!(sh, "cargo test -p cuda-rs --all-features --lib");
+    tests.args(["--test=device", "--test=fault", "--test=no_heap", "--test=simulated"]);
+    side_by_side::run(sh, &mut tests, |test| !is_long(test))
+}
+
+/// Builds everything once, with one set of features, and sets the shell up to run its tests.
+/// Returns the `cargo test` command that shares this build.
+fn build_workspace(sh: &Shell) -> Result<Command> {
+    cmd!(sh, "cargo build --workspace --all-features --all-targets").run()?;
+    // The optimised simulator would take longer to build than it saves.
+    if simulator::is_needed() && !simulator::is_enabled(sh) {
+        simulator::enable_debug_build(sh, &target_dir(sh)?.join("debug/sim"))?;
+    }
+    simulator::be_strict(sh);
+    Ok(cmd!(sh, "cargo test --workspace --all-features"))
+}
+
 pub fn check_workspace(sh: &Shell) -> Result {
     step!("tests, with the driver loaded at run time");
-    build_workspace(sh)?;
-    // A program's tests run one at a time, so two programs run at once.
-    let others = Background::start(sh, &[UNITS.0, API.0])?;
-    cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test *")
-        // These take a minute, so they are left to `check_linked`.
-        .args(["--", "--skip", "no_failure_does", "--skip", "no_failure_in_a_created"])
-        .args(LONG_TESTS.iter().flat_map(|name| ["--skip", name]))
-        .run()?;
-    others.finish()
+    side_by_side::run(sh, &mut build_workspace(sh)?, |test| !is_long(test))?;
+
+    // With no variable to lead it, the search finds only a toolkit in a system folder.
+    let search = target_dir(sh)?.join("debug/cuda-toolkit");
+    if cmd!(sh, "env -i PATH=/nowhere {search}").succeeds() {
+        return Ok(());
+    }
+    step!("the doctor with no toolkit");
+    let test = "with_no_toolkit_the_places_tried_are_listed";
+    let mut cargo = build_workspace(sh)?;
+    let results = cargo.args(["--quiet", "--test=simulated", "--", "--ignored", test]).capture()?;
+    ensure!(results.stdout.contains(" 1 passed"), "{test} did not pass:\n{}", results.log());
+    Ok(())
 }
 
 pub fn check_long(sh: &Shell) -> Result {
     step!("the long tests");
-    build_workspace(sh)?;
-    cmd!(sh, "cargo test --workspace --all-features --no-fail-fast --test * --")
-        .args(LONG_TESTS)
-        .run()
+    side_by_side::run(sh, &mut build_workspace(sh)?, is_long)
 }
 
-/// The tests that [`check_workspace`] runs beside the integration tests.
-pub fn check_units(sh: &Shell) -> Result {
-    step!("unit tests and doctests");
-    cmd!(sh, "cargo test --workspace --all-features --lib --bins").run()?;
-    cmd!(sh, "cargo test --workspace --all-features --doc").run()?;
+pub fn check_doctests_and_examples(sh: &Shell) -> Result {
+    step!("doctests");
+    api::use_unstable_rustdoc(sh);
+    build_workspace(sh)?.arg("--doc").run()?;
 
     step!("the examples");
-    simulator::enable_unless_gpu(sh)?;
     let debug = target_dir(sh)?.join("debug");
     for example in target_names(sh, "cuda-rs", Kind::Example)? {
         // The simulator has no tensor maps or clusters.
@@ -99,16 +107,12 @@ pub fn check_linked(sh: &Shell) -> Result {
     simulator::enable_unless_gpu(sh)?;
     let compilers = "--features=nvvm-sys/nvrtc,nvvm-sys/nvjitlink";
     cmd!(sh, "cargo test -p cuda-sys -p nvvm-sys {compilers}").run()?;
-    cmd!(sh, "cargo test -p cuda-doctor --no-default-features").run()?;
+    let mut doctor = cmd!(sh, "cargo test -p cuda-doctor --no-default-features");
+    side_by_side::run(sh, &mut doctor, |_| true)?;
     // With no seed, so that both of the simulator's orders are tested.
-    cmd!(sh, "cargo test -p cuda-rs -p samples --no-default-features --features cuda-rs/nvrtc")
-        .args(["--tests", "--"])
-        // These set their own seed, and the other checks run them.
-        .args(["--skip", "escapes::", "--skip", "no_failure_in_a_primary"])
-        // These are long, and the way in which the driver is linked does not touch them.
-        .args(["--skip", "each_expression_means", "--skip", "the_cache_follows_random_changes"])
-        .env("CUDA_SIM_SEED", "")
-        .run()?;
+    sh.set_var("CUDA_SIM_SEED", "");
+    let mut tests = cmd!(sh, "cargo test -p cuda-rs -p samples --no-default-features --tests");
+    side_by_side::run(sh, tests.arg("--features=cuda-rs/nvrtc"), |test| !is_long(test))?;
     elf::require_linked_driver(sh, &target_dir(sh)?.join("debug/deviceSelect"))
 }
 

@@ -11,11 +11,13 @@ use crate::error::Result;
 use crate::files::TempDir;
 use crate::process::{self, Run};
 use crate::toolkit::Installed;
-use crate::workspace::{PINNED_RUST, cargo, root, rust_minor_version, target_dir, xtask_cargo};
+use crate::workspace::{
+    PINNED_RUST, cargo, library_names, root, rust_minor_version, target_dir, xtask_cargo,
+};
 
-/// The crates whose API is listed.
-const CRATES: [&str; 6] =
-    ["cuda_blas", "cuda_nccl", "cuda_rs", "cuda_sys", "cuda_toolkit", "nvvm_sys"];
+/// The starts of the names of the libraries whose API is not listed, as it is only for our crates
+/// and for tests.
+const UNLISTED: [&str; 3] = ["cuda_ptx", "cuda_sim", "samples"];
 
 /// Whether the Rust in use can give the listing.
 pub fn can_list(sh: &Shell) -> Result<bool> {
@@ -39,10 +41,12 @@ fn list(sh: &Shell) -> Result<String> {
     build_docs(sh, "-Z unstable-options --output-format json")?;
     let docs = target_dir(sh)?.join("doc");
     let mut text = String::new();
-    for name in CRATES {
-        let json = docs.join(format!("{name}.json"));
-        text +=
-            &listing::tidy(name, &xtask_cargo(sh, "run --quiet -p list-api")?.arg(json).read()?);
+    for name in library_names(sh)? {
+        if !UNLISTED.iter().any(|start| name.starts_with(start)) {
+            let json = docs.join(format!("{name}.json"));
+            let items = xtask_cargo(sh, "run --quiet -p list-api")?.arg(json).read()?;
+            text += &listing::tidy(&name, &items);
+        }
     }
     Ok(text)
 }

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use xshell::Shell;
 
-use super::{api, downstream, elf};
+use super::{api, downstream, elf, side_by_side};
 use crate::error::Result;
 use crate::files::TempDir;
 use crate::process::{Captured, Run};
@@ -45,15 +45,12 @@ impl Environment {
         self.scratch.path().join(name)
     }
 
-    /// Cargo, with a profile of their own for the crates that depend on the toolkit. They compile
-    /// sooner, and land beside the usual toolkit's build, not over it. The other crates are shared
-    /// with that build.
+    /// Cargo, with a profile of their own for the workspace's crates. They compile sooner, and land
+    /// beside the usual toolkit's build, not over it. Other crates are shared with that build.
     fn cargo(&self, arguments: &str) -> Command {
         let mut cargo = cmd!(self.sh, "cargo --color never");
-        for package in ["cuda-toolkit", "cuda-sys", "nvvm-sys", "cuda-rs"] {
-            for setting in ["debug", "incremental"] {
-                cargo.arg(format!("--config=profile.dev.package.{package}.{setting}=false"));
-            }
+        for setting in ["debug", "build-override.debug", "incremental"] {
+            cargo.arg(format!("--config=profile.dev.{setting}=false"));
         }
         cargo.args(arguments.split_whitespace());
         cargo
@@ -124,7 +121,10 @@ fn check_with_tests(release: Release, selection: &[&str]) -> Result {
     build_cleanly(env.cargo(tests).arg("--no-run"))?;
     let loading = env.keep_samples("loading")?;
     step!("CUDA {release}: tests");
-    env.cargo(tests).args(selection).run()?;
+    side_by_side::run(&env.sh, env.cargo(tests).args(selection), |_| true)?;
+    if selection.is_empty() {
+        env.cargo(tests).arg("--doc").run()?;
+    }
 
     let (major, _) = release.version();
     step!("CUDA {release}: on a driver for CUDA {major}.0");
@@ -155,7 +155,8 @@ fn check_downstream_compilers(env: &Environment, toolkit: &Path, release: Releas
     );
     let main = include_str!("../../../fixtures/compiles_main.rs");
     downstream::new_crate(sh, &user, &dependencies, main)?;
-    sh.copy_file("samples/kernels/uvmlite64.ll", user.join("src"))?;
+    let ir = cmd!(sh, "find samples -name uvmlite64.ll").read()?;
+    sh.copy_file(ir, user.join("src"))?;
     build_cleanly(env.cargo("build --target-dir").arg(target_dir(sh)?).current_dir(&user))?;
     let (built, program) = (env.debug.join("compiles"), user.join("compiles"));
     sh.copy_file(&built, &program)?;

@@ -1,6 +1,6 @@
 //! Uses the crates as they are distributed: as `.crate` files, and from a git URL.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use xshell::Shell;
 
@@ -15,65 +15,32 @@ use crate::workspace::{cargo, root, rust_minor_version};
 /// The minor version of the first cargo that can package a workspace.
 const FIRST_CARGO: u32 = 90;
 
-/// The workspace's packages, unpacked in a temporary folder.
-struct Packages {
-    scratch: TempDir,
-    /// The name and the folder of each.
-    unpacked: Vec<(String, PathBuf)>,
-}
+/// Packages the workspace, unpacks the packages in a folder, and requires the licences in each.
+/// Returns the section of a manifest by which cargo takes these libraries for the registry's.
+fn unpack_packages(sh: &Shell, folder: &Path) -> Result<String> {
+    // A target folder of its own, as cargo would take an earlier package of this version for this
+    // one.
+    let target = TempDir::new()?;
+    let mut package = cargo(sh, "package --quiet --workspace --locked --allow-dirty");
+    package.arg("--target-dir").arg(target.path()).run()?;
 
-impl Packages {
-    /// Packages the workspace with these options, and requires the licences in each package.
-    fn make(sh: &Shell, options: &[&str]) -> Result<Self> {
-        let scratch = TempDir::new()?;
-        let folder = scratch.path();
-        // A target folder of its own, as cargo would take an earlier package of this version for
-        // this one.
-        let target = TempDir::new()?;
-        let mut package = cargo(sh, "package --quiet --workspace --locked --allow-dirty");
-        package.arg("--target-dir").arg(target.path()).args(options).run()?;
-
-        let mut unpacked = Vec::new();
-        for archive in entries(target.path().join("package"), "") {
-            let Some(stem) = file_name(&archive).strip_suffix(".crate") else { continue };
-            let name = stem.rsplit_once('-').map_or(stem, |(name, _version)| name);
-            // The files in a package have one fixed date, so cargo would keep an earlier build.
-            cmd!(sh, "tar --touch -xf {archive} -C {folder}").run()?;
-            for file in ["LICENSE-APACHE", "LICENSE-MIT", "NOTICE"] {
-                let copy = sh.read_file(folder.join(stem).join(file)).ok();
-                let is_there = copy == Some(sh.read_file(root().join(file))?);
-                ensure!(is_there, "the package {name} lacks {file}");
-            }
-            unpacked.push((name.to_owned(), folder.join(stem)));
+    let mut patch = String::from("[patch.crates-io]\n");
+    for archive in entries(target.path().join("package"), "") {
+        let Some(stem) = file_name(&archive).strip_suffix(".crate") else { continue };
+        let name = stem.rsplit_once('-').map_or(stem, |(name, _version)| name);
+        // The files in a package have one fixed date, so cargo would keep an earlier build.
+        cmd!(sh, "tar --touch -xf {archive} -C {folder}").run()?;
+        let unpacked = folder.join(stem);
+        for file in ["LICENSE-APACHE", "LICENSE-MIT", "NOTICE"] {
+            let copy = sh.read_file(unpacked.join(file)).ok();
+            let is_there = copy == Some(sh.read_file(root().join(file))?);
+            ensure!(is_there, "the package {name} lacks {file}");
         }
-        Ok(Self { scratch, unpacked })
+        if unpacked.join("src/lib.rs").exists() {
+            patch += &format!("{name} = {{ path = {unpacked:?} }}\n");
+        }
     }
-
-    /// The section of a manifest by which cargo takes the libraries for the registry's.
-    fn patch(&self) -> String {
-        let is_library = |name: &str| {
-            ["cuda-ptx", "cuda-rs", "cuda-sim-ptx", "cuda-toolkit"].contains(&name)
-                || name.ends_with("-sys")
-        };
-        let libraries = self.unpacked.iter().filter(|(name, _)| is_library(name));
-        let lines = libraries.map(|(name, path)| format!("{name} = {{ path = {path:?} }}\n"));
-        format!("[patch.crates-io]\n{}", Vec::from_iter(lines).concat())
-    }
-
-    fn run_readme_example(&self, sh: &Shell) -> Result {
-        run_readme_example(sh, &format!("cuda-rs = \"0.3\"\n{}", self.patch()))
-    }
-}
-
-/// Runs the README's example on packages that cargo has not verified, which is quicker.
-pub fn check_example(sh: &Shell) -> Result {
-    if rust_minor_version(sh)? < FIRST_CARGO {
-        eprintln!("note: the packages were not tested, as making them needs cargo 1.{FIRST_CARGO}");
-        return Ok(());
-    }
-    step!("the README's example, on the packaged crates");
-    simulator::enable(sh)?;
-    Packages::make(sh, &["--no-verify"])?.run_readme_example(sh)
+    Ok(patch)
 }
 
 pub fn check_packages(sh: &Shell) -> Result {
@@ -81,13 +48,14 @@ pub fn check_packages(sh: &Shell) -> Result {
     let can_package = rust_minor_version(sh)? >= FIRST_CARGO;
     ensure!(can_package, "packaging a workspace needs cargo 1.{FIRST_CARGO} or later");
     simulator::enable(sh)?;
-    let packages = Packages::make(sh, &[])?;
-    packages.run_readme_example(sh)?;
+    let scratch = TempDir::new()?;
+    let folder = scratch.path();
+    let patch = unpack_packages(sh, folder)?;
+    run_readme_example(sh, &format!("cuda-rs = \"0.3\"\n{patch}"))?;
 
     step!("cargo install, from the packaged crates");
-    let folder = packages.scratch.path();
-    sh.write_file(folder.join("patch.toml"), packages.patch())?;
-    let Some((_, samples)) = packages.unpacked.iter().find(|(name, _)| name == "samples") else {
+    sh.write_file(folder.join("patch.toml"), &patch)?;
+    let Some(samples) = entries(folder, "samples-").pop() else {
         bail!("the samples were not packaged");
     };
     let path = format!("--path={}", samples.display());
@@ -99,7 +67,7 @@ pub fn check_packages(sh: &Shell) -> Result {
     let target = shared_target_dir(sh)?;
     let workspace = "[workspace]\nresolver = \"3\"\nmembers = [\"*-[0-9]*\"]\n";
     sh.change_dir(folder);
-    sh.write_file("Cargo.toml", workspace.to_owned() + &packages.patch())?;
+    sh.write_file("Cargo.toml", workspace.to_owned() + &patch)?;
     sh.copy_file(root().join("Cargo.lock"), folder)?;
     cmd!(sh, "cargo check --quiet --target-dir {target} --workspace --all-features --all-targets")
         .run()?;

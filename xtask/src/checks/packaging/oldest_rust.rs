@@ -7,6 +7,7 @@ use std::path::Path;
 use xshell::Shell;
 
 use super::{cross, from_conda_forge};
+use crate::checks::side_by_side;
 use crate::error::Result;
 use crate::files::in_subfolders;
 use crate::process::{Run, prepend_path};
@@ -51,19 +52,12 @@ fn fetch(sh: &Shell, folder: &Path) -> Result {
 }
 
 pub fn check(sh: &Shell) -> Result {
-    step!("Rust {VERSION} checks the workspace, and builds ./x");
-    select(sh)?;
-    cmd!(sh, "cargo check --locked --workspace --all-features").run()?;
-    let x = root().join("x");
-    cmd!(sh, "{x} help").read().map(drop)
-}
-
-pub fn check_with_tests(sh: &Shell) -> Result {
-    step!("Rust {VERSION} builds everything, and runs the libraries' tests");
+    step!("Rust {VERSION} builds ./x and the workspace, and runs the libraries' tests");
     simulator::enable(sh)?;
     select(sh)?;
+    cmd!(sh, "./x help").read()?;
     cmd!(sh, "cargo build --locked --workspace --all-features --all-targets").run()?;
-    cmd!(sh, "cargo test --locked --workspace --all-features --quiet")
-        .args(["--lib", "--test=device", "--test=discovery", "--test=programs"])
-        .run()
+    let mut tests = cmd!(sh, "cargo test --locked --workspace --all-features --lib");
+    tests.args(["--test=device", "--test=discovery", "--test=programs"]);
+    side_by_side::run(sh, &mut tests, |_| true)
 }
