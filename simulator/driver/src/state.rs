@@ -8,12 +8,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuda_sys::*;
 
 use crate::Result;
-use crate::api::{Captures, Graph, UserObjects};
+use crate::api::{Captures, Event, Graph, UserObjects};
 use crate::library::{Library, LibraryKernel};
 use crate::memory::Space;
 use crate::module::{Function, Module};
 use crate::profile::Device;
-use crate::schedule::{Event, Schedule};
+use crate::schedule::Schedule;
 
 /// The handle of a context, stream, event or other object. The program sees it as a pointer. No
 /// value is used twice.

@@ -34,4 +34,5 @@ mod user_object;
 pub use advice::Advice;
 pub use capture::{Captures, Point, check_call};
 pub use graph::Graph;
+pub use stream::Event;
 pub use user_object::UserObjects;

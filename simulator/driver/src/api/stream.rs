@@ -9,12 +9,21 @@ use cuda_sys::*;
 use super::graph::Action;
 use crate::entry::IN_CALLBACK;
 use crate::ffi::Out;
-use crate::schedule::{self, Clock, Event, Outcome, StreamKind, Task, Work};
+use crate::schedule::{self, Clock, Outcome, StreamKind, Task, Work};
 use crate::state::{Guard, Id, State, current, started};
 use crate::{Result, ensure};
 
 pub const GREATEST_PRIORITY: c_int = -5;
 pub const LEGACY: Id = Id(0);
+
+pub struct Event {
+    pub context: Id,
+    pub timed: bool,
+    /// The work that its last record captured, and the time at which that work finished.
+    pub record: Option<(Clock, Arc<OnceLock<Instant>>)>,
+    /// `Some` if it was last recorded in a stream capture.
+    pub in_capture: Option<super::Point>,
+}
 
 /// A stream that work can be queued on, with the state locked.
 pub struct LockedStream {

@@ -1,4 +1,5 @@
-//! Streams, and the scheduler that runs their operations on worker threads.
+//! Streams, and the order of their operations. [`worker`] runs the operations, and [`mod@wait`]
+//! has the host's waits for them.
 //!
 //! An operation is a launch, copy, fill, free, callback or wait. By default each runs as soon as
 //! its dependencies have finished.
@@ -10,46 +11,29 @@
 //!
 //! A hold (`cuSimHold`) is an empty operation that cannot start until it is released.
 
+mod wait;
+mod worker;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, OnceLock, PoisonError};
-use std::thread::{self, ThreadId};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::thread::ThreadId;
+use std::time::Instant;
 
-use cuda_sys::*;
+use cuda_sys::CUresult;
 
-use crate::Result;
+pub use self::wait::{query, synchronize, wait};
 use crate::memory::MemoryView;
-use crate::state::{self, Guard, Id, State};
+use crate::state::Id;
 
 /// A point in the order of execution, as a vector clock: for each stream, how many of its
 /// operations come before that point.
 pub type Clock = BTreeMap<Id, u64>;
 
 /// The result of an operation. A fault has a status code and a description.
-pub type Outcome = std::result::Result<(), (CUresult, String)>;
+pub type Outcome = Result<(), (CUresult, String)>;
 pub type Work = Box<dyn FnOnce(&MemoryView) -> Outcome + Send>;
 /// Work that a graph can run again.
 pub type Task = Arc<dyn Fn(&MemoryView) -> Outcome + Send + Sync>;
-
-/// With a seed, how long an operation may run before others are started beside it. It may be
-/// spinning until one of them has run.
-const EXCLUSIVE_RUN_TIMEOUT: Duration = Duration::from_millis(250);
-/// With a seed, all queued work runs once the program has made no driver call for this long. The
-/// program may be spinning on memory that the work writes.
-const NO_CALL_TIMEOUT: Duration = Duration::from_secs(1);
-/// With a seed, all queued work runs once any of it has waited this long. One thread may be
-/// spinning while another keeps making driver calls.
-const PENDING_TIMEOUT: Duration = Duration::from_secs(5);
-/// With a seed, how often the three timeouts above are checked.
-const TICK: Duration = Duration::from_millis(60);
-/// How long a call may block on held work before every hold is released.
-const HOLD_TIMEOUT: Duration = Duration::from_secs(20);
-/// With a seed, how many ready streams a choice considers: those whose work was queued last.
-const MAX_CANDIDATES: usize = 32;
-
-static WORK_TO_DO: Condvar = Condvar::new();
-static WORK_DONE: Condvar = Condvar::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StreamKind {
@@ -87,15 +71,6 @@ struct Operation {
     /// Whether it runs even after its context has faulted, as a `cuStreamAddCallback` does.
     survives_fault: bool,
     queued: Instant,
-}
-
-pub struct Event {
-    pub context: Id,
-    pub timed: bool,
-    /// The work that its last record captured, and the time at which that work finished.
-    pub record: Option<(Clock, Arc<OnceLock<Instant>>)>,
-    /// `Some` if it was last recorded in a stream capture.
-    pub in_capture: Option<crate::api::Point>,
 }
 
 #[derive(Default)]
@@ -137,12 +112,11 @@ impl Stream {
 
 impl Schedule {
     pub fn add(&mut self, id: Id, context: Id, kind: StreamKind) {
-        let (pending, clock) = Default::default();
         let stream = Stream {
             context,
             kind,
-            pending,
-            clock,
+            pending: VecDeque::new(),
+            clock: Clock::new(),
             finished: 0,
             awaited: 0,
             running: false,
@@ -155,6 +129,10 @@ impl Schedule {
         }
     }
 
+    fn stream_mut(&mut self, id: Id) -> &mut Stream {
+        self.streams.get_mut(&id).expect("the stream is busy, or the caller has looked it up")
+    }
+
     /// A context's legacy or per-thread stream, if it has been used.
     pub fn default_stream(&self, context: Id, kind: StreamKind) -> Option<Id> {
         if kind == StreamKind::Legacy {
@@ -165,7 +143,9 @@ impl Schedule {
 
     pub fn set_seed(&mut self, seed: u64) {
         self.adversarial = Some(fastrand::Rng::with_seed(seed));
-        self.busy.clone().into_iter().for_each(|id| self.update_readiness(id));
+        for id in self.busy.clone() {
+            self.update_readiness(id);
+        }
     }
 
     /// The streams that the program has to destroy, with their contexts.
@@ -241,14 +221,10 @@ impl Schedule {
         *clock.entry(id).or_default() += 1;
 
         self.submitted += 1;
-        let stream = self.streams.get_mut(&id).expect("the caller has looked the stream up");
-        stream.pending.push_back(Operation {
-            order: self.submitted,
-            after,
-            work,
-            survives_fault: false,
-            queued: Instant::now(),
-        });
+        let order = self.submitted;
+        let stream = self.stream_mut(id);
+        let queued = Instant::now();
+        stream.pending.push_back(Operation { order, after, work, survives_fault: false, queued });
         stream.clock = clock.clone();
         self.busy.insert(id);
         self.update_readiness(id);
@@ -259,7 +235,7 @@ impl Schedule {
     /// Queues a hold on a stream, which lasts until `handle` is released.
     pub fn hold(&mut self, handle: Id, id: Id) {
         let position = self.push(id, &Clock::new(), None)[&id];
-        self.streams.entry(id).and_modify(|stream| _ = stream.held_from.get_or_insert(position));
+        self.stream_mut(id).held_from.get_or_insert(position);
         self.holds.entry(handle).or_default().push(id);
         self.update_readiness(id);
     }
@@ -292,8 +268,8 @@ impl Schedule {
     /// counts as a wait for all the work before it.
     pub fn push_callback(&mut self, id: Id, work: Work, survives_fault: bool) {
         let tail = self.push(id, &Clock::new(), Some(work));
-        let queued = self.streams.get_mut(&id).and_then(|stream| stream.pending.back_mut());
-        queued.into_iter().for_each(|operation| operation.survives_fault = survives_fault);
+        let queued = self.stream_mut(id).pending.back_mut().expect("it has just been queued");
+        queued.survives_fault = survives_fault;
         self.mark_awaited(&tail);
     }
 
@@ -315,7 +291,9 @@ impl Schedule {
 
     /// Marks the work before `clock` as awaited, which allows it to run under a seed.
     fn mark_awaited(&mut self, clock: &Clock) {
-        clock.iter().for_each(|(&id, &count)| self.raise_awaited(id, count));
+        for (&id, &count) in clock {
+            self.raise_awaited(id, count);
+        }
         self.wake();
     }
 
@@ -352,53 +330,25 @@ impl Schedule {
             self.ready.insert(key, id);
         }
     }
-
-    /// Marks all queued work as awaited if the program seems to be spinning.
-    fn check_timeouts(&mut self) {
-        if self.last_tick.is_some_and(|tick| tick.elapsed() < TICK) {
-            return;
+    /// Removes a stream's first operation, which has run, and unblocks the streams that waited.
+    fn finish_first(&mut self, id: Id) {
+        let stream = self.stream_mut(id);
+        stream.running = false;
+        stream.finished += 1;
+        stream.pending.pop_front();
+        let dependents = (id, stream.finished, Id(0))..(id, stream.finished + 1, Id(0));
+        self.update_readiness(id);
+        while let Some(&entry) = self.blocked.range(dependents.clone()).next() {
+            self.blocked.remove(&entry);
+            self.update_readiness(entry.2);
         }
-        self.last_tick = Some(Instant::now());
-        let is_stale = |id| {
-            let stream = &self.streams[id];
-            stream.held_from.is_none() && stream.pending[0].queued.elapsed() > PENDING_TIMEOUT
-        };
-        if crate::entry::calls().latest.elapsed() > NO_CALL_TIMEOUT
-            || self.busy.iter().any(is_stale)
-        {
-            for id in self.busy.clone() {
-                self.raise_awaited(id, self.streams[&id].clock[&id]);
+        let stream = &self.streams[&id];
+        if stream.pending.is_empty() {
+            self.busy.remove(&id);
+            if matches!(stream.kind, StreamKind::Destroyed { .. }) {
+                self.streams.remove(&id);
             }
         }
-    }
-
-    fn wake(&mut self) {
-        if self.idle_workers > 0 {
-            WORK_TO_DO.notify_one();
-        } else if thread::Builder::new().name("cuda-sim".into()).spawn(run_worker).is_ok() {
-            self.idle_workers += 1;
-        }
-    }
-
-    /// Picks the stream whose first pending operation should run now.
-    fn choose(&mut self) -> Option<Id> {
-        if self.adversarial.is_some() {
-            self.check_timeouts();
-            if self.started.values().any(|start| start.elapsed() < EXCLUSIVE_RUN_TIMEOUT) {
-                return None;
-            }
-        }
-        let Some(random) = &mut self.adversarial else {
-            return self.ready.values().next().copied();
-        };
-        let mut ready: Vec<Id> = self.ready.values().rev().take(MAX_CANDIDATES).copied().collect();
-        ready.sort_unstable();
-        // Prefer the stream whose work was queued later. Where the submissions of two streams
-        // interleave, the seed decides which of them counts as later.
-        ready.into_iter().max_by_key(|id| {
-            let stream = &self.streams[id];
-            stream.pending[random.usize(..(stream.awaited - stream.finished) as usize)].order
-        })
     }
 }
 
@@ -406,123 +356,4 @@ pub fn merge(clock: &mut Clock, other: &Clock) {
     for (&id, &count) in other {
         clock.entry(id).and_modify(|known| *known = count.max(*known)).or_insert(count);
     }
-}
-
-/// Blocks until the work before `clock` has run. If a hold prevents that for [`HOLD_TIMEOUT`], it
-/// reports a misuse and releases every hold.
-pub fn wait(mut state: Guard, clock: &Clock) -> Guard {
-    if !state.schedule.has_passed(clock) {
-        state.schedule.mark_awaited(clock);
-        let mut unfinished = clock.clone();
-        let mut waiting = |state: &mut State| {
-            state.schedule.skip_finished(&mut unfinished);
-            !unfinished.is_empty()
-        };
-        while waiting(&mut state) {
-            let woken = WORK_DONE.wait_timeout_while(state, HOLD_TIMEOUT, &mut waiting);
-            state = woken.unwrap_or_else(PoisonError::into_inner).0;
-            if state.schedule.is_held(clock) {
-                let what = format!(
-                    "a call has waited {HOLD_TIMEOUT:?} for held work, so all holds are released"
-                );
-                _ = state.misuse(CUDA_ERROR_LAUNCH_TIMEOUT, what);
-                let handles: Vec<Id> = state.schedule.holds.keys().copied().collect();
-                handles.into_iter().for_each(|handle| state.schedule.release(handle));
-            }
-        }
-    }
-    state.note_synchronized(clock);
-    state
-}
-
-/// Blocks as [`wait`] does, and then fails if `context` has faulted.
-pub fn synchronize(state: Guard, context: Id, clock: &Clock) -> Result {
-    wait(state, clock).check_for_fault(context)
-}
-
-/// Fails if `context` has faulted, and with `CUDA_ERROR_NOT_READY` unless the work before `clock`
-/// has run. With a seed, one query in eight counts as a wait, so that a polling loop ends.
-pub fn query(state: &mut State, context: Id, clock: &Clock) -> Result {
-    state.check_for_fault(context)?;
-    if state.schedule.has_passed(clock) {
-        state.note_synchronized(clock);
-        return Ok(());
-    }
-    if state.schedule.adversarial.as_mut().is_some_and(|random| random.u8(..8) == 0) {
-        state.schedule.mark_awaited(clock);
-    }
-    Err(CUDA_ERROR_NOT_READY)
-}
-
-/// The main loop of a worker thread. One worker is always kept idle, so that an operation that
-/// spins cannot prevent another from starting.
-fn run_worker() {
-    let mut state = state::lock();
-    loop {
-        let Some(id) = state.schedule.choose() else {
-            if state.schedule.idle_workers > 2 {
-                state.schedule.idle_workers -= 1;
-                return;
-            }
-            let ticking = state.schedule.adversarial.is_some() && !state.schedule.busy.is_empty();
-            let pause = if ticking { TICK } else { Duration::from_secs(3600) };
-            state = WORK_TO_DO.wait_timeout(state, pause).unwrap_or_else(PoisonError::into_inner).0;
-            continue;
-        };
-        state = run_first(state, id);
-        WORK_DONE.notify_all();
-    }
-}
-
-/// Runs a stream's first pending operation, with the state unlocked meanwhile.
-fn run_first(mut state: Guard, id: Id) -> Guard {
-    let stream = state.schedule.streams.get_mut(&id).expect("a busy stream is kept");
-    let (context, position, work) =
-        (stream.context, stream.finished + 1, stream.pending[0].work.take());
-    let survives_fault = stream.pending[0].survives_fault;
-    // After a fault, the rest of the context's work is skipped.
-    if let Some(work) = work.filter(|_| survives_fault || state.contexts[&context].fault.is_none())
-    {
-        let schedule = &mut state.schedule;
-        schedule.streams.entry(id).and_modify(|stream| stream.running = true);
-        schedule.update_readiness(id);
-        schedule.started.insert(id, Instant::now());
-        schedule.idle_workers -= 1;
-        schedule.wake();
-        drop(state);
-
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| work(&MemoryView::new(context, id, position))));
-        state = state::lock();
-        state.schedule.idle_workers += 1;
-        state.schedule.started.remove(&id);
-        let outcome =
-            outcome.unwrap_or(Err((CUDA_ERROR_UNKNOWN, "the simulator has a bug".into())));
-        if let Err((code, description)) = outcome {
-            let code = state.misuse(code, description);
-            state
-                .contexts
-                .entry(context)
-                .and_modify(|context| _ = context.fault.get_or_insert(code));
-        }
-    }
-
-    let schedule = &mut state.schedule;
-    let stream = schedule.streams.get_mut(&id).expect("a busy stream is kept");
-    (stream.running, stream.finished) = (false, position);
-    stream.pending.pop_front();
-    let (is_idle, kind) = (stream.pending.is_empty(), stream.kind);
-    schedule.update_readiness(id);
-    let dependents = (id, position, Id(0))..(id, position + 1, Id(0));
-    while let Some(&entry) = schedule.blocked.range(dependents.clone()).next() {
-        schedule.blocked.remove(&entry);
-        schedule.update_readiness(entry.2);
-    }
-    if is_idle {
-        schedule.busy.remove(&id);
-        if matches!(kind, StreamKind::Destroyed { .. }) {
-            schedule.streams.remove(&id);
-        }
-    }
-    state
 }
