@@ -1,4 +1,9 @@
 //! `printf` and the message of a failed `assert`.
+//!
+//! The values are read from the kernel's memory here, and the host's C library formats each one.
+
+use std::ffi::{CString, c_char, c_int};
+use std::ptr;
 
 use super::Outcome;
 use super::grid::coordinates;
@@ -10,127 +15,62 @@ use crate::types::Int;
 /// Bounds a string, and the text of one call.
 const TEXT_BYTES: usize = 1 << 20;
 /// Bounds a width and a precision.
-const FIELD_BYTES: usize = 1 << 14;
+const FIELD_BYTES: i32 = 1 << 14;
+
+unsafe extern "C" {
+    fn snprintf(text: *mut u8, size: usize, format: *const c_char, ...) -> c_int;
+}
+
+/// A value to print. A `char` is the letter of a conversion that C defines for the value's type.
+enum Value {
+    Integer(char, i64),
+    Float(char, f64),
+    Char(u8),
+    Pointer(usize),
+    String(CString),
+}
 
 /// What lies between a `%` and its conversion.
-#[derive(Default)]
 struct Field {
-    flags: Vec<u8>,
-    width: usize,
-    precision: Option<usize>,
+    /// Any of `-+ #0`.
+    flags: String,
+    /// A negative one aligns the text to the left.
+    width: i32,
+    /// A negative one counts as none.
+    precision: i32,
 }
 
 impl Field {
-    fn has(&self, flag: u8) -> bool {
-        self.flags.contains(&flag)
-    }
-
-    fn sign(&self, negative: bool) -> &'static str {
-        match () {
-            () if negative => "-",
-            () if self.has(b'+') => "+",
-            () if self.has(b' ') => " ",
-            () => "",
-        }
-    }
-
-    fn pad(&self, prefix: &str, body: &[u8], takes_zeros: bool) -> Vec<u8> {
-        let (prefix, missing) =
-            (prefix.as_bytes(), self.width.saturating_sub(prefix.len() + body.len()));
-        if self.has(b'-') {
-            [prefix, body, &b" ".repeat(missing)].concat()
-        } else if self.has(b'0') && takes_zeros {
-            [prefix, &b"0".repeat(missing), body].concat()
-        } else {
-            [&b" ".repeat(missing), prefix, body].concat()
-        }
-    }
-
-    fn integer(&self, conversion: u8, value: i128) -> Vec<u8> {
-        let magnitude = value.unsigned_abs();
-        let mut digits = match conversion {
-            _ if magnitude == 0 => String::new(),
-            b'o' => format!("{magnitude:o}"),
-            b'x' | b'p' => format!("{magnitude:x}"),
-            b'X' => format!("{magnitude:X}"),
-            _ => magnitude.to_string(),
-        };
-        let least = if conversion == b'o' && self.has(b'#') { digits.len() + 1 } else { 0 };
-        digits = format!("{digits:0>0$}", self.precision.unwrap_or(1).max(least));
-        let prefix = match conversion {
-            b'd' | b'i' => self.sign(value < 0),
-            b'p' => "0x",
-            b'x' if self.has(b'#') && value != 0 => "0x",
-            b'X' if self.has(b'#') && value != 0 => "0X",
-            _ => "",
-        };
-        self.pad(prefix, digits.as_bytes(), self.precision.is_none())
-    }
-
-    fn float(&self, conversion: u8, value: f64) -> Vec<u8> {
-        let (x, precision) = (value.abs(), self.precision.unwrap_or(6));
-        let mut prefix = self.sign(value.is_sign_negative()).to_owned();
-        let (mut digits, exponent) = match conversion.to_ascii_lowercase() {
-            _ if !x.is_finite() => (if x.is_nan() { "nan" } else { "inf" }.into(), String::new()),
-            b'f' => (format!("{x:.precision$}"), String::new()),
-            b'e' => {
-                let (digits, exponent) = scientific(x, precision);
-                (digits, format!("e{exponent:+03}"))
-            }
-            b'g' => general(x, precision.max(1), self.has(b'#')),
-            _ => {
-                prefix += "0x";
-                hexadecimal(x, self.precision)
-            }
-        };
-        if self.has(b'#') && x.is_finite() && !digits.contains('.') {
-            digits.push('.');
-        }
-        let mut text = self.pad(&prefix, (digits + &exponent).as_bytes(), x.is_finite());
-        if conversion.is_ascii_uppercase() {
-            text.make_ascii_uppercase();
-        }
+    fn format(&self, value: &Value) -> Vec<u8> {
+        let length = self.write(value, &mut []);
+        let mut text = vec![0; length + 1];
+        self.write(value, &mut text);
+        text.truncate(length);
         text
     }
-}
 
-fn scientific(x: f64, precision: usize) -> (String, i32) {
-    let text = format!("{x:.precision$e}");
-    let (digits, exponent) = text.split_once('e').unwrap_or_default();
-    (digits.into(), exponent.parse().unwrap_or_default())
-}
-
-fn trimmed(digits: String) -> String {
-    if digits.contains('.') {
-        digits.trim_end_matches('0').trim_end_matches('.').into()
-    } else {
-        digits
-    }
-}
-
-fn general(x: f64, significant: usize, keeps_zeros: bool) -> (String, String) {
-    let (digits, exponent) = match scientific(x, significant - 1) {
-        (_, exponent) if (-4..significant as i32).contains(&exponent) => {
-            let precision = (significant as i32 - 1 - exponent) as usize;
-            (format!("{x:.precision$}"), String::new())
+    /// Writes as much of a value's text as fits before a NUL. Returns the whole text's length.
+    fn write(&self, value: &Value, text: &mut [u8]) -> usize {
+        let Self { flags, width, precision } = self;
+        macro_rules! call_snprintf {
+            ($conversion:literal, $($argument:expr),+) => {{
+                let format = format!("%{flags}*{}\0", format_args!($conversion));
+                // SAFETY: the size is the buffer's, and the format ends in a NUL. It takes an `int`
+                // for each `*`, and then one value, whose type suits its conversion.
+                unsafe {
+                    snprintf(text.as_mut_ptr(), text.len(), format.as_ptr().cast(), *width, $($argument),+)
+                }
+            }};
         }
-        (digits, exponent) => (digits, format!("e{exponent:+03}")),
-    };
-    (if keeps_zeros { digits } else { trimmed(digits) }, exponent)
-}
-
-fn hexadecimal(x: f64, precision: Option<usize>) -> (String, String) {
-    let biased = (x.to_bits() >> 52) as i32;
-    let significand = x.to_bits() % (1 << 52) + (u64::from(biased != 0) << 52);
-    let unit = (1u64 << (52 - 4 * precision.map_or(13, |digits| digits.min(13)))) as f64;
-    let rounded = ((significand as f64 / unit).round_ties_even() * unit) as u64;
-    let mut digits = format!("{:x}.{:013x}", rounded >> 52, rounded % (1 << 52));
-    digits = match precision {
-        None => trimmed(digits),
-        Some(0) => digits[..1].into(),
-        Some(count) => format!("{digits:0<0$.0$}", count + 2),
-    };
-    (digits, format!("p{:+}", if x == 0.0 { 0 } else { biased.max(1) - 1023 }))
+        let length = match value {
+            Value::Integer(letter, number) => call_snprintf!(".*ll{letter}", *precision, *number),
+            Value::Float(letter, number) => call_snprintf!(".*{letter}", *precision, *number),
+            Value::Char(byte) => call_snprintf!("c", c_int::from(*byte)),
+            Value::Pointer(address) => call_snprintf!("p", ptr::without_provenance::<u8>(*address)),
+            Value::String(string) => call_snprintf!("s", string.as_ptr()),
+        };
+        usize::try_from(length).unwrap_or(0)
+    }
 }
 
 /// The values of one call, each of which is aligned to its size.
@@ -158,7 +98,8 @@ impl TimeSlice<'_, '_> {
 
     fn next_value(&mut self, values: &mut Values, bytes: usize) -> Outcome<u64> {
         let address = values.next.wrapping_add(bytes as u64 - 1) & !(bytes as u64 - 1);
-        (values.next, values.count) = (address.wrapping_add(bytes as u64), values.count + 1);
+        values.next = address.wrapping_add(bytes as u64);
+        values.count += 1;
         self.peek(values.lane, address, bytes)
     }
 
@@ -174,15 +115,11 @@ impl TimeSlice<'_, '_> {
 
     /// Consumes what follows a `%`, and gives its text if it is a conversion.
     fn conversion(&mut self, rest: &mut &[u8], values: &mut Values) -> Outcome<Option<Vec<u8>>> {
-        let mut field = Field { flags: take(rest, b"-+ #0").into(), ..Field::default() };
-        let width = self.amount(rest, values)?;
-        field.flags.extend((width < 0).then_some(b'-'));
-        field.width = FIELD_BYTES.min(width.unsigned_abs() as usize);
-        if !take(rest, b".").is_empty() {
-            field.precision = usize::try_from(self.amount(rest, values)?)
-                .ok()
-                .map(|digits| digits.min(FIELD_BYTES));
-        }
+        let flags = String::from_utf8_lossy(take(rest, b"-+ #0")).into_owned();
+        let width = self.amount(rest, values)?.clamp(-FIELD_BYTES, FIELD_BYTES);
+        let has_precision = !take(rest, b".").is_empty();
+        let precision =
+            if has_precision { self.amount(rest, values)?.min(FIELD_BYTES) } else { -1 };
         let bits = match take(rest, b"hlLjzt") {
             b"" => 32,
             b"h" => 16,
@@ -191,33 +128,28 @@ impl TimeSlice<'_, '_> {
         };
         let Some((&conversion, after)) = rest.split_first() else { return Ok(None) };
         *rest = after;
-        Ok(Some(match conversion {
-            b'%' => b"%".into(),
-            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
+        let letter = char::from(conversion);
+        let value = match letter {
+            '%' => return Ok(Some(b"%".into())),
+            'd' | 'i' | 'u' | 'o' | 'x' | 'X' => {
                 let raw = self.next_value(values, if bits == 64 { 8 } else { 4 })?;
-                field.integer(
-                    conversion,
-                    Int::new(bits, matches!(conversion, b'd' | b'i')).value(raw),
-                )
+                let is_signed = matches!(letter, 'd' | 'i');
+                Value::Integer(letter, Int::new(bits, is_signed).value(raw) as i64)
             }
-            b'c' => field.pad("", &[self.next_value(values, 4)? as u8], false),
-            b'p' => match self.next_value(values, 8)? {
-                0 => field.pad("", b"(nil)", false),
-                address => field.integer(conversion, address.into()),
-            },
-            b's' => {
+            'f' | 'F' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A' => {
+                Value::Float(letter, f64::from_bits(self.next_value(values, 8)?))
+            }
+            'c' => Value::Char(self.next_value(values, 4)? as u8),
+            'p' => Value::Pointer(self.next_value(values, 8)? as usize),
+            's' => {
                 let address = self.next_value(values, 8)?;
-                field.pad(
-                    "",
-                    &self.string(values.lane, address, field.precision.unwrap_or(TEXT_BYTES))?,
-                    false,
-                )
-            }
-            _ if b"fFeEgGaA".contains(&conversion) => {
-                field.float(conversion, f64::from_bits(self.next_value(values, 8)?))
+                let limit = usize::try_from(precision).unwrap_or(TEXT_BYTES);
+                let bytes = self.string(values.lane, address, limit)?;
+                Value::String(CString::new(bytes).expect("a string ends before its first NUL"))
             }
             _ => return Ok(None),
-        }))
+        };
+        Ok(Some(Field { flags, width, precision }.format(&value)))
     }
 
     /// Prints, and returns the number of values, as CUDA's `printf` does.

@@ -94,19 +94,37 @@ fn directed_roundings_enclose_the_nearest_result() {
     }
 }
 
-#[test]
-fn printf_formats_as_c_does() {
-    let format = "%+05d|%-6.2f|%g|%.1e|%a|%#llx|%.3s|%%";
+/// Calls `vprintf` on the values that `stores` puts in `out`. Returns its text and its result.
+fn printf(format: &str, stores: &str) -> (String, u32) {
     let items = format!(
         ".extern .func (.param .b32 n) vprintf(.param .b64 f, .param .b64 v); .global .b8 text[64] = {{{}}};",
         format.bytes().map(|byte| byte.to_string()).collect::<Vec<_>>().join(",")
     );
     let body =
-        "st.u32 [out], 42; st.f64 [out+8], 2.5; st.f64 [out+16], 1e-5; st.f64 [out+24], 1250.1;
-        st.f64 [out+32], 1.5; st.u64 [out+40], 255; mov.u64 d0, text; st.u64 [out+48], d0;
-        call (r0), vprintf, (d0, out); st.u32 [out], r0;";
+        format!("mov.u64 d0, text; {stores} call (r0), vprintf, (d0, out); st.u32 [out], r0;");
     let device = Device::new();
-    device.run(&Program::parse(module(&items, body).as_bytes()).unwrap(), shape(1, 1), 99).unwrap();
-    assert_eq!(*device.printed.lock().unwrap(), b"+0042|2.50  |1e-05|1.3e+03|0x1.8p+0|0xff|%+0|%");
-    assert_eq!(device.words()[0], 7);
+    device
+        .run(&Program::parse(module(&items, &body).as_bytes()).unwrap(), shape(1, 1), 99)
+        .unwrap();
+    let text = String::from_utf8(device.printed.lock().unwrap().clone()).unwrap();
+    (text, device.words()[0])
+}
+
+#[test]
+fn printf_formats_as_c_does() {
+    let stores =
+        "st.u32 [out], 42; st.f64 [out+8], 2.5; st.f64 [out+16], 1e-5; st.f64 [out+24], 1250.1;
+        st.f64 [out+32], 1.5; st.u64 [out+40], 255; st.u64 [out+48], d0;";
+    let (text, count) = printf("%+05d|%-6.2f|%g|%.1e|%a|%#llx|%.3s|%%", stores);
+    assert_eq!(text, "+0042|2.50  |1e-05|1.3e+03|0x1.8p+0|0xff|%+0|%");
+    assert_eq!(count, 7);
+}
+
+#[test]
+fn printf_takes_widths_from_its_values_and_leaves_other_conversions_as_text() {
+    let stores = "st.u32 [out], -3; st.u32 [out+4], 65; st.u32 [out+8], -1; st.u32 [out+12], 0x1ff;
+        st.u64 [out+16], -1; st.u64 [out+24], 0; st.u64 [out+32], 16; st.u64 [out+40], 0;";
+    let (text, count) = printf("%*c|%.*hhd|%lu|%p|%6p|%s|%n|%5", stores);
+    assert_eq!(text, "A  |-1|18446744073709551615|(nil)|  0x10|(null)|%n|%5");
+    assert_eq!(count, 8);
 }
