@@ -35,13 +35,16 @@ fn a_declared_cluster_may_exceed_the_portable_size() -> Result<()> {
 
 #[test]
 #[ignore = "needs a real GPU"]
+#[cfg(not(cuda_13))]
+fn a_block_size_does_not_compile_before_cuda_13() {
+    assert_fails!(run("__block_size__((64, 1, 1), (2, 1, 1))"), Compile);
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+#[cfg(cuda_13)]
 fn the_grid_of_a_kernel_with_a_block_size_counts_clusters() -> Result<()> {
-    let ran = run("__block_size__((64, 1, 1), (2, 1, 1))");
-    if cuda_toolkit::Toolkit::find().unwrap().version().major < 13 {
-        assert_fails!(ran, Compile);
-        return Ok(());
-    }
-    assert_eq!(ran?, [640, 2]);
+    assert_eq!(run("__block_size__((64, 1, 1), (2, 1, 1))")?, [640, 2]);
     assert_eq!(run("__block_size__((128, 1, 1))")?, [640, 1]);
     Ok(())
 }

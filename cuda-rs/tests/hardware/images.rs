@@ -14,7 +14,7 @@ fn a_cubin_runs_whether_it_was_asked_for_or_linked_with_ptx() -> Result<()> {
         kernel.clone().link(Source::cuda(ir::TWICE_CPP)).compile(target.cubin()),
         kernel.link(Source::ptx(ir::TWICE_PTX)).compile(target),
     ] {
-        let Some(compiled) = ir::linked(compiled)? else { continue };
+        let compiled = compiled?;
         assert!(!architectures(compiled.image())?[0].is_ptx);
         ir::check_wave(&gpu.load(&compiled)?)?;
     }
@@ -26,8 +26,7 @@ fn a_cubin_runs_whether_it_was_asked_for_or_linked_with_ptx() -> Result<()> {
 fn a_whole_image_loads_and_one_cut_at_any_length_does_not() -> Result<()> {
     let (gpu, folder) = (Device::get(0)?.context()?, tempfile::tempdir().unwrap());
     let program = Program::new(ir::module(ir::KERNEL)).link(ir::module(ir::TWICE_IR));
-    let compiled = program.compile(Target::of(gpu.device())?.cubin());
-    let Some(compiled) = ir::linked(compiled)? else { return Ok(()) };
+    let compiled = program.compile(Target::of(gpu.device())?.cubin())?;
     std::fs::write(folder.path().join("k.cubin"), compiled.image()).unwrap();
     std::fs::write(folder.path().join("k.ptx"), compiled.ptx().unwrap()).unwrap();
     let sm = architectures(compiled.image())?[0].to_string().replace('_', "=");

@@ -10,9 +10,11 @@ mod capture;
 mod declared;
 mod escapes;
 mod hopper;
+#[cfg(linker)]
 mod images;
 mod large;
 mod limits;
+#[cfg(linker)]
 mod nested;
 mod processes;
 mod record_again;

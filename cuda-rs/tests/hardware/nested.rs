@@ -2,8 +2,6 @@
 
 use cuda_rs::*;
 
-use crate::common::ir::linked;
-
 #[test]
 #[ignore = "needs a real GPU"]
 fn later_work_sees_what_a_kernels_children_wrote() -> Result<()> {
@@ -11,7 +9,7 @@ fn later_work_sees_what_a_kernels_children_wrote() -> Result<()> {
     let (stream, other) = (gpu.stream()?, gpu.stream()?);
     let plain = Source::cuda(include_str!("../common/nested.cu"));
     for source in [plain.clone(), plain.raw_option("-rdc=true")] {
-        let Some(module) = linked(gpu.compile(source))? else { continue };
+        let module = gpu.compile(source)?;
         let rows: Kernel<(Out<u32>, u32)> = module.kernel("number_rows")?;
         let mut cells = stream.zeros(5 * 7)?;
         // SAFETY: each of 5 children writes its own 7 cells.

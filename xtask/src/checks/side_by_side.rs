@@ -77,8 +77,10 @@ fn work(queue: &Mutex<Vec<Job>>) -> Result<Vec<String>> {
     let mut failures = Vec::new();
     while let Some(Job { label, mut command }) = next_job() {
         let ended = command.capture()?;
-        for result in ended.stdout.lines().filter(|line| line.contains(" ... ")) {
-            process::print(&format!("{label}: {result}\n"))?;
+        let is_summary =
+            |line: &str| line.starts_with("running ") || line.starts_with("test result");
+        for line in ended.stdout.lines().filter(|line| !line.is_empty() && !is_summary(line)) {
+            process::print(&format!("{label}: {line}\n"))?;
         }
         if !ended.status.success() {
             failures.push(format!("==> {label}, {}\n{}", ended.status, ended.log()));

@@ -4,7 +4,7 @@ use super::check::BlockChecks;
 use super::global::Global;
 use super::grid::Grid;
 use super::memory::Memory;
-use super::order::Random;
+use super::order::generator;
 use super::warp::{Frame, LaneGroup, Registers, State, Warp};
 use super::{POISON, POISON_BYTE, stuck, time_slice};
 use crate::ir::{Barrier, FRAME, Kind, LANES, RESERVED_SHARED, Row};
@@ -45,7 +45,7 @@ pub struct Block {
     /// Whether it is proven that no thread can make progress until the workspace changes.
     is_stuck: bool,
     order: Vec<usize>,
-    random: Option<Random>,
+    random: Option<fastrand::Rng>,
     checks: Option<BlockChecks>,
 }
 
@@ -85,7 +85,7 @@ impl Block {
             idle_rounds: 0,
             idle_workspace: 0,
             is_stuck: false,
-            random: grid.launch.seed.map(|seed| Random::new(seed, number)),
+            random: grid.launch.seed.map(|seed| generator(seed, number)),
             checks: (grid.launch.checks != Checks::Off)
                 .then(|| BlockChecks::new(grid, number))
                 .flatten(),

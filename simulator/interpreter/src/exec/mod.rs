@@ -31,8 +31,6 @@ pub use check::Written;
 pub use global::{Host, Span};
 pub use grid::run;
 pub use mbarrier::pending_count;
-#[cfg(test)]
-pub use order::Random;
 
 use crate::FaultKind;
 

@@ -1,27 +1,10 @@
 //! Seeded orders for blocks and warps.
 
-/// The SplitMix64 generator.
-pub struct Random(u64);
+use fastrand::Rng;
 
-impl Random {
-    pub fn new(seed: u64, stream: u64) -> Self {
-        Self(Self(seed).next() ^ Self(!stream).next())
-    }
-
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, bound: usize) -> usize {
-        (self.next() % bound as u64) as usize
-    }
-
-    pub fn shuffle<T>(&mut self, items: &mut [T]) {
-        (1..items.len()).rev().for_each(|last| items.swap(last, self.below(last + 1)));
-    }
+/// One of many independent generators for a seed.
+pub fn generator(seed: u64, number: u64) -> Rng {
+    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!number).u64(..))
 }
 
 /// The order in which blocks start.
@@ -39,7 +22,7 @@ impl BlockOrder {
         let mut wave = vec![0];
         if let Some(seed) = seed {
             wave = (0..blocks.min(resident).clamp(1, 1 << 16)).collect();
-            Random::new(seed, u64::MAX).shuffle(&mut wave);
+            generator(seed, u64::MAX).shuffle(&mut wave);
         }
         let rest = blocks % wave.len() as u64;
         Self {

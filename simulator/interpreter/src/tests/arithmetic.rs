@@ -74,10 +74,10 @@ fn floats_round_flush_and_saturate() {
 
 #[test]
 fn directed_roundings_enclose_the_nearest_result() {
-    let mut random = crate::exec::Random::new(1, 0);
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..100_000 {
-        let [a, b, c] = [(); 3].map(|()| f64::from_bits(random.below(usize::MAX) as u64));
-        let c = if random.below(2) == 0 { -a * b } else { c };
+        let [a, b, c] = [(); 3].map(|()| f64::from_bits(random.u64(..)));
+        let c = if random.usize(..2) == 0 { -a * b } else { c };
         let all = |mode| {
             [
                 float::fma(Format::F64, mode, a, b, c),

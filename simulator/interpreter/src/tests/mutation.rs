@@ -2,7 +2,6 @@
 
 use super::cooperation::FIBONACCI;
 use super::{Device, GRID_SYNC, module, shape};
-use crate::exec::Random;
 use crate::{Launch, Program};
 
 const ITEMS: &str = ".global .align 4 .b8 text[8] = {37, 42, 100, 37, 97}; .const .u64 p = text+1;
@@ -41,17 +40,17 @@ fn mutated_and_truncated_text_never_panics() {
     Device::new().run(&Program::parse(text.as_bytes()).unwrap(), launch, 1 << 20).unwrap();
 
     let (original, words) = (pieces(&text), WORDS.split(' ').collect::<Vec<_>>());
-    let (mut random, mut loaded) = (Random::new(2024, 0), 0);
+    let (mut random, mut loaded) = (fastrand::Rng::with_seed(2024), 0);
     for _ in 0..20_000 {
-        let (mut mutant, byte) = (original.clone(), [random.below(128) as u8]);
-        for _ in 0..=random.below(2) {
-            let at = random.below(mutant.len());
-            match random.below(8) {
+        let (mut mutant, byte) = (original.clone(), [random.u8(..128)]);
+        for _ in 0..=random.usize(..2) {
+            let at = random.usize(..mutant.len());
+            match random.usize(..8) {
                 0 => mutant.truncate(at + 1),
                 1 => mutant[at] = &byte,
                 2 => mutant[at] = b"",
-                3 => mutant[at] = original[random.below(original.len())],
-                _ => mutant[at] = words[random.below(words.len())].as_bytes(),
+                3 => mutant[at] = original[random.usize(..original.len())],
+                _ => mutant[at] = words[random.usize(..words.len())].as_bytes(),
             }
         }
         if let Some(program) =

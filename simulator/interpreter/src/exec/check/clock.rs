@@ -105,16 +105,15 @@ impl Cursor<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exec::Random;
 
     #[test]
     fn a_join_is_the_maximum_and_a_long_one_is_never_below_it() {
         for (warps, is_exact) in [(20, true), (400, false)] {
-            let (mut random, mut clock) = (Random::new(7, 0), Clock::default());
+            let (mut random, mut clock) = (fastrand::Rng::with_seed(7), Clock::default());
             let mut times = vec![0; 32 * warps + 1];
             for _ in 0..2 * warps {
-                let (first, mask) = (32 * random.below(warps), random.below(1 << 32) as u32);
-                let time = 1 + random.below(9) as u32;
+                let (first, mask) = (32 * random.usize(..warps), random.u32(..));
+                let time = 1 + random.u32(..9);
                 clock.join(&Clock::of_lanes(first as u32, mask, time));
                 lanes(mask).for_each(|lane| times[first + lane] = time.max(times[first + lane]));
             }
