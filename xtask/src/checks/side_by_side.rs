@@ -34,8 +34,10 @@ pub fn run(sh: &Shell, cargo_test: &mut Command, is_wanted: fn(&str) -> bool) ->
     }
     ensure!(!jobs.is_empty(), "no test was selected");
 
-    // Processes would compete for a real GPU's memory and time.
-    let count = if simulator::is_enabled(sh) { thread::available_parallelism()?.get() } else { 1 };
+    // Some tests mostly sleep, so there are more processes than cores. On a real GPU, processes
+    // would compete for its memory and its time.
+    let cores = thread::available_parallelism()?.get();
+    let count = if simulator::is_enabled(sh) { cores + 2 } else { 1 };
     let queue = Mutex::new(jobs);
     let mut failures = Vec::new();
     thread::scope(|scope| -> Result {

@@ -74,7 +74,7 @@ pub fn check_workspace(sh: &Shell) -> Result {
     }
     step!("the doctor with no toolkit");
     let test = "with_no_toolkit_the_places_tried_are_listed";
-    let mut cargo = build_workspace(sh)?;
+    let mut cargo = cmd!(sh, "cargo test --workspace --all-features");
     let results = cargo.args(["--quiet", "--test=simulated", "--", "--ignored", test]).capture()?;
     ensure!(results.stdout.contains(" 1 passed"), "{test} did not pass:\n{}", results.log());
     Ok(())
