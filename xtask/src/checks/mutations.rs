@@ -46,7 +46,8 @@ pub fn check(sh: &Shell) -> Result {
     }
     sh.write_file("src/lib.rs", sh.read_file("src/lib.rs")? + SWITCH)?;
     let mut build = cmd!(sh, "cargo test --quiet --no-run --lib --test device {JSON_MESSAGES}");
-    let built = programs(&build.args(["--features=dynamic-loading", "--target-dir"]).arg(target).read()?)?;
+    let built =
+        programs(&build.args(["--features=dynamic-loading", "--target-dir"]).arg(target).read()?)?;
 
     // Gives the output of the first test program that fails.
     let failure_of = |mutant: &str| -> Result<Option<String>> {
@@ -55,7 +56,8 @@ pub fn check(sh: &Shell) -> Result {
                 bail!("cargo did not build the test program {name}");
             };
             let path = &program.path;
-            let run = cmd!(sh, "{path} --test-threads=1 {filters...}").env("MUTANT", mutant).capture()?;
+            let run =
+                cmd!(sh, "{path} --test-threads=1 {filters...}").env("MUTANT", mutant).capture()?;
             if !run.status.success() {
                 return Ok(Some(run.log()));
             }
@@ -91,7 +93,9 @@ fn add_switches(file: &str, source: &str, mutants: &mut Vec<String>) -> Result<S
         let mut statement = lines.next().map_or("", |(first, _)| first.trim_start()).to_owned();
         let continues = |(next, _): &(&str, _)| {
             let closes = next.trim_start().starts_with(['{', '}', ')', ']']);
-            next.is_empty() || indent(next) > indent(line) || (indent(next) == indent(line) && closes)
+            next.is_empty()
+                || indent(next) > indent(line)
+                || (indent(next) == indent(line) && closes)
         };
         while let Some((next, _)) = lines.next_if(continues) {
             statement += &format!("\n{next}");
@@ -125,7 +129,11 @@ mod tests {
             ("skip.", "wait()?;", format!("{switch} {{ ; }} else {{ wait()?; }}")),
             ("`1`.", "let x = f();", format!("let x = {switch} {{ 1 }} else {{  f() }};")),
             ("`1`.", "a == b", format!("{switch} {{ 1 }} else {{ a == b }}")),
-            ("skip.", "if x {\n  a();\n}", format!("{switch} {{  }} else {{ if x {{\n  a();\n}} }}")),
+            (
+                "skip.",
+                "if x {\n  a();\n}",
+                format!("{switch} {{  }} else {{ if x {{\n  a();\n}} }}"),
+            ),
         ] {
             let mut mutants = Vec::new();
             let source = format!("{MARK}{mark}\n{statement}\nnext();\n");
@@ -137,7 +145,9 @@ mod tests {
 
     #[test]
     fn a_misspelt_or_nested_mark_is_refused() {
-        for source in ["// Mutant: skip\na();", "// Mutant: skip.\nif x {\n  // Mutant: skip.\n  a();\n}"] {
+        for source in
+            ["// Mutant: skip\na();", "// Mutant: skip.\nif x {\n  // Mutant: skip.\n  a();\n}"]
+        {
             assert!(add_switches("a.rs", source, &mut Vec::new()).is_err(), "{source}");
         }
     }
