@@ -1,7 +1,7 @@
 //! What only `cuda-rs` needs of this crate, to load what was compiled. No stable interface.
 
 pub use crate::error::{below, driver_too_old, target_too_new, target_too_old};
-pub use crate::image::compiled::{instances, restore};
+pub use crate::image::compiled::{Instances, instances, restore};
 pub use crate::image::loading::{Candidates, cubins_for, images_of};
 pub use crate::image::{Declared, Image, Slot, Symbols, is_compilers_own, read, with_large_stack};
 #[cfg(compiler)]

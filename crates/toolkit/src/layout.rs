@@ -87,15 +87,7 @@ impl Layout {
         let multiarch = format!("lib/{}-linux-gnu", self.platform.arch);
         let lib_dirs = || self.below_prefixes(&["lib64", "lib", &multiarch]);
         match (part, self.platform.windows) {
-            (
-                Part::DriverHeader
-                | Part::NvvmHeader
-                | Part::NvrtcHeader
-                | Part::NvJitLinkHeader
-                | Part::BlasHeader
-                | Part::NcclHeader,
-                _,
-            ) => self.below_prefixes(&["include"]),
+            _ if part.is_header() => self.below_prefixes(&["include"]),
             (Part::Libdevice, _) => self.below_prefixes(&["libdevice"]),
             (Part::DriverStub | Part::DeviceRuntime, true) => {
                 self.below_prefixes(&["lib/x64", "lib"])

@@ -31,25 +31,21 @@ fn locate_in(
     let mut roots = Vec::new();
     if let Some(root) = toolkit.map(Toolkit::root) {
         roots.push(root.to_owned());
-        roots.extend(
-            root.ancestors()
-                .find(|it| it.ends_with("nvidia"))
-                .map(Path::to_owned)
-                .into_iter()
-                .flat_map(wheels),
-        );
+        let nvidia = root.ancestors().find(|folder| folder.ends_with("nvidia"));
+        roots.extend(nvidia.map(Path::to_owned).into_iter().flat_map(wheels));
     }
     for prefix in prefixes {
         let pythons = entries(&prefix.join("lib"), |name| name.starts_with("python"));
         for python in pythons.into_iter().chain([prefix.join("Lib")]) {
-            let sites = ["site-packages/nvidia", "dist-packages/nvidia"].map(|it| python.join(it));
+            let sites =
+                ["site-packages/nvidia", "dist-packages/nvidia"].map(|site| python.join(site));
             roots.extend(sites.into_iter().filter(|site| site.is_dir()).flat_map(wheels));
         }
         roots.push(prefix);
     }
     let mut files = Vec::new();
-    for file in roots.into_iter().filter_map(|root| Layout::at(root, platform.clone()).locate(part))
-    {
+    for root in roots {
+        let Some(file) = Layout::at(root, platform.clone()).locate(part) else { continue };
         if !files.contains(&file) && !is_outdated_header(part, &file) {
             files.push(file);
         }
@@ -70,9 +66,8 @@ pub fn open<L>(
     open: impl Fn(&Path) -> Result<L, String>,
 ) -> Result<(L, PathBuf), String> {
     let mut paths = locate(part, Toolkit::shared().ok(), &Platform::host());
-    paths.extend(
-        [13, 12, 11].into_iter().filter_map(|it| part.soname(it, cfg!(windows))).map(PathBuf::from),
-    );
+    let names = [13, 12, 11].into_iter().filter_map(|major| part.soname(major, cfg!(windows)));
+    paths.extend(names.map(PathBuf::from));
     paths.dedup();
     let mut reasons = Vec::new();
     for path in paths {

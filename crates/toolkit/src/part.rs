@@ -70,40 +70,32 @@ impl Part {
 
     /// Whether `file` is this part's name, with or without a version.
     pub(crate) fn is_named(self, file: &str, windows: bool) -> bool {
-        let library = |stem: &str| {
-            if windows {
-                file.starts_with(&format!("{stem}64_"))
-                    && file.ends_with(".dll")
-                    && !file.contains(".alt.")
-            } else {
-                file.strip_prefix(&format!("lib{stem}.so"))
-                    .is_some_and(|rest| rest.chars().all(|c| c == '.' || c.is_ascii_digit()))
-            }
-        };
+        let name = self.name();
         match self {
-            Self::DriverHeader => file == "cuda.h",
+            _ if self.is_header() => file == name,
             Self::DriverStub => file == if windows { "cuda.lib" } else { "libcuda.so" },
-            Self::NvvmHeader => file == "nvvm.h",
-            Self::Nvvm => library("nvvm"),
-            Self::NvrtcHeader => file == "nvrtc.h",
-            Self::Nvrtc => library("nvrtc"),
-            Self::NvrtcBuiltins => library("nvrtc-builtins"),
-            Self::NvJitLinkHeader => file == "nvJitLink.h",
-            Self::NvJitLink if windows => file.starts_with("nvJitLink_") && file.ends_with(".dll"),
-            Self::NvJitLink => library("nvJitLink"),
             Self::Libdevice => file == "libdevice.10.bc",
             Self::DeviceRuntime => file == if windows { "cudadevrt.lib" } else { "libcudadevrt.a" },
-            Self::BlasHeader => file == "cublasLt.h",
-            Self::Blas => library("cublasLt"),
-            Self::NcclHeader => file == "nccl.h",
-            Self::Nccl => library("nccl"),
+            Self::NvJitLink if windows => file.starts_with("nvJitLink_") && file.ends_with(".dll"),
+            _ if windows => {
+                let start = format!("{}64_", name.trim_start_matches("lib"));
+                file.starts_with(&start) && file.ends_with(".dll") && !file.contains(".alt.")
+            }
+            _ => {
+                let version = file.strip_prefix(name).and_then(|rest| rest.strip_prefix(".so"));
+                version.is_some_and(|text| text.chars().all(|c| c == '.' || c.is_ascii_digit()))
+            }
         }
     }
-}
 
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+    pub(crate) fn is_header(self) -> bool {
+        self.name().ends_with(".h")
+    }
+
+    /// The name in messages. That of a header is its file's, and that of a shared library is how its
+    /// file's name begins on Linux.
+    fn name(self) -> &'static str {
+        match self {
             Self::DriverHeader => "cuda.h",
             Self::DriverStub => "the driver's link stub",
             Self::NvvmHeader => "nvvm.h",
@@ -119,6 +111,12 @@ impl fmt::Display for Part {
             Self::Blas => "libcublasLt",
             Self::NcclHeader => "nccl.h",
             Self::Nccl => "libnccl",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }

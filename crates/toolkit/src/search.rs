@@ -171,7 +171,7 @@ fn pc_path() -> Option<OsString> {
     if cfg!(target_os = "linux") && program == Path::new("/usr/bin/pkg-config") {
         let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
         let below = |prefix| {
-            ["lib", "lib64", "share", &multiarch].map(|it| format!("{prefix}/{it}/pkgconfig"))
+            ["lib", "lib64", "share", &multiarch].map(|lib| format!("{prefix}/{lib}/pkgconfig"))
         };
         return env::join_paths(["/usr/local", "/usr"].into_iter().flat_map(below)).ok();
     }
@@ -190,10 +190,8 @@ fn is_versioned_cuda(name: &str) -> bool {
 }
 
 fn nvcc_roots() -> Vec<PathBuf> {
-    (on_path("nvcc").and_then(|nvcc| fs::canonicalize(nvcc).ok()))
-        .and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()))
-        .into_iter()
-        .collect()
+    let nvcc = on_path("nvcc").and_then(|nvcc| fs::canonicalize(nvcc).ok());
+    Vec::from_iter(nvcc.and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned())))
 }
 
 fn system_roots() -> Vec<PathBuf> {

@@ -27,9 +27,10 @@ impl FromStr for Uuid {
         let lower = text.trim().to_ascii_lowercase();
         let bare = lower.strip_prefix("gpu-").or(lower.strip_prefix("mig-")).unwrap_or(&lower);
         let digits = bare.replace('-', "");
-        (hex(&digits).filter(|_| digits.len() == 32))
-            .map(|number| Self(number.to_be_bytes()))
-            .ok_or_else(|| Error::invalid(format!("{text:?} is not a UUID of 32 hex digits")))
+        match hex(&digits) {
+            Some(number) if digits.len() == 32 => Ok(Self(number.to_be_bytes())),
+            _ => Err(Error::invalid(format!("{text:?} is not a UUID of 32 hex digits"))),
+        }
     }
 }
 
@@ -80,7 +81,8 @@ mod tests {
 
     #[test]
     fn only_a_mig_instance_has_the_mig_prefix() {
-        let (uuid, digits) = (Uuid([0xab; 16]), "abababab-abab-abab-abab-abababababab");
+        let uuid = Uuid([0xab; 16]);
+        let digits = "abababab-abab-abab-abab-abababababab";
         for (name, prefix) in [("NVIDIA H100 80GB HBM3 MIG 3g.40gb", "MIG"), ("NVIDIA H200", "GPU")]
         {
             let text = prefixed(uuid, name);

@@ -83,7 +83,9 @@ impl Requirements {
         let describe = |device: Device| {
             let mut lacks = Vec::new();
             for &feature in &self.features {
-                lacks.extend((!device.attribute(feature)?).then_some(feature.meaning));
+                if !device.attribute(feature)? {
+                    lacks.push(feature.meaning);
+                }
             }
             Ok(Candidate {
                 device,

@@ -108,7 +108,7 @@ impl Code {
         let aborted = [Self::ASSERT, Self::LAUNCH_TIMEOUT, Self::LAUNCH_FAILED];
         let other = [Self::TENSOR_MEMORY_LEAK, Self::CONTAINED];
         let outside = [Self::MPS_CLIENT_TERMINATED, Self::EXTERNAL_DEVICE];
-        [&access[..], &control, &aborted, &other, &outside].iter().any(|it| it.contains(&self))
+        [&access[..], &control, &aborted, &other, &outside].iter().any(|all| all.contains(&self))
     }
 
     // The enum is signed on Windows.
@@ -168,7 +168,8 @@ mod tests {
     fn the_faults_are_the_codes_after_which_the_header_says_to_relaunch() {
         let toolkit = cuda_toolkit::Toolkit::find().unwrap();
         let header = std::fs::read(toolkit.locate(cuda_toolkit::Part::DriverHeader).unwrap());
-        let (header, mut faults) = (String::from_utf8_lossy(&header.unwrap()).into_owned(), 0);
+        let header = String::from_utf8_lossy(&header.unwrap()).into_owned();
+        let mut faults = 0;
         for item in header.split("/**").filter(|item| item.contains("relaunched")) {
             if !item.contains("*/\n    CUDA_ERROR_") {
                 continue;

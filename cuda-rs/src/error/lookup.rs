@@ -14,8 +14,8 @@ pub(super) fn globals_instead(name: &str, known: &[String]) -> String {
 
 fn instead(name: &str, known: &[String], rule: Option<&str>) -> String {
     const SHOWN: usize = 10;
-    let is_same = |it: &&String| it.trim_start_matches('&') == name.trim_start_matches('&');
-    if let Some(spelled) = known.iter().find(is_same).filter(|&it| it != name) {
+    let is_same = |other: &&String| other.trim_start_matches('&') == name.trim_start_matches('&');
+    if let Some(spelled) = known.iter().find(is_same).filter(|&other| other != name) {
         return format!(". Look it up as {spelled:?}");
     }
     let shown = known[..known.len().min(SHOWN)].join(", ");
@@ -27,5 +27,5 @@ fn instead(name: &str, known: &[String], rule: Option<&str>) -> String {
 /// Whether one of `known` may be the mangled form of `name`.
 fn is_mangled_in(name: &str, known: &[String]) -> bool {
     let plain = name.split('<').next().and_then(|path| path.rsplit([':', '&']).next());
-    known.iter().any(|it| it.starts_with("_Z") && it.contains(plain.unwrap_or(name)))
+    known.iter().any(|symbol| symbol.starts_with("_Z") && symbol.contains(plain.unwrap_or(name)))
 }

@@ -41,7 +41,8 @@ impl Module {
     /// `T`s, and [`Error::InUse`] while another handle of it lives, of either type.
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global_array<T: Pod>(&self, name: &str) -> Result<GlobalArray<T>> {
-        let (size, align) = (bytes_for::<T>(1)?, align_of::<T>());
+        let size = bytes_for::<T>(1)?;
+        let align = align_of::<T>();
         let (address, bytes) = self.find_variable(name)?;
         if bytes % size != 0 {
             return Err(Error::invalid(format!(
@@ -65,4 +66,4 @@ impl<T: Pod> GlobalArray<T> {
 }
 
 slicing!(GlobalArray<T>);
-impl_memory!(GlobalArray<T> where T: Pod, |it| it.variable.region(it.len));
+impl_memory!(GlobalArray<T> where T: Pod, |array| array.variable.region(array.len));

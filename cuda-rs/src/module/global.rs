@@ -46,7 +46,8 @@ impl Module {
     /// handle of it lives: like a buffer, it has one at a time.
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
-        let (expected, (address, actual)) = (bytes_for::<T>(1)?, self.find_variable(name)?);
+        let expected = bytes_for::<T>(1)?;
+        let (address, actual) = self.find_variable(name)?;
         if actual != expected {
             return Err(Error::GlobalSizeMismatch { name: name.into(), expected, actual });
         }
@@ -69,7 +70,8 @@ impl<T: Pod> Global<T> {
     /// The variable's own [failure](crate#failures), and [`Error::NotRecordable`] on a thread that
     /// is recording.
     pub fn get(&self) -> Result<T> {
-        let (context, mut value) = (self.variable.context(), T::zeroed());
+        let context = self.variable.context();
+        let mut value = T::zeroed();
         RecordingThread::refuse("reading a global from the host")?;
         context.wait()?;
         context.stream()?.copy(self, slice::from_mut(&mut value))?;
@@ -107,8 +109,8 @@ impl<T: Pod> Global<T> {
     /// [`Error::InvalidArgument`] unless the global is managed and a whole number of `E`s, and
     /// [`Error::Unsupported`] unless every device has concurrent managed access.
     pub fn atomics<E: AtomicElement>(&mut self) -> Result<Atomics<'_, E>> {
-        let (context, width) = (self.variable.context(), size_of::<E>());
-        let info = context.pointer_info(self)?;
+        let width = size_of::<E>();
+        let info = self.variable.context().pointer_info(self)?;
         let host = (info.filter(|info| info.kind == MemoryKind::Managed))
             .and_then(|info| info.host_address)
             .ok_or_else(|| Error::invalid("only a managed global has atomics"))?;
@@ -125,4 +127,4 @@ impl<T: Pod> Global<T> {
     }
 }
 
-impl_memory!(Global<T> where T: Pod, |it| it.variable.region(1));
+impl_memory!(Global<T> where T: Pod, |global| global.variable.region(1));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use cuda_compile::Compiled;
-use cuda_compile::internal::{self, Candidates, Image};
+use cuda_compile::internal::{self, Candidates, Image, Instances};
 use cuda_sys::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CUmod_st};
 
 use super::{Embedded, Inner, Module, unload};
@@ -29,7 +29,7 @@ impl Context {
     pub fn load_ptx(&self, ptx: impl AsRef<[u8]>) -> Result<Module> {
         let image = Image::ptx(ptx.as_ref())?;
         // SAFETY: the driver takes text that starts as this does for PTX, which it checks.
-        unsafe { self.load_best(vec![image], &[]) }
+        unsafe { self.load_best(vec![image], &Instances::new()) }
     }
 
     /// Loads what a `Program` was compiled to.
@@ -74,7 +74,7 @@ impl Context {
     #[doc(alias = "cuModuleLoadFatBinary")]
     pub unsafe fn load_image(&self, image: &[u8]) -> Result<Module> {
         // SAFETY: the caller vouches for the image.
-        unsafe { self.load_best(vec![Image::new(image)?], &[]) }
+        unsafe { self.load_best(vec![Image::new(image)?], &Instances::new()) }
     }
 
     /// Loads a file that holds a cubin, a fatbin or PTX.
@@ -98,7 +98,7 @@ impl Context {
     /// # Safety
     ///
     /// Each image is PTX, or what a compiler wrote.
-    unsafe fn load_best(&self, images: Vec<Image>, names: &[(String, String)]) -> Result<Module> {
+    unsafe fn load_best(&self, images: Vec<Image>, names: &Instances) -> Result<Module> {
         let device = self.device().compute_capability()?;
         let candidates = Candidates::new(images, device);
         let mut failure = Error::image("there is none");
@@ -112,7 +112,7 @@ impl Context {
                         context: self.clone(),
                         symbols: image.symbols(device),
                         checks: image.checks.clone(),
-                        names: names.into(),
+                        names: names.clone(),
                         globals: Mutex::default(),
                     })));
                 }

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 pub use array::GlobalArray;
-use cuda_compile::internal::Symbols;
+use cuda_compile::internal::{Instances, Symbols};
 use cuda_ptx::check::Table;
 use cuda_sys::{CUmod_st, CUmodule};
 pub use embedded::Embedded;
@@ -40,8 +40,7 @@ struct Inner {
     symbols: Symbols,
     /// `Some` if its kernels are checked.
     checks: Option<Table>,
-    /// C++ names in sorted order, each with the symbol that stands for it.
-    names: Vec<(String, String)>,
+    names: Instances,
     /// Each global that has been looked up, or that a checked kernel names, by its symbol.
     globals: Mutex<HashMap<String, Arc<VariableState>>>,
 }
@@ -63,8 +62,7 @@ impl Module {
 
     /// The symbol for a name, which is the name itself unless it is a template's instance.
     pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
-        let found = self.0.names.binary_search_by_key(&name, |(known, _)| known);
-        found.map_or(name, |at| &self.0.names[at].1)
+        self.0.names.get(name).map_or(name, String::as_str)
     }
 
     pub(crate) fn no_such_kernel(&self, name: &str) -> Error {
@@ -86,9 +84,9 @@ impl Module {
     /// The names that these symbols are looked up by, in sorted order.
     fn names_of<'a>(&self, symbols: impl Iterator<Item = &'a [u8]>) -> Vec<String> {
         let names: HashMap<_, _> =
-            self.0.names.iter().map(|(name, its)| (its.as_bytes(), name)).collect();
+            self.0.names.iter().map(|(name, symbol)| (symbol.as_bytes(), name)).collect();
         let spell =
-            |symbol: &[u8]| names.get(symbol).map_or_else(|| text_in(symbol), |it| it.to_string());
+            |symbol: &[u8]| names.get(symbol).map_or_else(|| text_in(symbol), |&name| name.clone());
         let mut known: Vec<_> = symbols.map(spell).collect();
         known.sort();
         known

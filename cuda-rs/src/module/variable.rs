@@ -38,7 +38,8 @@ impl Module {
         if self.checks().is_some() && self.symbol(name).contains(cuda_ptx::check::PREFIX) {
             return Err(self.no_such_global(name));
         }
-        let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
+        let c_name = c_string(self.symbol(name))?;
+        let _current = self.context().enter()?;
         let mut bytes = 0;
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let found = unsafe { get!(cuModuleGetGlobal(_, &mut bytes, self.raw(), c_name.as_ptr())) };

@@ -21,7 +21,7 @@ use super::LARGEST_ALIGNMENT;
 /// assert_eq!(align_of_val(&row), 32);
 /// assert_eq!(row[1].bytes[28..], 7i32.to_ne_bytes());
 /// ```
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct Aligned<const N: usize>
 where
@@ -36,12 +36,12 @@ where
 #[diagnostic::on_unimplemented(message = "`Aligned` takes a power of two from 32 to 4096")]
 pub trait HasAlignment {
     /// An empty type that is aligned to the size of `Self`.
-    type Marker: Copy + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + 'static;
+    type Marker: Copy + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + 'static;
 }
 
 macro_rules! alignments {
     ($($bytes:literal $marker:ident),*) => {$(
-        #[derive(Clone, Copy, Debug)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(align($bytes))]
         pub struct $marker;
 
@@ -75,17 +75,6 @@ where
         [0; N].into()
     }
 }
-
-impl<const N: usize> PartialEq for Aligned<N>
-where
-    [u8; N]: HasAlignment,
-{
-    fn eq(&self, other: &Self) -> bool {
-        self.bytes == other.bytes
-    }
-}
-
-impl<const N: usize> Eq for Aligned<N> where [u8; N]: HasAlignment {}
 
 impl<const N: usize> fmt::Debug for Aligned<N>
 where

@@ -43,8 +43,10 @@ const NAN: u8 = 0x7f;
 
 impl Format {
     fn decode(&self, bits: u8) -> f32 {
-        let (magnitude, one) = (bits & !SIGN, 1 << self.mantissa_bits);
-        let (exponent, mantissa) = (i32::from(magnitude / one), magnitude % one);
+        let magnitude = bits & !SIGN;
+        let one = 1 << self.mantissa_bits;
+        let exponent = i32::from(magnitude / one);
+        let mantissa = magnitude % one;
         let value = match magnitude {
             _ if magnitude > self.largest && mantissa == 0 => f32::INFINITY,
             _ if magnitude > self.largest => f32::NAN,
@@ -106,7 +108,8 @@ mod tests {
     fn every_finite_value_converts_back_and_ties_go_to_even() {
         let check = |decode: fn(u8) -> f32, encode: fn(f32) -> u8, largest: u8| {
             for bits in 0..largest {
-                let (low, high) = (decode(bits), decode(bits + 1));
+                let low = decode(bits);
+                let high = decode(bits + 1);
                 assert!(low < high && encode(low) == bits && encode(-low) == bits | SIGN);
                 assert_eq!(encode((low + high) / 2.0), (bits + 1) & !1);
                 assert_eq!(encode(low + 0.51 * (high - low)), bits + 1);
@@ -115,7 +118,10 @@ mod tests {
         };
         check(|bits| F8E4M3(bits).to_f32(), |value| F8E4M3::from_f32(value).0, 0x7e);
         check(|bits| F8E5M2(bits).to_f32(), |value| F8E5M2::from_f32(value).0, 0x7b);
-        assert_eq!([0x01, 0x38, 0x7e].map(|it| F8E4M3(it).to_f32()), [1.0 / 512.0, 1.0, 448.0]);
-        assert_eq!([0x3c, 0x7b, 0x7c].map(|it| F8E5M2(it).to_f32()), [1.0, 57344.0, f32::INFINITY]);
+        assert_eq!([0x01, 0x38, 0x7e].map(|bits| F8E4M3(bits).to_f32()), [1.0 / 512.0, 1.0, 448.0]);
+        assert_eq!(
+            [0x3c, 0x7b, 0x7c].map(|bits| F8E5M2(bits).to_f32()),
+            [1.0, 57344.0, f32::INFINITY]
+        );
     }
 }

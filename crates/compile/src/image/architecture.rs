@@ -62,7 +62,8 @@ mod tests {
 
     #[test]
     fn code_suits_only_the_devices_that_run_it() {
-        let (exact, family) = (Some(Specific::Architecture), Some(Specific::Family));
+        let exact = Some(Specific::Architecture);
+        let family = Some(Specific::Family);
         for (number, is_ptx, specific, expected) in [
             (80, false, None, &[80, 86, 89][..]),
             (86, false, None, &[86, 89]),

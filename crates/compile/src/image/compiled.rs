@@ -1,8 +1,12 @@
 //! The result of a compile, and its serialised form, which the cache stores and programs embed.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Format, number};
+
+/// The mangled symbol of each name that was given to `Source::instantiate`.
+pub type Instances = BTreeMap<String, String>;
 
 /// The result of compiling a `Program`. `cuda_rs::Context::load` loads it with no `unsafe`,
 /// because only this crate's compilers can produce one.
@@ -12,8 +16,7 @@ pub struct Compiled {
     pub(crate) images: Vec<Vec<u8>>,
     /// If the program is checked, the table of each image, as text. Otherwise it is empty.
     pub(crate) checks: Vec<String>,
-    /// Each name given to `Source::instantiate`, with its mangled symbol, sorted by name.
-    pub(crate) names: Vec<(String, String)>,
+    pub(crate) names: Instances,
     pub(crate) log: String,
 }
 
@@ -25,7 +28,7 @@ impl Compiled {
 
     /// The PTX, unless there is only machine code.
     pub fn ptx(&self) -> Option<&str> {
-        let text = self.images.iter().find(|image| matches!(Format::of(image), Ok(Format::Text)));
+        let text = self.images.iter().find(|image| Format::is_text(image));
         std::str::from_utf8(text?).ok()
     }
 
@@ -37,8 +40,7 @@ impl Compiled {
     /// The mangled symbol of a C++ name that was given to `Source::instantiate`.
     #[doc(alias = "nvrtcGetLoweredName")]
     pub fn symbol(&self, name: &str) -> Option<&str> {
-        let index = self.names.binary_search_by_key(&name, |(known, _)| known).ok()?;
-        Some(&self.names[index].1)
+        self.names.get(name).map(String::as_str)
     }
 
     /// Serialises it for [`restore`].
@@ -63,28 +65,28 @@ pub unsafe fn restore(stored: &[u8]) -> Option<Compiled> {
     Some(Compiled { images, checks, names, log: text(log) })
 }
 
-/// Each name given to `Source::instantiate`, with its mangled symbol, sorted by name.
-pub fn instances(compiled: &Compiled) -> &[(String, String)] {
+/// The symbols of the C++ names.
+pub fn instances(compiled: &Compiled) -> &Instances {
     &compiled.names
 }
 
 /// Serialises a list of byte strings, each prefixed with its length as a little-endian `u64`.
 pub(crate) fn join(items: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
-    items.into_iter().fold(Vec::new(), |mut list, item| {
+    let mut list = Vec::new();
+    for item in items {
         list.extend((item.as_ref().len() as u64).to_le_bytes());
         list.extend(item.as_ref());
-        list
-    })
+    }
+    list
 }
 
 /// The inverse of `join`. It returns `None` for a truncated list.
 pub(crate) fn split(mut list: &[u8]) -> Option<Vec<&[u8]>> {
     let mut items = Vec::new();
     while !list.is_empty() {
-        let item;
         let length = number::<8>(list, 0)?;
-        (item, list) = list[8..].split_at_checked(length)?;
-        items.push(item);
+        items.push(list[8..].get(..length)?);
+        list = &list[8 + length..];
     }
     Some(items)
 }

@@ -8,8 +8,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::symbols::shape;
 use super::{Architecture, Declared, Format, Slot, Symbols, number};
-use crate::error::{Error, Result};
-use crate::{ComputeCapability, Specific};
+use crate::{ComputeCapability, Error, Result, Specific};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
 
@@ -22,18 +21,15 @@ const BANK: &[u8] = b".nv.constant0.";
 /// The section types of shared and local memory, which have a size but no bytes in the file.
 const NO_FILE_DATA: [usize; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 
-pub(super) fn check(bytes: &[u8]) -> Result<()> {
-    check_elf(bytes, Format::Cubin)
-}
-
 /// Checks that every table, section and segment of an ELF file lies within `bytes`.
-pub(super) fn check_elf(bytes: &[u8], format: Format) -> Result<()> {
+pub(super) fn check(bytes: &[u8], format: Format) -> Result<()> {
     let kind = format.name();
     let damaged =
         |what: &str| Error::image(format!("it is {kind} cut short or damaged in its {what}"));
     let header = Header::parse(bytes).map_err(|_| damaged("header"))?;
     let sections = header.sections(LE, bytes).map_err(|_| damaged("section table"))?;
-    let has_data = |section: &&_| !NO_FILE_DATA.contains(&section_type(section));
+    let section_type = |section| number::<4>(object::bytes_of(section), 4).unwrap_or(0);
+    let has_data = |&section: &_| !NO_FILE_DATA.contains(&section_type(section));
     // A name runs up to the next NUL, so if the name that starts last is complete, all are.
     let last_named = sections.iter().max_by_key(|section| section.sh_name(LE));
     if sections.iter().filter(has_data).any(|section| section.data(LE, bytes).is_err())
@@ -42,10 +38,10 @@ pub(super) fn check_elf(bytes: &[u8], format: Format) -> Result<()> {
         return Err(damaged("sections"));
     }
     let segments = header.program_headers(LE, bytes).map_err(|_| damaged("segment table"))?;
-    match segments.iter().all(|segment| segment.data(LE, bytes).is_ok()) {
-        true => Ok(()),
-        false => Err(damaged("segments")),
+    if segments.iter().any(|segment| segment.data(LE, bytes).is_err()) {
+        return Err(damaged("segments"));
     }
+    Ok(())
 }
 
 pub(super) fn architecture(bytes: &[u8]) -> Option<Architecture> {
@@ -60,8 +56,8 @@ pub(super) fn architecture(bytes: &[u8]) -> Option<Architecture> {
     let record = compatibility.find_map(|record| record.filter(|&(attribute, _)| attribute == 9));
     let is_exact = record.map_or(flag != 0, |(_, value)| value.first() == Some(&1));
     // Only the assembler's command line, which it keeps in a note, tells a family's cubin.
-    let (note, family) = (section(bytes, b".note.nv.tkinfo"), format!("sm_{sm}f"));
-    let is_family = note.is_some_and(|it| it.windows(family.len()).any(|w| w == family.as_bytes()));
+    let note = section(bytes, b".note.nv.tkinfo").unwrap_or_default();
+    let is_family = String::from_utf8_lossy(note).contains(&format!("sm_{sm}f"));
     let specific =
         is_exact.then_some(Specific::Architecture).or(is_family.then_some(Specific::Family));
     let capability = ComputeCapability::from_number(sm as u32);
@@ -76,17 +72,25 @@ pub(super) fn is_relocatable(bytes: &[u8]) -> bool {
 
 /// Whether the bytes are a relocatable cubin with kernels, which must be linked before they run.
 pub(crate) fn has_unlinked_kernels(bytes: &[u8]) -> bool {
-    let sections = Header::parse(bytes).and_then(|header| header.sections(LE, bytes));
-    let is_bank = |name: &[u8]| name.starts_with(BANK);
-    is_relocatable(bytes)
-        && sections
-            .is_ok_and(|all| all.iter().any(|it| all.section_name(LE, it).is_ok_and(is_bank)))
+    is_relocatable(bytes) && sections(bytes).iter().any(|(name, _)| name.starts_with(BANK))
+}
+
+/// The name and the contents of each section, in order. What cannot be read is empty.
+fn sections(bytes: &[u8]) -> Vec<(&[u8], &[u8])> {
+    let table = Header::parse(bytes).and_then(|header| header.sections(LE, bytes));
+    let table = table.unwrap_or_default();
+    let mut sections = Vec::new();
+    for section in table.iter() {
+        let name = table.section_name(LE, section).unwrap_or_default();
+        sections.push((name, section.data(LE, bytes).unwrap_or_default()));
+    }
+    sections
 }
 
 /// The contents of the section of this name.
 pub(super) fn section<'a>(bytes: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
-    let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
-    sections.section_by_name(LE, name)?.1.data(LE, bytes).ok()
+    let table = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
+    table.section_by_name(LE, name)?.1.data(LE, bytes).ok()
 }
 
 /// The attribute and value of each record in a section, and then `None` if one is cut short.
@@ -106,37 +110,28 @@ fn records(mut rest: &[u8]) -> impl Iterator<Item = Option<(u8, &[u8])>> {
     })
 }
 
-fn section_type(section: &elf::SectionHeader64<LittleEndian>) -> usize {
-    number::<4>(object::bytes_of(section), 4).unwrap_or(0)
-}
-
 pub(super) fn symbols(bytes: &[u8]) -> Option<Symbols> {
-    let sections = Header::parse(bytes).ok()?.sections(LE, bytes).ok()?;
-    let names =
-        Vec::from_iter(sections.iter().map(|it| sections.section_name(LE, it).unwrap_or(b"")));
+    let sections = sections(bytes);
     // A device function that is not inlined has a section `.nv.info.NAME` too.
-    let kernels = HashSet::<_>::from_iter(names.iter().filter_map(|name| name.strip_prefix(BANK)));
+    let kernels: HashSet<_> =
+        sections.iter().filter_map(|(name, _)| name.strip_prefix(BANK)).collect();
     let mut found = Symbols::default();
-    for (section, name) in sections.iter().zip(&names) {
-        let (Some(kernel), Ok(info)) = (name.strip_prefix(b".nv.info."), section.data(LE, bytes))
-        else {
-            continue;
-        };
-        if !kernels.contains(kernel) {
-            continue;
+    for (name, info) in &sections {
+        let Some(kernel) = name.strip_prefix(b".nv.info.") else { continue };
+        if kernels.contains(kernel) {
+            found.signatures.extend(parameters(info).map(|slots| (kernel.to_vec(), slots)));
+            found.declared.insert(kernel.to_vec(), declared(info));
         }
-        found.signatures.extend(parameters(info).map(|slots| (kernel.to_vec(), slots)));
-        found.declared.insert(kernel.to_vec(), declared(info));
     }
-    let [table, strings] = [b".symtab", b".strtab"].map(|name| section(bytes, name).unwrap_or(b""));
+    let table = section(bytes, b".symtab").unwrap_or_default();
+    let strings = section(bytes, b".strtab").unwrap_or_default();
     for symbol in table.chunks_exact(size_of::<elf::Sym64<LittleEndian>>()) {
-        let (name, home, size) =
-            (number::<4>(symbol, 0)?, number::<2>(symbol, 6)?, number::<8>(symbol, 16)?);
+        let Some((home, _)) = sections.get(number::<2>(symbol, 6)?) else { continue };
+        let Some(name) = strings.get(number::<4>(symbol, 0)?..) else { continue };
+        let size = number::<8>(symbol, 16)?;
         // Bank 3 holds the program's own constants. A section's own symbol has no size.
-        let holds_variables = |it: &&[u8]| it.starts_with(b".nv.global") || *it == b".nv.constant3";
-        if size > 0 && names.get(home).is_some_and(holds_variables) {
-            let name = strings.get(name..).and_then(|rest| rest.split(|&byte| byte == 0).next());
-            name.into_iter().for_each(|name| found.add_variable(name));
+        if size > 0 && (home.starts_with(b".nv.global") || home == b".nv.constant3") {
+            found.add_variable(name.split(|&byte| byte == 0).next()?);
         }
     }
     Some(found)

@@ -7,9 +7,8 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use super::format::BINARY_LIMIT;
-use super::{Architecture, cubin, number};
-use crate::error::{Error, Result};
-use crate::{ComputeCapability, Specific};
+use super::{Architecture, Format, cubin, number};
+use crate::{ComputeCapability, Error, Result, Specific};
 
 pub(super) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
 
@@ -34,8 +33,12 @@ struct Entry<'a> {
 pub(super) fn check(bytes: &[u8]) -> Result<()> {
     let entries =
         entries(bytes).ok_or_else(|| Error::image("it is a fatbin cut short or damaged"))?;
-    let plain = entries.iter().filter(|entry| entry.flags & (LZ4 | ZSTD) == 0);
-    plain.filter(|e| e.stored.starts_with(cubin::MAGIC)).try_for_each(|e| cubin::check(e.stored))
+    for entry in entries {
+        if entry.flags & (LZ4 | ZSTD) == 0 && entry.stored.starts_with(cubin::MAGIC) {
+            cubin::check(entry.stored, Format::Cubin)?;
+        }
+    }
+    Ok(())
 }
 
 /// The length of the fatbin at the start of `bytes`, going by its header.
@@ -53,7 +56,7 @@ pub(super) fn architectures(bytes: &[u8]) -> Vec<Architecture> {
 /// report a kernel's parameters and clusters itself.
 pub(super) fn best_code(bytes: &[u8], device: ComputeCapability) -> Option<Cow<'_, [u8]>> {
     let mut entries = entries(bytes)?;
-    entries.retain(|entry| entry.architecture.is_some_and(|a| a.suits(device)));
+    entries.retain(|entry| entry.architecture.is_some_and(|code| code.suits(device)));
     entries.retain(|entry| entry.flags & ZSTD == 0);
     entries.sort_by_key(|entry| Reverse(entry.architecture.map(Architecture::rank)));
     // LZ4 compresses by at most 255 to 1. A larger length is damage, and must not be allocated.
@@ -76,10 +79,11 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry<'_>>> {
         let kind = number::<2>(header, 0)?;
         let capability = ComputeCapability::from_number(number::<4>(header, 28)? as u32);
         // Kind 1 is PTX, and kind 2 is a cubin.
-        let (is_ptx, is_cubin) = (kind == 1, kind == 2);
-        let specific = SUFFIXES.iter().find(|(flag, _)| flags & flag != 0).map(|it| it.1);
+        let is_ptx = kind == 1;
+        let specific =
+            SUFFIXES.iter().find(|(flag, _)| flags & flag != 0).map(|&(_, suffix)| suffix);
         let architecture =
-            (is_ptx || is_cubin).then_some(Architecture { capability, is_ptx, specific });
+            (is_ptx || kind == 2).then_some(Architecture { capability, is_ptx, specific });
         let (stored, full_len) = match flags & (LZ4 | ZSTD) {
             0 => (padded, 0),
             _ => (padded.get(..number::<4>(header, 16)?)?, number::<8>(header, 56)?),

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{cubin, fatbin, number};
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// Both limits are several times the size of any single image in the largest CUDA libraries.
 pub(super) const BINARY_LIMIT: usize = 1 << 30;
@@ -53,7 +53,13 @@ impl Format {
             [0, 0, 0, 0, ..] => Self::Other("binary data that starts with NULs"),
             _ => Self::Text,
         };
-        format.check_size(bytes.len() as u64).map(|()| format)
+        format.check_size(bytes.len() as u64)?;
+        Ok(format)
+    }
+
+    /// Whether the bytes are text, such as PTX, and not a binary image.
+    pub fn is_text(bytes: &[u8]) -> bool {
+        matches!(Self::of(bytes), Ok(Self::Text))
     }
 
     /// The error for finding this format where `wanted` was expected.
@@ -79,9 +85,11 @@ impl Format {
     }
 
     fn check_size(self, bytes: u64) -> Result<()> {
-        let (name, mib) = (self.name(), self.limit() >> 20);
-        let too_large = || Error::image(format!("it is {name} past the limit of {mib} MiB"));
-        if bytes <= self.limit() as u64 { Ok(()) } else { Err(too_large()) }
+        if bytes <= self.limit() as u64 {
+            return Ok(());
+        }
+        let mib = self.limit() >> 20;
+        Err(Error::image(format!("it is {} past the limit of {mib} MiB", self.name())))
     }
 }
 
@@ -89,7 +97,8 @@ impl Format {
 /// early, so that a path such as `/dev/zero` cannot exhaust memory.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let failed = Error::file(path);
-    let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
+    let mut file = File::open(path).map_err(failed)?;
+    let mut bytes = Vec::new();
     file.by_ref().take(HEAD as u64).read_to_end(&mut bytes).map_err(failed)?;
     let format = Format::of(&bytes)?;
     if let Format::Other(_) = format {
@@ -102,5 +111,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     }
     format.check_size(file.metadata().map_err(failed)?.len())?;
     file.take((format.limit() + 1 - bytes.len()) as u64).read_to_end(&mut bytes).map_err(failed)?;
-    format.check_size(bytes.len() as u64).map(|()| bytes)
+    format.check_size(bytes.len() as u64)?;
+    Ok(bytes)
 }

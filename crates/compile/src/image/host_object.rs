@@ -1,7 +1,7 @@
 //! Takes the device code from the object files that `nvcc -dc` writes.
 
 use super::{Format, cubin, fatbin};
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// The section with fatbins of relocatable device code.
 const RELOCATABLE: &[u8] = b"__nv_relfatbin";
@@ -15,7 +15,7 @@ const LINKED: &[u8] = b".nv_fatbin";
 ///
 /// [`Error::InvalidImage`] if the object is truncated, or has no device code that can be linked.
 pub(crate) fn fatbins(bytes: &[u8]) -> Result<Vec<&[u8]>> {
-    cubin::check_elf(bytes, Format::HostObject)?;
+    cubin::check(bytes, Format::HostObject)?;
     let mut rest = cubin::section(bytes, RELOCATABLE).unwrap_or_default();
     let mut fatbins = Vec::new();
     // NULs pad each fatbin to the next one's alignment.

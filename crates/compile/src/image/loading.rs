@@ -6,8 +6,7 @@ use std::cmp::Reverse;
 use cuda_ptx::check::Table;
 
 use super::{Architecture, Compiled, Image, cubin};
-use crate::ComputeCapability;
-use crate::error::{Error, Result};
+use crate::{ComputeCapability, Error, Result};
 
 /// Several forms of the same code, and the device that is to run one of them.
 #[derive(Debug)]

@@ -23,7 +23,7 @@ pub(crate) mod text;
 use std::ffi::c_void;
 
 pub use architecture::Architecture;
-pub use compiled::Compiled;
+pub use compiled::{Compiled, Instances};
 pub(crate) use cubin::has_unlinked_kernels;
 pub(crate) use format::Format;
 pub use format::read;
@@ -31,8 +31,7 @@ pub use slot::Slot;
 pub use stack::with_large_stack;
 pub use symbols::{Declared, Symbols, is_compilers_own};
 
-use crate::error::Result;
-use crate::{ComputeCapability, Version};
+use crate::{ComputeCapability, Result, Version};
 
 /// Lists the architectures that a cubin, a fatbin or PTX has code for. This needs no driver.
 ///
@@ -65,11 +64,12 @@ impl Image {
     /// Checks and copies a cubin, a fatbin or PTX.
     pub fn new(bytes: &[u8]) -> Result<Self> {
         match Format::of(bytes)? {
-            Format::Cubin => cubin::check(bytes).map(|()| Self::copy_of(bytes)),
-            Format::Fatbin => fatbin::check(bytes).map(|()| Self::copy_of(bytes)),
-            Format::Text => Self::ptx(bytes),
-            other => Err(other.instead_of("a cubin, a fatbin or PTX")),
+            Format::Cubin => cubin::check(bytes, Format::Cubin)?,
+            Format::Fatbin => fatbin::check(bytes)?,
+            Format::Text => return Self::ptx(bytes),
+            other => return Err(other.instead_of("a cubin, a fatbin or PTX")),
         }
+        Ok(Self::copy_of(bytes))
     }
 
     /// Decodes, checks and copies PTX. Binary images are refused.
@@ -118,13 +118,16 @@ impl Image {
 
     /// The kernels and variables in the code that `device` would run.
     pub fn symbols(&self, device: ComputeCapability) -> Symbols {
-        let read = |code: &[u8]| match code.starts_with(cubin::MAGIC) {
-            true => cubin::symbols(code).unwrap_or_default(),
-            false => ptx::symbols(code),
+        let code = match self.bytes() {
+            bytes if bytes.starts_with(fatbin::MAGIC) => {
+                fatbin::best_code(bytes, device).unwrap_or_default()
+            }
+            bytes => bytes.into(),
         };
-        match self.bytes().starts_with(fatbin::MAGIC) {
-            true => read(&fatbin::best_code(self.bytes(), device).unwrap_or_default()),
-            false => read(self.bytes()),
+        if code.starts_with(cubin::MAGIC) {
+            cubin::symbols(&code).unwrap_or_default()
+        } else {
+            ptx::symbols(&code)
         }
     }
 }

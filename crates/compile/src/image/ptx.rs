@@ -4,19 +4,21 @@ use cuda_ptx::outline::{self, Directive};
 
 use super::symbols::shape;
 use super::{Architecture, Declared, Slot, Symbols};
-use crate::error::{Error, Result};
-use crate::{ComputeCapability, Specific, Version};
+use crate::{ComputeCapability, Error, Result, Specific, Version};
 
 /// Checks that text starts as PTX does, so that the driver cannot mistake it for a binary image,
 /// and that it is within the driver's limits.
 ///
 /// Non-ASCII bytes become `?`, because the driver refuses them even in comments and file names.
 pub(super) fn prepare(mut text: Vec<u8>) -> Result<Vec<u8>> {
-    text.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'?');
+    for byte in text.iter_mut().filter(|byte| !byte.is_ascii()) {
+        *byte = b'?';
+    }
     if !outline::is_ptx(&text) {
         return Err(Error::image("it is text, but not PTX, which begins with `.version`"));
     }
-    cuda_ptx::driver_limits::check(&text).map_err(Error::image).map(|()| text)
+    cuda_ptx::driver_limits::check(&text).map_err(Error::image)?;
+    Ok(text)
 }
 
 /// The architecture in the `.target` directive.
@@ -34,7 +36,8 @@ pub(crate) fn architecture(text: &[u8]) -> Option<Architecture> {
 
 /// The PTX version in the `.version` directive, and the first CUDA version whose driver accepts it.
 pub(crate) fn versions(text: &[u8]) -> Option<(Version, Version)> {
-    let ptx = outline::version(text).map(|it| Version::new(it.0.into(), it.1.into()))?;
+    let (major, minor) = outline::version(text)?;
+    let ptx = Version::new(major.into(), minor.into());
     // CUDA 12.6 had no PTX version of its own, so the minor numbers differ by one from 8.6 on.
     let skipped = u32::from(ptx.major == 8 && ptx.minor >= 6);
     Some((ptx, Version::new(ptx.major + 4, ptx.minor + skipped)))
@@ -47,8 +50,11 @@ pub(crate) fn too_new_for_driver(ptx: Version, needed: Version, driver: Version)
 
 /// The kernels and variables. A kernel has a signature if its parameters all have a known size.
 pub(super) fn symbols(text: &[u8]) -> Symbols {
-    let ((kernels, variables), mut found) = (outline::symbols(text), Symbols::default());
-    variables.into_iter().for_each(|name| found.add_variable(name));
+    let (kernels, variables) = outline::symbols(text);
+    let mut found = Symbols::default();
+    for name in variables {
+        found.add_variable(name);
+    }
     for outline::Kernel { name, params, directives } in kernels {
         found.signatures.extend(params.map(|all| (name.to_vec(), Slot::pack(all))));
         found.declared.extend(directives.map(|all| (name.to_vec(), declared(all))));

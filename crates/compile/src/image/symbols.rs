@@ -54,7 +54,7 @@ pub fn is_compilers_own(symbol: &[u8]) -> bool {
 
 /// A shape from one to three lengths, none of which may be 0.
 pub(super) fn shape(lengths: impl IntoIterator<Item = Option<usize>>) -> Option<Shape> {
-    let length = |it: Option<usize>| u32::try_from(it?).ok().filter(|&length| length > 0);
+    let length = |number: Option<usize>| u32::try_from(number?).ok().filter(|&length| length > 0);
     match lengths.into_iter().map(length).collect::<Option<Vec<_>>>()?[..] {
         [x] => Some((x, 1, 1)),
         [x, y] => Some((x, y, 1)),

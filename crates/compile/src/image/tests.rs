@@ -13,7 +13,8 @@ const AMPERE: ComputeCapability = ComputeCapability::new(8, 0);
 
 /// A cubin, or fatbins of it and of the PTX, both plain and compressed.
 fn images(format: Format) -> Vec<Vec<u8>> {
-    let (toolkit, folder) = (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("k.ptx"), PTX).unwrap();
     let run = |line: &str, output: &str| {
         let (tool, arguments) = line.split_once(' ').unwrap();
@@ -90,7 +91,8 @@ fn each_image_says_what_it_is_for(format: Format) {
 }
 
 fn a_damaged_image_is_refused_or_read_without_a_panic(format: Format) {
-    let (mut random, mut verdicts) = (fastrand::Rng::with_seed(7), [0; 2]);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut verdicts = [0; 2];
     for whole in images(format).into_iter().chain([PTX.into()]) {
         for _ in 0..3000 {
             let mut bytes = whole.clone();
@@ -113,7 +115,8 @@ fn a_damaged_image_is_refused_or_read_without_a_panic(format: Format) {
 #[test]
 fn any_section_whose_name_is_out_of_bounds_is_refused() {
     let cubin = images(Format::Cubin).remove(0);
-    let (table, count) = (number::<8>(&cubin, 40).unwrap(), number::<2>(&cubin, 60).unwrap());
+    let table = number::<8>(&cubin, 40).unwrap();
+    let count = number::<2>(&cubin, 60).unwrap();
     for header in (0..count).map(|index| table + 64 * index) {
         let mut bytes = cubin.clone();
         bytes[header..][..4].copy_from_slice(&(cubin.len() as u32).to_le_bytes());
@@ -123,8 +126,10 @@ fn any_section_whose_name_is_out_of_bounds_is_refused() {
 
 #[test]
 fn a_section_that_is_moved_or_grown_past_the_end_is_refused() {
-    let (cubin, mut random) = (images(Format::Cubin).remove(0), fastrand::Rng::with_seed(7));
-    let (table, count) = (number::<8>(&cubin, 40).unwrap(), number::<2>(&cubin, 60).unwrap());
+    let cubin = images(Format::Cubin).remove(0);
+    let mut random = fastrand::Rng::with_seed(7);
+    let table = number::<8>(&cubin, 40).unwrap();
+    let count = number::<2>(&cubin, 60).unwrap();
     let has_bytes = |header: &usize| {
         number::<4>(&cubin, header + 4) != Some(8) && number::<8>(&cubin, header + 32) > Some(0)
     };
@@ -143,12 +148,14 @@ fn a_section_that_is_moved_or_grown_past_the_end_is_refused() {
 #[test]
 #[cfg_attr(not(fatbinary), ignore = "the toolkit lacks fatbinary")]
 fn a_fatbins_entries_keep_their_suffixes_and_the_most_specific_is_read() {
-    let (toolkit, folder) = (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new(toolkit.program("fatbinary").unwrap());
     command.args(["--64", "--create=f", "--compress=false"]).current_dir(folder.path());
     let all = [("80", (11, 8)), ("90", (11, 8)), ("90a", (12, 0)), ("100f", (12, 9))];
     let is_known = |(major, minor)| toolkit.version() >= crate::Version::new(major, minor);
-    let targets = Vec::from_iter(all.iter().filter(|it| is_known(it.1)).map(|it| it.0));
+    let targets =
+        Vec::from_iter(all.iter().filter(|(_, since)| is_known(*since)).map(|(sm, _)| *sm));
     for sm in &targets {
         let ptx =
             format!(".version 7.8\n.target sm_{sm}\n.address_size 64\n.entry k{sm}() {{ ret; }}");
@@ -168,8 +175,10 @@ fn a_fatbins_entries_keep_their_suffixes_and_the_most_specific_is_read() {
 
 #[test]
 fn ptx_and_its_cubin_have_the_same_declarations_and_variables() {
-    let (toolkit, folder) = (cuda_toolkit::Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
-    let (two, none) = (Some((2, 1, 1)), Declared::default());
+    let toolkit = cuda_toolkit::Toolkit::find().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let two = Some((2, 1, 1));
+    let none = Declared::default();
     let clustered = Declared { needs_cluster: true, ..none };
     let mut kernels = vec![
         ("", none),

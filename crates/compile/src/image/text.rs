@@ -2,7 +2,7 @@
 
 use encoding_rs::Encoding;
 
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// Converts text with a byte-order mark to UTF-8 without one, and removes trailing NULs.
 ///

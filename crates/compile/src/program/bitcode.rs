@@ -1,7 +1,7 @@
 //! Checks that LLVM bitcode is not truncated, because libNVVM can crash on bitcode that is.
 
-use crate::error::{Error, Result};
 use crate::image::number;
+use crate::{Error, Result};
 
 /// The ids of LLVM's module block and string table block.
 const MODULE: usize = 8;
@@ -19,7 +19,8 @@ fn is_complete(mut bytes: &[u8]) -> Option<bool> {
         // This is a wrapper header, which holds the offset and length of the bitcode.
         bytes = bytes.get(number::<4>(bytes, 8)?..)?.get(..number::<4>(bytes, 12)?)?;
     }
-    let (mut rest, mut complete) = (bytes.strip_prefix(b"BC\xc0\xde")?, false);
+    let mut rest = bytes.strip_prefix(b"BC\xc0\xde")?;
+    let mut complete = false;
     let mut needs_strings = false;
     while rest.iter().any(|&byte| byte != 0) {
         let start = number::<4>(rest, 0).filter(|word| word & 3 == 1)?;
@@ -27,7 +28,8 @@ fn is_complete(mut bytes: &[u8]) -> Option<bool> {
             MODULE => {
                 // The first record is the version. From version 2 on, a string table must follow.
                 let version = number::<4>(rest, 8)? >> (start >> 10 & 0xf) >> 12 & 0x3f;
-                (complete, needs_strings) = (version < 2, version >= 2);
+                needs_strings = version >= 2;
+                complete = !needs_strings;
             }
             STRINGS => complete |= needs_strings,
             _ => {}
@@ -44,7 +46,8 @@ mod tests {
         let words: [u32; 7] = [0xdec0_4342, 0xc21, 1, 0x0001_020b, 0xc5d, 1, 0x6161_6161];
         let bytes: &[u8] = bytemuck::cast_slice(&words);
         assert!(super::check(bytes).is_ok());
-        (0..bytes.len())
-            .for_each(|length| assert!(super::check(&bytes[..length]).is_err(), "{length}"));
+        for length in 0..bytes.len() {
+            assert!(super::check(&bytes[..length]).is_err(), "{length}");
+        }
     }
 }

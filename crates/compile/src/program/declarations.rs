@@ -10,24 +10,19 @@ use crate::rust_types::{MOST_PARAMS, rust_type};
 /// Names that no field can have, not even as a raw identifier, and the field for the module.
 const RESERVED: [&str; 6] = ["self", "Self", "super", "crate", "_", "module"];
 
-/// Declares each kernel whose types are known and that every image has checked. The second result
-/// says why each other kernel is left out.
-pub fn declarations(name: &str, compiled: &Compiled) -> (String, Vec<String>) {
+/// Declares each kernel whose types are known and that every image has checked. Each other kernel
+/// gets a warning, which says why it is left out.
+pub fn declarations(name: &str, compiled: &Compiled, warnings: &mut Vec<String>) -> String {
     let tables = Vec::from_iter(compiled.checks.iter().filter_map(|text| Table::parse(text)));
-    let mut refusals = HashMap::new();
-    for kernel in tables.iter().flat_map(|table| &table.kernels) {
-        if let Err(why) = &kernel.sites {
-            refusals.entry(&kernel.symbol).or_insert(why);
-        }
-    }
-    let mut instances = HashMap::new();
-    for (name, symbol) in &compiled.names {
-        instances.entry(symbol).or_insert(name);
-    }
+    let kernels = tables.iter().flat_map(|table| &table.kernels);
+    // The lists are read backwards, so that the first entry for a symbol is the one that stays.
+    let refused = kernels.filter_map(|kernel| Some((&kernel.symbol, kernel.sites.as_ref().err()?)));
+    let refusals: HashMap<_, _> = refused.rev().collect();
+    let instances: HashMap<_, _> =
+        compiled.names.iter().rev().map(|(name, symbol)| (symbol, name)).collect();
 
     let mut fields = String::new();
     let mut loads = String::new();
-    let mut warnings = Vec::new();
     let mut taken = HashSet::from(RESERVED.map(String::from));
     for kernel in tables.first().into_iter().flat_map(|table| &table.kernels) {
         let cpp_name = instances.get(&kernel.symbol).copied().unwrap_or(&kernel.symbol);
@@ -45,7 +40,7 @@ pub fn declarations(name: &str, compiled: &Compiled) -> (String, Vec<String>) {
             Err(why) => warnings.push(format!("the kernel {cpp_name} is not declared: {why}")),
         }
     }
-    let source = format!(
+    format!(
         "/// The checked kernels that the build script embedded.
 #[allow(dead_code, non_snake_case, clippy::type_complexity)]
 #[derive(Clone, Debug)]
@@ -62,8 +57,7 @@ Ok(Self {{\n{loads}module }})
 }}
 }}
 "
-    );
-    (source, warnings)
+    )
 }
 
 /// The Rust types of a kernel's parameters, each followed by a comma, or why it has none.

@@ -7,11 +7,8 @@ use std::{env, fs};
 use cuda_toolkit::Toolkit;
 
 use super::declarations::declarations;
-use super::inputs::Inputs;
 use super::{Program, Target, watch};
-use crate::ComputeCapability;
-use crate::error::{Error, Result};
-use crate::image::Compiled;
+use crate::{ComputeCapability, Error, Result};
 
 impl Program {
     /// In a build script, compiles the program for `cuda_rs::include_kernels!` to embed
@@ -36,8 +33,8 @@ impl Program {
     /// with no architecture, or if `name` is not a file name, and [`Error::File`] if the output
     /// cannot be written.
     pub fn embed(&self, name: &str, architectures: &[ComputeCapability]) -> Result<()> {
-        let sorted = BTreeSet::from_iter(architectures).into_iter();
-        self.embed_targets(name, &Vec::from_iter(sorted.map(|&it| Target::from(it))))
+        let sorted = BTreeSet::from_iter(architectures.iter().copied());
+        self.embed_targets(name, &Vec::from_iter(sorted.into_iter().map(Target::from)))
     }
 
     /// As [`embed`](Self::embed), for targets that may each have a [suffix](Target::specific) of
@@ -63,38 +60,30 @@ impl Program {
         // This prints the variables that choose the toolkit. The compile reports any failure.
         let _ = Toolkit::find_for_build();
         let out = Path::new(&out);
-        let mut inputs = Inputs::default();
-        let mut all = self.build_each(targets, &mut inputs)?;
+        let (first, others) = targets
+            .split_first()
+            .ok_or(Error::invalid("`embed` needs at least one architecture"))?;
+        let (mut all, mut inputs) = self.build(first.cubin())?;
+        for target in others {
+            let (compiled, read) = self.build(target.cubin())?;
+            all.images.extend(compiled.images);
+            all.checks.extend(compiled.checks);
+            inputs.extend(read);
+        }
         watch::print_directives(self, &inputs, out, &out.join(format!("{name}.absent")));
 
         // The log is shown but not embedded, because it holds paths of the build machine.
-        std::mem::take(&mut all.log).lines().for_each(|line| println!("cargo::warning={line}"));
+        let mut warnings = Vec::from_iter(std::mem::take(&mut all.log).lines().map(String::from));
         let write = |extension, bytes: Vec<u8>| {
             let path = out.join(format!("{name}.{extension}"));
-            fs::write(&path, bytes).map_err(|error| Error::File { path, error })
+            fs::write(&path, bytes).map_err(Error::file(&path))
         };
         if self.options.checked {
-            let (source, warnings) = declarations(name, &all);
-            warnings.iter().for_each(|line| println!("cargo::warning={line}"));
-            write("kernels.rs", source.into())?;
+            write("kernels.rs", declarations(name, &all, &mut warnings).into())?;
+        }
+        for line in warnings {
+            println!("cargo::warning={line}");
         }
         write("kernels", all.store())
-    }
-
-    /// Compiles for each target, and adds what the compilers read to `inputs`.
-    fn build_each(&self, targets: &[Target], inputs: &mut Inputs) -> Result<Compiled> {
-        let mut builds = targets.iter().map(|target| {
-            let (compiled, learned) = self.build(target.cubin())?;
-            inputs.extend(learned);
-            Ok::<_, Error>(compiled)
-        });
-        let none = || Error::invalid("`embed` needs at least one architecture");
-        let mut first = builds.next().ok_or_else(none)??;
-        for compiled in builds {
-            let Compiled { images, checks, .. } = compiled?;
-            first.images.extend(images);
-            first.checks.extend(checks);
-        }
-        Ok(first)
     }
 }

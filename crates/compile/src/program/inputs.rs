@@ -4,10 +4,10 @@
 //! fingerprint comes out the same.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
-use std::fs;
+use std::hash::{Hash, Hasher};
 use std::path::{self, Path, PathBuf};
+use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
@@ -72,7 +72,7 @@ impl Method {
         match self {
             Self::Metadata => stamp(name),
             Self::Contents if !name.is_file() => Vec::new(),
-            Self::Contents => image::read(name).map_or(Vec::new(), |bytes| digest(&bytes)),
+            Self::Contents => image::read(name).map_or(Vec::new(), |bytes| digest_of(bytes).into()),
             Self::Variable => optional(env::var_os(name)),
             Self::Presence => vec![name.is_file().into()],
             Self::PathList => optional(path_list(name)),
@@ -81,8 +81,21 @@ impl Method {
     }
 }
 
-pub(super) fn digest(bytes: &[u8]) -> Vec<u8> {
-    Sha256::digest(bytes).to_vec()
+/// A digest of all that a value's `Hash` writes.
+pub(super) fn digest_of(value: impl Hash) -> [u8; 32] {
+    struct Adapter(Sha256);
+    impl Hasher for Adapter {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0.update(bytes);
+        }
+
+        fn finish(&self) -> u64 {
+            unreachable!("no `Hash` asks for the result")
+        }
+    }
+    let mut hasher = Adapter(Sha256::new());
+    value.hash(&mut hasher);
+    hasher.0.finalize().into()
 }
 
 /// A file's size and times, or nothing if it does not exist.

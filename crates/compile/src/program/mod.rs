@@ -19,9 +19,7 @@ mod declarations;
 mod device_runtime;
 mod embed;
 mod inputs;
-#[cfg(feature = "nvvm")]
 mod ir_version;
-#[cfg(feature = "nvvm")]
 mod layout;
 mod pipeline;
 mod ptx_version;
@@ -37,9 +35,8 @@ pub use cache::Cache;
 pub use source::Source;
 pub use target::{Target, local_target};
 
-use crate::Specific;
-use crate::error::Result;
 use crate::image::Compiled;
+use crate::{Result, Specific};
 
 /// Sources to compile into one module, with the options that they share. A single [`Source`]
 /// converts into a program.
@@ -67,13 +64,14 @@ pub struct Program {
 }
 
 /// The options that apply to every source of a program.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 struct Options {
     checked: bool,
     fast_math: bool,
     unfused: bool,
     line_info: bool,
     max_registers: Option<u32>,
+    /// The suffix for a target that has none. The tools read the target's.
     specific: Option<Specific>,
     link_options: Vec<String>,
 }
@@ -182,8 +180,8 @@ impl Program {
     /// [`Outdated`]: crate::Error::Outdated
     #[doc(alias("nvrtcCompileProgram", "nvvmCompileProgram", "nvJitLinkComplete"))]
     pub fn compile(&self, target: impl Into<Target>) -> Result<Compiled> {
-        let (target, cache) = (target.into(), self.cache.clone().map_or_else(Cache::from_env, Ok)?);
-        cache.get_or_compile(self, target, || self.build(target))
+        let cache = self.cache.clone().map_or_else(Cache::from_env, Ok)?;
+        cache.get_or_compile(self, target.into())
     }
 }
 

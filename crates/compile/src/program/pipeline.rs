@@ -8,17 +8,16 @@ use cuda_ptx::outline;
 
 use super::inputs::Inputs;
 use super::source::Language;
-use super::tools::{Job, Output, cpp, nvjitlink, nvrtc, nvvm};
+use super::tools::{Job, Output, Piece, cpp, nvjitlink, nvvm};
 use super::{Options, Program, Source, Target, device_runtime, ptx_version};
-use crate::error::{Error, Result};
-use crate::image::{
-    Architecture, Compiled, Format, Image, has_unlinked_kernels, ptx, with_large_stack,
-};
+use crate::image::{Format, Image, has_unlinked_kernels, ptx, with_large_stack};
+use crate::{Architecture, Compiled, ComputeCapability, Error, Result};
 
 impl Program {
     /// Compiles without the cache, on a thread with a large stack. It also returns what the result
     /// depends on.
-    pub(super) fn build(&self, target: Target) -> Result<(Compiled, Inputs)> {
+    pub(super) fn build(&self, mut target: Target) -> Result<(Compiled, Inputs)> {
+        target.specific = target.specific.or(self.options.specific);
         if self.options.checked {
             return with_large_stack(|| self.build_checked(target));
         }
@@ -30,50 +29,52 @@ impl Program {
         })
     }
 
+    pub(super) fn sources_in(&self, language: Language) -> Vec<&Source> {
+        self.sources.iter().filter(|source| source.language == language).collect()
+    }
+
     pub(super) fn run_tools(&self, mut target: Target) -> Result<(Compiled, Inputs)> {
-        let of = |language| self.sources.iter().filter(move |source| source.language == language);
-        target.specific = target.specific.or(self.options.specific);
-        let options = Options { specific: target.specific, ..self.options.clone() };
-        let Options { max_registers, unfused, specific, .. } = options;
+        let cpp = self.sources_in(Language::Cuda);
+        let ir = self.sources_in(Language::NvvmIr);
+        let ptx = self.sources_in(Language::Ptx);
+        let objects = self.sources_in(Language::Object);
         // These options take effect only when machine code is generated.
-        if max_registers.is_some() || (unfused && of(Language::Ptx).count() > 0) {
-            target = target.cubin();
-        }
-        target.check_suffix()?;
-        let (cpp, ir): (Vec<&Source>, Vec<&Source>) =
-            (of(Language::Cuda).collect(), of(Language::NvvmIr).collect());
-        let prebuilt = of(Language::Ptx).chain(of(Language::Object));
-        let mut pieces =
-            prebuilt.map(|s| Ok((s.label(), s.contents()?))).collect::<Result<Vec<_>>>()?;
-        let is_all_source = pieces.is_empty();
-        let needs_linking = pieces.len() + cpp.len() + usize::from(!ir.is_empty()) > 1
-            || of(Language::Object).count() > 0;
+        let Options { max_registers, unfused, .. } = self.options;
+        target.cubin |= max_registers.is_some() || (unfused && !ptx.is_empty());
 
         // Bad input is reported before any compiler is loaded.
-        cpp.iter().chain(&ir).try_for_each(|source| source.contents().map(drop))?;
-        let requested = target.capability;
+        target.check_suffix()?;
+        let mut pieces = Vec::new();
+        for source in ptx.iter().chain(&objects) {
+            pieces.push((source.label(), source.contents()?));
+        }
+        for source in cpp.iter().chain(&ir) {
+            source.contents()?;
+        }
+        let has_prebuilt = !pieces.is_empty();
+        let needs_linking = pieces.len() + cpp.len() + ir.len().min(1) > 1 || !objects.is_empty();
+
+        let gpu = target.capability;
         if !cpp.is_empty() {
-            target.capability = nvrtc::nearest(target)?;
+            target.capability = cpp::nearest(target)?;
         }
         if !ir.is_empty() {
             target.capability = nvvm::nearest(target)?;
         }
-        let newest = target.capability;
-        let needs_machine_code = (needs_linking && !is_all_source) || max_registers.is_some();
-        let code = Architecture { capability: newest, is_ptx: !needs_machine_code, specific };
-        if !code.suits(requested) {
-            return Err(Error::TargetTooNew { target: requested, newest });
-        }
-        let mut job = Job::new(target.capability, &options);
+        let is_ptx = !(needs_linking && has_prebuilt) && max_registers.is_none();
+        let code =
+            Architecture { capability: target.capability, is_ptx, specific: target.specific };
+        check_runs_on(code, gpu)?;
 
-        let is_native = target.is_local && target.capability == requested;
+        let is_native = target.is_local && target.capability == gpu;
         let output = if needs_linking {
             Output::Lto
-        } else if !cpp.is_empty() && (target.needs_cubin(nvrtc::version()?)? || is_native) {
+        } else if !cpp.is_empty() && (target.needs_cubin(cpp::version()?)? || is_native) {
             Output::Cubin
         } else {
             Output::Ptx
         };
+        let mut job = Job::new(target, &self.options);
         for source in cpp {
             let images = cpp::compile(&mut job, source, output)?;
             pieces.extend(images.into_iter().map(|image| (source.label(), image)));
@@ -82,55 +83,55 @@ impl Program {
             pieces.push((first.label(), nvvm::compile(&mut job, &ir, output)?));
         }
 
-        // nvcc gives PTX where NVRTC gives LTO-IR, and linking that makes machine code.
-        let is_ptx = |(_, code): &(_, Vec<u8>)| matches!(Format::of(code), Ok(Format::Text));
-        let is_all_lto = is_all_source && !pieces.iter().any(is_ptx);
-        let machine_code = Architecture { is_ptx: false, ..code };
-        if needs_linking && !is_all_lto && !machine_code.suits(requested) {
-            return Err(Error::TargetTooNew { target: requested, newest });
-        }
-        let mut images: Vec<Vec<u8>> = match needs_linking {
+        let images = if !needs_linking {
+            pieces.into_iter().map(|(_, image)| image).collect()
+        } else if has_prebuilt || pieces.iter().any(|(_, code)| Format::is_text(code)) {
+            // nvcc gives PTX where NVRTC gives LTO-IR, and linking that makes machine code.
+            check_runs_on(Architecture { is_ptx: false, ..code }, gpu)?;
+            vec![link_cubin(&mut job, &pieces)?]
+        } else {
             // Link-time optimisation gives PTX, which is then checked like any other.
-            true if is_all_lto => vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?],
-            true => vec![link_cubin(&mut job, &pieces, target)?],
-            false => pieces.into_iter().map(|(_, image)| image).collect(),
+            vec![nvjitlink::link(&mut job, &pieces, Output::Ptx)?]
         };
-        if let Err(Error::InvalidImage { reason }) = Image::new(&images[0]) {
-            return Err(Error::invalid(format!(
-                "the compiler's output cannot be loaded, as {reason}. Does a raw option ask for \
-                 another kind?"
-            )));
-        }
-        // The raw option `-rdc=true` makes NVRTC stop at an object, which its PTX follows.
-        if has_unlinked_kernels(&images[0]) {
-            let names = images.get(1).map_or_else(Vec::new, |text| outline::undefined(text));
-            if !names.is_empty() {
-                return Err(Error::Undefined { names });
-            }
-            let object = (self.sources[0].label(), std::mem::take(&mut images[0]));
-            images[0] = link_cubin(&mut job, &[object], target)?;
-        }
-        if let Some((_, needed)) = ptx::versions(&images[0]) {
-            let names = outline::undefined(&images[0]);
-            if !names.is_empty() {
-                return Err(Error::Undefined { names });
-            }
-            if target.needs_cubin(needed)? {
-                let piece = (self.sources[0].label(), images[0].clone());
-                images.insert(0, link_cubin(&mut job, &[piece], target)?);
-            }
-        }
-        job.names.sort();
+        let images = make_loadable(&mut job, self.sources[0].label(), images)?;
         Ok((Compiled { images, checks: Vec::new(), names: job.names, log: job.log }, job.inputs))
     }
 }
 
+/// Checks the tools' output, and makes a cubin of it if the target's driver could not load it.
+fn make_loadable(job: &mut Job, name: String, mut images: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+    if let Err(Error::InvalidImage { reason }) = Image::new(&images[0]) {
+        return Err(Error::invalid(format!(
+            "the compiler's output cannot be loaded, as {reason}. Does a raw option ask for \
+             another kind?"
+        )));
+    }
+    if has_unlinked_kernels(&images[0]) {
+        // The raw option `-rdc=true` makes NVRTC stop at an object, which its PTX follows.
+        check_defined(images.get(1).map_or(&[], Vec::as_slice))?;
+        images[0] = link_cubin(job, &[(name, images[0].clone())])?;
+    } else if let Some((_, needed)) = ptx::versions(&images[0]) {
+        check_defined(&images[0])?;
+        if job.target.needs_cubin(needed)? {
+            images.insert(0, link_cubin(job, &[(name, images[0].clone())])?);
+        }
+    }
+    Ok(images)
+}
+
+fn check_runs_on(code: Architecture, gpu: ComputeCapability) -> Result<()> {
+    let too_new = Error::TargetTooNew { target: gpu, newest: code.capability };
+    if code.suits(gpu) { Ok(()) } else { Err(too_new) }
+}
+
+/// Refuses PTX that calls a function which it does not define.
+fn check_defined(ptx: &[u8]) -> Result<()> {
+    let names = outline::undefined(ptx);
+    if names.is_empty() { Ok(()) } else { Err(Error::Undefined { names }) }
+}
+
 /// Makes one cubin of named pieces of code.
-pub(super) fn link_cubin(
-    job: &mut Job,
-    pieces: &[(String, Vec<u8>)],
-    target: Target,
-) -> Result<Vec<u8>> {
+pub(super) fn link_cubin(job: &mut Job, pieces: &[Piece]) -> Result<Vec<u8>> {
     let linked = nvjitlink::link(job, pieces, Output::Cubin);
-    linked.map_err(|error| ptx_version::explain(error, pieces, target))
+    linked.map_err(|error| ptx_version::explain(error, pieces, job.target))
 }

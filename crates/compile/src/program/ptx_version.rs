@@ -3,18 +3,17 @@
 use cuda_toolkit::Toolkit;
 
 use super::Target;
-use crate::Version;
-use crate::error::Error;
+use super::tools::Piece;
 use crate::image::ptx;
+use crate::{Error, Version};
 
 /// Gives the linker's error a remedy, if one of its pieces is too new for it.
-pub fn explain(mut error: Error, pieces: &[(String, Vec<u8>)], target: Target) -> Error {
+pub fn explain(mut error: Error, pieces: &[Piece], target: Target) -> Error {
     if let Error::Compile { log, hint, .. } = &mut error {
         let stated = pieces.iter().filter_map(|(_, code)| ptx::versions(code));
         // Only the log tells the version of PTX that is packed in a fatbin or an object.
         let logged = log.find(".version").and_then(|at| ptx::versions(&log.as_bytes()[at..]));
-        let newest = stated.chain(logged).max();
-        if let Some(remedy) = newest.and_then(|(ptx, needed)| remedy(ptx, needed, target)) {
+        if let Some(remedy) = remedy(stated.chain(logged).max(), target) {
             *hint = remedy;
         }
     }
@@ -24,15 +23,15 @@ pub fn explain(mut error: Error, pieces: &[(String, Vec<u8>)], target: Target) -
 /// The error for PTX that the checking pass cannot read, which may be for its newer syntax.
 pub fn unreadable(text: &[u8], error: &cuda_ptx::Error, target: Target) -> Error {
     let mut reason = format!("its PTX cannot be checked: {error}");
-    if let Some(remedy) = ptx::versions(text).and_then(|(ptx, needed)| remedy(ptx, needed, target))
-    {
+    if let Some(remedy) = remedy(ptx::versions(text), target) {
         reason += &format!(". {remedy}");
     }
     Error::image(reason)
 }
 
-/// It is `None` if the toolkit knows this PTX, which came with CUDA `needed`.
-fn remedy(ptx: Version, needed: Version, target: Target) -> Option<String> {
+/// Takes the result of `ptx::versions`. It is `None` if the toolkit knows this PTX.
+fn remedy(versions: Option<(Version, Version)>, target: Target) -> Option<String> {
+    let (ptx, needed) = versions?;
     let toolkit = Toolkit::shared().ok()?.version();
     if needed <= toolkit {
         return None;

@@ -1,10 +1,11 @@
 //! One input of a compile: its bytes, its language, and the options that apply only to it.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::bitcode;
-use crate::error::{Error, Result};
 use crate::image::{self, Format, Image, archive, host_object, text};
+use crate::{Error, Result};
 
 /// One piece of device code, with the options that apply only to it.
 ///
@@ -28,8 +29,8 @@ pub struct Source {
     pub(super) language: Language,
     pub(super) name: String,
     pub(super) bytes: Vec<u8>,
-    /// The file that it was read from.
-    pub(super) path: Option<PathBuf>,
+    /// The file that it was read from. Paths are `OsString`s for the sake of the cache's key.
+    pub(super) path: Option<OsString>,
     pub(super) cpp: CppOptions,
     pub(super) raw_options: Vec<String>,
 }
@@ -38,7 +39,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub(super) struct CppOptions {
     pub headers: Vec<(String, Vec<u8>)>,
-    pub include_dirs: Vec<PathBuf>,
+    pub include_dirs: Vec<OsString>,
     pub defines: Vec<(String, String)>,
     pub instances: Vec<String>,
     pub standard: Option<u32>,
@@ -55,8 +56,8 @@ pub(super) enum Language {
 
 impl Source {
     fn new(language: Language, name: &str, bytes: Vec<u8>) -> Self {
-        let (name, cpp) = (name.into(), CppOptions::default());
-        Self { language, name, bytes, path: None, cpp, raw_options: Vec::new() }
+        let cpp = CppOptions::default();
+        Self { language, name: name.into(), bytes, path: None, cpp, raw_options: Vec::new() }
     }
 
     /// CUDA C++. It can include the toolkit's headers, and the standard ones that device code uses.
@@ -147,7 +148,7 @@ impl Source {
 
     /// For C++: adds a folder that `#include` searches, before the toolkit's.
     pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.cpp.include_dirs.push(dir.into());
+        self.cpp.include_dirs.push(dir.into().into_os_string());
         self
     }
 
@@ -185,7 +186,7 @@ impl Source {
 
     /// The bytes to give the compiler: decoded, and checked to be complete and in this language.
     pub(super) fn contents(&self) -> Result<Vec<u8>> {
-        let Self { name, language, bytes, .. } = self;
+        let Self { name, language, .. } = self;
         if *language != Language::Cuda && self.cpp != CppOptions::default() {
             return Err(Error::invalid(format!("{name} is not C++, but has options for C++")));
         }
@@ -193,26 +194,25 @@ impl Source {
             let remedy = "only the linker reads it: use `Program::raw_link_option`";
             return Err(Error::invalid(format!("{name} has compiler options, but {remedy}")));
         }
-        let checked = Format::of(bytes).and_then(|format| match (language, format) {
-            (Language::Cuda | Language::NvvmIr, Format::Text) => text::decode_source(bytes),
-            (Language::NvvmIr, Format::Bitcode) => bitcode::check(bytes).map(|()| bytes.clone()),
-            (Language::Ptx, _) => Ok(Image::ptx(bytes)?.bytes().into()),
-            (Language::Object, Format::Cubin | Format::Fatbin) => {
-                Ok(Image::new(bytes)?.bytes().into())
-            }
-            (Language::Object, Format::LtoIr) => Ok(bytes.clone()),
-            (Language::Object, Format::Archive) => archive::check(bytes).map(|()| bytes.clone()),
-            (Language::Object, Format::HostObject) => {
-                host_object::fatbins(bytes).map(|_| bytes.clone())
-            }
-            (Language::Cuda, _) => Err(format.instead_of("CUDA C++")),
-            (Language::NvvmIr, _) => Err(format.instead_of("NVVM IR")),
-            (Language::Object, _) => {
-                Err(format
-                    .instead_of("a cubin, a fatbin, LTO-IR, an object file or a static library"))
-            }
-        });
-        checked.map_err(|error| in_file(name, error))
+        self.decode().map_err(|error| in_file(name, error))
+    }
+
+    fn decode(&self) -> Result<Vec<u8>> {
+        const OBJECTS: &str = "a cubin, a fatbin, LTO-IR, an object file or a static library";
+        let bytes = &self.bytes;
+        match (self.language, Format::of(bytes)?) {
+            (Language::Cuda | Language::NvvmIr, Format::Text) => return text::decode_source(bytes),
+            (Language::Cuda, other) => return Err(other.instead_of("CUDA C++")),
+            (Language::NvvmIr, Format::Bitcode) => bitcode::check(bytes)?,
+            (Language::NvvmIr, other) => return Err(other.instead_of("NVVM IR")),
+            (Language::Ptx, _) => return Ok(Image::ptx(bytes)?.bytes().into()),
+            (Language::Object, Format::Cubin | Format::Fatbin) => _ = Image::new(bytes)?,
+            (Language::Object, Format::LtoIr) => {}
+            (Language::Object, Format::Archive) => archive::check(bytes)?,
+            (Language::Object, Format::HostObject) => _ = host_object::fatbins(bytes)?,
+            (Language::Object, other) => return Err(other.instead_of(OBJECTS)),
+        }
+        Ok(bytes.clone())
     }
 }
 

@@ -2,8 +2,7 @@
 
 use cuda_toolkit::Toolkit;
 
-use crate::error::{Error, Result};
-use crate::{ComputeCapability, Specific, Version};
+use crate::{ComputeCapability, Error, Result, Specific, Version};
 
 /// The GPU to compile for, and the driver that will load the result.
 ///
@@ -84,13 +83,14 @@ impl Target {
     pub(super) fn nearest(
         self,
         compiler: &'static str,
-        known: impl Iterator<Item = ComputeCapability> + Clone,
+        known: &[ComputeCapability],
     ) -> Result<ComputeCapability> {
         let target = self.capability;
-        let oldest = known.clone().min().unwrap_or(target);
+        let oldest = known.iter().copied().min().unwrap_or(target);
         // The result may become a cubin, and a Jetson's runs on no other GPU.
-        let nearest = known.filter(|&it| it == target || (it < target && !it.is_tegra())).max();
-        nearest.ok_or(Error::TargetTooOld { compiler, target, oldest })
+        let suitable =
+            known.iter().filter(|&&own| own == target || (own < target && !own.is_tegra()));
+        suitable.max().copied().ok_or(Error::TargetTooOld { compiler, target, oldest })
     }
 }
 
@@ -105,7 +105,7 @@ impl From<ComputeCapability> for Target {
     }
 }
 
-#[cfg(all(test, feature = "nvrtc"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -115,9 +115,8 @@ mod tests {
 
     #[test]
     fn the_architecture_is_the_newest_that_both_have() {
-        let known = [75, 80, 86, 90].into_iter().map(ComputeCapability::from_number);
-        let nearest =
-            |number| target(number).nearest("cc", known.clone()).map(|found| found.to_string());
+        let known = [75, 80, 86, 90].map(ComputeCapability::from_number);
+        let nearest = |number| target(number).nearest("cc", &known).map(|found| found.to_string());
         assert_eq!([75, 87, 90, 121].map(|n| nearest(n).unwrap()), ["7.5", "8.6", "9.0", "9.0"]);
         for (number, remedy) in
             [(70, "CUDA 12 toolkit"), (37, "CUDA 11.8 toolkit"), (30, "No toolkit")]
@@ -129,8 +128,8 @@ mod tests {
 
     #[test]
     fn a_jetsons_architecture_is_chosen_for_no_other_gpu() {
-        let known = [72, 86, 87, 100, 101].into_iter().map(ComputeCapability::from_number);
-        let nearest = |number| target(number).nearest("cc", known.clone()).unwrap().to_string();
+        let known = [72, 86, 87, 100, 101].map(ComputeCapability::from_number);
+        let nearest = |number| target(number).nearest("cc", &known).unwrap().to_string();
         assert_eq!([87, 89, 101, 103].map(nearest), ["8.7", "8.6", "10.1", "10.0"]);
     }
 

@@ -14,7 +14,8 @@ use super::inputs::{Inputs, Method};
 /// Prints the directives for a program. `links` is a path in `out` that this may use for a folder.
 pub(super) fn print_directives(program: &Program, inputs: &Inputs, out: &Path, links: &Path) {
     let out = resolve(out);
-    let sources = program.sources.iter().filter_map(|source| source.path.clone());
+    let sources =
+        program.sources.iter().filter_map(|source| source.path.as_ref()).map(PathBuf::from);
     let named = |methods: &'static [Method]| {
         let inputs = inputs.fingerprints.keys().filter(|(method, _)| methods.contains(method));
         inputs.map(|(_, name)| PathBuf::from(name))
@@ -28,7 +29,8 @@ pub(super) fn print_directives(program: &Program, inputs: &Inputs, out: &Path, l
     if link_to(&absent, links).is_ok() {
         watched.insert(links.into());
     } else {
-        let dirs = program.sources.iter().flat_map(|source| source.cpp.include_dirs.clone());
+        let dirs =
+            program.sources.iter().flat_map(|source| &source.cpp.include_dirs).map(PathBuf::from);
         let is_apart = |dir: &Path| !dir.starts_with(&out) && !out.starts_with(dir);
         watched.extend(dirs.filter(|dir| dir.is_dir() && is_apart(&resolve(dir))));
     }

@@ -25,7 +25,8 @@ fn an_error_carries_the_log_and_the_sources_name() {
 #[test]
 fn faulty_ir_gets_a_hint_and_the_process_survives() {
     // CUDA 11 has an older IR, and takes it with no version too.
-    let (is_old, head) = (toolkit_version().major < 12, ir::HEAD);
+    let is_old = toolkit_version().major < 12;
+    let head = ir::HEAD;
     let without = |word: &str| {
         Vec::from_iter(head.split('\n').filter(|line| !line.contains(word))).join("\n")
     };
@@ -110,9 +111,11 @@ fn a_missing_libdevice_gives_the_paths_tried() {
         );
         return;
     }
-    let (toolkit, home) = (Toolkit::find().unwrap(), tempfile::tempdir().unwrap());
+    let toolkit = Toolkit::find().unwrap();
+    let home = tempfile::tempdir().unwrap();
     for (part, dir) in [(Part::DriverHeader, "include"), (Part::Nvvm, "lib")] {
-        let (file, dir) = (toolkit.locate(part).unwrap(), home.path().join(dir));
+        let file = toolkit.locate(part).unwrap();
+        let dir = home.path().join(dir);
         std::fs::create_dir(&dir).unwrap();
         std::os::unix::fs::symlink(&file, dir.join(file.file_name().unwrap())).unwrap();
     }
@@ -152,7 +155,8 @@ fn a_file_of_the_wrong_kind_is_called_what_it_is() -> Result<()> {
 const PTX_HEADER: &str = ".version 7.0\n.target sm_75\n.address_size 64\n";
 
 fn array(dimensions: usize, braces: usize) -> String {
-    let (open, close) = ("{".repeat(braces), "}".repeat(braces));
+    let open = "{".repeat(braces);
+    let close = "}".repeat(braces);
     format!("{PTX_HEADER}.visible .global .u32 x{} = {open}1{close};", "[1]".repeat(dimensions))
 }
 
@@ -208,7 +212,8 @@ fn bitcode_cut_at_any_length_is_refused() {
 #[test]
 #[cfg(unix)]
 fn what_is_endless_or_past_the_limit_is_refused_quickly() {
-    let (start, folder) = (Instant::now(), tempfile::tempdir().unwrap());
+    let start = Instant::now();
+    let folder = tempfile::tempdir().unwrap();
     assert_fails!(Source::file("/dev/zero"), InvalidImage, "NULs");
     for (head, size, words) in
         [(&[b'/'; 4096][..], 257 << 20, "256 MiB"), (b"BC\xc0\xde", 1025 << 20, "1024 MiB")]

@@ -55,7 +55,8 @@ fn a_hit_gives_the_image_the_names_and_the_warnings() -> Result<()> {
     let sandbox = Sandbox::new();
     let source =
         Source::cuda("template <int N> __global__ void k() { int idle; }").instantiate("k<1>");
-    let (first, entries) = (sandbox.program(source.clone()).compile(AMPERE)?, sandbox.entries());
+    let first = sandbox.program(source.clone()).compile(AMPERE)?;
+    let entries = sandbox.entries();
     assert_eq!(sandbox.program(source).compile(AMPERE)?, first);
     assert_eq!((sandbox.entries(), entries.len()), (entries, 1));
     assert!(first.symbol("k<1>").is_some() && first.log().contains("idle"));
@@ -74,7 +75,9 @@ fn whatever_can_change_the_result_changes_the_key() -> Result<()> {
         sandbox.program(constant(1).standard(14)),
         sandbox.program(constant(1)).fast_math(),
     ];
-    programs.iter().try_for_each(|program| program.compile(AMPERE).map(drop))?;
+    for program in &programs {
+        program.compile(AMPERE)?;
+    }
     programs[0].compile(ComputeCapability::new(8, 6))?;
     programs[0].compile(Target::from(AMPERE).cubin())?;
     let two = sandbox.program(constant(1)).link(Source::cuda("__device__ int other;"));
@@ -85,7 +88,8 @@ fn whatever_can_change_the_result_changes_the_key() -> Result<()> {
 
 #[test]
 fn programs_whose_fields_would_run_together_have_different_keys() -> Result<()> {
-    let (sandbox, source) = (Sandbox::new(), || Source::cuda("__device__ int value;"));
+    let sandbox = Sandbox::new();
+    let source = || Source::cuda("__device__ int value;");
     let sources = [
         source().include_dir("/a/b"),
         source().include_dir("a/b"),
@@ -96,7 +100,9 @@ fn programs_whose_fields_would_run_together_have_different_keys() -> Result<()> 
         source().define("a", "b"),
         source().define("ab", ""),
     ];
-    sources.iter().try_for_each(|it| sandbox.program(it.clone()).compile(AMPERE).map(drop))?;
+    for source in &sources {
+        sandbox.program(source.clone()).compile(AMPERE)?;
+    }
     assert_eq!(sandbox.entries().len(), sources.len());
     Ok(())
 }
@@ -131,7 +137,10 @@ fn an_absolute_and_a_relative_include_folder_give_their_own_kernels() {
 fn an_entry_of_format_v1_is_never_read_and_is_evicted_in_its_turn() {
     use sha2::{Digest, Sha256};
     let list = |items: &[&[u8]]| -> Vec<u8> {
-        items.iter().flat_map(|it| [&(it.len() as u64).to_le_bytes()[..], it].concat()).collect()
+        items
+            .iter()
+            .flat_map(|item| [&(item.len() as u64).to_le_bytes()[..], item].concat())
+            .collect()
     };
     let sandbox = Sandbox::new();
     let program = sandbox.program(constant(1));
@@ -344,9 +353,9 @@ fn the_least_recently_used_goes_first_and_only_our_files_go() {
 fn racing_processes_all_get_their_results_and_the_variables_are_heeded() {
     const TEST: &str = "cache::racing_processes_all_get_their_results_and_the_variables_are_heeded";
     if std::env::var_os("TEST_RACER").is_some() {
-        (0..12).for_each(|turn| {
-            assert_eq!(value(&constant(1 + turn % 3).into()), (1 + turn % 3).to_string())
-        });
+        for turn in 0..12 {
+            assert_eq!(value(&constant(1 + turn % 3).into()), (1 + turn % 3).to_string());
+        }
         return;
     }
     let sandbox = Sandbox::new();

@@ -89,7 +89,11 @@ fn change(random: &mut Rng, number: u32) -> (String, Effect) {
         }
         8 => {
             let paths = NAMES.iter().flat_map(|name| FOLDERS.map(|dir| format!("{dir}/{name}")));
-            paths.for_each(|path| _ = fs::read(&path).map(|text| write(&path, text)));
+            for path in paths {
+                if let Ok(text) = fs::read(&path) {
+                    write(&path, text);
+                }
+            }
             ("save every header again".into(), Effect::None)
         }
         9 => {

@@ -48,7 +48,9 @@ struct Project(tempfile::TempDir);
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let project = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| write(&project.0.path().join(name), text));
+        for (name, text) in files {
+            write(&project.0.path().join(name), text);
+        }
         project
     }
 

@@ -17,7 +17,7 @@ fn by_nvrtc(text: &str) -> Result<String> {
 #[test]
 fn the_c_headers_give_their_types_and_macros() -> Result<()> {
     let names = "assert float inttypes limits math stdbool stddef stdint stdio stdlib string";
-    let includes = String::from_iter(names.split(' ').map(|it| format!("#include <{it}.h>\n")));
+    let includes = String::from_iter(names.split(' ').map(|name| format!("#include <{name}.h>\n")));
     let text = includes
         + r#"
         struct Pair { uint8_t tag; int64_t value; };
@@ -192,5 +192,7 @@ fn precompiled_headers_follow_a_change_of_a_header_or_a_macro() -> Result<()> {
         let mut paths = open.flat_map(|file| fs::read_link(file.path()));
         assert!(paths.any(|path| path.to_string_lossy().ends_with(".pch (deleted)")));
     }
-    [(100, 10, 2), (200, 10, 2), (200, 20, 2)].into_iter().try_for_each(|(a, b, c)| value(a, b, c))
+    value(100, 10, 2)?;
+    value(200, 10, 2)?;
+    value(200, 20, 2)
 }

@@ -119,8 +119,9 @@ fn each_macro_of_the_hosts_is_ours_too_or_sends_a_source_to_nvcc() -> Result<()>
     let listed =
         listed.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
     let is_listed = |name: &str| {
-        let matches =
-            |word: &str| word.strip_suffix('*').map_or(word == name, |it| name.starts_with(it));
+        let matches = |word: &str| {
+            word.strip_suffix('*').map_or(word == name, |start| name.starts_with(start))
+        };
         listed.clone().any(matches)
     };
     assert!(nvcc().is_some(), "the toolkit has no nvcc");

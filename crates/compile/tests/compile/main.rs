@@ -52,7 +52,9 @@ fn link_toolkit(root: &std::path::Path) {
         link(real.locate(part).unwrap(), "include");
     }
     link(real.locate(Part::Libdevice).unwrap(), "libdevice");
-    real.program("nvcc").into_iter().for_each(|nvcc| link(nvcc, "bin"));
+    if let Some(nvcc) = real.program("nvcc") {
+        link(nvcc, "bin");
+    }
 }
 
 /// Runs one test in a process of its own, with `TEST_CHILD` set, on a toolkit and in a folder.

@@ -17,7 +17,8 @@ fn is_linked(compiled: &Compiled) -> bool {
 
 #[test]
 fn a_kernel_that_launches_kernels_is_linked_with_the_device_runtime() -> Result<()> {
-    let (plain, target) = (Source::cuda(NESTED), Target::from(AMPERE));
+    let plain = Source::cuda(NESTED);
+    let target = Target::from(AMPERE);
     let relocatable = plain.clone().raw_option("-rdc=true");
     for (program, target) in [
         (Program::new(plain.clone()), target),
@@ -48,7 +49,7 @@ fn a_launch_in_a_file_with_a_header_of_the_hosts_needs_no_option() -> Result<()>
 fn a_relocatable_kernel_is_linked_or_refused() -> Result<()> {
     let cubin =
         |text| Source::cuda(text).raw_option("-rdc=true").compile(Target::from(AMPERE).cubin());
-    assert!(linked(cubin("__global__ void k() {}"))?.is_none_or(|it| is_linked(&it)));
+    assert!(linked(cubin("__global__ void k() {}"))?.is_none_or(|compiled| is_linked(&compiled)));
     let calls = r#"extern "C" __device__ void absent(); __global__ void k() { absent(); }"#;
     assert_fails!(cubin(calls), Undefined, "absent");
     Ok(())
@@ -64,7 +65,7 @@ fn a_static_library_is_linked_unless_it_is_cut_short() -> Result<()> {
     for length in [9, 70, library.len() - 2] {
         assert_fails!(link(length), InvalidImage, "static library cut short");
     }
-    assert!(linked(link(library.len()))?.is_none_or(|it| is_linked(&it)));
+    assert!(linked(link(library.len()))?.is_none_or(|compiled| is_linked(&compiled)));
     Ok(())
 }
 

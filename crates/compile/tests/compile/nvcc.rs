@@ -25,7 +25,8 @@ fn host_code_is_left_out_and_instances_are_found() -> Result<()> {
     let source = Source::cuda(LAUNCHER).define("VALUE", 4242).instantiate("fill<short>");
     let result = source.compile(Target::from(AMPERE).cubin());
     let Some(compiled) = by_nvcc(result, "#ifndef __CUDACC_RTC__")? else { return Ok(()) };
-    let (ptx, symbol) = (compiled.ptx().unwrap(), compiled.symbol("fill<short>").unwrap());
+    let ptx = compiled.ptx().unwrap();
+    let symbol = compiled.symbol("fill<short>").unwrap();
     assert!(ptx.contains(&format!(".entry {symbol}")) && ptx.contains("4242"));
     assert!(!ptx.contains("fill_on") && compiled.image().starts_with(b"\x7fELF"));
     Ok(())
@@ -39,7 +40,7 @@ fn all_of_cub_compiles() -> Result<()> {
             *x = cub::WarpReduce<int>(storage).Sum(x[threadIdx.x]);
         }";
     let compiled = by_nvcc(Source::cuda(text).compile(AMPERE), "<cub/block/block_reduce.cuh>")?;
-    assert!(compiled.is_none_or(|it| it.ptx().unwrap().contains(".entry largest")));
+    assert!(compiled.is_none_or(|compiled| compiled.ptx().unwrap().contains(".entry largest")));
     Ok(())
 }
 
@@ -92,7 +93,7 @@ fn an_nvcc_that_is_reached_through_a_link_finds_its_settings() -> Result<()> {
     if std::env::var_os("TEST_CHILD").is_some() {
         let source = Source::cuda(LAUNCHER).define("VALUE", 4242);
         let compiled = by_nvcc(Program::new(source).cache(Cache::off()).compile(AMPERE), "host")?;
-        assert!(compiled.is_none_or(|it| it.ptx().unwrap().contains("4242")));
+        assert!(compiled.is_none_or(|compiled| compiled.ptx().unwrap().contains("4242")));
         return Ok(());
     }
     let folder = tempfile::tempdir().unwrap();
@@ -105,7 +106,8 @@ fn an_nvcc_that_is_reached_through_a_link_finds_its_settings() -> Result<()> {
 #[cfg(unix)]
 fn a_users_text_never_reaches_a_shell_and_a_changed_header_is_noticed() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let (marker, cache) = (folder.path().join("ran"), Cache::at(folder.path().join("cache")));
+    let marker = folder.path().join("ran");
+    let cache = Cache::at(folder.path().join("cache"));
     let command = format!("$(touch {0}) `touch {0}`, 'a b'", marker.display());
     let headers = folder.path().join(&command);
     fs::create_dir_all(&headers).unwrap();
@@ -115,7 +117,10 @@ fn a_users_text_never_reaches_a_shell_and_a_changed_header_is_noticed() -> Resul
     for value in ["4242", "4343"] {
         fs::write(headers.join("value.h"), format!("#define VALUE {value}")).unwrap();
         let result = Program::new(source.clone()).cache(cache.clone()).compile(AMPERE);
-        assert!(by_nvcc(result, "host code")?.is_none_or(|it| it.ptx().unwrap().contains(value)));
+        assert!(
+            by_nvcc(result, "host code")?
+                .is_none_or(|compiled| compiled.ptx().unwrap().contains(value))
+        );
     }
     assert!(source.raw_option(format!("--diag-suppress={command}")).compile(AMPERE).is_err());
     assert!(!marker.exists());

@@ -45,9 +45,9 @@ fn every_language_compiles_alike_however_it_was_saved() -> Result<()> {
             Ok::<_, Error>(compiled.map(|compiled| compiled.image().to_vec()))
         };
         let clean = compile(text.as_bytes())?;
-        as_saved(text, comment)
-            .iter()
-            .try_for_each(|saved| compile(saved).map(|got| assert!(got == clean, "{name}")))?;
+        for saved in as_saved(text, comment) {
+            assert!(compile(&saved)? == clean, "{name}");
+        }
     }
     for saved in as_saved(cpp, "//") {
         std::fs::write(folder.join("k.h"), &saved).unwrap();
@@ -117,7 +117,8 @@ fn each_typed_option_has_its_effect() -> Result<()> {
     assert!(ptx(year.clone())?.contains("201703") && ptx(year.standard(14))?.contains("201402"));
     let divide =
         ir::module("define float @f(float %x) {\n %y = fdiv float 1.5, %x\n ret float %y\n}");
-    let (exact, fast) = (ptx(divide.clone())?, ptx(Program::new(divide).fast_math())?);
+    let exact = ptx(divide.clone())?;
+    let fast = ptx(Program::new(divide).fast_math())?;
     assert!(
         exact.contains("div.rn.f32") && fast.contains(".ftz") && !fast.contains("div.rn"),
         "{fast}"
@@ -129,8 +130,8 @@ fn each_typed_option_has_its_effect() -> Result<()> {
 
 #[test]
 fn each_instance_has_its_own_symbol_in_whatever_order_they_were_named() -> Result<()> {
-    let (source, numbers) =
-        (Source::cuda("template <int N> __global__ void k() {}"), [9, 2, 10, 5]);
+    let source = Source::cuda("template <int N> __global__ void k() {}");
+    let numbers = [9, 2, 10, 5];
     let source = numbers.iter().fold(source, |source, n| source.instantiate(format!("k<{n}>")));
     let compiled = source.compile(AMPERE)?;
     for n in numbers {

@@ -20,7 +20,8 @@ fn names(program: &Program, target: Target) -> Result<String> {
 #[test]
 fn a_suffix_is_asked_for_and_shown() -> Result<()> {
     let plain = Program::new(Source::cuda(KERNEL));
-    let (exact, family) = (plain.clone().architecture_specific(), plain.clone().family_specific());
+    let exact = plain.clone().architecture_specific();
+    let family = plain.clone().family_specific();
     assert_eq!(names(&plain, sm(9, 0))?, "sm_90 compute_90");
     if toolkit_version().major >= 12 {
         assert_eq!(names(&exact, sm(9, 0))?, "sm_90a compute_90a");

@@ -71,7 +71,8 @@ fn machine_code(cubin: &[u8]) -> Vec<u8> {
 
 #[test]
 fn code_that_the_target_could_not_load_is_refused() -> Result<()> {
-    let (program, future) = (Program::new(Source::cuda(KERNEL)), ComputeCapability::new(99, 0));
+    let program = Program::new(Source::cuda(KERNEL));
+    let future = ComputeCapability::new(99, 0);
     let specific = program.clone().architecture_specific();
     assert_fails!(specific.compile(future), TargetTooNew, "99.0", "newer toolkit");
     assert_fails!(specific.compile(AMPERE), InvalidArgument, "begins with compute capability 9.0");

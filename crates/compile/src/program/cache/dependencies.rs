@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::io;
 use std::path::Path;
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 
 use crate::image::compiled::{join, split};
 use crate::program::inputs::{Inputs, Method};
@@ -37,14 +38,13 @@ pub(crate) fn are_unchanged(recorded: &[u8]) -> bool {
     let mut shares = fields.chunks(FIELDS * per_thread);
     let first = shares.next().unwrap_or_default();
     thread::scope(|scope| {
-        let start =
-            |share| (share, thread::Builder::new().spawn_scoped(scope, move || check(share)));
-        let others = Vec::from_iter(shares.map(start));
-        check(first)
-            && others.into_iter().all(|(share, started)| match started {
-                Ok(thread) => thread.join().unwrap_or(false),
-                Err(_) => check(share),
-            })
+        let spawn = |share| thread::Builder::new().spawn_scoped(scope, move || check(share));
+        let threads = Vec::from_iter(shares.clone().map(spawn));
+        let finish = |(thread, share): (io::Result<ScopedJoinHandle<bool>>, _)| match thread {
+            Ok(thread) => thread.join().unwrap_or(false),
+            Err(_) => check(share),
+        };
+        check(first) && threads.into_iter().zip(shares).all(finish)
     })
 }
 
@@ -103,10 +103,14 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let count = MAX_THREADS * MIN_INPUTS_PER_THREAD + 1;
         let paths = Vec::from_iter((0..count).map(|n| folder.path().join(n.to_string())));
-        paths.iter().for_each(|path| fs::write(path, "").unwrap());
+        for path in &paths {
+            fs::write(path, "").unwrap();
+        }
         for changed in &paths {
             let mut inputs = Inputs::default();
-            paths.iter().for_each(|path| inputs.add(Method::Metadata, path));
+            for path in &paths {
+                inputs.add(Method::Metadata, path);
+            }
             let recorded = record(&inputs).unwrap();
             assert!(are_unchanged(&recorded));
             fs::write(changed, "changed").unwrap();

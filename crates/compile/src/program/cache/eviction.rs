@@ -41,12 +41,11 @@ pub(super) fn make_room(root: &Path, size: u64, limit: u64) -> io::Result<()> {
 fn evict(root: &Path, size: u64, limit: u64) -> u64 {
     let listing =
         FORMATS.iter().flat_map(|format| root.join(format).read_dir()).flatten().flatten();
-    let mut files: Vec<_> = listing
-        .filter(|file| file.file_name().to_str().is_some_and(is_entry))
-        .filter_map(|file| {
-            file.metadata().ok().map(|it| (it.modified().ok(), it.len(), file.path()))
-        })
-        .collect();
+    let mut files = Vec::new();
+    for file in listing.filter(|file| file.file_name().to_str().is_some_and(is_entry)) {
+        let Ok(metadata) = file.metadata() else { continue };
+        files.push((metadata.modified().ok(), metadata.len(), file.path()));
+    }
     files.sort();
     let extra = if files.len() > FEW_FILES { limit / 8 } else { 0 };
     let mut kept = files.iter().map(|&(_, len, _)| len).fold(0, u64::saturating_add);
@@ -103,7 +102,9 @@ mod tests {
     fn a_lost_counter_is_rebuilt() {
         let folder = tempfile::tempdir().unwrap();
         let counter = folder.path().join(COUNTER);
-        (0..10).for_each(|number| add(folder.path(), number));
+        for number in 0..10 {
+            add(folder.path(), number);
+        }
         fs::remove_file(&counter).unwrap();
         add(folder.path(), 10);
         assert_eq!(counter.metadata().unwrap().len() * COUNTER_UNIT, 11 * SIZE);

@@ -18,12 +18,10 @@ use std::{env, io};
 
 use sha2::{Digest, Sha256};
 
-use self::dependencies::are_unchanged;
-use super::inputs::Inputs;
 use super::{Program, Target};
-use crate::error::{Error, Result};
 use crate::image::Compiled;
 use crate::image::compiled::{join, restore, split};
+use crate::{Error, Result};
 
 /// The name of the entries' folder. It must change whenever an entry's layout does. A change of
 /// meaning needs no new name, as the [`key`] covers the code that compiles.
@@ -58,18 +56,17 @@ impl Cache {
     pub fn from_env() -> Result<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let users = || {
-            let caches = absolute(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" });
-            Some(caches.or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("cuda-rs"))
+        let caches = absolute(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" });
+        let caches = caches.or_else(|| Some(absolute("HOME")?.join(".cache")));
+        let named = variable("CUDA_RS_CACHE_DIR").map(PathBuf::from);
+        let dir = named.or_else(|| Some(caches?.join("cuda-rs")));
+        let Some(value) = variable("CUDA_RS_CACHE_MB") else {
+            return Ok(Self { dir, limit: DEFAULT_LIMIT });
         };
-        let limit = variable("CUDA_RS_CACHE_MB").map_or(Ok(DEFAULT_LIMIT), |value| {
-            let mebibytes = value.to_str().and_then(|text| text.trim().parse::<u64>().ok());
-            let mistake = || {
-                Error::invalid(format!("CUDA_RS_CACHE_MB is {value:?}, not a whole number of MiB"))
-            };
-            mebibytes.map(|count| count.saturating_mul(1 << 20)).ok_or_else(mistake)
+        let mebibytes: u64 = value.to_string_lossy().trim().parse().map_err(|_| {
+            Error::invalid(format!("CUDA_RS_CACHE_MB is {value:?}, not a whole number of MiB"))
         })?;
-        Ok(Self { dir: variable("CUDA_RS_CACHE_DIR").map(PathBuf::from).or_else(users), limit })
+        Ok(Self { dir, limit: mebibytes.saturating_mul(1 << 20) })
     }
 
     /// A cache in this folder, limited to 256 MiB. Other files in the folder are left alone.
@@ -87,21 +84,16 @@ impl Cache {
         Self { limit: bytes, ..self }
     }
 
-    pub(super) fn get_or_compile(
-        &self,
-        program: &Program,
-        target: Target,
-        compile: impl FnOnce() -> Result<(Compiled, Inputs)>,
-    ) -> Result<Compiled> {
+    pub(super) fn get_or_compile(&self, program: &Program, target: Target) -> Result<Compiled> {
         let root = self.dir.as_ref().filter(|_| self.limit > 0);
         let Some((root, key)) = root.and_then(|root| Some((root, key::of(program, target)?)))
         else {
-            return Ok(compile()?.0);
+            return Ok(program.build(target)?.0);
         };
         if let Some(compiled) = self.read(&root.join(FORMAT).join(&key), &key) {
             return Ok(compiled);
         }
-        let (compiled, inputs) = compile()?;
+        let (compiled, inputs) = program.build(target)?;
         if let Some(inputs) = dependencies::record(&inputs) {
             let _ = self.write(root, &key, &join([inputs, compiled.store()]));
         }
@@ -109,26 +101,30 @@ impl Cache {
     }
 
     fn read(&self, path: &Path, key: &str) -> Option<Compiled> {
-        fs::metadata(path)
-            .ok()
-            .filter(|metadata| metadata.is_file() && metadata.len() <= self.limit)?;
+        if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= self.limit) {
+            return None;
+        }
         let entry = fs::read(path).ok()?;
-        let (_, body) =
-            entry.split_at_checked(32).filter(|(sum, body)| **sum == checksum(key, body))?;
-        let [files, stored] = split(body)?[..] else { return None };
+        let (sum, body) = entry.split_at_checked(32)?;
+        if sum != checksum(key, body) {
+            return None;
+        }
+        let [inputs, stored] = split(body)?[..] else { return None };
+        if !dependencies::are_unchanged(inputs) {
+            return None;
+        }
+        if let Ok(file) = File::options().write(true).open(path) {
+            let _ = file.set_modified(SystemTime::now());
+        }
         // SAFETY: the checksum shows that `write` stored these bytes under this key.
-        let compiled = are_unchanged(files).then(|| unsafe { restore(stored) })??;
-        let _ = File::options()
-            .write(true)
-            .open(path)
-            .and_then(|file| file.set_modified(SystemTime::now()));
-        Some(compiled)
+        unsafe { restore(stored) }
     }
 
     /// Writes a temporary file and renames it, so that readers never see a partial entry. A
     /// temporary file that a killed process leaves behind is evicted like an entry.
     fn write(&self, root: &Path, key: &str, body: &[u8]) -> io::Result<()> {
-        let (dir, entry) = (root.join(FORMAT), [&checksum(key, body), body].concat());
+        let dir = root.join(FORMAT);
+        let entry = [&checksum(key, body), body].concat();
         if entry.len() as u64 > self.limit {
             return Ok(());
         }
@@ -138,12 +134,14 @@ impl Cache {
         builder.recursive(true).create(&dir)?;
         eviction::make_room(root, entry.len() as u64, self.limit)?;
 
-        let partial =
-            dir.join(format!("{key}.{:016x}", RandomState::new().hash_one(std::process::id())));
+        let random = RandomState::new().hash_one(std::process::id());
+        let partial = dir.join(format!("{key}.{random:016x}"));
         let written = File::create_new(&partial).and_then(|mut file| file.write_all(&entry));
-        written
-            .and_then(|()| fs::rename(&partial, dir.join(key)))
-            .inspect_err(|_| _ = fs::remove_file(&partial))
+        let renamed = written.and_then(|()| fs::rename(&partial, dir.join(key)));
+        if renamed.is_err() {
+            let _ = fs::remove_file(&partial);
+        }
+        renamed
     }
 }
 

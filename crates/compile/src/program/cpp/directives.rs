@@ -70,9 +70,11 @@ impl Directives {
                     skipped.pop();
                     skipped.push(skipped.last().copied().unwrap_or(false));
                 }
-                _ => found.includes[known..]
-                    .iter_mut()
-                    .for_each(|it| it.is_not_for_nvrtc = is_skipped),
+                _ => {
+                    for include in &mut found.includes[known..] {
+                        include.is_not_for_nvrtc = is_skipped;
+                    }
+                }
             }
         }
         found
@@ -96,16 +98,12 @@ impl Directives {
         };
         for (index, keyword) in tokens.iter().enumerate().filter(|(_, token)| is_test(token)) {
             let [open, operand @ ..] = &tokens[index + 1..] else { continue };
-            if !open.is("(") || operand.first().is_some_and(|it| Some(it.text) == parameter) {
+            if !open.is("(") || operand.first().is_some_and(|first| Some(first.text) == parameter) {
                 continue;
             }
-            let is_wrapped = !keyword.text.starts_with(b"__has_include");
-            match parse(
-                text,
-                keyword,
-                operand,
-                if is_wrapped { Use::WrappedTest } else { Use::Test },
-            ) {
+            let is_direct = keyword.text.starts_with(b"__has_include");
+            let usage = if is_direct { Use::Test } else { Use::WrappedTest };
+            match parse(text, keyword, operand, usage) {
                 Some(include) => self.includes.push(include),
                 None => self.has_unknown_input = true,
             }
@@ -122,14 +120,12 @@ fn excludes_nvrtc(line: &Line) -> bool {
         return condition == "__CUDACC_RTC__";
     }
     let mut depth = 0;
-    let mut operands = condition.split("&&");
-    let is_conjunction = !condition.contains(['|', '?', ',']);
-    is_conjunction
-        && operands.any(|operand| {
-            let is_outermost = depth == 0;
-            depth += operand.matches('(').count() as isize - operand.matches(')').count() as isize;
-            is_outermost && operand == "!defined(__CUDACC_RTC__)"
-        })
+    let excludes = |operand: &str| {
+        let is_outermost = depth == 0;
+        depth += operand.matches('(').count() as isize - operand.matches(')').count() as isize;
+        is_outermost && operand == "!defined(__CUDACC_RTC__)"
+    };
+    !condition.contains(['|', '?', ',']) && condition.split("&&").any(excludes)
 }
 
 fn is_test(token: &Token) -> bool {

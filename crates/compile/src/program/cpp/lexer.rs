@@ -26,6 +26,11 @@ impl Token<'_> {
         self.text == text.as_bytes()
     }
 
+    /// Whether it is one of some words, which spaces separate.
+    pub fn is_any(&self, words: &str) -> bool {
+        words.split(' ').any(|word| self.is(word))
+    }
+
     pub fn end(&self) -> usize {
         self.start + self.text.len()
     }
@@ -48,11 +53,16 @@ impl<'a> Line<'a> {
         is_directive.then(|| self.tokens.get(1).and_then(Token::name).unwrap_or(""))
     }
 
+    /// From its first token to its last, in the joined text.
+    pub fn range(&self) -> Range<usize> {
+        self.tokens[0].start..self.tokens[self.tokens.len() - 1].end()
+    }
+
     /// The name before the `::` that precedes a token, as `std` is for `sqrt` in `std::sqrt`.
     pub fn qualifier(&self, index: usize) -> Option<&'a [u8]> {
         let [.., name, colons] = &self.tokens[..index] else { return None };
-        let is_keyword = || name.is("typename") || name.is("return") || name.is("using");
-        (colons.is("::") && name.kind == Kind::Identifier && !is_keyword()).then_some(name.text)
+        (colons.is("::") && name.kind == Kind::Identifier && !name.is_any("return typename using"))
+            .then_some(name.text)
     }
 }
 
@@ -69,7 +79,7 @@ pub(crate) struct Text<'a> {
     /// For each join, its offset in `joined` and the bytes removed up to and including it.
     joins: Vec<(usize, usize)>,
     /// In the original, the blanks between a backslash and the end of its line.
-    blanks: Vec<Range<usize>>,
+    pub blanks: Vec<Range<usize>>,
 }
 
 impl<'a> Text<'a> {
@@ -90,7 +100,9 @@ impl<'a> Text<'a> {
                 [b'\r', b'\n', ..] => 2,
                 _ => continue,
             };
-            blanks.extend((count > 0).then_some(at..at + count));
+            if count > 0 {
+                blanks.push(at..at + count);
+            }
             joined.extend_from_slice(&original[copied..at - 1]);
             at += count + length;
             copied = at;
@@ -105,11 +117,6 @@ impl<'a> Text<'a> {
 
     pub fn bytes(&self) -> &[u8] {
         &self.joined
-    }
-
-    /// Where the original has blanks between a backslash and the end of its line.
-    pub fn blanks_after_backslashes(&self) -> &[Range<usize>] {
-        &self.blanks
     }
 
     /// Where a range of the joined text lies in the original.
@@ -146,9 +153,8 @@ pub(crate) fn apply(original: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
         edited.extend_from_slice(text.as_bytes());
         copied = range.end;
         // Later lines keep their numbers.
-        for _ in original[range].iter().filter(|&&byte| byte == b'\n') {
-            edited.extend_from_slice(b"\\\n");
-        }
+        let lines = original[range].iter().filter(|&&byte| byte == b'\n').count();
+        edited.extend(b"\\\n".repeat(lines));
     }
     edited.extend_from_slice(&original[copied..]);
     edited
@@ -255,14 +261,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_past(&mut self, end: &[u8]) {
-        let first = end[0];
-        while self.at < self.text.len() {
-            if self.text[self.at] == first && self.text[self.at..].starts_with(end) {
-                self.at += end.len();
-                return;
-            }
-            self.at += 1;
-        }
+        let rest = &self.text[self.at..];
+        let found = rest.windows(end.len()).position(|window| window[0] == end[0] && window == end);
+        self.at += found.map_or(rest.len(), |start| start + end.len());
     }
 }
 

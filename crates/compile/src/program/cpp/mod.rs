@@ -18,7 +18,7 @@ mod tree;
 pub(super) use copies::Redirect;
 pub(super) use directives::{Directives, Include, Use};
 pub(super) use options::PreprocessorOption;
-pub(super) use preamble::Preamble;
+pub(super) use preamble::preamble;
 pub(super) use reads::Read;
 pub(super) use search::{Lookup, StandIns, SystemDir, toolkit_dirs};
 pub(super) use tree::{FileId, Place, Tree, UNREADABLE};

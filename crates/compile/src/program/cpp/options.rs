@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Directives;
-use crate::error::{Error, Result};
 use crate::program::Source;
+use crate::{Error, Result};
 
 /// A raw option whose value is any text of the user's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,9 +46,8 @@ impl Source {
     }
 
     pub(crate) fn has_raw_option(&self, prefix: &str) -> bool {
-        self.raw_options
-            .iter()
-            .any(|raw| raw.trim_start().trim_start_matches('-').starts_with(prefix))
+        let mut names = self.raw_options.iter().map(|raw| raw.trim_start().trim_start_matches('-'));
+        names.any(|name| name.starts_with(prefix))
     }
 
     /// Whether no option sets the language standard. nvcc then allows GNU's extensions too.
@@ -64,7 +63,8 @@ impl Source {
 
     /// Splits the raw options into the preprocessor's, with their values, and the others.
     pub(crate) fn split_raw_options(&self) -> (Vec<(PreprocessorOption, &str)>, Vec<&str>) {
-        let (mut preprocessor, mut others) = (Vec::new(), Vec::new());
+        let mut preprocessor = Vec::new();
+        let mut others = Vec::new();
         let mut options = self.raw_options.iter().map(|option| option.trim());
         while let Some(option) = options.next() {
             let known = SPELLINGS.iter().find_map(|&(kind, long, short)| {
@@ -97,7 +97,7 @@ impl Source {
     /// The folders that either form of `#include` searches, before the toolkit's.
     pub(crate) fn include_dirs(&self) -> Vec<PathBuf> {
         let raw = self.raw_values(PreprocessorOption::IncludeDir).map(Path::new);
-        let dirs = self.cpp.include_dirs.iter().map(PathBuf::as_path).chain(raw);
+        let dirs = self.cpp.include_dirs.iter().map(Path::new).chain(raw);
         dirs.map(|dir| Path::new(".").join(dir)).collect()
     }
 

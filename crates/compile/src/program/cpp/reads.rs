@@ -76,7 +76,9 @@ impl Tree {
         let mut inputs = self.inputs_of(&files, was_followed);
         let computing = self.folders_that_compute(&files);
         if !computing.is_empty() {
-            read.paths.iter().for_each(|path| self.add_any_search(&mut inputs, path, &computing));
+            for path in &read.paths {
+                self.add_any_search(&mut inputs, path, &computing);
+            }
         }
         let lookups = files.iter().flat_map(|&file| self.includes(file));
         let foreseen = BTreeSet::from_iter(lookups.filter_map(|(_, lookup)| lookup.file));
@@ -97,7 +99,9 @@ impl Tree {
     fn add_equal_files(&self, files: &mut BTreeSet<FileId>) {
         let contents = |file: FileId| {
             let identity = self.files[file].identity.as_ref();
-            identity.filter(|_| self.files[file].directives.has_pragma_once).map(|(.., it)| it)
+            identity
+                .filter(|_| self.files[file].directives.has_pragma_once)
+                .map(|(.., digest)| digest)
         };
         let read = BTreeSet::from_iter(files.iter().filter_map(|&file| contents(file)));
         let is_equal = |file: &FileId| contents(*file).is_some_and(|digest| read.contains(digest));
@@ -116,8 +120,7 @@ impl Tree {
             if let Some(path) = file.path() {
                 self.add_file(&mut inputs, id, path);
             }
-            let is_installed = matches!(file.identity, Some((_, Method::Metadata, _)));
-            inputs.is_incomplete |= file.directives.has_unknown_input && !is_installed;
+            inputs.is_incomplete |= file.directives.has_unknown_input && !file.is_installed();
 
             for ((include, lookup), &index) in self.includes(id).zip(&file.lookups) {
                 let is_test = include.usage != Use::Directive;
@@ -129,12 +132,11 @@ impl Tree {
                 for path in lookup.absent.iter().filter(|_| !is_true_test) {
                     inputs.add_as(Method::Presence, path, vec![false.into()]);
                 }
-                match lookup.file.zip(lookup.path.as_ref()) {
-                    None => {}
-                    Some((_, path)) if is_test => {
-                        inputs.add_as(Method::Presence, path, vec![true.into()]);
-                    }
-                    Some((target, path)) => self.add_file(&mut inputs, target, path),
+                let Some((target, path)) = lookup.file.zip(lookup.path.as_ref()) else { continue };
+                if is_test {
+                    inputs.add_as(Method::Presence, path, vec![true.into()]);
+                } else {
+                    self.add_file(&mut inputs, target, path);
                 }
             }
         }
@@ -150,10 +152,8 @@ impl Tree {
 
     /// The folders of the files, apart from installed ones, that include through a macro.
     fn folders_that_compute(&self, files: &BTreeSet<FileId>) -> Vec<PathBuf> {
-        let computes = |&file: &FileId| {
-            let file = &self.files[file];
-            let is_installed = matches!(file.identity, Some((_, Method::Metadata, _)));
-            file.directives.has_computed_include && !is_installed
+        let computes = |&id: &FileId| {
+            self.files[id].directives.has_computed_include && !self.files[id].is_installed()
         };
         files.iter().copied().filter(computes).filter_map(|file| self.folder_of(file)).collect()
     }

@@ -28,7 +28,7 @@ pub(crate) fn toolkit_dirs() -> Vec<PathBuf> {
 }
 
 /// One place on the search path.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Entry {
     Memory(BTreeMap<String, FileId>),
     StandIns(&'static StandIns),

@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::directives::{Directives, Include};
 use super::search::{Entry, Found, Lookup, StandIns, SystemDir, normal_name, toolkit_dirs};
-use crate::error::Result;
+use crate::Result;
 use crate::image::{self, text};
 use crate::program::Source;
-use crate::program::inputs::{Method, digest, stamp};
+use crate::program::inputs::{Method, digest_of, stamp};
 use crate::program::source::in_file;
 
 /// How the `#error` begins that stands for a header which is not text.
@@ -39,6 +39,10 @@ pub(crate) enum Place {
     System(PathBuf),
 }
 
+/// `Place::User` or `Place::System`, for a file on disk that turns out not to be installed.
+type PlaceOf = fn(PathBuf) -> Place;
+
+#[derive(Clone)]
 pub(crate) struct File {
     pub place: Place,
     /// The decoded text. It is not kept for an installed header or a stand-in.
@@ -65,6 +69,11 @@ impl File {
         !matches!(self.place, Place::StandIn(_) | Place::System(_))
     }
 
+    /// Whether a package manager keeps it.
+    pub fn is_installed(&self) -> bool {
+        matches!(self.identity, Some((_, Method::Metadata, _)))
+    }
+
     pub fn path(&self) -> Option<&Path> {
         match &self.place {
             Place::User(path) | Place::System(path) => Some(path),
@@ -74,7 +83,7 @@ impl File {
 }
 
 /// What decides a search's result, apart from the files on disk.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Query {
     name: String,
     /// The folder among the headers in memory that is tried first.
@@ -86,6 +95,7 @@ struct Query {
     is_users: bool,
 }
 
+#[derive(Clone, Default)]
 pub(crate) struct Tree {
     pub files: Vec<File>,
     /// The folder that the source lies in, or would if it were a file.
@@ -108,12 +118,10 @@ impl Tree {
     pub const OPTIONS: FileId = 0;
     pub const MAIN: FileId = 1;
 
-    /// The user's own files. `text` is the source's contents, or their start.
-    pub fn new(source: &Source, text: Vec<u8>) -> Result<Self> {
-        let mut files = vec![
-            File::in_memory(Place::Options, source.opening()?.into()),
-            File::in_memory(Place::Main, text),
-        ];
+    /// The user's own files.
+    pub fn new(source: &Source) -> Result<Self> {
+        let main = File::in_memory(Place::Main, source.contents()?);
+        let mut files = vec![File::in_memory(Place::Options, source.opening()?.into()), main];
         let mut in_memory = BTreeMap::new();
         for (name, bytes) in &source.cpp.headers {
             let text = text::decode(bytes).map_err(|error| in_file(name, error))?;
@@ -124,18 +132,9 @@ impl Tree {
         }
         let mut search_path = vec![Entry::Memory(in_memory)];
         search_path.extend(source.include_dirs().into_iter().map(Entry::Dir));
-        let mut tree = Self {
-            files,
-            folder: source.folder(),
-            search_path,
-            lookups: Vec::new(),
-            queries: Vec::new(),
-            lookup_of: HashMap::new(),
-            on_disk: HashMap::new(),
-            file_at: HashMap::new(),
-            installed: toolkit_dirs().iter().flat_map(|dir| dir.canonicalize()).collect(),
-            followed: 0,
-        };
+        let installed = toolkit_dirs().iter().flat_map(|dir| dir.canonicalize()).collect();
+        let mut tree =
+            Self { files, folder: source.folder(), search_path, installed, ..Self::default() };
         tree.follow();
         Ok(tree)
     }
@@ -172,10 +171,9 @@ impl Tree {
     }
 
     /// Adds a file that no include of the tree leads to.
-    pub(super) fn add_unforeseen(&mut self, path: &Path) -> FileId {
-        let file = self.file_on_disk(path, 0, true);
+    pub(super) fn add_unforeseen(&mut self, path: &Path) {
+        self.file_on_disk(path, 0, Place::User);
         self.follow();
-        file
     }
 
     /// The files that have this canonical path.
@@ -218,13 +216,8 @@ impl Tree {
 
     fn query(&self, file: FileId, include: &Include) -> Query {
         let includer = &self.files[file];
-        let mut query = Query {
-            name: include.name.clone(),
-            beside_in_memory: None,
-            beside: None,
-            start: 0,
-            is_users: includer.is_users(),
-        };
+        let name = include.name.clone();
+        let mut query = Query { name, is_users: includer.is_users(), ..Query::default() };
         let is_for_nvrtc = self.search_path.iter().any(|entry| matches!(entry, Entry::StandIns(_)));
         if is_for_nvrtc && include.is_not_for_nvrtc && !query.is_users {
             // <cuda_fp16.h> would otherwise lead through <utility> to hundreds of files.
@@ -280,7 +273,8 @@ impl Tree {
             Some(Found::Disk(path)) => {
                 let query = &self.queries[index];
                 let is_users = query.is_users && !is_in_cccl(&query.name);
-                let file = self.file_on_disk(&path, self.lookups[index].next, is_users);
+                let place = if is_users { Place::User } else { Place::System };
+                let file = self.file_on_disk(&path, self.lookups[index].next, place);
                 self.lookups[index].file = Some(file);
                 self.lookups[index].path = Some(path);
             }
@@ -288,7 +282,7 @@ impl Tree {
     }
 
     /// The file at a path, which is read if it is new. `next` is as in [`Lookup`].
-    fn file_on_disk(&mut self, path: &Path, next: usize, is_users: bool) -> FileId {
+    fn file_on_disk(&mut self, path: &Path, next: usize, place: PlaceOf) -> FileId {
         if let Some(&file) = self.file_at.get(&(path.into(), next)) {
             return file;
         }
@@ -297,7 +291,7 @@ impl Tree {
         let file = known.copied().unwrap_or(self.files.len());
         if known.is_none() {
             self.on_disk.entry(real.clone()).or_default().push(file);
-            self.files.push(File { next, ..self.read(path, real, is_users) });
+            self.files.push(File { next, ..self.read(path, real, place) });
         }
         self.file_at.insert((path.into(), next), file);
         file
@@ -315,7 +309,7 @@ impl Tree {
         known.directives.has_pragma_once || known.path().and_then(folder) == folder(path)
     }
 
-    fn read(&self, path: &Path, real: PathBuf, is_users: bool) -> File {
+    fn read(&self, path: &Path, real: PathBuf, place: PlaceOf) -> File {
         // A toolkit's folder may hold links to its files.
         let folder = || path.parent()?.canonicalize().ok();
         let is_installed = |path: &Path| self.installed.iter().any(|dir| path.starts_with(dir));
@@ -326,15 +320,14 @@ impl Tree {
             return File { directives, identity, ..empty };
         }
         let bytes = image::read(path);
-        let fingerprint = bytes.as_deref().map_or(Vec::new(), digest);
+        let fingerprint = bytes.as_ref().map_or(Vec::new(), |bytes| digest_of(bytes).into());
         let decoded = bytes.and_then(|bytes| Ok((text::decode(&bytes)?, bytes)));
         let is_decoded = decoded.as_ref().map_or(true, |(text, bytes)| text != bytes);
         // A header that is not text must fail only if it is really included.
         let text = decoded
             .map_or_else(|error| format!("#error {UNREADABLE} {error}").into(), |(text, _)| text);
-        let place = if is_users { Place::User(path.into()) } else { Place::System(path.into()) };
         let identity = Some((real, Method::Contents, fingerprint));
-        File { is_decoded, identity, ..File::in_memory(place, text) }
+        File { is_decoded, identity, ..File::in_memory(place(path.into()), text) }
     }
 }
 

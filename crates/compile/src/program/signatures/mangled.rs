@@ -27,16 +27,16 @@ fn demangle(mut rest: &str) -> String {
     let qualifiers = &rest[..rest.len() - rest.trim_start_matches(['P', 'K', 'V']).len()];
     let is_nested = rest[qualifiers.len()..].starts_with('N');
     rest = &rest[qualifiers.len() + usize::from(is_nested)..];
-    let built_in = BUILT_IN.split(',').find(|it| rest.starts_with(&it[..1])).map(|it| &it[2..]);
+    let built_in = BUILT_IN.split(',').find(|entry| rest.starts_with(&entry[..1]));
     let parts = std::iter::from_fn(|| {
-        let (digits, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
+        let (digits, after) = rest.split_at(rest.find(|next: char| !next.is_ascii_digit())?);
         let part;
         (part, rest) = after.split_at_checked(digits.parse().ok()?)?;
         Some(part)
     });
-    let name = built_in.map_or_else(|| Vec::from_iter(parts).join("::"), String::from);
+    let name = built_in.map_or_else(|| Vec::from_iter(parts).join("::"), |entry| entry[2..].into());
     let name = if name.is_empty() { "struct".into() } else { name };
-    let words = qualifiers.chars().rev().map(|it| match it {
+    let words = qualifiers.chars().rev().map(|letter| match letter {
         'P' => " *",
         'K' => " const",
         _ => " volatile",

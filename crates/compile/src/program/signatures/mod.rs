@@ -17,9 +17,9 @@ use cuda_ptx::outline;
 
 use super::source::Language;
 use super::tools::{Job, Output, cpp};
-use super::{Options, Program, Source};
-use crate::ComputeCapability;
-use crate::error::Result;
+use super::{Options, Program, Source, Target};
+use crate::Result;
+use crate::image::Instances;
 
 /// NVRTC stops after 100 errors, so a step that reads its errors may have to be repeated. This
 /// keeps the cost of that proportional to the source.
@@ -75,7 +75,7 @@ fn marked_lines(log: &str) -> impl Iterator<Item = (usize, &str)> {
 /// Compiles one source of a program again, with more text at its end.
 struct Compiler<'a> {
     source: &'a Source,
-    architecture: ComputeCapability,
+    target: Target,
     options: &'a Options,
     /// Whether it may use what another source defines.
     is_linked: bool,
@@ -94,23 +94,15 @@ impl Compiler<'_> {
         if self.is_linked {
             source.raw_options.push("-rdc=true".into());
         }
-        let mut job = Job::new(self.architecture, self.options);
+        let mut job = Job::new(self.target, self.options);
         let mut images = cpp::compile(&mut job, &source, Output::Ptx)?;
         Ok((images.pop().unwrap_or_default(), job.log))
     }
 
     /// Removes the kernels that this source defines from `all`, and returns them.
-    fn take_own(
-        &self,
-        all: &mut HashMap<String, Kernel>,
-        names: &[(String, String)],
-    ) -> Vec<Kernel> {
-        let mut own = Vec::new();
-        for instance in &self.source.cpp.instances {
-            if let Ok(at) = names.binary_search_by_key(&instance, |(name, _)| name) {
-                own.extend(all.remove(&names[at].1));
-            }
-        }
+    fn take_own(&self, all: &mut HashMap<String, Kernel>, names: &Instances) -> Vec<Kernel> {
+        let symbols = self.source.cpp.instances.iter().filter_map(|name| names.get(name));
+        let mut own = Vec::from_iter(symbols.filter_map(|symbol| all.remove(symbol)));
         if !self.is_linked {
             own.extend(all.drain().map(|(_, kernel)| kernel));
         } else if !all.is_empty() {
@@ -131,16 +123,11 @@ fn definitions(ptx: &[u8]) -> impl Iterator<Item = outline::Kernel<'_>> {
 }
 
 /// Learns the parameters of the `extern "C"` and the instantiated kernels in `ptx`, which is what
-/// the program was compiled to. `names` has the symbol of each instance, sorted by name.
-pub fn of(
-    program: &Program,
-    architecture: ComputeCapability,
-    ptx: &[u8],
-    names: &[(String, String)],
-) -> Signatures {
+/// the program was compiled to.
+pub fn of(program: &Program, target: Target, ptx: &[u8], names: &Instances) -> Signatures {
     let mut signatures = Signatures::default();
-    let is_cpp = |source: &&Source| source.language == Language::Cuda;
-    if !program.sources.iter().any(|source| is_cpp(&source)) {
+    let sources = program.sources_in(Language::Cuda);
+    if sources.is_empty() {
         return signatures;
     }
     let instances = HashMap::<_, _>::from_iter(names.iter().map(|(name, symbol)| (symbol, name)));
@@ -165,8 +152,8 @@ pub fn of(
 
     let options = &program.options;
     let is_linked = program.sources.len() > 1;
-    for source in program.sources.iter().filter(is_cpp) {
-        let compiler = Compiler { source, architecture, options, is_linked };
+    for source in sources {
+        let compiler = Compiler { source, target, options, is_linked };
         let own = compiler.take_own(&mut wanted, names);
         signatures.learn(&compiler, own);
     }

@@ -6,7 +6,7 @@ use cuda_ptx::check::Param;
 use cuda_ptx::outline;
 
 use super::{Compiler, Kernel, mangled};
-use crate::error::Result;
+use crate::Result;
 
 /// The parameters, by the index of each kernel.
 pub type Found = HashMap<usize, Vec<Param>>;

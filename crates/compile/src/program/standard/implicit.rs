@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::platform::{RENAMED_FUNCTIONS, RENAMED_PREFIX};
 use super::{DEFINITIONS, PREFIX, maths};
-use crate::program::Source;
-use crate::program::cpp::lexer::{Line, Text};
-use crate::program::cpp::{PreprocessorOption, Tree};
+use crate::program::cpp::Tree;
+use crate::program::cpp::lexer::Line;
 
 /// The headers that nvcc's own bring into every file, with how their names in `std` begin. They
 /// take too long to compile for a source that names none of them.
@@ -28,7 +27,7 @@ const IMPLICIT_HEADERS: [(&str, &str); 4] = [
 
 /// The names that a source uses without the header that has them.
 #[derive(Default)]
-struct Mentions {
+pub(crate) struct Mentions {
     headers: BTreeSet<&'static str>,
     identifiers: BTreeSet<String>,
     /// Whether a macro makes identifiers by `##`.
@@ -46,19 +45,8 @@ pub(crate) enum Scope {
     AnyName,
 }
 
-/// What the prelude has for this source alone.
-pub(crate) fn implicit_text(source: &Source, tree: &Tree, scope: Scope) -> String {
-    let mut mentions = Mentions::default();
-    let files = tree.users_files().map(|(_, file)| &*file.text);
-    for text in files.chain(source.raw_values(PreprocessorOption::Define).map(str::as_bytes)) {
-        Text::new(text).lines().for_each(|line| mentions.add_line(&line));
-    }
-    // The names in a header that a macro names are unknown.
-    mentions.prelude(tree, if tree.has_computed_include() { Scope::AnyName } else { scope })
-}
-
 impl Mentions {
-    fn add_line(&mut self, line: &Line) {
+    pub(super) fn add_line(&mut self, line: &Line) {
         let tokens = &line.tokens;
         let directive = line.directive();
         self.pastes |= tokens.windows(2).any(|pair| pair[0].is("#") && pair[1].is("#"));
@@ -67,23 +55,27 @@ impl Mentions {
             if !self.identifiers.contains(name) {
                 self.identifiers.insert(name.into());
             }
-            self.opens_std |= name == "std" && tokens.get(index + 1).is_some_and(|it| it.is("{"));
+            self.opens_std |=
+                name == "std" && tokens.get(index + 1).is_some_and(|next| next.is("{"));
             if let Some((name, (_, false))) = DEFINITIONS.get_key_value(name) {
                 let is_use = directive.is_none() || (directive == Some("define") && index > 2);
                 *self.macros.entry(name).or_default() |= !is_use;
             }
             if line.qualifier(index) == Some(b"std") && line.qualifier(index - 2).is_none() {
-                let has_name = |starts: &str| starts.split(' ').any(|it| name.starts_with(it));
+                let has_name =
+                    |starts: &str| starts.split(' ').any(|start| name.starts_with(start));
                 let header = IMPLICIT_HEADERS.iter().find(|(_, starts)| has_name(starts));
                 self.headers.extend(header.map(|(header, _)| *header));
             }
         }
     }
 
-    fn prelude(mut self, tree: &Tree, scope: Scope) -> String {
+    /// What the prelude has for this source alone.
+    pub fn prelude(mut self, tree: &Tree, scope: Scope) -> String {
         // A header that the source includes itself must come after its macros.
         for (file, _) in tree.users_files() {
-            self.headers.retain(|header| tree.includes(file).all(|it| it.0.name != *header));
+            self.headers
+                .retain(|header| tree.includes(file).all(|(include, _)| include.name != *header));
         }
         if scope == Scope::AnyName {
             self.headers.extend(["algorithm", "limits"]);

@@ -18,50 +18,41 @@ pub(super) mod toolkit;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
-pub(super) use self::edits::Edits;
-pub(super) use self::implicit::{Scope, implicit_text};
+pub(super) use self::edits::{Edits, scan};
+pub(super) use self::implicit::Scope;
+use self::platform::{GNU_DIALECT, STRICT_DIALECT};
 pub(super) use self::platform::{POISON, rename_define, restore_names};
 use super::Source;
 use super::cpp::{Directives, PreprocessorOption, StandIns};
 
-/// Lists files of `include/` with their texts.
-macro_rules! files {
-    ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("include/", $file)))),*] };
-}
-
 /// What every source starts with, in order.
-const IMPLICIT_FILES: &[(&str, &str)] = files!["base.h", "macros.h", "functions.h"];
+const IMPLICIT_FILES: [&str; 3] = [
+    include_str!("include/base.h"),
+    include_str!("include/macros.h"),
+    include_str!("include/functions.h"),
+];
 const TYPES: &str = include_str!("include/types.h");
 
-/// The files that stand-ins include, as `cuda-rs/FILE`.
-const FILES: &[(&str, &str)] = files![
-    "algorithm.h",
-    "assert.h",
-    "atomic.h",
-    "bitset.h",
-    "chrono.h",
-    "complex.h",
-    "float.h",
-    "inttypes.h",
-    "libcudacxx.h",
-    "numeric_limits.h",
-    "stdbool.h",
-    "stdint.h",
-];
+/// Adds its text to the name of each file of `include/`.
+macro_rules! files {
+    ($($file:literal: $names:literal,)*) => { &[$(($file, include_str!(concat!("include/", $file)), $names)),*] };
+}
 
-/// The standard headers that one of [`FILES`] stands in for.
-const OWN_HEADERS: [(&str, &str); 11] = [
-    ("algorithm.h", "algorithm"),
-    ("assert.h", "assert.h cassert"),
-    ("atomic.h", "atomic"),
-    ("bitset.h", "bitset"),
-    ("chrono.h", "chrono"),
-    ("complex.h", "complex"),
-    ("float.h", "float.h cfloat"),
-    ("inttypes.h", "inttypes.h cinttypes"),
-    ("numeric_limits.h", "limits"),
-    ("stdbool.h", "stdbool.h"),
-    ("stdint.h", "stdint.h cstdint"),
+/// The files that stand-ins include, as `cuda-rs/FILE`, each with the standard headers that it
+/// stands in for.
+const FILES: &[(&str, &str, &str)] = files![
+    "algorithm.h": "algorithm",
+    "assert.h": "assert.h cassert",
+    "atomic.h": "atomic",
+    "bitset.h": "bitset",
+    "chrono.h": "chrono",
+    "complex.h": "complex",
+    "float.h": "float.h cfloat",
+    "inttypes.h": "inttypes.h cinttypes",
+    "libcudacxx.h": "",
+    "numeric_limits.h": "limits",
+    "stdbool.h": "stdbool.h",
+    "stdint.h": "stdint.h cstdint",
 ];
 
 /// The standard headers whose device-side contents are all in the prelude.
@@ -81,21 +72,21 @@ pub(super) type OwnNames = BTreeSet<String>;
 
 /// The text of each stand-in, by each of its names.
 static TEXTS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
-    let mut standard = BTreeMap::new();
-    for (file, names) in OWN_HEADERS {
-        let text = format!("#include <cuda-rs/{file}>\n");
-        standard.extend(names.split_whitespace().map(|name| (name, text.clone())));
-    }
-    standard.extend(EMPTY_HEADERS.split_whitespace().map(|name| (name, String::new())));
-    standard
-        .extend(LIBCUDACXX_HEADERS.split_whitespace().map(|name| (name, from_libcudacxx(name))));
-
     let mut texts = BTreeMap::new();
-    for (name, text) in standard {
-        texts.insert(format!("{PREFIX}{name}"), text.clone());
-        texts.insert(name.into(), text);
+    let mut add = |names: &str, text: String| {
+        for name in names.split_whitespace() {
+            texts.insert(format!("{PREFIX}{name}"), text.clone());
+            texts.insert(name.into(), text.clone());
+        }
+    };
+    add(EMPTY_HEADERS, String::new());
+    for name in LIBCUDACXX_HEADERS.split_whitespace() {
+        add(name, format!("#include <cuda/std/{name}>\n#include <cuda-rs/libcudacxx.h>\n"));
     }
-    texts.extend(FILES.iter().map(|(file, text)| (format!("cuda-rs/{file}"), join_lines(text))));
+    for (file, _, names) in FILES {
+        add(names, format!("#include <cuda-rs/{file}>\n"));
+    }
+    texts.extend(FILES.iter().map(|(file, text, _)| (format!("cuda-rs/{file}"), join_lines(text))));
     texts
 });
 
@@ -106,10 +97,8 @@ pub(super) static STAND_INS: LazyLock<StandIns> = LazyLock::new(|| {
 
 /// The prelude, without what depends on the source.
 static IMPLICIT: LazyLock<String> = LazyLock::new(|| {
-    let mut text = platform::definitions();
-    text.extend(IMPLICIT_FILES.iter().map(|(_, text)| *text));
-    text += &format!("{TYPES}namespace std {{\n{TYPES}}}\n");
-    join_lines(&text)
+    let types = format!("{TYPES}namespace std {{\n{TYPES}}}\n");
+    join_lines(&[platform::definitions(), IMPLICIT_FILES.concat(), types].concat())
 });
 
 /// The line that defines each macro and type of ours, and whether it is in the prelude.
@@ -119,20 +108,10 @@ static DEFINITIONS: LazyLock<BTreeMap<&str, (&str, bool)>> = LazyLock::new(|| {
     lines.filter_map(|definition| Some((defined_name(definition.0)?, definition))).collect()
 });
 
-fn from_libcudacxx(name: &str) -> String {
-    format!("#include <cuda/std/{name}>\n#include <cuda-rs/libcudacxx.h>\n")
-}
-
-/// The text to compile ahead of a source. `implicit` is its [`implicit_text`].
+/// The text to compile ahead of a source. `implicit` is the part for this source alone.
 pub(super) fn prelude(source: &Source, implicit: &str, own: &OwnNames) -> String {
-    let mut text = IMPLICIT.clone();
-    if source.has_default_standard() {
-        text += platform::GNU_DIALECT;
-    } else {
-        text += platform::STRICT_DIALECT;
-    }
-    text += implicit;
-    let mut text = guarded(&text, own);
+    let dialect = if source.has_default_standard() { GNU_DIALECT } else { STRICT_DIALECT };
+    let mut text = guarded(&[&IMPLICIT, dialect, implicit].concat(), own);
     for name in source.raw_values(PreprocessorOption::Undefine) {
         if DEFINITIONS.contains_key(&*platform::renamed(name)) {
             text += &format!("#undef {}\n", platform::renamed(name));
@@ -148,7 +127,7 @@ pub(super) fn header(name: &str, own: &OwnNames) -> String {
 
 /// Whether we define a macro or a type of this name.
 pub(super) fn defines(name: &str) -> bool {
-    let in_dialect = || platform::GNU_DIALECT.lines().any(|line| defined_name(line) == Some(name));
+    let in_dialect = || GNU_DIALECT.lines().any(|line| defined_name(line) == Some(name));
     DEFINITIONS.contains_key(name) || in_dialect()
 }
 

@@ -27,14 +27,15 @@ const DECLARES_TYPES: &str = "_LIBCUDACXX_ADDITIONAL_INTS";
 /// The text to give NVRTC for a header of the toolkit, if not the file's own.
 pub(crate) fn patched(path: &Path, own: &OwnNames) -> Option<Vec<u8>> {
     let name = path.file_name()?.to_str()?;
-    let original = FILES.contains(&name).then(|| std::fs::read(path).ok())??;
+    if !FILES.contains(&name) {
+        return None;
+    }
+    let original = std::fs::read(path).ok()?;
     let text = Text::new(&original);
     let mut edits = Vec::new();
     for line in text.lines() {
         let Some(replacement) = replacement(&line, own) else { continue };
-        let last = line.tokens[line.tokens.len() - 1];
-        let range = text.original(line.tokens[0].start..last.end());
-        edits.push(Edit { range, text: replacement.into() });
+        edits.push(Edit { range: text.original(line.range()), text: replacement.into() });
     }
     (!edits.is_empty()).then(|| apply(&original, edits))
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::diagnostics::{self, Diagnostic};
 use super::nvcc::Nvcc;
 use super::nvrtc::{self, Outcome};
-use super::{Job, Output, diagnostics};
-use crate::error::{Error, Result};
+pub use super::nvrtc::{nearest, version};
+use super::{Job, Output, contains_any};
 use crate::program::Source;
 use crate::program::cpp::{Tree, UNREADABLE, Use};
+use crate::{Error, Result};
 
 const NO_NVCC: &str = "the toolkit has no nvcc. Install one that has";
 const OWN_HEADERS: &str = "Supply your own headers with `Source::header` or `Source::include_dir`.";
@@ -28,10 +30,13 @@ enum Cause {
 /// LTO-IR is asked for, nvcc gives relocatable PTX.
 pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec<u8>>> {
     job.inputs.is_incomplete |= source.has_unreported_input();
-    let mut input = nvrtc::Input::new(source)?;
+    let tree = Tree::new(source)?;
+    let mut input = nvrtc::Input::new(source, tree.clone());
     let asked_for = absent_tested_headers(&input.tree);
-    if let Some(nvcc) = Nvcc::find().filter(|_| !asked_for.is_empty()) {
-        input.host_headers = nvcc.host_headers(job, source, asked_for)?;
+    if !asked_for.is_empty() {
+        if let Some(nvcc) = Nvcc::find() {
+            input.host_headers = nvcc.host_headers(job, source, asked_for)?;
+        }
     }
     let refusal = match nvrtc::compile(job, &mut input, output)? {
         Outcome::Compiled(images) => return Ok(images),
@@ -42,14 +47,14 @@ pub fn compile(job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec
     let Some(nvcc) = Nvcc::find().filter(|_| !refusal.log.contains(UNREADABLE)) else {
         return Err(refusal.into_error(cause.remedy()));
     };
-    nvcc.compile(job, source, output).map_err(|error| furthest(refusal, &cause, error))
+    nvcc.compile(job, source, tree, output).map_err(|error| furthest(refusal, &cause, error))
 }
 
 /// The names that the user's files give `__has_include`, and that NVRTC does not have.
 fn absent_tested_headers(tree: &Tree) -> BTreeSet<String> {
     let includes = tree.users_files().flat_map(|(file, _)| tree.includes(file));
-    let absent =
-        includes.filter(|(it, lookup)| it.usage != Use::Directive && lookup.file.is_none());
+    let absent = includes
+        .filter(|(include, lookup)| include.usage != Use::Directive && lookup.file.is_none());
     absent.map(|(include, _)| include.name.clone()).collect()
 }
 
@@ -58,13 +63,14 @@ fn furthest(refusal: nvrtc::Refusal, cause: &Cause, mut by_nvcc: Error) -> Error
     let stop = diagnostics::errors(&refusal.log).next();
     let nvcc_log = if let Error::Compile { log, .. } = &by_nvcc { &**log } else { "" };
     let nvcc_errors = Vec::from_iter(diagnostics::errors(nvcc_log));
-    let stops_there_too =
-        stop.as_ref().is_some_and(|stop| nvcc_errors.iter().any(|it| it.is_at_same_place(stop)));
-    let has_parsed = ["ptxas", "only the host"].iter().any(|sign| nvcc_log.contains(sign));
-    let has_not_started = nvcc_errors.is_empty() && !has_parsed;
+    let is_at_stop =
+        |error: &Diagnostic| stop.as_ref().is_some_and(|stop| error.is_at_same_place(stop));
+    let has_started =
+        !nvcc_errors.is_empty() || contains_any(nvcc_log, &["ptxas", "only the host"]);
+    let got_further = has_started && !nvcc_errors.iter().any(is_at_stop);
     match cause {
-        Cause::Other if stops_there_too || has_not_started => refusal.into_error(String::new()),
-        Cause::MissingHeader if stops_there_too || has_not_started => refusal.into_error(format!(
+        Cause::Other if !got_further => refusal.into_error(String::new()),
+        Cause::MissingHeader if !got_further => refusal.into_error(format!(
             "{OWN_HEADERS} nvcc, which also has the host's headers, was tried too: {by_nvcc}"
         )),
         _ => {
@@ -84,9 +90,8 @@ impl Cause {
     fn of(refusal: &nvrtc::Refusal) -> Self {
         let log = &refusal.log;
         let is_missing_header = |text: &str| text.contains("open source file");
-        let is_in_library = |error: &diagnostics::Diagnostic| {
-            let file = error.file.replace('\\', "/");
-            file.contains("/cub/") || file.contains("/thrust/")
+        let is_in_library = |error: &Diagnostic| {
+            contains_any(&error.file.replace('\\', "/"), &["/cub/", "/thrust/"])
         };
         let needs_host = |text: &str| nvrtc::found_host_code(text) || is_missing_header(text);
         if diagnostics::errors(log).any(|error| is_in_library(&error) && needs_host(error.text)) {

@@ -56,29 +56,31 @@ macro_rules! impl_log_and_drop {
 
 #[cfg(feature = "nvrtc")]
 pub(super) mod cpp;
-#[cfg(feature = "nvrtc")]
 mod diagnostics;
 #[cfg(feature = "nvrtc")]
 mod nvcc;
 #[cfg(linker)]
 pub(super) mod nvjitlink;
 #[cfg(feature = "nvrtc")]
-pub(super) mod nvrtc;
+mod nvrtc;
 #[cfg(feature = "nvvm")]
 pub(super) mod nvvm;
 
 use std::ffi::{CString, c_char};
+use std::path::PathBuf;
 
-use super::Options;
+use cuda_toolkit::{Part, Toolkit};
+
 use super::inputs::Inputs;
-use crate::error::{Error, Result};
-use crate::{ComputeCapability, Specific, Version};
+use super::{Options, Source, Target};
+use crate::image::Instances;
+use crate::{ComputeCapability, Error, Result, Specific, Version};
 
 #[allow(unused_macros)]
 macro_rules! stub {
     ($module:ident, $name:literal, $reason:literal: $(fn $function:ident($($ty:ty),*) -> $output:ty;)*) => {
         pub(super) mod $module {
-            $(pub fn $function($(_: $ty),*) -> crate::error::Result<$output> {
+            $(pub fn $function($(_: $ty),*) -> crate::Result<$output> {
                 Err(crate::Error::no_compiler($name, $reason))
             })*
         }
@@ -86,13 +88,9 @@ macro_rules! stub {
 }
 
 #[cfg(not(feature = "nvrtc"))]
-stub! { nvrtc, "NVRTC", "the program was built without the feature `nvrtc`":
+stub! { cpp, "NVRTC", "the program was built without the feature `nvrtc`":
     fn version() -> crate::Version;
     fn nearest(crate::program::Target) -> crate::ComputeCapability;
-}
-
-#[cfg(not(feature = "nvrtc"))]
-stub! { cpp, "NVRTC", "the program was built without the feature `nvrtc`":
     fn compile(&mut super::Job, &crate::program::Source, super::Output) -> Vec<Vec<u8>>;
 }
 
@@ -104,14 +102,17 @@ stub! { nvvm, "libNVVM", "the program was built without the feature `nvvm`":
 
 #[cfg(not(linker))]
 stub! { nvjitlink, "nvJitLink",
-    "the program was built without the feature `nvjitlink`, or with a toolkit that lacks it, as those \
-     before CUDA 12.0 do. It is needed to link, and to make a cubin of IR or PTX, which a driver \
-     that is older than the toolkit must be given":
-    fn link(&mut super::Job, &[(String, Vec<u8>)], super::Output) -> Vec<u8>;
+    "the program was built without the feature `nvjitlink`, or with a toolkit that lacks it, as \
+     those before CUDA 12.0 do. It is needed to link, and to make a cubin of IR or PTX, which a \
+     driver that is older than the toolkit must be given":
+    fn link(&mut super::Job, &[super::Piece], super::Output) -> Vec<u8>;
 }
 
 /// From this version on, NVRTC and nvJitLink start the driver to use its cache, unless told not to.
 const USES_DRIVER_CACHE: Version = Version::new(12, 9);
+
+/// Code for the linker, with the name that its messages give it.
+pub(super) type Piece = (String, Vec<u8>);
 
 /// The kind of code that a tool is asked to produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,20 +125,21 @@ pub(crate) enum Output {
 
 /// One compile: the settings that every tool reads, and the symbols and warnings that they add.
 pub(crate) struct Job<'a> {
-    pub(super) architecture: ComputeCapability,
+    /// Its capability is one that the compilers know, which may be older than the GPU's.
+    pub(super) target: Target,
     pub(super) options: &'a Options,
-    pub(super) names: Vec<(String, String)>,
+    pub(super) names: Instances,
     pub(super) log: String,
     /// What the result depends on, besides the program.
     pub(super) inputs: Inputs,
 }
 
 impl<'a> Job<'a> {
-    pub(super) fn new(architecture: ComputeCapability, options: &'a Options) -> Self {
+    pub(super) fn new(target: Target, options: &'a Options) -> Self {
         Self {
-            architecture,
+            target,
             options,
-            names: Vec::new(),
+            names: Instances::new(),
             log: String::new(),
             inputs: Inputs::default(),
         }
@@ -145,23 +147,35 @@ impl<'a> Job<'a> {
 
     /// The architecture as options spell it, such as `90a` in `sm_90a`.
     fn arch(&self) -> String {
-        let ComputeCapability { major, minor } = self.architecture;
-        format!("{major}{minor}{}", Specific::suffix(self.options.specific))
+        let ComputeCapability { major, minor } = self.target.capability;
+        format!("{major}{minor}{}", Specific::suffix(self.target.specific))
     }
 
     /// Refuses options that need CUDA 12. The compilers would only say "invalid architecture".
     fn check_for_cuda_11(&self) -> Result<()> {
-        match self.options.specific.is_some() {
-            true => Err(Error::outdated("architecture-specific code", Version::new(12, 0))),
-            false => Ok(()),
-        }
+        let outdated = Error::outdated("architecture-specific code", Version::new(12, 0));
+        if self.target.specific.is_some() { Err(outdated) } else { Ok(()) }
+    }
+
+    /// The options that NVRTC and nvcc spell alike.
+    #[cfg(feature = "nvrtc")]
+    fn cpp_options(&self, source: &Source, output: Output) -> Vec<String> {
+        let mut options = flags([
+            (self.options.fast_math, "--use_fast_math"),
+            (self.options.unfused, "--fmad=false"),
+            (self.options.line_info, "--generate-line-info"),
+            (output == Output::Lto, "--relocatable-device-code=true"),
+        ]);
+        options.extend(source.standard_option());
+        options.extend(self.options.max_registers.map(|count| format!("--maxrregcount={count}")));
+        options
     }
 
     /// The floating-point options, as libNVVM and nvJitLink spell them.
     fn float_options(&self) -> Vec<String> {
-        let fast: &[&str] = &["-ftz=1", "-prec-div=0", "-prec-sqrt=0"];
-        let fast = fast.iter().copied().filter(|_| self.options.fast_math);
-        fast.chain(self.options.unfused.then_some("-fma=0")).map(String::from).collect()
+        let fast =
+            ["-ftz=1", "-prec-div=0", "-prec-sqrt=0"].map(|flag| (self.options.fast_math, flag));
+        flags(fast.into_iter().chain([(self.options.unfused, "-fma=0")]))
     }
 
     fn warn(&mut self, log: &str) {
@@ -172,6 +186,22 @@ impl<'a> Job<'a> {
     }
 }
 
+/// The flags whose conditions hold.
+fn flags<'a>(table: impl IntoIterator<Item = (bool, &'a str)>) -> Vec<String> {
+    table.into_iter().filter(|&(holds, _)| holds).map(|(_, flag)| flag.into()).collect()
+}
+
+/// Whether a log has any of these signs.
+pub(super) fn contains_any(log: &str, signs: &[&str]) -> bool {
+    signs.iter().any(|sign| log.contains(sign))
+}
+
+/// The file of a part of the toolkit, which an error calls `name`.
+pub(super) fn locate(part: Part, name: &'static str) -> Result<PathBuf> {
+    let toolkit = Toolkit::shared().map_err(|error| Error::no_compiler(name, error))?;
+    toolkit.locate(part).map_err(|error| Error::no_compiler(name, error))
+}
+
 /// An array of C strings, as the tools take their options and headers.
 struct CStrings {
     _owned: Vec<CString>,
@@ -180,14 +210,8 @@ struct CStrings {
 
 impl CStrings {
     fn new(strings: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self> {
-        let mut owned = Vec::new();
-        for string in strings {
-            let has_nul = |_| {
-                let text = String::from_utf8_lossy(string.as_ref());
-                Error::invalid(format!("{text:?} holds a NUL character"))
-            };
-            owned.push(CString::new(string.as_ref()).map_err(has_nul)?);
-        }
+        let owned = strings.into_iter().map(|string| c_string(string.as_ref()));
+        let owned = owned.collect::<Result<Vec<_>>>()?;
         Ok(Self { pointers: owned.iter().map(|string| string.as_ptr()).collect(), _owned: owned })
     }
 
@@ -199,6 +223,11 @@ impl CStrings {
     fn list(&self) -> *mut *const c_char {
         self.pointers.as_ptr().cast_mut()
     }
+}
+
+fn c_string(bytes: &[u8]) -> Result<CString> {
+    let text = || String::from_utf8_lossy(bytes);
+    CString::new(bytes).map_err(|_| Error::invalid(format!("{:?} holds a NUL character", text())))
 }
 
 /// Calls `size` for the length of some output, and then `bytes` with a buffer that can hold it.

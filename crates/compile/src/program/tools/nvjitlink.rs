@@ -1,11 +1,11 @@
 //! Links device code, and compiles PTX to cubins, with nvJitLink.
 
+use cuda_toolkit::Toolkit;
 use nvvm_sys::nvjitlink::*;
 
-use super::{CStrings, Job, Output, USES_DRIVER_CACHE, without_nul};
-use crate::ComputeCapability;
-use crate::error::{Error, Result};
+use super::{CStrings, Job, Output, Piece, USES_DRIVER_CACHE, flags, without_nul};
 use crate::image::{Architecture, Format, architectures, host_object};
+use crate::{ComputeCapability, Error, Result};
 
 const ON_STDERR: &str =
     "This release of nvJitLink writes the cause, such as an undefined symbol, to standard error.";
@@ -23,13 +23,13 @@ impl_log_and_drop!(Linker, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, nvJit
 
 /// Links named pieces of PTX, cubins, fatbins, LTO-IR, object files and static libraries. Only
 /// LTO-IR alone can give PTX.
-pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Result<Vec<u8>> {
+pub fn link(job: &mut Job, pieces: &[Piece], output: Output) -> Result<Vec<u8>> {
     let version =
-        load().map_err(|reason| Error::no_compiler("nvJitLink", reason))?.map(|it| it.version());
+        load().map_err(|reason| Error::no_compiler("nvJitLink", reason))?.map(Toolkit::version);
     // nvJitLink cannot list the architectures that it supports.
     let is_cuda_13 = version.is_some_and(|version| version.major >= 13);
     let oldest = ComputeCapability::from_number(if is_cuda_13 { 75 } else { 50 });
-    let target = job.architecture;
+    let target = job.target.capability;
     if target < oldest {
         return Err(Error::TargetTooOld { compiler: "nvJitLink", target, oldest });
     }
@@ -50,13 +50,17 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
         }
         other => other == NVJITLINK_INPUT_LTOIR,
     };
-    if pieces.iter().any(|(_, bytes)| needs_lto(bytes)) {
-        options.extend(job.float_options().into_iter().chain(["-lto".into()]));
+    let is_lto = pieces.iter().any(|(_, bytes)| needs_lto(bytes));
+    if is_lto {
+        options.extend(job.float_options());
     }
-    options.extend((version >= Some(USES_DRIVER_CACHE)).then(|| "-no-cache".into()));
-    options.extend((output == Output::Ptx).then(|| "-ptx".into()));
-    options.extend(job.options.unfused.then(|| "-Xptxas=--fmad=false".into()));
-    options.extend(job.options.line_info.then(|| "-lineinfo".into()));
+    options.extend(flags([
+        (is_lto, "-lto"),
+        (version >= Some(USES_DRIVER_CACHE), "-no-cache"),
+        (output == Output::Ptx, "-ptx"),
+        (job.options.unfused, "-Xptxas=--fmad=false"),
+        (job.options.line_info, "-lineinfo"),
+    ]));
     options.extend(job.options.max_registers.map(|count| format!("-maxrregcount={count}")));
     let options = CStrings::new(options.iter().chain(&job.options.link_options))?;
 
@@ -93,7 +97,7 @@ pub fn link(job: &mut Job, pieces: &[(String, Vec<u8>)], output: Output) -> Resu
 }
 
 /// Replaces each object file with its fatbins. Given the object, nvJitLink reads only the first.
-fn unpack(pieces: &[(String, Vec<u8>)]) -> Result<Vec<(&str, &[u8])>> {
+fn unpack(pieces: &[Piece]) -> Result<Vec<(&str, &[u8])>> {
     let mut unpacked = Vec::new();
     for (name, bytes) in pieces {
         let parts = match Format::of(bytes)? {
@@ -109,11 +113,11 @@ fn unpack(pieces: &[(String, Vec<u8>)]) -> Result<Vec<(&str, &[u8])>> {
 /// more than "bad input".
 fn with_architectures(mut error: Error, piece: &[u8], job: &Job) -> Error {
     let all = architectures(piece).unwrap_or_default();
-    if all.is_empty() || all.iter().any(|code| code.suits(job.architecture)) {
+    if all.is_empty() || all.iter().any(|code| code.suits(job.target.capability)) {
         return error;
     }
     if let Error::Compile { hint, .. } = &mut error {
-        let has = Vec::from_iter(all.iter().map(Architecture::to_string)).join(", ");
+        let has = Architecture::list(&all);
         let target = job.arch();
         *hint = format!("It has code for {has}. Compile it for the target, sm_{target}, too.");
     }

@@ -2,16 +2,15 @@
 
 use std::ffi::CStr;
 
-use cuda_toolkit::{Part, Toolkit};
+use cuda_toolkit::Part;
 use nvvm_sys::*;
 
-use super::{CStrings, Job, Output, without_nul};
-use crate::ComputeCapability;
-use crate::error::{Error, Result};
+use super::{CStrings, Job, Output, c_string, flags, locate, without_nul};
 use crate::image::{self, Format};
 use crate::program::ir_version::as_version_1;
 use crate::program::source::in_file;
 use crate::program::{Source, Target, bitcode, layout};
+use crate::{ComputeCapability, Error, Result};
 
 const NAME: &str = "libNVVM";
 /// libNVVM cannot list the architectures that it supports, so these and the GPU's own are probed.
@@ -45,13 +44,14 @@ pub fn nearest(target: Target) -> Result<ComputeCapability> {
         // SAFETY: the program is alive, and the list has one option.
         Ok::<_, Error>(unsafe { nvvmCompileProgram(handle.0, 1, option.list()) })
     };
-    let accepts = |it: &_| probe(it).is_ok_and(|status| status != NVVM_ERROR_INVALID_OPTION);
+    let accepts =
+        |capability: &_| probe(capability).is_ok_and(|status| status != NVVM_ERROR_INVALID_OPTION);
     Handle::new()?;
     if accepts(&target.capability) {
         return Ok(target.capability);
     }
     let all = ARCHITECTURES.map(ComputeCapability::from_number);
-    target.nearest(NAME, Vec::from_iter(all.into_iter().filter(accepts)).into_iter())
+    target.nearest(NAME, &Vec::from_iter(all.into_iter().filter(accepts)))
 }
 
 /// Compiles all of a program's IR sources into one image.
@@ -61,7 +61,7 @@ pub fn compile(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
     }
     // Link-time optimisation drops every symbol that IR does not mark as used, even kernels. So a
     // first compile to PTX lists the symbols, and an extra module marks them.
-    let ptx = compile_all(&mut Job::new(job.architecture, job.options), sources, Output::Ptx)?;
+    let ptx = compile_all(&mut Job::new(job.target, job.options), sources, Output::Ptx)?;
     let markers = mark_as_used(&cuda_ptx::outline::exported(&ptx));
     compile_all(job, &[sources, &[&markers]].concat(), output)
 }
@@ -96,49 +96,57 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
         job.check_for_cuda_11()?;
     }
     let no_layout = format!("IR must state its data layout: `target datalayout = \"{LAYOUT}\"`.");
-    let (mut calls_libdevice, mut has_layouts, mut missing) = (false, true, "");
+    let mut calls_libdevice = false;
+    let mut has_layouts = true;
+    let mut missing = "";
     for source in sources {
-        let ir = source.contents()?;
+        let mut ir = source.contents()?;
         calls_libdevice |= ir.windows(5).any(|window| window == b"__nv_");
-        let is_text = Format::of(&ir)? == Format::Text;
-        let layout = is_text.then(|| last_line(&ir, b"targetdatalayout=")).flatten();
-        let has_layout = layout.is_some_and(|rest| rest.starts_with(b"\"e"));
-        has_layouts &= has_layout;
-        if is_text {
+        let mut has_layout = false;
+        if Format::is_text(&ir) {
             let invalid = |item| format!("{item:?} is invalid in a data layout. {no_layout}");
             layout::check(&ir)
                 .map_err(|item| in_file(&source.name, Error::image(invalid(item))))?;
+            has_layout =
+                last_line(&ir, b"targetdatalayout=").is_some_and(|rest| rest.starts_with(b"\"e"));
             if last_line(&ir, b"!nvvmir.version").is_none() {
                 missing = NO_VERSION;
             } else if !has_layout {
                 missing = &no_layout;
             }
+            if is_cuda_11 {
+                ir = as_version_1(&ir).unwrap_or(ir);
+            }
         }
-        let relabelled = (is_text && is_cuda_11).then(|| as_version_1(&ir)).flatten();
-        handle.add(&source.label(), relabelled.as_deref().unwrap_or(&ir))?;
+        has_layouts &= has_layout;
+        handle.add(&source.label(), &ir)?;
     }
     if calls_libdevice {
         handle.add_libdevice()?;
     }
 
-    let mut options = [job.float_options(), vec![format!("-arch=compute_{}", job.arch())]].concat();
-    options.extend((output == Output::Lto).then(|| "-gen-lto".into()));
+    let mut options = job.float_options();
+    options.push(format!("-arch=compute_{}", job.arch()));
+    options.extend(flags([(output == Output::Lto, "-gen-lto")]));
     options.extend(sources.iter().flat_map(|source| source.raw_options.clone()));
     let options = CStrings::new(options)?;
-    let (count, options) = (options.count(), options.list());
+    let count = options.count();
 
     let run = || {
         // Old releases exit on some invalid IR unless it is verified first. But from compute
         // capability 10.0 on, the verifier aborts on IR with no data layout, which compiling
         // refuses safely.
-        if job.architecture.major < 10 || has_layouts {
+        if job.target.capability.major < 10 || has_layouts {
             // SAFETY: the program is alive, and the list has the length given.
-            unsafe { call_tool!(handle, nvvmVerifyProgram(handle.0, count, options)) }
-                .or_else(|error| if is_copysign_bug(&error) { Ok(()) } else { Err(error) })?;
+            match unsafe { call_tool!(handle, nvvmVerifyProgram(handle.0, count, options.list())) }
+            {
+                Err(error) if !is_copysign_bug(&error) => return Err(error),
+                _ => {}
+            }
         }
         // SAFETY: as above, and the buffer has the size that the library gave.
         unsafe {
-            call_tool!(handle, nvvmCompileProgram(handle.0, count, options))?;
+            call_tool!(handle, nvvmCompileProgram(handle.0, count, options.list()))?;
             fetch_output!(handle, nvvmGetCompiledResultSize, nvvmGetCompiledResult)
         }
     };
@@ -148,17 +156,18 @@ fn compile_all(job: &mut Job, sources: &[&Source], output: Output) -> Result<Vec
 }
 
 /// Adds the likely remedy to an error. `missing` is the hint for a directive that a source lacks.
-fn with_hint(error: Error, job: &Job, sources: &[&Source], missing: &str) -> Error {
-    let Error::Compile { call, status, log, .. } = error else { return error };
-    let uses_ptr = || sources.iter().flat_map(|it| it.contents()).any(|ir| has_opaque_pointer(&ir));
-    let hint = match () {
-        () if log.contains("parse") && job.architecture.major < 10 && uses_ptr() => OPAQUE,
+fn with_hint(mut error: Error, job: &Job, sources: &[&Source], missing: &str) -> Error {
+    let Error::Compile { status, log, hint, .. } = &mut error else { return error };
+    let uses_ptr = || sources.iter().any(|source| has_opaque_pointer(source));
+    let is_llvm_7 = job.target.capability.major < 10;
+    *hint = String::from(match () {
+        () if log.contains("parse") && is_llvm_7 && uses_ptr() => OPAQUE,
         () if log.contains("dominate") || log.contains("undefined value") => UNDEFINED,
         () if log.contains("parse") => "",
         () if missing.is_empty() && status.contains("VERSION_MISMATCH") => NO_VERSION,
         () => missing,
-    };
-    Error::Compile { call, status, log, hint: hint.into() }
+    });
+    error
 }
 
 /// Whether the verifier's only complaint is about libdevice's own `__nv_copysignf`. CUDA 12.9
@@ -179,7 +188,8 @@ fn last_line(ir: &[u8], start: &[u8]) -> Option<Vec<u8>> {
     })
 }
 
-fn has_opaque_pointer(ir: &[u8]) -> bool {
+fn has_opaque_pointer(source: &Source) -> bool {
+    let ir = source.contents().unwrap_or_default();
     let code = ir.split(|&byte| byte == b'\n').map(layout::without_comment);
     code.flat_map(|line| line.split(|byte| b" \t\r(),{}".contains(byte))).any(|word| word == b"ptr")
 }
@@ -189,7 +199,8 @@ impl Handle {
         load().map_err(|reason| Error::no_compiler(NAME, reason))?;
         let mut handle = Self(std::ptr::null_mut());
         // SAFETY: the call only writes its output.
-        unsafe { call_tool!(handle, nvvmCreateProgram(&mut handle.0)) }.map(|()| handle)
+        unsafe { call_tool!(handle, nvvmCreateProgram(&mut handle.0)) }?;
+        Ok(handle)
     }
 
     fn ir_major(&self) -> Result<i32> {
@@ -201,24 +212,24 @@ impl Handle {
 
     fn add(&mut self, name: &str, ir: &[u8]) -> Result<()> {
         // The parser reads up to a NUL, whatever length it is given.
-        let (name, terminated) = (CStrings::new([name])?, [ir, b"\0"].concat());
-        let (data, len) = (terminated.as_ptr().cast(), ir.len());
+        let terminated = [ir, b"\0"].concat();
+        let data = terminated.as_ptr().cast();
+        let name = c_string(name.as_bytes())?;
         // SAFETY: the program is alive, and it copies the module, which has this length.
-        unsafe { call_tool!(self, nvvmAddModuleToProgram(self.0, data, len, name.pointers[0])) }
+        unsafe { call_tool!(self, nvvmAddModuleToProgram(self.0, data, ir.len(), name.as_ptr())) }
     }
 
     /// Adds those functions of libdevice that the other modules call.
     fn add_libdevice(&mut self) -> Result<()> {
-        let toolkit = Toolkit::shared().map_err(|error| Error::no_compiler("libdevice", error))?;
-        let path =
-            toolkit.locate(Part::Libdevice).map_err(|e| Error::no_compiler("libdevice", e))?;
+        let path = locate(Part::Libdevice, "libdevice")?;
         let code = image::read(&path)?;
         let damaged =
             |error| Error::no_compiler("libdevice", format!("{}: {error}", path.display()));
         bitcode::check(&code).map_err(damaged)?;
         // It needs a NUL too, as in `add`.
         let terminated = [&code[..], b"\0"].concat();
-        let (data, name) = (terminated.as_ptr().cast(), c"libdevice".as_ptr());
+        let data = terminated.as_ptr().cast();
+        let name = c"libdevice".as_ptr();
         // SAFETY: the program is alive, and it copies the module, which has this length.
         unsafe { call_tool!(self, nvvmLazyAddModuleToProgram(self.0, data, code.len(), name)) }
     }

@@ -12,9 +12,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::host_only::HostOnly;
 use self::overloads::Overloads;
 use self::unqualified::Unqualified;
+use super::implicit::Mentions;
 use crate::program::Source;
 use crate::program::cpp::lexer::{Edit, Kind, Line, Text, Token};
-use crate::program::cpp::{FileId, Tree};
+use crate::program::cpp::{FileId, PreprocessorOption, Tree};
 
 /// How the user's files of one source are changed for NVRTC.
 #[derive(Default)]
@@ -26,40 +27,48 @@ pub(crate) struct Edits {
     pub poisoned: BTreeSet<String>,
 }
 
-impl Edits {
-    pub fn of(source: &Source, tree: &Tree) -> Self {
-        let mut host_only = HostOnly::new(source);
-        let mut overloads = Overloads::new(source);
-        let mut unqualified = Unqualified::default();
-        let mut edits = Self::default();
-        for (file, contents) in tree.users_files() {
-            let text = Text::new(&contents.text);
-            // gcc continues a line whose backslash is followed by blanks, and NVRTC does not.
-            for range in text.blanks_after_backslashes() {
-                edits.require(file, Edit { range: range.clone(), text: String::new() });
-            }
-            for line in text.lines() {
-                let first = match line.directive() {
-                    None => 0,
-                    Some("include" | "include_next" | "error" | "warning") => continue,
-                    Some(_) => 2,
-                };
-                for index in first..line.tokens.len() {
-                    let at = Position { file, text: &text, line: &line, index };
-                    host_only.add(&at);
-                    overloads.add(&at);
-                    unqualified.add(&at);
-                }
+/// Reads the tokens of the user's files once, for their edits and for the names that they use.
+pub(crate) fn scan(source: &Source, tree: &Tree) -> (Edits, Mentions) {
+    let mut host_only = HostOnly::new(source);
+    let mut overloads = Overloads::new(source);
+    let mut unqualified = Unqualified::default();
+    let mut edits = Edits::default();
+    let mut mentions = Mentions::default();
+    for (file, contents) in tree.users_files() {
+        let text = Text::new(&contents.text);
+        // gcc continues a line whose backslash is followed by blanks, and NVRTC does not.
+        for range in &text.blanks {
+            edits.require((file, Edit { range: range.clone(), text: String::new() }));
+        }
+        for line in text.lines() {
+            mentions.add_line(&line);
+            let first = match line.directive() {
+                None => 0,
+                Some("include" | "include_next" | "error" | "warning") => continue,
+                Some(_) => 2,
+            };
+            for index in first..line.tokens.len() {
+                let at = Position { file, text: &text, line: &line, index };
+                host_only.add(&at, &mut edits);
+                overloads.add(&at);
+                unqualified.add(&at);
             }
         }
-        host_only.finish(&mut edits);
-        for (file, edit) in overloads.finish().chain(unqualified.finish()) {
-            edits.by_file.entry(file).or_default().push(edit);
-        }
-        edits
     }
+    for define in source.raw_values(PreprocessorOption::Define) {
+        for line in Text::new(define.as_bytes()).lines() {
+            mentions.add_line(&line);
+        }
+    }
+    host_only.finish(&mut edits);
+    for (file, edit) in overloads.finish().chain(unqualified.finish()) {
+        edits.by_file.entry(file).or_default().push(edit);
+    }
+    (edits, mentions)
+}
 
-    fn require(&mut self, file: FileId, edit: Edit) {
+impl Edits {
+    fn require(&mut self, (file, edit): (FileId, Edit)) {
         self.required_in.insert(file);
         self.by_file.entry(file).or_default().push(edit);
     }
@@ -81,7 +90,7 @@ impl Position<'_> {
     /// Whether the token at a distance on this line is one of some words, which spaces separate.
     fn has(&self, distance: isize, words: &str) -> bool {
         let token = self.index.checked_add_signed(distance).and_then(|at| self.line.tokens.get(at));
-        token.is_some_and(|token| words.split(' ').any(|word| token.is(word)))
+        token.is_some_and(|token| token.is_any(words))
     }
 
     /// Whether this is the name that a `#define` defines.

@@ -48,7 +48,10 @@ impl Overloads {
             b"(" => self.depth += 1,
             b")" => self.depth = self.depth.saturating_sub(1),
             b"void" | b"__global__" if self.depth == 0 => self.may_be_kernel = true,
-            b"{" | b"}" | b";" => (self.may_be_kernel, self.depth) = (false, 0),
+            b"{" | b"}" | b";" => {
+                self.may_be_kernel = false;
+                self.depth = 0;
+            }
             _ => {}
         }
         let Some(index) = FUNCTIONS.iter().position(|name| at.token().is(name)) else { return };

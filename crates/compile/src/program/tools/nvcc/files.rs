@@ -9,9 +9,9 @@ use std::path::{self, Component, Path, PathBuf};
 
 use super::instances;
 use super::workspace::Workspace;
-use crate::error::{Error, Result};
 use crate::program::Source;
 use crate::program::cpp::{FileId, Include, Lookup, Place, Redirect, Tree};
+use crate::{Error, Result};
 
 /// Where the source is written, and where its headers in memory are. They are deep, so that a name
 /// such as `../../a.h` cannot reach a file outside the temporary folder.
@@ -21,7 +21,8 @@ pub(super) const STEM: &str = "cuda_rs_source";
 
 /// Writes the files, and returns the source's path within the workspace.
 pub(super) fn write(workspace: &Workspace, source: &Source, tree: &Tree) -> Result<String> {
-    let has_no_name = |file: FileId| tree.files[file].path().is_some_and(|it| quoted(it).is_none());
+    let has_no_name =
+        |file: FileId| tree.files[file].path().is_some_and(|path| quoted(path).is_none());
     let is_copied = tree.copies(has_no_name);
     let redirect = |include: &Include, lookup: &Lookup| {
         let target = lookup.file?;
@@ -60,7 +61,8 @@ pub(super) fn write(workspace: &Workspace, source: &Source, tree: &Tree) -> Resu
 
 /// The most steps up with which a quoted name in the user's files begins.
 fn steps_up(tree: &Tree) -> usize {
-    let texts = Vec::from_iter(tree.users_files().map(|(_, it)| String::from_utf8_lossy(&it.text)));
+    let texts =
+        Vec::from_iter(tree.users_files().map(|(_, file)| String::from_utf8_lossy(&file.text)));
     let occurs = |&steps: &usize| {
         let start = format!("\"{}", "../".repeat(steps));
         texts.iter().any(|text| text.contains(&start))

@@ -8,7 +8,10 @@ use crate::program::cpp::SystemDir;
 use crate::program::inputs::{Inputs, Method, find_program, path_list};
 
 /// The arguments that make nvcc print its commands, and the host's preprocessor its folders.
-pub(super) const QUERY: [&str; 3] = ["--verbose", "--preprocess", "--compiler-options=-v"];
+pub(super) const QUERY: [&str; 4] =
+    ["--verbose", "--preprocess", "--compiler-options=-v", QUERY_FILE];
+/// An empty file for the host's preprocessor.
+pub(super) const QUERY_FILE: &str = "query.cpp";
 
 /// The variables that choose the host's compiler and its flags.
 const VARIABLES: [&str; 3] = ["NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -46,8 +49,14 @@ impl Host {
     /// Reads the output of [`QUERY`].
     pub fn new(nvcc: &Path, log: &str) -> Self {
         let mut inputs = Inputs::default();
-        VARIABLES.iter().for_each(|name| inputs.add(Method::Variable, name));
-        HEADER_PATHS.iter().for_each(|name| inputs.add(Method::PathList, name));
+        for name in VARIABLES {
+            inputs.add(Method::Variable, name);
+        }
+        let mut from_variables = Vec::new();
+        for name in HEADER_PATHS {
+            inputs.add(Method::PathList, name);
+            from_variables.extend(path_list(name.as_ref()).iter().flat_map(env::split_paths));
+        }
         for part in PARTS {
             inputs.add(Method::Metadata, nvcc.with_file_name(format!("{part}{EXE_SUFFIX}")));
         }
@@ -56,8 +65,6 @@ impl Host {
             inputs.add(Method::Program, Path::new(".").join(path));
         }
 
-        let lists = Vec::from_iter(HEADER_PATHS.iter().filter_map(|it| path_list(it.as_ref())));
-        let from_variables = Vec::from_iter(lists.iter().flat_map(env::split_paths));
         let dirs = if cfg!(windows) {
             add_program(&mut inputs, "cl.exe".as_ref());
             Some(from_variables.clone())

@@ -12,18 +12,16 @@ use crate::program::cpp::Tree;
 use crate::program::cpp::lexer::{Text, Token};
 
 /// What C++17 has of such functions. From C++20 on they are too many to list.
-const CPP17_NAMES: [&str; 5] = ["basic_string_view", "char_traits", "gcd", "lcm", "string_view"];
+const CPP17_NAMES: &str = "basic_string_view char_traits gcd lcm string_view";
 
 /// How the symbols of the standard library's functions begin.
 const STD_PREFIXES: [&str; 4] = ["_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx"];
 
 /// Whether a source may reach such a function, so that the second compile is worth its time.
 pub(super) fn are_possible(source: &Source, tree: &Tree) -> bool {
-    let raw = source.raw_options.iter().filter_map(|option| option.split_once("c++2"));
-    let is_cpp20 = source.cpp.standard.is_some_and(|year| year >= 20) || raw.count() > 0;
-    let is_risk = |token: &Token| {
-        CPP17_NAMES.iter().any(|name| token.is(name)) || (is_cpp20 && token.is("std"))
-    };
+    let is_raw_cpp20 = source.raw_options.iter().any(|option| option.contains("c++2"));
+    let is_cpp20 = source.cpp.standard >= Some(20) || is_raw_cpp20;
+    let is_risk = |token: &Token| token.is_any(CPP17_NAMES) || (is_cpp20 && token.is("std"));
     tree.users_files()
         .any(|(_, file)| Text::new(&file.text).lines().any(|line| line.tokens.iter().any(is_risk)))
 }

@@ -18,18 +18,15 @@ use std::time::SystemTime;
 use cuda_toolkit::Toolkit;
 
 use self::files::STEM;
-use self::host::Host;
 use self::options::Arguments;
 use self::workspace::Workspace;
 use super::{Job, Output};
-use crate::error::{Error, Result};
 use crate::program::Source;
 use crate::program::cpp::{Read, Tree};
 use crate::program::inputs::Method;
+use crate::{Error, Result};
 
 const HOST_OPTIONS: &str = "host_options";
-/// An empty file for the host's preprocessor.
-const QUERY_FILE: &str = "query.cpp";
 
 /// The toolkit's nvcc.
 pub(super) struct Nvcc(PathBuf);
@@ -54,7 +51,7 @@ impl Nvcc {
         let Ok(arguments) = Arguments::new(job, source, Output::Ptx) else {
             return Ok(BTreeSet::new());
         };
-        let host = self.ask_for_host(&Workspace::new(&self.0)?, &arguments)?;
+        let host = Workspace::new(&self.0, arguments.nvcc)?.ask_for_host()?;
         job.inputs.extend(host.inputs);
         names.retain(|name| {
             host.dirs.iter().map(|dir| dir.path.join(name)).any(|path| {
@@ -66,25 +63,31 @@ impl Nvcc {
         Ok(names)
     }
 
-    /// Compiles one source to PTX, which follows the cubin if that is asked for.
-    pub fn compile(&self, job: &mut Job, source: &Source, output: Output) -> Result<Vec<Vec<u8>>> {
+    /// Compiles one source to PTX, which follows the cubin if that is asked for. `tree` has
+    /// only the user's files.
+    pub fn compile(
+        &self,
+        job: &mut Job,
+        source: &Source,
+        mut tree: Tree,
+        output: Output,
+    ) -> Result<Vec<Vec<u8>>> {
         let start = SystemTime::now();
         let arguments = Arguments::new(job, source, output)?;
-        let workspace = Workspace::new(&self.0)?;
-        let mut tree = Tree::new(source, source.contents()?)?;
+        let workspace = Workspace::new(&self.0, arguments.nvcc)?;
         let main = files::write(&workspace, source, &tree)?;
         workspace.write(HOST_OPTIONS, arguments.host.as_bytes())?;
 
         let host_options = format!("--compiler-options=@{HOST_OPTIONS}");
         let virtual_arch = format!("--gpu-architecture=compute_{}", job.arch());
         let step = ["--ptx", "--keep", &virtual_arch, &host_options, &main];
-        let host = self.ask_for_host(&workspace, &arguments)?;
+        let host = workspace.ask_for_host()?;
         Read::wait_for_file_times(start);
-        job.warn(&workspace.run(&step, &arguments.nvcc)?);
+        job.warn(&workspace.run(&step)?);
 
         if host_calls::are_possible(source, &tree) {
             let step = ["--ptx", "--device-debug", &virtual_arch, &host_options, &main];
-            refuse_host_calls(&workspace, &step, &arguments)?;
+            refuse_host_calls(&workspace, &step)?;
         }
 
         let known = tree.files.len();
@@ -104,24 +107,16 @@ impl Nvcc {
         }
         workspace.write(&ptx_file, &ptx)?;
         let real_arch = format!("--gpu-architecture=sm_{}", job.arch());
-        job.warn(&workspace.run(&["--cubin", &real_arch, &ptx_file], &arguments.nvcc)?);
+        job.warn(&workspace.run(&["--cubin", &real_arch, &ptx_file])?);
         Ok(vec![workspace.read(&format!("{STEM}.cubin"))?, ptx])
-    }
-
-    /// A compiler that cannot be run gives a host with no folders, whose inputs are incomplete.
-    fn ask_for_host(&self, workspace: &Workspace, arguments: &Arguments) -> Result<Host> {
-        workspace.write(QUERY_FILE, b"")?;
-        let query = [&host::QUERY[..], &[QUERY_FILE]].concat();
-        let log = workspace.run(&query, &arguments.nvcc).unwrap_or_default();
-        Ok(Host::new(&self.0, &log))
     }
 }
 
 /// Builds for debugging by `step`, and fails if the device code calls code of the host's.
-fn refuse_host_calls(workspace: &Workspace, step: &[&str], arguments: &Arguments) -> Result<()> {
+fn refuse_host_calls(workspace: &Workspace, step: &[&str]) -> Result<()> {
     const OUTPUT: &str = "debug.ptx";
     // Some sources can be built only with optimisation.
-    if workspace.run(&[step, &["--output-file", OUTPUT]].concat(), &arguments.nvcc).is_err() {
+    if workspace.run(&[step, &["--output-file", OUTPUT]].concat()).is_err() {
         return Ok(());
     }
     let ptx = workspace.read(OUTPUT)?;

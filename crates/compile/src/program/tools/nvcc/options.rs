@@ -1,13 +1,12 @@
 //! Translates a source's options for nvcc, and keeps the user's text off its command line.
 
-use std::path::{self, Path};
+use std::path;
 
 use super::files::HEADER_DIR;
-use super::workspace::file_error;
-use crate::error::{Error, Result};
 use crate::program::Source;
 use crate::program::cpp::PreprocessorOption;
 use crate::program::tools::{Job, Output};
+use crate::{Error, Result};
 
 /// The prefixes of NVRTC's options that nvcc lacks, and that do not change what a source means.
 const NVRTC_ONLY: [&str; 10] = [
@@ -23,6 +22,10 @@ const NVRTC_ONLY: [&str; 10] = [
     "use-pch",
 ];
 
+/// With the first, device code can call `std::min` and the like, as it can under NVRTC.
+const ALWAYS: [&str; 3] =
+    ["--expt-relaxed-constexpr", "--extended-lambda", "-Wno-deprecated-gpu-targets"];
+
 pub(super) struct Arguments {
     /// nvcc's arguments. None holds a character that means anything to a shell.
     pub nvcc: Vec<String>,
@@ -32,25 +35,22 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn new(job: &Job, source: &Source, output: Output) -> Result<Self> {
-        let mut all = Self { nvcc: Vec::new(), host: format!("-I{HEADER_DIR}\n") };
-        source.include_dirs().iter().try_for_each(|dir| all.add_path("-I", dir))?;
+        let mut all =
+            Self { nvcc: job.cpp_options(source, output), host: format!("-I{HEADER_DIR}\n") };
+        all.nvcc.extend(ALWAYS.map(String::from));
+        for dir in source.include_dirs() {
+            // nvcc runs in another folder.
+            let dir = path::absolute(&dir).map_err(Error::file(&dir))?;
+            let not_text = || Error::invalid(format!("{} has no UTF-8 name", dir.display()));
+            all.add_host(
+                "-I",
+                &dir.to_str().ok_or_else(not_text)?.replace(path::MAIN_SEPARATOR, "/"),
+            );
+        }
         if cfg!(unix) && source.has_default_standard() {
             // nvcc's own default, whatever the version of the host's compiler.
             all.add_host("-std=", "gnu++17");
         }
-        all.nvcc.extend(source.standard_option());
-        all.nvcc.extend(job.options.max_registers.map(|count| format!("--maxrregcount={count}")));
-        let flags = [
-            // Device code can then call `std::min` and the like, as it can under NVRTC.
-            (true, "--expt-relaxed-constexpr"),
-            (true, "--extended-lambda"),
-            (true, "-Wno-deprecated-gpu-targets"),
-            (job.options.fast_math, "--use_fast_math"),
-            (job.options.unfused, "--fmad=false"),
-            (job.options.line_info, "--generate-line-info"),
-            (output == Output::Lto, "--relocatable-device-code=true"),
-        ];
-        all.nvcc.extend(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
 
         let (preprocessor, others) = source.split_raw_options();
         for (option, value) in preprocessor {
@@ -60,7 +60,9 @@ impl Arguments {
                 PreprocessorOption::IncludeDir | PreprocessorOption::PreInclude => {}
             }
         }
-        others.into_iter().try_for_each(|option| all.add_raw(option))?;
+        for option in others {
+            all.add_raw(option)?;
+        }
         Ok(all)
     }
 
@@ -75,17 +77,6 @@ impl Arguments {
             )));
         }
         self.nvcc.extend(option.split_whitespace().map(String::from));
-        Ok(())
-    }
-
-    /// Adds a path, made absolute because nvcc runs in another folder.
-    fn add_path(&mut self, option: &str, path: &Path) -> Result<()> {
-        let path = path::absolute(Path::new(".").join(path)).map_err(file_error(path))?;
-        let not_text = || Error::invalid(format!("{} has no UTF-8 name", path.display()));
-        self.add_host(
-            option,
-            &path.to_str().ok_or_else(not_text)?.replace(path::MAIN_SEPARATOR, "/"),
-        );
         Ok(())
     }
 

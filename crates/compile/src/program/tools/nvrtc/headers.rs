@@ -74,7 +74,7 @@ impl Headers {
         for name in standard::STAND_INS.keys().map(String::as_str) {
             let is_reached = reached.contains(name.trim_start_matches(standard::PREFIX));
             let is_hiding =
-                || hiding.contains(name) || dirs.iter().any(|it| it.join(name).is_file());
+                || hiding.contains(name) || dirs.iter().any(|dir| dir.join(name).is_file());
             if (is_reached || !dirs.is_empty()) && !is_hiding() {
                 self.by_name.insert(name.into(), standard::header(name, own).into());
                 self.stand_ins.insert(name);

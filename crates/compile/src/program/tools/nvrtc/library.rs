@@ -6,10 +6,9 @@ use std::ptr::{null, null_mut};
 
 use nvvm_sys::nvrtc::*;
 
-use crate::error::{Error, Result};
 use crate::program::Target;
 use crate::program::tools::{CStrings, Output, without_nul};
-use crate::{ComputeCapability, Version};
+use crate::{ComputeCapability, Error, Result, Version};
 
 const NAME: &str = "NVRTC";
 
@@ -39,7 +38,9 @@ impl_log_and_drop!(Handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog, nvrtcDest
 
 /// The version of the loaded library.
 pub fn version() -> Result<Version> {
-    let (handle, mut major, mut minor) = (Handle::loaded()?, 0, 0);
+    let handle = Handle::loaded()?;
+    let mut major = 0;
+    let mut minor = 0;
     // SAFETY: the call only writes its outputs.
     unsafe { call_tool!(handle, nvrtcVersion(&mut major, &mut minor)) }?;
     Ok(Version::new(major as u32, minor as u32))
@@ -47,13 +48,15 @@ pub fn version() -> Result<Version> {
 
 /// The newest architecture that NVRTC supports and the target can run.
 pub fn nearest(target: Target) -> Result<ComputeCapability> {
-    let (handle, mut count) = (Handle::loaded()?, 0);
+    let handle = Handle::loaded()?;
+    let mut count = 0;
     // SAFETY: the call only writes its output.
     unsafe { call_tool!(handle, nvrtcGetNumSupportedArchs(&mut count)) }?;
     let mut numbers = vec![0; count as usize];
     // SAFETY: the list has the length that the library gave.
     unsafe { call_tool!(handle, nvrtcGetSupportedArchs(numbers.as_mut_ptr())) }?;
-    target.nearest(NAME, numbers.iter().map(|&sm| ComputeCapability::from_number(sm as u32)))
+    let known = numbers.iter().map(|&sm| ComputeCapability::from_number(sm as u32));
+    target.nearest(NAME, &Vec::from_iter(known))
 }
 
 impl Invocation<'_> {
@@ -62,12 +65,14 @@ impl Invocation<'_> {
         let options = CStrings::new(&self.options)?;
         let instances = CStrings::new(self.instances)?;
         let main = CStrings::new([self.text, self.name.as_bytes()])?;
-        let names = CStrings::new(self.headers.keys())?;
-        let texts = CStrings::new(self.headers.values())?;
+        let [text, name] = main.pointers[..] else { unreachable!() };
+        let header_names = CStrings::new(self.headers.keys())?;
+        let header_texts = CStrings::new(self.headers.values())?;
+        let count = header_names.count();
+        let names = header_names.list();
+        let texts = header_texts.list();
         // SAFETY: the program is created before it is used, and each list has the length given.
         unsafe {
-            let (text, name, count) = (main.pointers[0], main.pointers[1], names.count());
-            let (texts, names) = (texts.list(), names.list());
             call_tool!(handle, nvrtcCreateProgram(&mut handle.0, text, name, count, texts, names))?;
             for &name in &instances.pointers {
                 call_tool!(handle, nvrtcAddNameExpression(handle.0, name))?;
@@ -117,7 +122,8 @@ impl Compiled {
 
 impl Handle {
     fn loaded() -> Result<Self> {
-        load().map(|_| Self(null_mut())).map_err(|reason| Error::no_compiler(NAME, reason))
+        load().map_err(|reason| Error::no_compiler(NAME, reason))?;
+        Ok(Self(null_mut()))
     }
 
     fn error(&self, call: &'static str, status: nvrtcResult) -> Error {

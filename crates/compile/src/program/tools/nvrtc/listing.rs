@@ -9,9 +9,8 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use super::version;
-use crate::Version;
-use crate::error::Result;
 use crate::program::cpp::{Place, Tree};
+use crate::{Result, Version};
 
 /// The last release that is known to have the listing.
 const LAST_VERSION: Version = Version::new(13, 5);
@@ -35,8 +34,10 @@ impl Listing {
         let has_header = tree.files.iter().any(|file| matches!(file.place, Place::User(_)));
         let version = version()?;
         let is_useful = tree.has_computed_include() || has_header && version >= FIRST_QUICK_VERSION;
-        let listing = (is_useful && version <= LAST_VERSION).then(Self::new).flatten();
-        Ok(listing.filter(|listing| Path::new(&listing.path).is_file()))
+        if !is_useful || version > LAST_VERSION {
+            return Ok(None);
+        }
+        Ok(Self::new().filter(|listing| Path::new(&listing.path).is_file()))
     }
 
     #[cfg(target_os = "linux")]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::program::cpp::lexer::{Kind, Text, Token};
 use crate::program::standard;
+use crate::program::tools::contains_any;
 use crate::program::tools::diagnostics::errors;
 
 /// Late CUDA 12 releases give this warning for each GPU that CUDA 13 drops. No option silences it.
@@ -32,7 +33,7 @@ pub(super) fn for_user(log: &str) -> String {
         let names_ours = message.contains(" of cuda-rs/") || message.contains("\ncuda-rs/");
         message.contains(REDEFINITION) && names_ours
     };
-    let mut messages = Vec::from_iter(log.split("\n\n").filter(|it| !redefines_ours(it)));
+    let mut messages = Vec::from_iter(log.split("\n\n").filter(|text| !redefines_ours(text)));
     if !messages.iter().any(|message| message.contains("): warning")) {
         messages.retain(|message| !message.starts_with(REMARK));
     }
@@ -42,7 +43,8 @@ pub(super) fn for_user(log: &str) -> String {
 /// An attribute that NVRTC has ignored, and that has a meaning under nvcc.
 pub(super) fn ignored_attribute(log: &str) -> Option<String> {
     let mut warnings = log.lines().filter_map(|line| Some(line.split_once(UNKNOWN_ATTRIBUTE)?.1));
-    let meaningful = |text: &str| MEANINGFUL_ATTRIBUTES.into_iter().find(|it| text.contains(it));
+    let meaningful =
+        |text: &str| MEANINGFUL_ATTRIBUTES.into_iter().find(|name| text.contains(name));
     warnings.find_map(meaningful).map(|name| format!("the attribute `{name}`"))
 }
 
@@ -61,7 +63,7 @@ pub(super) fn needs_nvcc_for<'a>(
         "expected an identifier",
         "preprocessing directive",
     ];
-    let has_met_poison = errors(log).any(|error| signs.iter().any(|it| error.text.contains(it)));
+    let has_met_poison = errors(log).any(|error| contains_any(error.text, &signs));
     let things = Vec::from_iter(poisoned.map(|thing| format!("`{thing}`")));
     (has_met_poison && !things.is_empty()).then(|| things.join(", "))
 }
@@ -86,12 +88,11 @@ pub(super) fn redeclared_names<'a>(
         let text = Text::new(lines.nth(error.line.saturating_sub(1)).unwrap_or_default());
         for line in text.lines().filter(|line| line.directive().is_none()) {
             let has_enum = line.tokens.iter().any(|token| token.is("enum"));
-            let is_ours = |&at: &usize| line.tokens[at].name().is_some_and(standard::defines);
-            let ours = (0..line.tokens.len()).filter(is_ours);
-            let declared = ours.filter(|&at| {
-                is_declared(&line.tokens, at) || has_enum && is_listed(&line.tokens, at)
-            });
-            names.extend(declared.filter_map(|at| line.tokens[at].name()).map(String::from));
+            for (at, token) in line.tokens.iter().enumerate() {
+                if is_declared(&line.tokens, at) || has_enum && is_listed(&line.tokens, at) {
+                    names.extend(token.name().map(String::from));
+                }
+            }
         }
     }
     names.retain(|name| standard::defines(name));
@@ -102,21 +103,19 @@ pub(super) fn redeclared_names<'a>(
 fn is_declared(tokens: &[Token], at: usize) -> bool {
     let next = tokens.get(at + 1);
     let follows_type = tokens[..at].last().is_some_and(|previous| {
-        previous.kind == Kind::Identifier && !is_any(previous, "case const else return typedef")
+        previous.kind == Kind::Identifier && !previous.is_any("case const else return typedef")
     });
     let is_initialised = next.is_some_and(|next| next.is("="))
         && tokens.get(at + 2).is_none_or(|after| !after.is("="));
     // An enumerator may have a line of its own.
     let is_alone = at == 0 && is_listed(tokens, at);
-    is_initialised || is_alone || follows_type && next.is_none_or(|it| is_any(it, "; , ( ) [ { >"))
+    is_initialised
+        || is_alone
+        || follows_type && next.is_none_or(|next| next.is_any("; , ( ) [ { >"))
 }
 
 /// Whether a token is a whole item of a list in braces.
 fn is_listed(tokens: &[Token], at: usize) -> bool {
-    tokens[..at].last().is_none_or(|previous| is_any(previous, "{ ,"))
-        && tokens.get(at + 1).is_none_or(|next| is_any(next, ", }"))
-}
-
-fn is_any(token: &Token, words: &str) -> bool {
-    words.split(' ').any(|word| token.is(word))
+    tokens[..at].last().is_none_or(|previous| previous.is_any("{ ,"))
+        && tokens.get(at + 1).is_none_or(|next| next.is_any(", }"))
 }

@@ -17,12 +17,11 @@ use self::library::{Compiled, Invocation};
 pub use self::library::{nearest, version};
 use self::listing::Listing;
 pub(super) use self::log::found_host_code;
-use super::{Job, Output, USES_DRIVER_CACHE};
-use crate::error::{Error, Result};
+use super::{Job, Output, USES_DRIVER_CACHE, flags};
 use crate::program::Source;
 use crate::program::cpp::{PreprocessorOption, Read, SystemDir, Tree, toolkit_dirs};
-use crate::program::standard::{Edits, OwnNames, STAND_INS, Scope, implicit_text, rename_define};
-use crate::{ComputeCapability, Version};
+use crate::program::standard::{Edits, OwnNames, STAND_INS, Scope, rename_define, scan};
+use crate::{ComputeCapability, Error, Result, Version};
 
 /// The status of a compile that failed for what is in its source.
 const REFUSED: &str = "NVRTC_ERROR_COMPILATION";
@@ -36,6 +35,8 @@ pub(super) struct Input<'a> {
     edits: Edits,
     /// The part of the prelude that is for this source alone.
     implicit: String,
+    /// Whether its headers are worth precompiling.
+    is_shared: bool,
     /// The headers that `__has_include` finds only under nvcc.
     pub host_headers: BTreeSet<String>,
 }
@@ -60,18 +61,20 @@ impl Refusal {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(source: &'a Source) -> Result<Self> {
-        let mut tree = Tree::new(source, source.contents()?)?;
-        let edits = Edits::of(source, &tree);
+    /// `tree` has only the user's files.
+    pub fn new(source: &'a Source, mut tree: Tree) -> Self {
+        let (edits, mentions) = scan(source, &tree);
         tree.search_stand_ins(&STAND_INS);
         let installed = |path| SystemDir { path, is_installed: true };
         tree.search_system(&Vec::from_iter(toolkit_dirs().into_iter().map(installed)));
-        // Sources share precompiled headers only if their preludes are equal.
+        // Sources share precompiled headers only if their preludes are equal. The names in a header
+        // that a macro names are unknown.
         let is_shared = precompiled::is_worthwhile(&tree);
+        let has_any_name = is_shared || tree.has_computed_include();
         let implicit =
-            implicit_text(source, &tree, if is_shared { Scope::AnyName } else { Scope::NamesUsed });
+            mentions.prelude(&tree, if has_any_name { Scope::AnyName } else { Scope::NamesUsed });
         tree.add_prelude(&implicit);
-        Ok(Self { source, tree, edits, implicit, host_headers: BTreeSet::new() })
+        Self { source, tree, edits, implicit, is_shared, host_headers: BTreeSet::new() }
     }
 }
 
@@ -80,7 +83,7 @@ pub(super) fn compile(job: &mut Job, input: &mut Input, output: Output) -> Resul
     // A source that was written for NVRTC may declare `uint` or `M_PI` itself, which nvcc refuses.
     let raw_macros = input.source.raw_values(PreprocessorOption::Define);
     let mut own =
-        OwnNames::from_iter(raw_macros.flat_map(|it| it.split('=').next()).map(String::from));
+        OwnNames::from_iter(raw_macros.flat_map(|text| text.split('=').next()).map(String::from));
     loop {
         let headers = Headers::new(input, &own);
         let (result, unedited) = run(job, input, &headers, output)?;
@@ -117,22 +120,23 @@ fn run(
     };
     // Line numbers and relocatable code name the source that the headers were first compiled in,
     // and a raw option may ask for either.
-    let can_precompile =
+    let is_plain =
         output != Output::Lto && !job.options.line_info && source.split_raw_options().1.is_empty();
-    let precompiled = can_precompile.then(|| precompiled::run(&invocation, tree)).flatten();
-    let listing = if precompiled.is_none() { Listing::if_useful(tree)? } else { None };
-    let Some(listing) = listing else {
-        job.inputs.extend(tree.possible_inputs());
-        return Ok((precompiled.unwrap_or_else(|| invocation.run()), None));
-    };
+    if input.is_shared && is_plain {
+        if let Some(result) = precompiled::run(&invocation, tree) {
+            job.inputs.extend(tree.possible_inputs());
+            return Ok((result, None));
+        }
+    }
 
+    let listing = Listing::if_useful(tree)?;
     let start = SystemTime::now();
-    if tree.has_computed_include() {
+    if listing.is_some() && tree.has_computed_include() {
         Read::wait_for_file_times(start);
     }
-    invocation.options.push(listing.option());
+    invocation.options.extend(listing.as_ref().map(Listing::option));
     let result = invocation.run();
-    let Some(names) = listing.files() else {
+    let Some(names) = listing.and_then(|listing| listing.files()) else {
         job.inputs.extend(tree.possible_inputs());
         return Ok((result, None));
     };
@@ -142,7 +146,7 @@ fn run(
     if unforeseen.is_empty() {
         return Ok((result, None));
     }
-    let edits = Edits::of(source, tree);
+    let (edits, _) = scan(source, tree);
     let reached = tree.reached_from(&unforeseen).into_iter();
     let unedited = reached.filter(|&file| edits.required_in.contains(&file));
     let path = unedited.filter_map(|file| tree.files[file].path()).next();
@@ -176,8 +180,7 @@ fn options(job: &Job, source: &Source, tree: &Tree, output: Output) -> Result<Ve
     let mut options = vec![format!("--gpu-architecture={kind}_{}", job.arch())];
     options.extend([PRELUDE, OPTIONS].map(|name| format!("--pre-include={name}")));
     // NVRTC looks beside a text's name for what a macro names, which need not be in its folder.
-    let is_elsewhere =
-        source.path.is_some() && source.path.as_deref() != Some(source.label().as_ref());
+    let is_elsewhere = source.path.as_ref().is_some_and(|path| *path != *source.label());
     let needs_folder =
         tree.has_computed_include() && (is_elsewhere || !source.cpp.headers.is_empty());
     let folder = needs_folder.then(|| tree.folder.clone());
@@ -185,22 +188,16 @@ fn options(job: &Job, source: &Source, tree: &Tree, output: Output) -> Result<Ve
         let not_text = || Error::invalid(format!("the folder {} has no UTF-8 name", dir.display()));
         options.push(format!("--include-path={}", dir.to_str().ok_or_else(not_text)?));
     }
-    options.extend(source.standard_option());
-    options.extend(job.options.max_registers.map(|count| format!("--maxrregcount={count}")));
-    let has_float128 = version >= FLOAT128.0 && job.architecture >= FLOAT128.1;
-    let flags = [
+    options.extend(job.cpp_options(source, output));
+    let has_float128 = version >= FLOAT128.0 && job.target.capability >= FLOAT128.1;
+    options.extend(flags([
         // NVRTC would raise the process's stack limit, which does not affect this thread anyway.
         (!source.has_raw_option("modify-stack-limit"), "--modify-stack-limit=false"),
         (version >= USES_DRIVER_CACHE, "--no-cache"),
         (!source.has_raw_option("device-int128"), "--device-int128"),
         (has_float128 && !source.has_raw_option("device-float128"), "--device-float128"),
-        (job.options.fast_math, "--use_fast_math"),
-        (job.options.unfused, "--fmad=false"),
-        (job.options.line_info, "--generate-line-info"),
-        (output == Output::Lto, "--relocatable-device-code=true"),
         (output == Output::Lto, "-dlto"),
-    ];
-    options.extend(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
+    ]));
     let (preprocessor, others) = source.split_raw_options();
     for (kind, value) in preprocessor {
         match kind {

@@ -9,18 +9,14 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use sha2::{Digest, Sha256};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use super::library::{Compiled, Invocation, version};
 use super::log;
-use crate::Version;
-use crate::error::{Error, Result};
-use crate::image::compiled::join;
 use crate::program::cache::dependencies::{are_unchanged, record};
-use crate::program::cpp::{Directives, Preamble, Tree};
-use crate::program::inputs::Inputs;
+use crate::program::cpp::{Directives, Tree, preamble};
+use crate::program::inputs::{Inputs, digest_of};
+use crate::{Error, Result, Version};
 
 /// The first version that can precompile headers.
 const FIRST_VERSION: Version = Version::new(12, 8);
@@ -41,6 +37,7 @@ struct Precompiled {
     file: File,
 }
 
+#[derive(Default)]
 struct Store {
     /// The most recently used is last.
     kept: VecDeque<Arc<Precompiled>>,
@@ -52,24 +49,17 @@ struct Store {
 
 /// No other lock is taken under this one, and no compiler runs.
 fn store() -> MutexGuard<'static, Store> {
-    static STORE: Mutex<Store> = Mutex::new(Store {
-        kept: VecDeque::new(),
-        seen: VecDeque::new(),
-        refused: VecDeque::new(),
-    });
+    static STORE: LazyLock<Mutex<Store>> = LazyLock::new(Mutex::default);
     STORE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs NVRTC with the preamble's headers precompiled. `None` if they are not.
 pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
-    if !cfg!(target_os = "linux") || version().ok()? < FIRST_VERSION || !is_worthwhile(tree) {
+    if !cfg!(target_os = "linux") || version().ok()? < FIRST_VERSION {
         return None;
     }
-    let preamble = Preamble::of(plain.text);
-    let headers = join(plain.headers.iter().map(|(name, text)| join([name.as_bytes(), text])));
-    let folder = tree.folder.as_os_str().as_encoded_bytes();
-    let key =
-        Sha256::digest(join([&preamble.text, folder, &headers, &join(&plain.options)])).into();
+    let preamble = preamble(plain.text);
+    let key = digest_of((&preamble, tree.folder.as_os_str(), plain.headers, &plain.options));
     let with = |option| {
         let mut extended = plain.clone();
         extended.options.extend([option, "--pch-messages=false".into()]);
@@ -80,7 +70,7 @@ pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
     let create = |path: &str| {
         // The file is written at the first declaration. This one then fails, which saves
         // generating code for the headers.
-        let text = [&preamble.text[..], b"static_assert(false, \"\");\n"].concat();
+        let text = [&preamble[..], b"static_assert(false, \"\");\n"].concat();
         let creating =
             Invocation { text: &text, instances: &[], ..with(format!("--create-pch={path}")) };
         let Err(error) = creating.run() else { return false };
@@ -91,7 +81,7 @@ pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
         fault = log::found_host_code(log).then_some(error);
         is_clean
     };
-    let Some(file) = get_or_create(key, || tree.possible_inputs(), create) else {
+    let Some(file) = get_or_create(key, tree, create) else {
         // The whole source would take as long to fail in the same way.
         return fault.map(Err);
     };
@@ -107,8 +97,8 @@ pub(super) fn run(plain: &Invocation, tree: &Tree) -> Option<Result<Compiled>> {
 
 /// Whether the source's preamble leads to enough headers to be worth precompiling.
 pub(super) fn is_worthwhile(tree: &Tree) -> bool {
-    let preamble = Preamble::of(&tree.files[Tree::MAIN].text);
-    let count = Directives::of(&preamble.text).includes.len();
+    let preamble = preamble(&tree.files[Tree::MAIN].text);
+    let count = Directives::of(&preamble).includes.len();
     let included = tree.includes(Tree::MAIN).take(count).filter_map(|(_, lookup)| lookup.file);
     let reached = tree.reached_from(&Vec::from_iter(included)).into_iter();
     reached.filter(|&file| !tree.files[file].is_users()).count() >= MIN_HEADERS
@@ -116,19 +106,19 @@ pub(super) fn is_worthwhile(tree: &Tree) -> bool {
 
 /// Returns the precompiled header for a key, and makes it if that is likely to pay.
 ///
-/// `list` gives the files that it would be made from. `create` writes it to a path, and returns
+/// `tree` has the files that it would be made from. `create` writes it to a path, and returns
 /// whether it is fit to use.
 fn get_or_create(
     key: Key,
-    list: impl FnOnce() -> Inputs,
+    tree: &Tree,
     create: impl FnOnce(&str) -> bool,
 ) -> Option<Arc<Precompiled>> {
-    let kept = store().kept.iter().find(|it| it.key == key).cloned();
+    let kept = store().kept.iter().find(|entry| entry.key == key).cloned();
     let entry = match kept {
         Some(entry) if are_unchanged(&entry.inputs) => entry,
         None if !store().admits(key) => return None,
         _ => {
-            let Some(entry) = Precompiled::new(key, &list(), create) else {
+            let Some(entry) = Precompiled::new(key, &tree.possible_inputs(), create) else {
                 refuse(key);
                 return None;
             };
@@ -136,7 +126,7 @@ fn get_or_create(
         }
     };
     let mut store = store();
-    store.kept.retain(|it| it.key != key);
+    store.kept.retain(|other| other.key != key);
     push_bounded(&mut store.kept, entry.clone(), CAPACITY);
     Some(entry)
 }
@@ -144,7 +134,7 @@ fn get_or_create(
 /// Stops precompiling for a key.
 fn refuse(key: Key) {
     let mut store = store();
-    store.kept.retain(|it| it.key != key);
+    store.kept.retain(|entry| entry.key != key);
     push_bounded(&mut store.refused, key, REMEMBERED);
 }
 
@@ -170,17 +160,18 @@ impl Precompiled {
         let folder = tempfile::tempdir().ok()?;
         let path = folder.path().join("headers.pch");
         // A file may have been saved during the compile.
-        (create(path.to_str()?) && are_unchanged(&inputs)).then_some(())?;
+        if !create(path.to_str()?) || !are_unchanged(&inputs) {
+            return None;
+        }
         Some(Self { key, inputs, file: File::open(path).ok()? })
     }
 
     /// A path that opens the file for as long as this value lives.
     fn path(&self) -> String {
         #[cfg(unix)]
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+        return format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&self.file));
         #[cfg(not(unix))]
-        let (descriptor, _) = (-1, &self.file);
-        format!("/proc/self/fd/{descriptor}")
+        unreachable!("headers are precompiled only on Linux")
     }
 }
 
