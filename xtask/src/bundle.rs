@@ -19,7 +19,7 @@ const TESTED_PACKAGES: [&str; 5] =
     ["cuda-rs", "cuda-blas", "cuda-nccl", "samples", "cuda-sim-conformance"];
 
 /// The test programs that use no GPU.
-const LEFT_OUT: [&str; 3] = ["compile", "manual", "simulated"];
+const LEFT_OUT: [&str; 2] = ["manual", "simulated"];
 
 pub fn bundle(sh: &Shell, dir: &Path) -> Result {
     let is_bundle = dir.join("tests/device").is_file() && dir.join("run").is_file();

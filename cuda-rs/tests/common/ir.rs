@@ -44,17 +44,9 @@ pub fn module(body: &str) -> Source {
     source([HEAD, body].concat())
 }
 
-/// A file in any language.
-pub fn file(path: &std::path::Path) -> Result<Source> {
-    match path.extension().unwrap().to_str() {
-        // SAFETY: as for `source`.
-        Some("ll" | "bc") => unsafe { Source::nvvm_ir_file(path) },
-        _ => Source::file(path),
-    }
-}
-
 /// The result of what takes nvJitLink. Without that there is none, and the error must say so.
-pub fn linked<T>(result: Result<T>) -> Result<Option<T>> {
+pub fn linked<T>(result: Result<T, impl Into<Error>>) -> Result<Option<T>> {
+    let result = result.map_err(Into::<Error>::into);
     if cfg!(linker) {
         return result.map(Some);
     }

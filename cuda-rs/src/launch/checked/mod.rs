@@ -14,7 +14,7 @@ use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use cuda_compile::internal::is_compilers_own;
+use cuda_compile::internal::{MOST_PARAMS, is_compilers_own};
 use description::Description;
 use records::LaunchRecords;
 pub(crate) use records::{Describe, RecordPlace, ReservedRecord, ViolationRecords};
@@ -25,9 +25,6 @@ use crate::error::{Error, Result};
 use crate::module::{Module, VariableState};
 use crate::stream::Stream;
 use crate::tracking::{Access, Use, Uses};
-
-/// The longest tuple that is `Params`.
-pub(crate) const MOST_PARAMS: usize = 24;
 
 /// A kernel that is confined to its arguments, so that [`Stream::run`] can launch it from safe
 /// code. It comes from [`Module::checked_kernel`], and works wherever a [`Kernel`] does.

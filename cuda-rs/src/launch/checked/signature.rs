@@ -2,34 +2,10 @@
 
 use std::alloc::Layout;
 
+use cuda_compile::internal::NUMBERS;
 use cuda_ptx::check::{Param, Value};
 
 use crate::error::{Error, Result};
-
-/// C++'s numbers, each with the Rust types that stand for it. The first is the usual one.
-const NUMBERS: &[(&str, &[&str])] = &[
-    ("bool", &["Bool", "bool", "u8"]),
-    ("char", &["i8", "u8"]),
-    ("signed char", &["i8"]),
-    ("unsigned char", &["u8"]),
-    ("short", &["i16"]),
-    ("unsigned short", &["u16"]),
-    ("int", &["i32"]),
-    ("unsigned", &["u32"]),
-    ("long", if size_of::<std::ffi::c_long>() == 8 { &["i64", "isize"] } else { &["i32"] }),
-    (
-        "unsigned long",
-        if size_of::<std::ffi::c_long>() == 8 { &["u64", "usize"] } else { &["u32"] },
-    ),
-    ("long long", &["i64", "isize"]),
-    ("unsigned long long", &["u64", "usize"]),
-    ("float", &["f32"]),
-    ("double", &["f64"]),
-    ("__half", &["f16"]),
-    ("__nv_bfloat16", &["bf16"]),
-    ("__nv_fp8_e4m3", &["F8E4M3"]),
-    ("__nv_fp8_e5m2", &["F8E5M2"]),
-];
 
 /// A parameter's Rust type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,24 +82,4 @@ pub(super) fn as_placed(layouts: &[Layout], params: &[Param]) -> Vec<Layout> {
         }
     }
     placed
-}
-
-/// The Rust type for a parameter, as source code. A struct is an array of its size and alignment.
-/// It is `None` if no `Aligned` has that alignment.
-#[cfg(compiler)]
-pub(crate) fn rust_type(Param { value, ty, size, align, .. }: &Param) -> Option<String> {
-    let element = match NUMBERS.iter().find(|it| it.0 == ty).map(|it| it.1[0]) {
-        Some(name @ ("f16" | "bf16")) => format!("::cuda_rs::half::{name}"),
-        Some(name) if name.starts_with(char::is_uppercase) => format!("::cuda_rs::{name}"),
-        Some(name) => name.into(),
-        None if *size == 0 => "u8".into(),
-        None if *align <= 16 => format!("[u{}; {}]", 8 * align, size / align),
-        None if *align > crate::types::LARGEST_ALIGNMENT => return None,
-        None => format!("[::cuda_rs::Aligned<{align}>; {}]", size / align),
-    };
-    Some(match value {
-        Value::Plain => element,
-        Value::ConstPointer => format!("::cuda_rs::In<{element}>"),
-        Value::Pointer => format!("::cuda_rs::InOut<{element}>"),
-    })
 }

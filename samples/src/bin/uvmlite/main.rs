@@ -7,7 +7,9 @@ use std::panic::Location;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::SeqCst;
 
-use cuda_rs::{Device, Error, Global, InOut, LaunchConfig, MemoryKind, Source, Target, attribute};
+use cuda_rs::{
+    CompileError, Device, Error, Global, InOut, LaunchConfig, MemoryKind, Source, Target, attribute,
+};
 use samples::{FAILURE, Failure, Outcome, Style, say, write_out};
 
 const FILE: &str = "uvmlite64.ll";
@@ -23,7 +25,7 @@ fn run() -> Outcome {
     // SAFETY: whoever replaces the IR vouches for it.
     let source = match unsafe { Source::nvvm_ir_file(FILE) } {
         Ok(source) => source,
-        Err(Error::File { error, .. }) if error.kind() == ErrorKind::NotFound => {
+        Err(CompileError::File { error, .. }) if error.kind() == ErrorKind::NotFound => {
             // SAFETY: it is our own IR.
             unsafe { Source::nvvm_ir(include_str!("uvmlite64.ll")) }.named(FILE)
         }
@@ -31,7 +33,7 @@ fn run() -> Outcome {
     };
     say!("NVVM IR ll file loaded");
     let compiled = source.compile(Target::of(device)?).or_else(|error| {
-        let has_no_compiler = matches!(error, Error::NoCompiler { .. });
+        let has_no_compiler = matches!(error, CompileError::NoCompiler { .. });
         let call = if has_no_compiler { "nvvmCreateProgram" } else { "nvvmCompileProgram" };
         Failure::with(FAILURE, format!("{call}: Failed\n{error}"))
     })?;
