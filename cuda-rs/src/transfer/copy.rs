@@ -149,12 +149,12 @@ impl Stream {
     }
 
     /// Whether neither the stream nor the buffers have work. The driver is asked only where a
-    /// needless "no" would cost a temporary buffer.
+    /// needless "no" would cost a large temporary buffer.
     #[inline]
     fn can_copy_at_once(&self, from: Endpoint, to: Endpoint, bytes: usize) -> Result<bool> {
         let uses = from.uses(to);
         match (from.region, to.region) {
-            (None, Some(buffer)) if bytes >= LARGE || to.end() == End::Pinned => {
+            (None, Some(buffer)) if bytes >= LARGE => {
                 let is_unused = || !buffer.is_aliased && buffer.allocation.tracker.is_unused();
                 Ok(self.is_idle()? && (self.can_start_at_once(&uses) || is_unused()))
             }

@@ -35,6 +35,7 @@ pub fn check(sh: &Shell) -> Result {
     simulator::enable(sh)?;
     sh.set_var("CUDA_SIM_SEED", "1");
     sh.set_var("CUDA_SIM_CHECKS", "error");
+    sh.set_var("RUST_BACKTRACE", "0");
     let scratch = TempDir::new()?;
     let target = shared_target_dir(sh)?;
     copy_sources(sh, scratch.path())?;

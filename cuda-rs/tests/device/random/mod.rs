@@ -164,6 +164,8 @@ impl Actor<'_> {
             31..34 | 68..71 | 75 => is_host(&target),
             // Views, copies of slices, and synchronisations.
             20..31 | 36 | 38 | 58..62 | 74 | 80..92 | 95 => true,
+            // Another thread's wait can leave the stream idle.
+            39 => !self.shared.is_empty(),
             _ => false,
         };
         let _check = (!may_wait).then(|| NoWaits::begin(format!("step {choice}")));
