@@ -5,12 +5,8 @@ use std::env;
 use cuda_toolkit::Part;
 use cuda_toolkit::bindings::{self, Bindings, Library, Result};
 
-const DRIVER: Library = Library {
-    name: "cuda",
-    header: Part::DriverHeader,
-    wrapper: "wrapper.h",
-    status_type: "cudaError_enum",
-};
+const DRIVER: Library =
+    Library { header: Part::DriverHeader, wrapper: "wrapper.h", status_type: "cudaError_enum" };
 
 fn main() {
     bindings::run(build);

@@ -6,20 +6,11 @@ use std::{env, fs};
 use cuda_toolkit::bindings::{self, Bindings, Library, Result};
 use cuda_toolkit::{Part, Toolkit};
 
-const NVVM: Library = Library {
-    name: "nvvm",
-    header: Part::NvvmHeader,
-    wrapper: "wrapper.h",
-    status_type: "nvvmResult",
-};
-const NVRTC: Library = Library {
-    name: "nvrtc",
-    header: Part::NvrtcHeader,
-    wrapper: "wrapper_nvrtc.h",
-    status_type: "nvrtcResult",
-};
+const NVVM: Library =
+    Library { header: Part::NvvmHeader, wrapper: "wrapper.h", status_type: "nvvmResult" };
+const NVRTC: Library =
+    Library { header: Part::NvrtcHeader, wrapper: "wrapper_nvrtc.h", status_type: "nvrtcResult" };
 const NVJITLINK: Library = Library {
-    name: "nvJitLink",
     header: Part::NvJitLinkHeader,
     wrapper: "wrapper_nvjitlink.h",
     status_type: "nvJitLinkResult",
@@ -68,7 +59,7 @@ fn build() -> Result<()> {
 fn link(bindings: &Bindings, library: &Library, part: Part, key: &str) -> Result<()> {
     let found = bindings.toolkit.as_ref().map(|toolkit| (toolkit, toolkit.locate(part)));
     match found {
-        Some((toolkit, Ok(file))) => link_file(toolkit, part, library.name, &file, key),
+        Some((toolkit, Ok(file))) => link_file(toolkit, part, library.name(), &file, key),
         _ if has_feature("DYNAMIC_LOADING") => Ok(()),
         Some((_, Err(error))) if !bindings.is_bundled => Err(error.into()),
         _ if env::var("CARGO_CFG_TARGET_OS")? == "windows" => Err(format!(

@@ -1,7 +1,7 @@
 //! What [`crate::loader`] needs to know to load the compiler libraries at run time: where to find
 //! each one, which other names its functions may have, and what a missing function returns.
 
-use std::ffi::{OsStr, c_char};
+use std::ffi::OsStr;
 
 use cuda_toolkit::{Error, Part, Toolkit, Version};
 
@@ -66,12 +66,6 @@ pub(crate) fn aliases(symbol: &str) -> Vec<String> {
     match symbol.strip_prefix("__").and_then(|rest| rest.split_once('_')) {
         Some((plain, _version)) => vec![plain.into(), format!("__{plain}_12_0")],
         None => Vec::new(),
-    }
-}
-
-impl Fallback for *const c_char {
-    fn fallback(_: Missing) -> Self {
-        c"the library or function is not available".as_ptr()
     }
 }
 

@@ -94,7 +94,7 @@ impl Part {
 
     /// The name in messages. That of a header is its file's, and that of a shared library is how its
     /// file's name begins on Linux.
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::DriverHeader => "cuda.h",
             Self::DriverStub => "the driver's link stub",

@@ -7,10 +7,10 @@
 //! A crate that uses it depends on `libloading` and `once_cell`, and provides:
 //!
 //! - a static [`Loader`] named `LOADER` for each library, with the function that finds the library;
-//! - an implementation of [`Fallback`] for each type that the library's functions return;
+//! - an implementation of [`Fallback`] for the library's status type;
 //! - a call of [`functions!`] with their signatures, where `LOADER` is in scope.
 
-use std::ffi::{OsStr, c_void};
+use std::ffi::{OsStr, c_char, c_void};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -41,6 +41,13 @@ pub(crate) enum Missing {
 /// A return type, with the value that a function returns in place of a call that cannot be made.
 pub(crate) trait Fallback {
     fn fallback(missing: Missing) -> Self;
+}
+
+/// The functions that return a string give the name or the description of a status.
+impl Fallback for *const c_char {
+    fn fallback(_: Missing) -> Self {
+        c"the library is missing, or too old to have this function".as_ptr()
+    }
 }
 
 /// Fails in a statically linked program. There musl's `dlopen` always fails, and glibc's loads a

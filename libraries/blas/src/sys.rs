@@ -21,11 +21,5 @@ impl Fallback for cublasStatus_t {
     }
 }
 
-impl Fallback for *const std::ffi::c_char {
-    fn fallback(_: Missing) -> Self {
-        c"the library is too old".as_ptr()
-    }
-}
-
 include!(concat!(env!("OUT_DIR"), "/cublasLt_types.rs"));
 include!(concat!(env!("OUT_DIR"), "/cublasLt_functions.rs"));

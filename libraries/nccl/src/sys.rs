@@ -18,11 +18,5 @@ impl Fallback for ncclResult_t {
     }
 }
 
-impl Fallback for *const std::ffi::c_char {
-    fn fallback(_: Missing) -> Self {
-        c"the library is too old".as_ptr()
-    }
-}
-
 include!(concat!(env!("OUT_DIR"), "/nccl_types.rs"));
 include!(concat!(env!("OUT_DIR"), "/nccl_functions.rs"));

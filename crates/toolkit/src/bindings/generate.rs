@@ -44,7 +44,8 @@ pub(super) fn generate(
     library: &Library,
     only: Option<(PathBuf, &str)>,
 ) -> Result<Code, Failure> {
-    let Library { name, wrapper, status_type, .. } = *library;
+    let Library { wrapper, status_type, .. } = *library;
+    let name = library.name();
     println!("cargo::rerun-if-changed={wrapper}");
     let macros = Macros::default();
     // Passing `/usr/include` with `-I` would move it ahead of the compiler's own headers.

@@ -35,8 +35,6 @@ const BUNDLED: Version = Version::new(12, 9);
 /// A library to bind.
 #[derive(Clone, Copy, Debug)]
 pub struct Library {
-    /// Its header's name, without `.h`.
-    pub name: &'static str,
     /// Its header.
     pub header: Part,
     /// The crate's file that includes the header.
@@ -46,12 +44,17 @@ pub struct Library {
 }
 
 impl Library {
+    /// Its header's name, without `.h`.
+    pub fn name(&self) -> &'static str {
+        self.header.name().trim_end_matches(".h")
+    }
+
     fn types_file(&self) -> String {
-        format!("{}_types.rs", self.name)
+        format!("{}_types.rs", self.name())
     }
 
     fn functions_file(&self) -> String {
-        format!("{}_functions.rs", self.name)
+        format!("{}_functions.rs", self.name())
     }
 }
 

@@ -11,7 +11,8 @@ use super::{Library, Result, out_dir};
 /// hide the real library. So the link folder gets only a linker script, under a name that no
 /// program loads, and the stub is in a subfolder.
 pub fn link_stub(library: &Library, soname: &str) -> Result<()> {
-    let (out, name) = (out_dir()?, library.name);
+    let out = out_dir()?;
+    let name = library.name();
     let dir = out.join("stub");
     fs::create_dir_all(&dir)?;
     let (source, stub) = (dir.join(format!("{name}.c")), dir.join(format!("{name}_stub.so")));
