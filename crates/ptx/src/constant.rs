@@ -51,12 +51,8 @@ pub enum Binary {
     Subtract,
     ShiftLeft,
     ShiftRight,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Equal,
-    NotEqual,
+    /// Holds if the order of its operands is among these. The order is `None` if one is a NaN.
+    Compare(&'static [Option<Ordering>]),
     BitAnd,
     BitXor,
     BitOr,
@@ -153,6 +149,10 @@ impl Unary {
     }
 }
 
+fn compare<T: PartialOrd>(left: T, right: T, orders: &[Option<Ordering>]) -> Constant {
+    Constant::truth(orders.contains(&left.partial_cmp(&right)))
+}
+
 impl Binary {
     pub fn apply(self, left: Constant, right: Constant) -> Evaluated {
         use Constant::*;
@@ -173,20 +173,6 @@ impl Binary {
         matches!(self, Self::ShiftLeft | Self::ShiftRight)
     }
 
-    /// The result, if the operator is a comparison. `order` is `None` if an operand is a NaN.
-    fn compare(self, order: Option<Ordering>) -> Option<Constant> {
-        let holds = match self {
-            Self::Less => order.is_some_and(Ordering::is_lt),
-            Self::LessOrEqual => order.is_some_and(Ordering::is_le),
-            Self::Greater => order.is_some_and(Ordering::is_gt),
-            Self::GreaterOrEqual => order.is_some_and(Ordering::is_ge),
-            Self::Equal => order == Some(Ordering::Equal),
-            Self::NotEqual => order != Some(Ordering::Equal),
-            _ => return None,
-        };
-        Some(Constant::truth(holds))
-    }
-
     fn of_doubles(self, left: f64, right: f64) -> Evaluated {
         let value = match self {
             Self::Multiply => left * right,
@@ -194,16 +180,15 @@ impl Binary {
             Self::Divide => left / right,
             Self::Add => left + right,
             Self::Subtract => left - right,
-            _ => return self.compare(left.partial_cmp(&right)).ok_or(NEEDS_INTEGER),
+            Self::Compare(orders) => return Ok(compare(left, right, orders)),
+            _ => return Err(NEEDS_INTEGER),
         };
         Ok(Constant::Double(value))
     }
 
     fn of_signed(self, left: i64, right: i64) -> Evaluated {
-        if let Some(result) = self.compare(Some(left.cmp(&right))) {
-            return Ok(result);
-        }
         let value = match self {
+            Self::Compare(orders) => return Ok(compare(left, right, orders)),
             Self::Divide if right == 0 => return Err(DIVISION_BY_ZERO),
             Self::Divide => left.checked_div(right).ok_or(OVERFLOW)?,
             Self::ShiftRight => left.wrapping_shr(right as u32),
@@ -230,7 +215,7 @@ impl Binary {
             Self::BitOr => left | right,
             Self::And => return Ok(Constant::truth(left != 0 && right != 0)),
             Self::Or => return Ok(Constant::truth(left != 0 || right != 0)),
-            _ => return self.compare(Some(left.cmp(&right))).ok_or(NEEDS_INTEGER),
+            Self::Compare(orders) => return Ok(compare(left, right, orders)),
         };
         Ok(Constant::Unsigned(value))
     }

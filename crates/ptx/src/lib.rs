@@ -19,24 +19,17 @@ mod tokens;
 mod tree;
 mod write;
 
-pub use read::{Initialiser, Piece, Reference};
+pub use read::{Initialiser, Piece, Reference, masked};
 pub use tree::*;
 
 /// Why PTX was refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
 pub struct Error {
     /// The line of the PTX, counted from 1.
     pub line: usize,
     /// What is wrong there.
     pub message: String,
 }
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "line {}: {}", self.line, self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 type Result<T> = std::result::Result<T, Error>;

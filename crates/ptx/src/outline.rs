@@ -65,7 +65,8 @@ pub fn undefined(text: &[u8]) -> Vec<String> {
         if tokens.next() != Some(b".func") {
             continue;
         }
-        let name = function_name(&mut tokens);
+        // The attributes and the results come before the name.
+        let name = outside_brackets(&mut tokens).find(|&token| token != b".attribute");
         let first = String::from_utf8_lossy(name.unwrap_or_default());
         // An intrinsic that libNVVM does not know is left as a call, with the dots in its name.
         let rest = tokens.by_ref().take_while(|token| first == "llvm" && token[0] == b'.');
@@ -155,39 +156,24 @@ fn is_identifier(token: &[u8]) -> bool {
     }
 }
 
-/// Reads the rest of a declaration of variables, and returns their names.
-fn variable_names<'t>(tokens: &mut impl Iterator<Item = &'t [u8]>) -> Vec<&'t [u8]> {
-    let mut names = Vec::new();
+/// The tokens that are within no braces or parentheses.
+fn outside_brackets<'t>(tokens: impl Iterator<Item = &'t [u8]>) -> impl Iterator<Item = &'t [u8]> {
     let mut depth = 0usize;
-    let mut expects_name = true;
-    for token in tokens {
+    tokens.filter(move |&token| {
         match token {
-            b";" => break,
             b"{" | b"(" => depth += 1,
             b"}" | b")" => depth = depth.saturating_sub(1),
-            b"," if depth == 0 => expects_name = true,
-            _ if expects_name && is_identifier(token) => {
-                names.push(token);
-                expects_name = false;
-            }
-            _ => {}
+            _ => return depth == 0,
         }
-    }
-    names
+        false
+    })
 }
 
-/// Reads up to a function's name, past its attributes and its results, and returns the name.
-fn function_name<'t>(tokens: &mut Tokens<'t>) -> Option<&'t [u8]> {
-    let mut depth = 0usize;
-    for token in tokens {
-        match token {
-            b"(" => depth += 1,
-            b")" => depth = depth.saturating_sub(1),
-            _ if depth == 0 && token != b".attribute" => return Some(token),
-            _ => {}
-        }
-    }
-    None
+/// Reads the rest of a declaration of variables, and returns their names.
+fn variable_names<'t>(tokens: &mut impl Iterator<Item = &'t [u8]>) -> Vec<&'t [u8]> {
+    let declaration = Vec::from_iter(outside_brackets(tokens.take_while(|&token| token != b";")));
+    let declarators = declaration.split(|&token| token == b",");
+    declarators.filter_map(|tokens| tokens.iter().copied().find(|t| is_identifier(t))).collect()
 }
 
 /// The last part of a C++ variable's name, as `tile` is of `_ZZ6matmulE4tile`.

@@ -1,6 +1,6 @@
 //! The errors of the search, whose messages say what was tried and how to install a toolkit.
 
-use std::fmt;
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use crate::{Part, Version};
@@ -14,11 +14,15 @@ Install a CUDA toolkit (11.8 or later; no GPU is needed), in any one of these wa
 If one is installed elsewhere, set CUDA_HOME to its folder.";
 
 /// Why no toolkit was found, or why a part of one was not.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A variable names a place that holds no toolkit.
     #[non_exhaustive]
+    #[error(
+        "{variable} is set to {path}, which is not a CUDA toolkit: {reason}.\n\
+         Set it to the folder that holds include/cuda.h, or unset it to search the usual places."
+    )]
     WrongVariable {
         /// `CUDA_HOME`, `CUDA_PATH`, `CUDA_ROOT` or `CUDA_TOOLKIT_PATH`.
         variable: &'static str,
@@ -29,12 +33,18 @@ pub enum Error {
     },
     /// No place holds a toolkit.
     #[non_exhaustive]
+    #[error("no CUDA toolkit was found. Tried:\n{}{REMEDY}", list(tried))]
     NotFound {
         /// Each place that was searched, with the reason why it was rejected.
         tried: Vec<String>,
     },
     /// The toolkit lacks a part.
     #[non_exhaustive]
+    #[error(
+        "the CUDA toolkit in {root} lacks {part}. Tried:\n{}{}{REMEDY}",
+        list(tried.iter().map(|dir| dir.display())),
+        list(passed_over)
+    )]
     MissingPart {
         /// The part.
         part: Part,
@@ -47,6 +57,10 @@ pub enum Error {
     },
     /// The toolkit is older than CUDA 11.8.
     #[non_exhaustive]
+    #[error(
+        "the CUDA toolkit in {root} is version {version}, and the oldest that cuda-rs supports is \
+         {oldest}.\n{REMEDY}"
+    )]
     TooOld {
         /// The toolkit's folder.
         root: PathBuf,
@@ -57,36 +71,7 @@ pub enum Error {
     },
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::WrongVariable { variable, path, reason } => {
-                return write!(
-                    f,
-                    "{variable} is set to {}, which is not a CUDA toolkit: {reason}.\n\
-                     Set it to the folder that holds include/cuda.h, or unset it to search the \
-                     usual places.",
-                    path.display()
-                );
-            }
-            Self::NotFound { tried } => {
-                writeln!(f, "no CUDA toolkit was found. Tried:")?;
-                tried.iter().try_for_each(|place| writeln!(f, "  - {place}"))?;
-            }
-            Self::MissingPart { part, root, tried, passed_over } => {
-                writeln!(f, "the CUDA toolkit in {} lacks {part}. Tried:", root.display())?;
-                tried.iter().try_for_each(|dir| writeln!(f, "  - {}", dir.display()))?;
-                passed_over.iter().try_for_each(|place| writeln!(f, "  - {place}"))?;
-            }
-            Self::TooOld { root, version, oldest } => writeln!(
-                f,
-                "the CUDA toolkit in {} is version {version}, and the oldest that cuda-rs \
-                 supports is {oldest}.",
-                root.display()
-            )?,
-        }
-        f.write_str(REMEDY)
-    }
+/// A line of a list for each item.
+fn list(items: impl IntoIterator<Item: Display>) -> String {
+    items.into_iter().map(|item| format!("  - {item}\n")).collect()
 }
-
-impl std::error::Error for Error {}

@@ -98,22 +98,15 @@ impl fmt::Display for Table {
         for KernelTable { symbol, params, has_short_atomics, variables, sites } in &self.kernels {
             writeln!(f, "kernel\t{symbol}\t{}\t{has_short_atomics}", params.is_some())?;
             for Param { name, value, ty, size, align } in params.iter().flatten() {
-                writeln!(
-                    f,
-                    "param\t{}\t{}\t{}\t{size}\t{align}",
-                    clean(name),
-                    *value as u8,
-                    clean(ty)
-                )?;
+                let value = *value as u8;
+                writeln!(f, "param\t{}\t{value}\t{}\t{size}\t{align}", clean(name), clean(ty))?;
             }
             for VariableUse { symbol, writes } in variables {
                 writeln!(f, "variable\t{symbol}\t{writes}")?;
             }
-            sites
-                .as_ref()
-                .err()
-                .iter()
-                .try_for_each(|why| writeln!(f, "refused\t{}", clean(why)))?;
+            if let Err(why) = sites {
+                writeln!(f, "refused\t{}", clean(why))?;
+            }
             for Site { place, line, action } in sites.iter().flatten() {
                 write!(f, "site\t{}\t{line}\t", clean(place))?;
                 match action {

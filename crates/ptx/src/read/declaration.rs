@@ -29,41 +29,33 @@ impl<'t> Lexer<'t> {
 
     /// From the state space up to the name.
     fn qualifiers(&mut self) -> Result<Variable<'t>> {
-        let (line, space) = (self.line, self.dot()?.and_then(Space::named));
+        let line = self.line;
+        let space = self.dot()?.and_then(Space::named);
         let space = space.ok_or_else(|| self.expected("a state space"))?;
-        let (mut ty, mut vector, mut align) = (None, 1, 1);
-        let mut attributes = Attributes::default();
-        // What follows `.ptr` describes the memory pointed to.
-        let mut is_pointer = false;
+        let mut new = Variable { line, align: 1, ..Variable::bytes(space, 0) };
+        let mut ty = None;
         while let Some(word) = self.dot()? {
             match (word, Type::named(word)) {
                 (_, Some(named)) if ty.is_none() => ty = Some(named),
-                ("v2", _) => vector = 2,
-                ("v4", _) => vector = 4,
-                ("ptr", _) => is_pointer = true,
-                ("global" | "shared" | "const" | "local", _) if is_pointer => {}
+                ("v2", _) => new.vector = 2,
+                ("v4", _) => new.vector = 4,
+                // What follows `.ptr` describes the memory pointed to.
+                ("ptr", _) => new.is_pointer = true,
+                ("global" | "shared" | "const" | "local", _) if new.is_pointer => {}
                 ("align", _) => match self.integer()? {
                     n if !n.is_power_of_two() || n > limits::ALIGNMENT => {
                         return Err(self.error(format!("{n} is no supported alignment")));
                     }
-                    _ if is_pointer => {}
-                    n => align = n as usize,
+                    _ if new.is_pointer => {}
+                    n => new.align = n as usize,
                 },
-                ("attribute", _) => self.attributes(&mut attributes)?,
+                ("attribute", _) => self.attributes(&mut new.attributes)?,
                 _ => return Err(self.error(format!("unsupported `.{word}` in a declaration"))),
             }
         }
-        let ty = ty.ok_or_else(|| self.expected("a type"))?;
-        let align = align.max(ty.bytes() * vector);
-        Ok(Variable {
-            line,
-            ty,
-            vector,
-            align,
-            attributes,
-            is_pointer,
-            ..Variable::bytes(space, 0)
-        })
+        new.ty = ty.ok_or_else(|| self.expected("a type"))?;
+        new.align = new.align.max(new.ty.bytes() * new.vector);
+        Ok(new)
     }
 
     /// Adds the list in parentheses that follows `.attribute`.

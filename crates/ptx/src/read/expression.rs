@@ -1,5 +1,7 @@
 //! The grammar of constant expressions, which are evaluated as they are read.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
+
 use super::lexer::{Lexer, Token};
 use crate::constant::{Binary, Constant, Evaluated, OVERFLOW, Unary, WARP_SIZE};
 use crate::{Literal, Result, limits};
@@ -13,12 +15,12 @@ const OPERATORS: [(&str, u8, Binary); 18] = [
     ("-", 9, Binary::Subtract),
     ("<<", 8, Binary::ShiftLeft),
     (">>", 8, Binary::ShiftRight),
-    ("<=", 7, Binary::LessOrEqual),
-    (">=", 7, Binary::GreaterOrEqual),
-    ("<", 7, Binary::Less),
-    (">", 7, Binary::Greater),
-    ("==", 6, Binary::Equal),
-    ("!=", 6, Binary::NotEqual),
+    ("<=", 7, Binary::Compare(&[Some(Less), Some(Equal)])),
+    (">=", 7, Binary::Compare(&[Some(Greater), Some(Equal)])),
+    ("<", 7, Binary::Compare(&[Some(Less)])),
+    (">", 7, Binary::Compare(&[Some(Greater)])),
+    ("==", 6, Binary::Compare(&[Some(Equal)])),
+    ("!=", 6, Binary::Compare(&[Some(Less), Some(Greater), None])),
     ("&&", 2, Binary::And),
     ("||", 1, Binary::Or),
     ("&", 5, Binary::BitAnd),

@@ -34,6 +34,11 @@ pub struct Reference<'t> {
     pub mask: Option<u64>,
 }
 
+/// The bits of a value that a mask selects, shifted down.
+pub fn masked(value: u64, mask: u64) -> u64 {
+    (value & mask).wrapping_shr(mask.trailing_zeros())
+}
+
 impl<'t> Initialiser<'t> {
     /// Its parts, in order. The braces are balanced.
     pub fn pieces(&self) -> impl Iterator<Item = Piece<'t>> + use<'t> {
@@ -80,10 +85,7 @@ impl<'t> Lexer<'t> {
             Literal::Integer(mask) if self.eat('(')? => {
                 let piece = match self.token {
                     token if token.is_identifier() => self.reference(Some(mask))?,
-                    _ => {
-                        let part = (self.integer()? & mask).checked_shr(mask.trailing_zeros());
-                        Piece::Value(Literal::Integer(part.unwrap_or(0)))
-                    }
+                    _ => Piece::Value(Literal::Integer(masked(self.integer()?, mask))),
                 };
                 self.expect(')').map(|()| piece)
             }

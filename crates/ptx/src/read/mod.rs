@@ -7,7 +7,7 @@ mod lexer;
 mod operand;
 
 pub(crate) use expression::overflowing_division;
-pub use initialiser::{Initialiser, Piece, Reference};
+pub use initialiser::{Initialiser, Piece, Reference, masked};
 use lexer::{Lexer, Token};
 
 use crate::constant::WARP_SIZE;
@@ -102,29 +102,24 @@ impl<'t> Lexer<'t> {
             let all = self.list(';', Self::string)?;
             return Ok(Statement::Pragma(all.first().unwrap_or(&"")));
         }
-        let position =
-            |it: &mut Self| Ok::<_, Error>([it.integer()?, it.integer()?, it.integer()?]);
-        let mut found = position(self)?;
+        let mut position = self.position()?;
         while self.eat(',')? {
-            match self.name()? {
-                // The caller's line tells more than a line of `atomicAdd` does.
-                "inlined_at" => found = self.outermost(found, position)?,
-                _ => drop(self.operand()?),
+            if self.name()? != "inlined_at" {
+                self.operand()?;
+                continue;
             }
+            // The kernel's own line tells more than a line of `atomicAdd` does.
+            let caller = self.position()?;
+            let outermost = self.callers.get(&caller).copied().unwrap_or(caller);
+            self.callers.insert(position, outermost);
+            position = outermost;
         }
-        Ok(Statement::Location(found))
+        Ok(Statement::Location(position))
     }
 
-    /// Reads where the code at `inner` was inlined, and follows that to the kernel's own line.
-    fn outermost(
-        &mut self,
-        inner: [u64; 3],
-        position: impl Fn(&mut Self) -> Result<[u64; 3]>,
-    ) -> Result<[u64; 3]> {
-        let caller = position(self)?;
-        let outermost = self.callers.get(&caller).copied().unwrap_or(caller);
-        self.callers.insert(inner, outermost);
-        Ok(outermost)
+    /// A file's number, a line and a column.
+    fn position(&mut self) -> Result<[u64; 3]> {
+        Ok([self.integer()?, self.integer()?, self.integer()?])
     }
 
     fn function(&mut self, linkage: Option<&'t str>) -> Result<Function<'t>> {

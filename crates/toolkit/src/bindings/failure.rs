@@ -1,7 +1,6 @@
 //! Why bindings could not be generated, told apart by cause so that each gets its own remedy.
 
 use std::any::Any;
-use std::fmt;
 
 use crate::Error;
 
@@ -14,15 +13,20 @@ const INSTALL_C_HEADERS: &str = "Install them (Debian: libc6-dev; Fedora: glibc-
 /// The headers that come with the compiler, not with the C library.
 const COMPILER_HEADERS: [&str; 3] = ["stddef.h", "stdarg.h", "stdbool.h"];
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
-    Toolkit(Error),
-    /// libclang could not be loaded, for this reason.
+    #[error(transparent)]
+    Toolkit(#[from] Error),
+    #[error("bindgen could not load libclang ({0}).\n{INSTALL_LIBCLANG}")]
     NoLibclang(String),
-    /// libclang is installed without this header of its own.
+    #[error(
+        "libclang is installed without its own headers: {0} was not found.\n\
+         Install them (Debian: libclang-dev; Fedora: clang-devel)."
+    )]
     NoLibclangHeader(String),
-    /// This header of the C library is missing.
+    #[error("the C library's headers are missing: {0} was not found.\n{INSTALL_C_HEADERS}")]
     NoCHeader(String),
+    #[error("{0}")]
     Other(String),
 }
 
@@ -59,33 +63,6 @@ impl Failure {
             Self::NoLibclang(_) => Some("libclang could not be loaded".into()),
             Self::NoLibclangHeader(file) => Some(format!("libclang lacks its header {file}")),
             Self::Toolkit(_) | Self::NoCHeader(_) | Self::Other(_) => None,
-        }
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Toolkit(error)
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Toolkit(error) => error.fmt(f),
-            Self::NoLibclang(reason) => {
-                write!(f, "bindgen could not load libclang ({reason}).\n{INSTALL_LIBCLANG}")
-            }
-            Self::NoLibclangHeader(file) => write!(
-                f,
-                "libclang is installed without its own headers: {file} was not found.\n\
-                 Install them (Debian: libclang-dev; Fedora: clang-devel)."
-            ),
-            Self::NoCHeader(file) => write!(
-                f,
-                "the C library's headers are missing: {file} was not found.\n{INSTALL_C_HEADERS}"
-            ),
-            Self::Other(message) => f.write_str(message),
         }
     }
 }
