@@ -68,6 +68,7 @@ pub struct Kernel {
     pub shared: Vec<SharedArray>,
 }
 
+#[derive(Clone)]
 pub struct SharedArray {
     pub number: u32,
     pub name: String,
@@ -89,18 +90,7 @@ pub struct Pointer {
     pub size: usize,
     pub global: usize,
     pub addend: u64,
-    pub part: Part,
-}
-
-/// A mask that picks some bits of an address.
-#[derive(Clone, Copy)]
-pub struct Part(pub u64);
-
-impl Part {
-    /// The selected bits of an address, shifted down.
-    pub fn of(self, address: u64) -> u64 {
-        (address & self.0).wrapping_shr(self.0.trailing_zeros())
-    }
+    pub mask: u64,
 }
 
 #[derive(Default)]

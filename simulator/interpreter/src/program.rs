@@ -130,7 +130,7 @@ impl Program {
         let mut bytes = image.bytes.clone();
         for pointer in &image.pointers {
             let address = addresses[pointer.global].wrapping_add(pointer.addend);
-            let value = pointer.part.of(address).to_le_bytes();
+            let value = cuda_ptx::masked(address, pointer.mask).to_le_bytes();
             bytes[pointer.at..][..pointer.size].copy_from_slice(&value[..pointer.size]);
         }
         bytes

@@ -34,29 +34,26 @@ impl Type {
         Self { class, bits, packed: false }
     }
 
+    /// The type that a modifier names, if a register can have it.
     pub fn named(name: &str) -> Option<Self> {
-        let (element, packed) = name.strip_suffix("x2").map_or((name, false), |rest| (rest, true));
-        let (class, bits) = match (element, packed) {
-            ("pred", false) => (Class::Predicate, 1),
-            ("b8" | "b16" | "b32" | "b64" | "b128", false) => {
-                (Class::Bits, element[1..].parse().ok()?)
-            }
-            ("u8" | "u32" | "u64", false) | ("u16", _) => {
-                (Class::Unsigned, element[1..].parse().ok()?)
-            }
-            ("s8" | "s32" | "s64", false) | ("s16", _) => {
-                (Class::Signed, element[1..].parse().ok()?)
-            }
-            ("e4m3", true) => (Class::Float(Format::E4M3), 8),
-            ("e5m2", true) => (Class::Float(Format::E5M2), 8),
-            ("f16", _) => (Class::Float(Format::F16), 16),
-            ("bf16", _) => (Class::Float(Format::BF16), 16),
-            ("tf32", false) => (Class::Float(Format::TF32), 32),
-            ("f32", _) => (Class::Float(Format::F32), 32),
-            ("f64", false) => (Class::Float(Format::F64), 64),
-            _ => return None,
+        cuda_ptx::Type::named(name).map(Self::of)
+    }
+
+    pub fn of(cuda_ptx::Type { name, bits }: cuda_ptx::Type<'_>) -> Self {
+        let class = match name.trim_end_matches("x2") {
+            "pred" => Class::Predicate,
+            "e4m3" => Class::Float(Format::E4M3),
+            "e5m2" => Class::Float(Format::E5M2),
+            "f16" => Class::Float(Format::F16),
+            "bf16" => Class::Float(Format::BF16),
+            "tf32" => Class::Float(Format::TF32),
+            "f32" => Class::Float(Format::F32),
+            "f64" => Class::Float(Format::F64),
+            "u8" | "u16" | "u32" | "u64" => Class::Unsigned,
+            "s8" | "s16" | "s32" | "s64" => Class::Signed,
+            _ => Class::Bits,
         };
-        Some(Self { class, bits: bits << u32::from(packed), packed })
+        Self { class, bits, packed: name.ends_with("x2") }
     }
 
     pub fn bytes(self) -> usize {
@@ -80,11 +77,6 @@ impl Type {
             (Literal::Double(x), Class::Bits, 32) => rounded(Format::F32, x),
             _ => None,
         }
-    }
-
-    /// The type of a declaration.
-    pub fn of(variable: &cuda_ptx::Variable<'_>) -> Self {
-        Self::named(variable.ty.name).expect("every type of a register is known")
     }
 
     pub fn element(self) -> Self {

@@ -1,7 +1,7 @@
 //! `atom` and `red`.
 
 use super::float::{FloatModifiers, extreme};
-use super::{Decoded, Decoder, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, require, unsupported};
 use crate::float::{self, Format, Rounding};
 use crate::ir::{Access, Kind, Sharing, Space, Src, Update};
 use crate::types::{Class, Type};
@@ -57,7 +57,7 @@ impl Decoder<'_, '_, '_> {
         let (ty, count, space) = (self.ty(|_| true)?, self.vector(), self.space());
         require(matches!(space, Space::Generic | Space::Global | Space::Shared))?;
         require(count == 1 || ty.format().is_some())?;
-        let Some(operation) = self.one_of(&OPERATIONS) else { return unsupported() };
+        let operation = self.one_of(&OPERATIONS).ok_or(UNSUPPORTED)?;
         let ordering = self.one_of(&["relaxed", "acquire", "release", "acq_rel"]);
         let scope = self.scope();
         if ty.format().is_some() && ty.element().bits == 16 {

@@ -1,6 +1,6 @@
 //! Logic, shifts and bit fields.
 
-use super::{Decoded, Decoder, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, require, unsupported};
 use crate::ir::Src;
 use crate::types::{Class, Int, Type};
 
@@ -130,9 +130,7 @@ impl Decoder<'_, '_, '_> {
     }
 
     pub(super) fn clamped_or_wrapped(&mut self) -> Decoded {
-        let Some(clamps) = self.choice(&[("clamp", true), ("wrap", false)]) else {
-            return unsupported();
-        };
+        let clamps = self.choice(&[("clamp", true), ("wrap", false)]).ok_or(UNSUPPORTED)?;
         let amount = move |x: u64| if clamps { (x & ones(32)).min(32) } else { x % 32 };
         if self.opcode == "szext" {
             let ty = self.ty_among(&["u32", "s32"])?;

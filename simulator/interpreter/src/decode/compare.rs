@@ -1,7 +1,7 @@
 //! Comparison and selection.
 
 use super::float::FloatModifiers;
-use super::{Decoded, Decoder, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, require};
 use crate::float::{Format, Rounding};
 use crate::ir::Src;
 use crate::types::{Class, Type};
@@ -53,9 +53,7 @@ impl Decoder<'_, '_, '_> {
         };
         let ty = self.ty(comparable)?;
         require(ty.packed || !to.packed)?;
-        let Some(outcomes) = self.consume(|name| outcomes(name, ty.class)) else {
-            return unsupported();
-        };
+        let outcomes = self.consume(|name| outcomes(name, ty.class)).ok_or(UNSUPPORTED)?;
         let ftz = self.flag("ftz") && ty != Type::F64;
         let join = self.one_of(&["and", "or", "xor"]);
         self.arity(3 + usize::from(join.is_some()))?;

@@ -106,11 +106,8 @@ impl<'t> Decoder<'_, '_, 't> {
             "ret" => {
                 self.flag("uni");
                 for (register, slot) in self.body.result_registers.clone() {
-                    self.emit(
-                        Kind::Store(slot.access()),
-                        &[],
-                        &[FRAME, register].map(Src::Register),
-                    );
+                    let src = [FRAME, register].map(Src::Register);
+                    self.emit(Kind::Store(slot.access()), &[], &src);
                 }
                 if self.body.is_kernel { Kind::Exit } else { Kind::Return }
             }
@@ -125,11 +122,9 @@ impl<'t> Decoder<'_, '_, 't> {
         let ty = self.ty_among(&["u64"])?;
         match self.opcode {
             "alloca" => {
-                let align = if self.operands.len() == 3 {
-                    self.immediate(2)?
-                } else {
-                    self.arity(2).map(|()| 8)?
-                };
+                let has_alignment = self.operands.len() == 3;
+                self.arity(2 + usize::from(has_alignment))?;
+                let align = if has_alignment { self.immediate(2)? } else { 8 };
                 require(align.is_power_of_two() && align <= cuda_ptx::limits::ALIGNMENT)?;
                 let (size, dst) = (self.source(1, ty)?, self.destination(0, ty)?);
                 self.emit(Kind::Alloca { align: align as usize }, &[dst], &[size]);

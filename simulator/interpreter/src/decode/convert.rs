@@ -1,7 +1,7 @@
 //! `cvt`.
 
 use super::float::FloatModifiers;
-use super::{Decoded, Decoder, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, require, unsupported};
 use crate::float::{Format, Rounding};
 use crate::types::{Int, Type};
 
@@ -32,7 +32,7 @@ impl Decoder<'_, '_, '_> {
     }
 
     fn integer_to_float(&mut self, to: Type, from: Type, format: Format) -> Decoded {
-        let Some(rounding) = self.rounding() else { return unsupported() };
+        let rounding = self.rounding().ok_or(UNSUPPORTED)?;
         let ftz = to == Type::F32 && self.flag("ftz");
         let output = FloatModifiers { sat: self.flag("sat"), ..FloatModifiers::new(format, ftz) };
         let int = from.int();
@@ -48,7 +48,7 @@ impl Decoder<'_, '_, '_> {
     }
 
     fn float_to_integer(&mut self, to: Type, from: Type, format: Format) -> Decoded {
-        let Some(rounding) = self.integer_rounding() else { return unsupported() };
+        let rounding = self.integer_rounding().ok_or(UNSUPPORTED)?;
         let input = FloatModifiers::new(format, from == Type::F32 && self.flag("ftz"));
         // The result saturates with or without the modifier.
         self.flag("sat");
@@ -113,7 +113,7 @@ impl Decoder<'_, '_, '_> {
             }
             _ => None,
         });
-        let Some((signed, bits)) = part else { return unsupported() };
+        let (signed, bits) = part.ok_or(UNSUPPORTED)?;
         require(self.flag("sat"))?;
         let (from, part) = (self.ty_among(&["s32"])?, Int::new(bits, signed));
         let narrow = move |x| part.saturate(from.int().value(x)) % (1u64 << bits);

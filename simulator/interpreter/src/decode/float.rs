@@ -2,7 +2,7 @@
 
 use std::num::FpCategory;
 
-use super::{Decoded, Decoder, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, require, unsupported};
 use crate::float::{self, Format, Rounding};
 use crate::types::Type;
 
@@ -49,7 +49,7 @@ impl Decoder<'_, '_, '_> {
     /// Consumes the type and `.ftz`.
     fn float_type(&mut self) -> Decoded<(Type, FloatModifiers)> {
         let ty = self.ty(Type::is_arithmetic_float)?;
-        let Some(format) = ty.format() else { return unsupported() };
+        let format = ty.format().ok_or(UNSUPPORTED)?;
         let may_flush = format != Format::F64 || matches!(self.opcode, "rcp" | "rsqrt");
         Ok((ty, FloatModifiers::new(format, may_flush && self.flag("ftz"))))
     }
@@ -161,13 +161,8 @@ impl Decoder<'_, '_, '_> {
         let (ty, FloatModifiers { format, ftz, .. }) = self.float_type()?;
         let negates = self.opcode == "neg";
         self.map_elements(ty, move |[a]: [u64; 1]| match format.flush(a, ftz) {
-            a if format.decode(a).is_nan() => {
-                if format == Format::F64 {
-                    a | 1 << 51
-                } else {
-                    format.nan()
-                }
-            }
+            a if format == Format::F64 && format.decode(a).is_nan() => a | 1 << 51,
+            a if format.decode(a).is_nan() => format.nan(),
             a if negates => a ^ format.sign(),
             a => a & !format.sign(),
         })
@@ -210,7 +205,7 @@ impl Decoder<'_, '_, '_> {
             ("normal", &[Zero, Normal]),
             ("subnormal", &[Subnormal]),
         ];
-        let Some(accepted) = self.choice(&tests) else { return unsupported() };
+        let accepted = self.choice(&tests).ok_or(UNSUPPORTED)?;
         self.map(Type::PRED, [ty], move |[a]| {
             let category = match ty {
                 Type::F32 => f32::from_bits(a as u32).classify(),

@@ -2,49 +2,28 @@
 
 use crate::float::Format;
 use crate::ir::{LANES, Row};
-use crate::types::{Class, Int, Type};
+use crate::types::Type;
 
-/// The type of a matrix's elements.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Element {
-    pub class: Class,
-    pub bits: usize,
+/// The type of a matrix's elements that a modifier names.
+pub fn element_named(name: &str) -> Option<Type> {
+    match name {
+        "e4m3" | "e5m2" => Type::named(&format!("{name}x2")).map(Type::element),
+        "s8" | "u8" | "s32" | "f16" | "bf16" | "tf32" | "f32" | "f64" => Type::named(name),
+        _ => None,
+    }
 }
 
-impl Element {
-    pub fn named(name: &str) -> Option<Self> {
-        let ty = match name {
-            "e4m3" | "e5m2" => Type::named(&format!("{name}x2"))?.element(),
-            "s8" | "u8" | "s32" | "f16" | "bf16" | "tf32" | "f32" | "f64" => Type::named(name)?,
-            _ => return None,
-        };
-        Some(Self { class: ty.class, bits: ty.bits as usize })
-    }
+pub fn per_register(element: Type) -> usize {
+    4usize.div_ceil(element.bytes())
+}
 
-    pub fn bytes(self) -> usize {
-        self.bits / 8
-    }
-
-    pub fn per_register(self) -> usize {
-        (32 / self.bits).max(1)
-    }
-
-    pub fn register(self) -> Type {
-        if self.bits == 64 { Type::U64 } else { Type::U32 }
-    }
-
-    pub fn format(self) -> Option<Format> {
-        Type::new(self.class, 0).format()
-    }
-
-    /// The value in the low bits.
-    fn value(self, raw: u64) -> f64 {
-        match self.format() {
-            // The low bits of a `tf32` are ignored.
-            Some(Format::TF32) => Format::TF32.decode(raw >> 13),
-            Some(format) => format.decode(raw),
-            None => Int::new(self.bits as u32, self.class == Class::Signed).value(raw) as f64,
-        }
+/// The value of the element in the low bits.
+fn value(element: Type, raw: u64) -> f64 {
+    match element.format() {
+        // The low bits of a `tf32` are ignored.
+        Some(Format::TF32) => Format::TF32.decode(raw >> 13),
+        Some(format) => format.decode(raw),
+        None => element.int().value(raw) as f64,
     }
 }
 
@@ -52,7 +31,7 @@ impl Element {
 /// tile. `wmma` does not promise a layout, so its fragments have this one too.
 #[derive(Clone, Copy)]
 pub struct Fragment {
-    pub element: Element,
+    pub element: Type,
     pub rows: usize,
     pub columns: usize,
     /// The neighbouring elements that a lane has of each tile.
@@ -63,20 +42,25 @@ pub struct Fragment {
 
 impl Fragment {
     /// `which` is `a`, `b`, `c` or `d`, and the shape is *m*, *n* and *k*. `B` is transposed.
-    pub fn new(which: &str, [m, n, k]: [usize; 3], element: Element) -> Self {
+    pub fn new(which: &str, [m, n, k]: [usize; 3], element: Type) -> Self {
         let (rows, columns, run) = match which {
-            "a" => (m, k, element.per_register()),
-            "b" => (n, k, element.per_register()),
+            "a" => (m, k, per_register(element)),
+            "b" => (n, k, per_register(element)),
             _ => (m, n, 2),
         };
-        let registers = rows * columns / LANES / element.per_register();
+        let registers = rows * columns / LANES / per_register(element);
         Self { element, rows, columns, run, registers }
     }
 
-    pub fn of_wmma(which: &str, shape: [usize; 3], element: Element) -> Self {
+    pub fn of_wmma(which: &str, shape: [usize; 3], element: Type) -> Self {
         let plain = Self::new(which, shape, element);
         let repeats = matches!(which, "a" | "b") && element.format() == Some(Format::F16);
         Self { registers: if repeats { 8 } else { plain.registers }, ..plain }
+    }
+
+    /// The type of each of its registers.
+    pub fn register_type(self) -> Type {
+        if self.element.bits == 64 { Type::U64 } else { Type::U32 }
     }
 
     /// Whether it has whole tiles.
@@ -92,16 +76,12 @@ impl Fragment {
 
     /// For each element: its index in row-major order, its register and lane, and its first bit.
     fn each(self, mut f: impl FnMut(usize, usize, usize, usize)) {
-        let each = self.element.per_register();
+        let each = per_register(self.element);
         for index in 0..self.rows * self.columns / LANES {
             for lane in 0..LANES {
                 let (row, column) = self.position(lane, index);
-                f(
-                    row * self.columns + column,
-                    index / each,
-                    lane,
-                    index % each * self.element.bits,
-                );
+                let shift = index % each * self.element.bits as usize;
+                f(row * self.columns + column, index / each, lane, shift);
             }
         }
     }
@@ -110,7 +90,7 @@ impl Fragment {
     pub fn read(self, registers: &[Row]) -> Vec<f64> {
         let mut values = vec![0.0; self.rows * self.columns];
         self.each(|at, register, lane, shift| {
-            values[at] = self.element.value(registers[register][lane] >> shift)
+            values[at] = value(self.element, registers[register][lane] >> shift)
         });
         values
     }

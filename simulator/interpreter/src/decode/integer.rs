@@ -1,6 +1,6 @@
 //! Integer arithmetic.
 
-use super::{Decoded, Decoder, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, require, unsupported};
 use crate::ir::Src;
 use crate::types::{Int, Type};
 
@@ -100,7 +100,7 @@ impl Decoder<'_, '_, '_> {
 
     pub(super) fn multiply24(&mut self) -> Decoded {
         let ty = self.ty_among(&["u32", "s32"])?;
-        let Some(shift) = self.choice(&[("lo", 0u32), ("hi", 16)]) else { return unsupported() };
+        let shift = self.choice(&[("lo", 0u32), ("hi", 16)]).ok_or(UNSUPPORTED)?;
         let (narrow, int) = (Int::new(24, ty.is_signed()), ty.int());
         let product = move |a, b| narrow.extend(a).wrapping_mul(narrow.extend(b)) >> shift;
         if self.opcode == "mul24" {

@@ -2,9 +2,9 @@
 //!
 //! Each instruction becomes a synchronisation of the warp, and ordinary loads or stores.
 
-use super::fragment::{Element, Fragment};
-use super::{Decoded, Decoder, require, unsupported};
-use crate::ir::{Access, Collective, Guard, Kind, LANES, Row, Space, Special, Src};
+use super::fragment::{Fragment, element_named, per_register};
+use super::{Decoded, Decoder, UNSUPPORTED, require};
+use crate::ir::{Access, Collective, Guard, Kind, LANES, Op, Row, Space, Special, Src};
 use crate::types::Type;
 
 /// Element `column` of a row of an 8 × 8 matrix, whose lane holds two in each of four registers.
@@ -35,6 +35,12 @@ impl Decoder<'_, '_, '_> {
         let all = self.constant(u32::MAX.into())?;
         self.emit(Kind::Collective(Collective::Sync), &[], &[all]);
         Ok(())
+    }
+
+    /// Emits an operation for the lanes in which the predicate in `register` holds.
+    fn emit_if(&mut self, register: u32, kind: Kind, dst: &[u32], src: &[Src]) {
+        let guard = Some(Guard { register, negated: false });
+        self.ops.push(Op { guard, ..Op::new(kind, dst, src, self.line) });
     }
 
     /// Sets each lane of each destination to `f` of the sources, the destination's index and the
@@ -68,9 +74,7 @@ impl Decoder<'_, '_, '_> {
             });
             return Ok(());
         }
-        let Some(count) = self.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]) else {
-            return unsupported();
-        };
+        let count = self.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]).ok_or(UNSUPPORTED)?;
         let (space, loads) = (self.space(), self.opcode == "ldmatrix");
         require(matches!(space, Space::Shared | Space::Generic))?;
         let (at, base) = self.access(loads.into(), space, 16)?;
@@ -78,16 +82,10 @@ impl Decoder<'_, '_, '_> {
             (Access { size: 4, ..at }, self.special(Special::Lane), self.temporary());
         self.compute(has_row, [lane], move |[lane]| (lane < 8 * count as u64).into());
         let words = [(); 4].map(|()| self.temporary());
-        let guard_last = |it: &mut Self| {
-            it.ops
-                .last_mut()
-                .into_iter()
-                .for_each(|op| op.guard = Some(Guard { register: has_row, negated: false }));
-        };
         if loads {
             let dst = self.destinations(0, count, Type::U32)?;
-            self.emit(Kind::Load { at, signed: false, polls: false }, &words, &[base]);
-            guard_last(self);
+            let load = Kind::Load { at, signed: false, polls: false };
+            self.emit_if(has_row, load, &words, &[base]);
             self.permute_lanes(&dst, &words.map(Src::Register), move |words, matrix, lane| {
                 pair(transposes, lane / 4, 2 * (lane % 4), |row, column| {
                     half(words, 8 * matrix + row, column)
@@ -99,28 +97,27 @@ impl Decoder<'_, '_, '_> {
                 let matrix = &matrices[lane / 8 % count];
                 pair(transposes, lane % 8, 2 * word, |row, column| spread_half(matrix, row, column))
             });
-            self.emit(Kind::Store(at), &[], &[&[base], &words.map(Src::Register)[..]].concat());
-            guard_last(self);
+            let src = [&[base], &words.map(Src::Register)[..]].concat();
+            self.emit_if(has_row, Kind::Store(at), &[], &src);
         }
         self.sync_warp()
     }
 
     /// `wmma.load` and `wmma.store`.
     pub(super) fn move_fragment(&mut self, loads: bool) -> Decoded {
-        let (shape, which, space) =
-            (self.shape()?, self.one_of(&["a", "b", "c", "d"]), self.space());
-        let layout = self.choice(&[("row", true), ("col", false)]);
-        let (Some(which), Some(is_row_major)) = (which, layout) else { return unsupported() };
-        let element = self.element()?;
+        let shape = self.shape()?;
+        let which = self.one_of(&["a", "b", "c", "d"]).ok_or(UNSUPPORTED)?;
+        let space = self.space();
+        let is_row_major = self.choice(&[("row", true), ("col", false)]).ok_or(UNSUPPORTED)?;
+        let element = self.consume(element_named).ok_or(UNSUPPORTED)?;
         let fragment = Fragment::of_wmma(which, shape, element);
         // `B` is held as its transpose.
         let is_row_major = is_row_major != (which == "b");
         self.converge()?;
+        let line_length = if is_row_major { fragment.columns } else { fragment.rows };
         let stride = match self.operands.len() {
             3 => self.source(2, Type::U32)?,
-            _ => {
-                self.constant(if is_row_major { fragment.columns } else { fragment.rows } as u64)?
-            }
+            _ => self.constant(line_length as u64)?,
         };
         self.arity(self.operands.len().clamp(2, 3))?;
         let ((at, base), lane) =
@@ -134,7 +131,9 @@ impl Decoder<'_, '_, '_> {
                 )
             })
         };
-        let (count, each, bits) = (fragment.registers, element.per_register(), element.bits);
+        let count = fragment.registers;
+        let each = per_register(element);
+        let bits = element.bits as usize;
         if loads {
             let mut words = Vec::new();
             for first in (0..count * each).step_by(each) {
@@ -148,10 +147,10 @@ impl Decoder<'_, '_, '_> {
                 }
                 words.push(word);
             }
-            let dst = self.destinations(0, count, element.register())?;
+            let dst = self.destinations(0, count, fragment.register_type())?;
             dst.into_iter().zip(words).for_each(|(dst, word)| self.copy(dst, word));
         } else {
-            let words = self.sources(1, count, element.register())?;
+            let words = self.sources(1, count, fragment.register_type())?;
             for index in 0..count * each {
                 let part = self
                     .derive([words[index / each]], move |[word]| word >> (bits * (index % each)));
@@ -170,10 +169,6 @@ impl Decoder<'_, '_, '_> {
             let shape = [m.parse().ok()?, n.parse().ok()?, k.parse().ok()?];
             matches!(shape, [8 | 16 | 32, 8 | 16 | 32, 4 | 8 | 16 | 32]).then_some(shape)
         });
-        shape.map_or_else(unsupported, Ok)
-    }
-
-    pub(super) fn element(&mut self) -> Decoded<Element> {
-        self.consume(Element::named).map_or_else(unsupported, Ok)
+        Ok(shape.ok_or(UNSUPPORTED)?)
     }
 }

@@ -1,10 +1,10 @@
 //! The products of tensor cores.
 
-use super::fragment::{Element, Fragment};
+use super::fragment::{Fragment, element_named};
 use super::{Decoded, Decoder, require};
 use crate::float::{self, Format, Rounding};
 use crate::ir::{Kind, Row};
-use crate::types::Int;
+use crate::types::Type;
 
 /// An H100 aligns the terms of a sum to the largest, and keeps this many bits below its point.
 const FRACTION_BITS: i32 = 25;
@@ -12,7 +12,7 @@ const FRACTION_BITS: i32 = 25;
 #[derive(Clone, Copy)]
 struct Arithmetic {
     /// Those of `A`, `B`, `C` and `D`.
-    elements: [Element; 4],
+    elements: [Type; 4],
     /// Some products of floats are summed in two steps. This gives the step of each.
     step_of: fn(usize) -> usize,
     rounding: Rounding,
@@ -23,7 +23,7 @@ impl Arithmetic {
     /// The bits of `c` plus the dot product of `a` and `b`.
     fn dot(self, a: &[f64], b: &[f64], c: f64) -> u64 {
         let pairs = a.iter().copied().zip(b.iter().copied());
-        match self.elements.map(Element::format) {
+        match self.elements.map(Type::format) {
             [.., Some(Format::F64)] => {
                 let step =
                     |sum, (a, b)| float::fma(Format::F64, self.rounding, a, b, f64::from_bits(sum));
@@ -49,11 +49,8 @@ impl Arithmetic {
             }
             _ => {
                 let sum = pairs.fold(c, |sum, (a, b)| sum + a * b) as i128;
-                u64::from(if self.saturates {
-                    Int::new(32, true).saturate(sum) as u32
-                } else {
-                    sum as u32
-                })
+                let bits = if self.saturates { Type::S32.int().saturate(sum) } else { sum as u64 };
+                u64::from(bits as u32)
             }
         }
     }
@@ -78,13 +75,9 @@ impl Decoder<'_, '_, '_> {
     pub(super) fn mma(&mut self) -> Decoded {
         let (shape, is_wmma) = (self.shape()?, self.opcode == "wmma");
         let layouts = [(); 2].map(|()| self.one_of(&["row", "col"]));
-        require(if is_wmma {
-            layouts[1].is_some()
-        } else {
-            layouts == [Some("row"), Some("col")]
-        })?;
-        let named = Vec::from_iter(std::iter::from_fn(|| self.consume(Element::named)));
-        let elements = match (&named[..], Element::named("f16")) {
+        require(layouts == [Some("row"), Some("col")] || (is_wmma && layouts[1].is_some()))?;
+        let named = Vec::from_iter(std::iter::from_fn(|| self.consume(element_named)));
+        let elements = match (&named[..], element_named("f16")) {
             (&[d, a, b, c], _) => [a, b, c, d],
             (&[d, c], Some(half)) if is_wmma => [half, half, c, d],
             _ => return require(false),
@@ -92,9 +85,8 @@ impl Decoder<'_, '_, '_> {
         let new = if is_wmma { Fragment::of_wmma } else { Fragment::new };
         let [a, b, c, d] =
             [0, 1, 2, 3].map(|at| new(["a", "b", "c", "d"][at], shape, elements[at]));
-        require(
-            a.is_whole() && b.is_whole() && self.modifiers.iter().all(|it| !it.starts_with("sp")),
-        )?;
+        require(a.is_whole() && b.is_whole())?;
+        require(!self.modifiers.iter().any(|name| name.starts_with("sp")))?;
         let rounding = self.rounding().unwrap_or(Rounding::Nearest);
         let step_of: fn(usize) -> usize = match elements[0].format() {
             // They are multiplied as `f16`, half of each register at a time, and `C` is added last.
@@ -108,9 +100,9 @@ impl Decoder<'_, '_, '_> {
         self.arity(4)?;
         let mut src = Vec::new();
         for (index, it) in [(1, a), (2, b), (3, c)] {
-            src.extend(self.sources(index, it.registers, it.element.register())?);
+            src.extend(self.sources(index, it.registers, it.register_type())?);
         }
-        let dst = self.destinations(0, d.registers, d.element.register())?;
+        let dst = self.destinations(0, d.registers, d.register_type())?;
         let multiply = move |from: &[Row], to: &mut [Row]| {
             let (left, right) = (a.read(from), b.read(&from[a.registers..]));
             let pairs = left

@@ -1,6 +1,6 @@
 //! Consumes an instruction's modifiers. If any is left over, the instruction is refused.
 
-use super::{Decoded, Decoder, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED};
 use crate::float::Rounding;
 use crate::ir::Space;
 use crate::types::Type;
@@ -28,7 +28,7 @@ impl<'t> Decoder<'_, '_, 't> {
 
     /// Consumes the next type, which must be `allowed`.
     pub(super) fn ty(&mut self, allowed: impl Fn(Type) -> bool) -> Decoded<Type> {
-        self.consume(Type::named).filter(|&ty| allowed(ty)).map_or_else(unsupported, Ok)
+        Ok(self.consume(Type::named).filter(|&ty| allowed(ty)).ok_or(UNSUPPORTED)?)
     }
 
     pub(super) fn ty_among(&mut self, names: &[&str]) -> Decoded<Type> {

@@ -1,6 +1,6 @@
 //! The instructions in which threads wait for each other.
 
-use super::{Decoded, Decoder, invalid, require, unsupported};
+use super::{Decoded, Decoder, UNSUPPORTED, invalid, require, unsupported};
 use crate::exec::pending_count;
 use crate::ir::{Access, Barrier, Collective, Kind, Mbarrier, Reduction, Space, Special, Src};
 use crate::types::Type;
@@ -33,7 +33,7 @@ impl Decoder<'_, '_, '_> {
             ("bfly", Collective::ShuffleButterfly),
             ("idx", Collective::ShuffleIndex),
         ]);
-        mode.map_or_else(unsupported, |mode| self.across_lanes(mode, ty, &[ty; 3]))
+        self.across_lanes(mode.ok_or(UNSUPPORTED)?, ty, &[ty; 3])
     }
 
     pub(super) fn vote(&mut self) -> Decoded {
@@ -54,25 +54,22 @@ impl Decoder<'_, '_, '_> {
         }
         let ty = self.ty_among(&["b32", "b64", "u32", "s32"])?;
         let (wide, signed) = (ty.bits == 64, ty.is_signed());
+        let matches =
+            [("any", Collective::MatchAny { wide }), ("all", Collective::MatchAll { wide })];
+        let reductions = [
+            ("add", Reduction::Add),
+            ("min", Reduction::Min { signed }),
+            ("max", Reduction::Max { signed }),
+            ("and", Reduction::And),
+            ("or", Reduction::Or),
+            ("xor", Reduction::Xor),
+        ];
         let kind = match self.opcode {
-            "match" => self.choice(&[
-                ("any", Collective::MatchAny { wide }),
-                ("all", Collective::MatchAll { wide }),
-            ]),
+            "match" => self.choice(&matches),
             _ if wide => None,
-            _ => {
-                let reduction = self.choice(&[
-                    ("add", Reduction::Add),
-                    ("min", Reduction::Min { signed }),
-                    ("max", Reduction::Max { signed }),
-                    ("and", Reduction::And),
-                    ("or", Reduction::Or),
-                    ("xor", Reduction::Xor),
-                ]);
-                reduction.map(Collective::Reduce)
-            }
+            _ => self.choice(&reductions).map(Collective::Reduce),
         };
-        kind.map_or_else(unsupported, |kind| self.across_lanes(kind, Type::U32, &[ty]))
+        self.across_lanes(kind.ok_or(UNSUPPORTED)?, Type::U32, &[ty])
     }
 
     pub(super) fn active_mask(&mut self) -> Decoded {
@@ -135,7 +132,7 @@ impl Decoder<'_, '_, '_> {
         self.one_of(&["release", "acquire", "relaxed"]);
         self.scope();
         let names = ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"];
-        let Some(name) = self.one_of(&names) else { return unsupported() };
+        let name = self.one_of(&names).ok_or(UNSUPPORTED)?;
         let (kind, result, operand) = match name {
             "init" => (Mbarrier::Init, None, Some(Type::U32)),
             "inval" => (Mbarrier::Invalidate, None, None),

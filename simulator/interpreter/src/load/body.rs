@@ -115,7 +115,7 @@ impl<'l, 't> Body<'l, 't> {
         let mut slots = Vec::new();
         for (index, parameter) in params.iter().chain(results).enumerate() {
             let slot = self.stack_param(parameter.size, parameter.align);
-            let (slot, ty) = (slot.map_err(|why| self.error(why))?, Type::of(parameter));
+            let (slot, ty) = (slot.map_err(|why| self.error(why))?, Type::of(parameter.ty));
             slots.push(slot);
             if parameter.space != Space::Reg {
                 self.loader.declare(parameter, Symbol::StackParam(slot))?;
@@ -222,7 +222,7 @@ impl<'l, 't> Body<'l, 't> {
 
     fn declare(&mut self, variable: &Variable<'t>) -> Result<(), String> {
         let Variable { space, name, range, size, align, vector, ref dimensions, .. } = *variable;
-        let ty = Type::of(variable);
+        let ty = Type::of(variable.ty);
         let scopes = &mut self.loader.scopes;
         let symbol = match (space, range) {
             (Space::Reg, _) if !dimensions.is_empty() => {

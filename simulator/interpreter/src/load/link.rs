@@ -5,13 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use crate::ir::{Code, Module, RESERVED_SHARED, SharedArray};
 use crate::{LoadError, Parsed, limits};
 
-pub struct Shared {
-    pub name: String,
-    /// `None` for dynamic shared memory.
-    pub size: Option<usize>,
-    pub align: usize,
-}
-
 #[derive(Default)]
 struct Uses {
     /// Each function that is called by name, with the line of one call.
@@ -22,16 +15,19 @@ struct Uses {
 
 #[derive(Default)]
 pub struct Links {
-    shared: Vec<Shared>,
+    /// Each shared variable with its alignment. Its start differs from kernel to kernel.
+    shared: Vec<(SharedArray, usize)>,
     uses: HashMap<usize, Uses>,
     /// Each function whose address is taken, with a line that does so.
     addressed: BTreeMap<usize, usize>,
 }
 
 impl Links {
-    pub fn add_shared(&mut self, variable: Shared) -> u32 {
-        self.shared.push(variable);
-        self.shared.len() as u32 - 1
+    /// `size` is `None` for dynamic shared memory.
+    pub fn add_shared(&mut self, name: String, size: Option<usize>, align: usize) -> u32 {
+        let number = self.shared.len() as u32;
+        self.shared.push((SharedArray { number, name, start: 0, size }, align));
+        number
     }
 
     pub fn use_shared(&mut self, function: usize, variable: u32) {
@@ -70,8 +66,8 @@ impl Links {
             }
             let (mut end, mut dynamic_align) = (RESERVED_SHARED, 16);
             for &number in &used {
-                let Shared { ref name, size, align } = self.shared[number as usize];
-                let Some(size) = size else {
+                let (ref array, align) = self.shared[number as usize];
+                let Some(size) = array.size else {
                     dynamic_align = dynamic_align.max(align);
                     continue;
                 };
@@ -80,12 +76,7 @@ impl Links {
                 if end > limits::SHARED_BYTES {
                     return Err(refuse("has too much shared memory"));
                 }
-                kernel.shared.push(SharedArray {
-                    number,
-                    name: name.clone(),
-                    start,
-                    size: Some(size),
-                });
+                kernel.shared.push(SharedArray { start, ..array.clone() });
             }
             let (name, start) =
                 ("dynamic shared memory".into(), end.next_multiple_of(dynamic_align));

@@ -19,6 +19,7 @@ pub use scope::Symbol;
 use crate::ir::{LANES, Module, Src};
 use crate::{LoadError, Parsed, limits};
 
+#[derive(Default)]
 pub struct Loader<'t> {
     /// The line that is being loaded.
     line: usize,
@@ -32,16 +33,10 @@ pub struct Loader<'t> {
 
 pub fn module(text: &[u8]) -> Parsed<Module> {
     let tree = cuda_ptx::Module::read(text)?;
-    let mut loader = Loader {
-        line: 1,
-        module: Module::default(),
-        scopes: scope::Scopes::new(),
-        links: link::Links::default(),
-        constants: HashMap::new(),
-        operations: 0,
-        initialised_bytes: 0,
-    };
-    loader.header(&tree)?;
+    let mut loader = Loader { line: 1, ..Loader::default() };
+    loader.scopes.open();
+    loader.module.version = tree.version;
+    loader.target(tree.target)?;
     for item in tree.items {
         match item {
             Item::Variable(variable) => loader.variable(&variable)?,
@@ -70,14 +65,11 @@ impl Loader<'_> {
         LoadError { line: self.line, message: message.into() }
     }
 
-    fn header(
-        &mut self,
-        &cuda_ptx::Module { version, target, .. }: &cuda_ptx::Module<'_>,
-    ) -> Parsed<()> {
+    fn target(&mut self, target: &str) -> Parsed<()> {
         let number = (target.strip_prefix("sm_").or(target.strip_prefix("compute_")))
             .and_then(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest).parse().ok())
             .ok_or_else(|| self.error(format!("expected a target, found `{target}`")))?;
-        (self.module.version, self.module.target) = (version, number);
+        self.module.target = number;
         self.module.target_is_exact = target.ends_with('a');
         self.module.target_is_family = target.ends_with('f');
         Ok(())

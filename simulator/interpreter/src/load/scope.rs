@@ -38,6 +38,7 @@ struct Scope<'t> {
     ranges: HashMap<&'t str, (u32, Type)>,
 }
 
+#[derive(Default)]
 pub struct Scopes<'t> {
     stack: Vec<Scope<'t>>,
     /// The number of registers of the current function.
@@ -45,10 +46,6 @@ pub struct Scopes<'t> {
 }
 
 impl<'t> Scopes<'t> {
-    pub fn new() -> Self {
-        Self { stack: vec![Scope::default()], registers: 0 }
-    }
-
     pub fn open(&mut self) {
         self.stack.push(Scope::default());
     }

@@ -1,11 +1,10 @@
 //! Variables in the global, constant and shared spaces, and their initialisers.
 
 use cuda_ptx::limits::VARIABLE_BYTES;
-use cuda_ptx::{Piece, Reference, Space, Variable};
+use cuda_ptx::{Piece, Reference, Space, Variable, masked};
 
-use super::link::Shared;
 use super::{Loader, Symbol};
-use crate::ir::{Image, Part, Pointer, window};
+use crate::ir::{Image, Pointer, window};
 use crate::types::Type;
 use crate::{GlobalInfo, Parsed, limits};
 
@@ -16,7 +15,7 @@ impl<'t> Loader<'t> {
         if variable.space == Space::Shared {
             let size = (!is_external).then_some(variable.size);
             let name = cuda_ptx::outline::source_name(variable.name).into();
-            let number = self.links.add_shared(Shared { name, size, align: variable.align });
+            let number = self.links.add_shared(name, size, variable.align);
             self.declare(variable, Symbol::Shared(number))
         } else if !is_external {
             self.global(variable)
@@ -37,7 +36,7 @@ impl<'t> Loader<'t> {
         self.declare(variable, Symbol::Global { index, constant })?;
         let (mut image, mut size) = (Image::default(), variable.size);
         if let Some(mut pieces) = variable.initialiser.map(|it| it.pieces()) {
-            let (first, shape) = (pieces.next(), (Type::of(variable), &variable.dimensions[..]));
+            let (first, shape) = (pieces.next(), (Type::of(variable.ty), &variable.dimensions[..]));
             size = size.max(self.initialiser(&mut image, shape, 0, first, &mut pieces)?);
         }
         self.initialised_bytes += image.bytes.len();
@@ -111,15 +110,15 @@ impl<'t> Loader<'t> {
         size: usize,
         Reference { name, offset: addend, mask, .. }: Reference<'t>,
     ) -> Parsed<u64> {
-        let part = Part(mask.unwrap_or(u64::MAX));
+        let mask = mask.unwrap_or(u64::MAX);
         match self.scopes.find(name) {
             Some(Symbol::Global { index, .. }) => {
-                image.pointers.push(Pointer { at, size, global: index as usize, addend, part });
+                image.pointers.push(Pointer { at, size, global: index as usize, addend, mask });
                 Ok(0)
             }
             Some(Symbol::Function(index)) => {
                 self.links.take_address(index, self.line);
-                Ok(part.of((window::FUNCTION + index as u64).wrapping_add(addend)))
+                Ok(masked((window::FUNCTION + index as u64).wrapping_add(addend), mask))
             }
             _ => Err(self.error(format!("undefined symbol `{name}`"))),
         }
