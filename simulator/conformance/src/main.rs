@@ -31,7 +31,7 @@ fn each_suite(dir: &str, job: impl Fn(Suite, &Path) -> Result<()>) -> ExitCode {
     let mut status = ExitCode::SUCCESS;
     for suite in Suite::ALL {
         if let Err(error) = job(suite, Path::new(dir)) {
-            eprintln!("{}: {error}", suite.name());
+            eprintln!("{}: {error}", suite.name);
             status = ExitCode::FAILURE;
         }
     }

@@ -1,5 +1,7 @@
 //! The instructions of tensor cores, each in a generated kernel of one warp.
 
+use cuda_ptx::Type;
+
 use crate::case::{Case, Code, Program};
 use crate::data::Type::B32;
 use crate::inputs::{Fill, Rng, each, random};
@@ -9,12 +11,9 @@ const WORDS: usize = 2048;
 /// The elements from one line of a `wmma` matrix to the next.
 const STRIDE: usize = 48;
 
+/// The width of an element.
 fn bits(ty: &str) -> usize {
-    if ty.starts_with('e') {
-        8
-    } else {
-        ty.trim_start_matches(char::is_alphabetic).parse().unwrap_or(32)
-    }
+    if ty.starts_with('e') { 8 } else { Type::named(ty).expect("a type of PTX").bits as usize }
 }
 
 /// Random elements. Floats lie between 1/8 and 32, with either sign.
@@ -29,12 +28,12 @@ fn elements(ty: &'static str) -> impl Fill {
     let width = bits(ty).min(32);
     let element = move |rng: &mut Rng| {
         let raw = rng.bits() % (1 << width);
-        let (shift, bias) = (width - 1 - exponent, (1 << exponent) / 2);
         if exponent == 0 {
-            raw
-        } else {
-            raw & !(((1 << exponent) - 1) << shift) | (bias - 4 + rng.below(8)) << shift
+            return raw;
         }
+        let shift = width - 1 - exponent;
+        let bias = (1 << exponent) / 2;
+        raw & !(((1 << exponent) - 1) << shift) | (bias - 4 + rng.below(8)) << shift
     };
     each(B32, WORDS, move |rng| {
         (0..32).step_by(width).fold(0, |word, at| word | element(rng) << at)
@@ -66,6 +65,11 @@ fn registers(index: usize, ty: &str, count: usize) -> Vec<String> {
     (0..count * bits(ty) / width / 32).map(|at| format!("%{name}{}", 8 * index + at)).collect()
 }
 
+/// The registers of `A`, `B`, `C` and `D`, given the types and the elements of the first three.
+fn matrices([a, b, c]: [&str; 3], [in_a, in_b, in_c]: [usize; 3]) -> [Vec<String>; 4] {
+    [registers(0, a, in_a), registers(1, b, in_b), registers(2, c, in_c), registers(3, c, in_c)]
+}
+
 fn vector(registers: &[String]) -> String {
     format!("{{{}}}", registers.join(", "))
 }
@@ -89,12 +93,7 @@ fn product(name: &str, body: &str, [a, b, c]: [&'static str; 3]) -> Case {
 
 fn mma([m, n, k]: [usize; 3], extra: &str, types @ [a, b, c]: [&'static str; 3]) -> Case {
     let name = format!("mma.sync.aligned.m{m}n{n}k{k}.row.col{extra}.{c}.{a}.{b}.{c}");
-    let all = [
-        registers(0, a, m * k),
-        registers(1, b, n * k),
-        registers(2, c, m * n),
-        registers(3, c, m * n),
-    ];
+    let all = matrices(types, [m * k, n * k, m * n]);
     let [x, y, z, d] = all.each_ref().map(|it| vector(it));
     let loads = [own("a", &all[0]), own("b", &all[1]), own("c", &all[2])].concat();
     product(&name, &format!("{loads}{name} {d}, {x}, {y}, {z};\n{}", own("d", &all[3])), types)
@@ -106,15 +105,9 @@ fn wmma(
     ty: &'static str,
     sum: &'static str,
 ) -> Case {
-    let (shape, counts) =
-        (format!("m{m}n{n}k{k}"), if ty == "f16" { [512; 2] } else { [m * k, n * k] });
-    let all = [
-        registers(0, ty, counts[0]),
-        registers(1, ty, counts[1]),
-        registers(2, sum, m * n),
-        registers(3, sum, m * n),
-    ];
-    let [a, b, c, d] = all.map(|it| vector(&it));
+    let shape = format!("m{m}n{n}k{k}");
+    let counts = if ty == "f16" { [512, 512, m * n] } else { [m * k, n * k, m * n] };
+    let [a, b, c, d] = matrices([ty, ty, sum], counts).map(|registers| vector(&registers));
     let types = if ty == "f16" { format!("{sum}.{sum}") } else { format!("{sum}.{ty}.{ty}.{sum}") };
     let name = format!("wmma.mma.sync.aligned.{first}.{second}.{shape}.{types}");
     let body = format!(
@@ -129,17 +122,14 @@ fn wmma(
 
 fn movement(name: &str, instruction: &str) -> Case {
     let all = registers(0, "b32", 128);
-    let (four, sync) = (vector(&all), "bar.warp.sync -1;");
-    let after = if name.starts_with("st") {
-        format!("{sync} ld.shared.v4.b32 {four}, [%row];")
-    } else {
-        String::new()
-    };
-    let body = format!(
-        "{}st.shared.v4.b32 [%row], {four}; {sync}\n{name} {instruction};\n{after}\n{}",
-        own("a", &all),
-        own("d", &all)
-    );
+    let four = vector(&all);
+    let sync = "bar.warp.sync -1;";
+    let mut body = own("a", &all);
+    body += &format!("st.shared.v4.b32 [%row], {four}; {sync}\n{name} {instruction};\n");
+    if name.starts_with("st") {
+        body += &format!("{sync} ld.shared.v4.b32 {four}, [%row];");
+    }
+    body += &format!("\n{}", own("d", &all));
     kernel(name, &body)
         .input(random(B32, 512))
         .input(random(B32, 1))
@@ -147,7 +137,7 @@ fn movement(name: &str, instruction: &str) -> Case {
         .output(B32, 512)
 }
 
-pub fn cases() -> impl Iterator<Item = Case> {
+pub fn cases() -> Vec<Case> {
     let mut all = vec![
         movement("movmatrix.sync.aligned.m8n8.trans.b16", "%r0, %r1"),
         mma([16, 8, 4], "", ["tf32", "tf32", "f32"]),
@@ -157,10 +147,8 @@ pub fn cases() -> impl Iterator<Item = Case> {
         wmma([8, 8, 4], ["row", "col"], "f64", "f64"),
     ];
     for (count, transposed) in [1, 2, 4].into_iter().flat_map(|it| [(it, ""), (it, ".trans")]) {
-        let (form, some) = (
-            format!("sync.aligned.m8n8.x{count}{transposed}.shared.b16"),
-            vector(&registers(0, "b32", 32 * count)),
-        );
+        let form = format!("sync.aligned.m8n8.x{count}{transposed}.shared.b16");
+        let some = vector(&registers(0, "b32", 32 * count));
         all.push(movement(&format!("ldmatrix.{form}"), &format!("{some}, [%row]")));
         all.push(movement(&format!("stmatrix.{form}"), &format!("[%row], {some}")));
     }
@@ -169,22 +157,19 @@ pub fn cases() -> impl Iterator<Item = Case> {
         all.extend([8, 16].map(|k| mma([16, 8, k], "", [ty, ty, sum])));
     }
     for shape in [[8, 8, 16], [16, 8, 16], [16, 8, 32]] {
-        all.extend(
-            [("", "s8", "s8"), ("", "u8", "s8"), (".satfinite", "s8", "u8")]
-                .map(|(extra, a, b)| mma(shape, extra, [a, b, "s32"])),
-        );
+        for (extra, a, b) in [("", "s8", "s8"), ("", "u8", "s8"), (".satfinite", "s8", "u8")] {
+            all.push(mma(shape, extra, [a, b, "s32"]));
+        }
     }
-    all.extend(
-        [("e4m3", "e4m3"), ("e4m3", "e5m2"), ("e5m2", "e5m2")]
-            .map(|(a, b)| mma([16, 8, 32], "", [a, b, "f32"])),
-    );
+    for (a, b) in [("e4m3", "e4m3"), ("e4m3", "e5m2"), ("e5m2", "e5m2")] {
+        all.push(mma([16, 8, 32], "", [a, b, "f32"]));
+    }
     for shape in [[16, 16, 16], [32, 8, 16], [8, 32, 16]] {
         for (ty, sum) in halves.into_iter().chain([("s8", "s32")]) {
-            all.extend(
-                [["row", "col"], ["col", "row"]].map(|layouts| wmma(shape, layouts, ty, sum)),
-            );
+            all.push(wmma(shape, ["row", "col"], ty, sum));
+            all.push(wmma(shape, ["col", "row"], ty, sum));
         }
     }
     all.push(wmma([16; 3], ["row", "row"], "u8", "s32"));
-    all.into_iter()
+    all
 }

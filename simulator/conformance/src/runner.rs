@@ -21,12 +21,8 @@ pub struct Runner {
 
 impl Runner {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            gpu: Device::get(0)?.create_context()?,
-            compiled: HashMap::new(),
-            loaded: None,
-            table: None,
-        })
+        let gpu = Device::get(0)?.create_context()?;
+        Ok(Self { gpu, compiled: HashMap::new(), loaded: None, table: None })
     }
 
     /// A runner of checked kernels. The cases have no Rust types, so it gives the bounds by hand.

@@ -14,56 +14,29 @@ use crate::{Result, compare, kernels, matrices, sweep};
 
 /// Cases on one theme, which share a recording.
 #[derive(Clone, Copy, Debug)]
-pub enum Suite {
-    /// Whole kernels, of the kinds that people write.
-    Kernels,
-    /// The functions of the maths library.
-    Maths,
-    /// Integer and bit instructions.
-    Integers,
-    /// Floating-point instructions.
-    Floats,
-    /// Comparison and selection instructions.
-    Comparisons,
-    /// `cvt`.
-    Conversions,
-    /// Atomic and warp-wide instructions.
-    Collectives,
-    /// The instructions of tensor cores.
-    Matrices,
+pub struct Suite {
+    /// Its name, which is also that of its recording.
+    pub name: &'static str,
+    all_cases: fn() -> Vec<Case>,
 }
 
 impl Suite {
     /// Every suite.
     pub const ALL: [Self; 8] = [
-        Self::Kernels,
-        Self::Maths,
-        Self::Integers,
-        Self::Floats,
-        Self::Comparisons,
-        Self::Conversions,
-        Self::Collectives,
-        Self::Matrices,
+        Self { name: "kernels", all_cases: kernels::cases },
+        Self { name: "maths", all_cases: kernels::maths::cases },
+        Self { name: "integers", all_cases: || sweep::cases(sweep::integers::forms()) },
+        Self { name: "floats", all_cases: || sweep::cases(sweep::floats::forms()) },
+        Self { name: "comparisons", all_cases: || sweep::cases(sweep::comparisons::forms()) },
+        Self { name: "conversions", all_cases: || sweep::cases(sweep::conversions::forms()) },
+        Self { name: "collectives", all_cases: || sweep::cases(sweep::collectives::forms()) },
+        Self { name: "matrices", all_cases: matrices::cases },
     ];
-
-    /// Its name, which is also that of its recording.
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
 
     /// The cases whose `suite/name` contains `filter`.
     fn cases(self, filter: &str) -> impl Iterator<Item = Case> {
-        let cases: Box<dyn Iterator<Item = Case>> = match self {
-            Self::Kernels => Box::new(kernels::cases()),
-            Self::Maths => Box::new(kernels::maths::cases()),
-            Self::Integers => Box::new(sweep::cases(sweep::integers::forms())),
-            Self::Floats => Box::new(sweep::cases(sweep::floats::forms())),
-            Self::Comparisons => Box::new(sweep::cases(sweep::comparisons::forms())),
-            Self::Conversions => Box::new(sweep::cases(sweep::conversions::forms())),
-            Self::Collectives => Box::new(sweep::cases(sweep::collectives::forms())),
-            Self::Matrices => Box::new(matrices::cases()),
-        };
-        cases.filter(move |case| format!("{}/{}", self.name(), case.name).contains(filter))
+        let all = (self.all_cases)().into_iter();
+        all.filter(move |case| format!("{}/{}", self.name, case.name).contains(filter))
     }
 
     /// Runs the cases, and passes the outputs of each to `then`. The error lists every case that
@@ -99,10 +72,10 @@ impl Suite {
         Self::run(cases.into_iter(), |case, outputs| {
             compare::check(case, outputs, recorded.remove(&*case.name).ok_or("not recorded")?)
         })?;
-        let stale = recorded.first_key_value();
-        stale.map_or(Ok(()), |(name, _)| {
-            Err(format!("{name} is recorded, but there is no such case").into())
-        })
+        match recorded.keys().next() {
+            Some(name) => Err(format!("{name} is recorded, but there is no such case").into()),
+            None => Ok(()),
+        }
     }
 
     /// Runs the cases as checked kernels, which must give the same bits as they do without checks.
@@ -136,27 +109,29 @@ impl Suite {
             text += &format!("{} {}\n", case.name, compare::summary(case, outputs));
             Ok(())
         })?;
-        Ok(fs::write(dir.join(self.name() + ".txt"), text)?)
+        write(dir, &format!("{}.txt", self.name), &text)
     }
 
     /// Writes each case's inputs, and its outputs as they are compared, to `dir/suite/case.txt`.
     pub fn dump(self, dir: &Path, filter: &str) -> Result<()> {
         Self::run(self.cases(filter), |case, outputs| {
-            self.write(dir, &case.name, "txt", &case.table(outputs))
+            write(&dir.join(self.name), &format!("{}.txt", case.name), &case.table(outputs))
         })
     }
 
     /// Writes the PTX that the cases load to `dir/suite/program.ptx`.
     pub fn ptx(self, dir: &Path, filter: &str) -> Result<()> {
         let mut seen = HashSet::new();
-        (self.cases(filter).map(|case| case.program))
-            .filter(|program| seen.insert(program.name.clone()))
-            .try_for_each(|program| self.write(dir, &program.name, "ptx", &program.ptx()?))
+        for Case { program, .. } in self.cases(filter) {
+            if seen.insert(program.name.clone()) {
+                write(&dir.join(self.name), &format!("{}.ptx", program.name), &program.ptx()?)?;
+            }
+        }
+        Ok(())
     }
+}
 
-    fn write(self, dir: &Path, name: &str, extension: &str, text: &str) -> Result<()> {
-        let dir = dir.join(self.name());
-        fs::create_dir_all(&dir)?;
-        Ok(fs::write(dir.join(format!("{name}.{extension}")), text)?)
-    }
+fn write(dir: &Path, file: &str, text: &str) -> Result<()> {
+    fs::create_dir_all(dir)?;
+    Ok(fs::write(dir.join(file), text)?)
 }

@@ -64,18 +64,20 @@ const FAST: &[(&str, f64, f64, Option<Tolerance>)] = &[
     ("saturate", -1.0, 2.0, None),
 ];
 
-pub fn cases() -> impl Iterator<Item = Case> {
-    let library = FUNCTIONS.iter().flat_map(|&(name, low, high, bounds)| {
-        [(Type::F32, bounds[0]), (Type::F64, bounds[1])].map(|(ty, bound)| {
+pub fn cases() -> Vec<Case> {
+    let mut all = Vec::new();
+    for &(name, low, high, bounds) in FUNCTIONS {
+        for (ty, bound) in [Type::F32, Type::F64].into_iter().zip(bounds) {
             let tolerance = (bound != EXACT).then_some(ulps(bound, INEXACT));
-            let name = format!("{name}_f{}", ty.bits());
-            case(&name, ty, tolerance, |len, operand| arguments(ty, len, operand, low, high))
-        })
-    });
-    library.chain(FAST.iter().map(|&(name, low, high, tolerance)| {
-        let name = format!("fast_{name}");
-        case(&name, Type::F32, tolerance, |len, _| reals(Type::F32, len, low, high))
-    }))
+            let fill = |len, operand| arguments(ty, len, operand, low, high);
+            all.push(case(&format!("{name}_f{}", ty.bits()), ty, tolerance, fill));
+        }
+    }
+    for &(name, low, high, tolerance) in FAST {
+        let fill = |len, _| reals(Type::F32, len, low, high);
+        all.push(case(&format!("fast_{name}"), Type::F32, tolerance, fill));
+    }
+    all
 }
 
 fn case<F: Fill>(

@@ -20,9 +20,9 @@ macro_rules! cuda {
 
 pub mod maths;
 
-pub fn cases() -> impl Iterator<Item = Case> {
+pub fn cases() -> Vec<Case> {
     let files = [linear, sorting, atomics, cooperation, numeric, integer, language, plain_ir];
-    files.into_iter().flat_map(|file| file())
+    files.into_iter().flat_map(|file| file()).collect()
 }
 
 fn linear() -> Vec<Case> {

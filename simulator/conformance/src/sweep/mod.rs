@@ -144,6 +144,6 @@ impl Form {
     }
 }
 
-pub fn cases(forms: Vec<Form>) -> impl Iterator<Item = Case> {
-    forms.into_iter().map(Form::case)
+pub fn cases(forms: Vec<Form>) -> Vec<Case> {
+    forms.into_iter().map(Form::case).collect()
 }
