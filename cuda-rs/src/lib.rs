@@ -64,6 +64,10 @@
 //! | `half` | the `half` crate's `f16` and `bf16` as elements |
 //! | `dynamic-loading` | the program starts with no driver, and gets [`Error::NoDriver`] |
 
+#![cfg_attr(not(test), warn(clippy::disallowed_methods, clippy::disallowed_names))]
+#![cfg_attr(not(test), warn(clippy::fn_params_excessive_bools, clippy::manual_let_else))]
+#![cfg_attr(not(test), warn(clippy::match_bool, clippy::semicolon_if_nothing_returned))]
+
 #[cfg(doctest)]
 #[path = "../tests/forbidden/cases.rs"]
 mod forbidden;

@@ -104,7 +104,7 @@ pub(crate) fn named_device(
             eprintln!(">> {caller} (-device={ordinal}) is not a valid GPU device. <<\n");
         }
         Ok(device) if is_prohibited(device)? => {
-            eprintln!("Error: device is running in {prohibited}.")
+            eprintln!("Error: device is running in {prohibited}.");
         }
         other => return Ok(other?),
     }

@@ -25,6 +25,9 @@
 //! | `nvvm` | compiling NVVM IR |
 //! | `nvjitlink` | linking, and making a cubin of PTX |
 
+#![cfg_attr(not(test), warn(clippy::disallowed_methods, clippy::disallowed_names))]
+#![cfg_attr(not(test), warn(clippy::fn_params_excessive_bools, clippy::manual_let_else))]
+#![cfg_attr(not(test), warn(clippy::match_bool, clippy::semicolon_if_nothing_returned))]
 // What serves a compiler is unused when that compiler's feature is off.
 #![cfg_attr(
     not(all(feature = "nvrtc", feature = "nvvm", linker)),

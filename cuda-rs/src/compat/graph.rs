@@ -1,11 +1,11 @@
 //! Reading a graph's nodes back from the driver.
 
-use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use cuda_sys::*;
 use once_cell::sync::{Lazy, OnceCell};
 
+use super::look_up;
 use crate::driver::{check, driver_version, permit};
 use crate::error::{Code, Result};
 use crate::types::Version;
@@ -49,9 +49,8 @@ pub struct KernelNode {
 ///
 /// `node` is a live kernel node, whose graph no other thread uses.
 pub unsafe fn kernel_node(node: CUgraphNode) -> Result<KernelNode> {
-    let mut params = CUDA_KERNEL_NODE_PARAMS::default();
     // SAFETY: the caller vouches for the node, and the call only writes its output.
-    unsafe { call!(cuGraphKernelNodeGetParams(node, &mut params)) }?;
+    let params: CUDA_KERNEL_NODE_PARAMS = unsafe { get!(cuGraphKernelNodeGetParams(node, _)) }?;
     #[cfg(cuda_12)]
     let code = [params.func.addr(), params.kern.addr()];
     #[cfg(not(cuda_12))]
@@ -97,11 +96,9 @@ type GetDependencies =
     unsafe extern "C" fn(CUgraphNode, *mut CUgraphNode, *mut EdgeData, *mut usize) -> CUresult;
 
 /// Drivers have it from 12.3 on, whichever header we were built with.
-static GET_DEPENDENCIES: Lazy<Option<GetDependencies>> = Lazy::new(|| {
-    let address = cuda_sys::lazy::symbol("cuGraphNodeGetDependencies_v2")?;
+static GET_DEPENDENCIES: Lazy<Option<GetDependencies>> =
     // SAFETY: every header that has the function gives it this signature.
-    Some(unsafe { std::mem::transmute::<*mut c_void, GetDependencies>(address.as_ptr()) })
-});
+    Lazy::new(|| unsafe { look_up("cuGraphNodeGetDependencies_v2") });
 
 /// The nodes that a node follows, in the driver's order, each with the data of its edge.
 ///

@@ -10,7 +10,7 @@ use crate::types::Device;
 #[derive(Debug)]
 pub(crate) struct Green {
     raw: Handle<CUgreenCtx_st>,
-    multiprocessors: u32,
+    pub multiprocessors: u32,
 }
 
 #[cfg(cuda_12_5)]
@@ -23,12 +23,19 @@ impl Green {
         unsafe {
             let kind = CU_DEV_RESOURCE_TYPE_SM;
             call!(cuDeviceGetDevResource(device.raw, &mut all, kind), since(12, 5))?;
-            let (parts, count, rest) = (parts.as_mut_ptr(), &mut count, &mut rest);
-            call!(cuDevSmResourceSplitByCount(parts, count, &all, rest, 0, size), since(12, 5))?;
+            let first = parts.as_mut_ptr();
+            let split = call!(
+                cuDevSmResourceSplitByCount(first, &mut count, &all, &mut rest, 0, size),
+                since(12, 5)
+            );
+            split?;
         }
         parts.truncate(count as usize);
-        let parts = parts.iter_mut().filter_map(|part| Self::new(device, part).transpose());
-        Ok((parts.collect::<Result<_>>()?, Self::new(device, &mut rest)?))
+        let mut contexts = Vec::new();
+        for part in &mut parts {
+            contexts.extend(Self::new(device, part)?);
+        }
+        Ok((contexts, Self::new(device, &mut rest)?))
     }
 
     fn new(device: Device, part: &mut CUdevResource) -> Result<Option<Self>> {
@@ -43,10 +50,6 @@ impl Green {
             let raw = get!(cuGreenCtxCreate(_, description, device.raw, flags), since(12, 5))?;
             Ok(Some(Self { raw: Handle(raw), multiprocessors }))
         }
-    }
-
-    pub fn multiprocessors(&self) -> u32 {
-        self.multiprocessors
     }
 
     pub fn as_context(&mut self) -> Result<CUcontext> {
@@ -74,7 +77,10 @@ impl Drop for Green {
 /// would cause dead-code warnings in its users.
 #[cfg(not(cuda_12_5))]
 #[derive(Debug)]
-pub(crate) struct Green(std::convert::Infallible);
+pub(crate) struct Green {
+    never: std::convert::Infallible,
+    pub multiprocessors: u32,
+}
 
 #[cfg(not(cuda_12_5))]
 impl Green {
@@ -82,15 +88,11 @@ impl Green {
         super::needs_toolkit("a partition", 12, 5)
     }
 
-    pub fn multiprocessors(&self) -> u32 {
-        match self.0 {}
-    }
-
     pub fn as_context(&mut self) -> Result<CUcontext> {
-        match self.0 {}
+        match self.never {}
     }
 
     pub fn create_stream(&mut self, _: i32) -> Result<Handle<CUstream_st>> {
-        match self.0 {}
+        match self.never {}
     }
 }

@@ -4,8 +4,6 @@ mod graph;
 mod green;
 mod memory;
 
-use std::ffi::c_void;
-
 use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult, CUstream};
 pub(crate) use graph::{EdgeData, KernelNode, dependencies, kernel_node};
 pub(crate) use green::Green;
@@ -19,6 +17,16 @@ use crate::types::Slot;
 #[allow(dead_code, reason = "a new header lacks nothing")]
 fn needs_toolkit<T>(what: &'static str, major: u32, minor: u32) -> Result<T> {
     Err(Error::outdated(what, "a build with a toolkit", major, minor))
+}
+
+/// A function of the driver's that the header may lack.
+///
+/// # Safety
+///
+/// `F` is a function pointer with that function's signature.
+unsafe fn look_up<F>(name: &str) -> Option<F> {
+    // SAFETY: the caller vouches for the type, which has the size of an address.
+    cuda_sys::lazy::symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
 
 /// Creates a context and pushes it on this thread's stack.
@@ -51,21 +59,16 @@ pub unsafe fn update_graph(executable: CUgraphExec, graph: CUgraph) -> Result<()
 /// Calls `cuProfilerStart` or `cuProfilerStop`, whose header many toolkits lack.
 pub fn call_profiler(name: &'static str) -> Result<()> {
     let missing = || Error::Driver { call: name, code: Code::SHARED_OBJECT_SYMBOL_NOT_FOUND };
-    let address = cuda_sys::lazy::symbol(name).ok_or_else(missing)?;
-    // SAFETY: both have this signature, and ask only for a current context.
-    check(name, unsafe {
-        std::mem::transmute::<*mut c_void, unsafe extern "C" fn() -> CUresult>(address.as_ptr())()
-    })
+    // SAFETY: both have this signature.
+    let function: extern "C" fn() -> CUresult = unsafe { look_up(name) }.ok_or_else(missing)?;
+    check(name, function())
 }
 
 type GetStreamId = unsafe extern "C" fn(CUstream, *mut u64) -> CUresult;
 
 /// Drivers have it from 12.0 on, whichever header we were built with.
-static GET_STREAM_ID: Lazy<Option<GetStreamId>> = Lazy::new(|| {
-    let address = cuda_sys::lazy::symbol("cuStreamGetId")?;
-    // SAFETY: every header that has the function gives it this signature.
-    Some(unsafe { std::mem::transmute::<*mut c_void, GetStreamId>(address.as_ptr()) })
-});
+// SAFETY: every header that has the function gives it this signature.
+static GET_STREAM_ID: Lazy<Option<GetStreamId>> = Lazy::new(|| unsafe { look_up("cuStreamGetId") });
 
 /// A number that no other stream of the process has had, or 0 if the driver has none.
 ///
@@ -85,11 +88,9 @@ pub unsafe fn stream_id(stream: CUstream) -> Result<u64> {
 type GetParamInfo = unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> CUresult;
 
 /// Drivers have it from 12.4 on, whichever header we were built with.
-static GET_PARAM_INFO: Lazy<Option<GetParamInfo>> = Lazy::new(|| {
-    let address = cuda_sys::lazy::symbol("cuFuncGetParamInfo")?;
+static GET_PARAM_INFO: Lazy<Option<GetParamInfo>> =
     // SAFETY: every header that has the function gives it this signature.
-    Some(unsafe { std::mem::transmute::<*mut c_void, GetParamInfo>(address.as_ptr()) })
-});
+    Lazy::new(|| unsafe { look_up("cuFuncGetParamInfo") });
 
 /// A kernel's parameters, from the driver if it can tell them, and else as read from the image.
 ///

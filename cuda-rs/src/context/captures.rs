@@ -17,7 +17,7 @@ pub(crate) struct Captures {
 
 #[derive(Default)]
 struct Counts {
-    /// Those that are open, or about to be.
+    /// The captures that are open, or about to be.
     captures: usize,
     waits: usize,
 }
@@ -44,7 +44,7 @@ impl Captures {
         self.synchronize_and(|| ())
     }
 
-    /// As `synchronize`. If that succeeds, `then` runs before any capture begins.
+    /// Like `synchronize`. If that succeeds, `then` runs before any capture begins.
     pub fn synchronize_and(&self, then: impl FnOnce()) -> Result<()> {
         if IN_CAPTURE.get() {
             return Err(Error::not_recordable("a wait for a whole context"));
@@ -54,7 +54,10 @@ impl Captures {
         counts.waits += 1;
         drop(counts);
         // SAFETY: the call asks only for a current context.
-        let result = unsafe { call!(cuCtxSynchronize()) }.map(|()| catch_panic(then));
+        let result = unsafe { call!(cuCtxSynchronize()) };
+        if result.is_ok() {
+            catch_panic(then);
+        }
         lock(&self.counts).waits -= 1;
         self.changed.notify_all();
         result

@@ -79,7 +79,8 @@ impl Context {
     pub fn set_limit(&self, limit: Limit, value: usize) -> Result<()> {
         let _current = self.enter()?;
         let refused = || {
-            let (code, why) = (Code::INVALID_VALUE, limit.refusal());
+            let code = Code::INVALID_VALUE;
+            let why = limit.refusal();
             Error::invalid(format!("cuCtxSetLimit failed for {limit:?} of {value}: {code}: {why}"))
         };
         // SAFETY: the driver checks the value, and waits for any work that uses the old resource.

@@ -48,10 +48,15 @@ impl<T: Send> Drop for Owned<T> {
         let (object, context) = unsafe { ManuallyDrop::take(&mut self.parts) };
         let destroy = self.destroy;
         release::run(self.cost, move || {
-            match retry_once(|| context.enter()).and_then(|_current| destroy(&object)) {
-                Ok(()) => drop(object),
-                Err(_) => std::mem::forget(object),
+            let destroyed = match retry_once(|| context.enter()) {
+                Ok(_current) => destroy(&object),
+                Err(error) => Err(error),
+            };
+            if destroyed.is_err() {
+                std::mem::forget(object);
+                return;
             }
+            drop(object);
         });
     }
 }

@@ -36,7 +36,8 @@ impl Context {
     #[doc(alias = "cuCtxEnablePeerAccess")]
     pub fn enable_access_to(&self, peer: &Self) -> Result<()> {
         if !self.device().can_access(peer.device())? {
-            let (what, feature) = ("peer access", "a link to that other device");
+            let what = "peer access";
+            let feature = "a link to that other device";
             return Err(Error::Unsupported { what, feature, ordinal: self.device().ordinal() });
         }
         let _current = self.enter()?;

@@ -84,12 +84,13 @@ fn pop() {
 
 impl Drop for RawContext {
     fn drop(&mut self) {
-        let (address, device, kind) = (self.handle.0 as usize, self.device, self.kind);
+        let Self { device, kind, .. } = *self;
+        let handle = Handle(self.handle.0);
         // SAFETY: every object of the context holds this value, so none is left.
         release::run(Cost::ContextWait, move || unsafe {
             let _ = match kind {
                 ContextKind::Primary => call!(cuDevicePrimaryCtxRelease(device.raw)),
-                ContextKind::Created => call!(cuCtxDestroy(address as CUcontext)),
+                ContextKind::Created => call!(cuCtxDestroy(handle.get())),
                 ContextKind::Borrowed => Ok(()),
             };
         });

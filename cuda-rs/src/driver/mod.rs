@@ -34,20 +34,24 @@ macro_rules! call {
     };
 }
 
-/// Calls a driver function whose first parameter is its output, and returns that output.
+/// Calls a driver function that writes one output in place of the `_`, and returns that output.
 macro_rules! get {
     ($function:ident(_ $(, $argument:expr)* $(,)?) $($since:tt)*) => {{
         let mut output = std::mem::zeroed();
         call!($function(&mut output $(, $argument)*) $($since)*).map(|()| output)
     }};
+    ($function:ident($input:expr, _)) => {{
+        let mut output = std::mem::zeroed();
+        call!($function($input, &mut output)).map(|()| output)
+    }};
 }
 
 /// Implements `Debug` for a handle with a few chosen fields, in place of the driver's internals.
 macro_rules! impl_debug {
-    ($name:ident $(<$life:lifetime>)?, |$it:pat_param| $($field:ident: $value:expr),*) => {
+    ($name:ident $(<$life:lifetime>)?, |$this:pat_param| $($field:ident: $value:expr),*) => {
         impl std::fmt::Debug for $name $(<$life>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let $it = self;
+                let $this = self;
                 f.debug_struct(stringify!($name))$(.field(stringify!($field), &$value))*.finish_non_exhaustive()
             }
         }
@@ -91,8 +95,9 @@ fn load() -> Result<()> {
 pub(crate) fn init() -> Result<()> {
     static STARTED: OnceCell<()> = OnceCell::new();
     let start = || {
+        load()?;
         // SAFETY: the flags must be 0, and nothing else is asked.
-        load().and_then(|()| unsafe { call!(cuInit(0)) })?;
+        unsafe { call!(cuInit(0)) }?;
         #[cfg(unix)]
         {
             extern "C" fn in_child() {
@@ -132,8 +137,11 @@ pub(crate) fn relaxed<T>(calls: impl FnOnce() -> T) -> T {
     let mut mode = cuda_sys::CU_STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: the call only swaps this thread's mode with the value.
     let mut swap = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
-    let (swapped, result) = (swap(), calls());
-    let _ = swapped.and_then(|()| retry_once(swap));
+    let swapped = swap();
+    let result = calls();
+    if swapped.is_ok() {
+        let _ = retry_once(swap);
+    }
     result
 }
 

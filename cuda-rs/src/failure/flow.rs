@@ -71,10 +71,8 @@ pub(crate) struct Flow {
 impl Flow {
     /// Adds a step, and returns its index.
     pub fn push<'a>(&mut self, uses: impl Iterator<Item = (&'a Key, Effect)>) -> usize {
-        let index = self.steps.len();
-        self.steps.push(Vec::new());
-        self.replace(index, uses);
-        index
+        self.steps.push(uses.map(|(key, effect)| (key.assign(), effect)).collect());
+        self.steps.len() - 1
     }
 
     pub fn len(&self) -> usize {

@@ -48,12 +48,12 @@ pub(crate) fn update_log() {
     with_updated_log(|_| {});
 }
 
-/// As `with_log`, after looking for new failures.
+/// Like `with_log`, after looking for new failures.
 pub(super) fn with_updated_log<T>(change: impl FnOnce(&mut Log) -> T) -> T {
     with_log_after(Log::update, change)
 }
 
-/// As `with_log`, after `update`. Freeing what has ended does not block.
+/// Like `with_log`, after `update`. Freeing what has ended does not block.
 pub(super) fn with_log_after<T>(
     update: impl FnOnce(&mut Log) -> Spent,
     change: impl FnOnce(&mut Log) -> T,
@@ -112,7 +112,7 @@ impl Stream {
 
     /// Logs a callback that has just been queued.
     pub(crate) fn log_callback(&self, check: Arc<dyn Check>) {
-        self.log_operation(check, 1, |log, id| log.add_step(Some(id), std::iter::empty()));
+        self.log_check(check, 1, |log, id| log.add_step(Some(id), std::iter::empty()));
     }
 
     /// Logs a source's next operation, which is about to be queued, and queues the check of its
@@ -123,7 +123,7 @@ impl Stream {
         source: &FailureSource,
     ) -> Arc<source::Operation> {
         let operation = Arc::new(source.next_operation());
-        self.log_operation(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
+        self.log_check(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
         let check = InputCheck::of(std::iter::once(source));
         // Mutant: skip.
         if check.is_some_and(|check| check.queue(self).is_err()) {
@@ -140,32 +140,22 @@ impl Stream {
     /// Logs a replay that can fail, and is about to be queued. `work` is how many entries it counts
     /// as, towards the next poll of the stream.
     pub(crate) fn log_fallible_replay(&self, flow: Arc<Flow>, check: Arc<dyn Check>, work: usize) {
-        self.log_operation(check, work, |log, id| log.add_replay(id, flow));
+        self.log_check(check, work, |log, id| log.add_replay(id, flow));
     }
 
-    /// Logs a check's only operation.
-    fn log_operation(
-        &self,
-        check: Arc<dyn Check>,
-        work: usize,
-        add_entry: impl FnOnce(&mut Log, StreamId),
-    ) {
+    /// Logs a check's only operation, whose entry `add` adds.
+    fn log_check(&self, check: Arc<dyn Check>, work: usize, add: impl FnOnce(&mut Log, StreamId)) {
         let listener = check.has_listener().then(|| check.clone());
         self.log(Some(Operation { check, index: 0 }), work, |log, id| {
             if let Some(listener) = listener {
                 log.listen(listener);
             }
-            add_entry(log, id);
+            add(log, id);
         });
     }
 
     #[inline(always)]
-    fn log(
-        &self,
-        operation: Option<Operation>,
-        work: usize,
-        add_entry: impl FnOnce(&mut Log, StreamId),
-    ) {
+    fn log(&self, operation: Option<Operation>, work: usize, add: impl FnOnce(&mut Log, StreamId)) {
         let id = self.id();
         let timeline = self.timeline();
         let mut log = lock(&LOG);
@@ -174,7 +164,7 @@ impl Stream {
             None => log.queue_of(timeline),
         };
         let needs_poll = queue.is_some_and(|queue| queue.count_towards_poll(work));
-        add_entry(&mut log, id);
+        add(&mut log, id);
         let needs_compacting = log.needs_compacting();
         unlock(log);
         if needs_poll {
@@ -198,7 +188,8 @@ impl Stream {
 
 /// Gives the new buffer `to` the failures of `from`, also those that are found later.
 pub(crate) fn inherit(from: &Key, to: &Key) {
-    if let Some(source) = from.id().filter(|_| is_active() && !is_forked()) {
+    let Some(source) = from.id() else { return };
+    if is_active() && !is_forked() {
         let uses = [(source, Effect::Read), (to.assign(), Effect::Update)];
         with_log(|log| log.add_step(None, uses.into_iter()));
     }

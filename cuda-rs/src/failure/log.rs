@@ -164,6 +164,7 @@ impl Log {
     #[inline(always)]
     pub fn add_step(&mut self, stream: Option<StreamId>, uses: impl Iterator<Item = (Id, Effect)>) {
         let start = self.uses.len();
+        #[allow(clippy::disallowed_methods, reason = "it is quicker than a loop over a `flatten`")]
         uses.for_each(|used| self.uses.push_back(used));
         self.add(stream, Kind::Step(self.uses.len() - start));
     }
@@ -227,7 +228,7 @@ impl Log {
         self.update_with(Queue::count_ended, |_| u64::MAX)
     }
 
-    /// As `update`, when a stream is about to start work whose entry comes before the entry `end`.
+    /// Like `update`, when a stream is about to start work whose entry comes before entry `end`.
     /// Later operations cannot have written its inputs, so they are not checked.
     pub fn update_at_start(&mut self, timeline: &Timeline, end: u64) -> Spent {
         if let Some(queue) = self.queue_of(timeline) {
@@ -237,7 +238,7 @@ impl Log {
         self.update_with(Queue::count_ended, |_| end)
     }
 
-    /// As `update`, but it checks only the work that `update_at_start` was called for.
+    /// Like `update`, but it checks only the work that `update_at_start` was called for.
     pub fn update_started(&mut self) -> Spent {
         self.update_with(Queue::count_ended, |queue| queue.started)
     }
@@ -307,8 +308,9 @@ impl Log {
                 self.reports.add(stream, &failure, number);
                 let is_inherited = failure.position != (number, step);
                 // Mutant: skip.
-                if let Some(listener) = self.listeners.get(&number).filter(|_| is_inherited) {
-                    listener.notify_damaged_input(step);
+                match self.listeners.get(&number) {
+                    Some(listener) if is_inherited => listener.notify_damaged_input(step),
+                    _ => {}
                 }
                 keep_least(&mut first_by_stream, stream, failure);
             };

@@ -42,9 +42,9 @@
 //! # The files
 //!
 //! `flow`, `log`, `pending` and `reports` are the rules, and make no driver call. `global` has the
-//! process's log, and polls streams to keep it short. `outcome` has the waits, and `damage`
-//! the calls that check and clear a buffer. `source` is the
-//! interface for other crates, and `inputs` has their listeners called in time.
+//! process's log, and polls streams to keep it short. `outcome` has the waits, and `damage` the
+//! calls that check and clear a buffer. `source` is the interface for other crates, and `inputs`
+//! has their listeners called in time.
 
 mod damage;
 mod flow;

@@ -35,7 +35,7 @@ enum Subject {
 }
 
 impl Outcome {
-    /// That of a stream's work so far, without the failures that have been reported for the stream.
+    /// The outcome of a stream's work so far, without the failures that have been reported for it.
     #[inline]
     pub fn of_work(stream: &Stream) -> Self {
         let mut outcome = Self::default();
@@ -51,7 +51,7 @@ impl Outcome {
         outcome
     }
 
-    /// That of a buffer's contents, which `reader` copies to the host if it is given.
+    /// The outcome of a buffer's contents, which `reader` copies to the host if it is given.
     #[inline]
     pub fn of_data(buffer: &Key, reader: Option<&Stream>) -> Self {
         let subject = reader.map_or(Subject::View, |stream| Subject::Copy(stream.id()));
@@ -124,7 +124,7 @@ impl Context {
         }
         let context = self.resources().failures.id;
         let (end, timelines) = with_log(|log| (log.next, log.pending_timelines()));
-        let own = timelines.iter().filter(|(its, _)| *its == context);
+        let own = timelines.iter().filter(|(owner, _)| *owner == context);
         let points = Vec::from_iter(own.map(|(_, timeline)| timeline.at(timeline.advance())));
         wait()?;
         for point in points {

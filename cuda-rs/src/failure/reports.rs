@@ -23,12 +23,14 @@ struct List {
     overflow: Option<(Failure, u64)>,
 }
 
-/// Neither map keeps an empty list.
+/// It keeps no empty list.
+type Lists = BTreeMap<StreamId, List>;
+
 pub(super) struct Reports {
-    streams: BTreeMap<StreamId, List>,
+    streams: Lists,
     /// The failures that nothing has reported, which a wait for their context does. They are listed
     /// by the stream on which they occurred, and once that has been dropped under `of_dropped`.
-    unreported: BTreeMap<StreamId, List>,
+    unreported: Lists,
 }
 
 impl StreamId {
@@ -71,11 +73,7 @@ impl List {
 }
 
 /// Changes a list if there is one, and removes it if it is then empty.
-fn change<K: Ord, T>(
-    lists: &mut BTreeMap<K, List>,
-    key: K,
-    change: impl FnOnce(&mut List) -> T,
-) -> Option<T> {
+fn change<T>(lists: &mut Lists, key: StreamId, change: impl FnOnce(&mut List) -> T) -> Option<T> {
     let list = lists.get_mut(&key)?;
     let result = change(list);
     if list.first().is_none() {

@@ -22,7 +22,7 @@ use crate::context::Context;
 use crate::driver::{Rank, RankedMutex};
 use crate::error::{Error, Result};
 use crate::launch::{Launch, ViolationRecords};
-use crate::memory::{RawPool, Region, SharedAllocation};
+use crate::memory::{PoolChoice, Region, SharedAllocation};
 use crate::stream::{RawStream, Stream, StreamKind};
 use crate::tracking::{Uses, Work};
 use crate::transfer::Operation;
@@ -43,8 +43,7 @@ pub(super) struct Recording {
 pub(super) struct State {
     /// `None` once the recording has ended.
     pub draft: Option<Draft>,
-    /// By branch.
-    pub tails: Vec<Vec<usize>>,
+
     pub capture: Option<OpenCapture>,
     temporaries: Temporaries,
     /// By branch and by the kernel's address. A launch inside a loan has no node of its own.
@@ -69,12 +68,11 @@ fn has_ended() -> Error {
 impl Recording {
     pub fn new(context: &Context) -> Result<Arc<Self>> {
         let draft = Draft::new(context)?;
+        let graph = draft.plan.id;
+        let state = State { draft: Some(draft), ..State::default() };
         Ok(Arc::new(Self {
-            graph: draft.plan.id,
-            state: RankedMutex::new(
-                Rank::Recording,
-                State { draft: Some(draft), ..State::default() },
-            ),
+            graph,
+            state: RankedMutex::new(Rank::Recording, state),
             capture_stream: RawStream::create(context.raw(), 0)?,
             allocator: OnceCell::new(),
             context: context.clone(),
@@ -84,9 +82,10 @@ impl Recording {
     /// The stream of a new branch, which starts after the nodes in `tail`.
     pub fn add_branch(self: &Arc<Self>, tail: Vec<usize>) -> Result<Stream> {
         let mut state = self.state.lock();
-        state.draft()?.plan.branches += 1;
-        let branch = Branch { recording: self.clone(), index: state.tails.len() };
-        state.tails.push(tail);
+        let draft = state.draft()?;
+        draft.plan.branches += 1;
+        let branch = Branch { recording: self.clone(), index: draft.tails.len() };
+        draft.tails.push(tail);
         drop(state);
         let kind = StreamKind::Recording(branch);
         // SAFETY: the branch keeps the recording alive, and so its stream.
@@ -100,9 +99,8 @@ impl Recording {
         let mut draft = state.draft.take().ok_or_else(has_ended)?;
         state.temporaries = Temporaries::default();
         if state.capture.is_some() {
-            draft
-                .refusal
-                .get_or_insert("the recording ended while another thread was in one of its loans");
+            let reason = "the recording ended while another thread was in one of its loans";
+            draft.refusal.get_or_insert(reason);
         }
         Ok(draft)
     }
@@ -115,12 +113,12 @@ impl State {
 
     /// A branch's tail. Inside a loan that is not known yet, as the loan's node comes at its end.
     fn tail(&mut self, branch: usize) -> Result<&mut Vec<usize>> {
-        self.draft()?;
+        let draft = self.draft.as_mut().ok_or_else(has_ended)?;
         if self.capture.as_ref().is_some_and(|capture| capture.branch == branch) {
             let what = "an event or a fork inside a loan";
             return Err(Error::NotRecordable { what, remedy: "Move it out of the loan" });
         }
-        Ok(&mut self.tails[branch])
+        Ok(&mut draft.tails[branch])
     }
 }
 
@@ -195,8 +193,9 @@ impl Branch {
         for used in uses.iter().flatten() {
             // On driver 580, such an operation sometimes ignores the dependencies of its graph.
             if used.region.allocation.context() != context && !operations.is_empty() {
-                let what = "memory of another context: a graph can fill or copy only memory of its own context".into();
-                return Err(Error::Unreachable { what });
+                let what = "memory of another context: a graph can fill or copy only memory of its \
+                            own context";
+                return Err(Error::Unreachable { what: what.into() });
             }
         }
         let mut state = self.recording.state.lock();
@@ -223,8 +222,7 @@ impl Branch {
     ) -> Result<Option<usize>> {
         let draft = state.draft.as_mut().ok_or_else(has_ended)?;
         let Some(capture) = &mut state.capture else {
-            let tail = &mut state.tails[self.index];
-            return draft.add_node((self.index, tail), node_uses, create).map(Some);
+            return draft.add_node(self.index, node_uses, create).map(Some);
         };
         capture.add_uses(self.index, node_uses)?;
         queue(self.recording.capture_stream.handle())?;
@@ -232,7 +230,7 @@ impl Branch {
     }
 
     /// Memory of at least this size for a temporary buffer, which no other user's handle has.
-    pub fn allocate(&self, pool: Option<&Arc<RawPool>>, bytes: usize) -> Result<SharedAllocation> {
+    pub fn allocate(&self, pool: PoolChoice<'_>, bytes: usize) -> Result<SharedAllocation> {
         let Recording { state, allocator, context, .. } = &*self.recording;
         let class = (pool.map_or(0, |pool| Arc::as_ptr(pool) as usize), bytes);
         let allocation = match self.reuse_temporary(class)? {
@@ -252,8 +250,8 @@ impl Branch {
     }
 
     fn reuse_temporary(&self, class: (usize, usize)) -> Result<Option<SharedAllocation>> {
-        let State { draft, tails, temporaries, .. } = &mut *self.recording.state.lock();
-        let plan = &draft.as_ref().ok_or_else(has_ended)?.plan;
+        let State { draft, temporaries, .. } = &mut *self.recording.state.lock();
+        let Draft { plan, tails, .. } = draft.as_ref().ok_or_else(has_ended)?;
         // Memory that another branch may still be using would make this branch wait for that one.
         let tail = &tails[self.index];
         Ok(temporaries.reuse(class, |memory| plan.is_idle_after(tail, memory.tracker.id())))

@@ -25,6 +25,8 @@ pub(super) const PARTLY_REFUSED: &str =
 pub(super) struct Draft {
     pub raw: RawGraph,
     pub plan: Plan,
+    /// By branch: the nodes that its next node must follow.
+    pub tails: Vec<Vec<usize>>,
     pub buffers: GraphBuffers,
     /// Its kernels, by their addresses. They keep their modules loaded.
     pub kernels: BTreeMap<usize, Arc<Entry>>,
@@ -57,6 +59,7 @@ impl Draft {
             raw,
             buffers: GraphBuffers::new(plan.id),
             plan,
+            tails: Vec::new(),
             kernels: BTreeMap::new(),
             unchecked: None,
             failures: GraphFailures::default(),
@@ -79,7 +82,7 @@ impl Draft {
         Ok(node_uses)
     }
 
-    /// Keeps the buffers of some work alive, if the graph can use them, and returns its `node_uses`.
+    /// Keeps some work's buffers alive, if the graph can use them, and returns its `node_uses`.
     /// This comes before the work is added, so that no error leaves a node without its buffers.
     pub fn hold(&mut self, uses: &Uses<'_>) -> Result<NodeUses> {
         let node_uses = self.node_uses(uses)?;
@@ -88,21 +91,20 @@ impl Draft {
         Ok(node_uses)
     }
 
-    /// Has `create` add a node after the nodes in `tail`, and after those that its uses conflict
-    /// with. That node becomes the tail. The context must be current.
+    /// Has `create` add a node after a branch's tail, and after the nodes that its uses conflict
+    /// with. The new node becomes the tail. The context must be current.
     pub fn add_node(
         &mut self,
-        (branch, tail): (usize, &mut Vec<usize>),
+        branch: usize,
         uses: NodeUses,
         create: impl FnOnce(NodePosition<'_>) -> Result<CUgraphNode>,
     ) -> Result<usize> {
         let graph = self.raw.0;
         let context = self.context.handle();
-        let added = self
-            .plan
-            .add(branch, tail, uses, |after| create(NodePosition { graph, after, context }));
+        let create_after = |after: &[_]| create(NodePosition { graph, after, context });
+        let added = self.plan.add(branch, &self.tails[branch], uses, create_after);
         match added {
-            Ok(node) => *tail = vec![node],
+            Ok(node) => self.tails[branch] = vec![node],
             Err(_) => {
                 // The driver may have kept a node that it has refused, which no other follows.
                 // SAFETY: the graph is alive, and borrowed exclusively.

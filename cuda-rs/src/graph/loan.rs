@@ -60,7 +60,7 @@ impl Branch {
         let lends_memory = uses.iter().flatten().any(|used| used.region.len > 0);
         match prepared.and(left) {
             Ok(Some(0)) if is_outermost && lends_memory => {
-                _ = draft.refusal.get_or_insert(EMPTY_LOAN)
+                draft.refusal.get_or_insert(EMPTY_LOAN);
             }
             Ok(_) => {}
             Err(error) => {
@@ -106,10 +106,10 @@ impl Branch {
         let step = draft.failures.add(uses);
         draft.failures.mark_fallible_loan(step, source);
         // Mutant: skip.
-        if let (true, Some(capture)) = (needs_input_check, &mut state.capture) {
+        if needs_input_check {
             // SAFETY: the stream is being captured, and its context is current.
             unsafe { capture_input_check(self.recording.capture_stream.handle()) }?;
-            capture.input_checks += 1;
+            state.capture.as_mut().expect("the loan has entered it").input_checks += 1;
         }
         Ok(())
     }
@@ -123,21 +123,19 @@ impl Branch {
         let Some(capture) = state.capture.take_if(|capture| capture.loans == 0) else {
             return Ok(None);
         };
-        let mut child = std::ptr::null_mut();
-        // SAFETY: the stream is ours and in a capture, whose graph is then ours alone.
-        let (child, nodes) = unsafe {
-            let ended =
-                call!(cuStreamEndCapture(self.recording.capture_stream.handle(), &mut child));
-            ended.map_err(explain_capture)?;
-            (own_graph(&self.recording.context, child), nodes_of(child)?.len())
-        };
-        if let (true, Some(draft)) = (nodes > 0, &mut state.draft) {
+        let stream = self.recording.capture_stream.handle();
+        // SAFETY: the stream is ours and in a capture.
+        let child = unsafe { get!(cuStreamEndCapture(stream, _)) }.map_err(explain_capture)?;
+        // SAFETY: the graph of a capture that has ended is ours alone.
+        let child = unsafe { own_graph(&self.recording.context, child) };
+        // SAFETY: as above.
+        let nodes = unsafe { nodes_of(child.0) }?.len();
+        if nodes > 0 {
             // SAFETY: both graphs and the nodes are alive, and the driver copies the child.
             let create = |NodePosition { graph, after, .. }: NodePosition<'_>| unsafe {
                 get!(cuGraphAddChildGraphNode(_, graph, after.as_ptr(), after.len(), child.0))
             };
-            let tail = &mut state.tails[self.index];
-            draft.add_node((self.index, tail), capture.uses, create).map_err(explain_child)?;
+            state.draft()?.add_node(self.index, capture.uses, create).map_err(explain_child)?;
         }
         Ok(Some(nodes.saturating_sub(capture.input_checks)))
     }

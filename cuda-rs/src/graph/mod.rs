@@ -89,7 +89,7 @@ impl Stream {
         })
     }
 
-    /// As [`replay`](Self::replay), for a graph of fills, copies and [checked
+    /// Like [`replay`](Self::replay), for a graph of fills, copies and [checked
     /// kernels](crate::CheckedKernel). A violation damages what it would if the same
     /// work were [run](Self::run), and belongs to that one replay.
     ///
@@ -98,9 +98,8 @@ impl Stream {
     /// As for `replay`, and [`Error::InvalidArgument`] if the graph has another kernel or a loan.
     pub fn run_graph(&self, graph: &mut Graph) -> Result<()> {
         if let Some(what) = graph.draft.unchecked {
-            return Err(Error::invalid(format!(
-                "the graph has {what}, so only `replay` can run it"
-            )));
+            let reason = format!("the graph has {what}, so only `replay` can run it");
+            return Err(Error::invalid(reason));
         }
         // SAFETY: it has no loan, and each launch is confined to buffers that the graph holds.
         unsafe { self.replay(graph) }

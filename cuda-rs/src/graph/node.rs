@@ -67,16 +67,12 @@ impl Stream {
             return Err(refuse("the stream is not one that `Context::record` has given"));
         };
         let mut state = branch.recording.state.lock();
-        let launch = match state
-            .last_launches
-            .get(&(branch.index, Arc::as_ptr(&kernel.entry) as usize))
-        {
-            Some(Some(launch)) => *launch,
-            Some(None) => {
-                return Err(refuse("a launch inside a loan is a part of that loan's node"));
-            }
-            None => return Err(refuse("this handle of it has not been launched on this stream")),
+        let key = (branch.index, Arc::as_ptr(&kernel.entry) as usize);
+        let Some(&last) = state.last_launches.get(&key) else {
+            return Err(refuse("this handle of it has not been launched on this stream"));
         };
+        let launch =
+            last.ok_or_else(|| refuse("a launch inside a loan is a part of that loan's node"))?;
         state.draft()?.has_given_nodes = true;
         Ok(Node { graph: branch.recording.graph, launch, kernel: kernel.clone() })
     }

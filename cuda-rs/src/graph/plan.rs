@@ -90,11 +90,7 @@ impl Plan {
     /// The nodes that a node at `index` with these uses must be ordered with. For each buffer, they
     /// are the nearest writer on either side and, for a write, the readers between those. All other
     /// conflicts follow from these.
-    fn neighbours<'a>(
-        &self,
-        index: usize,
-        uses: impl IntoIterator<Item = &'a (usize, Access)>,
-    ) -> Vec<usize> {
+    fn neighbours(&self, index: usize, uses: &[(usize, Access)]) -> Vec<usize> {
         let mut neighbours = Vec::new();
         for (buffer, access) in uses {
             let Some(Users { writers, readers }) = self.users.get(buffer) else { continue };
@@ -117,7 +113,7 @@ impl Plan {
         let node = &self.nodes[index];
         // A single branch orders all its nodes.
         let new = uses.iter().filter(|used| self.branches > 1 && !node.uses.contains(used));
-        for other in self.neighbours(index, new) {
+        for other in self.neighbours(index, &Vec::from_iter(new.copied())) {
             if !self.precedes(other.min(index), other.max(index)) {
                 return Err(Error::in_use("another branch of the graph uses it at the same time"));
             }

@@ -103,11 +103,10 @@ unsafe fn work_of(node: CUgraphNode) -> Result<Option<Work>> {
     // SAFETY: the caller vouches for the node, which is asked only what its type has. A child graph
     // belongs to its node.
     unsafe {
-        Ok(match get_type(node)? {
+        Ok(match get!(cuGraphNodeGetType(node, _))? {
             CU_GRAPH_NODE_TYPE_KERNEL => Some(Work::Kernel(compat::kernel_node(node)?)),
             CU_GRAPH_NODE_TYPE_GRAPH => {
-                let mut child = null_mut();
-                call!(cuGraphChildGraphNodeGetGraph(node, &mut child))?;
+                let child = get!(cuGraphChildGraphNodeGetGraph(node, _))?;
                 outline(child)?.map(Work::Child)
             }
             plain @ (CU_GRAPH_NODE_TYPE_MEMCPY
@@ -119,14 +118,4 @@ unsafe fn work_of(node: CUgraphNode) -> Result<Option<Work>> {
             _ => None,
         })
     }
-}
-
-/// # Safety
-///
-/// The node is alive.
-unsafe fn get_type(node: CUgraphNode) -> Result<CUgraphNodeType> {
-    let mut kind = CU_GRAPH_NODE_TYPE_EMPTY;
-    // SAFETY: the caller vouches for the node, and the call only writes its output.
-    unsafe { call!(cuGraphNodeGetType(node, &mut kind)) }?;
-    Ok(kind)
 }

@@ -43,26 +43,29 @@ impl Context {
     pub unsafe fn adopt(raw: CUcontext, ownership: Ownership) -> Result<Self> {
         let all = Device::all()?;
         // SAFETY: the caller vouches for the context, and the pop undoes the push.
-        let its = unsafe {
+        let raw_device = unsafe {
             call!(cuCtxPushCurrent(raw))?;
             let device = get!(cuCtxGetDevice(_));
             get!(cuCtxPopCurrent(_)).and(device)?
         };
-        let missing = || Error::NoSuchDevice { wanted: its.to_string(), count: all.len() };
-        let device = *all.iter().find(|device| device.raw == its).ok_or_else(missing)?;
+        let missing = || Error::NoSuchDevice { wanted: raw_device.to_string(), count: all.len() };
+        let device = *all.iter().find(|device| device.raw == raw_device).ok_or_else(missing)?;
         let mut active = 0;
         // SAFETY: the call only writes its outputs.
-        unsafe { call!(cuDevicePrimaryCtxGetState(its, &mut 0, &mut active)) }?;
-
-        let primary = (active != 0).then(|| device.context()).transpose()?;
-        match (primary.filter(|primary| primary.handle() == raw), ownership) {
-            (Some(primary), Ownership::Borrowed) => Ok(primary),
-            (Some(primary), Ownership::Owned) => {
-                // SAFETY: the retain is the caller's to give, and `primary` has one of its own.
-                unsafe { call!(cuDevicePrimaryCtxRelease(its)) }.map(|()| primary)
+        unsafe { call!(cuDevicePrimaryCtxGetState(raw_device, &mut 0, &mut active)) }?;
+        if active != 0 {
+            let primary = device.context()?;
+            if primary.handle() == raw {
+                if ownership == Ownership::Owned {
+                    // SAFETY: the retain is the caller's to give, and `primary` has one of its own.
+                    unsafe { call!(cuDevicePrimaryCtxRelease(raw_device)) }?;
+                }
+                return Ok(primary);
             }
-            (None, Ownership::Borrowed) => device.open(ContextKind::Borrowed, || Ok(raw)),
-            (None, Ownership::Owned) => device.open(ContextKind::Created, || Ok(raw)),
+        }
+        match ownership {
+            Ownership::Borrowed => device.open(ContextKind::Borrowed, || Ok(raw)),
+            Ownership::Owned => device.open(ContextKind::Created, || Ok(raw)),
         }
     }
 
@@ -97,9 +100,9 @@ impl Context {
     /// of conflicting uses, for each replay.
     #[doc(alias = "cuStreamGetCtx")]
     pub unsafe fn adopt_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
-        let (_current, mut context) = (self.enter()?, std::ptr::null_mut());
+        let _current = self.enter()?;
         // SAFETY: the caller vouches for the stream.
-        unsafe { call!(cuStreamGetCtx(raw, &mut context)) }?;
+        let context: CUcontext = unsafe { get!(cuStreamGetCtx(raw, _)) }?;
         if context != self.handle() {
             return Err(Error::invalid("the stream belongs to another context"));
         }
@@ -142,9 +145,11 @@ impl Stream {
             }
             check_elements::<T>(address, len)
         })?;
-        let (kind, owner) = (Kind::Adopted, Owner::new(owner));
         // SAFETY: the caller vouches for the memory.
-        Ok(unsafe { DeviceBuffer::of(Allocation::on_stream(self, address, kind, owner), len) })
+        let allocation =
+            unsafe { Allocation::on_stream(self, address, Kind::Adopted, Owner::new(owner)) };
+        // SAFETY: as above.
+        Ok(unsafe { DeviceBuffer::of(allocation, len) })
     }
 }
 

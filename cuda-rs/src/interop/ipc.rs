@@ -30,7 +30,8 @@ impl SharedHandle {
     ///
     /// [`Error::InvalidArgument`] if there are too few or too many.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (given, whole) = (bytes.len(), size_of::<Self>());
+        let given = bytes.len();
+        let whole = size_of::<Self>();
         let wrong = |_| Error::invalid(format!("a shared handle has {whole} bytes, not {given}"));
         bytes.try_into().map(Self).map_err(wrong)
     }
@@ -62,13 +63,15 @@ impl Context {
     pub unsafe fn shared<T: Pod>(&self, len: usize) -> Result<(DeviceBuffer<T>, SharedHandle)> {
         let bytes = bytes_for::<T>(len)?;
         let size = bytes.max(1).next_multiple_of(BLOCK);
-        let (allocation, stream) = (self.alloc_unpooled(size)?, self.stream()?);
+        let allocation = self.alloc_unpooled(size)?;
+        let stream = self.stream()?;
         // SAFETY: the memory is new, and is filled before anything else can see it. This second
         // handle is dropped right after the fill.
         stream.fill(&mut unsafe { DeviceBuffer::of(allocation.clone(), size) }, 0u8)?;
         stream.wait()?;
 
-        let (_current, mut handle) = (self.enter()?, [0; 72]);
+        let _current = self.enter()?;
+        let mut handle = [0; 72];
         // SAFETY: the address is the start of a plain allocation.
         let raw = unsafe { get!(cuIpcGetMemHandle(_, allocation.address)) }?;
         handle[..64].copy_from_slice(bytemuck::cast_slice(&raw.reserved));
@@ -96,15 +99,15 @@ impl Context {
             let reason = format!("{bytes} bytes are no whole number of these elements");
             return Err(Error::invalid(reason));
         }
-        let (_current, flags) = (self.enter()?, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _);
+        let _current = self.enter()?;
+        let flags = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _;
         // SAFETY: the caller vouches for the handle, whose memory is initialised, and mapped until
         // the allocation has waited for its work.
         unsafe {
             let address = get!(cuIpcOpenMemHandle(_, raw, flags))?;
-            let mapping =
-                self.own(address, Cost::ContextWait, |&it| call!(cuIpcCloseMemHandle(it)));
-            let allocation =
-                Allocation::new(self, address, Kind::ContextLocal, Owner::new(mapping));
+            let close = |&address: &u64| call!(cuIpcCloseMemHandle(address));
+            let mapping = Owner::new(self.own(address, Cost::ContextWait, close));
+            let allocation = Allocation::new(self, address, Kind::ContextLocal, mapping);
             Ok(DeviceBuffer::of(allocation, bytes / size_of::<T>()))
         }
     }

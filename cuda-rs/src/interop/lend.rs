@@ -91,8 +91,10 @@ impl Stream {
         let mut user_code = Some(|| queue(pointers));
         let mut outcome = None;
         // A panic is caught so that the accesses are noted, and then goes on.
-        let queue =
-            &mut || outcome = user_code.take().map(|run| catch_unwind(AssertUnwindSafe(run)));
+        let queue = &mut || {
+            let run = user_code.take().expect("it is queued once");
+            outcome = Some(catch_unwind(AssertUnwindSafe(run)));
+        };
         // SAFETY: user code gets only raw pointers, and needs `unsafe` of its own to use them.
         let submitted = unsafe { self.submit(Work::Loan { source, queue }, &uses) };
         let result = outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic)));

@@ -17,7 +17,8 @@ impl Context {
     /// # Ok::<(), cuda_rs::Error>(())
     /// ```
     pub fn with_current<R>(&self, calls: impl FnOnce() -> R) -> Result<R> {
-        self.enter().map(|_current| calls())
+        let _current = self.enter()?;
+        Ok(calls())
     }
 
     /// Blocks until the context's work has ended, and runs `destroy` with the context current. Call
@@ -27,7 +28,8 @@ impl Context {
     /// In a callback, in a recorded loan or under `drop_later`, all this happens later, on a thread
     /// of the library. After a fault or a fork, `destroy` is leaked without being run.
     pub fn destroy_when_idle(&self, destroy: impl FnOnce() + Send + 'static) {
-        let (context, destroy) = (self.clone(), std::mem::ManuallyDrop::new(destroy));
+        let context = self.clone();
+        let destroy = std::mem::ManuallyDrop::new(destroy);
         release::run(Cost::ContextWait, move || {
             let destroy = || std::mem::ManuallyDrop::into_inner(destroy)();
             let _ = context.with_current(|| context.raw().captures.synchronize_and(destroy));

@@ -41,14 +41,14 @@ pub trait AsRaw: Sealed {
 pub trait Sealed {}
 
 macro_rules! handles {
-    ($($ours:ident $(<$generic:ident>)?: $raw:ty, |$it:ident| $handle:expr;)*) => {$(
+    ($($ours:ident $(<$generic:ident>)?: $raw:ty, |$this:ident| $handle:expr;)*) => {$(
         impl $(<$generic>)? Sealed for $ours $(<$generic>)? {}
 
         impl $(<$generic>)? AsRaw for $ours $(<$generic>)? {
             type Raw = $raw;
 
             fn as_raw(&self) -> $raw {
-                let $it = self;
+                let $this = self;
                 $handle
             }
         }

@@ -16,17 +16,14 @@ pub(crate) struct KernelCall<'a> {
     function: CUfunction,
     pub config: &'a LaunchConfig,
     values: *mut *mut c_void,
-    _values: PhantomData<&'a mut [*mut c_void]>,
+    _values: PhantomData<&'a [*mut c_void]>,
 }
 
 impl<'a> KernelCall<'a> {
     #[inline(always)]
-    pub fn new(
-        function: CUfunction,
-        config: &'a LaunchConfig,
-        values: &'a mut [*mut c_void],
-    ) -> Self {
-        Self { function, config, values: values.as_mut_ptr(), _values: PhantomData }
+    pub fn new(function: CUfunction, config: &'a LaunchConfig, values: &'a [*mut c_void]) -> Self {
+        // The driver only reads the list.
+        Self { function, config, values: values.as_ptr().cast_mut(), _values: PhantomData }
     }
 
     /// # Safety
@@ -94,21 +91,18 @@ impl<'a> KernelCall<'a> {
     /// The graph is of the kernel's context. There is a value of the right size for each parameter.
     pub unsafe fn add_node(&self, at: NodePosition<'_>) -> Result<CUgraphNode> {
         let NodePosition { graph, after, .. } = at;
+        let count = after.len();
         let params = self.node_params();
         // SAFETY: the graph and its nodes are alive, and the driver copies the values.
-        let node =
-            unsafe { get!(cuGraphAddKernelNode(_, graph, after.as_ptr(), after.len(), &params)) }?;
+        let node = unsafe { get!(cuGraphAddKernelNode(_, graph, after.as_ptr(), count, &params)) }?;
         // A node follows the end of the nodes before it, so it does not start early.
         let config = LaunchConfig { early_start: false, ..*self.config };
-        for attribute in config.attributes() {
+        for CUlaunchAttribute { id, value, .. } in config.attributes() {
             // SAFETY: the node is ours, and nothing refers to it yet.
-            unsafe {
-                let set =
-                    call!(cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value));
-                if let Err(error) = set {
-                    let _ = call!(cuGraphDestroyNode(node));
-                    return Err(error);
-                }
+            if let Err(error) = unsafe { call!(cuGraphKernelNodeSetAttribute(node, id, &value)) } {
+                // SAFETY: as above.
+                let _ = unsafe { call!(cuGraphDestroyNode(node)) };
+                return Err(error);
             }
         }
         Ok(node)

@@ -24,7 +24,8 @@ pub struct LaunchConfig {
 impl LaunchConfig {
     /// A grid of blocks of threads.
     pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
-        let (grid, block) = (grid.into(), block.into());
+        let grid = grid.into();
+        let block = block.into();
         Self { grid, block, shared_bytes: 0, cooperative: false, cluster: None, early_start: false }
     }
 

@@ -10,8 +10,8 @@ impl Declared {
     /// The smallest launch of at least `threads` threads that grows only along x, with blocks of
     /// `preferred` threads unless their shape is declared. It is `None` if the grid is too long.
     pub(super) fn launch_of(&self, threads: u64, preferred: u32) -> Option<LaunchConfig> {
-        let (block, cluster) =
-            (self.block.unwrap_or(preferred.into()), self.cluster.unwrap_or(1.into()));
+        let block = self.block.unwrap_or(preferred.into());
+        let cluster = self.cluster.unwrap_or(1.into());
         let clusters =
             u128::from(threads).div_ceil(block.volume()).div_ceil(cluster.volume()).max(1);
         let x = i32::try_from(clusters * u128::from(cluster.x)).ok()? as u32;
@@ -26,7 +26,7 @@ impl Declared {
         let LaunchConfig { grid, block, cluster, .. } = *config;
         let show = |Dim { x, y, z }| format!("{x} x {y} x {z}");
         if let Some(own) = self.block.filter(|&own| own != block) {
-            let (own, block) = (show(own), show(block));
+            let [own, block] = [own, block].map(show);
             return Some(format!(
                 "the kernel declares blocks of {own} threads (`__block_size__` or `.reqntid`), not {block}"
             ));
@@ -39,16 +39,17 @@ impl Declared {
             ));
         }
         if let Some(own) = self.cluster {
-            let declares = format!(
-                "the kernel declares clusters of {} blocks (`__cluster_dims__`)",
-                show(own)
-            );
+            let shape = show(own);
+            let declares =
+                format!("the kernel declares clusters of {shape} blocks (`__cluster_dims__`)");
             if let Some(other) = cluster.filter(|&given| given != own) {
                 return Some(format!("{declares}, not {}", show(other)));
             }
-            return (!self.grid_counts_clusters && !own.divides(grid)).then(|| {
-                format!("{declares}, and a grid of {} is not a whole number of them", show(grid))
-            });
+            if self.grid_counts_clusters || own.divides(grid) {
+                return None;
+            }
+            let grid = show(grid);
+            return Some(format!("{declares}, and a grid of {grid} is not a whole number of them"));
         }
         match (cluster.map(Dim::volume), self.max_cluster) {
             (None, _) if self.needs_cluster => Some(

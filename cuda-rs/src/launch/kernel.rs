@@ -81,12 +81,15 @@ impl Module {
             return Err(Error::invalid("the module is checked: use `Module::checked_kernel`"));
         }
         let entry = self.entry(name)?;
-        P::LAYOUTS.map(|layouts| entry.check_layouts(layouts)).transpose()?;
+        if let Some(layouts) = P::LAYOUTS {
+            entry.check_layouts(layouts)?;
+        }
         Ok(Kernel::of(entry))
     }
 
     pub(super) fn entry(&self, name: &str) -> Result<Entry> {
-        let (c_name, _current) = (c_string(self.symbol(name))?, self.context().enter()?);
+        let c_name = c_string(self.symbol(name))?;
+        let _current = self.context().enter()?;
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
             .map_err(|error| error.when(Code::NOT_FOUND, || self.no_such_kernel(name)))?;
@@ -106,26 +109,26 @@ impl Module {
             // SAFETY: as above. The driver checks the cluster's size at each launch.
             unsafe { call!(cuFuncSetAttribute(raw, allowed, 1)) }?;
         }
-        let max_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32;
-        let max_threads =
-            declared.block.map_or(max_threads, |it| it.volume().min(max_threads.into()) as u32);
+        let mut max_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32;
+        if let Some(block) = declared.block {
+            max_threads = block.volume().min(max_threads.into()) as u32;
+        }
         let resources = Resources {
             registers: ask(CU_FUNC_ATTRIBUTE_NUM_REGS)? as u32,
             local_bytes: ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as u32,
             static_shared_bytes: ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u32,
         };
         // Raising the limit costs nothing until a launch asks for the memory.
-        let max_shared_bytes = (device.attribute(attribute::MAX_SHARED_BYTES_PER_BLOCK)?)
-            .saturating_sub(resources.static_shared_bytes);
+        let shared_bytes = device.attribute(attribute::MAX_SHARED_BYTES_PER_BLOCK)?;
+        let max_shared_bytes = shared_bytes.saturating_sub(resources.static_shared_bytes);
         let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: as above.
         unsafe { call!(cuFuncSetAttribute(raw, limit, max_shared_bytes as i32)) }?;
 
-        let (raw, module, name) = (Handle(raw), self.clone(), name.into());
         Ok(Entry {
-            raw,
-            module,
-            name,
+            raw: Handle(raw),
+            module: self.clone(),
+            name: name.into(),
             slots,
             checks: None,
             max_threads,
@@ -184,9 +187,9 @@ impl<P> Kernel<P> {
     /// [`Error::InvalidArgument`] for a negative count, or one that needs 2³¹ blocks or more.
     pub fn grid_for(&self, threads: impl TryInto<u64>) -> Result<LaunchConfig> {
         let block = self.entry.max_threads.clamp(1, 256);
-        (threads.try_into().ok())
-            .and_then(|threads| self.entry.declared.launch_of(threads, block))
-            .ok_or_else(|| Error::invalid("a grid cannot have that number of threads"))
+        let too_many = || Error::invalid("a grid cannot have that number of threads");
+        let threads = threads.try_into().map_err(|_| too_many())?;
+        self.entry.declared.launch_of(threads, block).ok_or_else(too_many)
     }
 
     /// The most threads that a block of this kernel can have.
@@ -211,16 +214,19 @@ impl<P> Kernel<P> {
     #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
     pub fn best_occupancy(&self, shared_bytes: u32) -> Result<Occupancy> {
         if self.entry.declared.block.is_some() {
-            let (block, device) = (self.max_block(), self.module().context().device());
+            let block = self.max_block();
             let each = self.blocks_per_multiprocessor(block, shared_bytes)?;
-            let grid = each * device.attribute(attribute::MULTIPROCESSORS)?;
+            let grid =
+                each * self.module().context().device().attribute(attribute::MULTIPROCESSORS)?;
             return Ok(Occupancy { block, grid });
         }
         let _current = self.entry.module.context().enter()?;
-        let (raw, bytes, mut block) = (self.entry.raw.0, shared_bytes as usize, 0);
+        let bytes = shared_bytes as usize;
+        let mut block = 0;
         // SAFETY: `self` keeps the kernel alive, and the call only writes its outputs.
-        let grid =
-            unsafe { get!(cuOccupancyMaxPotentialBlockSize(_, &mut block, raw, None, bytes, 0)) }?;
+        let grid = unsafe {
+            get!(cuOccupancyMaxPotentialBlockSize(_, &mut block, self.raw(), None, bytes, 0))
+        }?;
         Ok(Occupancy { block: block as u32, grid: grid as u32 })
     }
 
@@ -244,14 +250,16 @@ impl Entry {
             return Ok(0);
         }
         let _current = self.module.context().enter()?;
-        let (raw, block, bytes) = (self.raw.0, block as i32, shared_bytes as usize);
+        let block = block as i32;
+        let bytes = shared_bytes as usize;
         // SAFETY: `self` keeps the kernel alive, and the call only writes its output.
-        unsafe { get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, raw, block, bytes)) }
+        unsafe { get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, self.raw.0, block, bytes)) }
             .map(|blocks| blocks as u32)
     }
 
     pub(super) fn check_sizes(&self, sizes: impl ExactSizeIterator<Item = usize>) -> Result<()> {
-        let (given, count) = (sizes.len(), self.slots.len());
+        let given = sizes.len();
+        let count = self.slots.len();
         if given != count {
             return self.mismatch(format!("it has {count}, not {given} as here"));
         }

@@ -184,9 +184,8 @@ impl<'a> Launch<'a> {
     /// record.
     pub unsafe fn add_node(&self, at: NodePosition<'_>) -> Result<CUgraphNode> {
         let declared = self.entry.declared;
-        let added = if declared.needs_cluster
-            && declared.cluster.or(self.config().cluster).is_none()
-        {
+        let has_clusters = declared.cluster.or(self.config().cluster).is_some();
+        let added = if declared.needs_cluster && !has_clusters {
             // The driver takes such a node, as its clusters could still be set afterwards.
             Err(Error::Driver { call: "cuGraphAddKernelNode", code: Code::INVALID_CLUSTER_SIZE })
         } else {

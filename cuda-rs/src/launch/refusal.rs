@@ -9,9 +9,12 @@ impl Entry {
     #[cold]
     pub(super) fn explain(&self, error: Error, config: &LaunchConfig) -> Error {
         let Error::Driver { call, code } = error else { return error };
-        let reason = self.broken_limit(config).ok().flatten().filter(|_| !code.is_fault());
-        let Some(reason) = reason else { return error };
-        Error::Launch { call, code, kernel: self.name.clone(), reason }
+        match self.broken_limit(config) {
+            Ok(Some(reason)) if !code.is_fault() => {
+                Error::Launch { call, code, kernel: self.name.clone(), reason }
+            }
+            _ => error,
+        }
     }
 
     fn broken_limit(&self, config: &LaunchConfig) -> Result<Option<String>> {
@@ -30,7 +33,7 @@ impl Entry {
             return Ok(Some(conflict));
         }
         // `conflict` has checked a cluster that the kernel declares, which may be a larger one.
-        let cluster = cluster.filter(|_| self.declared.cluster.is_none());
+        let cluster = if self.declared.cluster.is_some() { None } else { cluster };
         if !cluster.is_none_or(|cluster| cluster.divides(grid)) {
             return Ok(Some("the grid is not a whole number of clusters".into()));
         }

@@ -38,13 +38,14 @@ pub(crate) enum Kind {
     Growable,
     /// Another library's device memory, which is likewise local to its context.
     Adopted,
+    /// Host memory from `cuMemHostAlloc`.
     Pinned,
+    /// The program's own memory, pinned where it is.
     Registered,
+    /// The program's own memory, which the device reaches as it is.
     Pageable,
     /// `concurrent` tells whether its device has concurrent managed access.
-    Managed {
-        concurrent: bool,
-    },
+    Managed { concurrent: bool },
     /// A range of an arena or of a buffer that was split by `split_at`, with a tracker of its own.
     /// It holds the original allocation, never another suballocation.
     Suballocation(SharedAllocation),
@@ -79,11 +80,11 @@ pub(crate) fn bytes_for<T>(len: usize) -> Result<usize> {
     }
 }
 
-/// Adds the requested size to the driver's out-of-memory error.
-pub(super) fn with_size(bytes: usize) -> impl Fn(Error) -> Error {
+/// Adds the requested size, and any limit of its pool, to the driver's out-of-memory error.
+pub(super) fn with_size(bytes: usize, limit: Option<usize>) -> impl Fn(Error) -> Error {
     move |error| match error {
         Error::Driver { call, code: Code::OUT_OF_MEMORY } => {
-            Error::OutOfMemory { call, bytes, limit: None }
+            Error::OutOfMemory { call, bytes, limit }
         }
         other => other,
     }

@@ -151,15 +151,17 @@ impl Context {
             self.trim_if_full(total, || unsafe { get!(cuMemHostAlloc(_, total, flags)) })?;
         // SAFETY: the blocks are dropped only when no work uses them.
         let free = |&address: &u64| unsafe { call!(cuMemFreeHost(address as _)) };
-        let (first, allocation) =
-            (first as u64, Arc::new(self.own(first as u64, Cost::ContextWait, free)));
+        let first = first as u64;
+        let allocation = Arc::new(self.own(first, Cost::ContextWait, free));
         let block_at = |offset: usize| Block {
             address: first + offset as u64,
             bytes,
             allocation: allocation.clone(),
         };
         let mut state = lock(&cache.state);
-        (bytes..total).step_by(bytes).for_each(|offset| state.put(purpose, block_at(offset)));
+        for offset in (bytes..total).step_by(bytes) {
+            state.put(purpose, block_at(offset));
+        }
         Ok(block_at(0))
     }
 
@@ -180,11 +182,12 @@ impl Context {
     /// empties the cache and runs it again.
     pub(super) fn trim_if_full<T>(&self, bytes: usize, ask: impl Fn() -> Result<T>) -> Result<T> {
         let _current = self.enter()?;
-        match ask() {
-            Err(error) if error.is(Code::OUT_OF_MEMORY) => self.trim().and_then(|()| ask()),
-            answer => answer,
+        let mut answer = ask();
+        if answer.as_ref().is_err_and(|error| error.is(Code::OUT_OF_MEMORY)) {
+            self.trim()?;
+            answer = ask();
         }
-        .map_err(with_size(bytes))
+        answer.map_err(with_size(bytes, None))
     }
 }
 
@@ -201,7 +204,9 @@ impl State {
     ) -> Option<Block> {
         let blocks = self.pool.get_mut(&size)?;
         let (arrival, block) = pop(blocks)?;
-        blocks.is_empty().then(|| self.pool.remove(&size));
+        if blocks.is_empty() {
+            self.pool.remove(&size);
+        }
         self.by_age.remove(&arrival);
         self.pooled_bytes -= block.bytes;
         Some(block)
@@ -224,13 +229,18 @@ impl State {
 
     /// Defers the oldest blocks, until the pool holds at most `bytes`.
     fn shrink_to(&mut self, bytes: usize) {
-        while let Some(&size) = self.by_age.values().next().filter(|_| self.pooled_bytes > bytes) {
-            self.remove(size, VecDeque::pop_front).into_iter().for_each(|block| self.defer(block));
+        while self.pooled_bytes > bytes {
+            let Some(&oldest) = self.by_age.values().next() else { return };
+            if let Some(block) = self.remove(oldest, VecDeque::pop_front) {
+                self.defer(block);
+            }
         }
     }
 
     fn take_deferred(&mut self) -> Option<Block> {
-        self.deferred.pop().inspect(|block| self.deferred_bytes -= block.bytes.max(SLAB))
+        let block = self.deferred.pop()?;
+        self.deferred_bytes -= block.bytes.max(SLAB);
+        Some(block)
     }
 }
 
@@ -241,15 +251,17 @@ impl Cache {
         change(&mut state);
         let limit = state.limit;
         state.shrink_to(limit);
-        let is_over = state.deferred_bytes > limit;
-        if is_over
-            || (!state.deferred.is_empty() && !std::mem::replace(&mut state.is_watching, true))
-        {
-            drop(state);
-            let (cache, free) =
-                (self.clone(), if is_over { Self::free_now } else { Self::free_when_idle });
-            release::run(Cost::ContextWait, move || free(&cache));
-        }
+        let free = if state.deferred_bytes > limit {
+            Self::free_now
+        } else if !state.deferred.is_empty() && !state.is_watching {
+            state.is_watching = true;
+            Self::free_when_idle
+        } else {
+            return;
+        };
+        drop(state);
+        let cache = self.clone();
+        release::run(Cost::ContextWait, move || free(&cache));
     }
 
     /// Frees deferred memory for as long as the context is idle, and then waits for it to be again.
@@ -262,20 +274,15 @@ impl Cache {
                 return;
             }
             drop(state);
-            let Some(running) = self.activity.running_work() else {
-                let _freed = lock(&self.state).take_deferred();
-                continue;
-            };
-            break running;
+            if let Some(running) = self.activity.running_work() {
+                break running;
+            }
+            let _freed = lock(&self.state).take_deferred();
         };
         drop(freeing);
         let cache = self.clone();
-        let again = move |_| {
-            release::without_blocking(|| {
-                release::run(Cost::ContextWait, move || cache.free_when_idle())
-            })
-        };
-        running.watch(&release::QUICK, again);
+        let again = move || release::run(Cost::ContextWait, move || cache.free_when_idle());
+        running.watch(&release::QUICK, |_| release::without_blocking(again));
     }
 
     fn free_now(self: &Arc<Self>) {
@@ -294,14 +301,13 @@ impl Cache {
 
 impl Drop for Cached {
     fn drop(&mut self) {
-        let (Some(block), cache, purpose) = (self.block.take(), self.cache.clone(), self.purpose)
-        else {
-            return;
-        };
+        let Some(block) = self.block.take() else { return };
+        let cache = self.cache.clone();
+        let purpose = self.purpose;
         release::run(Cost::Quick, move || {
-            cache.change(|state| match purpose.filter(|_| block.bytes <= state.limit) {
-                Some(purpose) => state.put(purpose, block),
-                None => state.defer(block),
+            cache.change(|state| match purpose {
+                Some(purpose) if block.bytes <= state.limit => state.put(purpose, block),
+                _ => state.defer(block),
             });
         });
     }

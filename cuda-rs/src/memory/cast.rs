@@ -12,13 +12,16 @@ use crate::error::{Error, Refused, Result, checked};
 impl Region<'_> {
     /// The region as `U`s, given that it holds `T`s.
     fn cast<T, U>(self) -> Result<Self> {
-        let (bytes, size, name) = (bytes_for::<T>(self.len)?, bytes_for::<U>(1)?, type_name::<U>());
+        let bytes = bytes_for::<T>(self.len)?;
+        let size = bytes_for::<U>(1)?;
+        let name = type_name::<U>();
         if bytes % size != 0 {
             let reason =
                 format!("{bytes} bytes are not a whole number of {name}, which has {size}");
             return Err(Error::invalid(reason));
         }
-        let (address, align) = (self.address, align_of::<U>());
+        let address = self.address;
+        let align = align_of::<U>();
         if address % align as u64 != 0 {
             let reason = format!("{name} needs an alignment of {align}, which {address:#x} lacks");
             return Err(Error::invalid(reason));
@@ -64,7 +67,7 @@ macro_rules! buffers {
         ///
         /// As for [`Slice::cast`].
         pub fn cast<U: Pod>(self) -> Result<$buffer<U>, Refused<Self>> {
-            let (buffer, len) = checked(self, |it| Ok(it.region().cast::<T, U>()?.len))?;
+            let (buffer, len) = checked(self, |buffer| Ok(buffer.region().cast::<T, U>()?.len))?;
             // SAFETY: the handle is consumed, the bytes are aligned, and any bytes are a `U`.
             Ok(unsafe { $buffer::of(buffer.into_allocation(), len) })
         }

@@ -1,12 +1,11 @@
 //! Buffers in a device's own memory.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::{
-    Allocation, Kind, Owner, RawPool, Region, SharedAllocation, bytes_for, drop_later, extent,
+    Allocation, Kind, Owner, PoolChoice, Region, SharedAllocation, bytes_for, drop_later, extent,
     impl_memory_mut,
 };
 use crate::context::Context;
@@ -66,11 +65,7 @@ impl Stream {
     }
 
     #[inline]
-    pub(crate) fn allocate<T>(
-        &self,
-        pool: Option<&Arc<RawPool>>,
-        len: usize,
-    ) -> Result<UninitBuffer<T>> {
+    pub(crate) fn allocate<T>(&self, pool: PoolChoice<'_>, len: usize) -> Result<UninitBuffer<T>> {
         let bytes = bytes_for::<T>(len)?;
         let allocation = match self.kind() {
             _ if bytes == 0 => Allocation::empty(self.context()),
@@ -85,11 +80,7 @@ impl Stream {
     }
 
     #[inline(always)]
-    fn allocate_pooled(
-        &self,
-        pool: Option<&Arc<RawPool>>,
-        bytes: usize,
-    ) -> Result<SharedAllocation> {
+    fn allocate_pooled(&self, pool: PoolChoice<'_>, bytes: usize) -> Result<SharedAllocation> {
         let source = self.context().pool_or_default(pool)?;
         let raw_pool = source.raw();
         // SAFETY: the stream and the pool are alive, and the call only writes its output.

@@ -48,10 +48,11 @@ unsafe fn free_pooled(address: u64, tracker: &Tracker) {
     let free_on = move |stream: &RawStream| unsafe {
         let _ = stream.call_allocator(|raw| call!(cuMemFreeAsync(address, raw), since(11, 2)));
     };
-    let can_free_on_origin = tracker.has_stayed_on_origin() && !IN_CALLBACK.get();
-    if let (true, Some(origin)) = (can_free_on_origin, &tracker.origin.timeline) {
-        if let Some(stream) = &*origin.stream() {
-            return free_on(stream);
+    if tracker.has_stayed_on_origin() && !IN_CALLBACK.get() {
+        if let Some(origin) = &tracker.origin.timeline {
+            if let Some(stream) = &*origin.stream() {
+                return free_on(stream);
+            }
         }
     }
     free_after_accesses(tracker, free_on);

@@ -63,13 +63,14 @@ impl Context {
     #[doc(alias = "cuMemAddressReserve")]
     pub fn growable<T: Pod>(&self, max_len: usize) -> Result<GrowableBuffer<T>> {
         self.device().require(attribute::VIRTUAL_MEMORY, "a growable buffer")?;
-        let (_current, least) = (self.enter()?, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+        let _current = self.enter()?;
+        let least = CU_MEM_ALLOC_GRANULARITY_MINIMUM;
         // SAFETY: the call only writes its output.
         let granule = unsafe { get!(cuMemGetAllocationGranularity(_, &properties(self), least)) }?;
         let bytes = bytes_for::<T>(max_len)?.max(1).next_multiple_of(granule);
         // SAFETY: as above.
-        let address =
-            unsafe { get!(cuMemAddressReserve(_, bytes, 0, 0, 0)) }.map_err(with_size(bytes))?;
+        let address = unsafe { get!(cuMemAddressReserve(_, bytes, 0, 0, 0)) }
+            .map_err(with_size(bytes, None))?;
 
         let range = Reservation { address, bytes, granule, ends: Mutex::default() };
         let range = Arc::new(self.own(range, Cost::Quick, Reservation::free));
@@ -124,8 +125,9 @@ impl Reservation {
         if end <= start {
             return Ok(());
         }
-        let (_current, address, size) =
-            (context.enter()?, self.address + start as u64, end - start);
+        let _current = context.enter()?;
+        let address = self.address + start as u64;
+        let size = end - start;
         // SAFETY: the addresses are ours, and have no memory yet. A mapping keeps its memory alive.
         unsafe {
             let memory = context
@@ -133,24 +135,27 @@ impl Reservation {
             let mapped = call!(cuMemMap(address, size, 0, memory, 0));
             let _ = call!(cuMemRelease(memory));
             mapped?;
-            call!(cuMemSetAccess(address, size, &compat::access_by(context.device()), 1))
-                .inspect_err(|_| _ = call!(cuMemUnmap(address, size)))?;
+            let opened =
+                call!(cuMemSetAccess(address, size, &compat::access_by(context.device()), 1));
+            if opened.is_err() {
+                let _ = call!(cuMemUnmap(address, size));
+            }
+            opened?;
         }
         lock(&self.ends).push(end);
         Ok(())
     }
 
     fn free(&self) -> Result<()> {
-        // SAFETY: the allocation has waited for its work, and each piece is unmapped as it was
-        // mapped.
-        unsafe {
-            let unmap = |start: usize, end: usize| {
-                call!(cuMemUnmap(self.address + start as u64, end - start)).map(|()| end)
-            };
-            let ends = std::mem::take(&mut *lock(&self.ends));
-            ends.into_iter().try_fold(0, unmap)?;
-            call!(cuMemAddressFree(self.address, self.bytes))
+        let ends = std::mem::take(&mut *lock(&self.ends));
+        let mut start = 0;
+        for end in ends {
+            // SAFETY: the allocation has waited for its work, and this is one whole mapping.
+            unsafe { call!(cuMemUnmap(self.address + start as u64, end - start)) }?;
+            start = end;
         }
+        // SAFETY: the range is ours, and nothing is mapped in it.
+        unsafe { call!(cuMemAddressFree(self.address, self.bytes)) }
     }
 }
 

@@ -180,11 +180,10 @@ impl<T: Pod> HostBuffer<T> {
         T: AtomicElement,
     {
         let device = self.allocation.context().device();
+        let bytes = self.len * size_of::<T>();
         match self.allocation.kind {
             Kind::Empty => {}
-            Kind::Pageable => {
-                check_pageable_atomics(device, self.address(), self.len * size_of::<T>())?
-            }
+            Kind::Pageable => check_pageable_atomics(device, self.address(), bytes)?,
             Kind::Managed { .. } => device.require(CONCURRENT_MANAGED_ACCESS, "managed atomics")?,
             _ => device.require(attribute::HOST_NATIVE_ATOMICS, "pinned atomics")?,
         }

@@ -52,8 +52,9 @@ impl Context {
     /// dropped [`DeviceBuffer`](crate::DeviceBuffer) has. The driver leaves asking about that
     /// undefined.
     pub unsafe fn pointer_info_at(&self, address: u64) -> Result<Option<PointerInfo>> {
-        let (mut memory_type, mut managed, mut ordinal) = (0u32, 0u32, 0u32);
-        let (mut host, mut start, mut size) = (0u64, 0u64, 0usize);
+        let [mut memory_type, mut managed, mut ordinal] = [0u32; 3];
+        let [mut host, mut start] = [0u64; 2];
+        let mut size = 0usize;
         let questions = [
             (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (&raw mut memory_type).cast()),
             (CU_POINTER_ATTRIBUTE_IS_MANAGED, (&raw mut managed).cast()),
@@ -62,11 +63,14 @@ impl Context {
             (CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, (&raw mut start).cast()),
             (CU_POINTER_ATTRIBUTE_RANGE_SIZE, (&raw mut size).cast()),
         ];
-        let (mut names, mut answers) = (questions.map(|q| q.0), questions.map(|q| q.1));
-        let (count, names, answers) = (names.len() as _, names.as_mut_ptr(), answers.as_mut_ptr());
+        let mut names = questions.map(|(name, _)| name);
+        let mut answers = questions.map(|(_, answer)| answer);
+        let count = names.len() as _;
         let _current = self.enter()?;
         // SAFETY: each answer has room for its attribute, and the caller vouches for the address.
-        unsafe { call!(cuPointerGetAttributes(count, names, answers, address)) }?;
+        unsafe {
+            call!(cuPointerGetAttributes(count, names.as_mut_ptr(), answers.as_mut_ptr(), address))
+        }?;
 
         let kind = match CUmemorytype(memory_type as _) {
             _ if managed != 0 => MemoryKind::Managed,
@@ -74,7 +78,8 @@ impl Context {
             CU_MEMORYTYPE_HOST => MemoryKind::Pinned,
             _ => return Ok(None),
         };
-        let (host_address, range) = ((host != 0).then_some(host), start..start + size as u64);
+        let host_address = (host != 0).then_some(host);
+        let range = start..start + size as u64;
         Ok(Some(PointerInfo { kind, ordinal: ordinal as usize, host_address, range }))
     }
 }

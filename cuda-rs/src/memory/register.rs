@@ -51,10 +51,10 @@ impl Context {
         &self,
         memory: O,
     ) -> Result<HostBuffer<T>, Refused<O>> {
-        self.take_over(memory, |it| it.as_mut(), Mode::Pinned)
+        self.take_over(memory, |memory| memory.as_mut(), Mode::Pinned)
     }
 
-    /// As [`register`](Self::register), for memory that cannot be written, such as a read-only
+    /// Like [`register`](Self::register), for memory that cannot be written, such as a read-only
     /// mapping of a file.
     ///
     /// # Errors
@@ -65,7 +65,7 @@ impl Context {
         &self,
         memory: O,
     ) -> Result<ReadOnlyBuffer<T>, Refused<O>> {
-        let elements = |it: &mut O| std::ptr::from_ref(O::as_ref(it)).cast_mut();
+        let elements = |memory: &mut O| std::ptr::from_ref(O::as_ref(memory)).cast_mut();
         self.take_over(memory, elements, Mode::PinnedReadOnly).map(ReadOnlyBuffer)
     }
 
@@ -79,7 +79,7 @@ impl Context {
         &self,
         memory: O,
     ) -> Result<HostBuffer<T>, Refused<O>> {
-        self.take_over(memory, |it| it.as_mut(), Mode::Pageable)
+        self.take_over(memory, |memory| memory.as_mut(), Mode::Pageable)
     }
 
     /// `borrow` borrows the elements: exclusively, unless the result will only be read.
@@ -98,7 +98,7 @@ impl Context {
         let len = elements.len();
         let address = if len == 0 { 0 } else { elements.cast::<T>() as u64 };
         // SAFETY: the memory is ours to use in this mode, and stays so until it is unregistered.
-        let opened = bytes_for::<T>(len).and_then(|n| unsafe { self.pin(mode, address, n) });
+        let opened = bytes_for::<T>(len).and_then(|size| unsafe { self.pin(mode, address, size) });
         if let Err(error) = opened {
             // SAFETY: the pointer is from a box, and the memory is not registered.
             return Err(Refused { error, value: *unsafe { Box::from_raw(memory) } });
@@ -107,11 +107,11 @@ impl Context {
         let mut owner = unsafe { Owner::from_raw(memory) };
         if matches!(kind, Kind::Registered) && len > 0 {
             // SAFETY: no work uses the memory by then. If this fails, the memory is leaked.
-            let unregister = |it: &(u64, Owner)| unsafe { call!(cuMemHostUnregister(it.0 as _)) };
+            let unregister =
+                |&(at, _): &(u64, Owner)| unsafe { call!(cuMemHostUnregister(at as _)) };
             owner = Owner::new(self.own((address, owner), Cost::ContextWait, unregister));
         }
-        // SAFETY: the elements are borrowed from the owner, for as long as that is
-        // kept.
+        // SAFETY: the elements are borrowed from the owner, for as long as the owner is kept.
         Ok(unsafe { HostBuffer::of(Allocation::new(self, address, kind, owner), len) })
     }
 
@@ -136,7 +136,7 @@ impl Context {
         }
         // SAFETY: the caller vouches for the memory.
         let register = || unsafe { call!(cuMemHostRegister(address as _, bytes, flags)) };
-        if bytes == 0 { Ok(()) } else { register().map_err(with_size(bytes)) }
+        if bytes == 0 { Ok(()) } else { register().map_err(with_size(bytes, None)) }
     }
 }
 
@@ -164,7 +164,8 @@ pub(super) fn check_pageable_atomics(device: Device, address: u64, bytes: usize)
     {
         return Ok(());
     }
-    let (what, feature) = ("a view of atomics over a mapped file", "the host's page tables");
+    let what = "a view of atomics over a mapped file";
+    let feature = "the host's page tables";
     Err(Error::Unsupported { what, feature, ordinal: device.ordinal() })
 }
 
@@ -176,7 +177,6 @@ fn overlaps_file(maps: &str, address: u64, bytes: usize) -> bool {
         let hex = |digits| u64::from_str_radix(digits, 16).ok();
         (fields.nth(3)? != "0").then_some(hex(start)?..hex(end)?)
     };
-    maps.lines()
-        .filter_map(file_range)
-        .any(|it| it.start < address + bytes as u64 && address < it.end)
+    let end = address + bytes as u64;
+    maps.lines().filter_map(file_range).any(|file| file.start < end && address < file.end)
 }

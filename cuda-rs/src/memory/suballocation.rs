@@ -44,20 +44,20 @@ impl<T: Pod> DeviceBuffer<T> {
     /// graph uses either.
     pub fn join(self, next: Self) -> Result<Self, Refused<(Self, Self)>> {
         let ((first, next), ()) = checked((self, next), |(first, next)| {
-            let (first, next) = (first.region(), next.region());
+            let first = first.region();
+            let next = next.region();
             let end = first.address + (first.len * size_of::<T>()) as u64;
             let is_same = SharedAllocation::ptr_eq(whole(first.allocation), whole(next.allocation));
             if !is_same || end != next.address {
                 let reason = "only a part and the next part of one buffer can be joined";
                 return Err(Error::invalid(reason));
             }
-            [first, next].iter().try_for_each(|part| part.allocation.check_not_in_graph())
+            first.allocation.check_not_in_graph()?;
+            next.allocation.check_not_in_graph()
         })?;
-        let (first, next) = (first.region(), next.region());
+        let parts = [first.region().allocation, next.region().allocation];
         // SAFETY: the range is that of the two parts, which are consumed, and in no graph.
-        Ok(unsafe {
-            Self::part(&[first.allocation, next.allocation], first.address, first.len + next.len)
-        })
+        Ok(unsafe { Self::part(&parts, first.address(), first.len() + next.len()) })
     }
 
     /// # Safety

@@ -10,17 +10,15 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Mutex, RwLock, Weak};
+use std::sync::{Arc, LazyLock, Mutex, RwLock, Weak};
 
 use crate::driver::lock;
 
 /// The library's threads hold it for reading while they work. The exit takes it for good.
 static RUNNING: RwLock<()> = RwLock::new(());
 
-/// How many [`Unfinished`] there are.
-static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
+/// Each entry of the release queue holds a clone until it has run. An exit waits for the clones.
+pub(super) static UNFINISHED: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 /// The contexts that have a [`QueuedHandle`], by address.
 static QUEUED_HANDLES: Mutex<BTreeMap<usize, Handles>> = Mutex::new(BTreeMap::new());
@@ -35,22 +33,6 @@ struct Handles {
     context: Weak<dyn Send + Sync>,
     /// How many of the context's handles the release queue holds.
     queued: usize,
-}
-
-/// Stands for an entry of the release queue until the entry has run. An exit waits for it.
-pub(super) struct Unfinished(());
-
-impl Unfinished {
-    pub fn new() -> Self {
-        UNFINISHED.fetch_add(1, SeqCst);
-        Self(())
-    }
-}
-
-impl Drop for Unfinished {
-    fn drop(&mut self) {
-        UNFINISHED.fetch_sub(1, SeqCst);
-    }
 }
 
 /// Stands for a handle of a context that the release queue holds, or for the context's queued end.
@@ -105,7 +87,7 @@ mod handler {
     use std::thread::sleep;
     use std::time::{Duration, Instant};
 
-    use super::{IS_RUNNING, QUEUED_HANDLES, RUNNING, SeqCst, UNFINISHED, lock};
+    use super::{Arc, IS_RUNNING, QUEUED_HANDLES, RUNNING, UNFINISHED, lock};
 
     /// The limit of each of the two waits. A program that exits with its handles alive may be
     /// fleeing a kernel that never ends.
@@ -127,7 +109,7 @@ mod handler {
 
     fn finish_releases() {
         let mut start = Instant::now();
-        while UNFINISHED.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
+        while Arc::strong_count(&UNFINISHED) > 1 && start.elapsed() < PATIENCE {
             sleep(POLL);
             if is_any_context_dropped() {
                 start = Instant::now();

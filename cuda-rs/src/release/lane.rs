@@ -100,7 +100,7 @@ impl Lane {
         }
         // An exit does not wait for a future, nor for a thread that does not exist.
         let is_awaited = self.start().is_ok() && !std::ptr::eq(self, &WAKERS);
-        let unfinished = is_awaited.then(exit::Unfinished::new);
+        let unfinished = is_awaited.then(|| exit::UNFINISHED.clone());
         let action = move |outcome| {
             action(outcome);
             drop(unfinished);
@@ -118,26 +118,33 @@ impl Lane {
     /// Runs every entry whose fence has been passed, and returns whether there was one, and how
     /// many streams still have entries.
     pub(super) fn run_ready(&self) -> (bool, u32) {
-        let (mut from, mut ran_any, mut busy_streams) = (((0, 0), 0), false, 0);
+        let mut from = ((0, 0), 0);
+        let mut ran_any = false;
+        let mut busy_streams = 0;
         loop {
             let step = self.step.lock();
             let state = lock(&self.state);
             let Some((&key, (fence, _))) = state.entries.range(from..).next() else {
                 return (ran_any, busy_streams);
             };
-            let ((stream, _), fence) = (key.0, fence.clone());
+            let (stream, _) = key.0;
+            let fence = fence.clone();
             drop(state);
             let Some(outcome) = fence.poll() else {
-                (from, busy_streams) = (((stream + 1, 0), 0), busy_streams + 1);
+                from = ((stream + 1, 0), 0);
+                busy_streams += 1;
                 continue;
             };
             let entry = lock(&self.state).entries.remove(&key);
             // Other actions run user code, which must not run under a lock.
             let _step = (self.cost == Cost::Quick).then_some(step);
             let outer = MUST_NOT_BLOCK.replace(self.cost == Cost::Quick);
-            catch_panic(|| _ = entry.map(|(_, action)| action(outcome)));
+            if let Some((_fence, action)) = entry {
+                catch_panic(|| action(outcome));
+            }
             MUST_NOT_BLOCK.set(outer);
-            (from, ran_any) = (key, true);
+            from = key;
+            ran_any = true;
         }
     }
 
@@ -154,22 +161,26 @@ impl Lane {
         // SAFETY: the call only swaps this thread's mode with the value.
         let relax = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
         let _ = exit::unless_exiting(relax);
-        let (mut last_activity, mut arrivals) = (Instant::now(), 0);
+        let mut last_activity = Instant::now();
+        let mut arrivals = 0;
         loop {
             let (ran_any, busy_streams) = exit::unless_exiting(|| self.run_ready());
-            let (mut state, now) = (lock(&self.state), Instant::now());
-            if std::mem::replace(&mut arrivals, state.arrivals) != arrivals || ran_any {
+            let mut state = lock(&self.state);
+            let now = Instant::now();
+            if state.arrivals != arrivals || ran_any {
                 last_activity = now;
             }
+            arrivals = state.arrivals;
             let idle = now - last_activity;
             if idle <= self.spin {
                 drop(state);
                 thread::yield_now();
                 continue;
             }
-            let sleep = match state.entries.is_empty() && idle > LINGER {
-                true => Duration::MAX,
-                false => (idle / 64).min(LONGEST_SLEEP).max(SLEEP_PER_STREAM * busy_streams),
+            let sleep = if state.entries.is_empty() && idle > LINGER {
+                Duration::MAX
+            } else {
+                (idle / 64).min(LONGEST_SLEEP).max(SLEEP_PER_STREAM * busy_streams)
             };
             // Waking the thread costs its waker a system call, which only a future is worth.
             state.needs_waking = !self.spin.is_zero() || idle > LINGER;

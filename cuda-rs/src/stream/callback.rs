@@ -56,12 +56,9 @@ impl Stream {
     }
 
     /// Queues a closure whose panic is not reported. The stream is not being recorded.
-    pub(crate) fn queue_host_function(
-        &self,
-        function: impl FnOnce() + Send + 'static,
-    ) -> Result<()> {
+    pub(crate) fn queue_host_function(&self, run: impl FnOnce() + Send + 'static) -> Result<()> {
         let _current = self.context().enter()?;
-        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(function))));
+        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(run))));
         let data = Arc::into_raw(slot.clone()).cast_mut().cast();
         // SAFETY: the stream is alive, and the driver passes `data` on at most once. It may do so
         // even after an error, so we then drop the closure but leak the `Arc` that it was given.

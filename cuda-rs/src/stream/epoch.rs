@@ -54,10 +54,6 @@ impl Epochs {
         self.latest_work.load(Relaxed)
     }
 
-    pub fn has_work_after(&self, epoch: Epoch) -> bool {
-        self.latest_epoch() > epoch
-    }
-
     /// Notes that the driver has reported the end of this epoch's work.
     pub fn mark_finished(&self, epoch: Epoch) {
         self.finished.fetch_max(epoch, AcqRel);

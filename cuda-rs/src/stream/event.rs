@@ -144,7 +144,7 @@ impl Event {
     pub fn done(&self) -> Done {
         let event = match self.queued() {
             Ok(event) => event,
-            Err(error) => return Done::new(Err(error)),
+            Err(error) => return Done::new(Err(error), None),
         };
         // On a timeline of its own, which lets go of the event as soon as that has happened.
         let timeline = Timeline::new(None);
@@ -156,9 +156,10 @@ impl Event {
                 point.timeline.mark_finished(point.epoch);
             }
         });
-        let done = Done::new(event.has_happened().map(|_| timeline.at(1)));
+        let end = event.has_happened().and(Ok(timeline.at(1)));
+        let done = Done::new(end, Some(event.outcome.clone()));
         timeline.close();
-        done.reporting(Some(event.outcome.clone()))
+        done
     }
 
     /// Blocks until both events have happened, and returns the device's time between them, to about

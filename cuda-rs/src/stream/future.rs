@@ -32,8 +32,9 @@ struct State {
 }
 
 impl Done {
-    pub(crate) fn new(point: Result<SyncPoint>) -> Self {
-        let done = Self { state: Arc::default(), work: None };
+    /// `work` is the outcome to report once `point` has been passed.
+    pub(crate) fn new(point: Result<SyncPoint>, work: Option<Arc<Outcome>>) -> Self {
+        let done = Self { state: Arc::default(), work };
         let state = done.state.clone();
         let complete = move |outcome| {
             let ready = State { outcome: Some(outcome), waker: None };
@@ -44,16 +45,11 @@ impl Done {
                 release::without_blocking(|| drop(waker));
             }
         };
-        match point.and_then(|point| WAKERS.start().map(|()| point)) {
+        match point.and_then(|point| WAKERS.start().and(Ok(point))) {
             Ok(point) => point.watch(&WAKERS, complete),
             Err(error) => complete(Err(error)),
         }
         done
-    }
-
-    pub(super) fn reporting(mut self, work: Option<Arc<Outcome>>) -> Self {
-        self.work = work;
-        self
     }
 }
 
@@ -71,7 +67,7 @@ impl Stream {
     /// ```
     pub fn done(&self) -> Done {
         let work = failure::is_active().then(|| Arc::new(Outcome::of_work(self)));
-        Done::new(self.checkpoint()).reporting(work)
+        Done::new(self.checkpoint(), work)
     }
 }
 

@@ -85,19 +85,15 @@ impl Stream {
     pub(crate) fn new(context: &Context, raw: RawStream) -> Self {
         debug_assert!(Arc::ptr_eq(context.raw(), raw.context()));
         let raw = Arc::new(raw);
-        let (timeline, stream_id) = match raw.kind() {
-            StreamKind::Owned | StreamKind::Partition(_) => {
-                (Timeline::new(Some(raw.clone())), None)
-            }
-            StreamKind::Borrowed(borrowed) => (Timeline::new(None), Some(borrowed.id)),
-            StreamKind::Recording(_) => (Timeline::new(None), None),
+        let (watched, borrowed_id) = match raw.kind() {
+            StreamKind::Owned | StreamKind::Partition(_) => (Some(raw.clone()), None),
+            StreamKind::Borrowed(borrowed) => (None, Some(borrowed.id)),
+            StreamKind::Recording(_) => (None, None),
         };
+        let timeline = Timeline::new(watched);
         context.resources().activity.add(&timeline);
-        let id = StreamId {
-            context: context.resources().failures.id,
-            stream: stream_id.unwrap_or(timeline.id),
-            generation: 0,
-        };
+        let stream = borrowed_id.unwrap_or(timeline.id);
+        let id = StreamId { context: context.resources().failures.id, stream, generation: 0 };
         let origin = Origin { context: context.clone(), timeline: Some(timeline.clone()) };
         Self(Arc::new(Inner { raw, timeline, origin: Arc::new(origin), id }))
     }
@@ -172,10 +168,8 @@ impl Stream {
     #[doc(alias = "cuStreamGetPriority")]
     pub fn priority(&self) -> Result<i32> {
         let _current = self.context().enter()?;
-        let mut priority = 0;
         // SAFETY: `self` keeps the stream alive.
-        self.raw().call(|raw| unsafe { call!(cuStreamGetPriority(raw, &mut priority)) })?;
-        Ok(priority)
+        self.raw().call(|raw| unsafe { get!(cuStreamGetPriority(raw, _)) })
     }
 
     /// Its context.

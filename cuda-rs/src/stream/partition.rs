@@ -64,7 +64,7 @@ impl Context {
             return Err(too_few());
         }
         let wrap = |green: Green| Partition {
-            multiprocessors: green.multiprocessors(),
+            multiprocessors: green.multiprocessors,
             // A `Green` destroys itself. Its streams and events hold it, and a dropped stream's
             // last event lives until the stream's work has ended.
             raw: Arc::new(self.own(RankedMutex::new(Rank::Launch, green), Cost::Quick, |_| Ok(()))),

@@ -194,9 +194,9 @@ impl RawStream {
     /// Whether it is in a stream capture.
     pub fn is_capturing(&self) -> Result<bool> {
         let _current = self.context().enter()?;
-        let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: the stream is alive, and the call only writes its output.
-        self.call(|raw| unsafe { call!(cuStreamIsCapturing(raw, &mut status)) })?;
+        let status: CUstreamCaptureStatus =
+            self.call(|raw| unsafe { get!(cuStreamIsCapturing(raw, _)) })?;
         Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
     }
 

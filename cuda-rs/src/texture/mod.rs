@@ -9,8 +9,8 @@ pub use tensor_map::{TensorIn, TensorInOut, TensorMap, Tiling};
 
 use crate::compat::EncodedMap;
 use crate::launch::ArgList;
-use crate::memory::{Memory, MemoryMut, Region};
-use crate::tracking::Access;
+use crate::memory::{Memory, MemoryMut};
+use crate::tracking::{Access, Use};
 
 impl<'a> ArgList<'a> {
     /// Adds a texture as a [`Sampled`] takes it.
@@ -20,24 +20,20 @@ impl<'a> ArgList<'a> {
 
     /// Adds a tensor map as a [`TensorIn`] takes it.
     pub fn tensor_in(&mut self, map: &'a TensorMap<impl Memory>) -> &mut Self {
-        self.tensor_map(map.region(), Access::Read, map.encoded)
+        self.tensor_map(map.region().and_then(|region| region.used(Access::Read)), map.encoded)
     }
 
     /// Adds a tensor map as a [`TensorInOut`] takes it.
     pub fn tensor_in_out(&mut self, map: &'a mut TensorMap<impl MemoryMut>) -> &mut Self {
         let encoded = map.encoded;
-        self.tensor_map(map.region_mut(), Access::Write, encoded)
+        self.tensor_map(map.region_mut().and_then(|region| region.used(Access::Write)), encoded)
     }
 
-    fn tensor_map(
-        &mut self,
-        region: Option<Region<'a>>,
-        access: Access,
-        map: EncodedMap,
-    ) -> &mut Self {
-        if region.is_none() {
+    /// `used` is `None` if the map's memory has moved.
+    fn tensor_map(&mut self, used: Option<Use<'a>>, map: EncodedMap) -> &mut Self {
+        if used.is_none() {
             self.refusal = Some(MOVED);
         }
-        self.handle(region.and_then(|region| region.used(access)), map.0)
+        self.handle(used, map.0)
     }
 }

@@ -112,7 +112,7 @@ impl Sampling {
         let mut texture = CUDA_TEXTURE_DESC { addressMode: [edge; 3], ..Default::default() };
         texture.filterMode =
             if self.interpolated { CU_TR_FILTER_MODE_LINEAR } else { CU_TR_FILTER_MODE_POINT };
-        texture.flags = self.normalized.map_or(0, |_| CU_TRSF_NORMALIZED_COORDINATES);
+        texture.flags = if self.normalized.is_some() { CU_TRSF_NORMALIZED_COORDINATES } else { 0 };
         texture.flags |= if is_float { 0 } else { CU_TRSF_READ_AS_INTEGER };
         Ok(texture)
     }
@@ -179,7 +179,8 @@ impl<T: Texel> Texture<T> {
             pitch.check((width, height).into(), region.len)?;
             let mut res = CUDA_RESOURCE_DESC::default().res;
             (res.pitch2D.format, res.pitch2D.numChannels) = format::<T>()?;
-            (res.pitch2D.devPtr, res.pitch2D.pitchInBytes) = (region.address, bytes);
+            res.pitch2D.devPtr = region.address;
+            res.pitch2D.pitchInBytes = bytes;
             (res.pitch2D.width, res.pitch2D.height) = (width as usize, height as usize);
             Ok(CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_PITCH2D, res, flags: 0 })
         })
@@ -191,14 +192,16 @@ impl<T: Texel> Texture<T> {
         describe: impl FnOnce(Region<'_>) -> Result<CUDA_RESOURCE_DESC>,
     ) -> Result<Self, Refused<DeviceBuffer<T>>> {
         let (buffer, object) = checked(buffer, |buffer| {
-            let (region, context) = (buffer.region(), buffer.region().allocation.context());
+            let region = buffer.region();
+            let context = region.allocation.context();
             region.allocation.check_not_in_graph()?;
             let alignment = context.device().attribute(attribute::TEXTURE_ALIGNMENT)?;
             if region.len == 0 || region.address % u64::from(alignment.max(1)) != 0 {
                 let rule = format!("elements, the first aligned to {alignment} bytes");
                 return Err(Error::invalid(format!("a texture needs {rule}")));
             }
-            let (memory, sampling) = (describe(region)?, sampling.describe::<T::Channel>()?);
+            let memory = describe(region)?;
+            let sampling = sampling.describe::<T::Channel>()?;
             let _current = context.enter()?;
             // SAFETY: the description lies within the buffer, which will outlive the object. The
             // allocation drops the object when no work uses it.
@@ -207,7 +210,8 @@ impl<T: Texel> Texture<T> {
                 Ok(context.own(raw, Cost::Quick, |&raw| call!(cuTexObjectDestroy(raw))))
             }
         })?;
-        let (Region { allocation, address, len, .. }, raw) = (buffer.region(), *object);
+        let Region { allocation, address, len, .. } = buffer.region();
+        let raw = *object;
         let owner = Owner::new((object, allocation.clone()));
         // SAFETY: the buffer is consumed and in no graph, and the owner keeps its memory.
         let buffer = unsafe {

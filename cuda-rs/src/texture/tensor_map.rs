@@ -84,7 +84,8 @@ impl Tiling {
     /// Checks the tiling against the memory, and against the rules in `cuda.h`, because the driver
     /// does not say which rule is broken.
     fn describe<T: Number>(&self, address: u64, len: usize) -> Result<Tensor> {
-        let (rank, size) = (self.shape.len(), size_of::<T>());
+        let rank = self.shape.len();
+        let size = size_of::<T>();
         let strides_agree = self.strides.as_ref().is_none_or(|strides| strides.len() + 1 == rank);
         let ranks_agree = self.tile.len() == rank && strides_agree;
         let shape_fits = self.shape.iter().all(|&n| (1..=1 << 32).contains(&(n as u64)));
@@ -99,11 +100,16 @@ impl Tiling {
         let spans_row = |bytes| bytes == 0 || tile_row <= bytes;
         let swizzle = [0, 32, 64, 128].iter().position(|&n| n == self.swizzle && spans_row(n));
         let promotion = [0, 64, 128, 256].iter().position(|&n| n == self.promotion);
-        need(swizzle.is_some(), "a swizzle of 32, 64 or 128 bytes that spans a tile's row")?;
-        need(promotion.is_some(), "an L2 promotion of 64, 128 or 256 bytes")?;
+        let swizzle = swizzle
+            .ok_or_else(|| needs("a swizzle of 32, 64 or 128 bytes that spans a tile's row"))?;
+        let promotion =
+            promotion.ok_or_else(|| needs("an L2 promotion of 64, 128 or 256 bytes"))?;
 
-        let (mut shape, mut stride_bytes, mut tile) = ([1; 5], [0; 5], [1; 5]);
-        let (mut stride, mut end) = (1usize, 1usize);
+        let mut shape = [1; 5];
+        let mut stride_bytes = [0; 5];
+        let mut tile = [1; 5];
+        let mut stride = 1usize;
+        let mut end = 1usize;
         for at in 0..rank {
             if at > 0 {
                 let packed = stride.saturating_mul(self.shape[at - 1]);
@@ -113,7 +119,8 @@ impl Tiling {
                 let is_encodable = stride_bytes[at] % 16 == 0 && stride_bytes[at] < 1 << 40;
                 need(is_encodable, "strides that are a multiple of 16 bytes, and below 2^40")?;
             }
-            (shape[at], tile[at]) = (self.shape[at] as u64, self.tile[at]);
+            shape[at] = self.shape[at] as u64;
+            tile[at] = self.tile[at];
             end = end.saturating_add(stride.saturating_mul(self.shape[at] - 1));
         }
         if end > len {
@@ -122,14 +129,17 @@ impl Tiling {
         // The hardware stores 16 bytes at a time, although the header does not say so.
         let holds_last_row = end.next_multiple_of(16 / size) <= len;
         need(holds_last_row, "memory that holds the tensor's last row, rounded up to 16 bytes")?;
-        let (swizzle, promotion) = swizzle.zip(promotion).unwrap_or_default();
         let element = (T::CLASS, size);
         Ok(Tensor { element, address, rank, shape, stride_bytes, tile, swizzle, promotion })
     }
 }
 
 fn need(holds: bool, rule: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::invalid(format!("a tensor map needs {rule}"))) }
+    if holds { Ok(()) } else { Err(needs(rule)) }
+}
+
+fn needs(rule: &str) -> Error {
+    Error::invalid(format!("a tensor map needs {rule}"))
 }
 
 impl<M: Memory<Element: Number>> TensorMap<M> {

@@ -88,7 +88,7 @@ impl AccessHistory {
     /// What an access by the host must wait for.
     pub fn waits_for_host(&mut self, access: Access) -> Vec<SyncPoint> {
         // An event helps only if the stream has later work, which the host could then skip.
-        self.hand_over(access, |point| point.timeline.has_work_after(point.epoch));
+        self.hand_over(access, |point| point.timeline.latest_epoch() > point.epoch);
         self.pending(access)
     }
 

@@ -189,8 +189,10 @@ impl Tracker {
         let read = self.last_read.swap(0, Relaxed);
         for (epoch, access) in [(written, Access::Write), (read, Access::Read)] {
             // A read in an earlier epoch than the write came before the write.
-            let is_new = epoch != 0 && epoch >= written;
-            if let (true, Some(home)) = (is_new, &history.home) {
+            if epoch == 0 || epoch < written {
+                continue;
+            }
+            if let Some(home) = &history.home {
                 let point = SyncPoint { timeline: home.clone(), epoch };
                 history.remember(LastAccess { point, has_event: false }, access);
             }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, LinearCopy};
 use super::route::{End, LARGE, Request, Route, StreamState};
 use super::staging::{self, Transfer};
 use super::{CopyDestination, CopySource, Operation, SLICE};
@@ -134,15 +134,14 @@ impl Stream {
         };
         let owners = from.device_owner().zip(to.device_owner());
         let context = self.context();
+        let source = from.region.map(|region| region.allocation);
         Ok(Request {
             from: from.end(),
             to: to.end(),
             bytes,
             stream,
             is_between_contexts: owners.is_some_and(|owners| owners != (context, context)),
-            is_source_in_graph: from
-                .region
-                .is_some_and(|from| from.allocation.tracker.is_in_graph()),
+            is_source_in_graph: source.is_some_and(|source| source.tracker.is_in_graph()),
             may_use_pinned_block: true,
             may_use_temporary: true,
         })
@@ -173,25 +172,26 @@ impl Stream {
         if bytes == 0 {
             return Ok(());
         }
-        let copy = || [Operation::Copy { to: to.place(), from: from.place(), bytes }];
+        let copy = LinearCopy { from, to, bytes };
+        let operations = || [Operation::Copy { to: to.place(), from: from.place(), bytes }];
         loop {
             // SAFETY: the caller vouches for the ends, and each route is for ends of their kinds.
             unsafe {
                 match request.route() {
-                    Route::Queued => return self.submit(Work::Operations(&copy()), &from.uses(to)),
-                    Route::Peer => return self.copy_between_contexts(from, to, bytes),
+                    Route::Queued => {
+                        return self.submit(Work::Operations(&operations()), &from.uses(to));
+                    }
+                    Route::Peer => return self.copy_between_contexts(copy),
                     Route::PinnedBlock => match self.context().pinned_block(bytes, Purpose::Copy) {
-                        Ok(block) => return self.copy_through_block(block, from, to, bytes),
+                        Ok(block) => return self.copy_through_block(block, copy),
                         Err(_) => request.may_use_pinned_block = false,
                     },
-                    Route::Temporary => match self.copy_through_temporary(from, to, bytes) {
+                    Route::Temporary => match self.copy_through_temporary(copy) {
                         Err(Error::OutOfMemory { .. }) => request.may_use_temporary = false,
                         result => return result,
                     },
-                    route @ (Route::Direct | Route::Staged) => {
-                        return self.copy_slice_directly(route, from, to, bytes);
-                    }
-                    Route::Blocking => return self.copy_blocking(&copy(), from, to),
+                    route @ (Route::Direct | Route::Staged) => return self.copy_slice(route, copy),
+                    Route::Blocking => return self.copy_blocking(&operations(), from, to),
                 }
             }
         }
@@ -200,12 +200,8 @@ impl Stream {
     /// # Safety
     ///
     /// That of `copy_bytes`, and both ends are device buffers of ours.
-    unsafe fn copy_between_contexts(
-        &self,
-        from: Endpoint,
-        to: Endpoint,
-        bytes: usize,
-    ) -> Result<()> {
+    unsafe fn copy_between_contexts(&self, copy: LinearCopy<'_>) -> Result<()> {
+        let LinearCopy { from, to, bytes } = copy;
         let [source, target] = [from, to].map(|end| end.region.expect("it is a buffer").allocation);
         // The driver goes through the host unless each pool has been opened to the other device,
         // which this does where peer access is enabled.
@@ -223,12 +219,8 @@ impl Stream {
     /// # Safety
     ///
     /// That of `copy_bytes`.
-    unsafe fn copy_through_temporary(
-        &self,
-        from: Endpoint,
-        to: Endpoint,
-        bytes: usize,
-    ) -> Result<()> {
+    unsafe fn copy_through_temporary(&self, copy: LinearCopy<'_>) -> Result<()> {
+        let LinearCopy { from, to, bytes } = copy;
         // SAFETY: the caller vouches for the ends, and the temporary has the bytes.
         unsafe {
             let temporary = self.copy_to_new::<u8>(Endpoint { len: bytes, ..from })?;
@@ -239,19 +231,13 @@ impl Stream {
     /// # Safety
     ///
     /// That of `copy_bytes`. One end is a slice, and the other is device memory.
-    unsafe fn copy_slice_directly(
-        &self,
-        route: Route,
-        from: Endpoint<'_>,
-        to: Endpoint<'_>,
-        bytes: usize,
-    ) -> Result<()> {
-        let transfer = Transfer::between(from, to, bytes);
-        let uses = from.uses(to);
+    unsafe fn copy_slice(&self, route: Route, copy: LinearCopy<'_>) -> Result<()> {
+        let transfer = Transfer::of(copy);
+        let uses = copy.from.uses(copy.to);
         // SAFETY: the caller vouches for the ends. `submit_blocking` makes the context current,
         // orders the stream, and waits for the copy.
         unsafe {
-            self.submit_blocking(&uses, from.region, |stream| {
+            self.submit_blocking(&uses, copy.from.region, |stream| {
                 if route == Route::Staged {
                     if let Some(result) = staging::copy(stream, transfer, None) {
                         return result;

@@ -40,8 +40,8 @@ impl Stream {
     pub fn download_async<T: Pod + Send>(&self, from: &impl Memory<Element = T>) -> Download<T> {
         let from = from.as_slice();
         let (done, block) = match self.queue_download(from) {
-            Ok(block) => (Done::new(self.checkpoint()), block),
-            Err(error) => (Done::new(Err(error)), None),
+            Ok(block) => (Done::new(self.checkpoint(), None), block),
+            Err(error) => (Done::new(Err(error), None), None),
         };
         let context = Some(self.context().clone());
         Download { done, block, len: from.len(), context, _elements: PhantomData }

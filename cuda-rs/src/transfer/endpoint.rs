@@ -36,6 +36,14 @@ pub struct Endpoint<'a> {
     pub(super) region: Option<Region<'a>>,
 }
 
+/// A copy of one run of bytes.
+#[derive(Clone, Copy)]
+pub(super) struct LinearCopy<'a> {
+    pub from: Endpoint<'a>,
+    pub to: Endpoint<'a>,
+    pub bytes: usize,
+}
+
 impl<'a> Endpoint<'a> {
     pub(super) fn of(region: Region<'a>) -> Self {
         Self { address: region.address, len: region.len, region: Some(region) }

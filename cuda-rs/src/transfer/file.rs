@@ -100,8 +100,10 @@ impl Stream {
         let file = Arc::new(FileEnd::new(file));
         let bytes = region.len;
         if bytes >= LARGE && !region.allocation.is_on_host() {
-            let used = direction.use_of(region);
-            let leaving = (direction == Direction::ToHost).then_some(region);
+            let (used, leaving) = match direction {
+                Direction::ToDevice => (region.overwritten(), None),
+                Direction::ToHost => (region.used(Access::Read), Some(region)),
+            };
             let whole = Transfer { host: offset, device: region.address, bytes, direction };
             let mut is_staged = false;
             // SAFETY: the region is borrowed. `submit_blocking` makes the context current, and

@@ -11,35 +11,15 @@ use crate::launch::{KernelCall, LaunchConfig};
 #[derive(Clone, Debug)]
 pub(crate) enum Operation {
     /// Repeats the first `width` bytes of `value`, which are 1, 2 or 4.
-    Set {
-        to: u64,
-        value: u32,
-        width: usize,
-        count: usize,
-    },
-    Copy {
-        to: Place,
-        from: Place,
-        bytes: usize,
-    },
+    Set { to: u64, value: u32, width: usize, count: usize },
+    /// Copies one run of bytes.
+    Copy { to: Place, from: Place, bytes: usize },
     /// `shape` has the pitches and the extent.
-    CopyBox {
-        to: Place,
-        from: Place,
-        shape: Box<CUDA_MEMCPY3D>,
-    },
+    CopyBox { to: Place, from: Place, shape: Box<CUDA_MEMCPY3D> },
     /// Each address comes with the context that allocated it.
-    CopyPeer {
-        to: (u64, CUcontext),
-        from: (u64, CUcontext),
-        bytes: usize,
-    },
+    CopyPeer { to: (u64, CUcontext), from: (u64, CUcontext), bytes: usize },
     /// A launch of the kernel that spreads a fill's pattern.
-    Spread {
-        kernel: CUfunction,
-        config: LaunchConfig,
-        arguments: [u64; 5],
-    },
+    Spread { kernel: CUfunction, config: LaunchConfig, arguments: [u64; 5] },
 }
 
 /// An address at one end of a copy.
@@ -101,7 +81,7 @@ impl Operation {
                     call!(cuMemcpyPeerAsync(to.0, to.1, from.0, from.1, bytes, stream))
                 }
                 Self::Spread { kernel, ref config, ref arguments } => {
-                    KernelCall::new(kernel, config, &mut pointers_to(arguments)).queue(stream)
+                    KernelCall::new(kernel, config, &pointers_to(arguments)).queue(stream)
                 }
             }
         }
@@ -112,12 +92,11 @@ impl Operation {
     /// The operation's addresses are aligned, and each replay may use all that it touches.
     pub unsafe fn add_node(&self, at: NodePosition<'_>) -> Result<CUgraphNode> {
         let NodePosition { graph, after, context } = at;
+        let edges = after.len();
         let add_copy = |to, from, shape| {
             let params = copy_params(to, from, shape);
             // SAFETY: the graph and its nodes are alive, and the caller vouches for the memory.
-            unsafe {
-                get!(cuGraphAddMemcpyNode(_, graph, after.as_ptr(), after.len(), &params, context))
-            }
+            unsafe { get!(cuGraphAddMemcpyNode(_, graph, after.as_ptr(), edges, &params, context)) }
         };
         match *self {
             Self::Set { to, value, width, count } => {
@@ -131,30 +110,18 @@ impl Operation {
                 };
                 // SAFETY: as for a copy.
                 unsafe {
-                    get!(cuGraphAddMemsetNode(
-                        _,
-                        graph,
-                        after.as_ptr(),
-                        after.len(),
-                        &params,
-                        context
-                    ))
+                    get!(cuGraphAddMemsetNode(_, graph, after.as_ptr(), edges, &params, context))
                 }
             }
             Self::Copy { to, from, bytes } => {
-                let row = CUDA_MEMCPY3D {
-                    WidthInBytes: bytes,
-                    Height: 1,
-                    Depth: 1,
-                    ..Default::default()
-                };
-                add_copy(to, from, row)
+                let row = CUDA_MEMCPY3D { Height: 1, Depth: 1, ..Default::default() };
+                add_copy(to, from, CUDA_MEMCPY3D { WidthInBytes: bytes, ..row })
             }
             Self::CopyBox { to, from, ref shape } => add_copy(to, from, **shape),
             Self::CopyPeer { .. } => Err(Error::not_recordable("a copy between contexts")),
             // SAFETY: the caller vouches for the memory, and the driver copies the arguments.
             Self::Spread { kernel, ref config, ref arguments } => unsafe {
-                KernelCall::new(kernel, config, &mut pointers_to(arguments)).add_node(at)
+                KernelCall::new(kernel, config, &pointers_to(arguments)).add_node(at)
             },
         }
     }

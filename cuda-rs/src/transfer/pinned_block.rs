@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use cuda_sys::CUstream;
 
 use super::SLICE;
-use super::endpoint::Endpoint;
+use super::endpoint::LinearCopy;
 use super::staging::{Direction, Transfer};
 use crate::error::Result;
 use crate::failure::Outcome;
@@ -32,16 +32,11 @@ impl Stream {
     ///
     /// One end is a slice, and the other is a buffer. Both are borrowed as a copy needs them, and
     /// they and the block have the bytes.
-    pub(super) unsafe fn copy_through_block(
-        &self,
-        block: Cached,
-        from: Endpoint<'_>,
-        to: Endpoint<'_>,
-        bytes: usize,
-    ) -> Result<()> {
+    pub(super) unsafe fn copy_through_block(&self, block: Cached, copy: LinearCopy) -> Result<()> {
+        let LinearCopy { from, to, bytes } = copy;
         let pinned = block.address as *mut u8;
         let Some(source) = from.region else {
-            let transfer = Transfer { host: block.address, ..Transfer::between(from, to, bytes) };
+            let transfer = Transfer { host: block.address, ..Transfer::of(copy) };
             let target = to.region.and_then(Region::overwritten);
             // SAFETY: the caller vouches for the ends, and no work uses the block yet.
             unsafe {

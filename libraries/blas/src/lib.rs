@@ -22,6 +22,10 @@
 //! borrows keep the output apart from the inputs. A product is ordered like a launch, and can be
 //! [recorded](cuda_rs::Context::record).
 
+#![cfg_attr(not(test), warn(clippy::disallowed_methods, clippy::disallowed_names))]
+#![cfg_attr(not(test), warn(clippy::fn_params_excessive_bools, clippy::manual_let_else))]
+#![cfg_attr(not(test), warn(clippy::match_bool, clippy::semicolon_if_nothing_returned))]
+
 #[macro_use]
 mod error;
 

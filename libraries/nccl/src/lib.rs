@@ -25,6 +25,10 @@
 //! are read, on the late rank too. Earlier results stay readable. The same happens if a rank sends
 //! [damaged](cuda_rs#failures) data.
 
+#![cfg_attr(not(test), warn(clippy::disallowed_methods, clippy::disallowed_names))]
+#![cfg_attr(not(test), warn(clippy::fn_params_excessive_bools, clippy::manual_let_else))]
+#![cfg_attr(not(test), warn(clippy::match_bool, clippy::semicolon_if_nothing_returned))]
+
 #[macro_use]
 mod error;
 

@@ -42,11 +42,12 @@ impl Stream {
         buffer: DeviceBuffer<T>,
         shape: &[usize],
     ) -> Result<DlPack, Refused<DeviceBuffer<T>>> {
-        let (buffer, prepared) = checked(buffer, |it| self.prepare(it, shape, Access::Write))?;
+        let (buffer, prepared) =
+            checked(buffer, |buffer| self.prepare(buffer, shape, Access::Write))?;
         Ok(tensor(Arc::new(buffer), prepared, Access::Write))
     }
 
-    /// As [`export_dlpack`](Self::export_dlpack), but the tensor is read-only, and shares the
+    /// Like [`export_dlpack`](Self::export_dlpack), but the tensor is read-only, and shares the
     /// buffer. It holds a clone of the `Arc`, so you can go on reading the buffer, and can write it
     /// again once the framework has deleted the tensor.
     ///
@@ -75,10 +76,12 @@ impl Stream {
         access: Access,
     ) -> Result<Prepared> {
         buffer.region().allocation.check_not_in_graph()?;
-        let (shape, len) = (signed(shape), buffer.len());
+        let shape = signed(shape);
+        let len = buffer.len();
         let bad = || Error::invalid(format!("{len} elements do not have the shape {shape:?}"));
-        let layout = layout::packed(&shape).filter(|(_, count)| *count == len);
-        let ((strides, _), rank) = layout.zip(shape.len().try_into().ok()).ok_or_else(bad)?;
+        let (strides, _) =
+            layout::packed(&shape).filter(|(_, count)| *count == len).ok_or_else(bad)?;
+        let rank = shape.len().try_into().map_err(|_| bad())?;
         self.outcome_of(buffer.region()).report()?;
         // The framework's use counts as work of this stream, and may pass a failure on.
         let export = Work::Unrecordable { what: "an export", queue: &mut || Ok(()) };
@@ -107,17 +110,15 @@ fn tensor<T: Number>(buffer: Arc<DeviceBuffer<T>>, prepared: Prepared, access: A
         byte_offset: 0,
     };
     let flags = if access == Access::Read { READ_ONLY } else { 0 };
+    let export = Export { parts: Some((buffer, stream)), access };
     // A `Vec`'s elements stay where they are when it moves.
-    DlPack::new(
-        description,
-        flags,
-        (Export { parts: Some((buffer, stream)), access }, shape, strides),
-    )
+    DlPack::new(description, flags, (export, shape, strides))
 }
 
 impl<T: Number> Drop for Export<T> {
     fn drop(&mut self) {
-        let (Some((buffer, stream)), access) = (self.parts.take(), self.access) else { return };
+        let Some((buffer, stream)) = self.parts.take() else { return };
+        let access = self.access;
         release::run(Cost::Quick, move || {
             // The framework's work is an access, which a free or a write must come after.
             let note = || {

@@ -9,9 +9,9 @@ use crate::types::Number;
 
 /// An imported tensor of any layout, which may be read-only, from [`Stream::import_strided`].
 ///
-/// As [`Memory`](crate::Memory), it is the shortest run of elements that holds the tensor. The element with the
-/// indices `i` is at [`origin`](Self::origin) plus the sum of `i[d] * strides[d]`. Dropping it
-/// blocks until its work has ended, and then deletes the tensor.
+/// As [`Memory`](crate::Memory), it is the shortest run of elements that holds the tensor. The
+/// element with the indices `i` is at [`origin`](Self::origin) plus the sum of `i[d] * strides[d]`.
+/// Dropping it blocks until its work has ended, and then deletes the tensor.
 #[derive(Debug)]
 pub struct StridedBuffer<T> {
     span: DeviceBuffer<T>,
@@ -30,9 +30,12 @@ impl DlPack {
     /// Where its elements lie, if they are `T`s on this stream's device.
     fn span<T: Number>(&self, stream: &Stream) -> Result<Span> {
         let has_shape = self.shape().len() as i32 == self.description().rank;
-        let span = layout::span(self.shape(), &self.strides()).filter(|_| has_shape);
-        let span = span.ok_or_else(|| refuse("its shape is invalid"))?;
-        let (ordinal, wanted) = (stream.context().device().ordinal(), std::any::type_name::<T>());
+        let span = match layout::span(self.shape(), &self.strides()) {
+            Some(span) if has_shape => span,
+            _ => return Err(refuse("its shape is invalid")),
+        };
+        let ordinal = stream.context().device().ordinal();
+        let wanted = std::any::type_name::<T>();
         if self.device() != Some(ordinal) {
             Err(refuse(format!("it is not in the memory of CUDA device {ordinal}")))
         } else if self.data_type() != DlDataType::of::<T>() {
@@ -74,7 +77,7 @@ impl Stream {
         unsafe { self.import_strided(tensor) }.map(|imported| imported.span)
     }
 
-    /// As [`import_dlpack`](Self::import_dlpack), for a tensor that is strided or read-only.
+    /// Like [`import_dlpack`](Self::import_dlpack), for a tensor that is strided or read-only.
     ///
     /// # Errors
     ///
@@ -89,7 +92,8 @@ impl Stream {
         tensor: DlPack,
     ) -> Result<StridedBuffer<T>, Refused<DlPack>> {
         let (tensor, Span { origin, len }) = checked(tensor, |tensor| tensor.span::<T>(self))?;
-        let (description, strides) = (tensor.description(), tensor.strides());
+        let description = tensor.description();
+        let strides = tensor.strides();
         let first = (description.data as u64).wrapping_add(description.byte_offset);
         let address = first.wrapping_sub((origin as u64).wrapping_mul(size_of::<T>() as u64));
         let shape = tensor.shape().iter().map(|&size| size as usize).collect();
@@ -109,7 +113,7 @@ impl<T: Number> StridedBuffer<T> {
     ///
     /// # Safety
     ///
-    /// As for that.
+    /// That of `DeviceBuffer::drop_without_waiting`.
     pub unsafe fn drop_without_waiting(self) {
         // SAFETY: the caller vouches for it.
         unsafe { self.span.drop_without_waiting() }

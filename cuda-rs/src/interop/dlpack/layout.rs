@@ -2,9 +2,14 @@
 
 /// The strides of a shape in row-major order with no gaps, and the number of its elements.
 pub(super) fn packed(shape: &[i64]) -> Option<(Vec<i64>, usize)> {
-    let (mut strides, mut len) = (vec![0; shape.len()], 1i64);
+    if shape.iter().any(|&size| size < 0) {
+        return None;
+    }
+    let mut strides = vec![0; shape.len()];
+    let mut len = 1i64;
     for (stride, &size) in strides.iter_mut().zip(shape).rev() {
-        (*stride, len) = (len, len.checked_mul(size).filter(|_| size >= 0)?);
+        *stride = len;
+        len = len.checked_mul(size)?;
     }
     Some((strides, len.try_into().ok()?))
 }
@@ -33,7 +38,7 @@ pub(super) fn span(shape: &[i64], strides: &[i64]) -> Option<Span> {
     if shape.contains(&0) {
         return Some(Span { origin: 0, len: 0 });
     }
-    let (mut below, mut above) = (0usize, 0usize);
+    let [mut below, mut above] = [0usize; 2];
     for (&size, &stride) in shape.iter().zip(strides) {
         let reach = usize::try_from((size - 1).checked_mul(stride)?.unsigned_abs()).ok()?;
         let side = if stride < 0 { &mut below } else { &mut above };

@@ -97,14 +97,15 @@ impl DlPack {
         ManuallyDrop::new(self).0.as_ptr().cast()
     }
 
-    /// As [`into_raw`](Self::into_raw), in the older form: a `DLManagedTensor`. That has no flags,
-    /// so give a read-only tensor only to a framework that will not write it.
+    /// Like [`into_raw`](Self::into_raw), in the older form: a `DLManagedTensor`. That has no
+    /// flags, so give a read-only tensor only to a framework that will not write it.
     pub fn into_raw_unversioned(self) -> *mut c_void {
         unsafe extern "C" fn delete(tensor: *mut Unversioned) {
             // SAFETY: both pointers are from the boxes below, and a deleter is called once.
             drop(unsafe { Box::from_raw(Box::from_raw(tensor).manager.cast::<DlPack>()) });
         }
-        let (description, manager) = (*self.description(), Box::into_raw(Box::new(self)).cast());
+        let description = *self.description();
+        let manager = Box::into_raw(Box::new(self)).cast();
         Box::into_raw(Box::new(Unversioned { description, manager, deleter: Some(delete) })).cast()
     }
 
@@ -120,21 +121,20 @@ impl DlPack {
 
     /// For each dimension, the elements from one index to the next.
     pub fn strides(&self) -> Vec<i64> {
-        match self.description().strides {
-            none if none.is_null() => layout::packed(self.shape()).unwrap_or_default().0,
-            strides => {
-                // CuPy divides a negative stride in bytes as if it were unsigned. Addresses wrap,
-                // so this gives the same elements.
-                let bytes = i64::from(self.data_type().bits / 8).max(1);
-                self.list(strides).iter().map(|it| it.wrapping_mul(bytes) / bytes).collect()
-            }
+        let strides = self.description().strides;
+        if strides.is_null() {
+            return layout::packed(self.shape()).unwrap_or_default().0;
         }
+        // CuPy divides a negative stride in bytes as if it were unsigned. Addresses wrap, so this
+        // gives the same elements.
+        let bytes = i64::from(self.data_type().bits / 8).max(1);
+        self.list(strides).iter().map(|stride| stride.wrapping_mul(bytes) / bytes).collect()
     }
 
     /// The ordinal of its CUDA device, or `None` if it is not in a device's memory.
     pub fn device(&self) -> Option<usize> {
         let [kind, ordinal] = self.description().device;
-        ordinal.try_into().ok().filter(|_| kind == CUDA)
+        if kind == CUDA { ordinal.try_into().ok() } else { None }
     }
 
     /// Whether its producer forbids writing it.
@@ -149,18 +149,22 @@ impl DlPack {
     /// [`Error::InvalidArgument`] unless the tensor is contiguous in row-major order, and the new
     /// layout lies within it.
     pub fn with_layout(self, shape: &[usize], strides: &[usize]) -> Result<Self, Refused<Self>> {
-        let (shape, strides) = (signed(shape), signed(strides));
+        let [shape, strides] = [shape, strides].map(signed);
         let (tensor, rank) = checked(self, |tensor| {
             let is_packed = layout::is_packed(tensor.shape(), &tensor.strides());
-            let len = layout::packed(tensor.shape()).filter(|_| is_packed).map(|it| it.1);
-            let len = len.ok_or_else(|| Error::invalid("the tensor is not contiguous"))?;
-            let span = layout::span(&shape, &strides).filter(|it| it.origin == 0 && it.len <= len);
-            span.and(shape.len().try_into().ok()).ok_or_else(|| {
-                let layout = format!("the shape {shape:?} with the strides {strides:?}");
-                Error::invalid(format!("{layout} does not lie within {len} elements"))
-            })
+            let len = match layout::packed(tensor.shape()) {
+                Some((_, len)) if is_packed => len,
+                _ => return Err(Error::invalid("the tensor is not contiguous")),
+            };
+            match (layout::span(&shape, &strides), shape.len().try_into()) {
+                (Some(span), Ok(rank)) if span.origin == 0 && span.len <= len => Ok(rank),
+                _ => {
+                    let layout = format!("the shape {shape:?} with the strides {strides:?}");
+                    Err(Error::invalid(format!("{layout} does not lie within {len} elements")))
+                }
+            }
         })?;
-        let (old, flags) = (*tensor.description(), tensor.versioned().flags);
+        let Versioned { description: old, flags, .. } = *tensor.versioned();
         let new = Description { rank, shape: shape.as_ptr(), strides: strides.as_ptr(), ..old };
         // A `Vec`'s elements stay where they are when it moves.
         Ok(Self::new(new, flags, (tensor, shape, strides)))
@@ -197,19 +201,21 @@ fn signed(sizes: &[usize]) -> Vec<i64> {
 
 impl Drop for DlPack {
     fn drop(&mut self) {
-        let (deleter, tensor) = (self.versioned().deleter, Handle(self.0.as_ptr()));
+        let Some(deleter) = self.versioned().deleter else { return };
+        let tensor = Handle(self.0.as_ptr());
         // The deleter is user code, and may call the driver.
-        release::run(Cost::Blocking, move || {
-            // SAFETY: the tensor is ours to delete.
-            deleter.into_iter().for_each(|deleter| unsafe { deleter(tensor.get()) });
-        });
+        // SAFETY: the tensor is ours to delete.
+        release::run(Cost::Blocking, move || unsafe { deleter(tensor.get()) });
     }
 }
 
 impl Drop for Older {
     fn drop(&mut self) {
         let tensor = self.0.get();
-        // SAFETY: the tensor is ours to delete.
-        unsafe { (*tensor).deleter.into_iter().for_each(|deleter| deleter(tensor)) }
+        // SAFETY: the tensor is alive until it is deleted.
+        if let Some(deleter) = unsafe { (*tensor).deleter } {
+            // SAFETY: the tensor is ours to delete.
+            unsafe { deleter(tensor) };
+        }
     }
 }

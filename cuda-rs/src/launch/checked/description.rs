@@ -15,52 +15,47 @@ pub(super) struct Description {
     pub sites: Vec<Site>,
 }
 
-/// What a thread did wrong.
-#[derive(Default)]
-struct Mistake {
-    text: String,
-    argument: Option<usize>,
-    index: Option<i64>,
-    length: Option<usize>,
-}
-
-impl From<String> for Mistake {
-    fn from(text: String) -> Self {
-        Self { text, ..Self::default() }
-    }
-}
-
 impl Description {
     pub fn error(&self, violation: &Violation) -> Error {
         let site = self.sites.get(violation.site as usize);
-        let Mistake { text, argument, index, length } = match site {
-            Some(site) => self.mistake(&site.action, violation),
-            None => String::from("failed a check").into(),
-        };
         let [block, thread] = [violation.block, violation.thread].map(|[x, y, z]| Dim { x, y, z });
         let place = site.map_or("at an unknown line", |site| &site.place);
-        let what = format!("{text} (block {}, thread {}, {place})", spell(block), spell(thread));
         let line = site.map_or(0, |site| site.line);
         let file = place.strip_suffix(&format!(":{line}")).map(String::from);
-        let details = ViolationDetails { block, thread, argument, index, length, file, line };
+        let mut details = ViolationDetails {
+            block,
+            thread,
+            argument: None,
+            index: None,
+            length: None,
+            file,
+            line,
+        };
+        let text = match site {
+            Some(site) => self.mistake(site, violation, &mut details),
+            None => "failed a check".into(),
+        };
+        let what = format!("{text} (block {}, thread {}, {place})", spell(block), spell(thread));
         Error::Violation { kernel: self.kernel.clone(), what, details: Box::new(details) }
     }
 
-    fn mistake(&self, action: &Action, violation: &Violation) -> Mistake {
-        let (writes, bytes, align, target) = match action {
-            Action::Other(text) => return text.clone().into(),
+    /// Says what a thread did wrong. If it accessed an argument or a variable, `out` is told where.
+    fn mistake(&self, site: &Site, violation: &Violation, out: &mut ViolationDetails) -> String {
+        let (writes, bytes, align, target) = match &site.action {
+            Action::Other(text) => return text.clone(),
             Action::Access { writes, bytes, align, target } => (*writes, *bytes, *align, target),
         };
         let Violation { offset, size, .. } = *violation;
         let verb = if writes { "wrote" } else { "read" };
         let (name, argument, is_writable) = match target {
             None if offset as u64 % align != 0 => {
-                return format!("{verb} {bytes} bytes at {offset:#x}, which is misaligned").into();
+                return format!("{verb} {bytes} bytes at {offset:#x}, which is misaligned");
             }
             None => {
                 let may = if writes { "write" } else { "read" };
-                let place = format!("{offset:#x}, in no memory that it may {may}");
-                return format!("{verb} {bytes} bytes at {place}").into();
+                return format!(
+                    "{verb} {bytes} bytes at {offset:#x}, in no memory that it may {may}"
+                );
             }
             Some(Target::Variable(name)) => (name.clone(), None, true),
             Some(Target::Constant(name)) => (name.clone(), None, false),
@@ -75,18 +70,20 @@ impl Description {
             _ => ("byte", 1),
         };
         let is_inside = offset >= 0 && (offset as u64).saturating_add(bytes) <= size;
-        // Of an access that crosses the end, it is the first byte outside that is named.
+        // For an access that crosses the end, the error names the first byte outside.
         let first = if is_inside || offset < 0 { offset } else { offset.max(size as i64) };
         let index = first.div_euclid(unit_size as i64);
         let length = size as usize / unit_size;
-        let text = if !is_inside {
+        out.argument = argument;
+        out.index = Some(index);
+        out.length = Some(length);
+        if !is_inside {
             format!("{verb} {unit} {index} of {name}, which has {length}")
         } else if writes && !is_writable {
             format!("{verb} {unit} {index} of {name}, which is read-only")
         } else {
             format!("{verb} {bytes} bytes at byte {offset} of {name}, which is misaligned")
-        };
-        Mistake { text, argument, index: Some(index), length: Some(length) }
+        }
     }
 }
 

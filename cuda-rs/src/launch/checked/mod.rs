@@ -67,7 +67,9 @@ impl Module {
         let sites = table.sites.as_ref().map_err(refuse)?.clone();
         let unfit = || Error::invalid("a checked kernel takes only buffers and plain values");
         let (roles, layouts) = P::roles().zip(P::LAYOUTS).ok_or_else(unfit)?;
-        table.params.as_ref().map(|params| signature::check(name, params, &roles)).transpose()?;
+        if let Some(params) = &table.params {
+            signature::check(name, params, &roles)?;
+        }
 
         let mut entry = self.entry(name)?;
         // Drop the hidden bounds parameter that the pass appended.

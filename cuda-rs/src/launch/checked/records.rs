@@ -105,10 +105,7 @@ struct Block {
 
 impl Check for Block {
     fn take_failures(&self, launch: usize) -> Vec<(usize, Cause)> {
-        match self.records.take(launch, &self.kernel) {
-            Some(cause) => vec![(0, cause)],
-            None => Vec::new(),
-        }
+        Vec::from_iter(self.records.take(launch, &self.kernel).map(|cause| (0, cause)))
     }
 
     fn queued_epoch(&self, launch: usize) -> Option<Epoch> {

@@ -43,11 +43,13 @@ impl Role {
 
     fn fits(&self, param: &Param) -> bool {
         let name = &*self.name();
-        let is_number = NUMBERS.iter().any(|number| number.1.contains(&name));
-        let is_same = NUMBERS.iter().find(|it| it.0 == param.ty).map(|it| it.1.contains(&name));
+        let is_number = NUMBERS.iter().any(|(_, rust)| rust.contains(&name));
+        let cpp_number = NUMBERS.iter().find(|(cpp, _)| *cpp == param.ty);
+        let is_other_number =
+            is_number && cpp_number.is_some_and(|(_, rust)| !rust.contains(&name));
         self.value() == param.value
             && (param.size == 0 || param.size == self.size)
-            && (!is_number || is_same != Some(false))
+            && !is_other_number
     }
 }
 
@@ -67,13 +69,13 @@ pub(super) fn check(kernel: &str, params: &[Param], roles: &[Role]) -> Result<()
         "" => role.name(),
         wrapper => format!("{wrapper}<{}>", role.name()),
     }));
-    let (cpp, rust) = (cpp.join(", "), rust.join(", "));
+    let [cpp, rust] = [cpp, rust].map(|list| list.join(", "));
     let reason = format!("C++ has ({cpp}) and Rust has ({rust}), which differ in {which}");
     Err(Error::SignatureMismatch { kernel: kernel.into(), reason })
 }
 
 /// The layouts as the driver places the values. No Rust number is aligned to more than 16 bytes, so
-/// a struct that is keeps its alignment, whatever Rust type of its size stands for it.
+/// a C++ struct with a higher alignment keeps it, whatever Rust type of its size stands for it.
 pub(super) fn as_placed(layouts: &[Layout], params: &[Param]) -> Vec<Layout> {
     let mut placed = layouts.to_vec();
     for (layout, param) in placed.iter_mut().zip(params) {

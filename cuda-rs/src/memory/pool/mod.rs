@@ -18,6 +18,9 @@ use crate::stream::Stream;
 /// The driver grows a pool by multiples of this.
 const POOL_CHUNK: usize = 32 << 20;
 
+/// The pool to allocate from. `None` stands for the context's default pool.
+pub(crate) type PoolChoice<'a> = Option<&'a Arc<RawPool>>;
+
 /// Device memory that is kept for reuse, which makes allocating and freeing cheap. Clones share it.
 ///
 /// At each synchronisation it gives back to the device what it holds beyond the amount that it
@@ -69,10 +72,7 @@ impl Context {
 
     /// `pool`, or else the default pool, which is created on first use.
     #[inline]
-    pub(super) fn pool_or_default<'a>(
-        &'a self,
-        pool: Option<&'a Arc<RawPool>>,
-    ) -> Result<&'a Arc<RawPool>> {
+    pub(super) fn pool_or_default<'a>(&'a self, pool: PoolChoice<'a>) -> Result<&'a Arc<RawPool>> {
         match pool {
             Some(pool) => Ok(pool),
             None => self.resources().pool.get_or_try_init(|| RawPool::new(self, None)),
@@ -113,24 +113,19 @@ impl Context {
     }
 
     #[cold]
-    pub(super) fn retry<T>(
-        &self,
-        error: Error,
-        bytes: usize,
-        allocate: &dyn Fn() -> Result<T>,
-    ) -> Result<T> {
+    fn retry<T>(&self, error: Error, bytes: usize, ask: &dyn Fn() -> Result<T>) -> Result<T> {
         if !error.is(Code::OUT_OF_MEMORY) || bytes > self.device().total_memory()? {
-            return Err(with_size(bytes)(error));
+            return Err(with_size(bytes, None)(error));
         }
         self.wait_for_frees()?;
         self.trim()?;
         if self.has_pools() {
             self.pool()?.trim(0)?;
         }
-        allocate().map_err(with_size(bytes))
+        ask().map_err(with_size(bytes, None))
     }
 
-    /// As `retry`, for an allocation from `pool`. If the pool's limit is what refused it, this
+    /// Like `retry`, for an allocation from `pool`. If the pool's limit is what refused it, this
     /// waits only if dropped buffers could make room.
     #[cold]
     pub(super) fn retry_in<T>(
@@ -140,15 +135,11 @@ impl Context {
         bytes: usize,
         allocate: &dyn Fn() -> Result<T>,
     ) -> Result<T> {
-        let Some(limit) = pool.limit.as_ref().filter(|_| error.is(Code::OUT_OF_MEMORY)) else {
-            return self.retry(error, bytes, allocate);
+        let limit = match &pool.limit {
+            Some(limit) if error.is(Code::OUT_OF_MEMORY) => limit,
+            _ => return self.retry(error, bytes, allocate),
         };
-        let name_limit = |error| match error {
-            Error::Driver { call, code: Code::OUT_OF_MEMORY } => {
-                Error::OutOfMemory { call, bytes, limit: Some(limit.bytes) }
-            }
-            other => other,
-        };
+        let name_limit = with_size(bytes, Some(limit.bytes));
         let _current = self.enter()?;
         // SAFETY: the attribute has 64 bits.
         let peak = unsafe { pool.statistic(CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) }?;
@@ -176,7 +167,7 @@ impl Context {
 }
 
 impl Stream {
-    /// As [`alloc`](Self::alloc), from a pool of this stream's context.
+    /// Like [`alloc`](Self::alloc), from a pool of this stream's context.
     ///
     /// # Errors
     ///
@@ -206,7 +197,8 @@ impl Pool {
     pub fn trim(&self, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         self.context.resources().free_stream.finish_frees()?;
-        self.raw.trim(bytes)
+        // SAFETY: `self` keeps the pool alive.
+        unsafe { call!(cuMemPoolTrimTo(self.raw.raw(), bytes), since(11, 2)) }
     }
 
     /// How much memory it uses and reserves.

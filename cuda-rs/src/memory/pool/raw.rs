@@ -83,11 +83,6 @@ impl RawPool {
         unsafe { call!(cuMemPoolSetAttribute(self.raw(), name, value), since(11, 2)) }
     }
 
-    pub fn trim(&self, bytes: usize) -> Result<()> {
-        // SAFETY: `self` keeps the pool alive.
-        unsafe { call!(cuMemPoolTrimTo(self.raw(), bytes), since(11, 2)) }
-    }
-
     /// Gives another device access, which peer access between contexts does not do for pools.
     pub fn open_to(&self, device: Device) -> Result<()> {
         if !lock(&self.peers).contains(&device) {

@@ -130,10 +130,8 @@ impl Stream {
         // region, for which the caller vouches.
         unsafe {
             self.fill_from_host(source, Fill { start: from, bytes: step, ..fill })?;
-            self.submit(
-                Work::Operations(&copies),
-                &[source.used(Access::Read), region.overwritten()],
-            )
+            let uses = [source.used(Access::Read), region.overwritten()];
+            self.submit(Work::Operations(&copies), &uses)
         }
     }
 }

@@ -52,22 +52,20 @@ impl Job {
         ring: (u64, usize),
         chunk: usize,
     ) -> Arc<Self> {
-        let (taken, open, all_copied, has_sleepers) = Default::default();
-        let copied = (0..transfer.bytes.div_ceil(chunk)).map(|_| AtomicUsize::new(0)).collect();
+        let chunks = transfer.bytes.div_ceil(chunk);
         let piece = if file.is_some() { FILE_PIECE } else { PIECE };
-        let (pieces, pieces_in_chunk) = (transfer.bytes.div_ceil(piece), chunk / piece);
         Arc::new(Self {
             transfer,
             file,
             piece,
             ring,
-            pieces,
-            pieces_in_chunk,
-            taken,
-            open,
-            copied,
-            all_copied,
-            has_sleepers,
+            pieces: transfer.bytes.div_ceil(piece),
+            pieces_in_chunk: chunk / piece,
+            taken: AtomicUsize::new(0),
+            open: AtomicUsize::new(0),
+            copied: (0..chunks).map(|_| AtomicUsize::new(0)).collect(),
+            all_copied: AtomicUsize::new(0),
+            has_sleepers: AtomicBool::new(false),
         })
     }
 
@@ -93,12 +91,11 @@ impl Job {
             Err(piece) if piece < self.pieces => return Progress::NoneOpen,
             Err(_) => return Progress::NoneLeft,
         };
-        let (Transfer { host, bytes, direction, .. }, start) = (self.transfer, piece * self.piece);
+        let Transfer { host, bytes, direction, .. } = self.transfer;
+        let start = piece * self.piece;
         let is_upload = direction == Direction::ToDevice;
-        let (slice, ring) = (
-            (host + start as u64) as *mut u8,
-            (self.ring.0 + (start % self.ring.1) as u64) as *mut u8,
-        );
+        let slice = (host + start as u64) as *mut u8;
+        let ring = (self.ring.0 + (start % self.ring.1) as u64) as *mut u8;
         let len = self.piece.min(bytes - start);
         let (from, to) = if is_upload { (slice, ring) } else { (ring, slice) };
         // The device reads fastest from L3, but cached stores are slower, and the lines must have
@@ -108,13 +105,16 @@ impl Job {
         // SAFETY: the piece is open and ours alone, and `end` waits for it.
         unsafe {
             if let Some(file) = &self.file {
-                let (ring, at) = (std::slice::from_raw_parts_mut(ring, len), host + start as u64);
+                let ring = std::slice::from_raw_parts_mut(ring, len);
+                let at = host + start as u64;
                 let moved = if is_upload { file.read(ring, at) } else { file.write(ring, at) };
-                moved.unwrap_or_else(|error| file.fail(error))
+                if let Err(error) = moved {
+                    file.fail(error);
+                }
             } else if is_cached {
-                to.copy_from_nonoverlapping(from, len)
+                to.copy_from_nonoverlapping(from, len);
             } else {
-                copy_non_temporal(from, to, len)
+                copy_non_temporal(from, to, len);
             }
         }
         self.copied[piece / self.pieces_in_chunk].fetch_add(1, Release);
@@ -154,9 +154,8 @@ unsafe fn copy_non_temporal(from: *const u8, to: *mut u8, len: usize) {
         let end = len - (len - start) % (4 * PAGE);
         to.copy_from_nonoverlapping(from, start);
         // Four pages at a time, as the prefetcher follows each page by itself.
-        for line in
-            (start..end).step_by(4 * PAGE).flat_map(|block| (block..block + PAGE).step_by(64))
-        {
+        let blocks = (start..end).step_by(4 * PAGE);
+        for line in blocks.flat_map(|block| (block..block + PAGE).step_by(64)) {
             for page in 0..4 {
                 for at in [0, 16, 32, 48].map(|offset| line + page * PAGE + offset) {
                     _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));

@@ -14,14 +14,12 @@ pub(super) use file::FileEnd;
 use once_cell::sync::Lazy;
 use ring::Ring;
 
-use super::endpoint::Endpoint;
+use super::endpoint::LinearCopy;
 use super::route::LARGE;
 use crate::context::Context;
 use crate::driver::{lock, permit};
 use crate::error::Result;
-use crate::memory::Region;
 use crate::stream::Stream;
-use crate::tracking::{Access, Use};
 
 /// Over this many bytes, a ring saves more than the time that pinning it takes.
 const BREAK_EVEN_BYTES: usize = 512 << 20;
@@ -105,8 +103,8 @@ pub(super) unsafe fn copy(
     if state.is_busy || (state.ring.is_none() && state.unstaged_bytes < BREAK_EVEN_BYTES) {
         return None;
     }
-    let (asked, threads) =
-        (state.threads, state.threads.unwrap_or_else(|| CORES.min(MOST_THREADS)));
+    let asked = state.threads;
+    let threads = asked.unwrap_or_else(|| CORES.min(MOST_THREADS));
     // Memory that the driver knows is pinned or managed, and needs no help.
     // SAFETY: the address is borrowed, and so not freed.
     let is_ordinary = || matches!(unsafe { context.pointer_info_at(transfer.host) }, Ok(None));
@@ -116,7 +114,8 @@ pub(super) unsafe fn copy(
         return None;
     }
     let ring = state.ring.take();
-    (state.is_busy, state.unstaged_bytes) = (true, 0);
+    state.is_busy = true;
+    state.unstaged_bytes = 0;
     drop(state);
 
     let mut ring = ring.or_else(|| Ring::new(context, threads));
@@ -131,30 +130,14 @@ pub(super) unsafe fn copy(
     result
 }
 
-impl Direction {
-    /// What a copy in this direction does to its end on the device.
-    pub fn use_of(self, device_end: Region<'_>) -> Option<Use<'_>> {
-        match self {
-            Self::ToDevice => device_end.overwritten(),
-            Self::ToHost => device_end.used(Access::Read),
-        }
-    }
-}
-
 impl Transfer {
     /// One end is a slice, and the other is a buffer.
-    pub fn between(from: Endpoint<'_>, to: Endpoint<'_>, bytes: usize) -> Self {
-        match from.region {
-            None => Self {
-                host: from.address,
-                device: to.address,
-                bytes,
-                direction: Direction::ToDevice,
-            },
-            Some(_) => {
-                Self { host: to.address, device: from.address, bytes, direction: Direction::ToHost }
-            }
-        }
+    pub fn of(LinearCopy { from, to, bytes }: LinearCopy<'_>) -> Self {
+        let (host, device, direction) = match from.region {
+            None => (from, to, Direction::ToDevice),
+            Some(_) => (to, from, Direction::ToHost),
+        };
+        Self { host: host.address, device: device.address, bytes, direction }
     }
 
     /// Queues it as one driver copy. Naming the direction saves the driver a look-up.

@@ -55,7 +55,8 @@ impl Ring {
         let chunk = (bytes / 32).next_power_of_two().clamp(512 << 10, 2 << 20);
         // More than this of an upload would not stay in the shared cache.
         let used = if is_upload { self.bytes.min(32 << 20) } else { self.bytes };
-        let (chunks, slots) = (bytes.div_ceil(chunk), used / chunk);
+        let chunks = bytes.div_ceil(chunk);
+        let slots = used / chunk;
         // SAFETY: the caller vouches for the slice, and the loop opens only chunks that the device
         // is not using.
         let job = unsafe { Job::new(transfer, file.cloned(), (self.memory.0, used), chunk) };
@@ -65,7 +66,9 @@ impl Ring {
         let _job_guard = self.workers.start(&job);
 
         // A chunk is copied by the host and then by the device, or the other way round.
-        let (mut in_flight, mut queued, mut finished) = (VecDeque::<SyncPoint>::new(), 0, 0);
+        let mut in_flight = VecDeque::<SyncPoint>::new();
+        let mut queued = 0;
+        let mut finished = 0;
         while finished < chunks || !job.is_done() {
             let is_ready = || {
                 if is_upload {
@@ -90,7 +93,8 @@ impl Ring {
                 stream.raw().call_exclusive(|raw| unsafe { piece.queue(raw) })?;
                 in_flight.push_back(stream.checkpoint()?);
                 queued += 1;
-            } else if in_flight.front().and_then(Fence::poll).transpose()?.is_some() {
+            } else if let Some(outcome) = in_flight.front().and_then(Fence::poll) {
+                outcome?;
                 in_flight.pop_front();
                 finished += 1;
                 job.open(if is_upload { finished + slots } else { finished });

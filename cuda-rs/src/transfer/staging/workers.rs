@@ -38,7 +38,10 @@ impl WorkerPool {
     }
 
     pub fn start<'a>(&self, job: &'a Arc<Job>) -> JobGuard<'a> {
-        self.update(|slot| (slot.job, slot.count) = (Some(job.clone()), slot.count + 1));
+        self.update(|slot| {
+            slot.job = Some(job.clone());
+            slot.count += 1;
+        });
         JobGuard(job)
     }
 
@@ -70,7 +73,10 @@ fn serve((slot, changed): &(Mutex<JobSlot>, Condvar)) {
                 Progress::Copied => last_copy = Instant::now(),
                 Progress::NoneOpen if last_copy.elapsed() < SPIN => pause(),
                 // The device is held up, so the worker sleeps until `wake_sleepers`.
-                Progress::NoneOpen => break job.has_sleepers.store(true, Relaxed),
+                Progress::NoneOpen => {
+                    job.has_sleepers.store(true, Relaxed);
+                    break;
+                }
                 Progress::NoneLeft => break,
             }
         }
@@ -85,6 +91,6 @@ impl Drop for JobGuard<'_> {
 
 impl Drop for WorkerPool {
     fn drop(&mut self) {
-        self.update(|slot| (slot.job, slot.shut_down) = (None, true));
+        self.update(|slot| *slot = JobSlot { shut_down: true, ..JobSlot::default() });
     }
 }

@@ -63,7 +63,7 @@ impl Directives {
             }
             match line.directive() {
                 Some("if" | "ifdef" | "ifndef") => {
-                    skipped.push(is_skipped || excludes_nvrtc(&line))
+                    skipped.push(is_skipped || excludes_nvrtc(&line));
                 }
                 Some("endif") => _ = skipped.pop(),
                 Some("else" | "elif") => {
