@@ -13,7 +13,7 @@ use cuda_sys::{CUgraphNode, CUstream};
 use once_cell::sync::OnceCell;
 
 use super::RecordingThread;
-use super::draft::{Draft, NodePosition};
+use super::draft::{Draft, NodePosition, PARTLY_REFUSED};
 use super::loan::OpenCapture;
 use super::node::LaunchNode;
 use super::plan::NodeUses;
@@ -200,12 +200,17 @@ impl Branch {
         }
         let mut state = self.recording.state.lock();
         let node_uses = state.draft()?.hold(uses)?;
-        for operation in operations {
+        for (index, operation) in operations.iter().enumerate() {
             // SAFETY: the caller vouches for the operation.
-            unsafe {
+            let added = unsafe {
                 let create = |at: NodePosition<'_>| operation.add_node(at);
-                self.add(&mut state, node_uses.clone(), create, |raw| operation.queue(raw))?;
+                self.add(&mut state, node_uses.clone(), create, |raw| operation.queue(raw))
+            };
+            if added.is_err() && index > 0 {
+                // Each replay would do a part of the work, through which no failure would pass.
+                state.draft()?.refusal.get_or_insert(PARTLY_REFUSED);
             }
+            added?;
         }
         state.draft()?.failures.add(uses);
         Ok(())

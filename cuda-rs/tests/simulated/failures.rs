@@ -220,3 +220,30 @@ fn a_staged_copy_that_fails_leaves_no_thread_or_work_on_its_slice() {
         Ok(())
     });
 }
+
+#[test]
+fn a_graph_never_holds_a_part_of_a_fill_that_failed() {
+    control::alone(&[], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        let stream = gpu.stream()?;
+        let mut refusals = 0;
+        for nth in 1..12 {
+            let mut buffer = stream.zeros::<[u32; 3]>(4)?;
+            let recorded = gpu.record(|recording| -> Result<bool> {
+                control::fail(nth, Code::UNKNOWN.number());
+                let filled = recording.fill(&mut buffer, [1, 2, 3]);
+                control::fail(u64::MAX / 2, 0);
+                Ok(filled.is_ok())
+            });
+            let Ok((mut graph, is_filled)) = recorded else {
+                refusals += 1;
+                continue;
+            };
+            stream.run_graph(&mut graph)?;
+            let expected = if is_filled { [1, 2, 3] } else { [0; 3] };
+            assert_eq!(stream.download(&buffer)?, [expected; 4], "call {nth}");
+        }
+        assert!(refusals > 0);
+        Ok(())
+    });
+}
