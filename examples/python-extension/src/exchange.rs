@@ -102,6 +102,7 @@ impl Export {
     /// With `late`, the bytes are written only after tens of milliseconds of other work.
     #[new]
     #[pyo3(signature = (bytes, dtype, shape, strides, *, shared = false, late = false))]
+    #[allow(clippy::fn_params_excessive_bools, reason = "Python passes them by name")]
     fn new(
         bytes: &[u8],
         dtype: String,
