@@ -10,16 +10,20 @@ fn main() {
     let version = version.expect("cuda-sys gives the header's version");
     let has = |feature: &str| env::var_os(format!("CARGO_FEATURE_{feature}")).is_some();
     let root = env::var_os("DEP_CUDA_ROOT");
+    let has_program =
+        |name| root.as_ref().is_some_and(|root| Path::new(root).join("bin").join(name).is_file());
     for (cfg, holds) in [
         ("cuda_12", version >= 12_000),
         ("cuda_12_2", version >= 12_020),
         ("cuda_12_5", version >= 12_050),
+        ("cuda_12_9", version >= 12_090),
         ("cuda_13", version >= 13_000),
         ("compiler", ["NVJITLINK", "NVRTC", "NVVM"].into_iter().any(has)),
         // For tests alone, as is the next.
         ("linker", has("NVJITLINK") && env::var_os("DEP_NVVM_NVJITLINK").is_some()),
         // The wheels before 13.0 lack it.
-        ("fatbinary", root.is_some_and(|root| Path::new(&root).join("bin/fatbinary").is_file())),
+        ("fatbinary", has_program("fatbinary")),
+        ("nvcc", has_program("nvcc")),
     ] {
         println!("cargo::rustc-check-cfg=cfg({cfg})");
         if holds {

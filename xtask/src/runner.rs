@@ -34,6 +34,7 @@ pub fn prepare(sh: &Shell, program: &Path) -> Result<Option<&'static str>> {
             simulator::enable(sh)?;
         }
     }
-    let runs_on_hardware = name.starts_with("hardware-") && !simulator::is_enabled(sh);
+    let needs_hardware = name.starts_with("hardware-") || name.starts_with("programs-");
+    let runs_on_hardware = needs_hardware && !simulator::is_enabled(sh);
     Ok(runs_on_hardware.then_some("--include-ignored"))
 }

@@ -1,6 +1,7 @@
 //! Locks, and the check of their order in debug builds.
 //!
-//! Poisoning is ignored: no user code runs under these locks, and a `Drop` must not panic.
+//! Poisoning is ignored, because a `Drop` must not panic. The only user code that runs under these
+//! locks is a `FailureSource`'s.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};

@@ -3,6 +3,7 @@
 
 mod lock;
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,8 +12,13 @@ use cuda_sys::{CUDA_SUCCESS, CUresult};
 pub(crate) use lock::{Rank, Ranked, RankedMutex, RankedRwLock, lock};
 use once_cell::sync::OnceCell;
 
-use crate::error::{Code, Error, IN_CALLBACK, Result};
+use crate::error::{Code, Error, Result};
 use crate::types::Version;
+
+thread_local! {
+    /// Whether this thread is inside a stream callback, where no driver call is allowed.
+    pub(crate) static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Calls a driver function, and names it in the error.
 ///

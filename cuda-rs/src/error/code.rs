@@ -88,7 +88,7 @@ impl Code {
     /// The driver's description of the code, if a driver is loaded and has one.
     #[doc(alias = "cuGetErrorString")]
     pub fn description(self) -> Option<&'static str> {
-        if super::IN_CALLBACK.get() {
+        if crate::driver::IN_CALLBACK.get() {
             return None;
         }
         let mut text = std::ptr::null();

@@ -1,6 +1,5 @@
 //! The crate's error type, and the wording of its messages.
 
-mod callback;
 mod code;
 mod compile;
 mod lookup;
@@ -10,7 +9,6 @@ mod violation;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use callback::IN_CALLBACK;
 pub use code::Code;
 use cuda_compile::internal::{below, driver_too_old, target_too_new, target_too_old};
 use lookup::{globals_instead, kernels_instead};

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::flow::Id;
 use super::log::{Log, Spent};
 use super::pending::Operation;
-use super::{Check, Effect, FailureSource, Flow, InputCheck, Key, StreamId, source};
+use super::{Check, Effect, FailureSource, Flow, InputCheck, Key, SourceOperation, StreamId};
 use crate::driver::{is_forked, lock, relaxed};
 use crate::release;
 use crate::stream::Stream;
@@ -121,7 +121,7 @@ impl Stream {
         &self,
         uses: impl Iterator<Item = (&'a Key, Effect)>,
         source: &FailureSource,
-    ) -> Arc<source::Operation> {
+    ) -> Arc<SourceOperation> {
         let operation = Arc::new(source.next_operation());
         self.log_check(operation.clone(), 1, |log, id| log.add_step(Some(id), ids(uses)));
         let check = InputCheck::of(std::iter::once(source));

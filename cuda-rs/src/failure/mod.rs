@@ -72,7 +72,7 @@ pub(crate) use key::Key;
 pub(crate) use outcome::Outcome;
 pub(crate) use reports::StreamId;
 pub use source::FailureSource;
-pub(crate) use source::Operation;
+pub(crate) use source::SourceOperation;
 
 use crate::error::Error;
 use crate::stream::{Epoch, Stream};

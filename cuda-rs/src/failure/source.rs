@@ -48,7 +48,7 @@ struct Inner {
 }
 
 /// One operation of a source.
-pub(crate) struct Operation {
+pub(crate) struct SourceOperation {
     source: FailureSource,
     number: u64,
     is_taken: AtomicBool,
@@ -129,8 +129,8 @@ impl FailureSource {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(crate) fn next_operation(&self) -> Operation {
-        Operation {
+    pub(crate) fn next_operation(&self) -> SourceOperation {
+        SourceOperation {
             source: self.clone(),
             number: self.0.queued.fetch_add(1, Relaxed),
             is_taken: AtomicBool::new(false),
@@ -139,7 +139,7 @@ impl FailureSource {
     }
 }
 
-impl Operation {
+impl SourceOperation {
     /// Its failure, the first time that it is known.
     pub fn take_failure(&self) -> Option<Cause> {
         if self.is_taken.load(Relaxed) {
@@ -171,7 +171,7 @@ impl Operation {
     }
 }
 
-impl Check for Operation {
+impl Check for SourceOperation {
     fn take_failures(&self, _: usize) -> Vec<(usize, Cause)> {
         // The source may learn of the operation only in the loan's closure.
         if self.epoch.get().is_none() {

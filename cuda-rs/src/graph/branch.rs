@@ -111,6 +111,21 @@ impl State {
         self.draft.as_mut().ok_or_else(has_ended)
     }
 
+    /// Has the graph keep some work's buffers alive, and returns the uses of its node. Work that
+    /// the branch cannot take is refused. This comes before the work is added, so that no error
+    /// leaves a node without its buffers.
+    pub fn hold(&mut self, branch: usize, uses: &Uses<'_>) -> Result<NodeUses> {
+        let draft = self.draft.as_mut().ok_or_else(has_ended)?;
+        if self.capture.as_ref().is_some_and(|capture| capture.branch != branch) {
+            let what = "work on one stream during a loan on another";
+            return Err(Error::NotRecordable { what, remedy: "Move it out of the loan" });
+        }
+        let node_uses = draft.node_uses(uses)?;
+        draft.buffers.hold(uses);
+        // Mutant: `Ok(NodeUses::new())`.
+        Ok(node_uses)
+    }
+
     /// A branch's tail. Inside a loan that is not known yet, as the loan's node comes at its end.
     fn tail(&mut self, branch: usize) -> Result<&mut Vec<usize>> {
         let draft = self.draft.as_mut().ok_or_else(has_ended)?;
@@ -151,8 +166,8 @@ impl Branch {
     unsafe fn record_launch(&self, launch: &Launch<'_>, uses: &Uses<'_>) -> Result<()> {
         let pointer = if launch.is_checked() { Some(self.records_pointer()?) } else { None };
         let mut state = self.recording.state.lock();
+        let node_uses = state.hold(self.index, uses)?;
         let draft = state.draft()?;
-        let node_uses = draft.hold(uses)?;
         let kernel = Arc::as_ptr(launch.entry) as usize;
         draft.kernels.entry(kernel).or_insert_with(|| launch.entry.clone());
         let step = draft.failures.add(uses);
@@ -199,7 +214,7 @@ impl Branch {
             }
         }
         let mut state = self.recording.state.lock();
-        let node_uses = state.draft()?.hold(uses)?;
+        let node_uses = state.hold(self.index, uses)?;
         for (index, operation) in operations.iter().enumerate() {
             // SAFETY: the caller vouches for the operation.
             let added = unsafe {
@@ -229,7 +244,7 @@ impl Branch {
         let Some(capture) = &mut state.capture else {
             return draft.add_node(self.index, node_uses, create).map(Some);
         };
-        capture.add_uses(self.index, node_uses)?;
+        capture.uses.extend(node_uses);
         queue(self.recording.capture_stream.handle())?;
         Ok(None)
     }

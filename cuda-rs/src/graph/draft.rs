@@ -82,15 +82,6 @@ impl Draft {
         Ok(node_uses)
     }
 
-    /// Keeps some work's buffers alive, if the graph can use them, and returns its `node_uses`.
-    /// This comes before the work is added, so that no error leaves a node without its buffers.
-    pub fn hold(&mut self, uses: &Uses<'_>) -> Result<NodeUses> {
-        let node_uses = self.node_uses(uses)?;
-        self.buffers.hold(uses);
-        // Mutant: `Ok(NodeUses::new())`.
-        Ok(node_uses)
-    }
-
     /// Has `create` add a node after a branch's tail, and after the nodes that its uses conflict
     /// with. The new node becomes the tail. The context must be current.
     pub fn add_node(

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::driver::lock;
 use crate::error::{Code, Error, Result};
 use crate::failure::{
-    self, Cause, Check, Effect, FailureSource, Flow, InputCheck, Key, Operation, QueuedEpoch,
+    self, Cause, Check, Effect, FailureSource, Flow, InputCheck, Key, QueuedEpoch, SourceOperation,
 };
 use crate::launch::{Describe, RecordPlace, ViolationRecords};
 use crate::memory::Kind;
@@ -47,7 +47,7 @@ struct Replay {
     fallible: Arc<FallibleSteps>,
     records: Option<Arc<ViolationRecords>>,
     /// The operation of each fallible loan, with its step.
-    loans: Vec<(usize, Operation)>,
+    loans: Vec<(usize, SourceOperation)>,
     steps: usize,
     /// The driver's error, if it has refused the replay and that failure has not been taken yet.
     refusal: Mutex<Option<(&'static str, Code)>>,
@@ -266,7 +266,7 @@ impl Check for Replay {
         }
         // Each of the graph's host nodes calls this, so it must not ask about every loan.
         let mut last_loans = self.fallible.last_loans.iter().map(|&index| &self.loans[index].1);
-        if last_loans.all(Operation::rules_out_earlier_failures) {
+        if last_loans.all(SourceOperation::rules_out_earlier_failures) {
             return failures;
         }
         for (step, operation) in &self.loans {

@@ -19,21 +19,9 @@ pub(super) struct OpenCapture {
     pub branch: usize,
     /// How many loans are in it. The last to leave ends it.
     loans: usize,
-    uses: NodeUses,
+    pub uses: NodeUses,
     /// How many input checks we have put in it.
     input_checks: usize,
-}
-
-impl OpenCapture {
-    /// Adds the uses of some work on a branch that is to join the capture.
-    pub fn add_uses(&mut self, branch: usize, uses: NodeUses) -> Result<()> {
-        if branch != self.branch {
-            let what = "work on one stream during a loan on another";
-            return Err(Error::NotRecordable { what, remedy: "Move it out of the loan" });
-        }
-        self.uses.extend(uses);
-        Ok(())
-    }
 }
 
 impl Branch {
@@ -77,9 +65,9 @@ impl Branch {
 
     /// Begins a capture, or joins the one that is open.
     fn enter_capture(&self, state: &mut State, uses: &Uses<'_>) -> Result<()> {
-        let node_uses = state.draft()?.hold(uses)?;
+        let node_uses = state.hold(self.index, uses)?;
         if let Some(capture) = &mut state.capture {
-            capture.add_uses(self.index, node_uses)?;
+            capture.uses.extend(node_uses);
             capture.loans += 1;
             return Ok(());
         }

@@ -130,7 +130,7 @@ impl Graph {
             // Dropping a buffer can run user code and unwind, so all are collected first.
             let mut unused = Vec::new();
             for (buffer, access) in draft.plan.change(index, node_uses) {
-                unused.extend(draft.buffers.release(buffer, access));
+                unused.extend(draft.buffers.remove_use(buffer, access));
             }
             drop(unused);
             Ok(())

@@ -26,11 +26,11 @@ struct NodeOutline {
     /// The positions of the nodes that it follows. The driver pairs two graphs' nodes by their
     /// edges, so only with equal edges are the nodes that we compare the nodes that it pairs.
     after: Vec<(Option<usize>, EdgeData)>,
-    work: Work,
+    kind: NodeKind,
 }
 
 #[derive(PartialEq)]
-enum Work {
+enum NodeKind {
     Kernel(KernelNode),
     Child(Vec<NodeOutline>),
     /// A node that has nothing but its parameters.
@@ -88,10 +88,10 @@ unsafe fn outline(graph: CUgraph) -> Result<Option<Vec<NodeOutline>>> {
     let mut outlines = Vec::with_capacity(nodes.len());
     for node in nodes {
         // SAFETY: the node is of the caller's graph.
-        let Some(work) = unsafe { work_of(node) }? else { return Ok(None) };
+        let Some(kind) = unsafe { kind_of(node) }? else { return Ok(None) };
         // SAFETY: as above.
         let after = unsafe { compat::dependencies(node) }?.into_iter().map(by_position).collect();
-        outlines.push(NodeOutline { after, work });
+        outlines.push(NodeOutline { after, kind });
     }
     Ok(Some(outlines))
 }
@@ -99,22 +99,22 @@ unsafe fn outline(graph: CUgraph) -> Result<Option<Vec<NodeOutline>>> {
 /// # Safety
 ///
 /// The node is alive, and no other thread uses its graph.
-unsafe fn work_of(node: CUgraphNode) -> Result<Option<Work>> {
+unsafe fn kind_of(node: CUgraphNode) -> Result<Option<NodeKind>> {
     // SAFETY: the caller vouches for the node, which is asked only what its type has. A child graph
     // belongs to its node.
     unsafe {
         Ok(match get!(cuGraphNodeGetType(node, _))? {
-            CU_GRAPH_NODE_TYPE_KERNEL => Some(Work::Kernel(compat::kernel_node(node)?)),
+            CU_GRAPH_NODE_TYPE_KERNEL => Some(NodeKind::Kernel(compat::kernel_node(node)?)),
             CU_GRAPH_NODE_TYPE_GRAPH => {
                 let child = get!(cuGraphChildGraphNodeGetGraph(node, _))?;
-                outline(child)?.map(Work::Child)
+                outline(child)?.map(NodeKind::Child)
             }
             plain @ (CU_GRAPH_NODE_TYPE_MEMCPY
             | CU_GRAPH_NODE_TYPE_MEMSET
             | CU_GRAPH_NODE_TYPE_HOST
             | CU_GRAPH_NODE_TYPE_EMPTY
             | CU_GRAPH_NODE_TYPE_WAIT_EVENT
-            | CU_GRAPH_NODE_TYPE_EVENT_RECORD) => Some(Work::Plain(plain)),
+            | CU_GRAPH_NODE_TYPE_EVENT_RECORD) => Some(NodeKind::Plain(plain)),
             _ => None,
         })
     }

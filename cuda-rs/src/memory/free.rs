@@ -11,8 +11,8 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use super::{Allocation, Kind, Owner};
-use crate::driver::{lock, relaxed, retry_once};
-use crate::error::{IN_CALLBACK, Result};
+use crate::driver::{IN_CALLBACK, lock, relaxed, retry_once};
+use crate::error::Result;
 use crate::release::{self, Cost};
 use crate::stream::{RawStream, SyncPoint, record_events, wait_for_all};
 use crate::tracking::Tracker;

@@ -19,7 +19,7 @@ pub(crate) struct Region<'a> {
     /// from `split_at_mut`, or in a variable that checked kernels name. Each use of such a region
     /// leaves the fast path, and takes the tracker's submission lock.
     pub is_aliased: bool,
-    /// Whether it is all of its buffer.
+    /// Whether it is all of its buffer, and its work leaves no gaps in it.
     pub is_whole: bool,
 }
 

@@ -22,8 +22,7 @@ use std::time::Duration;
 pub(crate) use exit::QueuedHandle;
 pub(crate) use lane::{Fence, Lane};
 
-use crate::driver::is_forked;
-use crate::error::IN_CALLBACK;
+use crate::driver::{IN_CALLBACK, is_forked};
 
 /// Releases that neither block nor run user code.
 pub(crate) static QUICK: Lane = Lane::new("cuda-rs release", Cost::Quick, Duration::ZERO);

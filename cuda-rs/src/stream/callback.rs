@@ -8,8 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use super::{Epoch, Stream};
-use crate::driver::lock;
-use crate::error::{Error, IN_CALLBACK, Result};
+use crate::driver::{IN_CALLBACK, lock};
+use crate::error::{Error, Result};
 use crate::failure::{Cause, Check, FailureSource, QueuedEpoch};
 use crate::release::{self, Cost};
 use crate::tracking::Work;

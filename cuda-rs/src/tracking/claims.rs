@@ -82,7 +82,7 @@ impl Claims {
     }
 
     /// Ends a view or a loan.
-    pub fn release(&mut self, accessor: Accessor, access: Access) {
+    pub fn end_claim(&mut self, accessor: Accessor, access: Access) {
         if let Some(count) = self.count(accessor, access) {
             *count -= 1;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Uses, Work, effects};
 use crate::error::Result;
-use crate::failure::{self, Effect, Operation, QueuedEpoch};
+use crate::failure::{self, Effect, QueuedEpoch, SourceOperation};
 use crate::launch::ReservedRecord;
 use crate::stream::Stream;
 
@@ -14,7 +14,7 @@ pub(super) enum Logging<'a> {
     /// Storing the epoch of a checked launch.
     CheckedLaunch(&'a QueuedEpoch),
     /// Storing the epoch of a source's operation.
-    FallibleLoan(Arc<Operation>),
+    FallibleLoan(Arc<SourceOperation>),
     All,
 }
 

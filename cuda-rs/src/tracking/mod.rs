@@ -14,6 +14,9 @@
 //! `SyncPoint`: a stream's timeline and an epoch. A read waits for the write. A write waits for the
 //! reads, which have all waited for the write, or for the write if there are none.
 //!
+//! After atomic accesses, or a merge of other work into it, a history has several writes. They
+//! count as one.
+//!
 //! # The fast path
 //!
 //! While all accesses to device memory come from one stream, that stream is the tracker's

@@ -95,7 +95,7 @@ impl GraphBuffers {
 
     /// Undoes `hold` for one use of the buffer with this tracker id. If no node uses the buffer any
     /// more, it is returned for the caller to drop.
-    pub fn release(&mut self, id: usize, access: Access) -> Option<HeldBuffer> {
+    pub fn remove_use(&mut self, id: usize, access: Access) -> Option<HeldBuffer> {
         let buffer = self.buffers.get_mut(&id)?;
         buffer.count(access, -1);
         if buffer.reads + buffer.writes > 0 {
@@ -130,8 +130,10 @@ impl GraphBuffers {
         if let Some(predecessor) = &self.predecessor {
             stream.wait_for_point(predecessor)?;
         }
-        // Submission locks come before the log's lock, so the unlinked buffers are locked first,
-        // and then the log may list more of them. The set only grows, so this ends.
+        // The log lists the unlinked buffers, but their submission locks must be taken before the
+        // log's lock. So the first pass locks no buffer, and reads the list. Each later pass locks
+        // the known buffers, and checks that the list has no others. The set only grows, so this
+        // ends.
         let mut unlinked = BTreeSet::new();
         let (submission, mut replays) = loop {
             let accesses = self.accesses(&unlinked);
@@ -182,7 +184,8 @@ impl GraphBuffers {
 }
 
 impl Drop for GraphBuffers {
-    /// Unlinking can wait for a replay that a stream callback holds up, so no callback does it.
+    /// Unlinking takes the replay log's lock. Another thread may hold that while its launch waits
+    /// for a stream callback, so inside a callback this is left to the release queue.
     fn drop(&mut self) {
         let buffers = std::mem::take(&mut self.buffers);
         release::run(Cost::Quick, || drop(buffers));

@@ -184,7 +184,9 @@ impl Stream {
 pub(super) struct BufferAccess<'a> {
     pub tracker: &'a Tracker,
     pub access: Access,
-    /// See `Region::is_aliased`.
+    /// Whether the access is to a part from `split_at_mut`, or to a checked module's variable. All
+    /// parts share the buffer's tracker, and may be written from several threads at once. So the
+    /// access takes the submission lock, and is ordered as if it were to the whole buffer.
     pub is_aliased: bool,
 }
 
@@ -264,7 +266,9 @@ impl<'a> Submission<'a> {
             tracker.merge_under_lock(vec![last.point.clone()]);
             return;
         }
+        // As a shared reader, a replay's stream would hold up the next write with all its work.
         let needs_slow_path = is_aliased
+            || tracker.is_in_graph()
             || tracker.placement != Placement::Device
             || tracker.origin.context != *self.stream.context()
             || self.stream.raw().is_borrowed();

@@ -371,6 +371,6 @@ impl State {
 
 impl Drop for ClaimGuard<'_> {
     fn drop(&mut self) {
-        self.tracker.with_state(|state| state.claims.release(self.accessor, self.access));
+        self.tracker.with_state(|state| state.claims.end_claim(self.accessor, self.access));
     }
 }

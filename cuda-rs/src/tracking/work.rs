@@ -20,8 +20,8 @@ use crate::types::Location;
 pub(crate) enum Work<'a> {
     /// A kernel. In a graph it is a kernel node.
     Launch(Launch<'a>),
-    /// Fills and copies of buffers, in this order. In a graph each is a node. With an empty list,
-    /// the work has only the effects of its uses.
+    /// Fills and copies of buffers, in this order. In a graph each is a node, but a copy between
+    /// contexts is refused. With an empty list, the work has only the effects of its uses.
     Operations(&'a [Operation]),
     /// User code, which queues another library's work, and so runs under no lock. In a graph it is
     /// a child graph, which the driver captures. `source` tells of its failures, if it can fail.

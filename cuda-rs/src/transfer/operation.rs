@@ -1,4 +1,5 @@
-//! The driver's fills and copies of buffers. Each can be queued on a stream, or added to a graph.
+//! The driver's fills and copies of buffers. Each can be queued on a stream, and each but a copy
+//! between contexts can be added to a graph.
 
 use std::ffi::c_void;
 

@@ -44,6 +44,28 @@ fn branches_wait_for_what_they_share_and_for_nothing_else() -> Result<()> {
 }
 
 #[test]
+fn a_write_after_replays_that_have_ended_waits_for_none_of_their_streams_work() -> Result<()> {
+    let rig = Rig::new()?;
+    let (mut x, mut y) = (rig.stream.upload(&[3; N])?, rig.stream.zeros::<u32>(N)?);
+    let replaying = rig.gpu.stream()?;
+    rig.stream.synchronize()?;
+    // Each graph reads `x` on the same stream.
+    let mut graphs = Vec::new();
+    for _ in 0..2 {
+        let (mut graph, ()) = rig.gpu.record(|stream| stream.copy(&x, &mut y))?;
+        replay(&replaying, &mut graph)?;
+        graphs.push(graph);
+    }
+    replaying.synchronize()?;
+    rig.while_held(&replaying, || {
+        rig.stream.fill(&mut x, 5)?;
+        rig.stream.synchronize()
+    })?;
+    assert_eq!((rig.stream.download(&x)?, rig.stream.download(&y)?), (vec![5; N], vec![3; N]));
+    Ok(())
+}
+
+#[test]
 fn any_fill_and_a_cooperative_launch_can_be_recorded() -> Result<()> {
     let Rig { gpu, stream, sum, .. } = Rig::new()?;
     let (mut triples, mut pinned) = (stream.zeros::<[u8; 3]>(9)?, gpu.pinned::<f64>(5)?);

@@ -49,14 +49,18 @@ fn a_kernel_in_any_namespace_has_its_types() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn so_has_one_in_a_source_that_needs_nvcc() -> Result<()> {
-    let result = compile(scopes("void launch(int *x) { outermost<<<1, 1>>>(x); }"));
-    if cuda_toolkit::Toolkit::find().unwrap().program("nvcc").is_none() {
-        assert_fails!(result, Compile, "no nvcc");
-        return Ok(());
-    }
-    assert_typed(&result?.0, IN_SCOPES)
+    assert_typed(&compile(scopes(NEEDS_NVCC))?.0, IN_SCOPES)
 }
+
+#[test]
+#[cfg(not(nvcc))]
+fn a_source_that_needs_nvcc_is_refused_without_it() {
+    assert_fails!(compile(scopes(NEEDS_NVCC)), Compile, "no nvcc");
+}
+
+const NEEDS_NVCC: &str = "void launch(int *x) { outermost<<<1, 1>>>(x); }";
 
 #[test]
 fn a_kernel_is_not_given_the_types_of_another_function_of_its_name() -> Result<()> {

@@ -30,6 +30,16 @@ fn which(ordinal: usize, embedded: Embedded) -> Result<i32> {
 }
 
 #[test]
+#[cfg(not(cuda_12_9))]
+fn family_specific_code_is_refused_before_cuda_12_9() {
+    alone(&[("OUT_DIR", env!("CARGO_TARGET_TMPDIR"))], || {
+        let family = Target::from(ComputeCapability::new(10, 0)).specific(Specific::Family);
+        assert_fails!(embed("family", &[family]), Outdated, "12.9");
+    });
+}
+
+#[test]
+#[cfg_attr(not(cuda_12_9), ignore = "family-specific code needs CUDA 12.9")]
 fn a_device_gets_the_most_specific_code_that_it_runs() {
     let machine = "h100,h100:cc=10.3,h100:cc=12.0";
     let variables = [("CUDA_SIM_DEVICES", machine), ("OUT_DIR", env!("CARGO_TARGET_TMPDIR"))];
@@ -37,10 +47,6 @@ fn a_device_gets_the_most_specific_code_that_it_runs() {
         let sm = |major| Target::from(ComputeCapability::new(major, 0));
         let (exact, family) =
             (sm(9).specific(Specific::Architecture), sm(10).specific(Specific::Family));
-        if cuda_toolkit::Toolkit::find().unwrap().version() < Version::new(12, 9) {
-            assert_fails!(embed("family", &[family]), Outdated, "12.9");
-            return Ok(());
-        }
         let all = embed("all", &[sm(9), exact, family])?;
         assert_eq!([which(0, all)?, which(1, all)?, which(2, all)?], [901, 1000, 900]);
         let refused = which(2, embed("exact", &[exact])?);

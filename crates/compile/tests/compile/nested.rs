@@ -35,12 +35,9 @@ fn a_kernel_that_launches_kernels_is_linked_with_the_device_runtime() -> Result<
 }
 
 #[test]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn a_launch_in_a_file_with_a_header_of_the_hosts_needs_no_option() -> Result<()> {
     let result = Source::cuda(format!("#include <vector>\n{NESTED}")).compile(AMPERE);
-    if Toolkit::find().unwrap().program("nvcc").is_none() {
-        assert_fails!(result, Compile, "vector", "the toolkit has no nvcc");
-        return Ok(());
-    }
     assert!(linked(result)?.is_none_or(|compiled| is_linked(&compiled)));
     Ok(())
 }
@@ -107,16 +104,16 @@ fn an_object_file_with_no_device_code_is_refused() {
     assert_fails!(object(&bytes).compile(AMPERE), InvalidImage, "no device code", "nvcc -dc");
 }
 
-/// The object that nvcc makes of a source with these options, if the toolkit has nvcc.
+/// The object that nvcc makes of a source with these options.
 #[cfg(linker)]
-fn nvcc_object(text: &str, options: &str) -> Option<Vec<u8>> {
-    let nvcc = Toolkit::find().unwrap().program("nvcc")?;
+fn nvcc_object(text: &str, options: &str) -> Vec<u8> {
+    let nvcc = Toolkit::find().unwrap().program("nvcc").unwrap();
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a.cu"), text).unwrap();
     let mut command = std::process::Command::new(nvcc.canonicalize().unwrap());
     command.args(options.split(' ')).args(["a.cu", "-o", "a.o"]).current_dir(folder.path());
     assert!(command.status().unwrap().success(), "{options}");
-    Some(fs::read(folder.path().join("a.o")).unwrap())
+    fs::read(folder.path().join("a.o")).unwrap()
 }
 
 #[cfg(linker)]
@@ -125,11 +122,12 @@ const CALLS_TWICE: &str = r#"extern "C" __device__ float twice(float);
 
 #[test]
 #[cfg(linker)]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn an_object_from_nvcc_is_linked_if_it_is_relocatable_and_for_the_target() -> Result<()> {
     use crate::ir::TWICE_CPP;
 
-    let Some(whole_program) = nvcc_object(TWICE_CPP, "-c -arch=sm_80") else { return Ok(()) };
-    let made_with = |options| nvcc_object(TWICE_CPP, options).unwrap();
+    let whole_program = nvcc_object(TWICE_CPP, "-c -arch=sm_80");
+    let made_with = |options| nvcc_object(TWICE_CPP, options);
     let link = |caller: &Source, bytes: &[u8]| {
         Program::new(caller.clone()).link(object(bytes)).compile(AMPERE)
     };
@@ -138,7 +136,7 @@ fn an_object_from_nvcc_is_linked_if_it_is_relocatable_and_for_the_target() -> Re
     let for_hopper = made_with("-dc -arch=sm_90");
     assert_fails!(link(&cpp, &for_hopper), Compile, "given.o", "sm_90", "the target, sm_80");
 
-    let caller = object(&nvcc_object(CALLS_TWICE, "-dc -arch=sm_80").unwrap());
+    let caller = object(&nvcc_object(CALLS_TWICE, "-dc -arch=sm_80"));
     for options in [
         "-dc -gencode=arch=compute_80,code=sm_80",
         "-dc -arch=compute_75",
@@ -153,10 +151,11 @@ fn an_object_from_nvcc_is_linked_if_it_is_relocatable_and_for_the_target() -> Re
 
 #[test]
 #[cfg(all(linker, target_os = "linux"))]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn every_source_of_a_merged_object_is_linked() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in [("a.o", CALLS_TWICE), ("b.o", crate::ir::TWICE_CPP)] {
-        let Some(bytes) = nvcc_object(text, "-dc -arch=sm_80") else { return Ok(()) };
+        let bytes = nvcc_object(text, "-dc -arch=sm_80");
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     let mut ld = std::process::Command::new("ld");

@@ -1,4 +1,4 @@
-//! Sources that only nvcc compiles. The wheels before 13.0 have none, and then the error is tested.
+//! Sources that only nvcc compiles. The wheels before 13.0 have none.
 
 use std::fs;
 
@@ -11,20 +11,31 @@ const LAUNCHER: &str = "
     template <class T> __global__ void fill(T *x) { *x = VALUE; }
     void fill_on(int *x, cudaStream_t stream) { fill<<<1, 1, 0, stream>>>(x); }";
 
-/// The result of a compile that needs nvcc. Without nvcc, the error must give this remedy.
-fn by_nvcc(result: Result<Compiled>, remedy: &str) -> Result<Option<Compiled>> {
-    if Toolkit::find().unwrap().program("nvcc").is_some() {
-        return result.map(Some);
+const ALL_OF_CUB: &str = "#include <cub/cub.cuh>
+    extern \"C\" __global__ void largest(int *x) {
+        __shared__ cub::WarpReduce<int>::TempStorage storage;
+        *x = cub::WarpReduce<int>(storage).Sum(x[threadIdx.x]);
+    }";
+
+#[test]
+#[cfg(not(nvcc))]
+fn without_nvcc_the_error_gives_a_remedy() {
+    for (text, remedy) in [
+        (LAUNCHER, "#ifndef __CUDACC_RTC__"),
+        (LAUNCHER, "host code"),
+        (ALL_OF_CUB, "<cub/block/block_reduce.cuh>"),
+        ("#include <vector>\n__global__ void k() {}", "vector"),
+    ] {
+        let source = Source::cuda(text).define("VALUE", 4242);
+        assert_fails!(source.compile(AMPERE), Compile, "the toolkit has no nvcc", remedy);
     }
-    assert_fails!(result, Compile, "the toolkit has no nvcc", remedy);
-    Ok(None)
 }
 
 #[test]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn host_code_is_left_out_and_instances_are_found() -> Result<()> {
     let source = Source::cuda(LAUNCHER).define("VALUE", 4242).instantiate("fill<short>");
-    let result = source.compile(Target::from(AMPERE).cubin());
-    let Some(compiled) = by_nvcc(result, "#ifndef __CUDACC_RTC__")? else { return Ok(()) };
+    let compiled = source.compile(Target::from(AMPERE).cubin())?;
     let ptx = compiled.ptx().unwrap();
     let symbol = compiled.symbol("fill<short>").unwrap();
     assert!(ptx.contains(&format!(".entry {symbol}")) && ptx.contains("4242"));
@@ -33,14 +44,10 @@ fn host_code_is_left_out_and_instances_are_found() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn all_of_cub_compiles() -> Result<()> {
-    let text = "#include <cub/cub.cuh>
-        extern \"C\" __global__ void largest(int *x) {
-            __shared__ cub::WarpReduce<int>::TempStorage storage;
-            *x = cub::WarpReduce<int>(storage).Sum(x[threadIdx.x]);
-        }";
-    let compiled = by_nvcc(Source::cuda(text).compile(AMPERE), "<cub/block/block_reduce.cuh>")?;
-    assert!(compiled.is_none_or(|compiled| compiled.ptx().unwrap().contains(".entry largest")));
+    let compiled = Source::cuda(ALL_OF_CUB).compile(AMPERE)?;
+    assert!(compiled.ptx().unwrap().contains(".entry largest"));
     Ok(())
 }
 
@@ -68,16 +75,13 @@ fn the_error_leads_with_the_compiler_that_got_further() {
 }
 
 #[test]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn a_call_that_nvcc_would_drop_is_refused() -> Result<()> {
     let compile = |call: &str| {
         let kernel = format!("__global__ void k(int *x) {{ x[0] = {call}; }}\nvoid on_host() {{}}");
         let headers = "#include <array>\n#include <bit>\n#include <numeric>";
         Source::cuda(format!("{headers}\n{kernel}")).standard(20).compile(AMPERE)
     };
-    if Toolkit::find().unwrap().program("nvcc").is_none() {
-        assert_fails!(compile("0"), Compile);
-        return Ok(());
-    }
     compile("std::array<int, 2>{x[1], 2}.at(x[2]) + std::popcount(unsigned(x[3]))")?;
     for call in ["std::gcd(x[1], 35)", "std::array<int, 2>{x[1]} == std::array<int, 2>{x[2]}"] {
         assert_fails!(compile(call), Compile, "only the host has", "cuda::std");
@@ -88,12 +92,13 @@ fn a_call_that_nvcc_would_drop_is_refused() -> Result<()> {
 /// conda's layout: nvcc's settings lie beside its file, and the toolkit has a link to that.
 #[test]
 #[cfg(unix)]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn an_nvcc_that_is_reached_through_a_link_finds_its_settings() -> Result<()> {
     const TEST: &str = "nvcc::an_nvcc_that_is_reached_through_a_link_finds_its_settings";
     if std::env::var_os("TEST_CHILD").is_some() {
         let source = Source::cuda(LAUNCHER).define("VALUE", 4242);
-        let compiled = by_nvcc(Program::new(source).cache(Cache::off()).compile(AMPERE), "host")?;
-        assert!(compiled.is_none_or(|compiled| compiled.ptx().unwrap().contains("4242")));
+        let compiled = Program::new(source).cache(Cache::off()).compile(AMPERE)?;
+        assert!(compiled.ptx().unwrap().contains("4242"));
         return Ok(());
     }
     let folder = tempfile::tempdir().unwrap();
@@ -104,6 +109,7 @@ fn an_nvcc_that_is_reached_through_a_link_finds_its_settings() -> Result<()> {
 
 #[test]
 #[cfg(unix)]
+#[cfg_attr(not(nvcc), ignore = "the toolkit lacks nvcc")]
 fn a_users_text_never_reaches_a_shell_and_a_changed_header_is_noticed() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let marker = folder.path().join("ran");
@@ -116,11 +122,8 @@ fn a_users_text_never_reaches_a_shell_and_a_changed_header_is_noticed() -> Resul
         .define("TEXT", format!("{command:?}"));
     for value in ["4242", "4343"] {
         fs::write(headers.join("value.h"), format!("#define VALUE {value}")).unwrap();
-        let result = Program::new(source.clone()).cache(cache.clone()).compile(AMPERE);
-        assert!(
-            by_nvcc(result, "host code")?
-                .is_none_or(|compiled| compiled.ptx().unwrap().contains(value))
-        );
+        let compiled = Program::new(source.clone()).cache(cache.clone()).compile(AMPERE)?;
+        assert!(compiled.ptx().unwrap().contains(value));
     }
     assert!(source.raw_option(format!("--diag-suppress={command}")).compile(AMPERE).is_err());
     assert!(!marker.exists());

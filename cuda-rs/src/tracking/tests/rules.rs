@@ -152,7 +152,7 @@ fn a_replay_is_refused_only_by_claims_that_conflict() {
             claims.admit(accessor, claim, Placement::Device).unwrap();
             let is_admitted = claims.admit(Accessor::Replay(0), replay, Placement::Device).is_ok();
             assert_eq!(is_admitted, (claim, replay) == (Read, Read));
-            claims.release(accessor, claim);
+            claims.end_claim(accessor, claim);
             claims.admit(Accessor::Replay(0), replay, Placement::Device).unwrap();
         }
     }

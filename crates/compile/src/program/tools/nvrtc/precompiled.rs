@@ -34,6 +34,7 @@ struct Precompiled {
     key: Key,
     /// The files that it was made from, as the cache records them.
     inputs: Vec<u8>,
+    #[cfg_attr(not(unix), expect(dead_code))]
     file: File,
 }
 
