@@ -102,11 +102,12 @@ struct Simulator;
 
 #[macro_use]
 mod driver;
+#[macro_use]
+mod error;
 
 mod compat;
 mod context;
 mod device;
-mod error;
 mod failure;
 mod graph;
 mod interop;

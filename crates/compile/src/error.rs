@@ -67,6 +67,15 @@ pub enum Error {
     Undefined { names: Vec<String> },
 }
 
+/// Returns `Error::InvalidArgument`, with a formatted reason, unless a condition holds.
+macro_rules! require {
+    ($holds:expr, $($reason:tt)+) => {
+        if !$holds {
+            return Err($crate::error::Error::invalid(format!($($reason)+)));
+        }
+    };
+}
+
 impl Error {
     pub(crate) fn outdated(what: &'static str, version: Version) -> Self {
         Self::Outdated { what, part: "a toolkit", version }

@@ -34,8 +34,10 @@
     allow(dead_code, unused_imports, unused_macros)
 )]
 
-mod capability;
+#[macro_use]
 mod error;
+
+mod capability;
 mod image;
 #[doc(hidden)]
 pub mod internal;

@@ -18,6 +18,15 @@ pub use violation::ViolationDetails;
 
 use crate::types::{ComputeCapability, Rejection, Version};
 
+/// Returns `Error::InvalidArgument`, with a formatted reason, unless a condition holds.
+macro_rules! require {
+    ($holds:expr, $($reason:tt)+) => {
+        if !$holds {
+            return Err($crate::error::Error::invalid(format!($($reason)+)));
+        }
+    };
+}
+
 const NO_DRIVER_REMEDY: &str = if cfg!(all(unix, target_feature = "crt-static")) {
     "Build it with `-C target-feature=-crt-static`, or for a glibc target"
 } else {

@@ -33,10 +33,10 @@ impl Stream {
     /// [`Error::Unreachable`] for memory that this stream cannot reach.
     pub fn clear_failure(&self, memory: &mut impl MemoryMut) -> Result<()> {
         let region = memory.as_slice_mut().0;
-        if !region.is_whole {
-            let reason = "a failure belongs to a whole buffer, so a slice's cannot be cleared";
-            return Err(Error::invalid(reason));
-        }
+        require!(
+            region.is_whole,
+            "a failure belongs to a whole buffer, so a slice's cannot be cleared"
+        );
         let cleared = Use { region, access: Access::Write, effect: Effect::Clear };
         // SAFETY: there are no operations.
         unsafe { self.submit(Work::Operations(&[]), &[Some(cleared)]) }

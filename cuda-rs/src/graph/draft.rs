@@ -73,9 +73,10 @@ impl Draft {
     pub fn node_uses(&self, uses: &Uses<'_>) -> Result<NodeUses> {
         let mut node_uses = Vec::new();
         for used in uses.iter().flatten() {
-            if used.access == Access::Atomic {
-                return Err(Error::invalid("a view of atomics cannot be recorded in a graph"));
-            }
+            require!(
+                used.access != Access::Atomic,
+                "a view of atomics cannot be recorded in a graph"
+            );
             used.region.allocation.check_reach(&self.context, used.access)?;
             node_uses.push((used.region.allocation.tracker.id(), used.access));
         }

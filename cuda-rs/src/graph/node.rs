@@ -101,14 +101,12 @@ impl Graph {
         RecordingThread::refuse("an update of another graph")?;
         let Self { executable, draft } = self;
         draft.check()?;
-        if node.graph != draft.plan.id {
-            return Err(Error::invalid("the node belongs to another graph"));
-        }
+        require!(node.graph == draft.plan.id, "the node belongs to another graph");
         let LaunchNode { index, step, record_place, config: recorded } = node.launch;
-        if !recorded.has_the_options_of(&config) {
-            let reason = "an update cannot change a node's clusters, or whether it is cooperative";
-            return Err(Error::invalid(reason));
-        }
+        require!(
+            recorded.has_the_options_of(&config),
+            "an update cannot change a node's clusters, or whether it is cooperative"
+        );
         // The node has a kernel of the graph's context.
         let context = node.kernel.module().context();
         let _current = context.enter()?;

@@ -103,9 +103,7 @@ impl Context {
         let _current = self.enter()?;
         // SAFETY: the caller vouches for the stream.
         let context: CUcontext = unsafe { get!(cuStreamGetCtx(raw, _)) }?;
-        if context != self.handle() {
-            return Err(Error::invalid("the stream belongs to another context"));
-        }
+        require!(context == self.handle(), "the stream belongs to another context");
         let is_ours = ownership == Ownership::Owned && !is_default_stream(raw);
         let kind =
             if is_ours { StreamKind::Owned } else { StreamKind::Borrowed(Borrowed::new(raw)) };
@@ -172,8 +170,7 @@ impl<T: Pod> DeviceBuffer<T> {
 fn check_elements<T>(address: u64, len: usize) -> Result<()> {
     let bytes = bytes_for::<T>(len)? as u64;
     let is_aligned = address % align_of::<T>() as u64 == 0;
-    if !is_aligned || (address == 0 && len > 0) || address.checked_add(bytes).is_none() {
-        return Err(Error::invalid(format!("{address:#x} is no address for {len} such elements")));
-    }
+    let is_possible = (address != 0 || len == 0) && address.checked_add(bytes).is_some();
+    require!(is_aligned && is_possible, "{address:#x} is no address for {len} such elements");
     Ok(())
 }

@@ -95,10 +95,10 @@ impl Context {
     pub unsafe fn open_shared<T: Pod>(&self, handle: &SharedHandle) -> Result<DeviceBuffer<T>> {
         let raw = CUipcMemHandle { reserved: bytemuck::pod_read_unaligned(&handle.0[..64]) };
         let bytes = u64::from_le_bytes(bytemuck::pod_read_unaligned(&handle.0[64..])) as usize;
-        if bytes % bytes_for::<T>(1)? != 0 {
-            let reason = format!("{bytes} bytes are no whole number of these elements");
-            return Err(Error::invalid(reason));
-        }
+        require!(
+            bytes % bytes_for::<T>(1)? == 0,
+            "{bytes} bytes are no whole number of these elements"
+        );
         let _current = self.enter()?;
         let flags = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0 as _;
         // SAFETY: the caller vouches for the handle, whose memory is initialised, and mapped until

@@ -77,9 +77,7 @@ impl Module {
     /// checked module, whose kernels come from [`checked_kernel`](Self::checked_kernel).
     #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
     pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
-        if self.checks().is_some() {
-            return Err(Error::invalid("the module is checked: use `Module::checked_kernel`"));
-        }
+        require!(self.checks().is_none(), "the module is checked: use `Module::checked_kernel`");
         let entry = self.entry(name)?;
         if let Some(layouts) = P::LAYOUTS {
             entry.check_layouts(layouts)?;
@@ -243,9 +241,7 @@ impl<P> Kernel<P> {
 
 impl Entry {
     pub(super) fn blocks_per_multiprocessor(&self, block: u32, shared_bytes: u32) -> Result<u32> {
-        if block == 0 {
-            return Err(Error::invalid("a block needs at least one thread"));
-        }
+        require!(block > 0, "a block needs at least one thread");
         if block > self.max_threads || shared_bytes > self.max_shared_bytes {
             return Ok(0);
         }

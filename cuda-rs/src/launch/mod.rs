@@ -116,9 +116,7 @@ impl<P> Kernel<P> {
                 let call = KernelCall::new(entry.raw.0, config, values);
                 return submit(Launch { entry, call, record_place: None }, arguments);
             };
-            if config.early_start {
-                return Err(Error::invalid("a checked kernel cannot start early"));
-            }
+            require!(!config.early_start, "a checked kernel cannot start early");
             let mut bounds = Bounds::new();
             let (values, record_place) = checks.add_bounds(&mut bounds, arguments, values)?;
             let call = KernelCall::new(entry.raw.0, config, values);

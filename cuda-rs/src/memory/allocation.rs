@@ -68,12 +68,8 @@ pub(crate) struct Allocation {
 /// The size of `len` elements, if memory can hold them.
 pub(crate) fn bytes_for<T>(len: usize) -> Result<usize> {
     let name = std::any::type_name::<T>;
-    if size_of::<T>() == 0 {
-        return Err(Error::invalid(format!("{} has no size, so it cannot be an element", name())));
-    }
-    if align_of::<T>() > ALIGNMENT {
-        return Err(Error::invalid(format!("{} is aligned beyond {ALIGNMENT} bytes", name())));
-    }
+    require!(size_of::<T>() > 0, "{} has no size, so it cannot be an element", name());
+    require!(align_of::<T>() <= ALIGNMENT, "{} is aligned beyond {ALIGNMENT} bytes", name());
     match Layout::array::<T>(len) {
         Ok(layout) => Ok(layout.size()),
         Err(_) => Err(Error::SizeOverflow { len, element_size: size_of::<T>() }),

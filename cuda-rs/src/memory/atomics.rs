@@ -70,9 +70,7 @@ impl<'a, T: AtomicElement> Atomics<'a, T> {
     /// owner is borrowed exclusively.
     pub(crate) unsafe fn new(region: Region<'a>, host: u64) -> Result<Self> {
         let first = host as *const T::Atomic;
-        if !first.is_aligned() {
-            return Err(Error::invalid("the memory is not aligned for atomics of this size"));
-        }
+        require!(first.is_aligned(), "the memory is not aligned for atomics of this size");
         let first = if region.len == 0 { std::ptr::dangling() } else { first };
         let cells = std::ptr::slice_from_raw_parts(first, region.len);
         Ok(Self { region, cells, _claim: region.allocation.open_view(Access::Atomic)? })

@@ -15,17 +15,16 @@ impl Region<'_> {
         let bytes = bytes_for::<T>(self.len)?;
         let size = bytes_for::<U>(1)?;
         let name = type_name::<U>();
-        if bytes % size != 0 {
-            let reason =
-                format!("{bytes} bytes are not a whole number of {name}, which has {size}");
-            return Err(Error::invalid(reason));
-        }
+        require!(
+            bytes % size == 0,
+            "{bytes} bytes are not a whole number of {name}, which has {size}"
+        );
         let address = self.address;
         let align = align_of::<U>();
-        if address % align as u64 != 0 {
-            let reason = format!("{name} needs an alignment of {align}, which {address:#x} lacks");
-            return Err(Error::invalid(reason));
-        }
+        require!(
+            address % align as u64 == 0,
+            "{name} needs an alignment of {align}, which {address:#x} lacks"
+        );
         Ok(Self { len: bytes / size, ..self })
     }
 }

@@ -93,9 +93,7 @@ fn hinted_bytes<T>(region: Region<'_>, context: &Context, location: Location) ->
         }
         _ => false,
     };
-    if !is_managed {
-        return Err(Error::invalid("only managed memory takes prefetches and advice"));
-    }
+    require!(is_managed, "only managed memory takes prefetches and advice");
     let other = if let Location::Device(device) = location { device } else { context.device() };
     for device in [context.device(), other] {
         device.require(attribute::CONCURRENT_MANAGED_ACCESS, "a prefetch or advice")?;

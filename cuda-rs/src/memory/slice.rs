@@ -124,9 +124,7 @@ impl_memory_mut!(SliceMut<'_, T> where T: Pod, |slice| slice.0);
 
 impl<'a, T> ChunksMut<'a, T> {
     pub(super) fn new(all: SliceMut<'a, T>, len: usize) -> Result<Self> {
-        if len == 0 {
-            return Err(Error::invalid("a chunk needs at least one element"));
-        }
+        require!(len > 0, "a chunk needs at least one element");
         Ok(Self { rest: Some(all), len })
     }
 }

@@ -48,10 +48,10 @@ impl<T: Pod> DeviceBuffer<T> {
             let next = next.region();
             let end = first.address + (first.len * size_of::<T>()) as u64;
             let is_same = SharedAllocation::ptr_eq(whole(first.allocation), whole(next.allocation));
-            if !is_same || end != next.address {
-                let reason = "only a part and the next part of one buffer can be joined";
-                return Err(Error::invalid(reason));
-            }
+            require!(
+                is_same && end == next.address,
+                "only a part and the next part of one buffer can be joined"
+            );
             first.allocation.check_not_in_graph()?;
             next.allocation.check_not_in_graph()
         })?;

@@ -44,17 +44,15 @@ impl Module {
         let size = bytes_for::<T>(1)?;
         let align = align_of::<T>();
         let (address, bytes) = self.find_variable(name)?;
-        if bytes % size != 0 {
-            return Err(Error::invalid(format!(
-                "the global {name:?} has {bytes} bytes, which is not a whole number of elements \
+        require!(
+            bytes % size == 0,
+            "the global {name:?} has {bytes} bytes, which is not a whole number of elements \
                  of {size}"
-            )));
-        }
-        if address % align as u64 != 0 {
-            return Err(Error::invalid(format!(
-                "the global {name:?} is not aligned to {align} bytes, as its elements must be"
-            )));
-        }
+        );
+        require!(
+            address % align as u64 == 0,
+            "the global {name:?} is not aligned to {align} bytes, as its elements must be"
+        );
         // SAFETY: the address is that of a variable of this module.
         let variable = unsafe { Variable::claim(self, name, address) }?;
         Ok(GlobalArray { variable, len: bytes / size, _elements: PhantomData })

@@ -116,9 +116,10 @@ impl<T: Pod> Global<T> {
         for device in Device::all()? {
             device.require(attribute::CONCURRENT_MANAGED_ACCESS, "a global's atomics")?;
         }
-        if size_of::<T>() % width != 0 {
-            return Err(Error::invalid("the global is not a whole number of atomics of this size"));
-        }
+        require!(
+            size_of::<T>() % width == 0,
+            "the global is not a whole number of atomics of this size"
+        );
         // SAFETY: the global is managed and initialised, and its one handle is borrowed
         // exclusively.
         unsafe { Atomics::new(Region { len: size_of::<T>() / width, ..self.region() }, host) }

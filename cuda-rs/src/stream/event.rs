@@ -171,9 +171,7 @@ impl Event {
     /// [`synchronize`](Self::synchronize) for this event.
     #[doc(alias = "cuEventElapsedTime")]
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
-        if self.context != start.context {
-            return Err(Error::invalid("events of two contexts have no common clock"));
-        }
+        require!(self.context == start.context, "events of two contexts have no common clock");
         let start = start.queued()?;
         let end = self.queued()?;
         start.wait()?;

@@ -51,10 +51,10 @@ impl Context {
             let parts = format!("{count} partition(s) of {multiprocessors}");
             Error::invalid(format!("the device's {all} multiprocessors do not make {parts}"))
         };
-        if self.raw().kind != ContextKind::Primary {
-            let reason = "only a primary context has partitions: use `Device::context`";
-            return Err(Error::invalid(reason));
-        }
+        require!(
+            self.raw().kind == ContextKind::Primary,
+            "only a primary context has partitions: use `Device::context`"
+        );
         if !(1..=all).contains(&count.saturating_mul(multiprocessors)) {
             return Err(too_few());
         }

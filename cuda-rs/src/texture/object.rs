@@ -98,11 +98,10 @@ impl Sampling {
 
     fn describe<C: Number>(self) -> Result<CUDA_TEXTURE_DESC> {
         let is_float = C::CLASS == Class::Float || (self.as_float && size_of::<C>() < 4);
-        if !is_float && (self.interpolated || self.as_float) {
-            return Err(Error::invalid(
-                "only floats, and integers of 8 or 16 bits that are read as floats, can be interpolated or read as floats",
-            ));
-        }
+        require!(
+            is_float || !(self.interpolated || self.as_float),
+            "only floats, and integers of 8 or 16 bits that are read as floats, can be interpolated or read as floats"
+        );
         let edge = match self.normalized {
             None | Some(Edge::Clamp) => CU_TR_ADDRESS_MODE_CLAMP,
             Some(Edge::Wrap) => CU_TR_ADDRESS_MODE_WRAP,
@@ -171,11 +170,10 @@ impl<T: Texel> Texture<T> {
             let device = region.allocation.context().device();
             let alignment = device.attribute(attribute::TEXTURE_PITCH_ALIGNMENT)?;
             let bytes = pitch.row().saturating_mul(size_of::<T>());
-            if width == 0 || height == 0 || bytes % alignment.max(1) as usize != 0 {
-                return Err(Error::invalid(format!(
-                    "a texture needs a width, a height, and a pitch that is a multiple of {alignment} bytes"
-                )));
-            }
+            require!(
+                width > 0 && height > 0 && bytes % alignment.max(1) as usize == 0,
+                "a texture needs a width, a height, and a pitch that is a multiple of {alignment} bytes"
+            );
             pitch.check((width, height).into(), region.len)?;
             let mut res = CUDA_RESOURCE_DESC::default().res;
             (res.pitch2D.format, res.pitch2D.numChannels) = format::<T>()?;
@@ -196,10 +194,11 @@ impl<T: Texel> Texture<T> {
             let context = region.allocation.context();
             region.allocation.check_not_in_graph()?;
             let alignment = context.device().attribute(attribute::TEXTURE_ALIGNMENT)?;
-            if region.len == 0 || region.address % u64::from(alignment.max(1)) != 0 {
-                let rule = format!("elements, the first aligned to {alignment} bytes");
-                return Err(Error::invalid(format!("a texture needs {rule}")));
-            }
+            let is_aligned = region.address % u64::from(alignment.max(1)) == 0;
+            require!(
+                region.len > 0 && is_aligned,
+                "a texture needs elements, the first aligned to {alignment} bytes"
+            );
             let memory = describe(region)?;
             let sampling = sampling.describe::<T::Channel>()?;
             let _current = context.enter()?;

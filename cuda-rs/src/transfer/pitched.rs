@@ -43,10 +43,11 @@ impl Pitch {
     pub(crate) fn check(self, extent: Dim, len: usize) -> Result<usize> {
         let [x, y, z] = [extent.x, extent.y, extent.z].map(|n| n as usize);
         let rows = self.rows.unwrap_or(y);
-        if x > self.row || y > rows {
-            let pitch = format!("a pitch of {} by {rows}", self.row);
-            return Err(Error::invalid(format!("{x} by {y} elements do not fit {pitch}")));
-        }
+        require!(
+            x <= self.row && y <= rows,
+            "{x} by {y} elements do not fit a pitch of {} by {rows}",
+            self.row
+        );
         let last_row = (z - 1).saturating_mul(rows).saturating_add(y - 1);
         match last_row.saturating_mul(self.row).saturating_add(x) {
             end if end > len => Err(Error::OutOfRange { start: 0, end, len }),

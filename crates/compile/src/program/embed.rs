@@ -54,9 +54,8 @@ impl Program {
     /// As for [`embed`](Self::embed).
     pub fn embed_targets(&self, name: &str, targets: &[Target]) -> Result<()> {
         let out = env::var_os("OUT_DIR").ok_or(Error::invalid("`embed` is for build scripts"))?;
-        if name.is_empty() || name.contains(['/', '\\', '\0']) {
-            return Err(Error::invalid(format!("{name:?} cannot be part of a file's name")));
-        }
+        let is_plain = !name.is_empty() && !name.contains(['/', '\\', '\0']);
+        require!(is_plain, "{name:?} cannot be part of a file's name");
         // This prints the variables that choose the toolkit. The compile reports any failure.
         let _ = Toolkit::find_for_build();
         let out = Path::new(&out);

@@ -187,9 +187,8 @@ impl Source {
     /// The bytes to give the compiler: decoded, and checked to be complete and in this language.
     pub(super) fn contents(&self) -> Result<Vec<u8>> {
         let Self { name, language, .. } = self;
-        if *language != Language::Cuda && self.cpp != CppOptions::default() {
-            return Err(Error::invalid(format!("{name} is not C++, but has options for C++")));
-        }
+        let suits_options = *language == Language::Cuda || self.cpp == CppOptions::default();
+        require!(suits_options, "{name} is not C++, but has options for C++");
         if matches!(language, Language::Ptx | Language::Object) && !self.raw_options.is_empty() {
             let remedy = "only the linker reads it: use `Program::raw_link_option`";
             return Err(Error::invalid(format!("{name} has compiler options, but {remedy}")));

@@ -56,12 +56,11 @@ impl Target {
             Some(Specific::Architecture) => ("architecture", 9),
             Some(Specific::Family) => ("family", 10),
         };
-        if self.capability.major < first {
-            return Err(Error::invalid(format!(
-                "{kind}-specific code begins with compute capability {first}.0, not {}",
-                self.capability
-            )));
-        }
+        require!(
+            self.capability.major >= first,
+            "{kind}-specific code begins with compute capability {first}.0, not {}",
+            self.capability
+        );
         let is_old = |toolkit: &Toolkit| toolkit.version() < Version::new(12, 9);
         if self.specific == Some(Specific::Family) && Toolkit::shared().is_ok_and(is_old) {
             return Err(Error::outdated("family-specific code", Version::new(12, 9)));

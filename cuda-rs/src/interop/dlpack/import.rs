@@ -145,9 +145,7 @@ impl<T: Number> StridedBuffer<T> {
     ///
     /// [`Error::InvalidArgument`] if the tensor is read-only.
     pub fn writable(&mut self) -> Result<SliceMut<'_, T>> {
-        if self.is_read_only {
-            return Err(Error::invalid("the tensor is read-only"));
-        }
+        require!(!self.is_read_only, "the tensor is read-only");
         self.span.slice_mut(..)
     }
 }

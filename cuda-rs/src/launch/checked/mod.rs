@@ -170,11 +170,10 @@ impl Checks {
         values: &[*mut c_void],
     ) -> Result<(&'a mut [*mut c_void], *mut RecordPlace)> {
         let (arguments, others) = uses.split_at(values.len());
-        if others.iter().any(Option::is_some) {
-            return Err(Error::invalid(
-                "a checked kernel reaches only its own arguments, and not an `Indirect`'s memory",
-            ));
-        }
+        require!(
+            others.iter().all(Option::is_none),
+            "a checked kernel reaches only its own arguments, and not an `Indirect`'s memory"
+        );
         // The driver reads one pair for the place of the record, and one for each parameter.
         let element_sizes = &self.element_sizes[..arguments.len()];
         for (index, used) in arguments.iter().enumerate() {

@@ -100,9 +100,7 @@ impl Context {
     /// As for [`pool`](Self::pool); [`Error::InvalidArgument`] for a limit of 0, and
     /// [`Error::Outdated`] before CUDA 12.2.
     pub fn create_pool_with_limit(&self, bytes: usize) -> Result<Pool> {
-        if bytes == 0 {
-            return Err(Error::invalid("a pool's limit cannot be 0"));
-        }
+        require!(bytes > 0, "a pool's limit cannot be 0");
         Ok(Pool { raw: RawPool::new(self, Some(bytes))?, context: self.clone() })
     }
 

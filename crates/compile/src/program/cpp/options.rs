@@ -28,18 +28,17 @@ impl Source {
     pub(crate) fn opening(&self) -> Result<String> {
         let mut text = String::new();
         for name in self.raw_values(PreprocessorOption::PreInclude) {
-            if name.contains(['"', '\n', '\r']) {
-                return Err(Error::invalid(format!("{name:?} cannot be the name of an include")));
-            }
+            require!(
+                !name.contains(['"', '\n', '\r']),
+                "{name:?} cannot be the name of an include"
+            );
             text += &format!("#include \"{name}\"\n");
         }
         for (name, value) in &self.cpp.defines {
             let is_name = !name.is_empty()
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_(),. ".contains(c));
-            if !is_name || value.contains(['\n', '\r']) || value.trim_end().ends_with('\\') {
-                let reason = format!("{name:?} as {value:?} is not a macro of one line");
-                return Err(Error::invalid(reason));
-            }
+            let is_one_line = !value.contains(['\n', '\r']) && !value.trim_end().ends_with('\\');
+            require!(is_name && is_one_line, "{name:?} as {value:?} is not a macro of one line");
             text += &format!("#define {name} {value}\n");
         }
         Ok(text)

@@ -145,10 +145,9 @@ fn header_path(name: &str) -> Result<String> {
     let parts = || Path::new(name).components();
     let is_absolute = parts().any(|part| matches!(part, Component::RootDir | Component::Prefix(_)));
     let steps_up = parts().filter(|part| *part == Component::ParentDir).count();
-    if is_absolute || steps_up >= HEADER_DIR.split('/').count() {
-        return Err(Error::invalid(format!(
-            "the source needs nvcc, for which the header {name:?} needs a name within one folder"
-        )));
-    }
+    require!(
+        !is_absolute && steps_up < HEADER_DIR.split('/').count(),
+        "the source needs nvcc, for which the header {name:?} needs a name within one folder"
+    );
     Ok(format!("{HEADER_DIR}/{name}"))
 }

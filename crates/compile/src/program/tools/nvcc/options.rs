@@ -70,12 +70,11 @@ impl Arguments {
         if NVRTC_ONLY.iter().any(|prefix| option.trim_start_matches('-').starts_with(prefix)) {
             return Ok(());
         }
-        if !option.chars().all(|c| c.is_ascii_alphanumeric() || " -_=+.,:/".contains(c)) {
-            return Err(Error::invalid(format!(
-                "the source needs nvcc, which would pass the option {option:?} through a shell. \
+        require!(
+            option.chars().all(|c| c.is_ascii_alphanumeric() || " -_=+.,:/".contains(c)),
+            "the source needs nvcc, which would pass the option {option:?} through a shell. \
                  It can hold only letters, digits and -_=+.,:/"
-            )));
-        }
+        );
         self.nvcc.extend(option.split_whitespace().map(String::from));
         Ok(())
     }
