@@ -6,11 +6,11 @@ use crate::report::Report;
 use crate::text;
 
 pub fn render(report: &Report) -> String {
-    let toolkit = report.toolkit.as_ref().map(|toolkit| {
+    let toolkit = report.toolkit.map(|toolkit| {
         json!({
-            "path": toolkit.path.to_string_lossy(),
-            "version": toolkit.version.to_string(),
-            "origin": toolkit.origin,
+            "path": toolkit.root().to_string_lossy(),
+            "version": toolkit.version().to_string(),
+            "origin": toolkit.origin(),
         })
     });
     let driver = report.driver.as_ref().map(|driver| {

@@ -3,24 +3,17 @@
 use std::path::PathBuf;
 
 use cuda_rs::{ComputeCapability, Version};
+use cuda_toolkit::Toolkit;
 
 #[derive(Debug)]
 pub struct Report {
     /// The version of the headers that this program was built with.
     pub built_with: Version,
-    pub toolkit: Option<Toolkit>,
+    pub toolkit: Option<&'static Toolkit>,
     pub driver: Option<Driver>,
     pub devices: Vec<Device>,
     pub libraries: Vec<Library>,
     pub checks: Vec<(&'static str, Outcome)>,
-}
-
-#[derive(Debug)]
-pub struct Toolkit {
-    pub path: PathBuf,
-    pub version: Version,
-    pub origin: String,
-    pub missing: Vec<cuda_toolkit::Part>,
 }
 
 /// A library that was loaded under the driver's name. A stub has no version.

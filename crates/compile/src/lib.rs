@@ -38,6 +38,7 @@
 mod error;
 
 mod capability;
+mod dim;
 mod image;
 #[doc(hidden)]
 pub mod internal;
@@ -48,6 +49,7 @@ mod specific;
 
 pub use capability::ComputeCapability;
 pub use cuda_toolkit::Version;
+pub use dim::Dim;
 pub use error::{Error, Result};
 pub use image::{Architecture, Compiled, architectures};
 #[cfg(compiler)]

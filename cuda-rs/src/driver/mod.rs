@@ -54,8 +54,8 @@ macro_rules! get {
 
 /// Implements `Debug` for a handle with a few chosen fields, in place of the driver's internals.
 macro_rules! impl_debug {
-    ($name:ident $(<$life:lifetime>)?, |$this:pat_param| $($field:ident: $value:expr),*) => {
-        impl std::fmt::Debug for $name $(<$life>)? {
+    ($name:ident $(<$generic:tt>)?, |$this:pat_param| $($field:ident: $value:expr),*) => {
+        impl $(<$generic>)? std::fmt::Debug for $name $(<$generic>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 let $this = self;
                 f.debug_struct(stringify!($name))$(.field(stringify!($field), &$value))*.finish_non_exhaustive()

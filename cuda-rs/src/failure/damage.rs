@@ -1,7 +1,7 @@
 //! Asking whether a buffer is damaged, and declaring it sound.
 
 use super::{Effect, Outcome};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::{Memory, MemoryMut, Region};
 use crate::stream::Stream;
 use crate::tracking::{Access, Use, Work};

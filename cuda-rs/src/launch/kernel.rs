@@ -1,14 +1,13 @@
 //! Looking a kernel up, checking its parameters, and asking for its occupancy.
 
 use std::alloc::Layout;
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use cuda_sys::*;
 
 use super::checked::Checks;
-use super::declared::PORTABLE_CLUSTER;
+use super::declared::{PORTABLE_CLUSTER, launch_of};
 use super::{LaunchConfig, Params};
 use crate::compat;
 use crate::device::attribute;
@@ -187,7 +186,7 @@ impl<P> Kernel<P> {
         let block = self.entry.max_threads.clamp(1, 256);
         let too_many = || Error::invalid("a grid cannot have that number of threads");
         let threads = threads.try_into().map_err(|_| too_many())?;
-        self.entry.declared.launch_of(threads, block).ok_or_else(too_many)
+        launch_of(&self.entry.declared, threads, block).ok_or_else(too_many)
     }
 
     /// The most threads that a block of this kernel can have.
@@ -287,8 +286,4 @@ impl<P> Clone for Kernel<P> {
     }
 }
 
-impl<P> fmt::Debug for Kernel<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Kernel").field(&self.name()).finish()
-    }
-}
+impl_debug!(Kernel<P>, |kernel| name: kernel.name());

@@ -1,6 +1,6 @@
 //! Works out why the driver refused a launch. A launch that succeeds pays nothing for this.
 
-use super::declared::PORTABLE_CLUSTER;
+use super::declared::{PORTABLE_CLUSTER, conflict};
 use super::{Entry, LaunchConfig};
 use crate::device::attribute::*;
 use crate::error::{Error, Result};
@@ -29,7 +29,7 @@ impl Entry {
         if (cluster.is_some() || config.early_start) && device.compute_capability()?.major < 9 {
             return Ok(Some("clusters and early starts need compute capability 9.0".into()));
         }
-        if let Some(conflict) = self.declared.conflict(config) {
+        if let Some(conflict) = conflict(&self.declared, config) {
             return Ok(Some(conflict));
         }
         // `conflict` has checked a cluster that the kernel declares, which may be a larger one.

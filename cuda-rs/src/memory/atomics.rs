@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 use bytemuck::Pod;
 
 use super::Region;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::tracking::{Access, ClaimGuard};
 
 /// Memory that the host and kernels use at the same time, by atomic operations alone.

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::{
     DeviceBuffer, HostBuffer, ReadOnlyBuffer, Region, Slice, SliceMut, UninitBuffer, bytes_for,
 };
-use crate::error::{Error, Refused, Result, checked};
+use crate::error::{Refused, Result, checked};
 
 impl Region<'_> {
     /// The region as `U`s, given that it holds `T`s.

@@ -6,7 +6,7 @@ use super::{Kind, Memory, MemoryKind, Region};
 use crate::compat;
 use crate::context::Context;
 use crate::device::attribute;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::stream::Stream;
 use crate::tracking::{Access, Work};
 use crate::types::Location::{self, Host};

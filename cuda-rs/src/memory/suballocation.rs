@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Allocation, DeviceBuffer, Kind, Owner, Region, SharedAllocation};
-use crate::error::{Error, Refused, Result, checked};
+use crate::error::{Refused, Result, checked};
 
 impl<T: Pod> DeviceBuffer<T> {
     /// Splits the buffer before element `mid`, with no copy. Streams work on the parts at the same

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::Module;
 use super::variable::Variable;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::{bytes_for, impl_memory_mut};
 
 /// A module's `__device__`, `__constant__` or `__managed__` array, as elements of type `T`. It is

@@ -1,7 +1,5 @@
 //! Kernels that a build script compiled, and the macros that include them in a program.
 
-use std::fmt;
-
 use cuda_compile::{Compiled, internal};
 
 use crate::error::{Error, Result};
@@ -62,8 +60,4 @@ impl Embedded {
     }
 }
 
-impl fmt::Debug for Embedded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Embedded({} bytes)", self.0.len())
-    }
-}
+impl_debug!(Embedded, |embedded| bytes: embedded.0.len());

@@ -94,7 +94,7 @@ impl Module {
 
     /// What a kernel declares about its launch, if that could be read from the image.
     pub(crate) fn declared(&self, kernel: &str) -> Option<Declared> {
-        self.0.symbols.declared.get(self.symbol(kernel).as_bytes()).map(Declared::from)
+        self.0.symbols.declared.get(self.symbol(kernel).as_bytes()).copied()
     }
 
     /// A kernel's parameters, if they could be read from the image.

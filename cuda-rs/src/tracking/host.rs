@@ -51,4 +51,4 @@ impl Tracker {
     }
 }
 
-impl_debug!(ClaimGuard<'_>, |_|);
+impl_debug!(ClaimGuard<'a>, |_|);

@@ -1,6 +1,6 @@
 //! Bytes with a larger alignment than any Rust number has.
 
-use std::fmt;
+use std::fmt::Debug;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use bytemuck::{Pod, Zeroable};
@@ -21,7 +21,7 @@ use super::LARGEST_ALIGNMENT;
 /// assert_eq!(align_of_val(&row), 32);
 /// assert_eq!(row[1].bytes[28..], 7i32.to_ne_bytes());
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Aligned<const N: usize>
 where
@@ -36,7 +36,7 @@ where
 #[diagnostic::on_unimplemented(message = "`Aligned` takes a power of two from 32 to 4096")]
 pub trait HasAlignment {
     /// An empty type that is aligned to the size of `Self`.
-    type Marker: Copy + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + 'static;
+    type Marker: Copy + Debug + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + 'static;
 }
 
 macro_rules! alignments {
@@ -73,15 +73,6 @@ where
 {
     fn default() -> Self {
         [0; N].into()
-    }
-}
-
-impl<const N: usize> fmt::Debug for Aligned<N>
-where
-    [u8; N]: HasAlignment,
-{
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Aligned").field(&self.bytes).finish()
     }
 }
 

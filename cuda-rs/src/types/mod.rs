@@ -2,17 +2,13 @@
 
 mod aligned;
 mod byte;
-mod declared;
 mod device;
-mod dim;
 mod number;
 
 pub use aligned::Aligned;
 pub use byte::{Bool, F8E4M3, F8E5M2};
-pub(crate) use cuda_compile::internal::{LARGEST_ALIGNMENT, Slot};
-pub use cuda_compile::{ComputeCapability, Specific, Version};
-pub(crate) use declared::Declared;
+pub(crate) use cuda_compile::internal::{Declared, LARGEST_ALIGNMENT, Slot};
+pub use cuda_compile::{ComputeCapability, Dim, Specific, Version};
 pub use device::{Device, Location, Rejection};
-pub use dim::Dim;
 pub use number::Number;
 pub(crate) use number::{Class, HasClass};

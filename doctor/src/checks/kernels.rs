@@ -4,10 +4,10 @@ use cuda_rs::{
     Cache, Compiled, ComputeCapability, Device, Error, InOut, Kernel, LaunchConfig, Program,
     Result, Source, Target,
 };
-use cuda_toolkit::Part;
+use cuda_toolkit::{Part, Toolkit};
 
 use super::remedy;
-use crate::report::{Outcome, Toolkit};
+use crate::report::Outcome;
 
 /// What to compile for when there is no device. Every supported toolkit knows it.
 const DEFAULT_TARGET: ComputeCapability = ComputeCapability::new(9, 0);
@@ -116,7 +116,7 @@ impl Language {
             Self::Cpp => &[Part::Nvrtc],
             Self::Ir => &[Part::Nvvm, Part::Libdevice],
         };
-        toolkit.is_some_and(|toolkit| !needs.iter().any(|part| toolkit.missing.contains(part)))
+        toolkit.is_some_and(|toolkit| needs.iter().all(|&part| toolkit.locate(part).is_ok()))
     }
 }
 

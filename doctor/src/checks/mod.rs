@@ -22,14 +22,14 @@ pub fn run() -> Report {
     let (toolkit, toolkit_outcome) = toolkit::check(built_with);
     let (driver, driver_outcome) = driver::check();
     let driver_version = driver.as_ref().and_then(|driver| driver.version);
-    let versions = versions::check(toolkit.as_ref().map(|toolkit| toolkit.version), driver_version);
+    let versions = versions::check(toolkit.map(|toolkit| toolkit.version()), driver_version);
     let (devices, picked, devices_outcome) = match driver_version {
         Some(_) => devices::check(),
         None => (Vec::new(), None, Outcome::Skipped("needs a driver")),
     };
 
     let driver_is_too_old = matches!(versions, Outcome::Failed { .. });
-    let machine = Machine { toolkit: toolkit.as_ref(), device: picked, driver_is_too_old };
+    let machine = Machine { toolkit, device: picked, driver_is_too_old };
     let [compile_cpp, run_cpp] = kernels::check(Language::Cpp, &machine);
     let [compile_ir, run_ir] = kernels::check(Language::Ir, &machine);
 

@@ -1,9 +1,9 @@
 //! Finds the toolkit that a program would use, and checks that it is complete.
 
 use cuda_rs::Version;
-use cuda_toolkit::{Error, Part};
+use cuda_toolkit::{Error, Part, Toolkit};
 
-use crate::report::{Outcome, Toolkit};
+use crate::report::Outcome;
 use crate::text;
 
 const INSTALL: &str = "\
@@ -11,36 +11,29 @@ Set CUDA_HOME to a complete toolkit, 11.8 or later. To get one, use NVIDIA's
 installer, your distribution's package or, in an active Python environment,
 pip install 'cuda-toolkit[cudart,nvvm,nvcc,nvrtc,crt,cccl,nvjitlink]'";
 
-pub fn check(built_with: Version) -> (Option<Toolkit>, Outcome) {
-    let found = match cuda_toolkit::Toolkit::shared() {
-        Ok(found) => found,
+pub fn check(built_with: Version) -> (Option<&'static Toolkit>, Outcome) {
+    let toolkit = match Toolkit::shared() {
+        Ok(toolkit) => toolkit,
         Err(error) => return (None, explain(error)),
     };
-    let toolkit = Toolkit {
-        path: found.root().into(),
-        version: found.version(),
-        origin: found.origin().into(),
-        missing: found.missing(),
-    };
-    let outcome = match found.check_version() {
-        Ok(()) => check_parts(&toolkit, built_with),
+    let outcome = match toolkit.check_version() {
+        Ok(()) => check_parts(toolkit, built_with),
         Err(error) => explain(&error),
     };
     (Some(toolkit), outcome)
 }
 
-fn check_parts(
-    Toolkit { path, version, origin, missing }: &Toolkit,
-    built_with: Version,
-) -> Outcome {
-    let mut detail = format!("CUDA {version} in {}\nfound through: {origin}", text::line(path));
-    if *version != built_with {
+fn check_parts(toolkit: &Toolkit, built_with: Version) -> Outcome {
+    let version = toolkit.version();
+    let place = text::line(toolkit.root());
+    let mut detail = format!("CUDA {version} in {place}\nfound through: {}", toolkit.origin());
+    if version != built_with {
         detail += &format!("\ncuda-doctor itself was built with CUDA {built_with}");
     }
+    let missing: Vec<_> = toolkit.missing().iter().map(Part::to_string).collect();
     if missing.is_empty() {
         return Outcome::Passed(detail);
     }
-    let missing: Vec<_> = missing.iter().map(Part::to_string).collect();
     Outcome::failed(format!("{detail}\nit lacks {}", missing.join(", ")), INSTALL)
 }
 

@@ -71,7 +71,7 @@ fn declared(directives: Vec<Directive<'_>>) -> Declared {
             b".reqntid" => found.block = dim,
             b".reqnctapercluster" => found.cluster = dim,
             b".explicitcluster" => found.needs_cluster = true,
-            b".maxclusterrank" => found.max_cluster = dim.map(|(most, ..)| most),
+            b".maxclusterrank" => found.max_cluster = dim.map(|most| most.x),
             b".blocksareclusters" => found.grid_counts_clusters = true,
             _ => {}
         }

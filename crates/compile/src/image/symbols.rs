@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use super::Slot;
-
-/// The lengths of a block or a cluster in x, y and z.
-type Shape = (u32, u32, u32);
+use crate::Dim;
 
 /// The kernels and variables of one piece of code. What cannot be read is left out.
 #[derive(Debug, Default)]
@@ -23,11 +21,11 @@ pub struct Symbols {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Declared {
     /// `.reqntid`: the only shape that a block may have.
-    pub block: Option<Shape>,
+    pub block: Option<Dim>,
     /// `.maxntid`, of which only the product counts: the most threads in a block.
-    pub max_block: Option<Shape>,
+    pub max_block: Option<Dim>,
     /// `.reqnctapercluster`: the only shape that a cluster may have.
-    pub cluster: Option<Shape>,
+    pub cluster: Option<Dim>,
     /// `.maxclusterrank`: the most blocks in a cluster.
     pub max_cluster: Option<u32>,
     /// `.explicitcluster`: the kernel or else the launch must give a cluster's shape.
@@ -53,12 +51,12 @@ pub fn is_compilers_own(symbol: &[u8]) -> bool {
 }
 
 /// A shape from one to three lengths, none of which may be 0.
-pub(super) fn shape(lengths: impl IntoIterator<Item = Option<usize>>) -> Option<Shape> {
+pub(super) fn shape(lengths: impl IntoIterator<Item = Option<usize>>) -> Option<Dim> {
     let length = |number: Option<usize>| u32::try_from(number?).ok().filter(|&length| length > 0);
     match lengths.into_iter().map(length).collect::<Option<Vec<_>>>()?[..] {
-        [x] => Some((x, 1, 1)),
-        [x, y] => Some((x, y, 1)),
-        [x, y, z] => Some((x, y, z)),
+        [x] => Some(x.into()),
+        [x, y] => Some((x, y).into()),
+        [x, y, z] => Some(Dim { x, y, z }),
         _ => None,
     }
 }

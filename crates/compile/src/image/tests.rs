@@ -177,13 +177,13 @@ fn a_fatbins_entries_keep_their_suffixes_and_the_most_specific_is_read() {
 fn ptx_and_its_cubin_have_the_same_declarations_and_variables() {
     let toolkit = cuda_toolkit::Toolkit::find().unwrap();
     let folder = tempfile::tempdir().unwrap();
-    let two = Some((2, 1, 1));
+    let two = Some((2, 1, 1).into());
     let none = Declared::default();
     let clustered = Declared { needs_cluster: true, ..none };
     let mut kernels = vec![
         ("", none),
-        (".reqntid 8, 4 .maxnreg 32", Declared { block: Some((8, 4, 1)), ..none }),
-        (".maxntid 0x60 .minnctapersm 2", Declared { max_block: Some((96, 1, 1)), ..none }),
+        (".reqntid 8, 4 .maxnreg 32", Declared { block: Some((8, 4, 1).into()), ..none }),
+        (".maxntid 0x60 .minnctapersm 2", Declared { max_block: Some((96, 1, 1).into()), ..none }),
         (".explicitcluster .maxclusterrank 4", Declared { max_cluster: Some(4), ..clustered }),
         (".explicitcluster .reqnctapercluster 2, 1, 1", Declared { cluster: two, ..clustered }),
     ];

@@ -238,8 +238,4 @@ impl<P> Clone for CheckedKernel<P> {
     }
 }
 
-impl<P> std::fmt::Debug for CheckedKernel<P> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("CheckedKernel").field(&self.name()).finish()
-    }
-}
+impl_debug!(CheckedKernel<P>, |kernel| name: kernel.name());

@@ -65,9 +65,14 @@ impl Space {
     pub fn map(&mut self, start: u64, len: usize, handle: Id) {
         let Some(memory) = self.mapped.physical.get_mut(&handle) else { return };
         memory.mappings += 1;
-        let (ordinal, backing) = (memory.ordinal, memory.backing.clone());
-        let mapping = Allocation::new(start, len, Kind::Mapped, Id::default(), ordinal, backing);
-        self.allocations.insert(start, Allocation { physical: Some(handle), ..mapping });
+        let mapping = Allocation {
+            kind: Kind::Mapped,
+            ordinal: memory.ordinal,
+            physical: Some(handle),
+            backing: Some(memory.backing.clone()),
+            ..Default::default()
+        };
+        self.allocations.insert(start, Allocation { start, len, ..mapping });
     }
 
     /// Removes a mapping. It is not quarantined, because its addresses may be mapped again.

@@ -30,8 +30,9 @@ const GAP: u64 = 1 << 20;
 /// How many freed allocations are remembered, to explain a use after free.
 const QUARANTINE_LEN: usize = 2048;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
+    #[default]
     Device,
     /// From the stream-ordered allocator. It outlives its context.
     Pooled,
@@ -58,8 +59,9 @@ impl Kind {
 }
 
 /// Who may access managed memory, as set by `cuStreamAttachMemAsync`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Attachment {
+    #[default]
     Global,
     Host,
     Single(Id),
@@ -74,7 +76,7 @@ pub enum Access {
     ReadWrite = 3,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Allocation {
     pub start: u64,
     pub len: usize,
@@ -268,7 +270,9 @@ impl State {
             space.device_end += (len as u64).next_multiple_of(GAP) + GAP;
             start
         });
-        let allocation = Allocation::new(start, len, kind, context, ordinal, Arc::new(backing));
+        let backing = Some(Arc::new(backing));
+        let allocation =
+            Allocation { start, len, kind, context, ordinal, backing, ..Default::default() };
         space.allocations.entry(start).or_insert(allocation)
     }
 
@@ -292,33 +296,6 @@ impl State {
 }
 
 impl Allocation {
-    fn new(
-        start: u64,
-        len: usize,
-        kind: Kind,
-        context: Id,
-        ordinal: usize,
-        backing: Arc<Backing>,
-    ) -> Self {
-        Self {
-            start,
-            len,
-            kind,
-            context,
-            ordinal,
-            name: None,
-            attachment: Attachment::Global,
-            allocated_at: None,
-            pool: None,
-            physical: None,
-            access: BTreeMap::new(),
-            is_read_only: false,
-            advice: Advice::default(),
-            freed: None,
-            backing: Some(backing),
-        }
-    }
-
     pub fn end(&self) -> u64 {
         self.start + self.len as u64
     }

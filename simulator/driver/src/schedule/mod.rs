@@ -35,14 +35,21 @@ pub type Work = Box<dyn FnOnce(&MemoryView) -> Outcome + Send>;
 /// Work that a graph can run again.
 pub type Task = Arc<dyn Fn(&MemoryView) -> Outcome + Send + Sync>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum StreamKind {
+    #[default]
     Legacy,
     PerThread(ThreadId),
-    Created { blocking: bool, priority: i32 },
-    Destroyed { blocking: bool },
+    Created {
+        blocking: bool,
+        priority: i32,
+    },
+    Destroyed {
+        blocking: bool,
+    },
 }
 
+#[derive(Default)]
 pub struct Stream {
     pub context: Id,
     pub kind: StreamKind,
@@ -112,18 +119,7 @@ impl Stream {
 
 impl Schedule {
     pub fn add(&mut self, id: Id, context: Id, kind: StreamKind) {
-        let stream = Stream {
-            context,
-            kind,
-            pending: VecDeque::new(),
-            clock: Clock::new(),
-            finished: 0,
-            awaited: 0,
-            running: false,
-            held_from: None,
-            ready_key: None,
-        };
-        self.streams.insert(id, stream);
+        self.streams.insert(id, Stream { context, kind, ..Stream::default() });
         if kind == StreamKind::Legacy {
             self.legacy.insert(context, id);
         }

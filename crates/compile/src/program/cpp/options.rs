@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Directives;
+use crate::Result;
 use crate::program::Source;
-use crate::{Error, Result};
 
 /// A raw option whose value is any text of the user's.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -9,9 +9,9 @@ use std::path::{self, Component, Path, PathBuf};
 
 use super::instances;
 use super::workspace::Workspace;
+use crate::Result;
 use crate::program::Source;
 use crate::program::cpp::{FileId, Include, Lookup, Place, Redirect, Tree};
-use crate::{Error, Result};
 
 /// Where the source is written, and where its headers in memory are. They are deep, so that a name
 /// such as `../../a.h` cannot reach a file outside the temporary folder.

@@ -12,12 +12,14 @@ pub struct Dim {
 
 impl Dim {
     /// The product of the three dimensions, which cannot overflow a `u128`.
-    pub(crate) fn volume(self) -> u128 {
+    #[doc(hidden)]
+    pub fn volume(self) -> u128 {
         [self.x, self.y, self.z].map(u128::from).iter().product()
     }
 
     /// Whether `whole` is a whole number of these along each dimension.
-    pub(crate) fn divides(self, whole: Self) -> bool {
+    #[doc(hidden)]
+    pub fn divides(self, whole: Self) -> bool {
         let pairs = [(self.x, whole.x), (self.y, whole.y), (self.z, whole.z)];
         pairs.iter().all(|&(each, all)| all.checked_rem(each) == Some(0))
     }
