@@ -83,9 +83,9 @@ impl Recording {
     pub fn add_branch(self: &Arc<Self>, tail: Vec<usize>) -> Result<Stream> {
         let mut state = self.state.lock();
         let draft = state.draft()?;
-        draft.plan.branches += 1;
         let branch = Branch { recording: self.clone(), index: draft.tails.len() };
         draft.tails.push(tail);
+        draft.plan.branches = draft.tails.len();
         drop(state);
         let kind = StreamKind::Recording(branch);
         // SAFETY: the branch keeps the recording alive, and so its stream.

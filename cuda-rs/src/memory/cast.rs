@@ -58,23 +58,20 @@ impl<'a, T: Pod> SliceMut<'a, T> {
     }
 }
 
-macro_rules! buffers {
-    ($($buffer:ident),*) => {$(impl<T: Pod> $buffer<T> {
-        /// The same bytes as `U`s, with no copy.
-        ///
-        /// # Errors
-        ///
-        /// As for [`Slice::cast`].
-        pub fn cast<U: Pod>(self) -> Result<$buffer<U>, Refused<Self>> {
-            let (buffer, len) = checked(self, |buffer| Ok(buffer.region().cast::<T, U>()?.len))?;
-            // SAFETY: the handle is consumed, the bytes are aligned, and any bytes are a `U`.
-            Ok(unsafe { $buffer::of(buffer.into_allocation(), len) })
-        }
-    })*};
+impl<T: Pod> DeviceBuffer<T> {
+    /// The same bytes as `U`s, with no copy.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Slice::cast`].
+    pub fn cast<U: Pod>(self) -> Result<DeviceBuffer<U>, Refused<Self>> {
+        let (buffer, len) = checked(self, |buffer| Ok(buffer.region().cast::<T, U>()?.len))?;
+        // SAFETY: the handle is consumed, the bytes are aligned, and any bytes are a `U`.
+        Ok(unsafe { DeviceBuffer::of(buffer.into_allocation(), len) })
+    }
 }
-buffers!(DeviceBuffer, HostBuffer);
 
-/// The same method for the types that wrap one of those buffers.
+/// The same method for the types that wrap another buffer.
 macro_rules! wrappers {
     ($($wrapper:ident),*) => {$(impl<T: Pod> $wrapper<T> {
         /// The same bytes as `U`s, with no copy.
@@ -88,4 +85,4 @@ macro_rules! wrappers {
         }
     })*};
 }
-wrappers!(ReadOnlyBuffer, UninitBuffer);
+wrappers!(HostBuffer, ReadOnlyBuffer, UninitBuffer);

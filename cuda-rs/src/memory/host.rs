@@ -9,8 +9,8 @@ use cuda_sys::*;
 
 use super::register::check_pageable_atomics;
 use super::{
-    Allocation, AtomicElement, Atomics, Cached, Kind, Owner, Purpose, Region, SharedAllocation,
-    bytes_for, drop_later, impl_memory_mut,
+    Allocation, AtomicElement, Atomics, Cached, DeviceBuffer, Kind, Owner, Purpose, bytes_for,
+    drop_later, impl_memory_mut,
 };
 use crate::context::Context;
 use crate::device::attribute::{self, CONCURRENT_MANAGED_ACCESS};
@@ -36,11 +36,7 @@ use crate::types::Device;
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct HostBuffer<T> {
-    allocation: SharedAllocation,
-    len: usize,
-    _elements: PhantomData<T>,
-}
+pub struct HostBuffer<T>(pub(super) DeviceBuffer<T>);
 
 /// The elements of a [`HostBuffer`], for the host to read.
 #[derive(Debug)]
@@ -120,20 +116,8 @@ impl Context {
                 Allocation::new(self, memory.address, kind, Owner::new(memory))
             }
         };
-        Ok(HostBuffer { allocation, len, _elements: PhantomData })
-    }
-}
-
-impl<T> HostBuffer<T> {
-    /// # Safety
-    ///
-    /// The allocation is host memory with no other handle, and holds `len` initialised `T`s.
-    pub(super) unsafe fn of(allocation: SharedAllocation, len: usize) -> Self {
-        Self { allocation, len, _elements: PhantomData }
-    }
-
-    pub(super) fn into_allocation(self) -> SharedAllocation {
-        self.allocation
+        // SAFETY: the allocation is new, and zeros are `T`s.
+        Ok(HostBuffer(unsafe { DeviceBuffer::of(allocation, len) }))
     }
 }
 
@@ -151,7 +135,8 @@ impl<T: Pod> HostBuffer<T> {
     /// The buffer's [failure](crate#failures), a fault of the work that it waits for, and
     /// [`Error::InUse`](crate::Error::InUse) for such managed memory while it is lent.
     pub fn read(&self) -> Result<View<'_, T>> {
-        Ok(View { elements: self.elements(), _claim: self.allocation.open_view(Access::Read)? })
+        let _claim = self.region().allocation.open_view(Access::Read)?;
+        Ok(View { elements: self.elements(), _claim })
     }
 
     /// Blocks until all work that uses the buffer has ended, and returns a mutable view.
@@ -162,7 +147,7 @@ impl<T: Pod> HostBuffer<T> {
     /// view shows the old contents too. To refill a damaged buffer, call
     /// [`Stream::clear_failure`](crate::Stream::clear_failure) first.
     pub fn write(&mut self) -> Result<ViewMut<'_, T>> {
-        let _claim = self.allocation.open_view(Access::Write)?;
+        let _claim = self.region().allocation.open_view(Access::Write)?;
         Ok(ViewMut(View { elements: self.elements(), _claim }, PhantomData))
     }
 
@@ -179,9 +164,9 @@ impl<T: Pod> HostBuffer<T> {
     where
         T: AtomicElement,
     {
-        let device = self.allocation.context().device();
-        let bytes = self.len * size_of::<T>();
-        match self.allocation.kind {
+        let device = self.region().allocation.context().device();
+        let bytes = self.len() * size_of::<T>();
+        match self.region().allocation.kind {
             Kind::Empty => {}
             Kind::Pageable => check_pageable_atomics(device, self.address(), bytes)?,
             Kind::Managed { .. } => device.require(CONCURRENT_MANAGED_ACCESS, "managed atomics")?,
@@ -189,16 +174,16 @@ impl<T: Pod> HostBuffer<T> {
         }
         // SAFETY: the elements are initialised and open to both sides, and `self` is borrowed
         // exclusively.
-        unsafe { Atomics::new(self.region(), self.allocation.address) }
+        unsafe { Atomics::new(self.region(), self.address()) }
     }
 
     fn elements(&self) -> *mut [T] {
-        let first = NonNull::new(self.allocation.address as *mut T).unwrap_or(NonNull::dangling());
-        ptr::slice_from_raw_parts_mut(first.as_ptr(), self.len)
+        let first = NonNull::new(self.address() as *mut T).unwrap_or(NonNull::dangling());
+        ptr::slice_from_raw_parts_mut(first.as_ptr(), self.len())
     }
 }
 
-impl_memory_mut!(HostBuffer<T> where T: Pod, |buffer| Region::whole(&buffer.allocation, buffer.len));
+impl_memory_mut!(HostBuffer<T> where T: Pod, |buffer| buffer.0.region());
 
 impl<T> Deref for View<'_, T> {
     type Target = [T];

@@ -4,7 +4,9 @@ use bytemuck::Pod;
 use cuda_sys::*;
 
 use super::allocation::with_size;
-use super::{Allocation, HostBuffer, Kind, Owner, View, bytes_for, drop_later, impl_memory};
+use super::{
+    Allocation, DeviceBuffer, HostBuffer, Kind, Owner, View, bytes_for, drop_later, impl_memory,
+};
 use crate::context::Context;
 use crate::device::attribute::{
     HOST_REGISTRATION, PAGEABLE_MEMORY_ACCESS, READ_ONLY_HOST_REGISTRATION,
@@ -112,7 +114,9 @@ impl Context {
             owner = Owner::new(self.own((address, owner), Cost::ContextWait, unregister));
         }
         // SAFETY: the elements are borrowed from the owner, for as long as the owner is kept.
-        Ok(unsafe { HostBuffer::of(Allocation::new(self, address, kind, owner), len) })
+        Ok(HostBuffer(unsafe {
+            DeviceBuffer::of(Allocation::new(self, address, kind, owner), len)
+        }))
     }
 
     /// Pins the bytes if they are to be registered, and otherwise checks that nothing need be done.

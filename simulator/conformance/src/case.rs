@@ -84,6 +84,10 @@ impl Case {
         self.arg(Role::Value, |_: &mut Rng| Data::from_bytes(Type::B8, bytemuck::bytes_of(&value)))
     }
 
+    pub fn values<const N: usize>(self, values: [i32; N]) -> Self {
+        values.into_iter().fold(self, Self::value)
+    }
+
     pub fn input(self, fill: impl Fill) -> Self {
         self.arg(Role::Input, fill)
     }

@@ -46,13 +46,8 @@ impl Origin {
     fn or(self, other: Self) -> Self {
         match (self, other) {
             (Self::Unwritten, it) | (it, Self::Unwritten) => it,
-            (a, b) => {
-                if a == b {
-                    a
-                } else {
-                    Self::Mixed
-                }
-            }
+            (a, b) if a == b => a,
+            _ => Self::Mixed,
         }
     }
 }

@@ -50,9 +50,9 @@ fn split<'t>(
     let (mut left, mut ops) = (inst.guard, Vec::new());
     for (at, &(&(space, test, convert), ref regions)) in forms.iter().enumerate() {
         let mut guard = left;
+        let address =
+            kernel.define(place, 64, "add.s64", &[access.base.into(), integer(access.offset)]);
         if at + 1 < forms.len() {
-            let address =
-                kernel.define(place, 64, "add.s64", &[access.base.into(), integer(access.offset)]);
             let is_here = kernel.define(place, 1, test, &[address.into()]);
             let is_left = match left {
                 None => kernel.define(place, 1, "mov.pred", &[integer(1)]),
@@ -63,8 +63,6 @@ fn split<'t>(
             let rest = kernel.define(place, 1, "xor.pred", &[is_left.into(), runs.into()]);
             (guard, left) = (Some((false, Name::Reg(runs))), Some((false, Name::Reg(rest))));
         }
-        let address =
-            kernel.define(place, 64, "add.s64", &[access.base.into(), integer(access.offset)]);
         let base = kernel.define(place, 64, convert, &[address.into()]);
         let mut inst = Inst { guard, ..inst.clone() };
         inst.set_space(space);

@@ -33,9 +33,7 @@ fn linear() -> Vec<Case> {
             .input(unit(F32, 50 * 70))
             .input(unit(F32, 70 * 45))
             .output(F32, 50 * 45)
-            .value(50)
-            .value(45)
-            .value(70),
+            .values([50, 45, 70]),
         file.case("matmul_registers", (2, 2), (8, 4))
             .input(unit(F64, 1024))
             .input(unit(F64, 1024))
@@ -49,8 +47,7 @@ fn linear() -> Vec<Case> {
         file.case("transpose", (3, 2), (32, 8))
             .input(random(B32, 70 * 45))
             .output(B32, 70 * 45)
-            .value(70)
-            .value(45),
+            .values([70, 45]),
         file.case("spmv_csr", 8, 128)
             .input(row_starts(128, 30))
             .input(below(200, 128 * 30))
@@ -66,9 +63,7 @@ fn linear() -> Vec<Case> {
         file.case("convolve", (4, 5), (16, 8))
             .input(random(B8, 61 * 37))
             .output(B8, 61 * 37)
-            .value(61)
-            .value(37)
-            .value(1),
+            .values([61, 37, 1]),
         file.case("fft", 4, 128).in_out(unit(F32, 2048)),
     ]
 }
@@ -123,8 +118,7 @@ fn atomics() -> Vec<Case> {
         file.case("hash_table", 8, 128)
             .input(below(700, 3000))
             .arg(Role::Unordered, zeros(B64, 1021))
-            .value(1021)
-            .value(3000),
+            .values([1021, 3000]),
         file.case("spin_lock", 4, 64)
             .input(random(B32, 256))
             .input(zeros(B32, 8))

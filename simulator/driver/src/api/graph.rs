@@ -210,7 +210,7 @@ impl Graph {
             a.after == b.after
                 && match (&a.action, &b.action) {
                     (Action::Kernel(a), Action::Kernel(b)) => {
-                        a.is_cooperative() == b.is_cooperative()
+                        a.shape().cooperative == b.shape().cooperative
                     }
                     (Action::Child(a), Action::Child(b)) => a.has_the_topology_of(b),
                     (Action::Other(a, _), Action::Other(b, _)) => a == b,

@@ -143,10 +143,6 @@ impl Kernel {
         self.shape
     }
 
-    pub fn is_cooperative(&self) -> bool {
-        self.shape.cooperative
-    }
-
     pub fn set_shape(&mut self, shape: Shape) -> Result {
         shape.check(&self.function, self.device).map(|()| self.shape = shape)
     }
