@@ -21,7 +21,6 @@ fn main() {
 
 fn build() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=wrapper.h");
-    println!("cargo::rustc-check-cfg=cfg(abi_probe)");
     // Bundled bindings come from headers that this machine need not have.
     if ["DEP_CUDA_BUNDLED", "DEP_NVVM_BUNDLED"].iter().any(|name| env::var_os(name).is_some()) {
         return Ok(());
@@ -79,10 +78,7 @@ fn build() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("probe.c"), c)?;
     fs::write(out.join("probe.rs"), rust)?;
-    compiler
-        .file(out.join("probe.c"))
-        .define("CUDA_ENABLE_DEPRECATED", None)
-        .try_compile("probe")
-        .map_err(failed)?;
+    compiler.file(out.join("probe.c")).define("CUDA_ENABLE_DEPRECATED", None);
+    compiler.try_compile("probe").map_err(failed)?;
     Ok(())
 }

@@ -25,7 +25,6 @@ fn main() {
         ("fatbinary", has_program("fatbinary")),
         ("nvcc", has_program("nvcc")),
     ] {
-        println!("cargo::rustc-check-cfg=cfg({cfg})");
         if holds {
             println!("cargo::rustc-cfg={cfg}");
         }

@@ -13,7 +13,6 @@ fn main() {
 }
 
 fn build() -> Result<()> {
-    println!("cargo::rustc-check-cfg=cfg(raw_dylib)");
     let bindings = bindings::write(&[DRIVER])?;
     bindings.warn();
     bindings::write_loader()?;

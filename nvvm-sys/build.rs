@@ -25,7 +25,6 @@ fn has_feature(name: &str) -> bool {
 }
 
 fn build() -> Result<()> {
-    println!("cargo::rustc-check-cfg=cfg(nvjitlink)");
     let mut libraries = vec![NVVM];
     libraries.extend(has_feature("NVRTC").then_some(NVRTC));
     libraries.extend(has_feature("NVJITLINK").then_some(NVJITLINK));

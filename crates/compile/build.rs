@@ -15,7 +15,6 @@ fn main() -> io::Result<()> {
         ("fatbinary", has_program("fatbinary")),
         ("nvcc", has_program("nvcc")),
     ] {
-        println!("cargo::rustc-check-cfg=cfg({cfg})");
         if holds {
             println!("cargo::rustc-cfg={cfg}");
         }

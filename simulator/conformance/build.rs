@@ -9,7 +9,6 @@ fn main() -> Result<(), Error> {
         ("cuda_12_9", version >= Version::new(12, 9)),
         ("recorded_toolkit", version == Version::new(13, 0)),
     ] {
-        println!("cargo::rustc-check-cfg=cfg({cfg})");
         if holds {
             println!("cargo::rustc-cfg={cfg}");
         }

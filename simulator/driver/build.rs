@@ -17,7 +17,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let toolkit = Toolkit::find_for_build()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // The tests that need one of these are ignored without it.
-    println!("cargo::rustc-check-cfg=cfg(cuda_12_8, fatbinary)");
     if toolkit.version() >= Version::new(12, 8) {
         println!("cargo::rustc-cfg=cuda_12_8");
     }

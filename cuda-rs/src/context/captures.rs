@@ -46,9 +46,7 @@ impl Captures {
 
     /// Like `synchronize`. If that succeeds, `then` runs before any capture begins.
     pub fn synchronize_and(&self, then: impl FnOnce()) -> Result<()> {
-        if IN_CAPTURE.get() {
-            return Err(Error::not_recordable("a wait for a whole context"));
-        }
+        require!(!IN_CAPTURE.get(), Error::not_recordable("a wait for a whole context"));
         let counts = self.changed.wait_while(lock(&self.counts), |counts| counts.captures > 0);
         let mut counts = counts.unwrap_or_else(PoisonError::into_inner);
         counts.waits += 1;

@@ -53,9 +53,7 @@ impl Device {
     #[doc(alias = "cuDeviceGet")]
     pub fn get(ordinal: usize) -> Result<Self> {
         let count = Self::count()?;
-        if ordinal >= count {
-            return Err(Error::NoSuchDevice { wanted: ordinal.to_string(), count });
-        }
+        require!(ordinal < count, Error::NoSuchDevice { wanted: ordinal.to_string(), count });
         // SAFETY: the call only writes its output.
         Ok(Self { raw: unsafe { get!(cuDeviceGet(_, ordinal as i32)) }?, ordinal })
     }

@@ -18,11 +18,15 @@ pub use violation::ViolationDetails;
 
 use crate::types::{ComputeCapability, Rejection, Version};
 
-/// Returns `Error::InvalidArgument`, with a formatted reason, unless a condition holds.
+/// Returns an error unless a condition holds. In place of the error, a format and its arguments
+/// give the reason of an `Error::InvalidArgument`.
 macro_rules! require {
-    ($holds:expr, $($reason:tt)+) => {
+    ($holds:expr, $format:literal $($arguments:tt)*) => {
+        require!($holds, $crate::error::Error::invalid(format!($format $($arguments)*)))
+    };
+    ($holds:expr, $error:expr) => {
         if !$holds {
-            return Err($crate::error::Error::invalid(format!($($reason)+)));
+            return Err($error);
         }
     };
 }

@@ -94,9 +94,7 @@ impl Key {
     fn look_up(&self, found: impl FnOnce(&mut Log, &Failure)) -> Result<()> {
         static LOOK_UPS: AtomicUsize = AtomicUsize::new(0);
         let Some(id) = self.id() else { return Ok(()) };
-        if is_forked() {
-            return Err(Error::Forked);
-        }
+        require!(!is_forked(), Error::Forked);
         if LOOK_UPS.fetch_add(1, Relaxed) % LOOK_UPS_PER_POLL == LOOK_UPS_PER_POLL - 1 {
             global::poll_all();
         }

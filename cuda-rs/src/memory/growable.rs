@@ -98,9 +98,7 @@ impl<T: Pod> GrowableBuffer<T> {
     /// [`Stream::fill`].
     #[doc(alias("cuMemCreate", "cuMemMap", "cuMemSetAccess"))]
     pub fn resize(&mut self, stream: &Stream, len: usize, value: T) -> Result<()> {
-        if len > self.max_len {
-            return Err(Error::OutOfRange { start: 0, end: len, len: self.max_len });
-        }
+        require!(len <= self.max_len, Error::OutOfRange { start: 0, end: len, len: self.max_len });
         if len > self.len {
             stream.running("growing a buffer")?;
             self.range.map(self.allocation.context(), len * size_of::<T>())?;

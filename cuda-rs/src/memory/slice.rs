@@ -68,9 +68,7 @@ impl<'a> Region<'a> {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => self.len,
         };
-        if start > end || end > self.len {
-            return Err(Error::OutOfRange { start, end, len: self.len });
-        }
+        require!(start <= end && end <= self.len, Error::OutOfRange { start, end, len: self.len });
         let address = self.address + (start * size_of::<T>()) as u64;
         let len = end - start;
         Ok(Self { address, len, is_whole: self.is_whole && len == self.len, ..self })

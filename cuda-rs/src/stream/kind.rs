@@ -128,9 +128,7 @@ impl Stream {
     /// wait by the host. In a recording there is none, and `what` names the call in the error.
     #[inline]
     pub(crate) fn running(&self, what: &'static str) -> Result<&RawStream> {
-        if self.is_recording()? {
-            return Err(Error::not_recordable(what));
-        }
+        require!(!self.is_recording()?, Error::not_recordable(what));
         RecordingThread::refuse_other_stream()?;
         Ok(self.raw())
     }

@@ -55,14 +55,10 @@ impl Context {
             self.raw().kind == ContextKind::Primary,
             "only a primary context has partitions: use `Device::context`"
         );
-        if !(1..=all).contains(&count.saturating_mul(multiprocessors)) {
-            return Err(too_few());
-        }
+        require!((1..=all).contains(&count.saturating_mul(multiprocessors)), too_few());
         let _current = self.enter()?;
         let (parts, rest) = Green::split(self.device(), multiprocessors, count)?;
-        if parts.len() < count as usize {
-            return Err(too_few());
-        }
+        require!(parts.len() >= count as usize, too_few());
         let wrap = |green: Green| Partition {
             multiprocessors: green.multiprocessors,
             // A `Green` destroys itself. Its streams and events hold it, and a dropped stream's

@@ -123,9 +123,7 @@ impl Tiling {
             tile[at] = self.tile[at];
             end = end.saturating_add(stride.saturating_mul(self.shape[at] - 1));
         }
-        if end > len {
-            return Err(Error::OutOfRange { start: 0, end, len });
-        }
+        require!(end <= len, Error::OutOfRange { start: 0, end, len });
         // The hardware stores 16 bytes at a time, although the header does not say so.
         let holds_last_row = end.next_multiple_of(16 / size) <= len;
         need(holds_last_row, "memory that holds the tensor's last row, rounded up to 16 bytes")?;

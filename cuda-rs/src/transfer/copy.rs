@@ -53,9 +53,7 @@ impl Stream {
     ) -> Result<()> {
         let from = from.source();
         let to = to.destination();
-        if from.len != to.len {
-            return Err(Error::LengthMismatch { from: from.len, to: to.len });
-        }
+        require!(from.len == to.len, Error::LengthMismatch { from: from.len, to: to.len });
         // SAFETY: both ends are borrowed as they must be, and have these bytes.
         unsafe { self.copy_bytes(from, to, bytes_for::<T>(from.len)?) }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_rs::half::{bf16, f16};
 use cuda_rs::{
-    AsRaw, Memory, Bool, DeviceBuffer, DlDataType, DlPack, F8E4M3, F8E5M2, Number, Ownership,
+    AsRaw, Bool, DeviceBuffer, DlDataType, DlPack, F8E4M3, F8E5M2, Memory, Number, Ownership,
     Stream, StridedBuffer,
 };
 use pyo3::prelude::*;

@@ -44,11 +44,8 @@ pub fn ptx_for(bytes: &[u8], architecture: u32) -> Option<Option<Vec<u8>>> {
         0x2000 => packed().and_then(|(lz4, size)| lz4_flex::block::decompress(lz4, size).ok())?,
         _ => {
             let ((zstd, size), mut text) = (packed()?, Vec::new());
-            ruzstd::StreamingDecoder::new(zstd)
-                .ok()?
-                .take(size as u64)
-                .read_to_end(&mut text)
-                .ok()?;
+            let decoder = ruzstd::StreamingDecoder::new(zstd).ok()?;
+            decoder.take(size as u64).read_to_end(&mut text).ok()?;
             text
         }
     };

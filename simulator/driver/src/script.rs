@@ -82,10 +82,8 @@ impl Script {
             setting(&variable, "CUDA_SIM_DEVICES", machine)?.map_or_else(|| machine("h100"), Ok)?;
         let reports = setting(&variable, "CUDA_SIM_REPORT", |text| {
             let known = |word: &str| matches!(word, "leaks" | "calls").then(|| word.to_owned());
-            list(text)
-                .map(known)
-                .collect::<Option<Vec<_>>>()
-                .ok_or("expected leaks or calls".into())
+            let words: Option<Vec<_>> = list(text).map(known).collect();
+            words.ok_or("expected leaks or calls".into())
         })?;
         let reports = |word: &str| reports.iter().flatten().any(|asked| asked == word);
         let driver_version = setting(&variable, "CUDA_SIM_DRIVER_VERSION", |text| {
@@ -96,10 +94,8 @@ impl Script {
         let mut hidden =
             setting(&variable, "CUDA_SIM_HIDE", |text| list(text).map(function).collect())?
                 .unwrap_or_else(Vec::new);
-        let later = FIRST_VERSIONS
-            .iter()
-            .chain(ALWAYS_EXPORTED)
-            .filter(|(_, since)| driver_version < *since);
+        let functions = FIRST_VERSIONS.iter().chain(ALWAYS_EXPORTED);
+        let later = functions.filter(|(_, since)| driver_version < *since);
         hidden.extend(later.map(|(name, _)| name.to_string()));
         Ok(Self {
             devices: visible(devices, variable("CUDA_VISIBLE_DEVICES")),

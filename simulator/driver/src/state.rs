@@ -108,9 +108,8 @@ pub fn lock() -> Guard {
 /// Locks the state, and fails unless this process has called `cuInit`. That excludes a forked
 /// child, which has none of the worker threads.
 pub fn started() -> Result<Guard> {
-    Some(lock())
-        .filter(|state| state.process == std::process::id())
-        .ok_or(CUDA_ERROR_NOT_INITIALIZED)
+    let state = lock();
+    if state.process == std::process::id() { Ok(state) } else { Err(CUDA_ERROR_NOT_INITIALIZED) }
 }
 
 /// Locks the state and returns it with the current context. Fails unless that context is usable.
@@ -141,10 +140,8 @@ impl State {
     }
 
     pub fn ordinal(&self, device: CUdevice) -> Result<usize> {
-        usize::try_from(device)
-            .ok()
-            .filter(|&n| n < self.devices.len())
-            .ok_or(CUDA_ERROR_INVALID_DEVICE)
+        let exists = (0..self.devices.len() as CUdevice).contains(&device);
+        if exists { Ok(device as usize) } else { Err(CUDA_ERROR_INVALID_DEVICE) }
     }
 
     pub fn device(&self, device: CUdevice) -> Result<&'static Device> {

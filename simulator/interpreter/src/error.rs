@@ -22,45 +22,38 @@ pub struct Fault {
 }
 
 /// The class of a [`Fault`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum FaultKind {
     /// An access outside any memory that the thread may use.
+    #[error("illegal address")]
     IllegalAddress,
     /// An access at an address that is no multiple of its size.
+    #[error("misaligned address")]
     Misaligned,
     /// A failed `assert`.
+    #[error("failed assertion")]
     Assert,
     /// `trap` or `brkpt`.
+    #[error("trap")]
     Trap,
     /// An instruction with operands for which it has no meaning.
+    #[error("illegal instruction")]
     IllegalInstruction,
     /// Calls or `alloca` used up the stack.
+    #[error("stack overflow")]
     StackOverflow,
     /// Threads wait for something that cannot happen.
+    #[error("deadlock")]
     Deadlock,
     /// The launch is beyond the engine's limits.
+    #[error("out of resources")]
     OutOfResources,
     /// An instruction that the engine lacks.
+    #[error("instruction that is not simulated")]
     NotSimulated,
     /// A mistake that the [`Checks`](crate::Checks) have reported.
+    #[error("failed check")]
     Reported,
-}
-
-impl fmt::Display for FaultKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::IllegalAddress => "illegal address",
-            Self::Misaligned => "misaligned address",
-            Self::Assert => "failed assertion",
-            Self::Trap => "trap",
-            Self::IllegalInstruction => "illegal instruction",
-            Self::StackOverflow => "stack overflow",
-            Self::Deadlock => "deadlock",
-            Self::OutOfResources => "out of resources",
-            Self::NotSimulated => "instruction that is not simulated",
-            Self::Reported => "failed check",
-        })
-    }
 }
 
 impl fmt::Display for Fault {

@@ -248,10 +248,8 @@ impl<'m, 't> Flattener<'_, 'm, 't> {
                 name[at..].parse().is_ok_and(|number: u32| number < count).then_some(bits)
             });
             if let Some(bits) = bits {
-                return Ok(*scope
-                    .names
-                    .entry(name)
-                    .or_insert(Name::Reg(self.kernel.register(bits))));
+                let register = Name::Reg(self.kernel.register(bits));
+                return Ok(*scope.names.entry(name).or_insert(register));
             }
         }
         match (self.symbols.variables.get(name), self.symbols.refused.get(name)) {

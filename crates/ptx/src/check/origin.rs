@@ -119,10 +119,9 @@ impl Analysis<'_, '_> {
     fn run(&mut self) {
         let mut readers = vec![Vec::new(); self.registers.len()];
         for (at, op) in self.kernel.ops.iter().enumerate() {
-            op.inputs()
-                .into_iter()
-                .chain(self.slot(op, "ld"))
-                .for_each(|input| readers[input.0].push(at));
+            for input in op.inputs().into_iter().chain(self.slot(op, "ld")) {
+                readers[input.0].push(at);
+            }
         }
         let mut pending = Vec::from_iter((0..self.kernel.ops.len()).rev());
         while let Some(op) = pending.pop().map(|at| &self.kernel.ops[at]) {

@@ -269,11 +269,9 @@ impl State {
         let modules = self.modules.iter().filter(|(_, module)| module.context == id);
         modules.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|m| self.unload(m));
         let streams = self.schedule.streams.iter().filter(|(_, stream)| stream.context == id);
-        streams
-            .map(|(&id, _)| id)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|s| self.schedule.destroy(s));
+        for stream in Vec::from_iter(streams.map(|(&id, _)| id)) {
+            self.schedule.destroy(stream);
+        }
         self.events.retain(|_, event| event.context != id);
         self.peers.retain(|&(from, to)| from != id && to != id);
         self.space.release_context(id);

@@ -167,10 +167,8 @@ impl Kernel {
                 seed,
                 checks: SCRIPT.as_ref().map_or(Checks::Off, |script| script.checks),
             };
-            function
-                .program
-                .run(&launch, view)
-                .map_err(|fault| (code_for(&fault.kind), fault.to_string()))
+            let ran = function.program.run(&launch, view);
+            ran.map_err(|fault| (code_for(&fault.kind), fault.to_string()))
         })
     }
 }

@@ -158,10 +158,8 @@ impl Space {
 
     pub fn live_resources(&self, of: Option<Id>) -> Vec<Resource> {
         let owned = |a: &&Allocation| of.is_none_or(|of| a.context == of && a.kind != Kind::Pooled);
-        let live = self
-            .allocations
-            .values()
-            .filter(|a| a.freed.is_none() && a.name.is_none() && a.kind != Kind::Heap);
+        let unfreed = self.allocations.values().filter(|a| a.freed.is_none());
+        let live = unfreed.filter(|a| a.name.is_none() && a.kind != Kind::Heap);
         live.filter(owned).map(|a| (a.kind.name(), a.to_string())).collect()
     }
 

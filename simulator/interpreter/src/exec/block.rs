@@ -292,11 +292,8 @@ impl Block {
     /// Describes a deadlock. It names a spinning thread if there is one, or else preferably a
     /// thread that waits for its own warp.
     pub fn deadlock(&self, grid: &Grid<'_>) -> Fault {
-        let groups = self
-            .warps
-            .iter()
-            .enumerate()
-            .flat_map(|(index, warp)| warp.groups.iter().map(move |group| (index, group)));
+        let warps = self.warps.iter().enumerate();
+        let groups = warps.flat_map(|(at, warp)| warp.groups.iter().map(move |group| (at, group)));
         let blamed =
             groups.min_by_key(|(_, group)| (!group.can_run(), group.state == State::AtBarrier));
         let (index, group) = blamed.expect("a block that has not finished has a lane group");

@@ -80,10 +80,9 @@ pub fn run<'m>(
     let Warp { rows, stacks, stack_charged, groups, consecutive_slices, .. } = warp;
     let module = memory.grid.module;
     if groups.iter().all(|group| group.state != State::Ready) {
-        groups
-            .iter_mut()
-            .filter(|group| group.can_run())
-            .for_each(|group| group.state = State::Ready);
+        for group in groups.iter_mut().filter(|group| group.can_run()) {
+            group.state = State::Ready;
+        }
     }
     let registers = Registers { rows, constants: &module.constants, base: 0 };
     let mut slice = TimeSlice {
@@ -180,10 +179,9 @@ impl TimeSlice<'_, '_> {
                 let sources = Vec::from_iter(op.src.iter().map(|&src| *self.registers.row(src)));
                 let mut rows = vec![[0; LANES]; op.dst.len()];
                 compute(&sources, &mut rows);
-                op.dst
-                    .iter()
-                    .zip(&rows)
-                    .for_each(|(&dst, row)| self.registers.write(dst, mask, row));
+                for (&dst, row) in op.dst.iter().zip(&rows) {
+                    self.registers.write(dst, mask, row);
+                }
             }
             Kind::Special(special) => self.special(op.dst[0], mask, special),
             Kind::IsConstant => {

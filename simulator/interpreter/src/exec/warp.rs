@@ -55,10 +55,8 @@ impl LaneGroup {
 
     /// The group's position, as a sequence that sorts in the order of execution.
     fn progress(&self, module: &Module) -> impl Iterator<Item = (usize, u32)> {
-        self.callers
-            .iter()
-            .chain([&self.frame])
-            .map(|frame| (frame.function, frame.op(module).rank))
+        let frames = self.callers.iter().chain([&self.frame]);
+        frames.map(|frame| (frame.function, frame.op(module).rank))
     }
 }
 

@@ -175,10 +175,9 @@ impl WorkerPool<'_> {
             let mut detector = self.detector();
             let DeadlockDetector { workers, stuck_at } = &mut *detector;
             if self.grid.workspace.contents() != workspace || self.fault.get().is_some() {
-                stuck_at
-                    .iter()
-                    .position(|&at| at == workspace)
-                    .map(|index| stuck_at.swap_remove(index));
+                if let Some(index) = stuck_at.iter().position(|&at| at == workspace) {
+                    stuck_at.swap_remove(index);
+                }
                 return Ok(());
             }
             if stuck_at.iter().filter(|&&at| at == workspace).count() == *workers {

@@ -63,7 +63,8 @@ impl Graphs for Ours {
     ) -> Result<Self::Graph> {
         let (one, count) = (LaunchConfig::new(1, 1), counters.len());
         self.gpu.record(|stream| {
-            let forks = (0..branches).map(|_| stream.fork()).collect::<cuda_rs::Result<Vec<_>>>()?;
+            let forks =
+                (0..branches).map(|_| stream.fork()).collect::<cuda_rs::Result<Vec<_>>>()?;
             let mut launches = Vec::new();
             for index in 0..nodes {
                 let fork = &forks[index % branches];
