@@ -29,8 +29,9 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] for a slice that is not the whole of its buffer, and
-    /// [`Error::Unreachable`] for memory that this stream cannot reach.
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for a slice that is not the whole
+    /// of its buffer, and [`Error::Unreachable`](crate::Error::Unreachable) for memory that this
+    /// stream cannot reach.
     pub fn clear_failure(&self, memory: &mut impl MemoryMut) -> Result<()> {
         let region = memory.as_slice_mut().0;
         require!(
@@ -49,7 +50,8 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// That failure, and [`Error::NotRecordable`] in a recording, whose replays would not check.
+    /// That failure, and [`Error::NotRecordable`](crate::Error::NotRecordable) in a recording,
+    /// whose replays would not check.
     pub fn check_failure(&self, memory: &impl Memory) -> Result<()> {
         self.running("a check for a failure")?;
         memory.as_slice().0.allocation.key.peek()

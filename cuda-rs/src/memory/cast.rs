@@ -41,7 +41,8 @@ impl<'a, T: Pod> Slice<'a, T> {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] unless the bytes are a whole number of `U`s, and aligned for one.
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) unless the bytes are a whole
+    /// number of `U`s, and aligned for one.
     pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
         self.0.cast::<T, U>().map(Slice::of)
     }

@@ -40,8 +40,9 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] for other memory, [`Error::Unsupported`] without concurrent
-    /// managed access, and [`Error::Unreachable`] if the stream cannot reach the memory.
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for other memory,
+    /// [`Error::Unsupported`](crate::Error::Unsupported) without concurrent managed access, and
+    /// [`Error::Unreachable`](crate::Error::Unreachable) if the stream cannot reach the memory.
     #[doc(alias = "cuMemPrefetchAsync")]
     pub fn prefetch<M: Memory>(&self, memory: &M, to: Location) -> Result<()> {
         let region = memory.as_slice().0;

@@ -22,8 +22,8 @@ impl<T: Pod> DeviceBuffer<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfRange`] if `mid` is past the end, and [`Error::InUse`] while a recorded graph
-    /// uses the buffer.
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if `mid` is past the end, and
+    /// [`Error::InUse`](crate::Error::InUse) while a recorded graph uses the buffer.
     pub fn split_at(self, mid: usize) -> Result<(Self, Self), Refused<Self>> {
         let (buffer, ()) = checked(self, |buffer| {
             buffer.region().slice::<T>(..mid)?.allocation.check_not_in_graph()
@@ -40,8 +40,8 @@ impl<T: Pod> DeviceBuffer<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] for any other two buffers, and [`Error::InUse`] while a recorded
-    /// graph uses either.
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for any other two buffers, and
+    /// [`Error::InUse`](crate::Error::InUse) while a recorded graph uses either.
     pub fn join(self, next: Self) -> Result<Self, Refused<(Self, Self)>> {
         let ((first, next), ()) = checked((self, next), |(first, next)| {
             let first = first.region();

@@ -37,8 +37,10 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchGlobal`], [`Error::InvalidArgument`] unless it is a whole number of aligned
-    /// `T`s, and [`Error::InUse`] while another handle of it lives, of either type.
+    /// [`Error::NoSuchGlobal`](crate::Error::NoSuchGlobal),
+    /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) unless it is a whole number of
+    /// aligned `T`s, and [`Error::InUse`](crate::Error::InUse) while another handle of it lives, of
+    /// either type.
     #[doc(alias = "cuModuleGetGlobal")]
     pub fn global_array<T: Pod>(&self, name: &str) -> Result<GlobalArray<T>> {
         let size = bytes_for::<T>(1)?;
