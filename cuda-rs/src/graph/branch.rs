@@ -85,7 +85,6 @@ impl Recording {
         let draft = state.draft()?;
         let branch = Branch { recording: self.clone(), index: draft.tails.len() };
         draft.tails.push(tail);
-        draft.plan.branches = draft.tails.len();
         drop(state);
         let kind = StreamKind::Recording(branch);
         // SAFETY: the branch keeps the recording alive, and so its stream.

@@ -1,33 +1,33 @@
 //! A vector clock whose copies share their storage, so that a graph's clocks take space and time in
-//! proportion to its nodes, however many branches it has.
+//! proportion to its nodes, however many chains it has.
 
 use std::sync::Arc;
 
 const FAN_OUT: usize = 4;
 
-/// A number for each branch, at first 0. It is a persistent tree: branch 0 is at the root, and the
+/// A number for each chain, at first 0. It is a persistent tree: chain 0 is at the root, and the
 /// others are dealt out to its subtrees in turn.
 #[derive(Clone, Default)]
 pub(super) struct Clock(Option<Arc<(usize, [Clock; FAN_OUT])>>);
 
 impl Clock {
-    pub fn get(&self, branch: usize) -> usize {
-        match (self.0.as_deref(), branch.checked_sub(1)) {
+    pub fn get(&self, chain: usize) -> usize {
+        match (self.0.as_deref(), chain.checked_sub(1)) {
             (None, _) => 0,
             (Some((value, _)), None) => *value,
             (Some((_, subtrees)), Some(rest)) => subtrees[rest % FAN_OUT].get(rest / FAN_OUT),
         }
     }
 
-    pub fn set(&mut self, branch: usize, to: usize) {
+    pub fn set(&mut self, chain: usize, to: usize) {
         let (value, subtrees) = Arc::make_mut(self.0.get_or_insert_default());
-        match branch.checked_sub(1) {
+        match chain.checked_sub(1) {
             None => *value = to,
             Some(rest) => subtrees[rest % FAN_OUT].set(rest / FAN_OUT, to),
         }
     }
 
-    /// The greater of the two numbers for each branch. Subtrees that are shared cost nothing, and
+    /// The greater of the two numbers for each chain. Subtrees that are shared cost nothing, and
     /// the result shares all that it can.
     pub fn merged(&self, other: &Self) -> Self {
         let (Some(ours), Some(theirs)) = (&self.0, &other.0) else {
@@ -58,11 +58,11 @@ mod tests {
             new.map_or(0, |node| 1 + node.1.iter().map(|it| count(it, seen)).sum::<usize>())
         }
         let mut all = vec![Clock::default()];
-        for branch in 1..=20_000 {
+        for chain in 1..=20_000 {
             let mut side = all[all.len() - 1].clone();
-            side.set(branch, branch);
+            side.set(chain, chain);
             let mut main = all[all.len() - 1].merged(&side);
-            main.set(0, branch);
+            main.set(0, chain);
             all.extend([side, main]);
         }
         let mut seen = Default::default();
@@ -77,13 +77,13 @@ mod tests {
         for step in 1..2000 {
             let [(a, x), (b, y)] = [(); 2].map(|()| &all[random.usize(..all.len())]);
             let (mut clock, mut plain) = (a.merged(b), std::array::from_fn(|at| x[at].max(y[at])));
-            let branch = random.usize(..BRANCHES);
-            clock.set(branch, step);
-            plain[branch] = step;
+            let chain = random.usize(..BRANCHES);
+            clock.set(chain, step);
+            plain[chain] = step;
             all.push((clock, plain));
         }
         for (clock, plain) in all {
-            assert_eq!(std::array::from_fn(|branch| clock.get(branch)), plain);
+            assert_eq!(std::array::from_fn(|chain| clock.get(chain)), plain);
         }
     }
 }

@@ -16,7 +16,8 @@ pub(super) type NodeUses = Vec<(usize, Access)>;
 struct Node {
     raw: Handle<CUgraphNode_st>,
     branch: usize,
-    /// A vector clock: its number for `b` is 1 + the index of branch `b`'s latest node among this
+    chain: usize,
+    /// A vector clock: its number for `c` is 1 + the index of chain `c`'s latest node among this
     /// node and its ancestors.
     clock: Clock,
     uses: NodeUses,
@@ -32,7 +33,9 @@ struct Users {
 pub(super) struct Plan {
     pub id: u64,
     nodes: Vec<Node>,
-    pub branches: usize,
+    /// The last node of each *chain*: a list of nodes in which each follows the one before it.
+    /// There are no more chains than branches, and far fewer if short forks follow each other.
+    chain_ends: Vec<usize>,
     /// By buffer.
     users: BTreeMap<usize, Users>,
 }
@@ -41,7 +44,7 @@ impl Plan {
     pub fn new() -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, nodes: Vec::new(), branches: 0, users: BTreeMap::new() }
+        Self { id, nodes: Vec::new(), chain_ends: Vec::new(), users: BTreeMap::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -49,7 +52,7 @@ impl Plan {
     }
 
     fn precedes(&self, earlier: usize, later: usize) -> bool {
-        self.nodes[later].clock.get(self.nodes[earlier].branch) > earlier
+        self.nodes[later].clock.get(self.nodes[earlier].chain) > earlier
     }
 
     /// Whether a node after `tail` could write this buffer without waiting for any other node.
@@ -73,18 +76,30 @@ impl Plan {
         before.sort_unstable();
         let mut clock = Clock::default();
         let mut direct = Vec::new();
-        for at in before.into_iter().rev() {
+        for &at in before.iter().rev() {
             let node = &self.nodes[at];
-            if clock.get(node.branch) <= at {
+            if clock.get(node.chain) <= at {
                 direct.push(node.raw.0);
                 clock = clock.merged(&node.clock);
             }
         }
         let raw = Handle(create(&direct)?);
-        clock.set(branch, index + 1);
-        self.nodes.push(Node { raw, branch, clock, uses: Vec::new() });
+        let chain = self.extend_chain(branch, &before);
+        clock.set(chain, index + 1);
+        self.nodes.push(Node { raw, branch, chain, clock, uses: Vec::new() });
         self.change(index, uses);
         Ok(index)
+    }
+
+    /// Makes the next node the end of a chain that ends among the nodes `before` it, or of a new
+    /// one. It takes another branch's chain only if its own branch has none.
+    fn extend_chain(&mut self, branch: usize, before: &[usize]) -> usize {
+        let ends = before.iter().filter(|&&at| self.chain_ends[self.nodes[at].chain] == at);
+        let best = ends.map(|&at| &self.nodes[at]).max_by_key(|end| end.branch == branch);
+        let chain = best.map_or(self.chain_ends.len(), |end| end.chain);
+        self.chain_ends.resize(self.chain_ends.len().max(chain + 1), 0);
+        self.chain_ends[chain] = self.nodes.len();
+        chain
     }
 
     /// The nodes that a node at `index` with these uses must be ordered with. For each buffer, they
@@ -111,8 +126,8 @@ impl Plan {
     /// Returns a node's handle, unless these uses would make it race with another node.
     pub fn check_change(&self, index: usize, uses: &NodeUses) -> Result<CUgraphNode> {
         let node = &self.nodes[index];
-        // A single branch orders all its nodes.
-        let new = uses.iter().filter(|used| self.branches > 1 && !node.uses.contains(used));
+        // A single chain orders all its nodes.
+        let new = uses.iter().filter(|used| self.chain_ends.len() > 1 && !node.uses.contains(used));
         for other in self.neighbours(index, &Vec::from_iter(new.copied())) {
             if !self.precedes(other.min(index), other.max(index)) {
                 return Err(Error::in_use("another branch of the graph uses it at the same time"));
@@ -149,12 +164,23 @@ impl Users {
 mod tests {
     use super::*;
 
+    #[test]
+    fn forks_that_follow_each_other_share_a_chain() {
+        let mut plan = Plan::new();
+        let mut tail = Vec::new();
+        for fork in 1..100 {
+            let mut add = |branch| plan.add(branch, &tail, Vec::new(), |_| Ok(fork as CUgraphNode));
+            tail = vec![add(0).unwrap(), add(fork).unwrap()];
+        }
+        assert_eq!(plan.chain_ends.len(), 2);
+        assert!(plan.precedes(1, 196) && !plan.precedes(196, 197));
+    }
+
     /// Builds random graphs, whose nodes' handles are their indices, and follows their edges.
     #[test]
     fn conflicting_nodes_are_ordered_and_an_update_is_refused_only_if_it_would_race() {
         for seed in 0..200 {
             let (mut random, mut plan) = (fastrand::Rng::with_seed(seed), Plan::new());
-            plan.branches = 6;
             let (mut tails, mut ancestors) =
                 ([const { Vec::new() }; 6], Vec::<BTreeSet<usize>>::new());
             let random_uses = |random: &mut fastrand::Rng| {
@@ -172,6 +198,7 @@ mod tests {
                 let added = plan.add(branch, &tails[branch], random_uses(&mut random), create);
                 tails[branch] = vec![added.unwrap()];
             }
+            assert!(plan.chain_ends.len() <= tails.len(), "seed {seed}");
             let races = |plan: &Plan, index: usize, uses: &NodeUses| {
                 let conflicts = |its: &(usize, Access)| {
                     uses.iter()
