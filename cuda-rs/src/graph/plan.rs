@@ -91,13 +91,15 @@ impl Plan {
         Ok(index)
     }
 
-    /// Makes the next node the end of a chain that ends among the nodes `before` it, or of a new
-    /// one. It takes another branch's chain only if its own branch has none.
+    /// Appends the next node to a chain, and returns that chain. It is a chain that ends in one of
+    /// the nodes `before` the new node, if possible on the same branch, or else a new chain.
     fn extend_chain(&mut self, branch: usize, before: &[usize]) -> usize {
         let ends = before.iter().filter(|&&at| self.chain_ends[self.nodes[at].chain] == at);
         let best = ends.map(|&at| &self.nodes[at]).max_by_key(|end| end.branch == branch);
-        let chain = best.map_or(self.chain_ends.len(), |end| end.chain);
-        self.chain_ends.resize(self.chain_ends.len().max(chain + 1), 0);
+        let Some(&Node { chain, .. }) = best else {
+            self.chain_ends.push(self.nodes.len());
+            return self.chain_ends.len() - 1;
+        };
         self.chain_ends[chain] = self.nodes.len();
         chain
     }
@@ -105,7 +107,11 @@ impl Plan {
     /// The nodes that a node at `index` with these uses must be ordered with. For each buffer, they
     /// are the nearest writer on either side and, for a write, the readers between those. All other
     /// conflicts follow from these.
-    fn neighbours(&self, index: usize, uses: &[(usize, Access)]) -> Vec<usize> {
+    fn neighbours<'a>(
+        &self,
+        index: usize,
+        uses: impl IntoIterator<Item = &'a (usize, Access)>,
+    ) -> Vec<usize> {
         let mut neighbours = Vec::new();
         for (buffer, access) in uses {
             let Some(Users { writers, readers }) = self.users.get(buffer) else { continue };
@@ -128,7 +134,7 @@ impl Plan {
         let node = &self.nodes[index];
         // A single chain orders all its nodes.
         let new = uses.iter().filter(|used| self.chain_ends.len() > 1 && !node.uses.contains(used));
-        for other in self.neighbours(index, &Vec::from_iter(new.copied())) {
+        for other in self.neighbours(index, new) {
             if !self.precedes(other.min(index), other.max(index)) {
                 return Err(Error::in_use("another branch of the graph uses it at the same time"));
             }
