@@ -113,11 +113,12 @@ impl Stream {
         let submission = Submission::begin(self, accessor, accesses.clone())?;
         let logging = self.begin_logging(&work, violation_record, uses);
 
-        let takes_no_lock = is_loan || matches!(work, Work::Unrecordable { .. });
+        // A loan is user code, and unrecordable work takes the stream's locks by itself.
+        let skips_locks = is_loan || matches!(work, Work::Unrecordable { .. });
         // SAFETY: the caller vouches for the work, and the stream has waited for its conflicts.
         let mut queue = |raw| unsafe { work.queue(raw) };
         let result =
-            if takes_no_lock { queue(self.raw().handle()) } else { self.call_for(uses, queue) };
+            if skips_locks { queue(self.raw().handle()) } else { self.call_for(uses, queue) };
 
         // This comes first, so that the event which `end` may record covers the logged epoch.
         match result {

@@ -11,11 +11,11 @@ use crate::memory::Region;
 use crate::transfer::Operation;
 use crate::types::Location;
 
-/// Work for a stream. Its variant says whether a graph can hold it, and as what.
+/// Work for a stream. Its variant says whether a graph can contain it, and as what.
 ///
-/// A new kind of work that a graph can hold is a new [`Operation`], if it touches only its buffers.
-/// Otherwise it is a new variant here. The compiler then asks how it is queued (`Work::queue`), how
-/// it is recorded (`Branch::record`), whether another library may capture it
+/// A new kind of work that a graph can contain is a new [`Operation`], if it touches only its
+/// buffers. Otherwise it is a new variant here. The compiler then asks how it is queued
+/// (`Work::queue`), how it is recorded (`Branch::record`), whether another library may capture it
 /// (`Stream::queue_in_owners_capture`), and how failures pass through it (`Stream::begin_logging`).
 pub(crate) enum Work<'a> {
     /// A kernel. In a graph it is a kernel node.
@@ -28,11 +28,11 @@ pub(crate) enum Work<'a> {
     Loan { source: Option<&'a FailureSource>, queue: &'a mut dyn FnMut() },
     /// A hint, which a graph leaves out.
     Prefetch { address: u64, bytes: usize, to: Location },
-    /// Driver calls that a graph cannot hold. `what` names them in the error. `queue` takes the
-    /// stream's locks by itself, usually through `Stream::call_for`.
+    /// Driver calls that a graph cannot contain. `what` names them in the error. `queue` takes
+    /// the stream's locks by itself, usually through `Stream::call_for`.
     Unrecordable { what: &'static str, queue: &'a mut dyn FnMut() -> Result<()> },
     /// Only the waits and the accesses of its uses, through which no failure passes. A graph cannot
-    /// hold it.
+    /// contain it.
     OrderOnly { what: &'static str },
 }
 
