@@ -87,7 +87,7 @@ fn add_switches(file: &str, source: &str, mutants: &mut Vec<String>) -> Result<S
         };
         let name = format!("{file}:{number}");
         let replacement = match replacement.split('`').collect::<Vec<_>>()[..] {
-            ["skip."] => "",
+            ["skip."] => "()",
             ["", code, "."] => code,
             _ => bail!("{name}: a mutant is `skip.`, or code between backticks"),
         };
@@ -127,13 +127,13 @@ mod tests {
     fn each_form_of_statement_goes_behind_a_switch() {
         let switch = "if crate::is_mutant(\"a.rs:1\")";
         for (mark, statement, expected) in [
-            ("skip.", "wait()?;", format!("{switch} {{ ; }} else {{ wait()?; }}")),
+            ("skip.", "wait()?;", format!("{switch} {{ (); }} else {{ wait()?; }}")),
             ("`1`.", "let x = f();", format!("let x = {switch} {{ 1 }} else {{  f() }};")),
             ("`1`.", "a == b", format!("{switch} {{ 1 }} else {{ a == b }}")),
             (
                 "skip.",
                 "if x {\n  a();\n}",
-                format!("{switch} {{  }} else {{ if x {{\n  a();\n}} }}"),
+                format!("{switch} {{ () }} else {{ if x {{\n  a();\n}} }}"),
             ),
         ] {
             let mut mutants = Vec::new();
