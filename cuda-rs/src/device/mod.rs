@@ -156,10 +156,9 @@ impl Device {
 
     /// The device's compute capability.
     pub fn compute_capability(self) -> Result<ComputeCapability> {
-        Ok(ComputeCapability::new(
-            self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32,
-            self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
-        ))
+        let major = self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = self.raw_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        Ok(ComputeCapability::new(major as u32, minor as u32))
     }
 
     /// Queries one of the properties in [`attribute`].

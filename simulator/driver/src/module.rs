@@ -130,10 +130,8 @@ pub fn compile(image: &[u8], device: &Device) -> std::result::Result<Program, Co
         return Err((CUDA_ERROR_UNSUPPORTED_PTX_VERSION, log));
     }
     if !runs_on(target, (program.target_is_exact(), program.target_is_family()), architecture) {
-        return Err((
-            CUDA_ERROR_INVALID_PTX,
-            format!("PTX for sm_{target} cannot run on sm_{architecture}"),
-        ));
+        let log = format!("PTX for sm_{target} cannot run on sm_{architecture}");
+        return Err((CUDA_ERROR_INVALID_PTX, log));
     }
     let static_limit = device.limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
     match program.kernels().iter().find(|kernel| kernel.shared_bytes > static_limit) {

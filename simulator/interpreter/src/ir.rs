@@ -33,6 +33,11 @@ pub const KERNEL_PARAMS: u64 = 1 << 30;
 /// The shared memory below a kernel's variables, where cooperative groups keep their scratch.
 pub const RESERVED_SHARED: usize = 1024;
 
+/// The mask of the lanes in `among` that pass a test.
+pub fn lanes_where(among: u32, test: impl Fn(usize) -> bool) -> u32 {
+    lanes(among).fold(0, |mask, lane| mask | u32::from(test(lane)) << lane)
+}
+
 /// The numbers of the lanes in `mask`.
 #[inline]
 pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {

@@ -26,10 +26,8 @@ pub(super) fn is_missing(error: &Error) -> bool {
 
 impl Program {
     pub(super) fn with_device_runtime(&self) -> Result<Self> {
-        let path = locate(
-            Part::DeviceRuntime,
-            "the device runtime, which a kernel needs to launch kernels,",
-        )?;
+        let description = "the device runtime, which a kernel needs to launch kernels,";
+        let path = locate(Part::DeviceRuntime, description)?;
         let bytes = std::fs::read(&path).map_err(Error::file(&path))?;
         // SAFETY: the file is part of the toolkit, which is trusted as its compilers are.
         Ok(self.clone().link(unsafe { Source::object(bytes) }.named("libcudadevrt.a")))

@@ -120,14 +120,10 @@ impl<'m, 't> Flattener<'_, 'm, 't> {
                 4 => (self.kernel.register(32), ["ld.b32", "st.local.b32"]),
                 _ => (self.kernel.register(64), ["ld.b64", "st.local.b64"]),
             };
-            self.add(instruction(
-                load,
-                vec![value.into(), Operand::Address(Some(Name::Reg(from)), offset)],
-            ))?;
-            self.add(instruction(
-                store,
-                vec![Operand::Address(Some(arguments), offset), value.into()],
-            ))?;
+            let source = Operand::Address(Some(Name::Reg(from)), offset);
+            self.add(instruction(load, vec![value.into(), source]))?;
+            let target = Operand::Address(Some(arguments), offset);
+            self.add(instruction(store, vec![target, value.into()]))?;
             offset += size;
         }
         let count = self.kernel.register(32);

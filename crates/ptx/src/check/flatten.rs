@@ -90,11 +90,8 @@ impl<'m, 't> Flattener<'_, 'm, 't> {
             if all.map(|it| it.size + it.align.max(8)).sum::<usize>()
                 > limits::LOCAL_OR_SHARED_BYTES
             {
-                return Err(format!(
-                    "its {} memory exceeds {} bytes",
-                    space.name(),
-                    limits::LOCAL_OR_SHARED_BYTES
-                ));
+                let most = limits::LOCAL_OR_SHARED_BYTES;
+                return Err(format!("its {} memory exceeds {most} bytes", space.name()));
             }
         }
         match self.kernel.regions.iter().filter(|it| it.is_reachable).count() {
@@ -136,10 +133,8 @@ impl<'m, 't> Flattener<'_, 'm, 't> {
             self.place = source.unwrap_or(Place { file: None, line: *line as u64 });
             self.statements += 1;
             if self.statements > limits::INLINED_STATEMENTS {
-                return Err(format!(
-                    "with its calls, it exceeds {} statements",
-                    limits::INLINED_STATEMENTS
-                ));
+                let most = limits::INLINED_STATEMENTS;
+                return Err(format!("with its calls, it exceeds {most} statements"));
             }
             match statement {
                 Statement::Open => self.open(&function.body[at + 1..])?,
@@ -301,10 +296,8 @@ impl<'m, 't> Flattener<'_, 'm, 't> {
         let index = self.define(32, "mov.u32", &[index]);
         let is_outside =
             self.define(1, "setp.ge.u32", &[index.into(), integer(labels.len() as u64)]);
-        self.push(Kind::Fail(
-            Some((false, Name::Reg(is_outside))),
-            "jumped outside a `switch`".into(),
-        ));
+        let guard = Some((false, Name::Reg(is_outside)));
+        self.push(Kind::Fail(guard, "jumped outside a `switch`".into()));
         self.push(Kind::Switch(index, labels));
         Ok(())
     }

@@ -31,10 +31,8 @@ pub fn value_sizes(format: &[u8]) -> Result<Vec<u64>, String> {
             (Some(b'e' | b'E' | b'f' | b'g' | b'G' | b'a' | b'A'), 0 | 1, false) => 8,
             _ => {
                 let written = &start[..start.len() - rest.len().saturating_sub(1)];
-                return Err(format!(
-                    "`{}` in a `printf` cannot be checked",
-                    written.escape_ascii()
-                ));
+                let written = written.escape_ascii();
+                return Err(format!("`{written}` in a `printf` cannot be checked"));
             }
         });
     }

@@ -268,12 +268,8 @@ impl<'t> Emitter<'_, 't> {
         let below_step = self.plus(step, -1);
         // This also refuses a step of zero, and one that leads away from the limit.
         let is_long = def!(self, 1, "setp.lt.u{bits}", below_step, distance);
-        put!(
-            self,
-            "@{}{} bra {otherwise};",
-            if predicate.1 { "" } else { "!" },
-            first[&predicate.0]
-        );
+        let negation = if predicate.1 { "" } else { "!" };
+        put!(self, "@{negation}{} bra {otherwise};", first[&predicate.0]);
         put!(self, "@!{is_long} bra {otherwise};");
         let [distance, step] = [distance, step]
             .map(|it| if bits == 64 { def!(self, 32, "cvt.u32.u64", it) } else { it });

@@ -243,10 +243,8 @@ pub fn drain_implicitly(mut state: Guard, id: Id, blocks: Blocks) -> Guard {
 
 impl State {
     fn dead_context(&mut self, id: Id) -> CUresult {
-        self.misuse(
-            CUDA_ERROR_INVALID_CONTEXT,
-            format!("{:#x} is not a live context of this kind", id.0),
-        )
+        let message = format!("{:#x} is not a live context of this kind", id.0);
+        self.misuse(CUDA_ERROR_INVALID_CONTEXT, message)
     }
 
     /// Checks a context that the program names, which need not be current.

@@ -196,11 +196,8 @@ impl Shape {
         let volume = |sizes: [u32; 3]| {
             sizes.into_iter().fold(1, |n: usize, size| n.saturating_mul(size as usize))
         };
-        let each = function.blocks_per_multiprocessor(
-            device,
-            volume(self.block),
-            self.shared_bytes as usize,
-        );
+        let threads = volume(self.block);
+        let each = function.blocks_per_multiprocessor(device, threads, self.shared_bytes as usize);
         ensure(each > 0 && function.info().required_block.is_none_or(|block| block == self.block))?;
         self.check_cluster(function.info())?;
         if self.cooperative && !device.has(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) {

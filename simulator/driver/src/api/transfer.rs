@@ -179,10 +179,8 @@ impl<'a> Cursor<'a> {
             self.written = span.written;
         }
         let (range, first) = &self.known;
-        Ok((
-            (*first as usize + (address - range.start) as usize) as _,
-            (range.end - address) as usize,
-        ))
+        let host = *first as usize + (address - range.start) as usize;
+        Ok((host as _, (range.end - address) as usize))
     }
 }
 

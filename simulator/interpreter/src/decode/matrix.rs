@@ -126,9 +126,8 @@ impl Decoder<'_, '_, '_> {
             it.derive([base, stride, lane], move |[base, stride, lane]| {
                 let (row, column) = fragment.position(lane as usize % LANES, index);
                 let (line, within) = if is_row_major { (row, column) } else { (column, row) };
-                base.wrapping_add(
-                    (line as u64 * u64::from(stride as u32) + within as u64) * at.bytes as u64,
-                )
+                let element = line as u64 * u64::from(stride as u32) + within as u64;
+                base.wrapping_add(element * at.bytes as u64)
             })
         };
         let count = fragment.registers;

@@ -133,18 +133,12 @@ impl TimeSlice<'_, '_> {
                 [0, 1, 2].map(|index| self.registers.row(op.src[index])[lane]);
             let (length, source) = (length as u32 as usize, from.request(lane, source, false));
             if length > from.bytes {
-                return lane_fault(
-                    FaultKind::IllegalInstruction,
-                    lane,
-                    format!("a copy of {} bytes reads {length}", from.bytes),
-                );
+                let message = format!("a copy of {} bytes reads {length}", from.bytes);
+                return lane_fault(FaultKind::IllegalInstruction, lane, message);
             }
             if length > 0 && source.address % from.bytes as u64 != 0 {
-                return lane_fault(
-                    FaultKind::Misaligned,
-                    lane,
-                    format!("a copy of {} bytes from {:#x}", from.bytes, source.address),
-                );
+                let message = format!("a copy of {} bytes from {:#x}", from.bytes, source.address);
+                return lane_fault(FaultKind::Misaligned, lane, message);
             }
             // What lies beyond `length` need not exist, so it cannot be one access.
             let mut staged = [0; 16];

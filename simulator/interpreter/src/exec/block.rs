@@ -171,12 +171,8 @@ impl Block {
             let memory = Memory { grid, global, shared: &mut self.shared };
             let report = time_slice::run(warp, memory, self.checks.as_mut(), (self.number, first))
                 .map_err(|fault| {
-                    grid.fault(
-                        fault.kind,
-                        (self.number, first + fault.lane),
-                        fault.line,
-                        fault.message,
-                    )
+                    let thread = (self.number, first + fault.lane);
+                    grid.fault(fault.kind, thread, fault.line, fault.message)
                 })?;
             round.progressed |= report.progressed;
             round.busy |= report.busy;
@@ -209,16 +205,12 @@ impl Block {
                 Err(grid.fault(kind, (self.number, index * LANES + lane), op.line, message))
             };
             if number >= self.barriers.len() || threads % LANES != 0 {
-                return fault(
-                    FaultKind::IllegalInstruction,
-                    format!("there is no barrier {number} of {threads} threads"),
-                );
+                let message = format!("there is no barrier {number} of {threads} threads");
+                return fault(FaultKind::IllegalInstruction, message);
             }
             if barrier.replace((number, threads)).is_some_and(|(other, _)| other != number) {
-                return fault(
-                    FaultKind::Deadlock,
-                    "the lanes of a warp wait at different barriers".into(),
-                );
+                let message = "the lanes of a warp wait at different barriers".into();
+                return fault(FaultKind::Deadlock, message);
             }
             let truth = registers.truth(op.src[2]);
             true_votes += (group.mask & truth).count_ones();
@@ -256,10 +248,8 @@ impl Block {
     /// have exited. Returns whether there was one.
     fn release_if_others_exited(&mut self, grid: &Grid<'_>) -> bool {
         let live = self.live_warps();
-        let full = self
-            .barriers
-            .iter()
-            .position(|count| count.warps >= live && count.expected <= self.warps.len());
+        let is_full = |it: &BarrierState| it.warps >= live && it.expected <= self.warps.len();
+        let full = self.barriers.iter().position(is_full);
         full.inspect(|&number| self.release(grid, number)).is_some()
     }
 

@@ -25,11 +25,8 @@ impl TimeSlice<'_, '_> {
     fn grow_stack(&mut self, lane: usize, locals: usize, top: usize) -> Outcome {
         let uncharged = top.saturating_sub(*self.stack_charged);
         if top > limits::LOCAL_BYTES || !self.memory.grid.budget.take(uncharged * LANES) {
-            return lane_fault(
-                FaultKind::StackOverflow,
-                lane,
-                format!("no room for a stack of {top} bytes"),
-            );
+            let message = format!("no room for a stack of {top} bytes");
+            return lane_fault(FaultKind::StackOverflow, lane, message);
         }
         *self.stack_charged += uncharged;
         let (thread, old) = (self.first_thread + lane, self.stacks[lane].len());
@@ -66,11 +63,8 @@ impl TimeSlice<'_, '_> {
             }
             Some(Code::Malloc) if params.len() == 1 => {
                 for lane in lanes(mask) {
-                    self.give(
-                        lane,
-                        results,
-                        self.memory.grid.host.malloc(self.argument(lane, params[0])),
-                    );
+                    let address = self.memory.grid.host.malloc(self.argument(lane, params[0]));
+                    self.give(lane, results, address);
                 }
             }
             Some(Code::Free) if params.len() == 1 => {
@@ -78,11 +72,8 @@ impl TimeSlice<'_, '_> {
                     let address = self.argument(lane, params[0]);
                     if let Some(Err(why)) = (address != 0).then(|| self.memory.global.free(address))
                     {
-                        return lane_fault(
-                            FaultKind::IllegalAddress,
-                            lane,
-                            format!("`free` of {address:#x}: {why}"),
-                        );
+                        let message = format!("`free` of {address:#x}: {why}");
+                        return lane_fault(FaultKind::IllegalAddress, lane, message);
                     }
                 }
             }
@@ -92,11 +83,8 @@ impl TimeSlice<'_, '_> {
                 return lane_fault(FaultKind::Assert, lane, self.assertion(lane, arguments)?);
             }
             _ => {
-                return lane_fault(
-                    FaultKind::IllegalAddress,
-                    group.first_lane(),
-                    format!("a call of {address:#x}, which is no such function"),
-                );
+                let message = format!("a call of {address:#x}, which is no such function");
+                return lane_fault(FaultKind::IllegalAddress, group.first_lane(), message);
             }
         }
         group.frame.pc += 1;
@@ -123,11 +111,8 @@ impl TimeSlice<'_, '_> {
         if group.callers.len() == limits::CALL_DEPTH
             || !grid.budget.take(missing * size_of::<Row>())
         {
-            return lane_fault(
-                FaultKind::StackOverflow,
-                group.first_lane(),
-                format!("no room for {} nested calls", group.callers.len() + 1),
-            );
+            let message = format!("no room for {} nested calls", group.callers.len() + 1);
+            return lane_fault(FaultKind::StackOverflow, group.first_lane(), message);
         }
         self.registers.rows.extend(std::iter::repeat_n([POISON; LANES], missing));
 
@@ -180,11 +165,8 @@ impl TimeSlice<'_, '_> {
         for lane in lanes(group.mask) {
             let top = self.registers.row(op.src[0])[lane] as usize;
             if !(self.pinned(FRAME, lane) + locals..=self.stacks[lane].len()).contains(&top) {
-                return lane_fault(
-                    FaultKind::IllegalAddress,
-                    lane,
-                    format!("{top:#x} is no saved top of the stack"),
-                );
+                let message = format!("{top:#x} is no saved top of the stack");
+                return lane_fault(FaultKind::IllegalAddress, lane, message);
             }
             self.stacks[lane].truncate(top);
         }

@@ -3,12 +3,8 @@
 use super::POISON;
 use super::time_slice::{Flow, TimeSlice};
 use super::warp::{LaneGroup, State};
-use crate::ir::{Collective, Kind, LANES, Op, Reduction, Row, lanes};
+use crate::ir::{Collective, Kind, LANES, Op, Reduction, Row, lanes, lanes_where};
 use crate::types::Int;
-
-fn lanes_where(among: u32, test: impl Fn(usize) -> bool) -> u32 {
-    lanes(among).fold(0, |mask, lane| mask | u32::from(test(lane)) << lane)
-}
 
 /// The lane that a shuffle reads, if it is within the segment.
 fn shuffled(kind: Collective, lane: usize, b: u64, c: u64) -> Option<usize> {

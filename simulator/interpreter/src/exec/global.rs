@@ -111,10 +111,8 @@ impl<'a> Global<'a> {
             _ => self.host.find(address)?,
         };
         if !holds(&span, address, len) {
-            return Err(format!(
-                "it runs past the end of the {} bytes at {:#x}",
-                span.len, span.start
-            ));
+            let Span { start, len, .. } = span;
+            return Err(format!("it runs past the end of the {len} bytes at {start:#x}"));
         }
         self.recent.truncate(CACHED_SPANS);
         self.recent.insert(0, span);

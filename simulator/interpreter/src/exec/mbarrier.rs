@@ -51,11 +51,8 @@ impl TimeSlice<'_, '_> {
             let mut place =
                 self.memory.place(&mut self.stacks[lane], at.request(lane, base, true))?;
             if !matches!(place, Place::Shared(_)) {
-                return lane_fault(
-                    FaultKind::IllegalAddress,
-                    lane,
-                    "an mbarrier outside shared memory",
-                );
+                let message = "an mbarrier outside shared memory";
+                return lane_fault(FaultKind::IllegalAddress, lane, message);
             }
             let old = place.load(0, 8);
             let (new, result) = apply(kind, old, operand)

@@ -70,19 +70,14 @@ impl Request {
             _ => ("global", self.address),
         };
         let (verb, bytes) = (if self.writes { "write" } else { "read" }, self.bytes);
-        lane_fault(
-            kind,
-            self.lane,
-            format!("{verb} of {bytes} bytes at {space} address {address:#x}: {why}"),
-        )
+        let message = format!("{verb} of {bytes} bytes at {space} address {address:#x}: {why}");
+        lane_fault(kind, self.lane, message)
     }
 
     #[cold]
     fn outside<T>(self, start: usize, end: usize) -> Outcome<T> {
-        self.refuse(
-            FaultKind::IllegalAddress,
-            &format!("it is outside the {} bytes at {start:#x}", end - start),
-        )
+        let why = format!("it is outside the {} bytes at {start:#x}", end - start);
+        self.refuse(FaultKind::IllegalAddress, &why)
     }
 }
 
@@ -110,10 +105,10 @@ impl Memory<'_, '_> {
             }
             Space::Local => {
                 let end = stack.len();
-                stack
-                    .get_mut(range(address))
-                    .map(Place::Local)
-                    .map_or_else(|| request.outside(0, end), Ok)
+                let Some(bytes) = stack.get_mut(range(address)) else {
+                    return request.outside(0, end);
+                };
+                Ok(Place::Local(bytes))
             }
             Space::Param if writes => request.refuse(FaultKind::IllegalAddress, "it is read-only"),
             Space::Param => {

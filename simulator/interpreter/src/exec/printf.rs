@@ -164,9 +164,8 @@ impl TimeSlice<'_, '_> {
             let from = std::mem::replace(&mut rest, after);
             let converted =
                 if byte == b'%' { self.conversion(&mut rest, &mut values)? } else { None };
-            text.extend_from_slice(
-                converted.as_deref().unwrap_or(&from[..from.len() - rest.len()]),
-            );
+            let as_written = &from[..from.len() - rest.len()];
+            text.extend_from_slice(converted.as_deref().unwrap_or(as_written));
         }
         self.memory.grid.host.print(&text);
         Ok(values.count)

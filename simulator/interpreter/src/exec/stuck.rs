@@ -138,9 +138,7 @@ impl Proof<'_, '_, '_> {
             return Some(value);
         }
         let offset = request.address.checked_sub(window::WORKSPACE).filter(|&offset| offset < 8)?;
-        Some(
-            Int::new(8 * at.size as u32, false)
-                .extend(self.workspace >> (8 * (offset as usize + index * at.size))),
-        )
+        let bits = self.workspace >> (8 * (offset as usize + index * at.size));
+        Some(Int::new(8 * at.size as u32, false).extend(bits))
     }
 }

@@ -10,7 +10,7 @@ use super::memory::Memory;
 use super::warp::{LaneGroup, Registers, State, Warp, take_next};
 use super::{Outcome, lane_fault};
 use crate::FaultKind;
-use crate::ir::{Access, Kind, LANES, Op, Row, Scope, Space, Src, lanes};
+use crate::ir::{Access, Kind, LANES, Op, Row, Scope, Space, Src, lanes, lanes_where};
 
 /// The length of a time slice, in iterations.
 const SLICE_ITERATIONS: u32 = 256;
@@ -187,11 +187,8 @@ impl TimeSlice<'_, '_> {
             Kind::IsConstant => {
                 for lane in lanes(mask) {
                     let address = self.registers.row(op.src[0])[lane];
-                    self.registers.set(
-                        op.dst[0],
-                        lane,
-                        self.memory.grid.is_constant(address).into(),
-                    );
+                    let is_constant = self.memory.grid.is_constant(address);
+                    self.registers.set(op.dst[0], lane, is_constant.into());
                 }
             }
             Kind::Load { at, signed, polls } => {
@@ -220,11 +217,8 @@ impl TimeSlice<'_, '_> {
             Kind::BranchIndexed(ref targets) => {
                 let (index, mask) = self.lanes_matching_first(group, op.src[0], u32::MAX.into());
                 let Some(&target) = targets.get(index as usize) else {
-                    return lane_fault(
-                        FaultKind::IllegalInstruction,
-                        group.first_lane(),
-                        format!("a branch to label {index} of {}", targets.len()),
-                    );
+                    let message = format!("a branch to label {index} of {}", targets.len());
+                    return lane_fault(FaultKind::IllegalInstruction, group.first_lane(), message);
                 };
                 self.split(group, mask, 0);
                 self.branch(group, mask, target);
@@ -275,11 +269,7 @@ impl TimeSlice<'_, '_> {
     ) -> (u64, u32) {
         let row = self.registers.row(src);
         let value = row[group.first_lane()] & bits;
-        (
-            value,
-            lanes(group.mask)
-                .fold(0, |mask, lane| mask | u32::from(row[lane] & bits == value) << lane),
-        )
+        (value, lanes_where(group.mask, |lane| row[lane] & bits == value))
     }
 
     /// Narrows `group` to `mask`. Any other lanes become a new group, which continues `ahead`

@@ -10,9 +10,8 @@ fn reaches(ops: &[Op], count: usize, mut sinks: Vec<u32>) -> Vec<bool> {
     }
     while let Some(register) = sinks.pop() {
         found[register as usize] = true;
-        sinks.extend(
-            std::mem::take(&mut writers[register as usize]).into_iter().flat_map(Op::reads),
-        );
+        let writers = std::mem::take(&mut writers[register as usize]);
+        sinks.extend(writers.into_iter().flat_map(Op::reads));
     }
     found
 }

@@ -28,10 +28,8 @@ impl Source {
     pub(crate) fn opening(&self) -> Result<String> {
         let mut text = String::new();
         for name in self.raw_values(PreprocessorOption::PreInclude) {
-            require!(
-                !name.contains(['"', '\n', '\r']),
-                "{name:?} cannot be the name of an include"
-            );
+            let can_be_quoted = !name.contains(['"', '\n', '\r']);
+            require!(can_be_quoted, "{name:?} cannot be the name of an include");
             text += &format!("#include \"{name}\"\n");
         }
         for (name, value) in &self.cpp.defines {

@@ -6,7 +6,7 @@ use super::{BlockChecks, lock};
 use crate::exec::time_slice::TimeSlice;
 use crate::exec::warp::LaneGroup;
 use crate::exec::{Outcome, memory};
-use crate::ir::{Access, Kind, LANES, Op, Row, Sharing, Space, lanes, window};
+use crate::ir::{Access, Kind, LANES, Op, Row, Sharing, Space, lanes, lanes_where, window};
 
 /// The access that some lanes of a warp have made.
 pub struct WarpAccess<'w> {
@@ -37,7 +37,7 @@ impl WarpAccess<'_> {
         let mut rest = self.mask;
         std::iter::from_fn(move || {
             let first = address(lanes(rest).next()?);
-            let same = lanes(rest).fold(0, |mask, it| mask | u32::from(address(it) == first) << it);
+            let same = lanes_where(rest, |lane| address(lane) == first);
             rest &= !same;
             Some((first, same))
         })

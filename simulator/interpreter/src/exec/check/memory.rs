@@ -80,10 +80,8 @@ impl Check<'_> {
         let mut all = lock(&self.grid.checks.allocations);
         let pages = all.entry((span.host as usize, span.len)).or_insert_with(create).clone();
         recent.truncate(CACHED_ALLOCATIONS);
-        recent.insert(
-            0,
-            Allocation { start: span.start, len: span.len, pages, written: span.written.clone() },
-        );
+        let written = span.written.clone();
+        recent.insert(0, Allocation { start: span.start, len: span.len, pages, written });
         recent.first()
     }
 
@@ -192,11 +190,8 @@ impl Check<'_> {
             page.touch(mask, &touch, &mut |lane, its_mode, Stamp { thread, line, .. }| {
                 let (own, other) = (self.party(lane), Party { thread, line });
                 let details = || {
-                    format!(
-                        "{}, and {}",
-                        grid.describe(other, verb(its_mode)),
-                        grid.describe(own, verb(mode))
-                    )
+                    let earlier = grid.describe(other, verb(its_mode));
+                    format!("{earlier}, and {}", grid.describe(own, verb(mode)))
                 };
                 self.findings.report(grid, kind, [own, other], details);
             });

@@ -34,10 +34,8 @@ pub(super) fn extract(ptx: &[u8], names: &[String]) -> Result<(Vec<u8>, Vec<Stri
         }
     }
     if let Some(index) = symbols.iter().position(Option::is_none) {
-        return Err(Error::invalid(format!(
-            "{} is not a kernel or a global's address",
-            names[index]
-        )));
+        let name = &names[index];
+        return Err(Error::invalid(format!("{name} is not a kernel or a global's address")));
     }
     Ok((kept, symbols.into_iter().flatten().collect()))
 }

@@ -42,10 +42,8 @@ impl Arguments {
             // nvcc runs in another folder.
             let dir = path::absolute(&dir).map_err(Error::file(&dir))?;
             let not_text = || Error::invalid(format!("{} has no UTF-8 name", dir.display()));
-            all.add_host(
-                "-I",
-                &dir.to_str().ok_or_else(not_text)?.replace(path::MAIN_SEPARATOR, "/"),
-            );
+            let dir = dir.to_str().ok_or_else(not_text)?;
+            all.add_host("-I", &dir.replace(path::MAIN_SEPARATOR, "/"));
         }
         if cfg!(unix) && source.has_default_standard() {
             // nvcc's own default, whatever the version of the host's compiler.
