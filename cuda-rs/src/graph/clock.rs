@@ -71,13 +71,13 @@ mod tests {
 
     #[test]
     fn random_clocks_agree_with_plain_vectors() {
-        const BRANCHES: usize = 100;
+        const CHAINS: usize = 100;
         let mut random = fastrand::Rng::with_seed(3);
-        let mut all = vec![(Clock::default(), [0; BRANCHES])];
+        let mut all = vec![(Clock::default(), [0; CHAINS])];
         for step in 1..2000 {
             let [(a, x), (b, y)] = [(); 2].map(|()| &all[random.usize(..all.len())]);
             let (mut clock, mut plain) = (a.merged(b), std::array::from_fn(|at| x[at].max(y[at])));
-            let chain = random.usize(..BRANCHES);
+            let chain = random.usize(..CHAINS);
             clock.set(chain, step);
             plain[chain] = step;
             all.push((clock, plain));

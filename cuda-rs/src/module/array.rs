@@ -49,7 +49,7 @@ impl Module {
         require!(
             bytes % size == 0,
             "the global {name:?} has {bytes} bytes, which is not a whole number of elements \
-                 of {size}"
+             of {size}"
         );
         require!(
             address % align as u64 == 0,

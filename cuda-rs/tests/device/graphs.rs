@@ -46,7 +46,8 @@ fn branches_wait_for_what_they_share_and_for_nothing_else() -> Result<()> {
 #[test]
 fn a_write_after_replays_that_have_ended_waits_for_none_of_their_streams_work() -> Result<()> {
     let rig = Rig::new()?;
-    let (mut x, mut y) = (rig.stream.upload(&[3; N])?, rig.stream.zeros::<u32>(N)?);
+    let mut x = rig.stream.upload(&[3; N])?;
+    let mut y = rig.stream.zeros::<u32>(N)?;
     let replaying = rig.gpu.stream()?;
     rig.stream.synchronize()?;
     // Each graph reads `x` on the same stream.

@@ -115,7 +115,8 @@ impl<'l, 't> Body<'l, 't> {
         let mut slots = Vec::new();
         for (index, parameter) in params.iter().chain(results).enumerate() {
             let slot = self.stack_param(parameter.size, parameter.align);
-            let (slot, ty) = (slot.map_err(|why| self.error(why))?, Type::of(parameter.ty));
+            let slot = slot.map_err(|why| self.error(why))?;
+            let ty = Type::of(parameter.ty);
             slots.push(slot);
             if parameter.space != Space::Reg {
                 self.loader.declare(parameter, Symbol::StackParam(slot))?;

@@ -36,7 +36,8 @@ impl<'t> Loader<'t> {
         self.declare(variable, Symbol::Global { index, constant })?;
         let (mut image, mut size) = (Image::default(), variable.size);
         if let Some(mut pieces) = variable.initialiser.map(|it| it.pieces()) {
-            let (first, shape) = (pieces.next(), (Type::of(variable.ty), &variable.dimensions[..]));
+            let first = pieces.next();
+            let shape = (Type::of(variable.ty), &variable.dimensions[..]);
             size = size.max(self.initialiser(&mut image, shape, 0, first, &mut pieces)?);
         }
         self.initialised_bytes += image.bytes.len();

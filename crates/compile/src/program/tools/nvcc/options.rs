@@ -71,7 +71,7 @@ impl Arguments {
         require!(
             option.chars().all(|c| c.is_ascii_alphanumeric() || " -_=+.,:/".contains(c)),
             "the source needs nvcc, which would pass the option {option:?} through a shell. \
-                 It can hold only letters, digits and -_=+.,:/"
+             It can hold only letters, digits and -_=+.,:/"
         );
         self.nvcc.extend(option.split_whitespace().map(String::from));
         Ok(())
