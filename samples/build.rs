@@ -33,6 +33,8 @@ fn main() {
 
 fn embed(sample: &str, name: &str, wanted: &[ComputeCapability]) -> Result<()> {
     let program = Program::new(Source::file(format!("src/bin/{sample}/{name}.cu"))?);
+    // `vector_add` also runs its user's own file, so it launches plain kernels.
+    let program = if sample == "vector_add" { program } else { program.checked() };
     match program.embed(name, wanted) {
         Err(Error::TargetTooOld { oldest, .. }) => {
             program.embed(name, &[&[oldest], &wanted[1..]].concat())

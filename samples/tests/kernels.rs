@@ -9,7 +9,7 @@ use cuda_rs::{
 fn each_atomic_does_its_own_operation_on_the_device() -> Result<()> {
     let gpu = Device::get(0)?.context()?;
     let module = gpu.load_embedded(include_kernels!("atomics"))?;
-    let kernel: Kernel<(Atomic<i32>, i32, i32)> = module.kernel("mix")?;
+    let kernel: CheckedKernel<(Atomic<i32>, i32, i32)> = module.checked_kernel("mix")?;
     let stream = gpu.stream()?;
     let mut slots = gpu.managed(10)?;
     // One step by the thread numbered 37, from values on each side of every condition.
@@ -32,7 +32,7 @@ fn both_vectors_are_normalised_to_within_one_ulp() -> Result<()> {
 
     let gpu = Device::get(0)?.context()?;
     let module = gpu.load_embedded(include_kernels!("barrier"))?;
-    let kernel: Kernel<Params> = module.kernel("normVecByDotProductAWBarrier")?;
+    let kernel: CheckedKernel<Params> = module.checked_kernel("normVecByDotProductAWBarrier")?;
     // As in the sample, the largest grid that fits on the device at once.
     let block = kernel.best_occupancy(0)?.block;
     let shared_bytes = (block / 32 + 1) * size_of::<f64>() as u32;

@@ -42,6 +42,7 @@ mod dim;
 mod image;
 #[doc(hidden)]
 pub mod internal;
+mod names;
 #[cfg(compiler)]
 mod program;
 mod rust_types;

@@ -31,6 +31,54 @@ pub const NUMBERS: &[(&str, &[&str])] = &[
     ("__nv_fp8_e5m2", &["F8E5M2"]),
 ];
 
+/// The elements of CUDA's vector types, by the type's name without its length.
+const VECTORS: [(&str, &str); 14] = [
+    ("char", "char"),
+    ("uchar", "char"),
+    ("short", "short"),
+    ("ushort", "short"),
+    ("int", "int"),
+    ("uint", "int"),
+    ("long", "long"),
+    ("ulong", "long"),
+    ("longlong", "long long"),
+    ("ulonglong", "long long"),
+    ("float", "float"),
+    ("double", "double"),
+    ("__half", "__half"),
+    ("__nv_bfloat16", "__nv_bfloat16"),
+];
+
+/// The size and the alignment of a C++ type whose name tells them: a number, one of CUDA's vectors,
+/// a pointer, or `void`, whose size is 0.
+pub fn layout_of(ty: &str) -> Option<(usize, usize)> {
+    let size = match ty.strip_prefix("unsigned ").unwrap_or(ty) {
+        "void" => return Some((0, 1)),
+        "bool" | "char" | "signed char" | "__nv_fp8_e4m3" | "__nv_fp8_e5m2" => 1,
+        "short" | "__half" | "__nv_bfloat16" => 2,
+        "int" | "unsigned" | "float" => 4,
+        "long" => size_of::<std::ffi::c_long>(),
+        "long long" | "double" => 8,
+        "__int128" => 16,
+        _ if ty.ends_with('*') => 8,
+        _ => return layout_of_vector(ty),
+    };
+    Some((size, size))
+}
+
+fn layout_of_vector(ty: &str) -> Option<(usize, usize)> {
+    let (name, length) = ty.split_at_checked(ty.len().checked_sub(1)?)?;
+    let (_, element) = VECTORS.iter().find(|(vector, _)| *vector == name)?;
+    let (element, _) = layout_of(element)?;
+    match length {
+        "1" => Some((element, element)),
+        "2" => Some((2 * element, 2 * element)),
+        "3" => Some((3 * element, element)),
+        "4" => Some((4 * element, (4 * element).min(16))),
+        _ => None,
+    }
+}
+
 /// The Rust type for a parameter, as source code. A struct is an array of its size and alignment.
 /// It is `None` if no `Aligned` has that alignment.
 pub(crate) fn rust_type(Param { value, ty, size, align, .. }: &Param) -> Option<String> {

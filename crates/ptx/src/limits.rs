@@ -16,7 +16,14 @@ pub const VARIABLE_BYTES: u64 = 16 << 30;
 pub const ALIGNMENT: u64 = 1 << 16;
 /// The statements of a checked kernel, with those of each call that it makes.
 pub const INLINED_STATEMENTS: usize = 1 << 18;
-/// The buffers and variables that a checked kernel can reach.
-pub const REGIONS: usize = 1 << 10;
+/// All the checked kernels of a module may have that many statements, and this many more for each
+/// that the module has.
+pub const INLINING_FACTOR: usize = 16;
+/// The parameters of a checked kernel.
+pub const CHECKED_PARAMS: usize = 255;
+/// The buffers and variables of one launch, if its kernel has a pointer that cannot be traced.
+pub const LOOKUP_ENTRIES: usize = 128;
 /// The local variables of a checked kernel together, and likewise its shared ones.
-pub const LOCAL_OR_SHARED_BYTES: usize = 512 << 10;
+pub const LOCAL_OR_SHARED_BYTES: u64 = 512 << 10;
+/// The format of a `printf` in a checked kernel.
+pub const FORMAT_BYTES: usize = 1 << 12;

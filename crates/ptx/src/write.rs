@@ -1,7 +1,7 @@
 //! Writes the syntax tree as PTX. Numbers are written from their values and comments are gone, so
 //! another reader sees what ours saw.
 
-use std::fmt::{Display, Formatter, Result};
+use std::fmt::{Display, Formatter, Result, Write};
 
 use crate::*;
 
@@ -99,22 +99,32 @@ impl Display for Attributes {
 
 impl Display for Initialiser<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let mut is_first = true;
-        self.pieces().try_for_each(|piece| {
-            let needs_comma = !is_first && piece != Piece::Close;
-            is_first = piece == Piece::Open;
-            f.write_str(if needs_comma { ", " } else { "" })?;
-            match piece {
-                Piece::Open => f.write_str("{"),
-                Piece::Close => f.write_str("}"),
-                Piece::Value(literal) => write!(f, "{literal}"),
-                Piece::Address(it @ Reference { mask: Some(mask), .. }) => {
-                    write!(f, "{mask:#x}({it})")
-                }
-                Piece::Address(it) => write!(f, "{it}"),
-            }
-        })
+        write_pieces(f, self.pieces())
     }
+}
+
+/// Writes an initial value.
+pub(crate) fn write_pieces<'t>(
+    to: &mut impl Write,
+    pieces: impl Iterator<Item = Piece<'t>>,
+) -> Result {
+    let mut is_first = true;
+    for piece in pieces {
+        if !is_first && piece != Piece::Close {
+            to.write_str(", ")?;
+        }
+        is_first = piece == Piece::Open;
+        match piece {
+            Piece::Open => to.write_str("{")?,
+            Piece::Close => to.write_str("}")?,
+            Piece::Value(literal) => write!(to, "{literal}")?,
+            Piece::Address(masked @ Reference { mask: Some(mask), .. }) => {
+                write!(to, "{mask:#x}({masked})")?;
+            }
+            Piece::Address(reference) => write!(to, "{reference}")?,
+        }
+    }
+    Ok(())
 }
 
 /// Without its mask.

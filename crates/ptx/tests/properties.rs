@@ -9,9 +9,10 @@ const MODULE: &str = include_str!("module.ptx");
 
 #[test]
 fn the_module_has_a_checked_form() {
-    let (_, table) = check::confine(MODULE.as_bytes(), |_| None).unwrap();
-    let sites = Vec::from_iter(table.kernels.iter().map(|it| it.sites.as_ref().map(Vec::len)));
-    assert!(matches!(sites[..], [Ok(8..), Err(_)]), "{sites:?}");
+    let table = check::confine(MODULE.as_bytes()).unwrap().table;
+    let checks = |kernel: &check::KernelTable| kernel.checked.clone().map(|form| form.checks.len());
+    let counts = Vec::from_iter(table.kernels.iter().map(checks));
+    assert!(matches!(counts[..], [Ok(8..), Err(_)]), "{counts:?}");
 }
 
 #[test]
@@ -47,8 +48,8 @@ fn text_past_a_limit_is_refused() {
     let calls = (1..40).map(|at| format!(".func f{at}() {{ call f{0}; call f{0}; }}", at - 1));
     let text =
         module(&format!(".func f0() {{}} {} .entry k() {{ call f39; }}", String::from_iter(calls)));
-    let (_, table) = check::confine(text.as_bytes(), |_| None).unwrap();
-    assert!(table.kernels[0].sites.as_ref().is_err_and(|why| why.contains("exceeds")));
+    let table = check::confine(text.as_bytes()).unwrap().table;
+    assert!(table.kernels[0].checked.as_ref().is_err_and(|why| why.contains("exceeds")));
 }
 
 #[test]
@@ -57,12 +58,12 @@ fn an_extern_shared_array_with_a_size_is_static_and_an_address_needs_brackets() 
         let text = format!(
             ".version 8.0 .target sm_80 .address_size 64 .extern .shared .b8 g[16]; .entry k() {{ {body} }}"
         );
-        check::confine(text.as_bytes(), |_| None).unwrap()
+        check::confine(text.as_bytes()).unwrap().table.kernels.remove(0).checked
     };
-    let (code, _) = confine("st.shared.u8 [g+16], 0;");
-    assert!(code.contains("shared write") && !code.contains("%dynamic_smem_size"));
+    let target = confine("st.shared.u8 [g+16], 0;").unwrap().checks.remove(0).target;
+    assert!(matches!(target, check::Target::Variable { size: Some(16), .. }), "{target:?}");
     for body in ["mbarrier.init.shared.b64 g[99], 1;", "cp.async.mbarrier.arrive.shared.b64 g[99];"]
     {
-        assert!(confine(body).1.kernels[0].sites.is_err(), "{body}");
+        assert!(confine(body).is_err(), "{body}");
     }
 }

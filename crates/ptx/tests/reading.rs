@@ -186,8 +186,8 @@ fn expressions_and_line_markers_are_read_wherever_ptxas_takes_them() {
         }}"
     );
     assert!(ptxas_agrees(&text));
-    let (_, table) = check::confine(text.as_bytes(), |_| None).unwrap();
-    assert!(table.kernels[0].sites.is_ok(), "{table}");
+    let table = check::confine(text.as_bytes()).unwrap().table;
+    assert!(table.kernels[0].checked.is_ok(), "{table:?}");
     for other in ["#define A 1", "#line 1", "#line 1 \"a\" .global .u32 x;"] {
         let error = Module::read(format!("{HEADER}{other}\n").as_bytes()).unwrap_err();
         assert_eq!(error.to_string(), "line 4: expected a directive, found `#`");
@@ -210,7 +210,7 @@ fn a_unified_symbol_is_kept_and_only_its_variables_users_are_refused() {
     ] {
         assert!(written.contains(part), "{written}");
     }
-    let (_, table) = check::confine(text.as_bytes(), |_| None).unwrap();
-    assert!(table.kernels[0].sites.is_ok(), "{table}");
-    assert!(table.kernels[1].sites.as_ref().is_err_and(|why| why.contains("`.unified`")));
+    let table = check::confine(text.as_bytes()).unwrap().table;
+    assert!(table.kernels[0].checked.is_ok(), "{table:?}");
+    assert!(table.kernels[1].checked.as_ref().is_err_and(|why| why.contains("`.unified`")));
 }

@@ -3,11 +3,13 @@
 mod graph;
 mod green;
 mod memory;
+mod module;
 
 use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult, CUstream};
 pub(crate) use graph::{EdgeData, KernelNode, dependencies, kernel_node};
 pub(crate) use green::Green;
 pub(crate) use memory::*;
+pub(crate) use module::kernel_symbols;
 use once_cell::sync::Lazy;
 
 use crate::driver::{check, permit};

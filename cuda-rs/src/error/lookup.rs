@@ -1,9 +1,34 @@
-//! What to say when a module has no kernel or global of the name that was asked for.
+//! What to say when a name finds no kernel or global of a module, or finds several.
+
+/// How many names a message lists.
+const SHOWN: usize = 10;
 
 pub(super) fn kernels_instead(name: &str, known: &[String]) -> String {
-    let rule = "A C++ kernel keeps its name only if it is `extern \"C\"`, or is given to \
-                `Source::instantiate`";
-    instead(name, known, (known.is_empty() || is_mangled_in(name, known)).then_some(rule))
+    // Those that differ only in their namespace, template arguments or parameters come first.
+    let wanted = unqualified(name);
+    let mut known = known.to_vec();
+    known.sort_by_key(|other| unqualified(other) != wanted);
+    let has_namesake = known.first().is_some_and(|other| unqualified(other) == wanted);
+    let rule = if has_namesake {
+        Some(
+            "A C++ kernel's name has its namespaces and all its template arguments, with no \
+             typedef. `Source::instantiate` adds an instance, under any spelling",
+        )
+    } else if name.contains('<') || known.is_empty() {
+        Some(
+            "A template has only the instances that its source uses, or `Source::instantiate` adds",
+        )
+    } else {
+        None
+    };
+    instead(name, &known, rule)
+}
+
+pub(super) fn one_of(candidates: &[String]) -> String {
+    let shown = Vec::from_iter(candidates.iter().take(SHOWN).map(|name| format!("{name:?}")));
+    let more =
+        if candidates.len() > SHOWN { " or another that `Module::kernels` lists" } else { "" };
+    shown.join(" or ") + more
 }
 
 pub(super) fn globals_instead(name: &str, known: &[String]) -> String {
@@ -13,7 +38,6 @@ pub(super) fn globals_instead(name: &str, known: &[String]) -> String {
 }
 
 fn instead(name: &str, known: &[String], rule: Option<&str>) -> String {
-    const SHOWN: usize = 10;
     let is_same = |other: &&String| other.trim_start_matches('&') == name.trim_start_matches('&');
     if let Some(spelled) = known.iter().find(is_same).filter(|&other| other != name) {
         return format!(". Look it up as {spelled:?}");
@@ -26,6 +50,11 @@ fn instead(name: &str, known: &[String], rule: Option<&str>) -> String {
 
 /// Whether one of `known` may be the mangled form of `name`.
 fn is_mangled_in(name: &str, known: &[String]) -> bool {
-    let plain = name.split('<').next().and_then(|path| path.rsplit([':', '&']).next());
-    known.iter().any(|symbol| symbol.starts_with("_Z") && symbol.contains(plain.unwrap_or(name)))
+    known.iter().any(|symbol| symbol.starts_with("_Z") && symbol.contains(unqualified(name)))
+}
+
+/// The `scale` of `math::scale<float>(float *)`.
+fn unqualified(name: &str) -> &str {
+    let path = name.split(['<', '(']).next().unwrap_or(name);
+    path.rsplit([':', '&']).next().unwrap_or(path)
 }

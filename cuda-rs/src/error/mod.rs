@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use code::Code;
 use cuda_compile::internal::{below, driver_too_old, target_too_new, target_too_old};
-use lookup::{globals_instead, kernels_instead};
+use lookup::{globals_instead, kernels_instead, one_of};
 pub use refused::Refused;
 pub(crate) use refused::checked;
 pub use violation::ViolationDetails;
@@ -138,14 +138,22 @@ pub enum Error {
     #[non_exhaustive]
     NoThread { error: std::io::Error },
 
-    /// A module has no kernel of this name. The kernels that could be read from its image are
-    /// `known`. For a checked module, those include the kernels that were refused.
+    /// A module has no kernel of this name. `known` has the names that `Module::kernels` lists.
     #[error(
         "cuModuleGetFunction failed: CUDA_ERROR_NOT_FOUND: the module has no kernel {name:?}{}",
         kernels_instead(name, known)
     )]
     #[non_exhaustive]
     NoSuchKernel { name: String, known: Vec<String> },
+
+    /// Several of a module's kernels have this C++ name. Each of the `candidates` finds one of
+    /// them.
+    #[error(
+        "the module has several kernels called {name:?}. Look one up as {}",
+        one_of(candidates)
+    )]
+    #[non_exhaustive]
+    AmbiguousKernel { name: String, candidates: Vec<String> },
 
     /// A module has no global of this name. Those that could be read from its image are `known`.
     #[error(

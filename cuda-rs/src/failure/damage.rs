@@ -38,7 +38,7 @@ impl Stream {
             region.is_whole,
             "a failure belongs to a whole buffer, so a slice's cannot be cleared"
         );
-        let cleared = Use { region, access: Access::Write, effect: Effect::Clear };
+        let cleared = Use { region, access: Access::Write, effect: Effect::Clear, element_size: 0 };
         // SAFETY: there are no operations.
         unsafe { self.submit(Work::Operations(&[]), &[Some(cleared)]) }
     }

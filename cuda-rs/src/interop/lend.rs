@@ -141,7 +141,8 @@ impl<L: Loan> Loan for WriteOnly<L> {
 }
 
 /// A kernel's arguments, with the memory that it reaches through [pointers](crate::DevicePtr) in
-/// them. That memory is ordered, and held by a graph, as an argument is.
+/// them. That memory is ordered, and held by a graph, as an argument is. A [checked
+/// kernel](crate::CheckedKernel) may access it too.
 ///
 /// ```
 /// use cuda_rs::{DevicePtr, In, Indirect, Kernel, LaunchConfig, Source};
@@ -181,16 +182,16 @@ impl<P, A: Args<P>, L: Loan> sealed::Args<P> for Indirect<A, L> {
 }
 
 macro_rules! memories {
-    ($([$($generics:tt)*] $loan:ty: $pointer:ty, $access:ident, |$this:ident| $region:expr;)*) => {$(
+    ($([$($generics:tt)*] $loan:ty: *$kind:tt $element:ty, $access:ident, |$this:ident| $region:expr;)*) => {$(
         impl<$($generics)*> Sealed for $loan {}
 
         impl<$($generics)*> Loan for $loan {
-            type Pointers = $pointer;
+            type Pointers = *$kind $element;
 
-            fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> $pointer {
+            fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
                 let $this = self;
                 let region = $region;
-                uses.push(region.used(Access::$access));
+                uses.push(region.used_as::<$element>(Access::$access));
                 region.address as _
             }
         }

@@ -12,17 +12,20 @@ use crate::memory::{AtomicElement, Atomics, Memory, MemoryMut, UninitBuffer};
 use crate::tracking::Use;
 
 /// A pointer to `T`s that the kernel only reads. It takes `&` any [`Memory`].
+///
+/// `In<[T]>` passes the pointer and the number of elements as one value of 16 bytes, as rustc
+/// passes a `&[T]`. So do `InOut<[T]>` and `Out<[T]>`.
 #[derive(Debug)]
-pub struct In<T>(PhantomData<T>);
+pub struct In<T: ?Sized>(PhantomData<T>);
 
 /// A pointer to `T`s that the kernel reads and writes. It takes `&mut` any [`MemoryMut`].
 #[derive(Debug)]
-pub struct InOut<T>(PhantomData<T>);
+pub struct InOut<T: ?Sized>(PhantomData<T>);
 
 /// A pointer to `T`s that the kernel writes before it reads them. It takes `&mut` any
 /// [`MemoryMut`] or [`UninitBuffer`].
 #[derive(Debug)]
-pub struct Out<T>(PhantomData<T>);
+pub struct Out<T: ?Sized>(PhantomData<T>);
 
 /// A pointer to `T`s that the kernel shares with the host, by system-scope atomics alone. It takes
 /// `&` a view of [`Atomics`].
@@ -95,8 +98,7 @@ pub(crate) mod sealed {
     pub trait Param {
         const LAYOUT: Layout;
 
-        /// `None` if a checked kernel cannot have it.
-        fn role() -> Option<Role>;
+        fn role() -> Role;
     }
 
     /// A parameter that is a plain pointer.
@@ -110,8 +112,17 @@ pub(crate) mod sealed {
     #[derive(Debug)]
     pub struct Passed<'a> {
         pub(crate) memory: Option<Use<'a>>,
-        /// The value that the driver copies to the kernel. `None` stands for the memory's address.
-        pub(crate) value: Option<*const c_void>,
+        pub(crate) value: Value,
+    }
+
+    /// What the driver copies to the kernel.
+    #[derive(Debug)]
+    pub(crate) enum Value {
+        At(*const c_void),
+        /// The memory's address, or null if there is no memory.
+        Address,
+        /// An address and a number of elements.
+        Slice([u64; 2]),
     }
 
     impl Passed<'_> {
@@ -120,7 +131,12 @@ pub(crate) mod sealed {
         pub(super) fn value(&self) -> *mut c_void {
             static NULL: u64 = 0;
             let address = self.memory.as_ref().map_or(&NULL, |memory| &memory.region.address);
-            self.value.unwrap_or(std::ptr::from_ref(address).cast()).cast_mut()
+            let value = match &self.value {
+                Value::At(value) => *value,
+                Value::Address => std::ptr::from_ref(address).cast(),
+                Value::Slice(words) => words.as_ptr().cast(),
+            };
+            value.cast_mut()
         }
     }
 
@@ -148,7 +164,7 @@ impl<T: NoUninit> Param for T {}
 impl<T: NoUninit> sealed::Param for T {
     const LAYOUT: Layout = Layout::new::<T>();
 
-    fn role() -> Option<Role> {
+    fn role() -> Role {
         Role::of::<T>("")
     }
 }
@@ -158,7 +174,10 @@ impl<T: NoUninit> Arg<T> for T {}
 impl<T: NoUninit> sealed::Arg<T> for T {
     #[inline(always)]
     fn pass(&mut self) -> Result<sealed::Passed<'_>> {
-        Ok(sealed::Passed { memory: None, value: Some(std::ptr::from_ref(self).cast()) })
+        Ok(sealed::Passed {
+            memory: None,
+            value: sealed::Value::At(std::ptr::from_ref(self).cast()),
+        })
     }
 }
 
@@ -172,7 +191,7 @@ impl<P: sealed::Pointer> Param for Optional<P> {}
 impl<P: sealed::Pointer> sealed::Param for Optional<P> {
     const LAYOUT: Layout = Layout::new::<u64>();
 
-    fn role() -> Option<Role> {
+    fn role() -> Role {
         P::role()
     }
 }
@@ -183,7 +202,7 @@ impl<P: sealed::Pointer, A: Arg<P>> sealed::Arg<Optional<P>> for Option<A> {
     fn pass(&mut self) -> Result<sealed::Passed<'_>> {
         match self {
             Some(argument) => argument.pass(),
-            None => Ok(sealed::Passed { memory: None, value: None }),
+            None => Ok(sealed::Passed { memory: None, value: sealed::Value::Address }),
         }
     }
 }
@@ -196,7 +215,7 @@ macro_rules! memory_params {
         impl<T: $bound> $crate::launch::sealed::Param for $param<T> {
             const LAYOUT: std::alloc::Layout = std::alloc::Layout::new::<$value>();
 
-            fn role() -> Option<$crate::launch::Role> {
+            fn role() -> $crate::launch::Role {
                 $crate::launch::Role::of::<T>(stringify!($param))
             }
         }
@@ -214,9 +233,15 @@ macro_rules! memory_args {
         impl<$($generics)*> $crate::launch::sealed::Arg<$param> for $arg {
             #[inline(always)]
             fn pass(&mut self) -> Result<$crate::launch::sealed::Passed<'_>> {
-                let value = None$(.or(Some((&raw const self.$field).cast())))?;
+                use $crate::launch::sealed::Value;
+                let field = None$(.or(Some((&raw const self.$field).cast())))?;
                 let $argument = self;
-                let memory = $region.used($crate::tracking::Access::$access);
+                let access = $crate::tracking::Access::$access;
+                // A handle's value is not the memory's address, so a checked kernel gets none of it.
+                let (memory, value) = match field {
+                    Some(field) => ($region.used(access), Value::At(field)),
+                    None => ($region.used_as::<T>(access), Value::Address),
+                };
                 Ok($crate::launch::sealed::Passed { memory, value })
             }
         }
@@ -230,6 +255,47 @@ memory_args! {
     [T: AtomicElement] Atomic<T>: &Atomics<'_, T>, Atomic, |atomics| atomics.region;
 }
 
+/// Declares `$param<[T]>`, which takes what `$param<T>` takes.
+macro_rules! slice_params {
+    ($($param:ident)*) => {$(
+        impl<T: Pod> Param for $param<[T]> {}
+
+        impl<T: Pod> sealed::Param for $param<[T]> {
+            const LAYOUT: Layout = Layout::new::<[u64; 2]>();
+
+            fn role() -> Role {
+                Role::of_slice::<T>(stringify!($param))
+            }
+        }
+    )*};
+}
+slice_params!(In InOut Out);
+
+macro_rules! slice_args {
+    ($([$($generics:tt)*] $param:ident: $arg:ty;)*) => {$(
+        impl<$($generics)*> Arg<$param<[T]>> for $arg {}
+
+        impl<$($generics)*> sealed::Arg<$param<[T]>> for $arg {
+            #[inline(always)]
+            fn pass(&mut self) -> Result<sealed::Passed<'_>> {
+                sealed::Arg::<$param<T>>::pass(self).map(with_length)
+            }
+        }
+    )*};
+}
+slice_args! {
+    [T: Pod, M: Memory<Element = T>] In: &M;
+    [T: Pod, M: MemoryMut<Element = T>] InOut: &mut M;
+    [T: Pod, M: MemoryMut<Element = T>] Out: &mut M;
+    [T: Pod] Out: &mut UninitBuffer<T>;
+}
+
+#[inline(always)]
+fn with_length(sealed::Passed { memory, .. }: sealed::Passed<'_>) -> sealed::Passed<'_> {
+    let words = memory.map_or([0; 2], |used| [used.region.address, used.region.len as u64]);
+    sealed::Passed { memory, value: sealed::Value::Slice(words) }
+}
+
 macro_rules! tuple {
     ($($index:tt $param:ident $arg:ident)*) => {
         impl<$($param: Param),*> Params for ($($param,)*) {}
@@ -238,7 +304,7 @@ macro_rules! tuple {
             const LAYOUTS: Option<&'static [Layout]> = Some(&[$($param::LAYOUT),*]);
 
             fn roles() -> Option<Vec<Role>> {
-                Some(vec![$($param::role()?),*])
+                Some(vec![$($param::role()),*])
             }
         }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cuda_sys::*;
 
-use super::checked::Checks;
+use super::checked::{Checks, check_against_symbol};
 use super::declared::{PORTABLE_CLUSTER, launch_of};
 use super::{LaunchConfig, Params};
 use crate::compat;
@@ -18,9 +18,9 @@ use crate::types::{Declared, Dim, Slot};
 
 /// A kernel whose parameters are `P`, such as `(f32, In<f32>, InOut<f32>, u32)`. Clones share it.
 ///
-/// The count, sizes and offsets of its parameters have been checked against `P`. The device code
-/// does not tell what they mean: that an `In<f32>` really is a `const float *` is for the caller of
-/// [`Stream::launch`](crate::Stream::launch) to know.
+/// The count, sizes and offsets of its parameters have been checked against `P`. Only a mangled
+/// symbol tells what they mean, and only in part: that an `In<f32>` really is a `float *` which is
+/// only read is for the caller of [`Stream::launch`](crate::Stream::launch) to know.
 #[doc(alias = "CUfunction")]
 pub struct Kernel<P> {
     pub(crate) entry: Arc<Entry>,
@@ -64,16 +64,23 @@ pub struct Occupancy {
 }
 
 impl Module {
-    /// The kernel of this name, whose parameters must be `P`. A C++ name that was given to
-    /// `Source::instantiate` is found as it was written there.
+    /// The kernel of this name, whose parameters must be `P`.
     ///
-    /// Only the parameters' count, sizes and offsets are checked, so an `i32` passes for a `float`.
-    /// Such a type is wrong all the same, and may be refused where the image tells.
+    /// The name is a symbol, a name as it was given to `Source::instantiate`, or a C++ name such as
+    /// `math::scale<float, 4>`. Parameters pick one of several overloads, as in `clear(float *)`.
+    /// [`kernels`](Self::kernels) lists a name for each kernel.
+    ///
+    /// The parameters' count, sizes and offsets are checked. A mangled symbol also tells their
+    /// types, and then a number of another kind or size is refused, by value or behind a pointer.
+    /// Integers may differ in sign, bytes stand for any elements, and a 64-bit integer for a
+    /// pointer. For an `extern "C"` kernel an `i32` passes for a `float`. Such a type is wrong all
+    /// the same, and may be refused where the image tells.
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchKernel`] and [`Error::SignatureMismatch`]. [`Error::InvalidArgument`] in a
-    /// checked module, whose kernels come from [`checked_kernel`](Self::checked_kernel).
+    /// [`Error::NoSuchKernel`], [`Error::AmbiguousKernel`] and [`Error::SignatureMismatch`].
+    /// [`Error::InvalidArgument`] in a checked module, whose kernels come from
+    /// [`checked_kernel`](Self::checked_kernel).
     #[doc(alias("cuModuleGetFunction", "cuFuncGetParamInfo"))]
     pub fn kernel<P: Params>(&self, name: &str) -> Result<Kernel<P>> {
         require!(self.checks().is_none(), "the module is checked: use `Module::checked_kernel`");
@@ -81,22 +88,26 @@ impl Module {
         if let Some(layouts) = P::LAYOUTS {
             entry.check_layouts(layouts)?;
         }
+        if let Some(roles) = P::roles() {
+            check_against_symbol(&entry, self.kernel_symbol(name)?, &roles)?;
+        }
         Ok(Kernel::of(entry))
     }
 
     pub(super) fn entry(&self, name: &str) -> Result<Entry> {
-        let c_name = c_string(self.symbol(name))?;
+        let symbol = self.kernel_symbol(name)?;
+        let c_name = c_string(symbol)?;
         let _current = self.context().enter()?;
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
         let raw = unsafe { get!(cuModuleGetFunction(_, self.raw(), c_name.as_ptr())) }
             .map_err(|error| error.when(Code::NOT_FOUND, || self.no_such_kernel(name)))?;
         let device = self.context().device();
         // SAFETY: the kernel lives as long as the module, whose context is current.
-        let slots = unsafe { compat::parameters(raw, self.signature(name)) }?;
+        let slots = unsafe { compat::parameters(raw, self.signature(symbol)) }?;
 
         // SAFETY: as above; the call only writes its output.
         let ask = |attribute| unsafe { get!(cuFuncGetAttribute(_, attribute, raw)) };
-        let declared = match self.declared(name) {
+        let declared = match self.declared(symbol) {
             Some(declared) => declared,
             None if device.compute_capability()?.major >= 9 => clusters_by_driver(ask)?,
             None => Declared::default(),

@@ -13,7 +13,7 @@ use crate::tracking::{Access, Use};
 #[derive(Debug)]
 pub enum Untyped {}
 
-/// Arguments for a `Kernel<Untyped>`. Their count and sizes are checked at each launch.
+/// Arguments for a `Kernel<Untyped>` or a `CheckedKernel<Untyped>`. Their count and sizes are checked at each launch.
 ///
 /// ```
 /// # use cuda_rs::{ArgList, Kernel, Untyped};
@@ -53,6 +53,11 @@ impl<'a> ArgList<'a> {
 
     /// Adds a plain value, given as its bytes.
     pub fn bytes(&mut self, value: &[u8]) -> &mut Self {
+        self.push(None, value)
+    }
+
+    fn push(&mut self, memory: Option<Use<'a>>, value: &[u8]) -> &mut Self {
+        self.uses.push(memory);
         let start = self.words.len();
         self.words.resize(start + words_for(value.len()), 0);
         bytemuck::cast_slice_mut(&mut self.words[start..])[..value.len()].copy_from_slice(value);
@@ -61,23 +66,23 @@ impl<'a> ArgList<'a> {
     }
 
     /// Adds memory as an [`In`](crate::In) takes it.
-    pub fn input(&mut self, memory: &'a impl Memory) -> &mut Self {
-        self.pointer(memory.as_slice().0.used(Access::Read))
+    pub fn input<M: Memory>(&mut self, memory: &'a M) -> &mut Self {
+        self.pointer(memory.as_slice().0.used_as::<M::Element>(Access::Read))
     }
 
     /// Adds memory as an [`InOut`](crate::InOut) takes it.
-    pub fn in_out(&mut self, memory: &'a mut impl MemoryMut) -> &mut Self {
-        self.pointer(memory.as_slice_mut().0.used(Access::Write))
+    pub fn in_out<M: MemoryMut>(&mut self, memory: &'a mut M) -> &mut Self {
+        self.pointer(memory.as_slice_mut().0.used_as::<M::Element>(Access::Write))
     }
 
     /// Adds uninitialised memory, as an [`Out`](crate::Out) takes it.
     pub fn output<T: Pod>(&mut self, memory: &'a mut UninitBuffer<T>) -> &mut Self {
-        self.pointer(UninitBuffer::region(memory).used(Access::Write))
+        self.pointer(UninitBuffer::region(memory).used_as::<T>(Access::Write))
     }
 
     /// Adds a view as an [`Atomic`](crate::Atomic) takes it.
     pub fn atomic<T: AtomicElement>(&mut self, atomics: &'a Atomics<'_, T>) -> &mut Self {
-        self.pointer(atomics.region.used(Access::Atomic))
+        self.pointer(atomics.region.used_as::<T>(Access::Atomic))
     }
 
     fn pointer(&mut self, memory: Option<Use<'a>>) -> &mut Self {
@@ -86,8 +91,7 @@ impl<'a> ArgList<'a> {
 
     /// Adds a value through which the kernel reaches `memory`.
     pub(crate) fn handle(&mut self, memory: Option<Use<'a>>, value: impl NoUninit) -> &mut Self {
-        self.uses.push(memory);
-        self.value(value)
+        self.push(memory, bytemuck::bytes_of(&value))
     }
 }
 

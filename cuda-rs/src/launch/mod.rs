@@ -14,7 +14,6 @@ use std::sync::Arc;
 pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
 pub(crate) use args::{for_each_prefix, memory_args, memory_params, sealed};
 pub(crate) use call::KernelCall;
-use checked::Bounds;
 pub use checked::CheckedKernel;
 pub(crate) use checked::{Describe, RecordPlace, ReservedRecord, Role, ViolationRecords};
 pub use config::LaunchConfig;
@@ -116,12 +115,7 @@ impl<P> Kernel<P> {
                 let call = KernelCall::new(entry.raw.0, config, values);
                 return submit(Launch { entry, call, record_place: None }, arguments);
             };
-            require!(!config.early_start, "a checked kernel cannot start early");
-            let mut bounds = Bounds::new();
-            let (values, record_place) = checks.add_bounds(&mut bounds, arguments, values)?;
-            let call = KernelCall::new(entry.raw.0, config, values);
-            let uses = checks.with_variables(arguments, variables);
-            submit(Launch { entry, call, record_place: Some(record_place) }, &uses)
+            checks.with_launch((entry, variables), config, (arguments, values), submit)
         })
     }
 }

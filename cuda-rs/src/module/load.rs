@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cuda_compile::Compiled;
 use cuda_compile::internal::{self, Candidates, Image, Instances};
@@ -113,6 +113,7 @@ impl Context {
                         symbols: image.symbols(device),
                         checks: image.checks.clone(),
                         names: names.clone(),
+                        kernel_names: OnceLock::new(),
                         globals: Mutex::default(),
                     })));
                 }

@@ -5,14 +5,15 @@ mod array;
 mod compile;
 mod embedded;
 mod global;
+mod kernels;
 mod load;
 mod variable;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use array::GlobalArray;
-use cuda_compile::internal::{Instances, Symbols};
+use cuda_compile::internal::{Instances, KernelNames, Symbols};
 use cuda_ptx::check::Table;
 use cuda_sys::{CUmod_st, CUmodule};
 pub use embedded::Embedded;
@@ -41,6 +42,8 @@ struct Inner {
     /// `Some` if its kernels are checked.
     checks: Option<Table>,
     names: Instances,
+    /// Made when a kernel is first looked up by a name that is no symbol, or when they are listed.
+    kernel_names: OnceLock<KernelNames>,
     /// Each global that has been looked up, or that a checked kernel names, by its symbol.
     globals: Mutex<HashMap<String, Arc<VariableState>>>,
 }
@@ -60,46 +63,29 @@ impl Module {
         self.0.checks.as_ref()
     }
 
-    /// The symbol for a name, which is the name itself unless it is a template's instance.
+    /// The symbol for a name that was given to `Source::instantiate`, or else the name itself.
     pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
         self.0.names.get(name).map_or(name, String::as_str)
     }
 
-    pub(crate) fn no_such_kernel(&self, name: &str) -> Error {
-        // A checked module's code lacks the kernels that were refused.
-        let known = match self.checks() {
-            Some(table) => {
-                self.names_of(table.kernels.iter().map(|kernel| kernel.symbol.as_bytes()))
-            }
-            None => self.names_of(self.0.symbols.declared.keys().map(Vec::as_slice)),
-        };
-        Error::NoSuchKernel { name: name.into(), known }
-    }
-
     fn no_such_global(&self, name: &str) -> Error {
-        let known = self.names_of(self.0.symbols.variables.iter().map(Vec::as_slice));
-        Error::NoSuchGlobal { name: name.into(), known }
-    }
-
-    /// The names that these symbols are looked up by, in sorted order.
-    fn names_of<'a>(&self, symbols: impl Iterator<Item = &'a [u8]>) -> Vec<String> {
         let names: HashMap<_, _> =
             self.0.names.iter().map(|(name, symbol)| (symbol.as_bytes(), name)).collect();
         let spell =
             |symbol: &[u8]| names.get(symbol).map_or_else(|| text_in(symbol), |&name| name.clone());
-        let mut known: Vec<_> = symbols.map(spell).collect();
+        let mut known = Vec::from_iter(self.0.symbols.variables.iter().map(|symbol| spell(symbol)));
         known.sort();
-        known
+        Error::NoSuchGlobal { name: name.into(), known }
     }
 
     /// What a kernel declares about its launch, if that could be read from the image.
-    pub(crate) fn declared(&self, kernel: &str) -> Option<Declared> {
-        self.0.symbols.declared.get(self.symbol(kernel).as_bytes()).copied()
+    pub(crate) fn declared(&self, symbol: &str) -> Option<Declared> {
+        self.0.symbols.declared.get(symbol.as_bytes()).copied()
     }
 
     /// A kernel's parameters, if they could be read from the image.
-    pub(crate) fn signature(&self, kernel: &str) -> Option<&[Slot]> {
-        self.0.symbols.signatures.get(self.symbol(kernel).as_bytes()).map(Vec::as_slice)
+    pub(crate) fn signature(&self, symbol: &str) -> Option<&[Slot]> {
+        self.0.symbols.signatures.get(symbol.as_bytes()).map(Vec::as_slice)
     }
 }
 

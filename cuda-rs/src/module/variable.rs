@@ -16,6 +16,7 @@ use crate::memory::{Allocation, Kind, Owner, Region, SharedAllocation};
 pub(crate) struct VariableState {
     allocation: SharedAllocation,
     has_handle: AtomicBool,
+    was_looked_up: AtomicBool,
     /// Whether launches must count it as a buffer that they use. They need not while nothing can
     /// write it, as with a table of constants that the host never looks up.
     is_tracked: AtomicBool,
@@ -46,27 +47,32 @@ impl Module {
         if self.checks().is_some() && self.symbol(name).contains(cuda_ptx::check::PREFIX) {
             return Err(self.no_such_global(name));
         }
-        let c_name = c_string(self.symbol(name))?;
+        let found = self.address_of(self.symbol(name));
+        found.map_err(|error| error.when(Code::NOT_FOUND, || self.no_such_global(name)))
+    }
+
+    /// The address and size of the variable with this symbol.
+    pub(crate) fn address_of(&self, symbol: &str) -> Result<(u64, usize)> {
+        let c_name = c_string(symbol)?;
         let _current = self.context().enter()?;
         let mut bytes = 0;
         // SAFETY: `self` keeps the module alive, and the name is NUL-terminated.
-        let found = unsafe { get!(cuModuleGetGlobal(_, &mut bytes, self.raw(), c_name.as_ptr())) };
-        let missing = || self.no_such_global(name);
-        Ok((found.map_err(|error| error.when(Code::NOT_FOUND, missing))?, bytes))
+        let address =
+            unsafe { get!(cuModuleGetGlobal(_, &mut bytes, self.raw(), c_name.as_ptr())) }?;
+        Ok((address, bytes))
     }
 
     /// The state of the variable with this symbol. Whoever keeps it must keep the module too.
-    pub(crate) fn variable_state(&self, symbol: &str) -> Arc<VariableState> {
+    /// If it is new, `is_written` says whether anything can write it.
+    pub(crate) fn variable_state(&self, symbol: &str, is_written: bool) -> Arc<VariableState> {
         let create = || {
-            let kernels = self.checks().into_iter().flat_map(|table| &table.kernels);
-            let mut uses = kernels.flat_map(|kernel| &kernel.variables);
-            let is_written = uses.any(|used| used.writes && used.symbol == symbol);
             let kind = Kind::Global(WeakModule(Arc::downgrade(&self.0)));
             Arc::new(VariableState {
                 // SAFETY: a global's allocation has no address, and is held by the module or
                 // together with a handle of the module.
                 allocation: unsafe { Allocation::new(self.context(), 0, kind, Owner::new(())) },
                 has_handle: AtomicBool::new(false),
+                was_looked_up: AtomicBool::new(false),
                 is_tracked: AtomicBool::new(is_written),
                 has_untracked_reads: AtomicBool::new(false),
             })
@@ -79,6 +85,12 @@ impl VariableState {
     /// What stands for the variable in a launch that names it. Such a launch has no borrow of it.
     pub fn region(&self) -> Region<'_> {
         Region { is_aliased: true, ..Region::whole(&self.allocation, 0) }
+    }
+
+    /// Whether the host may know its address.
+    #[inline]
+    pub fn was_looked_up(&self) -> bool {
+        self.was_looked_up.load(SeqCst)
     }
 
     /// Whether a launch that is about to be queued may leave the variable out of its uses.
@@ -105,11 +117,12 @@ impl Variable {
     ///
     /// `address` is what `find_variable` gave for this module and name.
     pub unsafe fn claim(module: &Module, name: &str, address: u64) -> Result<Self> {
-        let state = module.variable_state(module.symbol(name));
+        let state = module.variable_state(module.symbol(name), true);
         if state.has_handle.swap(true, SeqCst) {
             return Err(Error::in_use("another handle of this global is alive"));
         }
         state.start_tracking();
+        state.was_looked_up.store(true, SeqCst);
         Ok(Self { state, address, module: module.clone() })
     }
 

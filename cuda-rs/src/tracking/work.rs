@@ -71,6 +71,8 @@ pub struct Use<'a> {
     pub(crate) access: Access,
     /// What the work does to the contents, which is how a failure passes on.
     pub(crate) effect: Effect,
+    /// The bytes of each element, if a checked kernel may access the region. Otherwise it is 0.
+    pub(crate) element_size: usize,
 }
 
 /// The buffers of some work. A launch has one element for each argument, which is `None` for a
@@ -82,14 +84,20 @@ impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn used(self, access: Access) -> Option<Use<'a>> {
         let effect = if access == Access::Read { Effect::Read } else { Effect::Update };
-        Some(Use { region: self, access, effect })
+        Some(Use { region: self, access, effect, element_size: 0 })
+    }
+
+    /// The same, for a region of `T`s that a kernel gets a pointer into.
+    #[inline]
+    pub(crate) fn used_as<T>(self, access: Access) -> Option<Use<'a>> {
+        self.used(access).map(|used| Use { element_size: size_of::<T>(), ..used })
     }
 
     /// The use by a fill or a copy, which writes all of the region and reads none of it.
     #[inline]
     pub(crate) fn overwritten(self) -> Option<Use<'a>> {
         let effect = if self.is_whole { Effect::Overwrite } else { Effect::Write };
-        Some(Use { region: self, access: Access::Write, effect })
+        Some(Use { region: self, access: Access::Write, effect, element_size: 0 })
     }
 }
 

@@ -136,7 +136,7 @@ fn what_cannot_be_confined_is_refused_by_name_and_line() {
         ("char a[(1ull << 32) + 16]; a[n] = 1; *y = a[*x];", "its local memory exceeds"),
         ("hook();", "an indirect call"),
         ("y[0] = (size_t)malloc(n);", "a call of `malloc`"),
-        (r#"printf("%s", (char *)x);"#, "`%s` in a `printf`"),
+        (r#"printf("%n", y);"#, "`%n` in a `printf`"),
         ("printf((const char *)x);", "not a constant"),
         ("y[0] = tex1Dfetch<int>(n, n);", "`tex.1d"),
     ] {
@@ -154,7 +154,7 @@ fn the_rust_type_must_be_that_of_the_source() -> Result<()> {
         "(f32, In<i32>, InOut<f32>, u32)"
     );
     assert_fails!(
-        module.checked_kernel::<(f32, In<f32>, In<f32>, u32)>("saxpy"),
+        module.checked_kernel::<(f32, InOut<f32>, InOut<f32>, u32)>("saxpy"),
         SignatureMismatch
     );
     assert_fails!(
@@ -163,9 +163,8 @@ fn the_rust_type_must_be_that_of_the_source() -> Result<()> {
     );
     assert_fails!(
         module.checked_kernel::<(f32, In<f32>, Atomic<u32>, u32)>("saxpy"),
-        InvalidArgument
+        SignatureMismatch
     );
-    assert_fails!(module.checked_kernel::<Untyped>("saxpy"), InvalidArgument);
     assert_fails!(module.checked_kernel::<()>("other"), NoSuchKernel);
     assert_fails!(module.kernel::<Untyped>("saxpy"), InvalidArgument, "checked_kernel");
     let plain = stream.context().compile(Source::cuda(SAXPY))?;
@@ -175,14 +174,7 @@ fn the_rust_type_must_be_that_of_the_source() -> Result<()> {
 
 #[test]
 fn a_safe_launch_refuses_what_it_cannot_confine() -> Result<()> {
-    let (saxpy, stream, x) = saxpy()?;
-    let launch = stream.run(&saxpy, ONE().early_start(), (1.0, &x, &mut stream.zeros(1)?, 1));
-    assert_fails!(launch, InvalidArgument, "start early");
-    let mut y = stream.zeros(1)?;
-    let launch = stream.run(&saxpy, ONE(), Indirect::new((1.0, &x, &mut y, 1), &x));
-    assert_fails!(launch, InvalidArgument, "`Indirect`");
-
-    let (module, _) =
+    let (module, stream) =
         compile(r#"extern "C" __global__ void k(unsigned short *x) { atomicCAS(x, 0, 7); }"#)?;
     let (kernel, mut host) =
         (module.checked_kernel::<(InOut<u16>,)>("k")?, stream.context().pinned(2)?);

@@ -8,9 +8,11 @@ use crate::common::{ONE, Rig, Sum, ptx};
 fn what_a_module_lacks_is_named() -> Result<()> {
     let module = Rig::new()?.module;
     assert_fails!(module.kernel::<()>("absent"), NoSuchKernel, "\"absent\". It has ", "delay");
-    let mangled = module.context().compile(Source::cuda("__global__ void plain() {}"))?;
-    assert_fails!(mangled.kernel::<()>("plain"), NoSuchKernel, "_Z5plainv", "extern \"C\"");
-    assert!(!mangled.kernel::<()>("typo").unwrap_err().to_string().contains("extern"));
+    let text = "namespace a { __global__ void other() {} __global__ void plain() {} }";
+    let mangled = module.context().compile(Source::cuda(text))?;
+    assert_fails!(mangled.kernel::<()>("plain"), NoSuchKernel, "a::plain, a::other", "namespaces");
+    assert_fails!(mangled.kernel::<()>("absent<1>"), NoSuchKernel, "`Source::instantiate` adds");
+    assert!(!mangled.kernel::<()>("typo").unwrap_err().to_string().contains("instantiate"));
     assert_fails!(module.global::<u32>("absent"), NoSuchGlobal, "\"absent\"");
     assert_fails!(module.kernel::<()>("nothing\0else"), InvalidArgument, "NUL");
     assert_fails!(module.global::<[u32; 3]>("table"), GlobalSizeMismatch, "16 bytes", "12");
@@ -36,6 +38,94 @@ fn a_missing_kernels_error_lists_every_kernel_and_no_other_function() -> Result<
     let checked = gpu.compile(program.checked())?;
     assert_eq!(known(checked.checked_kernel::<()>("absent")), ["clear<int>", "refused"]);
     assert_fails!(checked.checked_kernel::<(InOut<i32>,)>("refused"), NotCheckable);
+    Ok(())
+}
+
+const CPP_NAMES: &str = r#"
+    extern "C" __global__ void set(int *x) { *x = 1; }
+    __global__ void set(unsigned *x) { *x = 2; }
+    __global__ void alone(int *x) { *x = 3; }
+    namespace a { namespace { __global__ void hidden(int *x) { *x = 4; } } }
+    template <class T, unsigned N> __global__ void fill(T *x) { *x = N; }
+    template __global__ void fill<int, 5>(int *);
+    __global__ void twice(int *x) { *x = 6; }
+    __global__ void twice(const float *, int *) {}"#;
+
+fn assert_found_by_cpp_names(module: &Module) -> Result<()> {
+    let twice = ["twice(const float *, int *)", "twice(int *)"];
+    let others = ["a::hidden", "alone", "fill<int, 5>", "set", "set(unsigned *)"];
+    assert_eq!(module.kernels()?, [&others[..], &twice].concat());
+    assert_eq!(known(module.kernel::<()>("fill")), module.kernels()?);
+    let ambiguous = module.kernel::<Untyped>("twice");
+    let choice = r#"as "twice(const float *, int *)" or "twice(int *)""#;
+    assert_fails!(ambiguous, AmbiguousKernel, choice);
+
+    let stream = module.context().stream()?;
+    let names = ["set", "set(unsigned int*)", "alone", "a::hidden", "fill<int,5u>", "twice(int *)"];
+    for (name, value) in names.into_iter().zip(1..).chain([("_Z5alonePi", 3)]) {
+        let kernel = module.kernel::<(InOut<i32>,)>(name)?;
+        let mut x = stream.zeros(1)?;
+        // SAFETY: each of the kernels writes one element of four bytes.
+        unsafe { stream.launch(&kernel, ONE(), (&mut x,)) }?;
+        assert_eq!(stream.download(&x)?, [value], "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_kernel_is_found_by_its_cpp_name_in_any_image() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let compiled = Program::new(Source::cuda(CPP_NAMES)).compile(Target::of(gpu.device())?)?;
+    assert_found_by_cpp_names(&gpu.load(&compiled)?)?;
+    assert_found_by_cpp_names(&gpu.load_ptx(compiled.ptx().unwrap())?)
+}
+
+#[test]
+#[cfg_attr(not(all(nvcc, fatbinary)), ignore = "the toolkit lacks nvcc")]
+fn so_it_is_in_a_compressed_fatbin_from_nvcc() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("k.cu"), CPP_NAMES).unwrap();
+    let nvcc = cuda_toolkit::Toolkit::find().unwrap().program("nvcc").unwrap();
+    let mut nvcc = std::process::Command::new(nvcc);
+    nvcc.args(["-fatbin", "-arch=compute_75", "-Xfatbin=-compress-all", "-w", "k.cu"]);
+    assert!(nvcc.current_dir(folder.path()).status().unwrap().success());
+    // SAFETY: the toolkit has just made it.
+    let module = unsafe { Device::get(0)?.context()?.load_file(folder.path().join("k.fatbin")) }?;
+    assert_found_by_cpp_names(&module)
+}
+
+#[test]
+fn a_plain_kernel_refuses_only_the_types_that_its_symbol_contradicts() -> Result<()> {
+    let module = Device::get(0)?.context()?.compile(Source::cuda(
+        "struct __half { short bits; };
+        __global__ void numbers(float, int) {}
+        __global__ void floats(const float *) {}
+        __global__ void address(unsigned long long) {}
+        __global__ void wide(double) {}
+        __global__ void others(char *, void *, float4 *, __half *, int *) {}
+        __global__ void textured(cudaTextureObject_t, float) {}",
+    ))?;
+    module.kernel::<(f32, u32)>("numbers")?;
+    module.kernel::<Untyped>("numbers")?;
+    module.kernel::<(InOut<f32>,)>("floats")?;
+    module.kernel::<(Optional<In<u8>>,)>("floats")?;
+    module.kernel::<(In<[f32; 4]>,)>("floats")?;
+    module.kernel::<(u64,)>("floats")?;
+    module.kernel::<(In<f32>,)>("address")?;
+    module.kernel::<(In<f32>, Out<f64>, In<f32>, In<u16>, Atomic<u32>)>("others")?;
+    module.kernel::<(Sampled<f32>, f32)>("textured")?;
+
+    let both = "C++ has (float, int) and Rust has (i32, i32), which differ in parameter 0";
+    assert_fails!(module.kernel::<(i32, i32)>("numbers"), SignatureMismatch, both);
+    assert_fails!(module.kernel::<(f32, f32)>("_Z7numbersfi"), SignatureMismatch, "parameter 1");
+    assert_fails!(module.kernel::<(In<i32>,)>("floats"), SignatureMismatch, "(const float *)");
+    assert_fails!(module.kernel::<(In<f64>,)>("floats"), SignatureMismatch, "(In<f64>)");
+    assert_fails!(module.kernel::<(f64,)>("floats"), SignatureMismatch, "(f64)");
+    assert_fails!(module.kernel::<(In<f64>,)>("wide"), SignatureMismatch, "(double)");
+    let long = module.kernel::<(u64, u64, u64, u64, In<i64>)>("others");
+    assert_fails!(long, SignatureMismatch, "parameter 4");
+    let textured = module.kernel::<(Sampled<f32>, i32)>("textured");
+    assert_fails!(textured, SignatureMismatch, "(Sampled<f32>, i32)");
     Ok(())
 }
 

@@ -116,10 +116,9 @@ fn a_kernel_that_cannot_be_named_gets_a_warning_and_the_others_keep_their_types(
         __global__ void mangled(int *x) {}
         namespace a { extern "C" __global__ void after(int *x) {} }"#,
     ))?;
-    assert_typed(&module, &["before", "after"])?;
-    let [overloaded, mangled] = Vec::from_iter(log.lines())[..] else { panic!("{log}") };
+    assert_typed(&module, &["before", "mangled", "after"])?;
+    let [overloaded] = Vec::from_iter(log.lines())[..] else { panic!("{log}") };
     assert!(overloaded.contains("kernel overloaded") && overloaded.contains("Rename"), "{log}");
-    assert!(mangled.contains("_Z7mangledPi") && mangled.contains("`Source::instantiate`"), "{log}");
     module.checked_kernel::<(InOut<f32>,)>("overloaded").map(drop)
 }
 
@@ -138,4 +137,95 @@ fn the_kernels_of_every_linked_source_have_their_types() -> Result<()> {
     let (module, log) = compile(program)?;
     assert_eq!(log, "");
     assert_typed(&module, &["first", "second", "generic<int>"])
+}
+
+const MANGLED: &str = r#"
+    struct Pair { int a, b; };
+    template <class T> struct Traits { typedef const T *pointer; };
+    namespace a { __global__ void plain(int *x) {} }
+    template <class T, int N> __global__ void generic(T *x) {}
+    template __global__ void generic<int, 4>(int *);
+    __global__ void overloaded(int *x) {}
+    __global__ void overloaded(Pair *x) {}
+    __global__ void values(Pair pair, const float3 *vectors, float scale) {}
+    template <class T> __global__ void alias(typename Traits<T>::pointer from) {}
+    template __global__ void alias<float>(const float *);"#;
+
+#[test]
+fn a_kernel_with_a_cpp_name_has_its_types() -> Result<()> {
+    let (module, log) = compile(Source::cuda(MANGLED))?;
+    assert_eq!(log, "");
+    assert_typed(&module, &["a::plain", "generic<int, 4>", "overloaded(int *)", "_ZN1a5plainEPi"])?;
+    assert_fails!(module.checked_kernel::<(InOut<i32>,)>("overloaded"), AmbiguousKernel);
+
+    module.checked_kernel::<(InOut<[i32; 2]>,)>("overloaded(Pair *)")?;
+    let short = module.checked_kernel::<(InOut<i32>,)>("overloaded(Pair *)");
+    assert_fails!(short, SignatureMismatch, "C++ has (Pair *x)");
+    module.checked_kernel::<([i32; 2], In<[f32; 3]>, f32)>("values")?;
+    let long = module.checked_kernel::<([i32; 2], In<[f32; 4]>, f32)>("values");
+    assert_fails!(long, SignatureMismatch, "(Pair pair, const float3 *vectors, float scale)");
+    module.checked_kernel::<(In<f32>,)>("alias<float>")?;
+    let other = module.checked_kernel::<(In<i32>,)>("alias<float>");
+    assert_fails!(other, SignatureMismatch, "(const float *from)");
+    Ok(())
+}
+
+#[test]
+fn in_ptx_it_has_the_types_that_its_symbol_tells() -> Result<()> {
+    let plain = Program::new(Source::cuda(MANGLED)).compile(Target::of(Device::get(0)?)?)?;
+    let (module, log) = compile(Source::ptx(plain.ptx().unwrap()))?;
+    assert_eq!(log, "");
+    module.checked_kernel::<([i32; 2], In<[f32; 3]>, f32)>("values")?;
+    let other = module.checked_kernel::<([i32; 2], In<[f32; 3]>, i32)>("values");
+    assert_fails!(other, SignatureMismatch, "(Pair, const float3 *, float)", "parameter 2");
+    module.checked_kernel::<(InOut<[i32; 2]>,)>("overloaded(Pair *)")?;
+    module.checked_kernel::<(In<f32>,)>("alias<float>").map(drop)
+}
+
+#[test]
+fn a_type_that_the_probe_cannot_name_hides_no_other() -> Result<()> {
+    let (module, log) = compile(Source::cuda(
+        r#"struct Pair { int a, b; };
+        __global__ void shadowed(Pair *pairs, float scale) {}
+        extern "C" __global__ void k(int *x) {}
+        #define Pair 1"#,
+    ))?;
+    assert_eq!(log, "");
+    let other = module.checked_kernel::<(InOut<[i32; 2]>, i32)>("shadowed");
+    assert_fails!(other, SignatureMismatch, "(Pair *pairs, float scale)", "parameter 1");
+    assert_typed(&module, &["k"])
+}
+
+#[test]
+fn in_serves_for_a_pointer_that_is_only_read_and_a_write_is_a_violation() -> Result<()> {
+    let (module, _) =
+        compile(Source::cuda("__global__ void copy(int *from, int *to) { *to = *from; }"))?;
+    let stream = module.context().stream()?;
+    let one = LaunchConfig::new(1, 1);
+    let from = stream.upload(&[7])?;
+    let mut to = stream.zeros(1)?;
+
+    let writes_in = module.checked_kernel::<(In<i32>, In<i32>)>("copy")?;
+    stream.run(&writes_in, one, (&from, &to))?;
+    assert_fails!(
+        stream.synchronize(),
+        Violation,
+        "copy wrote element 0 of to, which is read-only"
+    );
+    assert_eq!(stream.download(&to)?, [0]);
+
+    let copy = module.checked_kernel::<(In<i32>, Out<i32>)>("copy")?;
+    stream.run(&copy, one, (&from, &mut to))?;
+    assert_eq!(stream.download(&to)?, [7]);
+    Ok(())
+}
+
+#[test]
+fn an_atomic_serves_for_a_pointer_that_is_not_const_and_a_texture_for_nothing() -> Result<()> {
+    let (module, _) = compile(Source::cuda("__global__ void k(const int *x, int *y) {}"))?;
+    module.checked_kernel::<(In<i32>, Atomic<i32>)>("k")?;
+    let constant = module.checked_kernel::<(Atomic<i32>, Atomic<i32>)>("k");
+    assert_fails!(constant, SignatureMismatch, "parameter 0");
+    assert_fails!(module.checked_kernel::<(In<i32>, Sampled<i32>)>("k"), InvalidArgument);
+    Ok(())
 }

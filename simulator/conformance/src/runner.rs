@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use cuda_ptx::check::{Record, Table, confine};
-use cuda_rs::{ArgList, Context, Device, Kernel, Module, Untyped};
+use cuda_rs::{ArgList, Context, Device, Error, Kernel, Module, Program, Source, Untyped};
 
 use crate::Result;
 use crate::case::{Case, Role};
@@ -15,33 +14,41 @@ pub struct Runner {
     compiled: HashMap<String, std::result::Result<String, String>>,
     /// The last program that was loaded. Cases of one program come together.
     loaded: Option<(String, Module)>,
-    /// `Some` if the kernels are checked, with the table of the last program.
-    table: Option<Table>,
+    is_checked: bool,
 }
 
 impl Runner {
     pub fn new() -> Result<Self> {
         let gpu = Device::get(0)?.create_context()?;
-        Ok(Self { gpu, compiled: HashMap::new(), loaded: None, table: None })
+        Ok(Self { gpu, compiled: HashMap::new(), loaded: None, is_checked: false })
     }
 
-    /// A runner of checked kernels. The cases have no Rust types, so it gives the bounds by hand.
+    /// A runner of checked kernels.
     pub fn checked() -> Result<Self> {
-        Ok(Self { table: Some(Table::default()), ..Self::new()? })
+        Ok(Self { is_checked: true, ..Self::new()? })
     }
 
     /// Why a case's kernel has no checked form.
     pub fn refusal(&mut self, case: &Case) -> Result<Option<String>> {
-        self.module(case)?;
-        let kernel =
-            self.table.iter().flat_map(|it| &it.kernels).find(|it| it.symbol == case.entry);
-        Ok(kernel.and_then(|kernel| kernel.sites.clone().err()))
+        let module = self.module(case)?;
+        match self.kernel(&module, case) {
+            Err(Error::NotCheckable { reason, .. }) => Ok(Some(reason)),
+            other => Ok(other.map(|_| None)?),
+        }
+    }
+
+    fn kernel(&self, module: &Module, case: &Case) -> cuda_rs::Result<Kernel<Untyped>> {
+        if self.is_checked {
+            return Ok((*module.checked_kernel(&case.entry)?).clone());
+        }
+        module.kernel(&case.entry)
     }
 
     /// Runs a case and returns its outputs. Whatever is unspecified is normalised: the order of
     /// unordered outputs, and some bits of NaNs.
     pub fn run(&mut self, case: &Case) -> Result<Vec<Data>> {
-        let kernel = self.module(case)?.kernel(&case.entry)?;
+        let module = self.module(case)?;
+        let kernel = self.kernel(&module, case)?;
         let buffers = match self.launch(&kernel, case) {
             Ok(buffers) => buffers,
             Err(error) => {
@@ -75,11 +82,12 @@ impl Runner {
         }
         let compile = || program.ptx().map_err(|error| error.to_string());
         let ptx = self.compiled.entry(program.name.clone()).or_insert_with(compile);
-        let mut ptx = ptx.clone()?;
-        if let Some(table) = &mut self.table {
-            (ptx, *table) = confine(ptx.as_bytes(), |_| None)?;
-        }
-        let module = self.gpu.load_ptx(ptx)?;
+        let ptx = ptx.clone()?;
+        let module = if self.is_checked {
+            self.gpu.compile(Program::new(Source::ptx(ptx)).checked())?
+        } else {
+            self.gpu.load_ptx(ptx)?
+        };
         self.loaded = Some((program.name.clone(), module.clone()));
         Ok(module)
     }
@@ -92,9 +100,6 @@ impl Runner {
             let upload = || stream.upload(&data.to_bytes()[..]);
             buffers.push((*role != Role::Value).then(upload).transpose()?);
         }
-        let record = stream.zeros::<u8>(size_of::<Record>())?;
-        let sizes = buffers.iter().map(|it| [it.as_ref().map_or(0, |it| it.len() as u64); 2]);
-        let bounds = Vec::from_iter([[record.address(), 1]].into_iter().chain(sizes));
         let mut list = ArgList::new();
         for ((_, data), buffer) in case.args.iter().zip(&mut buffers) {
             match buffer {
@@ -102,17 +107,10 @@ impl Runner {
                 None => list.bytes(&data.to_bytes()),
             };
         }
-        if self.table.is_some() {
-            list.bytes(cuda_rs::bytemuck::cast_slice(&bounds));
-        }
         // SAFETY: cases come only from this crate's tables, which size each buffer for all that its
-        // kernel touches. The kernels have no races, and every buffer is passed as writable. Only
-        // this stream uses the record.
+        // kernel touches. The kernels have no races, and every buffer is passed as writable.
         unsafe { stream.launch(kernel, case.config, &mut list) }?;
         drop(list);
-        if stream.download(&record)?.iter().any(|&byte| byte != 0) {
-            return Err("the checked kernel has recorded a violation".into());
-        }
         let results = case.args.iter().zip(&buffers).map(|((role, _), buffer)| {
             let output = buffer.as_ref().filter(|_| *role != Role::Input);
             Ok(output.map(|buffer| stream.download(buffer)).transpose()?)

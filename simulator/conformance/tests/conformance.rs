@@ -92,13 +92,11 @@ fn checked_kernels_give_the_same_bits() {
     assert_eq!(unchecked("kernels", |program, _| program != "cooperation.cu"), refused);
     assert_eq!(unchecked("maths", |_, _| true), [""; 0]);
     assert_eq!(unchecked("collectives", |_, _| true), [""; 0]);
-    assert_eq!(unchecked("matrices", |_, case| !case.starts_with("wmma")), [""; 0]);
+    assert_eq!(unchecked("matrices", |_, _| true), [""; 0]);
 }
 
 #[test]
 #[cfg_attr(not(cuda_12_9), ignore = "needs the libcu++ and the cooperative groups of CUDA 12.9")]
 fn checked_cooperating_kernels_give_the_same_bits() {
-    // One uses the reserved shared memory, and the other a grid's barrier.
-    let refused = ["tile_of_warps", "grid_life"];
-    assert_eq!(unchecked("kernels", |program, _| program == "cooperation.cu"), refused);
+    assert_eq!(unchecked("kernels", |program, _| program == "cooperation.cu"), [""; 0]);
 }

@@ -245,6 +245,8 @@ pub enum Kind {
     Mbarrier(Access, Mbarrier),
     Fence(Scope),
     Sleep,
+    /// A thread of a checked kernel begins to report a violation.
+    Violation,
     Branch(u32),
     BranchIndexed(Box<[u32]>),
     /// Calls the function whose address is the source.
@@ -400,4 +402,6 @@ pub enum Mbarrier {
     Invalidate,
     Arrive { drop: bool, may_complete: bool },
     Test { parity: bool },
+    ExpectBytes,
+    CompleteBytes,
 }

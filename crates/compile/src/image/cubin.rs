@@ -1,6 +1,6 @@
 //! Reads cubins: ELF files that hold machine code for one GPU architecture.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use object::LittleEndian;
 use object::elf::{self, FileHeader64};
@@ -14,6 +14,7 @@ pub(super) const MAGIC: &[u8] = b"\x7fELF";
 
 type Header = FileHeader64<LittleEndian>;
 const LE: LittleEndian = LittleEndian;
+const SYMBOL_BYTES: usize = size_of::<elf::Sym64<LittleEndian>>();
 
 /// How the name of the constant bank for a kernel's parameters begins. Only a kernel has one.
 const BANK: &[u8] = b".nv.constant0.";
@@ -110,7 +111,20 @@ fn records(mut rest: &[u8]) -> impl Iterator<Item = Option<(u8, &[u8])>> {
     })
 }
 
-pub(super) fn symbols(bytes: &[u8]) -> Option<Symbols> {
+/// The registers of each function, by its symbol.
+pub(crate) fn registers(bytes: &[u8]) -> HashMap<&[u8], u32> {
+    const REGISTER_COUNT: u8 = 0x2f;
+    let table = section(bytes, b".symtab").unwrap_or_default();
+    let strings = section(bytes, b".strtab").unwrap_or_default();
+    let count = |(attribute, value): (u8, &[u8])| {
+        let index = number::<4>(value, 0).filter(|_| attribute == REGISTER_COUNT)?;
+        let name = strings.get(number::<4>(table, index * SYMBOL_BYTES)?..)?;
+        Some((name.split(|&byte| byte == 0).next()?, number::<4>(value, 4)? as u32))
+    };
+    records(section(bytes, b".nv.info").unwrap_or_default()).flatten().filter_map(count).collect()
+}
+
+pub(crate) fn symbols(bytes: &[u8]) -> Option<Symbols> {
     let sections = sections(bytes);
     // A device function that is not inlined has a section `.nv.info.NAME` too.
     let kernels: HashSet<_> =
@@ -125,7 +139,7 @@ pub(super) fn symbols(bytes: &[u8]) -> Option<Symbols> {
     }
     let table = section(bytes, b".symtab").unwrap_or_default();
     let strings = section(bytes, b".strtab").unwrap_or_default();
-    for symbol in table.chunks_exact(size_of::<elf::Sym64<LittleEndian>>()) {
+    for symbol in table.chunks_exact(SYMBOL_BYTES) {
         let Some((home, _)) = sections.get(number::<2>(symbol, 6)?) else { continue };
         let Some(name) = strings.get(number::<4>(symbol, 0)?..) else { continue };
         let size = number::<8>(symbol, 16)?;

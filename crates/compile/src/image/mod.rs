@@ -9,7 +9,7 @@
 mod architecture;
 pub(crate) mod archive;
 pub(crate) mod compiled;
-mod cubin;
+pub(crate) mod cubin;
 mod fatbin;
 mod format;
 pub(crate) mod host_object;
@@ -28,8 +28,9 @@ pub(crate) use cubin::has_unlinked_kernels;
 pub(crate) use format::Format;
 pub use format::read;
 pub use slot::Slot;
+pub(crate) use stack::beside;
 pub use stack::with_large_stack;
-pub use symbols::{Declared, Symbols, is_compilers_own};
+pub use symbols::{Declared, Symbols};
 
 use crate::{ComputeCapability, Result, Version};
 

@@ -12,12 +12,20 @@ const STACK_BYTES: usize = 512 << 20;
 /// The thread inherits no thread-local state, such as the current context. If the system refuses
 /// the thread, `work` runs on the caller's stack, which is enough for ordinary code.
 pub fn with_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    beside(work, || ()).0
+}
+
+/// Runs `work` as [`with_large_stack`] does, and meanwhile `other` on this thread.
+pub(crate) fn beside<T: Send, U>(work: impl Fn() -> T + Sync, other: impl FnOnce() -> U) -> (T, U) {
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("cuda-rs compile".into()).stack_size(STACK_BYTES);
-        match builder.spawn_scoped(scope, &work) {
+        let spawned = builder.spawn_scoped(scope, &work);
+        let second = other();
+        let first = match spawned {
             Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
             Err(_) => work(),
-        }
+        };
+        (first, second)
     })
 }
 

@@ -45,7 +45,7 @@ impl Symbols {
 
 /// Whether a variable is a constant that a compiler made, such as a string literal or a table of
 /// its math library.
-pub fn is_compilers_own(symbol: &[u8]) -> bool {
+fn is_compilers_own(symbol: &[u8]) -> bool {
     let prefixes = ["$", "__unnamed_", "__cudart_", "__const_$", cuda_ptx::check::PREFIX];
     prefixes.iter().any(|prefix| symbol.starts_with(prefix.as_bytes()))
 }

@@ -1,12 +1,14 @@
 //! Compiles a program to PTX, confines its kernels, and compiles the result.
 
-use cuda_ptx::check::confine;
+use std::collections::HashMap;
+
+use cuda_ptx::check::{Confined, confine};
 
 use super::inputs::Inputs;
 use super::pipeline::link_cubin;
 use super::tools::Job;
-use super::{Options, Program, Target, ptx_version, signatures};
-use crate::image::{Compiled, Image, ptx};
+use super::{Options, Program, Target, ptx_version, registers, signatures};
+use crate::image::{Compiled, Image, beside, ptx};
 use crate::{Error, Result};
 
 impl Program {
@@ -22,32 +24,49 @@ impl Program {
         let text = image.bytes();
 
         let capability = ptx::architecture(text).map_or(target.capability, |code| code.capability);
-        let mut signatures =
-            signatures::of(&unchecked, Target { capability, ..target }, text, &plain.names);
+        let probe =
+            || signatures::of(&unchecked, Target { capability, ..target }, text, &plain.names);
+        let (mut signatures, checked) = beside(probe, || {
+            let confined =
+                confine(text).map_err(|error| ptx_version::unreadable(text, &error, target))?;
+            self.assemble(target, text, &confined).map(|images| (images, confined.table))
+        });
+        let (images, mut table) = checked?;
+        for kernel in &mut table.kernels {
+            kernel.params = signatures.params.remove(&kernel.symbol);
+        }
         if !plain.log.is_empty() {
             signatures.warnings.insert(0, plain.log);
         }
         plain.log = signatures.warnings.join("\n");
-        let (code, table) = confine(text, |symbol| signatures.params.remove(symbol))
-            .map_err(|error| ptx_version::unreadable(text, &error, target))?;
+        let checks = vec![table.to_string(); images.len()];
+        Ok((Compiled { images, checks, ..plain }, inputs))
+    }
 
+    /// The images of a checked module. `plain` is the PTX that it was made from.
+    fn assemble(&self, target: Target, plain: &[u8], confined: &Confined) -> Result<Vec<Vec<u8>>> {
         // Nothing that the user passes on unread may reach the tool that makes the machine code.
         let options =
             Options { link_options: Vec::new(), line_info: false, ..self.options.clone() };
-        let mut images = vec![code.into_bytes()];
+        let cubin_of = |code: &[u8]| {
+            let piece = (self.sources[0].label(), code.to_vec());
+            link_cubin(&mut Job::new(target, &options), &[piece])
+        };
+        let mut code = confined.ptx(&HashMap::new()).into_bytes();
         let mut needs_cubin = options.max_registers.is_some() || options.unfused;
-        if let Some((_, needed)) = ptx::versions(&images[0]) {
+        if let Some((_, needed)) = ptx::versions(&code) {
             needs_cubin |= target.needs_cubin(needed)?;
         }
-        // With a cubin in the cache, the next process need not compile anything.
-        if needs_cubin || (target.is_local && cfg!(linker)) {
-            let piece = (self.sources[0].label(), images[0].clone());
-            match link_cubin(&mut Job::new(target, &options), &[piece]) {
-                Err(_) if !needs_cubin => {}
-                cubin => images.insert(0, cubin?),
-            }
+        let mut cubin = match cubin_of(&code) {
+            Err(_) if !needs_cubin => return Ok(vec![code]),
+            cubin => cubin?,
+        };
+        let limits = registers::limits(&confined.table, &cubin, || cubin_of(plain).ok());
+        if !limits.is_empty() {
+            code = confined.ptx(&limits).into_bytes();
+            cubin = cubin_of(&code)?;
         }
-        let checks = vec![table.to_string(); images.len()];
-        Ok((Compiled { images, checks, ..plain }, inputs))
+        // With a cubin in the cache, the next process need not compile anything.
+        Ok(if needs_cubin || target.is_local { vec![cubin, code] } else { vec![code] })
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use cuda_ptx::check::{KernelTable, Table};
 
 use crate::image::Compiled;
+use crate::names::KernelNames;
 use crate::rust_types::{MOST_PARAMS, rust_type};
 
 /// Names that no field can have, not even as a raw identifier, and the field for the module.
@@ -16,16 +17,23 @@ pub fn declarations(name: &str, compiled: &Compiled, warnings: &mut Vec<String>)
     let tables = Vec::from_iter(compiled.checks.iter().filter_map(|text| Table::parse(text)));
     let kernels = tables.iter().flat_map(|table| &table.kernels);
     // The lists are read backwards, so that the first entry for a symbol is the one that stays.
-    let refused = kernels.filter_map(|kernel| Some((&kernel.symbol, kernel.sites.as_ref().err()?)));
+    let refused =
+        kernels.filter_map(|kernel| Some((&kernel.symbol, kernel.checked.as_ref().err()?)));
     let refusals: HashMap<_, _> = refused.rev().collect();
-    let instances: HashMap<_, _> =
-        compiled.names.iter().rev().map(|(name, symbol)| (symbol, name)).collect();
+    let mut kernels = Vec::from_iter(tables.first().into_iter().flat_map(|table| &table.kernels));
+    let symbols = Vec::from_iter(kernels.iter().map(|kernel| kernel.symbol.clone()));
+    let names = KernelNames::new(&symbols, &compiled.names);
+    // A name that the user has chosen keeps its field, if another kernel's would be the same.
+    kernels.sort_by_key(|kernel| {
+        let name = names.name_of(&kernel.symbol);
+        name != kernel.symbol && !compiled.names.contains_key(name)
+    });
 
     let mut fields = String::new();
     let mut loads = String::new();
     let mut taken = HashSet::from(RESERVED.map(String::from));
-    for kernel in tables.first().into_iter().flat_map(|table| &table.kernels) {
-        let cpp_name = instances.get(&kernel.symbol).copied().unwrap_or(&kernel.symbol);
+    for kernel in kernels {
+        let cpp_name = names.name_of(&kernel.symbol);
         let types = match refusals.get(&kernel.symbol) {
             Some(&why) => Err(why.clone()),
             None => param_types(kernel),
@@ -84,4 +92,35 @@ fn new_field(cpp_name: &str, taken: &mut HashSet<String>) -> String {
         field.push('_');
     }
     field
+}
+
+#[cfg(all(test, feature = "nvrtc"))]
+mod tests {
+    use super::*;
+    use crate::{Cache, ComputeCapability, Program, Source, Target};
+
+    #[test]
+    fn a_kernel_with_a_cpp_name_is_declared_by_it() {
+        let source = Source::cuda(
+            r#"struct Pair { int a, b; };
+            namespace a { __global__ void b(const Pair *) {} }
+            extern "C" __global__ void a_b() {}
+            __global__ void clear(float *) {}
+            __global__ void clear(int *) {}"#,
+        );
+        let program = Program::new(source).checked().cache(Cache::off());
+        let compiled = program.compile(Target::from(ComputeCapability::new(8, 0))).unwrap();
+        let mut warnings = Vec::new();
+        let text = declarations("kernels", &compiled, &mut warnings);
+        assert_eq!(warnings, [""; 0]);
+        for expected in [
+            r#"r#a_b: module.checked_kernel("a_b")"#,
+            r#"r#a_b_: module.checked_kernel("a::b")"#,
+            "r#a_b_: ::cuda_rs::CheckedKernel<(::cuda_rs::In<[u32; 2]>, )>",
+            r#"r#clear_float: module.checked_kernel("clear(float *)")"#,
+            "r#clear_int: ::cuda_rs::CheckedKernel<(::cuda_rs::InOut<i32>, )>",
+        ] {
+            assert!(text.contains(expected), "{expected} is not in {text}");
+        }
+    }
 }

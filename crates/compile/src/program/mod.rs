@@ -23,6 +23,7 @@ mod ir_version;
 mod layout;
 mod pipeline;
 mod ptx_version;
+mod registers;
 mod signatures;
 mod source;
 #[cfg(feature = "nvrtc")]

@@ -1,10 +1,8 @@
-//! How a kernel tells the host of a failure.
+//! How a kernel tells the host of a violation.
 
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64};
-
-use super::PREFIX;
 
 /// What comes before some [`Record`]s, in the same memory.
 #[derive(Debug)]
@@ -12,6 +10,9 @@ use super::PREFIX;
 pub struct Header {
     /// The address of the header whose records a launch uses, if it is given this one.
     pub current: AtomicU64,
+    /// Its record `n`, counted from 1, has this number plus `n`. No other record ever has that
+    /// number, so by noting it in device memory, one thread spares the others a trip to the host.
+    pub serial: AtomicU64,
     /// Set by a launch that writes any of the records after this header.
     pub has_violation: AtomicU32,
 }
@@ -29,22 +30,46 @@ pub struct Record {
     claimed: AtomicU32,
     /// Set once that thread has written all of it.
     published: AtomicU32,
-    site: AtomicU32,
+    check: AtomicU32,
     block: [AtomicU32; 3],
     thread: [AtomicU32; 3],
-    offset: AtomicU64,
+    value: AtomicU64,
+    start: AtomicU64,
     size: AtomicU64,
 }
 
-/// What a [`Record`] holds.
+/// Where device code finds the fields.
+pub(super) mod offsets {
+    use super::*;
+
+    pub const CURRENT: usize = offset_of!(Header, current);
+    pub const SERIAL: usize = offset_of!(Header, serial);
+    pub const HAS_VIOLATION: usize = offset_of!(Header, has_violation);
+    pub const CLAIMED: usize = offset_of!(Record, claimed);
+    pub const PUBLISHED: usize = offset_of!(Record, published);
+    pub const CHECK: usize = offset_of!(Record, check);
+    pub const BLOCK: usize = offset_of!(Record, block);
+    pub const THREAD: usize = offset_of!(Record, thread);
+    pub const VALUE: usize = offset_of!(Record, value);
+    pub const START: usize = offset_of!(Record, start);
+    pub const SIZE: usize = offset_of!(Record, size);
+}
+
+/// What a [`Record`] holds. [`Check::locate`](super::Check::locate) makes sense of it.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "see `Site` and `Action`")]
 pub struct Violation {
-    pub site: u32,
+    /// The position of the check that failed in [`Checked::checks`](super::Checked::checks).
+    pub check: u32,
+    /// The `blockIdx` of the thread.
     pub block: [u32; 3],
+    /// Its `threadIdx`.
     pub thread: [u32; 3],
-    pub offset: i64,
-    pub size: u64,
+    /// The address, offset or index that was checked.
+    pub(super) value: u64,
+    /// The buffer that it was checked against, as [`Extent::words`](super::Extent::words) has it.
+    /// Without a buffer, the size is that of the dynamic shared memory.
+    pub(super) start: u64,
+    pub(super) size: i64,
 }
 
 impl Record {
@@ -55,47 +80,12 @@ impl Record {
             return None;
         }
         Some(Violation {
-            site: self.site.load(Relaxed),
+            check: self.check.load(Relaxed),
             block: self.block.each_ref().map(|axis| axis.load(Relaxed)),
             thread: self.thread.each_ref().map(|axis| axis.load(Relaxed)),
-            offset: self.offset.load(Relaxed) as i64,
-            size: self.size.load(Relaxed),
+            value: self.value.load(Relaxed),
+            start: self.start.load(Relaxed),
+            size: self.size.load(Relaxed) as i64,
         })
     }
-}
-
-/// The device function that every failed check calls.
-pub(super) fn function() -> String {
-    let [claimed, published] = [offset_of!(Record, claimed), offset_of!(Record, published)];
-    let [current, has_violation] = [offset_of!(Header, current), offset_of!(Header, has_violation)];
-    let mut fields = vec![
-        (32, offset_of!(Record, site), "%site".into()),
-        (64, offset_of!(Record, offset), "%offset".into()),
-        (64, offset_of!(Record, size), "%size".into()),
-    ];
-    for (index, axis) in ["x", "y", "z"].iter().enumerate() {
-        fields.push((32, offset_of!(Record, block) + 4 * index, format!("%ctaid.{axis}")));
-        fields.push((32, offset_of!(Record, thread) + 4 * index, format!("%tid.{axis}")));
-    }
-    let stores = String::from_iter(fields.iter().map(|(bits, at, value): &(u32, usize, String)| {
-        format!("mov.b{bits} %v{bits}, {value}; st.volatile.global.b{bits} [%record+{at}], %v{bits};\n")
-    }));
-    format!(
-        ".func {PREFIX}report(.reg .b64 %pointer, .reg .b64 %distance, .reg .b32 %site,
-    .reg .b64 %offset, .reg .b64 %size)
-{{
-.reg .b32 %v32; .reg .b64 %header, %record, %v64; .reg .pred %lost;
-ld.volatile.global.u64 %header, [%pointer+{current}];
-add.u64 %record, %header, %distance;
-ld.volatile.global.u32 %v32, [%record+{claimed}];
-setp.ne.u32 %lost, %v32, 0; @%lost ret;
-atom.global.cas.b32 %v32, [%record+{claimed}], 0, 1;
-setp.ne.u32 %lost, %v32, 0; @%lost ret;
-{stores}st.volatile.global.u32 [%header+{has_violation}], 1;
-membar.sys;
-st.volatile.global.u32 [%record+{published}], 1;
-ret;
-}}
-"
-    )
 }

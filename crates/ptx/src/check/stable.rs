@@ -1,62 +1,59 @@
-//! Makes sure that an address has one value, for its check and for its use.
+//! Makes sure that a loaded value is one value, for a check and for what follows it.
 //!
-//! `ptxas` may take a register that nothing wrote for any value, a different one at each use. It
-//! may also load a value twice instead of keeping it, and in a race the two loads can differ.
+//! `ptxas` may load a value twice instead of keeping it, and in a race the two loads can differ. It
+//! makes a relaxed load only once. A load of memory that nothing changes can stay as it is.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use super::allowed::{is_in, is_shape};
+use super::analysis::slice::Slice;
 use super::ir::*;
+use super::opcode::{Opcode, is_shape};
+use super::region::{RegionId, Storage};
+use crate::Space;
 
-/// The registers that may be read before they are written, and so must start as zero.
-pub fn unwritten(kernel: &Kernel<'_>) -> BTreeSet<Reg> {
-    let (mut found, mut written) = (BTreeSet::new(), HashSet::new());
-    for op in &kernel.ops {
-        // Only a label is reached from elsewhere than the operation before it.
-        if matches!(op.kind, Kind::Label(_)) {
-            written = HashSet::new();
-        }
-        found.extend(op.inputs().into_iter().filter(|input| !written.contains(input)));
-        if op.guard().is_none() {
-            written.extend(op.outputs());
-        }
-    }
-    found
+/// Whether a region is the buffer of a parameter that is one pointer.
+pub fn is_argument(kernel: &Kernel<'_>, id: RegionId) -> bool {
+    matches!(kernel.region(id).storage, Storage::Buffer { param, .. } if kernel.regions[param].size == 8)
 }
 
-/// Makes each load `volatile` whose value can reach an address or a branch.
-pub fn freeze_loads(kernel: &mut Kernel<'_>) {
-    let ops = &mut kernel.ops;
-    // Local memory and the carry flag can be registers in the machine code, so each counts as one.
-    let (local, carry) = (Reg(kernel.registers.len()), Reg(kernel.registers.len() + 1));
-    let (mut writers, mut pending) = (vec![Vec::new(); carry.0 + 1], Vec::new());
-    for (at, op) in ops.iter().enumerate() {
-        let hidden = op.inst().and_then(|inst| match inst.opcode {
-            "st" if inst.has("local") => Some(local),
-            _ => inst.has("cc").then_some(carry),
-        });
-        op.outputs().into_iter().chain(hidden).for_each(|output| writers[output.0].push(at));
-        pending.extend(op.accesses().iter().flat_map(|it| it.length.into_iter().chain([it.base])));
-        if op.is_control() || !op.accesses().is_empty() {
-            pending.extend(op.guard().and_then(|guard| guard.1.register()));
-        }
-        if let Kind::Switch(index, _) = op.kind {
-            pending.push(index);
+pub fn written_regions(kernel: &Kernel<'_>) -> BTreeSet<RegionId> {
+    kernel.accesses().filter(|access| access.writes).filter_map(|access| access.region).collect()
+}
+
+/// Makes the loads in `control` relaxed. Returns the buffers whose loads were left as they are
+/// instead, which a launch must therefore keep from changing.
+pub fn freeze_loads(
+    kernel: &mut Kernel<'_>,
+    control: &Slice,
+    architecture: u32,
+) -> BTreeSet<RegionId> {
+    let written = written_regions(kernel);
+    // Two arguments never overlap if one is written, but other global memory may overlap either.
+    let may_alias = |&id: &RegionId| {
+        let region = kernel.region(id);
+        region.space == Space::Global
+            && region.storage != Storage::GridBarrier
+            && !is_argument(kernel, id)
+    };
+    let writes_only_arguments = !written.iter().any(may_alias);
+    let is_constant = Vec::from_iter((0..kernel.regions.len()).map(RegionId).map(|id| {
+        let is_input = writes_only_arguments && is_argument(kernel, id) && !written.contains(&id);
+        is_input || !kernel.region(id).is_writable
+    }));
+
+    let mut constant = BTreeSet::new();
+    for (op, _) in kernel.ops.iter_mut().zip(&control.ops).filter(|(_, is_in_slice)| **is_in_slice)
+    {
+        let Kind::Inst(inst @ Inst { opcode: Opcode::Load, .. }) = &mut op.kind else { continue };
+        let regions = Vec::from_iter(inst.accesses.iter().filter_map(|access| access.region));
+        if regions.iter().all(|region| is_constant[region.0]) {
+            constant.extend(regions);
+        } else if let Some(space @ (Space::Global | Space::Shared)) = inst.accesses[0].space {
+            inst.modifiers.retain(|modifier| is_shape(modifier));
+            let ordering: &[_] =
+                if architecture >= 70 { &["relaxed", "cta"] } else { &["volatile"] };
+            inst.modifiers = [ordering, &[space.name()], &inst.modifiers].concat();
         }
     }
-    while let Some(register) = pending.pop() {
-        for at in std::mem::take(&mut writers[register.0]) {
-            pending.extend(ops[at].inputs());
-            let Kind::Inst(inst, _) = &mut ops[at].kind else { continue };
-            let is_strong = inst.modifiers.iter().any(|it| is_in("volatile relaxed acquire", it));
-            match inst.opcode {
-                "ld" if inst.has("local") => pending.push(local),
-                "ld" if !is_strong && !inst.has("param") => {
-                    inst.modifiers.retain(|&it| is_shape(it) || it == "global" || it == "shared");
-                    inst.modifiers.insert(0, "volatile");
-                }
-                _ => pending.extend(inst.reads_carry().then_some(carry)),
-            }
-        }
-    }
+    constant
 }

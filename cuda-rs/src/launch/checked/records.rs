@@ -1,5 +1,6 @@
 //! The pinned memory in which checked kernels record violations. Each launch has its own record.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
@@ -15,6 +16,9 @@ use crate::stream::Epoch;
 
 /// The records in a kernel's first block, and in its largest. The blocks have 1, 8 and then 64 KiB.
 const LAUNCHES_PER_BLOCK: (usize, usize) = (15, 1023);
+
+/// The serial number of the process's latest record.
+static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
 
 /// Makes the error for a violation of one kernel.
 pub(crate) type Describe = dyn Fn(&Violation) -> Error + Send + Sync;
@@ -45,6 +49,7 @@ impl ViolationRecords {
         unsafe { (memory.address as *mut u8).write_bytes(0, bytes) };
         let records = Self { memory, len };
         records.point_to(&records);
+        records.header().serial.store(LAST_SERIAL.fetch_add(len as u64, Relaxed), Relaxed);
         Ok(records)
     }
 

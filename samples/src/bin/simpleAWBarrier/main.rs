@@ -1,11 +1,12 @@
 //! Normalises two vectors in one cooperative kernel, which reduces through an arrive-wait barrier.
 //!
 //! `simpleAWBarrier [-device=N]`
+#![forbid(unsafe_code)]
 #![allow(non_snake_case, reason = "the binary has its original's name")]
 
 use std::process::ExitCode;
 
-use cuda_rs::{Device, InOut, Kernel, LaunchConfig, Out, attribute, include_kernels};
+use cuda_rs::{CheckedKernel, Device, InOut, LaunchConfig, Out, attribute, include_kernels};
 use samples::{FAILURE, Failure, Outcome, Style, WAIVED, flags, runtime, say};
 
 const SIZE: usize = 10_000_000;
@@ -52,7 +53,7 @@ fn normalize(device: Device) -> Outcome<bool> {
     let mut b = stream.upload(&values)?;
 
     let module = gpu.load_embedded(include_kernels!("barrier"))?;
-    let kernel: Kernel<Params> = module.kernel("normVecByDotProductAWBarrier")?;
+    let kernel: CheckedKernel<Params> = module.checked_kernel("normVecByDotProductAWBarrier")?;
 
     // The kernel synchronises its whole grid, so all the blocks must fit on the device at once.
     let block = kernel.best_occupancy(0)?.block;
@@ -65,9 +66,7 @@ fn normalize(device: Device) -> Outcome<bool> {
         "Launching normVecByDotProductAWBarrier kernel with numBlocks = {grid} blockSize = {block}"
     );
     let mut block_sums = stream.alloc(grid as usize)?;
-    // SAFETY: the kernel accesses only `SIZE` elements of each vector, and it writes a sum for each
-    // block before it reads any.
-    unsafe { stream.launch(&kernel, config, (&mut a, &mut b, &mut block_sums, SIZE as i32)) }?;
+    stream.run(&kernel, config, (&mut a, &mut b, &mut block_sums, SIZE as i32))?;
     stream.copy(&a, &mut values)?;
 
     let mismatch = first_mismatch(&values, BASE / (SIZE as f32 * BASE * BASE).sqrt());

@@ -1,6 +1,7 @@
 //! The CPU and the GPU apply ten kinds of atomic operation to the same memory at the same time.
 //!
 //! `systemWideAtomics [-device=N]`
+#![forbid(unsafe_code)]
 #![allow(non_snake_case, reason = "the binary has its original's name")]
 
 use std::ops::Range;
@@ -8,7 +9,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use cuda_rs::attribute::{self, ComputeMode};
-use cuda_rs::{Atomic, Kernel, LaunchConfig, include_kernels};
+use cuda_rs::{Atomic, CheckedKernel, LaunchConfig, include_kernels};
 use samples::{FAILURE, Failure, Outcome, Style, WAIVED, flags, runtime, say};
 
 const BLOCKS: u32 = 64;
@@ -53,11 +54,10 @@ fn run() -> Outcome {
     slots.write()?.copy_from_slice(&START);
 
     let module = gpu.load_embedded(include_kernels!("atomics"))?;
-    let kernel: Kernel<(Atomic<i32>, i32, i32)> = module.kernel("mix")?;
+    let kernel: CheckedKernel<(Atomic<i32>, i32, i32)> = module.checked_kernel("mix")?;
     let stream = gpu.stream()?;
     let shared = slots.atomics()?;
-    // SAFETY: the kernel uses the ten slots, and only through system-scope atomics.
-    unsafe { stream.launch(&kernel, LaunchConfig::new(BLOCKS, BLOCK), (&shared, 0, ROUNDS)) }?;
+    stream.run(&kernel, LaunchConfig::new(BLOCKS, BLOCK), (&shared, 0, ROUNDS))?;
     // The launch has not waited, so the host works on the slots while the kernel does.
     mix(&shared, THREADS..2 * THREADS, ROUNDS);
     drop(shared);

@@ -132,10 +132,14 @@ impl Decoder<'_, '_, '_> {
         self.one_of(&["release", "acquire", "relaxed"]);
         self.scope();
         let names = ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"];
-        let name = self.one_of(&names).ok_or(UNSUPPORTED)?;
+        let name = self.one_of(&names).or_else(|| self.one_of(&["expect_tx", "complete_tx"]));
+        let name = name.ok_or(UNSUPPORTED)?;
+        let also_expects = name.starts_with("arrive") && self.flag("expect_tx");
         let (kind, result, operand) = match name {
             "init" => (Mbarrier::Init, None, Some(Type::U32)),
             "inval" => (Mbarrier::Invalidate, None, None),
+            "expect_tx" => (Mbarrier::ExpectBytes, None, Some(Type::U32)),
+            "complete_tx" => (Mbarrier::CompleteBytes, None, Some(Type::U32)),
             "arrive" | "arrive_drop" => {
                 let (drop, may_complete) = (name == "arrive_drop", !self.flag("noComplete"));
                 let count = (self.operands.len() > 2 || !may_complete).then_some(Type::U32);
@@ -154,10 +158,14 @@ impl Decoder<'_, '_, '_> {
             self.source(3, Type::U32)?;
         }
         let (at, base) = self.mbarrier_address(address)?;
-        let operand = match operand {
+        let mut operand = match operand {
             Some(ty) => self.source(address + 1, ty)?,
             None => self.constant(1)?,
         };
+        if also_expects {
+            self.emit(Kind::Mbarrier(at, Mbarrier::ExpectBytes), &[], &[base, operand]);
+            operand = self.constant(1)?;
+        }
         let dst = result.map(|ty| self.destination(0, ty)).transpose()?;
         self.emit(Kind::Mbarrier(at, kind), dst.as_slice(), &[base, operand]);
         Ok(())

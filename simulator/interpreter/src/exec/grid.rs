@@ -89,7 +89,8 @@ pub fn run(
     if threads > 0 {
         worker::run(&grid, passes)?;
     }
-    grid.checks.first.get().filter(|_| launch.checks == Checks::Error).cloned().map_or(Ok(()), Err)
+    let is_fatal = launch.checks == Checks::Error && !grid.checks.has_violation.load(Relaxed);
+    grid.checks.first.get().filter(|_| is_fatal).cloned().map_or(Ok(()), Err)
 }
 
 impl<'a> Grid<'a> {

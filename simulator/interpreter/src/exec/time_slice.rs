@@ -213,6 +213,7 @@ impl TimeSlice<'_, '_> {
                 self.checks.iter_mut().for_each(|checks| checks.order.fence(warp, mask, scope));
             }
             Kind::Sleep => self.iteration.slept = true,
+            Kind::Violation => self.memory.grid.checks.has_violation.store(true, Ordering::Relaxed),
             Kind::Branch(target) => return Ok(self.branch(group, mask, target)),
             Kind::BranchIndexed(ref targets) => {
                 let (index, mask) = self.lanes_matching_first(group, op.src[0], u32::MAX.into());

@@ -185,6 +185,9 @@ impl<'l, 't> Body<'l, 't> {
             Statement::Label(name) => {
                 let (here, braces) = (self.ops.len() as u32, self.braces.last_mut());
                 let earlier = braces.and_then(|braces| braces.defined.insert(name, here));
+                if name == cuda_ptx::check::REPORT_LABEL {
+                    self.ops.push(Op::new(Kind::Violation, &[], &[], line));
+                }
                 earlier.map_or(Ok(()), |_| Err(format!("`{name}` is defined twice")))
             }
             Statement::BranchTargets(name, names) => {

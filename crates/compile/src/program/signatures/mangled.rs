@@ -2,10 +2,7 @@
 
 use cuda_ptx::check::{Param, Value};
 
-/// The letters that stand for built-in types in a mangled name.
-const BUILT_IN: &str = "v void,b bool,c char,a signed char,h unsigned char,s short,t unsigned short,\
-    i int,j unsigned,l long,m unsigned long,x long long,y unsigned long long,n __int128,\
-    o unsigned __int128,f float,d double";
+use crate::names::built_in;
 
 /// The kernel's and the parameter's index, and the parameter, from a symbol of `__probe_param`.
 pub fn param(symbol: &str) -> Option<((usize, usize), Param)> {
@@ -27,14 +24,14 @@ fn demangle(mut rest: &str) -> String {
     let qualifiers = &rest[..rest.len() - rest.trim_start_matches(['P', 'K', 'V']).len()];
     let is_nested = rest[qualifiers.len()..].starts_with('N');
     rest = &rest[qualifiers.len() + usize::from(is_nested)..];
-    let built_in = BUILT_IN.split(',').find(|entry| rest.starts_with(&entry[..1]));
+    let built_in = built_in(rest);
     let parts = std::iter::from_fn(|| {
         let (digits, after) = rest.split_at(rest.find(|next: char| !next.is_ascii_digit())?);
         let part;
         (part, rest) = after.split_at_checked(digits.parse().ok()?)?;
         Some(part)
     });
-    let name = built_in.map_or_else(|| Vec::from_iter(parts).join("::"), |entry| entry[2..].into());
+    let name = built_in.map_or_else(|| Vec::from_iter(parts).join("::"), |(name, _)| name.into());
     let name = if name.is_empty() { "struct".into() } else { name };
     let words = qualifiers.chars().rev().map(|letter| match letter {
         'P' => " *",

@@ -54,8 +54,7 @@ pub fn run(compiler: &Compiler<'_>, kernels: &[Kernel]) -> Result<Found> {
 
     let mut found = Found::new();
     for kernel in kernels {
-        // The compiler has given an instance's symbol itself.
-        if !kernel.is_instance && pointees.get(&kernel.index) != Some(&&*kernel.symbol) {
+        if kernel.has_c_linkage() && pointees.get(&kernel.index) != Some(&&*kernel.symbol) {
             continue;
         }
         let each = (0..kernel.param_count).map(|index| params.remove(&(kernel.index, index)));
@@ -79,14 +78,15 @@ fn text(kernels: &[Kernel]) -> String {
         text += &function_for(count);
     }
     for kernel in kernels {
-        let Kernel { index, name, param_count, .. } = kernel;
+        let Kernel { index, param_count, .. } = kernel;
+        let expression = kernel.of_its_type.as_ref().unwrap_or(&kernel.name);
         let function = format!("__probe_with_{param_count}<{index}>");
         text += &kernel.marker();
-        if !kernel.is_instance {
+        if kernel.has_c_linkage() {
             text += &format!("#undef {}\n", kernel.symbol);
         }
         text += &format!(
-            "__device__ decltype({function}(({name}), 0)) {POINTER}{index} = {name};
+            "__device__ decltype({function}(({expression}), 0)) {POINTER}{index} = {expression};
             extern \"C\" __global__ void __probe_{index}(char *volatile *__out) {{
                 {function}({POINTER}{index}, __out);
             }}\n"

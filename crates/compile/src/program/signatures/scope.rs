@@ -13,7 +13,7 @@ const NAMESPACE: &str = "__probe_scope";
 
 /// Gives each kernel its qualified name, where the compiler tells it.
 pub fn qualify(compiler: &Compiler<'_>, kernels: &mut [Kernel]) {
-    let mut open = Vec::from_iter(kernels.iter_mut().filter(|kernel| !kernel.is_instance));
+    let mut open = Vec::from_iter(kernels.iter_mut().filter(|kernel| kernel.has_c_linkage()));
     for _ in 0..MOST_ATTEMPTS {
         if open.is_empty() {
             return;

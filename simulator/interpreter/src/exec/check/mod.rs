@@ -20,6 +20,8 @@ mod page;
 mod written;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use order::{Order, Released};
@@ -48,6 +50,9 @@ pub struct LaunchChecks {
     released: Mutex<Released>,
     /// The first mistake.
     pub first: OnceLock<Fault>,
+    /// Whether a checked kernel has found a violation. The threads that this has ended leave memory
+    /// unwritten and barriers unmet, so no other mistake counts.
+    pub has_violation: AtomicBool,
 }
 
 /// An allocation that a block has used.
@@ -114,7 +119,7 @@ impl Findings {
         [own, other]: [Party; 2],
         details: impl FnOnce() -> String,
     ) {
-        if !self.0.insert((kind, own.line, other.line)) {
+        if grid.checks.has_violation.load(Relaxed) || !self.0.insert((kind, own.line, other.line)) {
             return;
         }
         let mut places = [own, other].map(|party| grid.module.lines.place(party.line));

@@ -1,0 +1,11 @@
+//! What is known of a kernel before it runs.
+
+pub mod affine;
+pub mod graph;
+pub mod linear;
+pub mod origin;
+mod pointers;
+pub mod range;
+pub mod ranges;
+pub mod slice;
+pub mod values;
