@@ -1,8 +1,8 @@
 //! Tests the samples' kernels, with inputs that expose more faults than the originals' inputs do.
 
 use cuda_rs::{
-    Atomic, ComputeCapability, Device, InOut, Kernel, LaunchConfig, Out, Result, Source, Target,
-    include_kernels,
+    Atomic, CheckedKernel, ComputeCapability, Device, InOut, LaunchConfig, Out, Result, Source,
+    Target, include_kernels,
 };
 
 #[test]
@@ -19,8 +19,7 @@ fn each_atomic_does_its_own_operation_on_the_device() -> Result<()> {
         ([0, 0, 37, 37, -1, 200, 37, 0, -64, -1], [10, 37, 37, 37, 0, 137, 37, 0, -32, -38]),
     ] {
         slots.write()?.copy_from_slice(&before);
-        // SAFETY: the kernel uses the ten slots, atomically.
-        unsafe { stream.launch(&kernel, LaunchConfig::new(1, 1), (&slots.atomics()?, 37, 1)) }?;
+        stream.run(&kernel, LaunchConfig::new(1, 1), (&slots.atomics()?, 37, 1))?;
         assert_eq!(*slots.read()?, after);
     }
     Ok(())
@@ -49,8 +48,7 @@ fn both_vectors_are_normalised_to_within_one_ulp() -> Result<()> {
         let mut a = stream.upload(&inputs[0])?;
         let mut b = stream.upload(&inputs[1])?;
         let mut block_sums = stream.alloc(grid as usize)?;
-        // SAFETY: the kernel keeps to `len` elements of each vector, and to a sum for each block.
-        unsafe { stream.launch(&kernel, config, (&mut a, &mut b, &mut block_sums, len as i32)) }?;
+        stream.run(&kernel, config, (&mut a, &mut b, &mut block_sums, len as i32))?;
         for (input, output) in inputs.iter().zip([stream.download(&a)?, stream.download(&b)?]) {
             for (index, (&x, got)) in input.iter().zip(output).enumerate() {
                 let want = (f64::from(x) / dot.sqrt()) as f32;

@@ -12,12 +12,14 @@
 //! | `stable`, `analysis::slice` | keep `ptxas` from giving a loaded value two values | yes |
 //! | the rest of `analysis` | the control-flow graph, and each value's range, linear form and step | yes |
 //! | `plan` | drop the checks that are proved, merge others, and place them | yes |
+//! | `fusion` | keep the products that `ptxas` fuses the same | no |
 //! | `emit` | write the kernel with its checks | yes |
 //!
 //! `table` has what the host needs for a launch, and `report` what it gets back.
 
 mod analysis;
 mod emit;
+mod fusion;
 mod ir;
 mod kernel;
 mod lower;
@@ -150,7 +152,7 @@ pub fn confine(text: &[u8]) -> Result<Confined> {
         table.kernels.push(KernelTable { symbol: function.name.into(), params: None, checked });
     }
     mark_written(&mut table);
-    let declarations = symbols.declarations(&strings) + &emit::report_declaration();
+    let declarations = symbols.declarations(&strings) + &emit::declarations();
     Ok(Confined { table, declarations, kernels })
 }
 

@@ -7,7 +7,6 @@ use super::code::{copy, def, put};
 use super::early::Known;
 use super::symbols::LOCAL_WORD;
 use crate::Space;
-use crate::check::PREFIX;
 use crate::check::analysis::graph::{BlockId, End};
 use crate::check::analysis::values::{Definition, Point, Step, ValueId};
 use crate::check::ir::{Inst, Kind, Label, Op, Reg};
@@ -15,6 +14,7 @@ use crate::check::opcode::Opcode;
 use crate::check::plan::{CheckId, knob};
 use crate::check::region::RegionId;
 use crate::check::strings::STRINGS;
+use crate::check::{PREFIX, fusion};
 use crate::limits;
 use crate::write::commas;
 
@@ -70,6 +70,12 @@ impl Emitter<'_, '_> {
         if let Some(first) = ops.iter().find(is_warp_access) {
             self.require_whole_warp(first);
         }
+        let redirected = self.redirected_ops(block);
+        let needs = redirected.iter().map(|&at| &facts.kernel.ops[at]);
+        let needs = needs.filter_map(|op| Some((op, self.dynamic_bytes(op.inst()?))));
+        if let Some((op, bytes @ 1..)) = needs.max_by_key(|&(_, bytes)| bytes) {
+            self.require_dynamic_shared_memory(op, bytes);
+        }
         let computed = self.computed_early(&known);
 
         let mut verdicts = HashMap::new();
@@ -87,8 +93,18 @@ impl Emitter<'_, '_> {
             match (&op.kind, computed.get(&at)) {
                 (_, Some(&early)) => self.code.line(copy(op.outputs()[0], early)),
                 (Kind::Inst(inst), None) => {
-                    let passes = self.predicated_checks(&mut known, at, covered, &mut verdicts);
-                    self.instruction(inst, passes);
+                    // The other threads may be waiting for what this one has skipped.
+                    let is_barrier =
+                        matches!(inst.opcode, Opcode::Barrier | Opcode::BarrierReduction);
+                    if is_barrier && self.last_poll.is_some() {
+                        self.end_if_failed();
+                    }
+                    let passes = self.deferred_checks(&mut known, at, covered, &mut verdicts);
+                    if redirected.contains(&at) && !passes.is_empty() {
+                        self.redirected(inst, passes);
+                    } else {
+                        self.predicated(inst, passes);
+                    }
                 }
                 (&Kind::Printf { format, values, result }, None) => {
                     self.printf(format, values, result)
@@ -97,6 +113,22 @@ impl Emitter<'_, '_> {
             }
             self.keep_values(known.point);
         }
+    }
+
+    /// The operations that get another address if their checks fail, as a predicate on one could
+    /// change the rounding of a product.
+    fn redirected_ops(&self, block: BlockId) -> BTreeSet<usize> {
+        let range = self.facts.graph.blocks[block].ops.clone();
+        let ops = &self.facts.kernel.ops;
+        let mut redirected = BTreeSet::new();
+        for (at, is_in_product) in range.clone().zip(fusion::lies_in_product(&ops[range])) {
+            let is_wanted =
+                (is_in_product || knob("K_CLAMP", 0) == 1) && self.plan.deferred.contains_key(&at);
+            if is_wanted && ops[at].inst().is_some_and(|inst| self.can_redirect(inst)) {
+                redirected.insert(at);
+            }
+        }
+        redirected
     }
 
     /// The operations whose results the checks at a block's start have computed, with those results.
@@ -126,8 +158,8 @@ impl Emitter<'_, '_> {
         !checks.is_empty()
     }
 
-    /// Whether each of an operation's predicated checks has passed. A check is made only once.
-    fn predicated_checks(
+    /// Whether each of an operation's deferred checks has passed. A check is made only once.
+    fn deferred_checks(
         &mut self,
         known: &mut Known,
         op: usize,
@@ -136,8 +168,7 @@ impl Emitter<'_, '_> {
     ) -> Vec<Reg> {
         let plan = self.plan;
         let mut passes = Vec::new();
-        for &id in plan.predicates.get(&op).into_iter().flatten().filter(|id| !covered.contains(id))
-        {
+        for &id in plan.deferred.get(&op).into_iter().flatten().filter(|id| !covered.contains(id)) {
             passes.push(*verdicts.entry(id).or_insert_with(|| {
                 let verdict = self.verdict(known, &plan.checks[id]);
                 self.note(id, verdict);
@@ -147,28 +178,11 @@ impl Emitter<'_, '_> {
         passes
     }
 
-    /// Writes an instruction that runs only if all of `passes` are true.
-    fn instruction(&mut self, inst: &Inst<'_>, mut passes: Vec<Reg>) {
-        // The other threads may be waiting for what this one has skipped.
-        let is_barrier = matches!(inst.opcode, Opcode::Barrier | Opcode::BarrierReduction);
-        if is_barrier && self.last_poll.is_some() {
-            self.end_if_failed();
-        }
-        // Without this, `ptxas` would keep an output's old value for the case of a skip.
-        if !passes.is_empty() && inst.guard.is_none() {
-            let inputs = inst.inputs();
-            for output in inst.outputs().into_iter().filter(|output| !inputs.contains(output)) {
-                self.code.clear(output);
-            }
-        }
-        passes.extend(inst.guard);
-        let text = self.symbols.text_of(inst);
-        if passes.is_empty() {
-            self.code.line(text);
-        } else {
-            let runs = self.code.all(passes);
-            put!(self.code, "@{runs} {text}");
-        }
+    fn require_dynamic_shared_memory(&mut self, op: &Op<'_>, bytes: u64) {
+        let size = def!(self.code, 32, "mov.u32", "%dynamic_smem_size");
+        let is_enough = def!(self.code, 1, "setp.ge.u32", size, bytes);
+        let what = "accessed dynamic shared memory, of which its launch has too little";
+        self.unless(is_enough, |this| this.fail(op.place, what));
     }
 
     /// A lane that is absent would give a warp's access an address that was never checked. The

@@ -7,6 +7,7 @@ mod early;
 mod failure;
 mod loops;
 mod report;
+mod skip;
 mod symbols;
 mod words;
 
@@ -14,7 +15,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use code::{Code, copy, def, put};
 use failure::{CHECK_BITS, Failure};
-pub use report::declaration as report_declaration;
 use symbols::RegionSymbols;
 use words::Words;
 
@@ -91,6 +91,11 @@ struct Emitter<'k, 't> {
     grid_barrier: Option<String>,
 }
 
+/// The variables that a module's checked kernels share.
+pub fn declarations() -> String {
+    report::declaration() + &skip::declarations()
+}
+
 /// An error is a clause such as "its parameters do not fit".
 pub fn kernel(input: &Input<'_, '_>) -> Result<Output, String> {
     for merging in [Merging::On, Merging::Off] {
@@ -158,11 +163,11 @@ impl<'k, 't> Emitter<'k, 't> {
         emitter
     }
 
-    /// Finds the blocks that a thread can reach after a predicated check has failed.
+    /// Finds the blocks that a thread can reach after a deferred check has failed.
     fn follow_failures(&mut self) {
         for (id, block) in self.facts.graph.blocks.iter().enumerate() {
             let mut checks = self.plan.checks[self.plan.of_block[id].clone()].iter();
-            let may_fail = checks.any(|check| check.placement == Placement::Predicate);
+            let may_fail = checks.any(|check| check.placement == Placement::Deferred);
             if (self.may_arrive_failed[id] || may_fail) && !self.must_end_failed_threads(id) {
                 for &to in block.end.successors() {
                     self.may_arrive_failed[to] = true;

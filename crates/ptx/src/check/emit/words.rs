@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::code::{Code, def, put};
+use super::code::{Code, def};
 use crate::check::PREFIX;
 use crate::check::ir::{Kernel, Reg};
 use crate::check::region::{RegionId, Storage};
@@ -66,12 +66,13 @@ impl Words {
     /// The address of the last entry of the look-up table that does not start after an address, or
     /// else of the first. It is an entry for any address.
     pub fn look_up(&self, code: &mut Code, sought: Reg) -> Reg {
-        let entry = address(code, RECORD_WORDS);
+        let mut entry = address(code, RECORD_WORDS);
         for step in (0..self.lookup.map_or(0, |lookup| lookup.capacity.ilog2())).rev() {
             let distance = ENTRY_BYTES << step;
             let start = def!(code, 64, "ld.param.u64", format_args!("[{entry}+{distance}]"));
             let is_later = def!(code, 1, "setp.ge.u64", sought, start);
-            put!(code, "@{is_later} add.s64 {entry}, {entry}, {distance};");
+            let moved = def!(code, 64, "selp.u64", distance, 0, is_later);
+            entry = def!(code, 64, "add.s64", entry, moved);
         }
         entry
     }

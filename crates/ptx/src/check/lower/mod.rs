@@ -103,6 +103,7 @@ impl<'m, 't> Lowering<'_, 'm, 't> {
         self.check_formats_are_constant()?;
         self.start_builtins()?;
 
+        self.drop_unused_labels();
         loads::split_vectors(&mut self.kernel);
         loads::name_param_loads(&mut self.kernel);
         promote::call_params(&mut self.kernel);
@@ -114,6 +115,22 @@ impl<'m, 't> Lowering<'_, 'm, 't> {
             }
         }
         Ok(())
+    }
+
+    /// Such a label ends no basic block for `ptxas`, so no check may branch there.
+    fn drop_unused_labels(&mut self) {
+        let mut is_used = vec![false; self.kernel.names.labels];
+        for op in &self.kernel.ops {
+            let labels = match &op.kind {
+                Kind::Branch(_, label) => std::slice::from_ref(label),
+                Kind::Switch(_, labels) => labels,
+                _ => continue,
+            };
+            for label in labels {
+                is_used[label.0] = true;
+            }
+        }
+        self.kernel.ops.retain(|op| !matches!(op.kind, Kind::Label(label) if !is_used[label.0]));
     }
 
     fn body(&mut self, function: &'m Function<'t>) -> Step {

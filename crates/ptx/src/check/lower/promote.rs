@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crate::check::fusion;
 use crate::check::ir::*;
 use crate::check::opcode::Opcode;
 use crate::check::region::{RegionId, Storage};
@@ -26,6 +27,7 @@ struct Lane<'t> {
 pub fn call_params(kernel: &mut Kernel<'_>) {
     let mut fields = BTreeMap::<(RegionId, u64), Field>::new();
     let mut in_memory = HashSet::new();
+    let mut passed = Vec::new();
     for inst in kernel.insts() {
         for access in &inst.accesses {
             let Some(param) = call_param(kernel, access) else { continue };
@@ -39,11 +41,13 @@ pub fn call_params(kernel: &mut Kernel<'_>) {
                 let bytes = lane.ty.bytes() as u64;
                 field.bytes = field.bytes.max(bytes);
                 if access.writes {
+                    passed.extend(plain_register(&lane.value));
                     field.narrowest_store = Some(bytes.min(field.narrowest_store.unwrap_or(bytes)));
                 }
             }
         }
     }
+    fusion::round_products(kernel, passed);
     let mut last_end = None;
     for (&(param, offset), field) in &fields {
         let overlaps = last_end.is_some_and(|(last, end)| last == param && offset < end);

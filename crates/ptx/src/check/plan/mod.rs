@@ -2,7 +2,7 @@
 //!
 //! A branch within a basic block would keep `ptxas` from scheduling and fusing across it. So a check
 //! is made at the start of its block or of its loop, and ends the thread if it fails. Where the
-//! address is not known by then, the access is predicated, and the thread ends later.
+//! address is not known by then, a failure skips the access, and the thread ends later.
 
 pub mod groups;
 
@@ -49,8 +49,9 @@ pub enum Subject {
 pub enum Placement {
     /// A failure there ends the thread. The point after an operation stands for that before it.
     Exit(Point),
-    /// The check comes before its first operation, and a failure skips its accesses.
-    Predicate,
+    /// The check comes before its first operation, and a failure skips its accesses. The thread
+    /// ends later.
+    Deferred,
 }
 
 pub struct Check {
@@ -68,8 +69,8 @@ pub struct Plan {
     pub checks: Vec<Check>,
     /// The checks that end the thread, at each point.
     pub exits: HashMap<Point, Vec<CheckId>>,
-    /// The checks that each operation is predicated on.
-    pub predicates: HashMap<usize, Vec<CheckId>>,
+    /// The deferred checks of each operation.
+    pub deferred: HashMap<usize, Vec<CheckId>>,
     /// The checks that each block's own operations need.
     pub of_block: Vec<std::ops::Range<CheckId>>,
 }
@@ -99,7 +100,7 @@ impl Plan {
                     continue;
                 }
                 let placement = plan.place_group(facts, block, &group);
-                if placement != Placement::Predicate {
+                if placement != Placement::Deferred {
                     passed.insert(group.key.clone(), (block, plan.checks.len()));
                 }
                 let op = group.members[0].op;
@@ -124,9 +125,9 @@ impl Plan {
         let id = self.checks.len();
         match (check.placement, check.group()) {
             (Placement::Exit(point), _) => self.exits.entry(point).or_default().push(id),
-            (Placement::Predicate, group) => {
+            (Placement::Deferred, group) => {
                 for member in group.into_iter().flat_map(|group| &group.members) {
-                    self.predicates.entry(member.op).or_default().push(id);
+                    self.deferred.entry(member.op).or_default().push(id);
                 }
             }
         }
@@ -143,12 +144,12 @@ impl Plan {
                 early.unwrap_or(Point(block, Step::After(group.members[0].op))),
             );
         }
-        let Some(point) = early else { return Placement::Predicate };
+        let Some(point) = early else { return Placement::Deferred };
         // Each address at the start of a block needs registers until its access.
         let is_full =
             self.exits.get(&point).is_some_and(|checks| checks.len() >= knob("K_GROUPS", 24));
         if point.1 == Step::Start && (is_full || is_short_arm(facts.graph, block)) {
-            return Placement::Predicate;
+            return Placement::Deferred;
         }
         Placement::Exit(point)
     }

@@ -1,8 +1,8 @@
-//! Checked kernels: what they report, where, and what is refused.
-#![forbid(unsafe_code)]
+//! What checked kernels report, where, and what is refused.
 
 use cuda_rs::*;
 
+use super::compile;
 use crate::common::{ONE, foreign_copy, record_launch};
 
 const SAXPY: &str = r#"
@@ -12,12 +12,6 @@ extern "C" __global__ void saxpy(float a, const float *x, float *y, unsigned n) 
 }"#;
 
 type Saxpy = CheckedKernel<(f32, In<f32>, InOut<f32>, u32)>;
-
-fn compile(text: &str) -> Result<(Module, Stream)> {
-    let gpu = Device::get(0)?.context()?;
-    let module = gpu.compile(Program::new(Source::cuda(text).named("saxpy.cu")).checked())?;
-    Ok((module, gpu.stream()?))
-}
 
 fn saxpy() -> Result<(Saxpy, Stream, DeviceBuffer<f32>)> {
     let (module, stream) = compile(SAXPY)?;
