@@ -112,7 +112,7 @@ fn table(bench: &Bench, machine: &str) -> Result<()> {
         match measured.unwrap_or_else(|_| Err("it panicked".into())) {
             Ok(times) => {
                 for (case, times) in group.cases.iter().zip(times) {
-                    if options.wants(case.name) {
+                    if options.wants(case.name) && !times.is_empty() {
                         show(&report::rows(case, &times));
                         results.push((case.name, times));
                     }

@@ -23,7 +23,7 @@ pub fn usage() -> String {
         "\
 usage: bench [--json] [--chart FILE] [CASE...]  the table, or some of its cases
        bench busy                               the cases from busy_pinned on; takes the same flags
-       bench checked                            the cases of checked kernels; so does this
+       bench checked                            the checked_ and tuned_ cases; so does this
        bench sweep [--max BYTES]                copies of 1 byte to 10 GiB, against C
        bench first                              a process's first copy, against C
        bench scale                              calls among many buffers, streams or launches
@@ -53,7 +53,7 @@ impl Options {
                     options.max = Some(bytes.ok_or("--max needs a number of bytes above 0")?);
                 }
                 "busy" => options.cases.extend(cases::busy::GROUPS.iter().flat_map(Group::names)),
-                "checked" => options.cases.extend(cases::names().filter(|it| it.starts_with(arg))),
+                "checked" => options.cases.extend(cases::checked_names()),
                 _ if modes::find(arg).is_some() => {
                     ensure!(mode.replace(arg).is_none(), "only one mode runs at a time");
                 }

@@ -49,6 +49,19 @@ impl Quartiles {
         let [low, median, high] = [1, 2, 3].map(|quarter| times[times.len() * quarter / 4]);
         Self { low, median, high }
     }
+
+    /// The geometric mean of each quartile.
+    pub fn geometric_mean(all: &[Self]) -> Self {
+        let mean = |quartile: fn(&Self) -> f64| {
+            let logarithms: f64 = all.iter().map(|times| quartile(times).ln()).sum();
+            (logarithms / all.len() as f64).exp()
+        };
+        Self {
+            low: mean(|times| times.low),
+            median: mean(|times| times.median),
+            high: mean(|times| times.high),
+        }
+    }
 }
 
 /// Each contender's times for one measurement, in the order given. The first is cuda-rs.

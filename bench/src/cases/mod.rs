@@ -32,6 +32,7 @@ pub struct Case {
 /// Cases that are measured together.
 pub struct Group {
     pub cases: &'static [Case],
+    /// Returns each case's times, in order. A case whose times are empty or missing is left out.
     pub measure: fn(&Bench) -> Result<Vec<Times>>,
 }
 
@@ -46,6 +47,7 @@ const fn case(name: &'static str, targets: &'static [Target]) -> Case {
 }
 
 const CHECKED: &[Target] = &[AtMostBaseline(1.5)];
+const TUNED: &[Target] = &[AtMostBaseline(1.6)];
 
 const IDLE: &[Group] = &[
     Group { cases: &[case("launch", &[AtMostC(1.02)])], measure: launch::single },
@@ -86,7 +88,7 @@ const IDLE: &[Group] = &[
         ],
         measure: decode::measure,
     },
-    Group { cases: &[case("checked_launch", &[AtMostC(1.05)])], measure: checked::launch },
+    Group { cases: &[case("checked_launch", &[AtMostC(1.05)])], measure: checked::launch::measure },
     Group {
         cases: &[
             case("checked_saxpy", CHECKED),
@@ -101,12 +103,44 @@ const IDLE: &[Group] = &[
             case("checked_n_body", CHECKED),
             case("checked_mean", &[AtMostBaseline(1.10)]),
         ],
-        measure: checked::kernels,
+        measure: checked::simple::measure,
+    },
+    Group {
+        cases: &[
+            case("tuned_hgemm", TUNED),
+            case("tuned_flash", TUNED),
+            case("tuned_lower_bound", TUNED),
+            case("tuned_csr_vector", TUNED),
+            case("tuned_csr_scalar", TUNED),
+            case("tuned_convolve", TUNED),
+            case("tuned_rope", TUNED),
+            case("tuned_sort", TUNED),
+            case("tuned_scan", TUNED),
+            case("tuned_mean", &[AtMostBaseline(1.15)]),
+        ],
+        measure: checked::tuned::measure,
+    },
+    Group {
+        cases: &[case("checked_failing", &[AtMostBaseline(10.0)])],
+        measure: checked::failing::measure,
+    },
+    Group {
+        cases: &[case("checked_compile", &[AtMostBaseline(2.0)])],
+        measure: checked::compile::from_cuda,
+    },
+    Group {
+        cases: &[case("checked_compile_ptx", &[AtMostBaseline(2.0)])],
+        measure: checked::compile::from_ptx,
     },
 ];
 
 pub fn groups() -> impl Iterator<Item = &'static Group> {
     IDLE.iter().chain(busy::GROUPS)
+}
+
+/// The names of the cases about checked kernels.
+pub fn checked_names() -> impl Iterator<Item = &'static str> {
+    names().filter(|name| name.starts_with("checked_") || name.starts_with("tuned_"))
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -2,7 +2,7 @@
 
 use cuda_rs::{Context, Source};
 
-use crate::cases::checked::{SOURCE, works};
+use crate::cases::checked::simple::{SOURCE, works};
 use crate::timing::{Contender, compare_times, time};
 use crate::{Bench, Result, child, report};
 
@@ -29,9 +29,11 @@ pub fn run(bench: &Bench) -> Result<()> {
 pub fn child(gpu: &Context, name: &str, side: u32) -> Result<f64> {
     let work = works(side).into_iter().find(|work| work.name == name).ok_or("no such kernel")?;
     let (stream, kernel) = (gpu.stream()?, gpu.compile(Source::cuda(SOURCE))?.kernel(name)?);
-    let (inputs, mut out) = (work.inputs(&stream)?, work.output(&stream)?);
+    let prepared = work.prepare(&stream)?;
+    let mut output = prepared.output()?;
     stream.synchronize()?;
     time(1, |_| {
-        work.launch(&stream, &kernel, &inputs, &mut out).and_then(|()| Ok(stream.synchronize()?))
+        prepared.launch(&kernel, &mut output)?;
+        Ok(stream.synchronize()?)
     })
 }
