@@ -2,36 +2,49 @@
 
 use cuda_rs::*;
 
-use crate::faulty;
+use crate::faulty::ptx::Subject;
+use crate::faulty::{Tally, cpp, ptx, seeds};
 
-const THREADS: u64 = 16;
-const PROGRAMS_EACH: u64 = 4;
-const KERNELS: usize = 50;
+const THREADS: usize = 16;
+
+/// Shares the seeds among threads, as most of the time goes to the compilers.
+fn run_seeds(
+    count: u64,
+    run: impl Fn(&Context, Target, u64) -> Result<Tally> + Sync,
+) -> Result<()> {
+    let gpu = Device::get(0)?.create_context()?;
+    let target = Target::from(gpu.device().compute_capability()?).cubin();
+    let run_share = |thread| -> Result<Tally> {
+        let mut tally = Tally::default();
+        for seed in seeds(count).skip(thread).step_by(THREADS) {
+            tally.add(run(&gpu, target, seed)?);
+        }
+        Ok(tally)
+    };
+    let shares = std::thread::scope(|scope| {
+        let threads = (0..THREADS).map(|thread| scope.spawn(move || run_share(thread)));
+        let threads = Vec::from_iter(threads);
+        Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
+    });
+    let mut tally = Tally::default();
+    for share in shares {
+        tally.add(share?);
+    }
+    tally.assert_is_mixed();
+    Ok(())
+}
 
 #[test]
 #[ignore = "needs a real GPU"]
-fn thousands_of_generated_kernels_leave_their_guards_alone() -> Result<()> {
-    let gpu = Device::get(0)?.create_context()?;
-    let target = gpu.device().compute_capability()?;
-    let run = |thread| -> Result<usize> {
-        let seeds = thread * PROGRAMS_EACH..(thread + 1) * PROGRAMS_EACH;
-        seeds
-            .map(|seed| {
-                faulty::run_all(
-                    &gpu,
-                    seed,
-                    &faulty::program(seed, KERNELS).compile(Target::from(target).cubin())?,
-                    KERNELS,
-                )
-            })
-            .sum()
-    };
-    let violations = std::thread::scope(|scope| {
-        let threads = Vec::from_iter((0..THREADS).map(|thread| scope.spawn(move || run(thread))));
-        threads.into_iter().map(|thread| thread.join().unwrap()).sum::<Result<usize>>()
-    })?;
-    let all = (THREADS * PROGRAMS_EACH) as usize * KERNELS;
-    println!("{violations} of {all} kernels had a violation");
-    assert!(violations > all * 3 / 4);
+fn generated_cpp_kernels_leave_their_guards_alone() -> Result<()> {
+    run_seeds(32, cpp::run)
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn generated_ptx_kernels_have_a_violation_just_if_an_access_is_faulty() -> Result<()> {
+    for subject in [Subject::Ranges, Subject::Groups, Subject::Flow, Subject::Loops] {
+        run_seeds(32, |gpu, target, seed| ptx::run(gpu, target, subject, seed))?;
+    }
     Ok(())
 }

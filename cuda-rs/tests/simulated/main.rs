@@ -3,7 +3,7 @@
 #[macro_use]
 #[path = "../common/mod.rs"]
 mod common;
-#[path = "../common/faulty.rs"]
+#[path = "../common/faulty/mod.rs"]
 mod faulty;
 
 mod busy;

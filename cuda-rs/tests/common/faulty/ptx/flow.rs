@@ -1,0 +1,122 @@
+//! Branches and nested loops, in which accesses share pointers. One check may then cover another
+//! or leave its loop, but only where every path agrees.
+
+use super::builder::Builder;
+use super::ir::*;
+
+/// What a statement can use.
+#[derive(Clone)]
+struct Scope {
+    pointers: Vec<Reg>,
+    /// A pointer that statements may change.
+    cursor: Reg,
+    counter: Option<Reg>,
+    /// Where a jump may go: the kernel's end, and the end of each loop and of its body.
+    exits: Vec<usize>,
+    depth: u32,
+}
+
+impl Builder<'_> {
+    pub fn control_flow(&mut self) {
+        let base = self.any_base();
+        let index = self.small(32);
+        let pointer = self.element(base, index);
+        let cursor = self.copy(pointer.bits, pointer);
+        let end = self.label();
+        let pointers = vec![pointer, pointer, pointer, cursor];
+        let scope = Scope { pointers, cursor, counter: None, exits: vec![end], depth: 0 };
+        self.statements(&scope);
+        self.push(Inst::Label(end));
+    }
+
+    fn statements(&mut self, outer: &Scope) {
+        let mut scope = outer.clone();
+        scope.depth += 1;
+        for _ in 0..self.rng.u8(1..3) + u8::from(outer.depth == 0) {
+            self.statement(&mut scope);
+        }
+    }
+
+    fn statement(&mut self, scope: &mut Scope) {
+        let can_nest = scope.depth < 3;
+        let pointer = self.pick(&scope.pointers);
+        match self.rng.u8(..16) {
+            0..4 if can_nest => self.branches(scope),
+            4..7 if can_nest => self.nested_loop(scope),
+            7 => {
+                let guard = self.condition(scope);
+                let exit = self.pick(&scope.exits);
+                self.push_guarded(guard, Inst::Branch(exit));
+                self.accesses(pointer);
+            }
+            8 => {
+                let index = scope.counter.unwrap_or_else(|| self.small(32));
+                let element = self.element(pointer, index);
+                scope.pointers.push(element);
+                self.accesses(element);
+            }
+            9 => {
+                let stride = self.stride();
+                self.update(Op::Add, scope.cursor, stride);
+                self.accesses(scope.cursor);
+            }
+            10 => {
+                let guard = self.condition(scope);
+                let base = self.bases[self.bases.len() - 1];
+                self.assign_if(guard, scope.cursor, base.into());
+                self.accesses(scope.cursor);
+            }
+            _ => self.accesses(pointer),
+        }
+    }
+
+    fn condition(&mut self, scope: &Scope) -> Guard {
+        match scope.counter {
+            Some(counter) if self.one_in(3) => self.guard_on(counter),
+            _ => self.guard(),
+        }
+    }
+
+    fn branches(&mut self, scope: &Scope) {
+        let otherwise = self.label();
+        let end = self.label();
+        let guard = self.condition(scope);
+        self.push_guarded(guard, Inst::Branch(otherwise));
+        // The pass places the checks of a short arm in another way.
+        for _ in 0..self.pick(&[1, 13]) {
+            self.push(Inst::Count(100));
+        }
+        self.statements(scope);
+        self.push(Inst::Branch(end));
+        self.push(Inst::Label(otherwise));
+        if self.rng.bool() {
+            self.statements(scope);
+        }
+        self.push(Inst::Label(end));
+    }
+
+    /// Some threads may enter it in the middle, which makes the graph irreducible.
+    fn nested_loop(&mut self, outer: &Scope) {
+        let [middle, next, end] = [(); 3].map(|()| self.label());
+        let side_entry = self.one_in(4).then(|| self.guard());
+        let trips = self.rng.i64(1..6);
+        let first = self.pick(&[0, 1, 12]);
+        let open = self.open_loop(32, first, trips);
+        if let Some(guard) = side_entry {
+            let before_header = self.kernel.insts.len() - 1;
+            self.kernel.insts.insert(before_header, (Some(guard), Inst::Branch(middle)));
+        }
+        let mut scope = outer.clone();
+        scope.counter = Some(open.counter);
+        scope.exits.extend([next, end]);
+        self.push(Inst::Count(1));
+        self.statements(&scope);
+        if side_entry.is_some() {
+            self.push(Inst::Label(middle));
+            self.statements(&scope);
+        }
+        self.push(Inst::Label(next));
+        self.close_loop(open);
+        self.push(Inst::Label(end));
+    }
+}

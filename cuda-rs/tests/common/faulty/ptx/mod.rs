@@ -1,0 +1,68 @@
+//! Kernels in PTX whose accesses end at the last valid place, or just past it.
+//!
+//! `generate` draws a kernel, `evaluate` finds each of its accesses on the host, and `layout` then
+//! sizes its arrays in several ways. `rig` requires a violation if and only if an access is out of
+//! bounds, misaligned or not permitted, and otherwise the right results.
+
+mod builder;
+mod evaluate;
+mod flow;
+mod generate;
+mod ir;
+mod layout;
+mod loops;
+mod numbers;
+mod pointers;
+mod rig;
+mod text;
+
+use cuda_rs::{Cache, Context, Program, Result, Source, Target, Untyped};
+use fastrand::Rng;
+pub use generate::Subject;
+use layout::{Aim, Layout};
+
+use super::Tally;
+
+/// The kernels that one seed draws. Each is compiled with several layouts.
+const DRAWS: usize = 10;
+
+/// Runs the kernels of one seed, and asserts that each does what the host expects.
+pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result<Tally> {
+    let mut rng = Rng::with_seed(seed);
+    let drawn = Vec::from_iter((0..DRAWS).map(|_| generate::kernel(&mut rng, subject)));
+    let mut cases = Vec::new();
+    let mut source = text::HEADER.to_owned();
+    for (kernel, trace) in &drawn {
+        let rare = [Aim::Misaligned, Aim::ReadOnly][rng.usize(..2)];
+        let aims = [Aim::Fit, Aim::PastEnd, Aim::BeforeStart, rare];
+        for &aim in &aims[..if subject == Subject::Groups { 4 } else { 3 }] {
+            let layout = Layout::new(&mut rng, kernel, &trace.touches, aim);
+            let name = format!("k{}", cases.len());
+            let text = text::kernel(&name, kernel, &layout);
+            source += &text;
+            cases.push((name, text, kernel, trace, layout));
+        }
+    }
+    let program = Program::new(Source::ptx(source)).checked().cache(Cache::off());
+    let module = program.compile(target).map_err(Into::into).and_then(|code| gpu.load(&code));
+    let module = module.unwrap_or_else(|error| panic!("{subject:?}, seed {seed}: {error}"));
+
+    let stream = gpu.stream()?;
+    let mut tally = Tally { kernels: cases.len(), violations: 0 };
+    for (name, text, kernel, trace, layout) in cases {
+        let checked = module.checked_kernel::<Untyped>(&name);
+        let mistake = match checked.and_then(|it| rig::launch(&stream, &it, kernel, &layout)) {
+            Ok(outcome) => {
+                tally.violations += usize::from(outcome.violation.is_some());
+                rig::mistake(kernel, trace, &layout, &outcome)
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        if let Some(mistake) = mistake {
+            let launch = format!("{} blocks of {:?}", kernel.blocks, kernel.block);
+            let number = kernel.number;
+            panic!("{subject:?}, seed {seed}: {mistake}\n{launch}, {number}, {layout:?}\n{text}");
+        }
+    }
+    Ok(tally)
+}
