@@ -8,6 +8,15 @@ pub mod ptx;
 
 use std::ops::Range;
 
+use cuda_rs::{Program, Source};
+
+/// The checked program of a source. With `unfused` it needs a cubin, so PTX that `ptxas` refuses is
+/// an error on the simulator too.
+fn program(source: Source) -> Program {
+    let program = Program::new(source).checked();
+    if cfg!(linker) { program.unfused() } else { program }
+}
+
 /// The seeds to run: `0..count`, unless `FAULTY_SEEDS` has a range such as `1000..3000`.
 pub fn seeds(count: u64) -> Range<u64> {
     let Ok(text) = std::env::var("FAULTY_SEEDS") else { return 0..count };

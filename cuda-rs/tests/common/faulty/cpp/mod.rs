@@ -6,7 +6,7 @@ mod statements;
 use cuda_rs::*;
 use fastrand::Rng;
 
-use super::Tally;
+use super::{Tally, program};
 
 /// What all memory holds that a kernel must not touch. As text, it is `^^^^`.
 const SECRET: u32 = 0x5e5e_5e5e;
@@ -37,7 +37,7 @@ pub fn run(gpu: &Context, target: Target, seed: u64) -> Result<Tally> {
     let mut rng = Rng::with_seed(seed);
     let sources = Vec::from_iter((0..KERNELS).map(|index| source(&mut rng, index)));
     let text = include_str!("prelude.cu").to_owned() + &sources.concat();
-    let program = Program::new(Source::cuda(text).named(format!("faulty{seed}.cu"))).checked();
+    let program = program(Source::cuda(text).named(format!("faulty{seed}.cu")));
     let module = gpu.load(&program.compile(target)?)?;
     let stream = gpu.stream()?;
     let mut tally = Tally { kernels: KERNELS, violations: 0 };

@@ -16,12 +16,12 @@ mod pointers;
 mod rig;
 mod text;
 
-use cuda_rs::{Cache, Context, Program, Result, Source, Target, Untyped};
+use cuda_rs::{Cache, Context, Result, Source, Target, Untyped};
 use fastrand::Rng;
 pub use generate::Subject;
 use layout::{Aim, Layout};
 
-use super::Tally;
+use super::{Tally, program};
 
 /// The kernels that one seed draws. Each is compiled with several layouts.
 const DRAWS: usize = 10;
@@ -43,7 +43,7 @@ pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result
             cases.push((name, text, kernel, trace, layout));
         }
     }
-    let program = Program::new(Source::ptx(source)).checked().cache(Cache::off());
+    let program = program(Source::ptx(source)).cache(Cache::off());
     let module = program.compile(target).map_err(Into::into).and_then(|code| gpu.load(&code));
     let module = module.unwrap_or_else(|error| panic!("{subject:?}, seed {seed}: {error}"));
 
@@ -51,7 +51,8 @@ pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result
     let mut tally = Tally { kernels: cases.len(), violations: 0 };
     for (name, text, kernel, trace, layout) in cases {
         let checked = module.checked_kernel::<Untyped>(&name);
-        let mistake = match checked.and_then(|it| rig::launch(&stream, &it, kernel, &layout)) {
+        let outcome = checked.and_then(|checked| rig::launch(&stream, &checked, kernel, &layout));
+        let mistake = match outcome {
             Ok(outcome) => {
                 tally.violations += usize::from(outcome.violation.is_some());
                 rig::mistake(kernel, trace, &layout, &outcome)
