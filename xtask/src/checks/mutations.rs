@@ -1,7 +1,6 @@
-//! Takes each wait, and each step by which a failure passes on, out of the library in turn, and
-//! requires a test to notice.
+//! Plants one fault at a time in the library and in the checking pass, and requires a test to notice.
 //!
-//! A comment in `cuda-rs/src` marks the statement below it: `// Mutant: skip.` leaves it out, and
+//! A comment marks the statement below it: `// Mutant: skip.` leaves it out, and
 //! ``// Mutant: `code`.`` puts the code in its place, or in that of a `let`'s value. A copy of the
 //! library is built once, with every marked statement behind a switch that `MUTANT` sets.
 
@@ -12,17 +11,68 @@ use crate::error::Result;
 use crate::files::TempDir;
 use crate::process::Run;
 use crate::simulator;
-use crate::workspace::{JSON_MESSAGES, copy_sources, programs};
+use crate::workspace::{JSON_MESSAGES, Program, copy_sources, programs};
 
 const MARK: &str = "// Mutant: ";
 
-/// One of these must notice each mutant: a test program, and parts of its tests' names. The
-/// quickest come first.
-const TESTS: [(&str, &[&str]); 3] = [
-    ("device", &["a_loan_of_one_part", "follows_the_one_that_it_replaced"]),
-    ("cuda_rs", &["interleavings"]),
-    ("device", &["random"]),
-];
+/// The marked sources of one crate, and the tests of which one must notice each mutant there.
+struct Suite {
+    folder: &'static str,
+    /// The quickest come first.
+    tests: &'static [Test],
+    variables: &'static [(&'static str, &'static str)],
+}
+
+struct Test {
+    program: &'static str,
+    /// Parts of its tests' names.
+    filters: &'static [&'static str],
+    /// Parts of the paths whose mutants it is tried on before the other tests are.
+    first_for: &'static [&'static str],
+}
+
+const LIBRARY: Suite = Suite {
+    folder: "cuda-rs/src",
+    tests: &[
+        Test {
+            program: "device",
+            filters: &["a_loan_of_one_part", "follows_the_one_that_it_replaced"],
+            first_for: &[],
+        },
+        Test { program: "cuda_rs", filters: &["interleavings"], first_for: &[] },
+        Test { program: "device", filters: &["random"], first_for: &[] },
+    ],
+    variables: &[],
+};
+
+const PASS: Suite = Suite {
+    folder: "crates/ptx/src",
+    tests: &[
+        Test { program: "simulated", filters: &["escapes::a_check_of_merged"], first_for: &[] },
+        Test {
+            program: "simulated",
+            filters: &["escapes::a_proof_by_ranges"],
+            first_for: &["analysis/range"],
+        },
+        Test {
+            program: "simulated",
+            filters: &["escapes::a_check_that_is_moved"],
+            first_for: &["analysis/graph", "analysis/values", "plan/mod"],
+        },
+        Test {
+            program: "simulated",
+            filters: &["escapes::the_copy_of_a_loop"],
+            first_for: &["analysis/affine", "emit/loops"],
+        },
+        Test {
+            program: "simulated",
+            filters: &["escapes::no_generated_cpp"],
+            first_for: &["lower/"],
+        },
+    ],
+    // All mutants have one revision of the pass, so a cache would give one the output of another.
+    variables: &[("CUDA_RS_CACHE_MB", "0")],
+};
 
 const SWITCH: &str = "
 fn is_mutant(name: &str) -> bool {
@@ -31,7 +81,7 @@ fn is_mutant(name: &str) -> bool {
 }";
 
 pub fn check(sh: &Shell) -> Result {
-    step!("the library with one step taken out");
+    step!("the library and the checking pass with one fault planted");
     simulator::enable(sh)?;
     sh.set_var("CUDA_SIM_SEED", "1");
     sh.set_var("CUDA_SIM_CHECKS", "error");
@@ -39,40 +89,65 @@ pub fn check(sh: &Shell) -> Result {
     let scratch = TempDir::new()?;
     let target = shared_target_dir(sh)?;
     copy_sources(sh, scratch.path())?;
-    let _library = sh.push_dir(scratch.path().join("cuda-rs"));
+    let _copy = sh.push_dir(scratch.path());
 
-    let mut mutants = Vec::new();
-    for file in cmd!(sh, "grep -rlF {MARK} src").read()?.lines() {
-        sh.write_file(file, add_switches(file, &sh.read_file(file)?, &mut mutants)?)?;
+    let library_mutants = LIBRARY.mark(sh)?;
+    let pass_mutants = PASS.mark(sh)?;
+    let mut build = cmd!(sh, "cargo test --quiet --no-run -p cuda-rs {JSON_MESSAGES}");
+    build.args(["--lib", "--test=device", "--test=simulated"]);
+    // With no linker, the generated kernels skip `ptxas`, which would take most of their time.
+    build.args(["--no-default-features", "--features=dynamic-loading,nvrtc"]);
+    build.arg("--target-dir").arg(target);
+    let built = programs(&build.read()?)?;
+    let _library = sh.push_dir("cuda-rs");
+    LIBRARY.try_mutants(sh, &built, &library_mutants)?;
+    PASS.try_mutants(sh, &built, &pass_mutants)
+}
+
+impl Suite {
+    /// Puts each marked statement behind its switch, and returns the names of the mutants.
+    fn mark(&self, sh: &Shell) -> Result<Vec<String>> {
+        let folder = self.folder;
+        let mut mutants = Vec::new();
+        for file in cmd!(sh, "grep -rlF {MARK} {folder}").read()?.lines() {
+            sh.write_file(file, add_switches(file, &sh.read_file(file)?, &mut mutants)?)?;
+        }
+        let root = format!("{folder}/lib.rs");
+        sh.write_file(&root, sh.read_file(&root)? + SWITCH)?;
+        Ok(mutants)
     }
-    sh.write_file("src/lib.rs", sh.read_file("src/lib.rs")? + SWITCH)?;
-    let mut build = cmd!(sh, "cargo test --quiet --no-run --lib --test device {JSON_MESSAGES}");
-    let built =
-        programs(&build.args(["--features=dynamic-loading", "--target-dir"]).arg(target).read()?)?;
 
-    // Gives the output of the first test program that fails.
-    let failure_of = |mutant: &str| -> Result<Option<String>> {
-        for (name, filters) in TESTS {
+    fn try_mutants(&self, sh: &Shell, built: &[Program], mutants: &[String]) -> Result {
+        if let Some(log) = self.failure_of(sh, built, "")? {
+            bail!("the tests of {} fail with no fault planted: {log}", self.folder);
+        }
+        for mutant in mutants {
+            let failure = self.failure_of(sh, built, mutant)?;
+            ensure!(failure.is_some(), "no test noticed the mutant at {mutant}");
+            eprintln!("noticed: {mutant}");
+        }
+        Ok(())
+    }
+
+    /// Gives the output of the first test program that fails.
+    fn failure_of(&self, sh: &Shell, built: &[Program], mutant: &str) -> Result<Option<String>> {
+        let mut tests = Vec::from_iter(self.tests);
+        tests.sort_by_key(|test| !test.first_for.iter().any(|part| mutant.contains(part)));
+        for &Test { program: name, filters, .. } in tests {
             let Some(program) = built.iter().find(|program| program.name == name) else {
                 bail!("cargo did not build the test program {name}");
             };
             let path = &program.path;
-            let run =
-                cmd!(sh, "{path} --test-threads=1 {filters...}").env("MUTANT", mutant).capture()?;
+            let run = cmd!(sh, "{path} --test-threads=1 {filters...}")
+                .env("MUTANT", mutant)
+                .envs(self.variables.iter().copied())
+                .capture()?;
             if !run.status.success() {
                 return Ok(Some(run.log()));
             }
         }
         Ok(None)
-    };
-    if let Some(log) = failure_of("")? {
-        bail!("the library fails with nothing taken out: {log}");
     }
-    for mutant in &mutants {
-        ensure!(failure_of(mutant)?.is_some(), "no test noticed the mutant at cuda-rs/{mutant}");
-        eprintln!("noticed: {mutant}");
-    }
-    Ok(())
 }
 
 /// Puts each marked statement of a formatted file behind a switch, and adds its name to `mutants`.

@@ -63,6 +63,7 @@ impl<'k, 't> Affine<'k, 't> {
         let mut terms = forms.of(outgoing).terms.clone();
         terms.retain(|(term, _)| !self.is_invariant(term.value));
         let is_known_ahead = self.values.get(outgoing).ready <= Point(self.block, Step::Start);
+        // Mutant: `is_known_ahead`.
         is_known_ahead && terms == [(Term { value: incoming, extension: None }, 1)]
     }
 
@@ -82,6 +83,7 @@ impl<'k, 't> Affine<'k, 't> {
             Operation::Convert { to, from, .. } => to <= from,
             _ => false,
         };
+        // Mutant: `sources.iter().all(|&source| self.has(source))`.
         is_linear && sources.iter().all(|&source| self.has(source))
     }
 

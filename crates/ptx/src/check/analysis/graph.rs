@@ -204,6 +204,7 @@ impl Graph {
             self.dominators.push(Node { parent, skip, depth: above.depth + 1 });
         }
         let is_natural = |block| self.latches(block).all(|latch| self.dominates(block, latch));
+        // Mutant: `true`.
         let is_reducible = (0..self.blocks.len()).all(is_natural);
         if !is_reducible {
             self.dominators[1..].fill(Node { parent: 0, skip: 0, depth: 1 });

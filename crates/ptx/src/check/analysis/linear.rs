@@ -94,6 +94,7 @@ impl Forms {
         let of = |index: usize| self.of(sources[index]);
         let range = |index: usize| ranges.of(sources[index]);
         let addend = || sources.get(2).map_or(Form::default(), |&source| self.of(source).clone());
+        // Mutant: `1`.
         let minus_one = u64::MAX;
         Some(match operation {
             Operation::Add(_) => of(0).clone().plus(of(1), 1),

@@ -91,6 +91,7 @@ impl Range {
         let modulus = 1i128 << self.bits;
         let least = if sign == Sign::Signed { -modulus / 2 } else { 0 };
         let low = (self.low - least).rem_euclid(modulus) + least;
+        // Mutant: `(low + self.high - self.low).min(least + modulus - 1)`.
         let high = low + (self.high - self.low);
         if high < least + modulus {
             (low, high)
@@ -103,6 +104,7 @@ impl Range {
 
     /// Whether no bit can be set in both, so that their `or` and their `xor` are their sum.
     pub fn is_disjoint(self, other: Self) -> bool {
+        // Mutant: `self.as_number().ones & other.as_number().ones <= 1`.
         self.as_number().ones & other.as_number().ones == 0
     }
 
@@ -111,6 +113,7 @@ impl Range {
         if self.base != other.base {
             return self.as_number().join(other.as_number());
         }
+        // Mutant: `self.low`.
         let low = self.low.min(other.low);
         let high = self.high.max(other.high);
         Self::new(self.bits, low, high, self.ones | other.ones).with_base(self.base)
@@ -126,6 +129,7 @@ impl Range {
             return self.as_number().plus(other.as_number());
         }
         let either = self.ones | other.ones;
+        // Mutant: `false`.
         let can_carry = self.ones & other.ones != 0;
         let ones = if can_carry { above(either.trailing_zeros()) } else { either };
         let sum = Self::new(self.bits, self.low + other.low, self.high + other.high, ones);
@@ -143,6 +147,7 @@ impl Range {
             Some(factor) if factor.is_power_of_two() => a.ones << factor.ilog2(),
             _ => above(a.zeros() + b.zeros()),
         };
+        // Mutant: `[(a.low, b.low), (a.low, b.low), (a.high, b.high), (a.high, b.high)]`.
         let corners = [(a.low, b.low), (a.low, b.high), (a.high, b.low), (a.high, b.high)];
         let products = corners.map(|(x, y)| x.checked_mul(y));
         // `None` is the least.
@@ -156,6 +161,7 @@ impl Range {
     pub fn converted(self, from: u32, sign: Sign, to: u32) -> Self {
         let number = self.as_number();
         let part = Self::new(from, number.low, number.high, number.ones);
+        // Mutant: `part.bounds(Sign::Signed)`.
         let (low, high) = part.bounds(sign);
         Self::new(to, low, high, if low < 0 { part.ones | above(from) } else { part.ones })
     }
@@ -178,6 +184,7 @@ impl Range {
         let is_exact = least == most && low >= 0;
         let ones = if is_exact { number.ones.checked_shr(least).unwrap_or(0) } else { u64::MAX };
         let low = (low >> least).min(low >> most);
+        // Mutant: `high >> most`.
         let high = (high >> least).max(high >> most);
         Self::new(self.bits, low, high, ones)
     }
@@ -212,12 +219,14 @@ impl Range {
             return [Self::any(self.bits); 2];
         }
         let quotient = Self::new(self.bits, low / most, high / least, u64::MAX);
+        // Mutant: `[quotient, Self::new(self.bits, 0, high.min(most - 2).max(0), u64::MAX)]`.
         [quotient, Self::new(self.bits, 0, high.min(most - 1), u64::MAX)]
     }
 
     /// Those of its values for which a comparison with one of `limit`'s can hold.
     pub fn refined(self, comparison: Comparison, limit: Self, sign: Sign) -> Self {
         let (low, high) = self.bounds(sign);
+        // Mutant: `(limit.bounds(sign).0 + 1, limit.bounds(sign).1 - 1)`.
         let (least, most) = limit.as_number().bounds(sign);
         let (low, high) = match comparison {
             Comparison::Less => (low, high.min(most - 1)),

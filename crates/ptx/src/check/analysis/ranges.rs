@@ -37,6 +37,7 @@ fn largest_block(function: &Function<'_>) -> [u64; 3] {
         return block;
     }
     for (axis, most) in block.iter_mut().enumerate() {
+        // Mutant: `*most = lengths.get(axis).copied().unwrap_or(1)`.
         *most = match *name {
             "reqntid" => lengths.get(axis).copied().unwrap_or(1),
             _ => MOST_THREADS.min(lengths.iter().product()),
@@ -55,6 +56,7 @@ impl Ranges {
             registers: HashMap::new(),
         };
         for &register in &values.unwritten {
+            // Mutant: skip.
             analysis.registers.insert(register, Range::exactly(register.bits, 0));
         }
         for pass in 0..MOST_PASSES {
@@ -86,6 +88,7 @@ impl Analysis<'_, '_> {
                     let old = self.registers.get(&register).copied();
                     let new = old.map_or(written, |old| old.join(written));
                     if old != Some(new) {
+                        // Mutant: skip.
                         has_grown = true;
                         let new = if number >= WIDENING_PASS { new.widened() } else { new };
                         self.registers.insert(register, new);

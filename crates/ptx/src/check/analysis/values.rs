@@ -245,6 +245,7 @@ impl<'t> Builder<'_, 't> {
             return known;
         }
         // A register that a loop does not write has one value throughout that loop.
+        // Mutant: `&self.writes[register.index].blocks[..0]`.
         let blocks = &self.writes[register.index].blocks;
         let keeps_value = |&header: &BlockId| {
             blocks.len() <= MOST_WRITES

@@ -63,6 +63,7 @@ impl Emitter<'_, '_> {
             self.poll(last_poll);
         }
         if ops.iter().flat_map(Op::accesses).any(|access| access.space == Some(Space::Local)) {
+            // Mutant: skip.
             self.clear_local_memory();
         }
         self.exit_checks(&mut known, covered);
@@ -161,6 +162,7 @@ impl Emitter<'_, '_> {
                 self.code.clear(output);
             }
         }
+        // Mutant: `passes = Vec::from_iter(inst.guard)`.
         passes.extend(inst.guard);
         let text = self.symbols.text_of(inst);
         if passes.is_empty() {

@@ -102,6 +102,7 @@ impl Emitter<'_, '_> {
         let starts_inside = def!(code, 1, "setp.lt.u{bits}", position, count);
         let Some(extra) = inputs.extra else { return (vec![starts_inside], recorded) };
         let extra = code.extended(extra, bits);
+        // Mutant: `position`.
         let last = def!(code, bits, "add.s{bits}", position, extra);
         let ends_inside = def!(code, 1, "setp.lt.u{bits}", last, count);
         // If only its end lies outside, that is the place to report.
@@ -183,6 +184,7 @@ impl Emitter<'_, '_> {
         if !group.writes {
             size = def!(code, 64, "abs.s64", size);
         }
+        // Mutant: `code.plus(size, group.low - group.high + 2)`.
         let count = code.plus(size, group.low - group.high + 1);
         let count = def!(code, 64, "max.s64", count, 0);
         Measure { position: def!(code, 64, "sub.s64", address, start), count, recorded: address }
@@ -195,6 +197,7 @@ impl Emitter<'_, '_> {
         let start = def!(code, bits, "mov.u{bits}", self.symbols.of(group.region));
         let address = code.plus(base, group.low);
         let position = def!(code, bits, "sub.s{bits}", address, start);
+        // Mutant: `group.low - group.high + 2`.
         let shortfall = group.low - group.high + 1;
         let count = if region.storage == Storage::DynamicShared {
             let size = def!(code, 32, "mov.u32", "%dynamic_smem_size");

@@ -98,6 +98,7 @@ impl Emitter<'_, '_> {
             let end = def!(code, 64, "mad.wide.s32", step, last, start);
             let low = code.low_half(end);
             let extended = def!(code, 64, "cvt.{ty}64.{ty}32", low);
+            // Mutant: skip.
             tests.push(def!(code, 1, "setp.eq.u64", extended, end));
         }
         for group in groups {
@@ -145,9 +146,11 @@ impl Emitter<'_, '_> {
         let code = &mut self.code;
         if step.bits == 64 {
             let shifted = code.plus(step, LARGEST);
+            // Mutant: skip.
             tests.push(def!(code, 1, "setp.lt.u64", shifted, 2 * LARGEST));
         }
         if !group.is_aligned {
+            // Mutant: skip.
             tests.push(code.is_multiple(step, group.align));
         }
         let step = code.low_half(step);
@@ -191,6 +194,7 @@ impl Emitter<'_, '_> {
         let [distance, step] = [distance, step].map(|value| code.low_half(value));
         let below_distance = code.plus(distance, -1);
         let before = def!(code, 32, "div.u32", below_distance, step);
+        // Mutant: `code.plus(before, 2)`.
         code.plus(before, 1)
     }
 }

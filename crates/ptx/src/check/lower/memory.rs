@@ -157,6 +157,7 @@ impl<'t> Lowering<'_, '_, 't> {
 
         let units = kernel.define(32, "shr.u32", &[stride.into(), integer(unit.ilog2().into())]);
         let extra = kernel.define(32, "mul.lo.u32", &[units.into(), integer((lines - 1) * align)]);
+        // Mutant: skip.
         inst.accesses[0].extra = Some(extra);
         inst.accesses[0].align = align;
         Some(())

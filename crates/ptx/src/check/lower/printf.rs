@@ -107,6 +107,7 @@ impl<'t> Lowering<'_, '_, 't> {
         let source = Operand::Address(Some(Name::Reg(from)), at);
         self.add(None, "ld", vec![ty], vec![value.into(), source])?;
         if conversion == Conversion::String {
+            // Mutant: skip.
             self.require_literal(value);
         }
         let target = Operand::Address(Some(Name::Region(to)), at);

@@ -99,6 +99,7 @@ impl Group {
         let Some(distance) = self.distance_to(other) else { return false };
         self.members.push(Member { offset: other.low + distance, ..other.members[0] });
         self.low = self.low.min(other.low + distance);
+        // Mutant: skip.
         self.high = self.high.max(other.high + distance);
         self.writes |= other.writes;
         true
@@ -149,9 +150,11 @@ fn single(facts: &Facts<'_, '_>, op: usize, access: &Access) -> Group {
     let is_relative = is_buffer && address.base.is_some_and(|base| base.region == region);
     let zeros = if is_relative { address.zeros() } else { address.as_number().zeros() };
     let needs_pointer = is_buffer && !is_relative && align > 1;
+    // Mutant: `!needs_pointer`.
     let is_aligned = zeros >= align.ilog2() && !needs_pointer;
 
     let form = facts.forms.of(base);
+    // Mutant: `0`.
     let phase = form.constant.wrapping_add_signed(offset) % align;
     let key =
         Key { region, active, bits: access.base.bits, terms: form.terms.clone(), align, phase };
@@ -180,8 +183,11 @@ fn is_proved(facts: &Facts<'_, '_>, group: &Group) -> bool {
     let (least, most) = base.bounds(Sign::Signed);
     let extra =
         group.extra.map_or(0, |extra| facts.ranges.of(extra).as_number().bounds(Sign::Unsigned).1);
+    // Mutant: `least + i128::from(group.low) >= -1`.
     let starts_inside = least + i128::from(group.low) >= 0;
+    // Mutant: `most + i128::from(group.high) + extra <= (region.size + 1).into()`.
     let ends_inside = most + i128::from(group.high) + extra <= region.size.into();
+    // Mutant: `true`.
     let is_permitted = region.is_writable || !group.writes;
     is_relative && starts_inside && ends_inside && is_permitted && group.is_aligned
 }

@@ -92,6 +92,7 @@ impl Plan {
             let first = plan.checks.len();
             plan.add_conditions(facts, block);
             for group in groups::of_block(facts, block, merging) {
+                // Mutant: `passed.get(&group.key)`.
                 let earlier =
                     passed.get(&group.key).filter(|(at, _)| facts.graph.dominates(*at, block));
                 let earlier = earlier.and_then(|&(_, check)| plan.checks[check].group());
@@ -157,6 +158,7 @@ impl Plan {
 /// Whether one group's check implies that of another with the same key.
 fn covers(earlier: &Group, later: &Group) -> bool {
     let Some(distance) = earlier.distance_to(later) else { return false };
+    // Mutant: `earlier.low <= later.low + distance`.
     let is_inside = earlier.low <= later.low + distance && later.high + distance <= earlier.high;
     is_inside && (earlier.writes || !later.writes)
 }
@@ -169,6 +171,7 @@ fn earliest(graph: &Graph, block: BlockId, ready: Point) -> Option<Point> {
     }
     for header in graph.loops_of(block).take(MOST_LOOPS) {
         let entry = Point(header, Step::LoopEntry);
+        // Mutant: `point.0`.
         let last_certain = graph.blocks[header].natural_loop?.last_certain;
         if ready > entry || !graph.dominates(point.0, last_certain) {
             break;

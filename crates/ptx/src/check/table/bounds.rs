@@ -103,6 +103,7 @@ impl Bound {
     #[inline]
     pub fn value(self, pointer: u64, extent: Extent) -> u64 {
         let end = |high: i64, writes: bool, align: u64| {
+            // Mutant: `extent.is_writable || !writes`.
             let is_usable = (extent.is_writable || !writes) && pointer & (align - 1) == 0;
             if is_usable { (extent.end() + 1).saturating_add_signed(-high) } else { 0 }
         };
@@ -112,6 +113,7 @@ impl Bound {
             Self::End { high, writes, align } => end(high, writes, align),
             Self::Count { high, shift, most, writes, align } => {
                 let room = end(high, writes, align).saturating_sub(pointer);
+                // Mutant: `((room + (1 << shift)) >> shift).min(most)`.
                 ((room + (1 << shift) - 1) >> shift).min(most)
             }
         }

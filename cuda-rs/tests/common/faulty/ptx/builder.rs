@@ -14,6 +14,11 @@ pub struct Builder<'r> {
     pub is_generic: bool,
     /// Whether a pointer may be converted just before its access.
     pub converts_late: bool,
+    /// Whether the loads that can be are `cp.async`.
+    pub copies: bool,
+    /// `Some` if each leaf of an expression is the thread's index along the next axis, plus a small
+    /// constant. Two operands then reach the ends of their ranges in every combination.
+    pub next_axis: Option<usize>,
     /// The pointer that all others are derived from, and one to the second array.
     pub bases: Vec<Reg>,
 }

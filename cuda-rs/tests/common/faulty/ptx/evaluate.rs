@@ -113,7 +113,7 @@ fn read(kernel: &Kernel, thread: usize, input: Input) -> Value {
 fn touch(kernel: &Kernel, thread: usize, access: &Access, registers: &[Value]) -> Option<Touch> {
     let pointer = registers[access.pointer.index];
     // An address in shared memory has 32 bits, however wide its register is.
-    let address = Type::signed(if kernel.memory.is_shared() { 32 } else { 64 });
+    let address = Type::signed(if kernel.memory.is_shared() { 32 } else { access.pointer.bits });
     let offset = address.read(pointer.word.wrapping_add_signed(access.offset)) as i64;
     let bytes = match access.action {
         Action::Copy(size) => (registers[size.index].word as u32).into(),

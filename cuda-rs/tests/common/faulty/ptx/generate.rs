@@ -61,7 +61,10 @@ fn start(rng: &mut Rng, subject: Subject) -> Builder<'_> {
         1 => &[Action::Store],
         _ => &[Action::Load, Action::Store],
     };
+    let copies = rng.bool();
+    let is_tight = subject == Subject::Ranges && rng.bool();
     let blocks: &[_] = match subject {
+        Subject::Ranges if is_tight => &[[8, 4, 1], [5, 3, 1]],
         Subject::Ranges => &[[8, 4, 1], [4, 4, 2], [5, 3, 1], [16, 1, 1], [11, 3, 1]],
         _ => &[[4, 2, 1], [7, 1, 1], [3, 2, 2]],
     };
@@ -70,18 +73,28 @@ fn start(rng: &mut Rng, subject: Subject) -> Builder<'_> {
         memory,
         blocks: if rng.u8(..6) == 0 { 2 } else { 1 },
         block: *rng.choice(blocks).unwrap(),
-        directive: rng.choice(directives).unwrap(),
+        directive: if is_tight { Directive::Reqntid } else { rng.choice(directives).unwrap() },
         number: rng.choice([0, 3, u64::MAX, 1 << 31, 1 << 32]).unwrap(),
-        sums_loads: memory.is_buffer() && matches!(actions, [Action::Load]),
+        sums_loads: memory.is_buffer() && matches!(actions, [Action::Load]) && !copies,
         has_bias_in_offsets: !converts_late && rng.bool(),
         registers: Vec::new(),
         labels: 0,
         insts: Vec::new(),
     };
     let width = rng.choice([1, 1, 2, 4, 4, 4, 8, 16]).unwrap();
-    let bases = Vec::new();
-    let mut builder = Builder { rng, kernel, width, actions, is_generic, converts_late, bases };
-    let is_narrow = memory.is_shared() && !is_generic && !builder.one_in(4);
+    let mut builder = Builder {
+        rng,
+        kernel,
+        width,
+        actions,
+        is_generic,
+        converts_late,
+        copies,
+        next_axis: is_tight.then_some(0),
+        bases: Vec::new(),
+    };
+    let can_be_narrow = !is_generic && (memory.is_shared() || memory == Local);
+    let is_narrow = can_be_narrow && !builder.one_in(3);
     let has_two = memory != Dynamic && subject != Subject::Ranges && builder.one_in(5);
     for array in 0..1 + usize::from(has_two) {
         let base = builder.base(array, if is_narrow { 32 } else { 64 });
@@ -103,9 +116,13 @@ impl Builder<'_> {
 
     fn indexed_access(&mut self) {
         let bits = self.pick(&[16, 32, 32, 64]);
-        let depth = self.pick(&[1, 1, 2, 3]);
-        let number = self.number(bits, depth);
-        let index = self.narrowed(number);
+        let index = if self.next_axis.is_some() {
+            self.number(bits, 1)
+        } else {
+            let depth = self.rng.u32(1..4);
+            let number = self.number(bits, depth);
+            self.narrowed(number)
+        };
         let element = self.element(self.bases[0], index);
         self.access(element, 0, None);
     }

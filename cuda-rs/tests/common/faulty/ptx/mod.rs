@@ -26,6 +26,18 @@ use super::{Tally, program};
 /// The kernels that one seed draws. Each is compiled with several layouts.
 const DRAWS: usize = 10;
 
+fn aims(rng: &mut Rng, subject: Subject) -> Vec<Aim> {
+    let mut aims = vec![Aim::PastEnd, Aim::BeforeStart];
+    // A wrong range can only hide a violation.
+    if subject != Subject::Ranges || rng.u8(..4) == 0 {
+        aims.push(Aim::Fit);
+    }
+    if subject == Subject::Groups || rng.u8(..8) == 0 {
+        aims.extend(rng.choice([Aim::Misaligned, Aim::ReadOnly]));
+    }
+    aims
+}
+
 /// Runs the kernels of one seed, and asserts that each does what the host expects.
 pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result<Tally> {
     let mut rng = Rng::with_seed(seed);
@@ -33,9 +45,7 @@ pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result
     let mut cases = Vec::new();
     let mut source = text::HEADER.to_owned();
     for (kernel, trace) in &drawn {
-        let rare = [Aim::Misaligned, Aim::ReadOnly][rng.usize(..2)];
-        let aims = [Aim::Fit, Aim::PastEnd, Aim::BeforeStart, rare];
-        for &aim in &aims[..if subject == Subject::Groups { 4 } else { 3 }] {
+        for aim in aims(&mut rng, subject) {
             let layout = Layout::new(&mut rng, kernel, &trace.touches, aim);
             let name = format!("k{}", cases.len());
             let text = text::kernel(&name, kernel, &layout);

@@ -39,6 +39,13 @@ impl Builder<'_> {
     }
 
     fn leaf(&mut self, bits: u32) -> Reg {
+        if let Some(axis) = self.next_axis {
+            self.next_axis = Some(1 - axis);
+            let index = self.read(32, Input::Thread(axis));
+            let index = self.resize(index, bits);
+            let constant = self.rng.i64(-4..5);
+            return self.apply(Op::Add, index, constant);
+        }
         let value = match self.rng.u8(..20) {
             0 => self.read(bits, Input::Parameter),
             1 | 2 => {
@@ -69,7 +76,8 @@ impl Builder<'_> {
     }
 
     fn operand(&mut self, bits: u32, depth: u32) -> Operand {
-        if self.rng.bool() { self.constant(bits).into() } else { self.number(bits, depth).into() }
+        let odds = if self.next_axis.is_some() { 4 } else { 2 };
+        if self.one_in(odds) { self.constant(bits).into() } else { self.number(bits, depth).into() }
     }
 
     /// An expression with operations nested up to `depth` deep.
@@ -78,7 +86,7 @@ impl Builder<'_> {
             return self.leaf(bits);
         }
         let depth = self.rng.u32(..depth);
-        match self.rng.u8(..28) {
+        match self.rng.u8(..30) {
             0..13 => self.binary(bits, depth),
             13..17 => self.shift(bits, depth),
             17 => {
@@ -94,7 +102,7 @@ impl Builder<'_> {
                 let from = self.any_type(used);
                 self.convert(source, from, bits)
             }
-            23..26 => self.select(bits, depth),
+            23..27 => self.select(bits, depth),
             _ => self.rewritten(bits, depth),
         }
     }
@@ -139,10 +147,10 @@ impl Builder<'_> {
     /// A `selp` whose condition compares one of its operands, as a clamp does.
     fn select(&mut self, bits: u32, depth: u32) -> Reg {
         let value = self.number(bits, depth);
-        let limit = if self.one_in(3) { self.operand(bits, 0) } else { self.rng.i64(0..8).into() };
+        let limit = if self.one_in(3) { self.operand(bits, 0) } else { self.rng.i64(0..5).into() };
         let comparison = self.pick(&COMPARISONS);
         let condition = self.apply(Op::Compare(comparison), value, limit);
-        let other = if self.one_in(3) { self.operand(bits, 0) } else { self.rng.i64(0..4).into() };
+        let other = if self.one_in(3) { self.operand(bits, 0) } else { self.rng.i64(0..3).into() };
         let mut sources = [value.into(), other, condition.into()];
         self.rng.shuffle(&mut sources[..2]);
         self.compute(Op::Select, Type::unsigned(bits), &sources)

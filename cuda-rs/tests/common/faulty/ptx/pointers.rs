@@ -72,10 +72,10 @@ impl Builder<'_> {
         let (pointer, is_generic) = self.in_any_window(pointer);
         let bytes = if self.one_in(12) { (self.width / 2).max(1) } else { self.width };
         let memory = self.kernel.memory;
-        let can_copy = memory.is_buffer() && !is_generic && !self.kernel.sums_loads && bytes >= 4;
+        let can_copy = memory.is_buffer() && !is_generic && bytes >= 4;
         let can_reduce = bytes == 4 && memory != Memory::Local;
         let action = match self.pick(self.actions) {
-            Action::Load if can_copy && self.rng.bool() => Action::Copy(self.source_size(bytes)),
+            Action::Load if can_copy && self.copies => Action::Copy(self.source_size(bytes)),
             Action::Store if can_reduce && self.one_in(4) => Action::Reduce,
             action => action,
         };
