@@ -63,6 +63,7 @@ impl Emitter<'_, '_> {
             self.poll(last_poll);
         }
         if ops.iter().flat_map(Op::accesses).any(|access| access.space == Some(Space::Local)) {
+            // Mutant: skip.
             self.clear_local_memory();
         }
         self.exit_checks(&mut known, covered);

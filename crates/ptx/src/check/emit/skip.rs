@@ -27,6 +27,7 @@ impl Emitter<'_, '_> {
                 self.code.clear(output);
             }
         }
+        // Mutant: `passes = Vec::from_iter(inst.guard)`.
         passes.extend(inst.guard);
         let text = self.symbols.text_of(inst);
         if passes.is_empty() {
