@@ -36,7 +36,6 @@ pub fn limits(
         let has_bound =
             declared.get(symbol).is_some_and(|own| own.block.or(own.max_block).is_some());
         let most = match form.grid_barrier {
-            _ if std::env::var("K_OCC").is_ok() => MULTIPROCESSOR_WARPS,
             Some(_) => MULTIPROCESSOR_WARPS,
             None if has_bound => continue,
             None => BLOCK_WARPS,

@@ -45,6 +45,7 @@ pub(super) struct Checks {
     variables: KernelVariables,
     has_short_atomics: bool,
     can_start_early: bool,
+    synchronises_grid: bool,
 }
 
 impl Module {
@@ -97,6 +98,7 @@ impl Module {
             variables: KernelVariables::new(self, table, checked)?,
             has_short_atomics: checked.has_short_atomics,
             can_start_early: checked.can_start_early,
+            synchronises_grid: checked.grid_barrier.is_some(),
         });
         Ok(CheckedKernel(Kernel::of(entry)))
     }
@@ -147,8 +149,9 @@ impl Stream {
     /// # Errors
     ///
     /// As for `launch`. [`Error::NotRecordable`] while another library is capturing the stream.
-    /// [`Error::InvalidArgument`] if the kernel reads pointers from memory and the launch has more
-    /// than 128 buffers and variables.
+    /// [`Error::InvalidArgument`] if the kernel uses `grid.sync()` and the launch is not
+    /// cooperative, or if it reads pointers from memory and the launch has more than 128 buffers
+    /// and variables.
     #[inline]
     pub fn run<P>(
         &self,
@@ -175,6 +178,11 @@ impl Checks {
         (arguments, values): (&Uses<'_>, &[*mut c_void]),
         submit: impl FnOnce(Launch<'_>, &Uses<'_>) -> Result<()>,
     ) -> Result<()> {
+        require!(
+            config.cooperative || !self.synchronises_grid,
+            "{} uses `grid.sync()`, so its launch must be `cooperative`",
+            entry.name
+        );
         let (uses, reachable) = self.variables.add_to(arguments, variables);
         let source = bounds::Source {
             layout: &self.words,

@@ -32,7 +32,7 @@ fn a_grid_synchronises_also_after_a_launch_that_failed_between_its_barriers() ->
         assert_eq!(run(plain.cooperative(), 0)?, [2, 3, 1]);
         assert_fails!(run(plain.cooperative(), 1), Violation, "element 3 of x");
         assert_eq!(run(plain.cooperative(), 0)?, [2, 3, 1]);
-        assert_fails!(run(plain, 0), Violation, "not cooperative");
+        assert_fails!(run(plain, 0), InvalidArgument, "must be `cooperative`");
     }
     Ok(())
 }

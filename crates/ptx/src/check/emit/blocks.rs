@@ -11,7 +11,7 @@ use crate::check::analysis::graph::{BlockId, End};
 use crate::check::analysis::values::{Definition, Point, Step, ValueId};
 use crate::check::ir::{Inst, Kind, Label, Op, Reg};
 use crate::check::opcode::Opcode;
-use crate::check::plan::{CheckId, knob};
+use crate::check::plan::CheckId;
 use crate::check::region::RegionId;
 use crate::check::strings::STRINGS;
 use crate::check::{PREFIX, fusion};
@@ -78,6 +78,7 @@ impl Emitter<'_, '_> {
             self.require_dynamic_shared_memory(op, bytes);
         }
         let computed = self.computed_early(&known);
+        let ends = self.ends_before_barriers(block);
 
         let mut verdicts = HashMap::new();
         let mut has_lost_lanes = false;
@@ -86,20 +87,16 @@ impl Emitter<'_, '_> {
                 return;
             }
             let mut known = Known::at(Point(block, Step::After(at)));
-            has_lost_lanes |= self.exit_checks(&mut known, covered);
+            if ends.contains(&at) {
+                self.end_if_failed();
+            }
             if is_warp_access(&op) && std::mem::take(&mut has_lost_lanes) {
                 self.require_whole_warp(op);
             }
             self.code.locate(op.place);
-            match (&op.kind, computed.get(&at)) {
-                (_, Some(&early)) => self.code.line(copy(op.outputs()[0], early)),
+            match (&op.kind, computed.get(&at).copied().or_else(|| self.unclamped(at))) {
+                (_, Some(same)) => self.code.line(copy(op.outputs()[0], same)),
                 (Kind::Inst(inst), None) => {
-                    // The other threads may be waiting for what this one has skipped.
-                    let is_barrier =
-                        matches!(inst.opcode, Opcode::Barrier | Opcode::BarrierReduction);
-                    if is_barrier && self.last_poll.is_some() {
-                        self.end_if_failed();
-                    }
                     let passes = self.deferred_checks(&mut known, at, covered, &mut verdicts);
                     if redirected.contains(&at) && !passes.is_empty() {
                         self.redirected(inst, passes);
@@ -113,7 +110,30 @@ impl Emitter<'_, '_> {
                 _ => {}
             }
             self.keep_values(known.point);
+            has_lost_lanes |= self.exit_checks(&mut Known::at(known.point), covered);
         }
+    }
+
+    /// The operations before which a thread that has failed must end. At a barrier it would never
+    /// report, if another thread were waiting for what it has skipped. Where the barrier lies in a
+    /// product, the thread ends before that if it can.
+    fn ends_before_barriers(&self, block: BlockId) -> BTreeSet<usize> {
+        let mut ends = BTreeSet::new();
+        if self.last_poll.is_none() {
+            return ends;
+        }
+        let range = self.facts.graph.blocks[block].ops.clone();
+        let ops = &self.facts.kernel.ops;
+        let mut product_start = None;
+        for (at, is_in_product) in range.clone().zip(fusion::lies_in_product(&ops[range])) {
+            product_start = product_start.or(Some(at)).filter(|_| is_in_product);
+            let opcode = ops[at].inst().map(|inst| inst.opcode);
+            if matches!(opcode, Some(Opcode::Barrier | Opcode::BarrierReduction)) {
+                ends.extend(product_start);
+                ends.insert(at);
+            }
+        }
+        ends
     }
 
     /// The operations that get another address if their checks fail, as a predicate on one could
@@ -123,8 +143,7 @@ impl Emitter<'_, '_> {
         let ops = &self.facts.kernel.ops;
         let mut redirected = BTreeSet::new();
         for (at, is_in_product) in range.clone().zip(fusion::lies_in_product(&ops[range])) {
-            let is_wanted =
-                (is_in_product || knob("K_CLAMP", 0) == 1) && self.plan.deferred.contains_key(&at);
+            let is_wanted = is_in_product && self.plan.deferred.contains_key(&at);
             if is_wanted && ops[at].inst().is_some_and(|inst| self.can_redirect(inst)) {
                 redirected.insert(at);
             }
@@ -191,12 +210,7 @@ impl Emitter<'_, '_> {
     fn require_whole_warp(&mut self, op: &Op<'_>) {
         let place = self.code.label().0;
         let place = def!(self.code, 32, "mov.u32", place);
-        let lanes = if knob("K_VOTE", 0) == 1 {
-            let yes = def!(self.code, 1, "mov.pred", 1);
-            def!(self.code, 32, "vote.sync.ballot.b32", yes, -1)
-        } else {
-            def!(self.code, 32, "match.all.sync.b32", place, -1)
-        };
+        let lanes = def!(self.code, 32, "match.all.sync.b32", place, -1);
         let is_whole = def!(self.code, 1, "setp.eq.s32", lanes, -1);
         self.unless(is_whole, |this| {
             this.fail(op.place, "moved a matrix with only a part of a warp")

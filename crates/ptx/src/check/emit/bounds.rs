@@ -70,31 +70,61 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn test(&mut self, group: &Group, inputs: Inputs) -> Verdict {
-        let is_buffer =
-            matches!(self.facts.kernel.region(group.region).storage, Storage::Buffer { .. });
-        let (mut tests, recorded) = if is_buffer && group.index.is_none() && inputs.extra.is_none()
-        {
-            // Two comparisons with constants need no register for a difference.
-            let [address, start, end] = self.buffer_bounds(group, inputs.subject);
-            let is_after_start = def!(self.code, 1, "setp.ge.u64", address, start);
-            let is_before_end = def!(self.code, 1, "setp.lt.u64", address, end);
-            (vec![is_after_start, is_before_end], inputs.subject)
-        } else {
-            self.test_position(group, inputs)
-        };
-        if !group.is_aligned {
-            let first = self.code.plus(inputs.subject, group.low);
-            tests.push(self.code.is_multiple(first, group.align));
+        self.test_together(&[(group, inputs)])
+    }
+
+    /// Tests some groups that have the same predicate and alignment. The last one is recorded.
+    pub(super) fn test_together(&mut self, groups: &[(&Group, Inputs)]) -> Verdict {
+        let mut tests = Vec::new();
+        let mut recorded = None;
+        let mut starts = Vec::new();
+        for &(group, inputs) in groups {
+            let (bounds, value) = self.test_bounds(group, inputs);
+            tests.extend(bounds);
+            recorded = Some(value);
+            if !group.is_aligned {
+                let start = self.code.plus(inputs.subject, group.low);
+                starts.push(self.code.low_half(start));
+            }
         }
-        let mut passes = self.code.all(tests);
-        if let Some(active) = inputs.active {
-            let is_idle = def!(self.code, 1, "not.pred", active);
-            passes = def!(self.code, 1, "or.pred", passes, is_idle);
+        let (Group { align, .. }, Inputs { active, .. }) = groups[0];
+        let code = &mut self.code;
+        if let Some(any) = starts.into_iter().reduce(|a, b| def!(code, 32, "or.b32", a, b)) {
+            tests.push(code.is_multiple(any, *align));
         }
-        Verdict { passes, recorded: Some(recorded) }
+        let mut passes = code.all(tests);
+        if let Some(active) = active {
+            let is_idle = def!(code, 1, "not.pred", active);
+            passes = def!(code, 1, "or.pred", passes, is_idle);
+        }
+        Verdict { passes, recorded }
     }
 
     /// Returns the tests, and what a violation records.
+    fn test_bounds(&mut self, group: &Group, inputs: Inputs) -> (Vec<Reg>, Reg) {
+        let storage = self.facts.kernel.region(group.region).storage;
+        let is_buffer = matches!(storage, Storage::Buffer { .. });
+        if !is_buffer || group.index.is_some() || inputs.extra.is_some() {
+            return self.test_position(group, inputs);
+        }
+        // Two comparisons with constants need no register for a difference.
+        let [address, start, end] = self.buffer_bounds(group, inputs.subject);
+        let ty = self.address_type();
+        let is_after_start = def!(self.code, 1, "setp.ge.{ty}", address, start);
+        let is_before_end = def!(self.code, 1, "setp.lt.{ty}", address, end);
+        (vec![is_after_start, is_before_end], inputs.subject)
+    }
+
+    /// The type as which an address is compared with its bounds. A GPU with fast `f64` compares
+    /// those in one instruction, and integers of 64 bits in two.
+    ///
+    /// The result is the same. Both bounds are below 2⁶³ - 2⁵², where the bits of doubles have the
+    /// order of their values. Greater bits are infinite, NaN or negative, and fail one test. So does
+    /// -0, as the start is above 0 unless the end is 0 too.
+    fn address_type(&self) -> &'static str {
+        if matches!(self.architecture, 80 | 90 | 100) { "f64" } else { "u64" }
+    }
+
     fn test_position(&mut self, group: &Group, inputs: Inputs) -> (Vec<Reg>, Reg) {
         let Measure { position, count, recorded } = self.measure(group, inputs.subject);
         let code = &mut self.code;

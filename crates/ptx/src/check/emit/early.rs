@@ -6,6 +6,8 @@ use super::Emitter;
 use super::code::def;
 use crate::check::analysis::values::{Definition, Fixed, Point, ValueId};
 use crate::check::ir::{Inst, Name, Reg};
+use crate::check::opcode::{Opcode, Operation, Sign};
+use crate::{Literal, Operand};
 
 /// The registers that have some values at one point.
 pub struct Known {
@@ -79,7 +81,25 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// The source of a `min.u32` that its range shows to change nothing. `lower` clamps the size of
+    /// each `cp.async`, and that hides from `ptxas` that the copy is of all or nothing.
+    pub(super) fn unclamped(&self, op: usize) -> Option<Reg> {
+        let inst = self.facts.kernel.ops[op].inst().filter(|inst| inst.guard.is_none())?;
+        let is_minimum = inst.opcode == Opcode::Integer(Operation::Minimum(32, Sign::Unsigned));
+        let [_, _, Operand::Literal(Literal::Integer(limit @ 0..=16))] = inst.operands[..] else {
+            return None;
+        };
+        let &(source, value) = self.facts.values.reads(op).first().filter(|_| is_minimum)?;
+        let (_, most) = self.facts.ranges.of(value).as_number().bounds(Sign::Unsigned);
+        // Mutant: `true`.
+        let is_within = most <= limit.into();
+        (is_within && source.bits == 32).then_some(source)
+    }
+
     fn copy_instruction(&mut self, known: &Known, op: usize, bits: u32) -> Reg {
+        if let Some(source) = self.unclamped(op) {
+            return known.registers[&self.facts.values.read(op, source)];
+        }
         let inst = self.facts.kernel.ops[op].inst().expect("an instruction computes it");
         let rename = |name| match name {
             Name::Reg(input) => Name::Reg(known.registers[&self.facts.values.read(op, input)]),

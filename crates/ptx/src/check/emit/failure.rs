@@ -1,5 +1,7 @@
 //! What a thread does when a check fails: it notes the failure in registers, and goes to the report.
 
+use std::collections::BTreeMap;
+
 use super::Emitter;
 use super::bounds::Verdict;
 use super::code::{def, put};
@@ -183,27 +185,55 @@ impl Emitter<'_, '_> {
     /// Makes some checks, with one branch for all of them.
     pub(super) fn end_unless_all_pass(&mut self, known: &mut Known, checks: &[CheckId]) {
         let plan = self.plan;
-        let mut verdicts = Vec::new();
-        for &id in checks {
-            verdicts.push(self.verdict(known, &plan.checks[id]));
+        if let [id] = *checks {
+            let verdict = self.verdict(known, &plan.checks[id]);
+            return self.unless(verdict.passes, |this| {
+                this.note(id, verdict);
+                put!(this.code, "bra {REPORT_LABEL};");
+            });
         }
-        let all_pass = self.code.all(verdicts.iter().map(|verdict| verdict.passes).collect());
+        let all_pass = self.test_all(known, checks);
         self.unless(all_pass, |this| {
             // To keep each verdict for this code would take registers from the kernel. So the
             // checks are made again, on values that `ptxas` cannot tell to be the same.
             let distance = words::load(&mut this.code, 1, 32);
             let zero = def!(this.code, 32, "and.b32", distance, 1);
-            for (&id, mut verdict) in checks.iter().zip(verdicts) {
-                if let (Some(group), 2..) = (plan.checks[id].group(), checks.len()) {
-                    let mut inputs = this.inputs(known, group);
-                    let bits = inputs.subject.bits;
-                    let zero = this.code.extended(zero, bits);
-                    inputs.subject = def!(this.code, bits, "xor.b{bits}", inputs.subject, zero);
-                    verdict = this.test(group, inputs);
-                }
+            for &id in checks {
+                let verdict = match plan.checks[id].group() {
+                    None => this.verdict(known, &plan.checks[id]),
+                    Some(group) => {
+                        let mut inputs = this.inputs(known, group);
+                        let bits = inputs.subject.bits;
+                        let zero = this.code.extended(zero, bits);
+                        inputs.subject = def!(this.code, bits, "xor.b{bits}", inputs.subject, zero);
+                        this.test(group, inputs)
+                    }
+                };
                 this.note(id, verdict);
             }
             put!(this.code, "bra {REPORT_LABEL};");
         });
+    }
+
+    /// Whether all of some checks pass.
+    fn test_all(&mut self, known: &mut Known, checks: &[CheckId]) -> Reg {
+        let plan = self.plan;
+        let mut passes = Vec::new();
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for &id in checks {
+            let check = &plan.checks[id];
+            let Some(group) = check.group() else {
+                passes.push(self.verdict(known, check).passes);
+                continue;
+            };
+            let inputs = self.inputs(known, group);
+            // Mutant: `(None, group.align)`.
+            let key = (group.active, group.align);
+            alike.entry(key).or_default().push((group, inputs));
+        }
+        for groups in alike.values() {
+            passes.push(self.test_together(groups).passes);
+        }
+        self.code.all(passes)
     }
 }

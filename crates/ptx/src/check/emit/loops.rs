@@ -12,13 +12,16 @@ use super::early::Known;
 use crate::check::analysis::affine::{Affine, Condition};
 use crate::check::analysis::graph::BlockId;
 use crate::check::analysis::values::{Definition, Point, Step, ValueId};
-use crate::check::ir::{Kind, Label, Op, Reg};
+use crate::check::ir::{Kind, Op, Reg};
 use crate::check::plan::groups::Group;
-use crate::check::plan::{CheckId, Placement, knob};
+use crate::check::plan::{CheckId, Placement};
 use crate::check::region::Storage;
 
 /// Counts and steps stay below this, so that their product cannot wrap.
 const LARGEST: i64 = 1 << 30;
+
+/// The test does not pay for a loop whose counter takes fewer steps than this.
+const FEWEST_STEPS: u32 = 4;
 
 /// The values of a loop in its first iteration, and in its second.
 struct Iterations([Known; 2]);
@@ -47,12 +50,22 @@ impl Emitter<'_, '_> {
         let covered = BTreeSet::from_iter(
             self.plan.of_block[block].clone().filter(|&id| self.can_cover(&affine, id)),
         );
-        if covered.len() < knob("K_COVER", 1) {
+        if covered.is_empty() {
             return;
         }
 
         let ordinary = self.labels[block].body;
-        let left = self.test_loop(block, &affine, &condition, &covered, ordinary);
+        let mut checks = self.plan.of_block[block].clone();
+        let is_deferred = |id: &CheckId| self.plan.checks[*id].placement == Placement::Deferred;
+        let keeps_checks = checks.any(|id| is_deferred(&id) && !covered.contains(&id));
+        // A copy that keeps some checks gains less in each iteration.
+        let fewest = if keeps_checks { 2 * FEWEST_STEPS } else { FEWEST_STEPS };
+
+        let mut iterations = self.iterations(block, &affine);
+        let is_short = self.is_short(&mut iterations, &condition, fewest);
+        put!(self.code, "@{is_short} bra {ordinary};");
+        let (left, is_allowed) = self.test_loop(&mut iterations, &affine, &condition, &covered);
+        put!(self.code, "@!{is_allowed} bra {ordinary};");
         let again = self.code.label();
         put!(self.code, "{again}:");
         self.body(block, &covered);
@@ -72,26 +85,22 @@ impl Emitter<'_, '_> {
         !is_hoisted && has_one_region && is_plain && group.inputs().all(|value| affine.has(value))
     }
 
-    /// Returns a number of iterations that are certain to run and whose accesses are allowed, or
-    /// jumps to `otherwise`.
+    /// Returns a number of iterations, and whether they are certain to run with allowed accesses.
     fn test_loop(
         &mut self,
-        block: BlockId,
+        iterations: &mut Iterations,
         affine: &Affine<'_, '_>,
         condition: &Condition,
         covered: &BTreeSet<CheckId>,
-        otherwise: Label,
-    ) -> Reg {
-        let mut iterations = self.iterations(block, affine);
-        let last = self.last_iteration(&mut iterations, condition, otherwise);
+    ) -> (Reg, Reg) {
+        let (last, mut tests) = self.last_iteration(iterations, condition);
         let plan = self.plan;
         let groups = Vec::from_iter(covered.iter().filter_map(|&id| plan.checks[id].group()));
         let mut affines = Vec::from_iter(groups.iter().flat_map(|group| group.inputs()));
         affines.push(condition.counter);
 
-        let mut tests = Vec::new();
         for (value, sign) in affine.extended(affines) {
-            let (first, step) = self.first_and_step(&mut iterations, value);
+            let (first, step) = self.first_and_step(iterations, value);
             let code = &mut self.code;
             let ty = sign.letter();
             let start = def!(code, 64, "cvt.{ty}64.{ty}32", first);
@@ -102,11 +111,9 @@ impl Emitter<'_, '_> {
             tests.push(def!(code, 1, "setp.eq.u64", extended, end));
         }
         for group in groups {
-            tests.extend(self.test_all_iterations(&mut iterations, group, last));
+            tests.extend(self.test_all_iterations(iterations, group, last));
         }
-        let is_allowed = self.code.all(tests);
-        put!(self.code, "@!{is_allowed} bra {otherwise};");
-        self.code.plus(last, 1)
+        (self.code.plus(last, 1), self.code.all(tests))
     }
 
     fn iterations(&mut self, block: BlockId, affine: &Affine<'_, '_>) -> Iterations {
@@ -161,19 +168,32 @@ impl Emitter<'_, '_> {
         tests
     }
 
-    /// The index of the first iteration in which the counter has reached its limit. In all before
-    /// it, the comparison has the same result as in the first. A short loop goes to `otherwise`.
+    /// Whether the counter seems to be fewer than so many steps from its limit.
+    fn is_short(&mut self, iterations: &mut Iterations, condition: &Condition, steps: u32) -> Reg {
+        let (counter, step) = self.first_and_step(iterations, condition.counter);
+        let limit = self.value(&mut iterations.0[0], condition.limit);
+        let code = &mut self.code;
+        let [counter, step, limit] = [counter, step, limit].map(|value| code.low_half(value));
+        let distance = def!(code, 32, "sub.s32", limit, counter);
+        let [distance, step] = [distance, step].map(|value| def!(code, 32, "abs.s32", value));
+        let shortest = def!(code, 32, "mul.lo.u32", step, steps);
+        def!(code, 1, "setp.lt.u32", distance, shortest)
+    }
+
+    /// The index of the first iteration in which the counter has reached its limit. If the tests
+    /// hold, the loop goes on in all before it.
     fn last_iteration(
         &mut self,
         iterations: &mut Iterations,
         condition: &Condition,
-        otherwise: Label,
-    ) -> Reg {
+    ) -> (Reg, Vec<Reg>) {
         let Iterations([first, second]) = iterations;
-        let [counter, limit, predicate] = [condition.counter, condition.limit, condition.predicate]
-            .map(|value| self.value(first, value));
-        let negation = if condition.goes_on_if { "!" } else { "" };
-        put!(self.code, "@{negation}{predicate} bra {otherwise};");
+        let [counter, limit, mut goes_on] =
+            [condition.counter, condition.limit, condition.predicate]
+                .map(|value| self.value(first, value));
+        if !condition.goes_on_if {
+            goes_on = def!(self.code, 1, "not.pred", goes_on);
+        }
         let next = self.value(second, condition.counter);
 
         let code = &mut self.code;
@@ -186,15 +206,14 @@ impl Emitter<'_, '_> {
             def!(code, bits, "selp.b{bits}", up, down, rises)
         });
         let distance = def!(code, bits, "min.u{bits}", distance, LARGEST);
-        let longest_step = def!(code, bits, "shr.u{bits}", distance, knob("K_LONG", 2));
         let below_step = code.plus(step, -1);
-        // This also refuses a step of zero, and one that leads away from the limit.
-        let is_long = def!(code, 1, "setp.lt.u{bits}", below_step, longest_step);
-        put!(code, "@!{is_long} bra {otherwise};");
+        // This refuses a step of zero, and one that leads away from the limit.
+        let approaches = def!(code, 1, "setp.lt.u{bits}", below_step, distance);
         let [distance, step] = [distance, step].map(|value| code.low_half(value));
         let below_distance = code.plus(distance, -1);
         let before = def!(code, 32, "div.u32", below_distance, step);
         // Mutant: `code.plus(before, 2)`.
-        code.plus(before, 1)
+        let last = code.plus(before, 1);
+        (last, vec![goes_on, approaches])
     }
 }

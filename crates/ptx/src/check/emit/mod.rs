@@ -190,7 +190,7 @@ impl<'k, 't> Emitter<'k, 't> {
     }
 
     fn can_start_early(&self) -> bool {
-        self.architecture >= 90 && super::plan::knob("K_EARLY", 1) == 1
+        self.architecture >= 90
     }
 
     fn prologue(&mut self) {

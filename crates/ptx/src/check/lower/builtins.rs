@@ -155,38 +155,18 @@ impl<'t> Lowering<'_, '_, 't> {
         *self.tile_scratch.get_or_insert_with(|| self.kernel.add_region(region))
     }
 
-    /// Whether the driver has given the launch a barrier for its grid.
-    fn is_cooperative(&mut self) -> Reg {
-        let [high, low] = ["%envreg1", "%envreg2"]
-            .map(|name| self.kernel.define(32, "mov.u32", &[Operand::Name(Name::Special(name))]));
-        let any = self.kernel.define(32, "or.b32", &[high.into(), low.into()]);
-        self.kernel.define(1, "setp.ne.u32", &[any.into(), integer(0)])
-    }
-
     /// The low and the high half of the address that `grid.sync()` reads from `%envreg2` and
     /// `%envreg1`. Other kernels share the driver's barrier, so a checked kernel has its own.
     pub(super) fn grid_barrier_halves(&mut self) -> [Reg; 2] {
-        let is_cooperative = self.is_cooperative();
         let kernel = &mut self.kernel;
         let region = Region::new(Storage::GridBarrier, Space::Global, 8, 8);
         let barrier = *self.grid_barrier.get_or_insert_with(|| kernel.add_region(region));
         let own = kernel.define(64, "mov.u64", &[barrier.into()]);
-        let own = kernel.define(64, "cvta.global.u64", &[own.into()]);
-        let address =
-            kernel.define(64, "selp.b64", &[own.into(), integer(0), is_cooperative.into()]);
+        let address = kernel.define(64, "cvta.global.u64", &[own.into()]);
         let halves = [kernel.names.register(32), kernel.names.register(32)];
         let unpacked = Operand::Vector(halves.map(Arg::from).into());
         kernel.push(Kind::Inst(Inst::new("mov.b64", vec![unpacked, address.into()])));
         kernel.barrier_halves.extend(halves.map(|half| (half, barrier)));
         halves
-    }
-
-    pub(super) fn trap(&mut self) {
-        if self.grid_barrier.is_some() {
-            let is_cooperative = self.is_cooperative();
-            let what = "trapped, as `grid.sync()` does in a launch that is not cooperative";
-            self.kernel.push(Kind::Require(is_cooperative, what));
-        }
-        self.kernel.push(Kind::Fail("trapped".into()));
     }
 }

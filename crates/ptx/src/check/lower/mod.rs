@@ -211,7 +211,7 @@ impl<'m, 't> Lowering<'_, 'm, 't> {
     fn control(&mut self, written: &Instruction<'t>) -> Step {
         match (written.opcode, &written.operands[..]) {
             ("ret" | "exit", []) => self.kernel.push(Kind::Exit),
-            ("trap" | "brkpt", []) => self.trap(),
+            ("trap" | "brkpt", []) => self.kernel.push(Kind::Fail("trapped".into())),
             ("call", operands) => self.call(operands)?,
             ("brx", [index, Operand::Name(list)]) => self.switch(index, list)?,
             _ => return Err(cannot_check(&written.name())),

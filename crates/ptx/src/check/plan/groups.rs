@@ -11,7 +11,7 @@ use crate::check::analysis::linear::{Term, signed};
 use crate::check::analysis::range::Range;
 use crate::check::analysis::values::{Definition, Fixed, Point, ValueId};
 use crate::check::ir::Access;
-use crate::check::opcode::Sign;
+use crate::check::opcode::{Operation, Sign};
 use crate::check::region::{RegionId, Storage};
 use crate::check::stable::is_argument;
 
@@ -134,7 +134,8 @@ pub fn of_block(facts: &Facts<'_, '_>, block: BlockId, merging: Merging) -> Vec<
 fn single(facts: &Facts<'_, '_>, op: usize, access: &Access) -> Group {
     let read = |register| facts.values.read(op, register);
     let region = access.region.expect("`targets` gives each access its region");
-    let base = read(access.base);
+    let (base, added) = without_constant(facts, read(access.base));
+    let offset = access.offset + added;
     let active = access.active.map(read);
     let mut extra = access.extra.map(read);
     let mut bytes = access.bytes;
@@ -144,7 +145,7 @@ fn single(facts: &Facts<'_, '_>, op: usize, access: &Access) -> Group {
         extra = None;
     }
 
-    let Access { offset, align, writes, .. } = *access;
+    let Access { align, writes, .. } = *access;
     let address = facts.ranges.of(base).plus(Range::exactly(access.base.bits, offset.into()));
     let is_buffer = matches!(facts.kernel.region(region).storage, Storage::Buffer { .. });
     let is_relative = is_buffer && address.base.is_some_and(|base| base.region == region);
@@ -172,6 +173,20 @@ fn single(facts: &Facts<'_, '_>, op: usize, access: &Access) -> Group {
         index: None,
         key,
         constant: form.constant,
+    }
+}
+
+/// Splits a small constant off a sum. `ptxas` adds that within the access, so a check that needed
+/// the sum would cost an addition and its registers.
+fn without_constant(facts: &Facts<'_, '_>, sum: ValueId) -> (ValueId, i64) {
+    let Definition::Computed(_, Operation::Add(bits), sources) = &facts.values.get(sum).definition
+    else {
+        return (sum, 0);
+    };
+    let constant = facts.ranges.of(sources[1]).constant().map(|word| signed(word, *bits));
+    match constant {
+        Some(constant @ -0x8000..0x8000) => (sources[0], constant),
+        _ => (sum, 0),
     }
 }
 
