@@ -2,7 +2,7 @@
 
 use cuda_rs::*;
 
-use crate::faulty::ptx::Subject;
+use crate::faulty::ptx::Subject::{Flow, Groups, Loops, Products, Ranges};
 use crate::faulty::{Tally, cpp, ptx, seeds};
 
 const THREADS: usize = 16;
@@ -43,7 +43,7 @@ fn generated_cpp_kernels_leave_their_guards_alone() -> Result<()> {
 #[test]
 #[ignore = "needs a real GPU"]
 fn generated_ptx_kernels_have_a_violation_just_if_an_access_is_faulty() -> Result<()> {
-    for subject in [Subject::Ranges, Subject::Groups, Subject::Flow, Subject::Loops] {
+    for subject in [Ranges, Groups, Flow, Loops, Products] {
         run_seeds(32, |gpu, target, seed| ptx::run(gpu, target, subject, seed))?;
     }
     Ok(())

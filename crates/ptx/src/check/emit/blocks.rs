@@ -75,6 +75,7 @@ impl Emitter<'_, '_> {
         let needs = redirected.iter().map(|&at| &facts.kernel.ops[at]);
         let needs = needs.filter_map(|op| Some((op, self.dynamic_bytes(op.inst()?))));
         if let Some((op, bytes @ 1..)) = needs.max_by_key(|&(_, bytes)| bytes) {
+            // Mutant: skip.
             self.require_dynamic_shared_memory(op, bytes);
         }
         let computed = self.computed_early(&known);

@@ -53,6 +53,7 @@ impl Emitter<'_, '_> {
             }
         };
         let is_mbarrier = matches!(inst.opcode, Opcode::MbarrierTest | Opcode::MbarrierUpdate);
+        // Mutant: `inst.guard.is_none() && !is_mbarrier`.
         inst.guard.is_none() && !is_mbarrier && inst.accesses.iter().all(has_room)
     }
 
@@ -80,6 +81,7 @@ impl Emitter<'_, '_> {
             let bits = base.bits;
             let other = def!(self.code, bits, "mov.u{bits}", symbol);
             let own = self.code.plus(base, offset);
+            // Mutant: `own`.
             let address = def!(self.code, bits, "selp.b{bits}", own, other, is_allowed);
             inst.operands[operand] = Operand::Address(Some(Name::Reg(address)), 0);
         }

@@ -86,7 +86,8 @@ fn run_thread(kernel: &Kernel, labels: &[usize], thread: usize, trace: &mut Trac
                 }
             }
             Inst::Count(more) => count += more,
-            Inst::Label(_) => {}
+            Inst::CloseProduct => count += 2 * thread as u32 + 1,
+            Inst::OpenProduct | Inst::Label(_) => {}
             Inst::Branch(label) => next = labels[*label],
         }
     }

@@ -19,6 +19,8 @@ pub enum Subject {
     Flow,
     /// The copy of a loop.
     Loops,
+    /// Accesses between a `mul.f32` and its `add.f32`, which get another address if they fail.
+    Products,
 }
 
 const FIXED: [Memory; 6] = [Shared, Shared, Shared, Local, Constant, Variable];
@@ -26,6 +28,8 @@ const ANY: [Memory; 12] = [
     Argument, Argument, Argument, Argument, Argument, Field, Table, Variable, Constant, Shared,
     Dynamic, Local,
 ];
+const EACH_SPACE: [Memory; 10] =
+    [Argument, Argument, Table, Variable, Constant, Shared, Shared, Dynamic, Dynamic, Local];
 
 pub fn kernel(rng: &mut Rng, subject: Subject) -> (Kernel, Trace) {
     loop {
@@ -35,6 +39,7 @@ pub fn kernel(rng: &mut Rng, subject: Subject) -> (Kernel, Trace) {
             Subject::Groups => builder.related_accesses(),
             Subject::Flow => builder.control_flow(),
             Subject::Loops => builder.single_block_loop(),
+            Subject::Products => builder.accesses_in_product(),
         }
         let may_be_wild =
             builder.may_be_wild() && (subject != Subject::Ranges || builder.one_in(8));
@@ -50,7 +55,11 @@ pub fn kernel(rng: &mut Rng, subject: Subject) -> (Kernel, Trace) {
 }
 
 fn start(rng: &mut Rng, subject: Subject) -> Builder<'_> {
-    let memories: &[_] = if subject == Subject::Ranges { &FIXED } else { &ANY };
+    let memories: &[_] = match subject {
+        Subject::Ranges => &FIXED,
+        Subject::Products => &EACH_SPACE,
+        Subject::Groups | Subject::Flow | Subject::Loops => &ANY,
+    };
     let memory = *rng.choice(memories).unwrap();
     let is_generic = rng.u8(..5) == 0;
     let converts_late = rng.u8(..6) == 0;
@@ -125,6 +134,23 @@ impl Builder<'_> {
         };
         let element = self.element(self.bases[0], index);
         self.access(element, 0, None);
+    }
+
+    /// The index is loaded in the block of its accesses, so their checks cannot come before that.
+    fn accesses_in_product(&mut self) {
+        let base = self.any_base();
+        let loaded = self.read(32, Input::Loaded(Type::signed(32)));
+        let index = match self.rng.u8(..4) {
+            // Some threads are then far outside the array.
+            0 => loaded,
+            // The array may then be smaller than one access.
+            1 => self.apply(Op::And, loaded, 0),
+            _ => self.apply(Op::And, loaded, 7),
+        };
+        let element = self.element(base, index);
+        self.push(Inst::OpenProduct);
+        self.accesses(element);
+        self.push(Inst::CloseProduct);
     }
 
     /// Accesses whose indices are, or only seem to be, a constant apart.

@@ -136,6 +136,10 @@ pub enum Inst {
     Access(Access),
     /// Adds to the thread's result, which so tells the path that it took.
     Count(u32),
+    /// A `mul.f32` that doubles the thread's position in the grid.
+    OpenProduct,
+    /// An `add.f32` of 1 to that product, which is then added to the thread's result.
+    CloseProduct,
     Label(usize),
     Branch(usize),
 }

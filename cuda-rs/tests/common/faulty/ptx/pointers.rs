@@ -64,7 +64,9 @@ impl Builder<'_> {
 
     /// Appends an access at a constant distance from a pointer.
     pub fn access(&mut self, pointer: Reg, distance: i64, guard: Option<Guard>) {
-        let (pointer, offset) = if self.one_in(3) {
+        // A pointer before its array may lie outside its window, where no conversion is defined.
+        let must_add_first = self.converts_late && distance > 0;
+        let (pointer, offset) = if self.one_in(3) || must_add_first {
             (self.apply(Op::Add, pointer, distance), 0)
         } else {
             (pointer, distance)

@@ -10,6 +10,8 @@ use super::layout::Layout;
 const GUARD: usize = 256;
 /// What a store leaves. No byte starts as this.
 const WRITTEN: u8 = 0xff;
+/// The bit that each byte of a guard starts with, and no byte of an array.
+const GUARD_BIT: u8 = 0x80;
 
 /// What a launch has done.
 pub struct Outcome {
@@ -18,6 +20,8 @@ pub struct Outcome {
     /// With their guards.
     arrays: [Vec<u8>; 2],
     results: Vec<u32>,
+    /// Each bit that any load has given to a thread that got to its end.
+    seen: u32,
 }
 
 /// An array with its guards, and where the array lies in that.
@@ -27,8 +31,11 @@ fn initial(kernel: &Kernel, layout: &Layout, array: usize) -> (Vec<u8>, std::ops
     }
     let start = GUARD + layout.skew as usize;
     let end = start + layout.sizes[array] as usize;
-    let bytes = (0..end + GUARD).map(|at| ((at + 100 * array) % 251) as u8);
-    (bytes.collect(), start..end)
+    let mut bytes = Vec::from_iter((0..end + GUARD).map(|at| ((at + 50 * array) % 127) as u8));
+    for at in (0..start).chain(end..end + GUARD) {
+        bytes[at] |= GUARD_BIT;
+    }
+    (bytes, start..end)
 }
 
 pub fn launch(
@@ -45,7 +52,7 @@ pub fn launch(
     let pointers = [first.address() + inset, second.address() + inset];
     let table = stream.upload(&pointers)?;
     let words = stream.upload(&Vec::from_iter((0..kernel.threads()).map(word_of)))?;
-    let mut results = stream.zeros::<u32>(kernel.threads())?;
+    let mut results = stream.zeros::<[u32; 2]>(kernel.threads())?;
 
     let [x, y, z] = kernel.block;
     let mut config = LaunchConfig::new(kernel.blocks, Dim { x, y, z });
@@ -78,7 +85,10 @@ pub fn launch(
     stream.clear_failure(&mut second)?;
     stream.clear_failure(&mut results)?;
     let arrays = [stream.download(&first)?, stream.download(&second)?];
-    Ok(Outcome { violation, arrays, results: stream.download(&results)? })
+    let pairs = stream.download(&results)?;
+    let results = Vec::from_iter(pairs.iter().map(|[result, _]| *result));
+    let seen = pairs.iter().fold(0, |all, [_, seen]| all | seen);
+    Ok(Outcome { violation, arrays, results, seen })
 }
 
 /// Says how a launch differs from the kernel's trace, if it does.
@@ -109,6 +119,10 @@ pub fn mistake(
         }
     }
 
+    // A violation may be reported although the access was made.
+    if kernel.sums_loads && outcome.seen & u32::from_ne_bytes([GUARD_BIT; 4]) != 0 {
+        return Some("it read a guard".into());
+    }
     let Some((thread, what)) = &outcome.violation else {
         return if let Some(touch) = faulty.first() {
             Some(format!("no violation was reported for {touch:?}"))

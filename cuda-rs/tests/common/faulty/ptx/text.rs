@@ -12,8 +12,9 @@ pub const HEADER: &str = ".version 7.0
 const PARAMETERS: &str = ".param .u64 array0, .param .u64 array1, .param .u64 table,
     .param .align 8 .b8 fields[16], .param .u64 words, .param .u64 results, .param .u64 number";
 
-/// `%own` is the thread's position in the grid.
-const PROLOGUE: &str = ".reg .b32 %own, %a, %b, %sum, %ones, %v<3>, %last;
+/// `%own` is the thread's position in the grid. `%seen` has each bit that any load has given.
+const PROLOGUE: &str = ".reg .b32 %own, %a, %b, %sum, %seen, %ones, %v<3>, %last;
+.reg .f32 %product;
 .reg .b64 %word, %result, %table;
 .local .align 8 .b8 blank[8];
 .shared .align 16 .b8 copied[16];
@@ -22,13 +23,15 @@ mov.u32 %a, %ntid.z; mov.u32 %b, %tid.z; mad.lo.u32 %own, %own, %a, %b;
 mov.u32 %a, %ntid.y; mov.u32 %b, %tid.y; mad.lo.u32 %own, %own, %a, %b;
 mov.u32 %a, %ntid.x; mov.u32 %b, %tid.x; mad.lo.u32 %own, %own, %a, %b;
 ld.param.u64 %word, [words]; mad.wide.u32 %word, %own, 8, %word;
-mov.u32 %sum, 0; mov.u32 %ones, -1;
+mov.u32 %sum, 0; mov.u32 %seen, 0; mov.u32 %ones, -1;
 ";
 
-/// `%last` is read, as the pass drops the unused lanes at the end of a vector load.
-const EPILOGUE: &str = "mov.u32 %a, %last;
-ld.param.u64 %result, [results]; mad.wide.u32 %result, %own, 4, %result;
-st.global.u32 [%result], %sum;
+const OPEN_PRODUCT: &str = "cvt.rn.f32.u32 %product, %own; mul.f32 %product, %product, 0f40000000;";
+const CLOSE_PRODUCT: &str = "add.f32 %product, %product, 0f3f800000;
+cvt.rzi.u32.f32 %a, %product; add.u32 %sum, %sum, %a;";
+
+const EPILOGUE: &str = "ld.param.u64 %result, [results]; mad.wide.u32 %result, %own, 8, %result;
+st.global.v2.u32 [%result], {%sum, %seen};
 ret;
 }
 ";
@@ -127,6 +130,8 @@ impl Writer<'_> {
             }
             Inst::Access(access) => self.access(&guard, access),
             Inst::Count(more) => format!("add.u32 %sum, %sum, {more};"),
+            Inst::OpenProduct => OPEN_PRODUCT.into(),
+            Inst::CloseProduct => CLOSE_PRODUCT.into(),
             Inst::Label(label) => format!("L{label}:"),
             Inst::Branch(label) => format!("{guard}bra L{label};"),
         }
@@ -201,7 +206,12 @@ impl Writer<'_> {
             8 => ("v2.u32", "{%v0, %last}", "{%ones, %ones}"),
             _ => ("v4.u32", "{%v0, %v1, %v2, %last}", "{%ones, %ones, %ones, %ones}"),
         };
-        let load = format!("{guard}ld{space}.{ty} {loaded}, {address};");
+        let mut load = format!("{guard}ld{space}.{ty} {loaded}, {address};");
+        load += &format!(" {guard}or.b32 %seen, %seen, %v0;");
+        // The pass drops the unused lanes at the end of a vector load.
+        if bytes > 4 {
+            load += &format!(" {guard}or.b32 %seen, %seen, %last;");
+        }
         match action {
             Action::Load if self.kernel.sums_loads => {
                 format!("{load} {guard}add.u32 %sum, %sum, %v0;")
