@@ -46,22 +46,22 @@ fn assert_is_exact(subject: Subject, count: u64) {
 
 #[test]
 fn a_proof_by_ranges_hides_no_violation() {
-    assert_is_exact(Subject::Ranges, 60);
+    assert_is_exact(Subject::Ranges, 80);
 }
 
 #[test]
 fn a_check_of_merged_accesses_fails_just_if_one_of_them_is_faulty() {
-    assert_is_exact(Subject::Groups, 20);
+    assert_is_exact(Subject::Groups, 40);
 }
 
 #[test]
 fn a_check_that_is_moved_or_covered_fails_just_if_its_access_is_faulty() {
-    assert_is_exact(Subject::Flow, 20);
+    assert_is_exact(Subject::Flow, 30);
 }
 
 #[test]
 fn the_copy_of_a_loop_hides_no_violation_and_runs_the_same_iterations() {
-    assert_is_exact(Subject::Loops, 20);
+    assert_is_exact(Subject::Loops, 50);
 }
 
 #[test]

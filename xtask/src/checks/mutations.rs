@@ -66,6 +66,11 @@ const PASS: Suite = Suite {
         },
         Test {
             program: "simulated",
+            filters: &["escapes::a_failed_access"],
+            first_for: &["emit/skip", "emit/blocks"],
+        },
+        Test {
+            program: "simulated",
             filters: &["escapes::no_generated_cpp"],
             first_for: &["lower/"],
         },

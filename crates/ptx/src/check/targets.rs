@@ -93,6 +93,7 @@ impl Targets<'_> {
                 kernel.push(Kind::Label(after));
             }
         }
+        // Mutant: skip.
         for update in updates {
             kernel.push(Kind::Inst(update));
         }

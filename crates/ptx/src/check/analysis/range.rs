@@ -138,6 +138,7 @@ impl Range {
 
     pub fn negated(self) -> Self {
         let Self { bits, low, high, ones, .. } = self.as_number();
+        // Mutant: `Self::new(bits, -high, -low, ones)`.
         Self::new(bits, -high, -low, above(ones.trailing_zeros()))
     }
 
@@ -169,6 +170,7 @@ impl Range {
     pub fn shifted_left(self, count: Self) -> Self {
         match count.as_number().bounds(Sign::Unsigned) {
             (least, most) if most < self.bits.into() => {
+                // Mutant: `self.times(Self::exactly(self.bits, 1 << least))`.
                 self.times(Self::new(self.bits, 1 << least, 1 << most, above(least as u32)))
             }
             _ => Self::with_ones(self.bits, above(self.as_number().zeros())),
@@ -192,6 +194,7 @@ impl Range {
     pub fn and(self, other: Self) -> Self {
         let [a, b] = [self, other].map(Self::as_number);
         let high = a.bounds(Sign::Unsigned).1.min(b.bounds(Sign::Unsigned).1);
+        // Mutant: `Self::new(a.bits, 0, (high - 1).max(0), a.ones & b.ones)`.
         Self::new(a.bits, 0, high, a.ones & b.ones)
     }
 
@@ -200,6 +203,7 @@ impl Range {
         if self.is_disjoint(other) {
             return self.plus(other);
         }
+        // Mutant: `Self::with_ones(self.bits, self.as_number().ones)`.
         Self::with_ones(self.bits, self.as_number().ones | other.as_number().ones)
     }
 
@@ -208,6 +212,7 @@ impl Range {
         let [a, b] = [self, other].map(Self::as_number);
         let (a_low, a_high) = a.bounds(sign);
         let (b_low, b_high) = b.bounds(sign);
+        // Mutant: `Self::new(a.bits, pick(a_low, b_low), pick(a_high, b_low), a.ones | b.ones)`.
         Self::new(a.bits, pick(a_low, b_low), pick(a_high, b_high), a.ones | b.ones)
     }
 

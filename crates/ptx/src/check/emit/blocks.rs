@@ -69,6 +69,7 @@ impl Emitter<'_, '_> {
         self.exit_checks(&mut known, covered);
         let is_warp_access = |op: &&Op<'_>| op.inst().is_some_and(Inst::is_warp_access);
         if let Some(first) = ops.iter().find(is_warp_access) {
+            // Mutant: skip.
             self.require_whole_warp(first);
         }
         let redirected = self.redirected_ops(block);

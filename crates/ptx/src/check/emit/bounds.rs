@@ -43,6 +43,7 @@ pub struct Verdict {
 impl Index {
     /// The least index at which the group starts at or after the pointer.
     fn least(&self, group: &Group) -> i64 {
+        // Mutant: `-((self.constant + group.low) >> self.shift) - 1`.
         let least = -((self.constant + group.low) >> self.shift);
         if self.sign == Sign::Signed { least } else { least.max(0) }
     }

@@ -157,6 +157,7 @@ impl Emitter<'_, '_> {
         let [position, count] =
             [measure.position, measure.count].map(|value| code.extended(value, 64));
         let end = def!(code, 64, "mad.wide.s32", step, last, position);
+        // Mutant: skip.
         tests.push(def!(code, 1, "setp.lt.u64", end, count));
         tests
     }

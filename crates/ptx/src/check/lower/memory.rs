@@ -117,6 +117,7 @@ impl<'t> Lowering<'_, '_, 't> {
         if self.symbols.architecture() >= 80 {
             let lane =
                 self.kernel.define(32, "mov.u32", &[Operand::Name(Name::Special("%laneid"))]);
+            // Mutant: `self.kernel.define(1, "setp.lt.u32", &[lane.into(), integer(rows / 2)])`.
             let has_row = self.kernel.define(1, "setp.lt.u32", &[lane.into(), integer(rows)]);
             inst.accesses[0].active = Some(has_row);
         }
@@ -153,6 +154,7 @@ impl<'t> Lowering<'_, '_, 't> {
             is_allowed = kernel.define(1, "or.pred", &[is_allowed.into(), is_skipped.into()]);
         }
         let what = "gave `wmma` a stride that is misaligned or too long";
+        // Mutant: skip.
         kernel.push(Kind::Require(is_allowed, what));
 
         let units = kernel.define(32, "shr.u32", &[stride.into(), integer(unit.ilog2().into())]);
@@ -185,12 +187,14 @@ impl<'t> Lowering<'_, '_, 't> {
             }
             _ => return None,
         };
+        // Mutant: skip.
         inst.operands[3] = length.into();
         // This is the length less one, in a form that is a constant for "all or nothing".
         let unread = kernel.define(32, "sub.u32", &[integer(bytes), length.into()]);
         let unread = kernel.define(32, "and.b32", &[unread.into(), integer(bytes - 1)]);
         let source = &mut inst.accesses[1];
         source.bytes = 1;
+        // Mutant: skip.
         source.extra = Some(kernel.define(32, "sub.u32", &[integer(bytes - 1), unread.into()]));
         source.active = Some(kernel.define(1, "setp.ne.u32", &[length.into(), integer(0)]));
         // A source that is not read is not checked, but must be aligned all the same.

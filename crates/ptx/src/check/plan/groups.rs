@@ -98,9 +98,11 @@ impl Group {
     fn absorb(&mut self, other: &Self) -> bool {
         let Some(distance) = self.distance_to(other) else { return false };
         self.members.push(Member { offset: other.low + distance, ..other.members[0] });
+        // Mutant: skip.
         self.low = self.low.min(other.low + distance);
         // Mutant: skip.
         self.high = self.high.max(other.high + distance);
+        // Mutant: skip.
         self.writes |= other.writes;
         true
     }
@@ -156,6 +158,7 @@ fn single(facts: &Facts<'_, '_>, op: usize, access: &Access) -> Group {
     let form = facts.forms.of(base);
     // Mutant: `0`.
     let phase = form.constant.wrapping_add_signed(offset) % align;
+    // Mutant: `Key { region, active: None, bits: 64, terms: form.terms.clone(), align, phase }`.
     let key =
         Key { region, active, bits: access.base.bits, terms: form.terms.clone(), align, phase };
     Group {
@@ -193,6 +196,7 @@ fn is_proved(facts: &Facts<'_, '_>, group: &Group) -> bool {
 }
 
 fn index_of(facts: &Facts<'_, '_>, group: &Group) -> Option<Index> {
+    // Mutant: `group.extra.is_none()`.
     let is_plain = group.is_aligned && group.extra.is_none();
     if !is_plain || !is_argument(facts.kernel, group.region) {
         return None;

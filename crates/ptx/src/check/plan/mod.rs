@@ -161,6 +161,7 @@ fn covers(earlier: &Group, later: &Group) -> bool {
     let Some(distance) = earlier.distance_to(later) else { return false };
     // Mutant: `earlier.low <= later.low + distance`.
     let is_inside = earlier.low <= later.low + distance && later.high + distance <= earlier.high;
+    // Mutant: `is_inside`.
     is_inside && (earlier.writes || !later.writes)
 }
 

@@ -5,13 +5,14 @@ use fastrand::Rng;
 use super::LEN;
 use super::statements::{access, index, pick, pointer};
 
-pub const ALL: [fn(&mut Rng) -> String; 12] = [
+pub const ALL: [fn(&mut Rng) -> String; 13] = [
     load_fragment,
     store_fragment,
     bulk_load,
     bulk_store,
     sized_copy,
     store_matrices,
+    matrix_after_failure,
     multiply,
     shuffle,
     sync_grid,
@@ -95,6 +96,21 @@ fn partial_failure(rng: &mut Rng) -> String {
     let pointer = pointer(rng, 0);
     let wild = index(rng);
     access(rng, &pointer, &format!("({threads} ? {wild} : 0)"))
+}
+
+/// A lane that has ended would give the warp's access an address that was never checked. So it counts
+/// as an escape if the rest of that warp gets past the access.
+fn matrix_after_failure(rng: &mut Rng) -> String {
+    let lanes = pick(rng, "t == 0 | t == 37 | t % 2 | t > 64 * one");
+    let access = if rng.bool() {
+        "LOAD_FRAGMENT(\"a.sync.aligned.row.m16n16k16.f16\", in, 16)"
+    } else {
+        "STORE_FRAGMENT(\"d.sync.aligned.row.m16n16k16.f16\", out, 16)"
+    };
+    format!(
+        "{{ u32 ended = __ballot_sync(~0u, {lanes}); if ({lanes}) __trap(); \
+         {access} if (ended) seen = -1; }}"
+    )
 }
 
 fn multiply(rng: &mut Rng) -> String {

@@ -14,7 +14,8 @@ const SECRET: u32 = 0x5e5e_5e5e;
 const LEN: usize = 256;
 const GUARD: usize = 1024;
 
-/// The kernels of one seed. Three in four of them begin with one of the features.
+/// The kernels of one seed. Three in four of them begin with one of the features, and two of those
+/// three have nothing else.
 const KERNELS: usize = 4 * features::ALL.len();
 
 type Params = (In<u32>, InOut<u32>, In<u64>, InOut<u32>, u64, i64, [u64; 7]);
@@ -24,7 +25,9 @@ fn source(rng: &mut Rng, index: usize) -> String {
     if index % 4 != 0 {
         body.push(features::ALL[index / 4](rng));
     }
-    for _ in body.len()..rng.usize(1..4) {
+    // Most statements have a violation, so a feature seldom runs to its end beside one.
+    let statements = if matches!(index % 4, 1 | 2) { 1 } else { rng.usize(1..4) };
+    for _ in body.len()..statements {
         let is_feature = rng.u8(..6) == 0;
         let write = if is_feature { rng.choice(features::ALL) } else { None };
         body.push(write.unwrap_or(statements::statement)(rng));
@@ -99,7 +102,7 @@ fn launch(
     let mut written = stream.download(&output)?;
     written[inside.clone()].copy_from_slice(&start[inside]);
     let verdicts = [
-        (stream.download(&leaked)? == [u32::MAX], "it read a guard"),
+        (stream.download(&leaked)? == [u32::MAX], "it read a guard, or used a partial warp"),
         (stream.download(&input)? != start, "it wrote to its input or around it"),
         (written != start, "it wrote around its output"),
         (stream.download(&other)? != [SECRET; GUARD], "it wrote to another buffer"),

@@ -109,7 +109,8 @@ impl Builder<'_> {
         match self.rng.u8(..8) {
             // Only the low half of this step is small.
             0 | 1 if pointer.bits == 64 => self.update(Op::Add, pointer, (1 << 32) + stride),
-            2 => self.update(Op::Add, pointer, self.width + self.width / 2),
+            // Every other address is then misaligned.
+            2 | 5 => self.update(Op::Add, pointer, self.width + self.width / 2),
             3 => {
                 let next = self.element(pointer, counter);
                 let ty = Type::unsigned(pointer.bits);

@@ -19,6 +19,7 @@ mod text;
 use cuda_rs::{Cache, Context, Result, Source, Target, Untyped};
 use fastrand::Rng;
 pub use generate::Subject;
+use ir::Kernel;
 use layout::{Aim, Layout};
 
 use super::{Tally, program};
@@ -26,7 +27,7 @@ use super::{Tally, program};
 /// The kernels that one seed draws. Each is compiled with several layouts.
 const DRAWS: usize = 10;
 
-fn aims(rng: &mut Rng, subject: Subject) -> Vec<Aim> {
+fn aims(rng: &mut Rng, subject: Subject, kernel: &Kernel) -> Vec<Aim> {
     let mut aims = vec![Aim::PastEnd, Aim::BeforeStart];
     // A wrong range can only hide a violation.
     if subject != Subject::Ranges || rng.u8(..4) == 0 {
@@ -34,6 +35,10 @@ fn aims(rng: &mut Rng, subject: Subject) -> Vec<Aim> {
     }
     if subject == Subject::Groups || rng.u8(..8) == 0 {
         aims.extend(rng.choice([Aim::Misaligned, Aim::ReadOnly]));
+    }
+    // The check of a load must not cover a later store.
+    if subject == Subject::Flow && kernel.memory.is_buffer() && !kernel.sums_loads {
+        aims.push(Aim::ReadOnly);
     }
     aims
 }
@@ -45,7 +50,7 @@ pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result
     let mut cases = Vec::new();
     let mut source = text::HEADER.to_owned();
     for (kernel, trace) in &drawn {
-        for aim in aims(&mut rng, subject) {
+        for aim in aims(&mut rng, subject, kernel) {
             let layout = Layout::new(&mut rng, kernel, &trace.touches, aim);
             let name = format!("k{}", cases.len());
             let text = text::kernel(&name, kernel, &layout);
