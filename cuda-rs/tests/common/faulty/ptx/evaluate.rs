@@ -11,6 +11,8 @@ pub struct Touch {
     pub thread: usize,
     pub array: usize,
     pub offset: i64,
+    /// The width at which its address wraps.
+    pub address_bits: u32,
     pub bytes: i64,
     pub align: i64,
     pub writes: bool,
@@ -114,14 +116,16 @@ fn read(kernel: &Kernel, thread: usize, input: Input) -> Value {
 fn touch(kernel: &Kernel, thread: usize, access: &Access, registers: &[Value]) -> Option<Touch> {
     let pointer = registers[access.pointer.index];
     // An address in shared memory has 32 bits, however wide its register is.
-    let address = Type::signed(if kernel.memory.is_shared() { 32 } else { access.pointer.bits });
-    let offset = address.read(pointer.word.wrapping_add_signed(access.offset)) as i64;
+    let address_bits = if kernel.memory.is_shared() { 32 } else { access.pointer.bits };
+    let address = pointer.word.wrapping_add_signed(access.offset);
+    let offset = Type::signed(address_bits).read(address) as i64;
     let bytes = match access.action {
         Action::Copy(size) => (registers[size.index].word as u32).into(),
         _ => access.bytes,
     };
     let writes = matches!(access.action, Action::Store | Action::Reduce);
-    let touch = Touch { thread, array: pointer.array?, offset, bytes, align: access.bytes, writes };
+    let array = pointer.array?;
+    let touch = Touch { thread, array, offset, address_bits, bytes, align: access.bytes, writes };
     (bytes <= access.bytes).then_some(touch)
 }
 

@@ -4,7 +4,7 @@
 use fastrand::Rng;
 
 use super::evaluate::Touch;
-use super::ir::{Kernel, Memory};
+use super::ir::{Kernel, Memory, Type};
 
 /// The arrays are made to fit the accesses that are closer than this to the first.
 const NEAR: u64 = 4096;
@@ -89,7 +89,8 @@ impl Layout {
 
     /// The bytes of its array that an access touches, or `None` if it is a violation.
     pub fn allows(&self, touch: &Touch) -> Option<std::ops::Range<usize>> {
-        let start = touch.offset.wrapping_add(self.bias);
+        let unwrapped = touch.offset.wrapping_add(self.bias);
+        let start = Type::signed(touch.address_bits).read(unwrapped as u64) as i64;
         let is_inside = (0..=self.sizes[touch.array] - touch.bytes).contains(&start);
         let is_aligned = start.wrapping_add(self.skew) % touch.align == 0;
         let is_permitted = self.is_writable || !touch.writes;
