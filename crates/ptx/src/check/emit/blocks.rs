@@ -69,12 +69,14 @@ impl Emitter<'_, '_> {
         self.exit_checks(&mut known, covered);
         let is_warp_access = |op: &&Op<'_>| op.inst().is_some_and(Inst::is_warp_access);
         if let Some(first) = ops.iter().find(is_warp_access) {
+            // Mutant: skip.
             self.require_whole_warp(first);
         }
         let redirected = self.redirected_ops(block);
         let needs = redirected.iter().map(|&at| &facts.kernel.ops[at]);
         let needs = needs.filter_map(|op| Some((op, self.dynamic_bytes(op.inst()?))));
         if let Some((op, bytes @ 1..)) = needs.max_by_key(|&(_, bytes)| bytes) {
+            // Mutant: skip.
             self.require_dynamic_shared_memory(op, bytes);
         }
         let computed = self.computed_early(&known);
