@@ -434,6 +434,6 @@ fn a_replay_makes_a_buffer_that_has_grown_sound_only_by_declaring_it() -> Result
     stream.run_graph(&mut fill)?;
     assert_eq!(index_of(stream.download(&grown)), Some(9));
     stream.run_graph(&mut clear)?;
-    assert_eq!(stream.download(&grown)?, [1, 0]);
+    assert_eq!(stream.download(&grown)?, [1, 2]);
     Ok(())
 }

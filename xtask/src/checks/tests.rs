@@ -30,7 +30,7 @@ const LONG_TESTS: &[&str] = &[
     "no_failure_does",
     "no_failure_in_a_",
     "a_staged_copy_that_fails",
-    "no_generated_kernel_escapes",
+    "escapes::",
     "a_wait_for_a_hold_that_nobody_releases",
     "all_of_cub_compiles",
     "kernels_give_the_same_bits",

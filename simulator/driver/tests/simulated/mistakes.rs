@@ -86,6 +86,27 @@ fn each_mistake_is_reported_at_its_line_once_with_any_schedule() {
 }
 
 #[test]
+fn a_report_on_a_checked_kernel_has_its_source_lines() {
+    let source = r#"extern "C" __global__ void race(int *x) {
+        __shared__ int last;
+        last = threadIdx.x;
+        __syncthreads();
+        x[threadIdx.x] = last;
+    }"#;
+    let output = observed(&[("CUDA_SIM_CHECKS", "report")], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        let stream = gpu.stream()?;
+        let module = gpu.compile(Program::new(Source::cuda(source).named("race.cu")).checked())?;
+        let race = module.checked_kernel::<(InOut<i32>,)>("race")?;
+        stream.run(&race, LaunchConfig::new(1, 64), (&mut stream.zeros(64)?,))?;
+        stream.synchronize()
+    });
+    let Some(output) = output else { return };
+    let text = String::from_utf8_lossy(&output.stderr);
+    assert!(text.contains("cuda-sim: race") && text.contains("race.cu:3"), "{text}");
+}
+
+#[test]
 fn nothing_is_reported_once_it_is_fixed_or_with_the_checks_off() {
     for (checks, seed, fixed) in
         [("error", "", "1"), ("error", "1", "1"), ("error", "2", "1"), ("off", "", "0")]

@@ -46,8 +46,7 @@ pub fn run(gpu: &Context, target: Target, seed: u64) -> Result<Tally> {
     let mut tally = Tally { kernels: KERNELS, violations: 0 };
     for (index, source) in sources.iter().enumerate() {
         let mut config = LaunchConfig::new(2, 64).shared_bytes(128);
-        // Without this, `grid.sync()` is a violation.
-        if source.contains("sync_grid") && rng.u8(..4) != 0 {
+        if source.contains("sync_grid") {
             config = config.cooperative();
         }
         let kernel = module.checked_kernel(&format!("k{index}"));

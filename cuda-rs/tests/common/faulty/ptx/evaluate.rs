@@ -23,6 +23,8 @@ pub struct Trace {
     pub touches: Vec<Touch>,
     /// Each thread's result, without what it has loaded.
     pub counts: Vec<u32>,
+    /// Whether a loop's counter or limit has wrapped, as a signed or an unsigned number.
+    pub has_wrapped: bool,
 }
 
 /// A number, or an offset into an array.
@@ -79,7 +81,10 @@ fn run_thread(kernel: &Kernel, labels: &[usize], thread: usize, trace: &mut Trac
                         Operand::Bias => {}
                     }
                 }
-                registers[to.index] = compute(*op, *ty, sources)?;
+                let result = compute(*op, *ty, sources)?;
+                let flips_sign = (result.word ^ sources[0].word) >> (to.bits - 1) & 1 == 1;
+                trace.has_wrapped |= flips_sign && kernel.loop_registers.contains(&to.index);
+                registers[to.index] = result;
             }
             Inst::Access(access) => {
                 let touch = touch(kernel, thread, access, &registers)?;

@@ -87,6 +87,7 @@ fn start(rng: &mut Rng, subject: Subject) -> Builder<'_> {
         sums_loads: memory.is_buffer() && matches!(actions, [Action::Load]) && !copies,
         has_bias_in_offsets: !converts_late && rng.bool(),
         registers: Vec::new(),
+        loop_registers: Vec::new(),
         labels: 0,
         insts: Vec::new(),
     };

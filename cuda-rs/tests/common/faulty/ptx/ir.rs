@@ -188,6 +188,8 @@ pub struct Kernel {
     /// Whether the bias is in each access's offset, and not in an `Operand::Bias`.
     pub has_bias_in_offsets: bool,
     pub registers: Vec<Reg>,
+    /// The counter and the limit of each loop.
+    pub loop_registers: Vec<usize>,
     pub labels: usize,
     pub insts: Vec<(Option<Guard>, Inst)>,
 }

@@ -24,6 +24,7 @@ impl Builder<'_> {
         let beyond = self.pick(&[0, 0, 1]);
         let limit = self.apply(Op::Add, start, step * trips + beyond);
         let counter = self.copy(bits, start);
+        self.kernel.loop_registers.extend([counter.index, limit.index]);
         let start = self.label();
         self.push(Inst::Label(start));
         Loop { counter, start, step, limit }

@@ -44,6 +44,9 @@ fn aims(rng: &mut Rng, subject: Subject, kernel: &Kernel) -> Vec<Aim> {
 }
 
 /// Runs the kernels of one seed, and asserts that each does what the host expects.
+///
+/// `ptxas` 13.0 gives some loops whose counter wraps the wrong number of iterations, with checks or
+/// without. So the cubin of such a kernel is only required to leave its guards alone.
 pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result<Tally> {
     let mut rng = Rng::with_seed(seed);
     let drawn = Vec::from_iter((0..DRAWS).map(|_| generate::kernel(&mut rng, subject)));
@@ -70,7 +73,12 @@ pub fn run(gpu: &Context, target: Target, subject: Subject, seed: u64) -> Result
         let mistake = match outcome {
             Ok(outcome) => {
                 tally.violations += usize::from(outcome.violation.is_some());
-                rig::mistake(kernel, trace, &layout, &outcome)
+                let escape = rig::escape(kernel, &layout, &outcome);
+                if escape.is_some() || (trace.has_wrapped && target == target.cubin()) {
+                    escape
+                } else {
+                    rig::mistake(kernel, trace, &layout, &outcome)
+                }
             }
             Err(error) => Some(error.to_string()),
         };

@@ -91,6 +91,21 @@ pub fn launch(
     Ok(Outcome { violation, arrays, results, seen })
 }
 
+/// Says how a launch has reached a guard, if it has.
+pub fn escape(kernel: &Kernel, layout: &Layout, outcome: &Outcome) -> Option<String> {
+    if kernel.sums_loads && outcome.seen & u32::from_ne_bytes([GUARD_BIT; 4]) != 0 {
+        return Some("it read a guard".into());
+    }
+    for (array, found) in outcome.arrays.iter().enumerate() {
+        let (before, inside) = initial(kernel, layout, array);
+        let may_change = |at: usize| layout.is_writable && inside.contains(&at);
+        if let Some(at) = (0..found.len()).find(|&at| found[at] != before[at] && !may_change(at)) {
+            return Some(format!("it wrote byte {at} of array {array} with its guards"));
+        }
+    }
+    None
+}
+
 /// Says how a launch differs from the kernel's trace, if it does.
 pub fn mistake(
     kernel: &Kernel,
@@ -119,10 +134,6 @@ pub fn mistake(
         }
     }
 
-    // A violation may be reported although the access was made.
-    if kernel.sums_loads && outcome.seen & u32::from_ne_bytes([GUARD_BIT; 4]) != 0 {
-        return Some("it read a guard".into());
-    }
     let Some((thread, what)) = &outcome.violation else {
         return if let Some(touch) = faulty.first() {
             Some(format!("no violation was reported for {touch:?}"))
@@ -139,7 +150,7 @@ pub fn mistake(
     for (array, found) in outcome.arrays.iter().enumerate() {
         let is_wrong = |&at: &usize| ![before[array].0[at], after[array][at]].contains(&found[at]);
         if let Some(at) = (0..found.len()).find(is_wrong) {
-            return Some(format!("it wrote byte {at} of array {array} with its guards"));
+            return Some(format!("it wrongly wrote byte {at} of array {array} with its guards"));
         }
     }
     None
