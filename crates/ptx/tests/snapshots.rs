@@ -7,13 +7,12 @@ use std::path::Path;
 
 use cuda_ptx::check::{REPORT_LABEL, confine};
 
-/// The table and the kernel, without the registers' declarations or the code of the report.
+/// The kernel, without the declarations of its registers or the code that reports a violation.
 fn snapshot(input: &[u8]) -> String {
-    let confined = confine(input).unwrap();
-    let ptx = confined.ptx(&HashMap::new());
+    let ptx = confine(input).unwrap().ptx(&HashMap::new());
     let report = format!("{REPORT_LABEL}:");
     let kernel = ptx.lines().skip_while(|line| !line.contains(".entry"));
-    let mut text = format!("{}\n", confined.table);
+    let mut text = String::new();
     for line in kernel.take_while(|line| *line != report) {
         if !line.starts_with(".reg") {
             text += line;
