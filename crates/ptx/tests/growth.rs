@@ -128,6 +128,36 @@ fn a_chain_of_addresses_over_many_blocks_costs_linearly() {
 }
 
 #[test]
+fn a_chain_of_indices_with_checks_at_many_points_costs_linearly() {
+    let link = |at| format!("mad.lo.s32 %i, %i, 3, {at};");
+    let load = |at| format!("ld.global.u32 %r{at}, [%x+{at}*4];");
+    let store = |at| {
+        format!(
+            "xor.b32 %r{at}, %r{at}, %i; mad.wide.s32 %d0, %r{at}, 4, %x; st.global.u32 [%d0], 0;"
+        )
+    };
+    // The stores could be checked after their loads, where the chain is not yet computed.
+    assert_is_linear(|count| {
+        let stores = each(count, |at| store(at).repeat(5));
+        kernel(count, &(each(count, load) + &each(count, link) + &stores))
+    });
+}
+
+#[test]
+fn many_branches_through_one_long_list_are_refused_before_any_is_checked() {
+    let labels = Vec::from_iter((0..2000).map(|at| format!("to{at}"))).join(", ");
+    let branches = each(2000, |at| format!("to{at}: brx.idx %i, list;"));
+    let text =
+        format!("{HEADER} {}", kernel(1, &format!("list: .branchtargets {labels}; {branches}")));
+    let before = ALLOCATED.get();
+    let confined = confine(text.as_bytes()).unwrap();
+    let allocated = ALLOCATED.get() - before;
+    let refusal = confined.table.kernels[0].checked.as_ref().unwrap_err();
+    assert!(refusal.contains("statements"), "{refusal}");
+    assert!(allocated < 200 * text.len(), "it allocates {allocated} for {}", text.len());
+}
+
+#[test]
 fn kernels_that_inline_one_large_function_are_refused_before_any_is_checked() {
     // Each function calls the one before it twice, so the last has 16,384 stores.
     let first = ".global .u32 v; .func f0() { st.global.u32 [v], 1; }";

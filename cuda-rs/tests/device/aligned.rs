@@ -78,7 +78,6 @@ fn launch_each(module: &Module) -> Result<()> {
 }
 
 #[test]
-#[cfg_attr(not(linker), ignore = "needs nvJitLink")]
 fn generated_declarations_keep_the_alignment_and_their_kernels_run() -> Result<()> {
     const TEST: &str = "aligned::generated_declarations_keep_the_alignment_and_their_kernels_run";
     // `embed` reads `OUT_DIR`, which only a new process can be given safely.

@@ -7,8 +7,9 @@ use std::{env, fs};
 use cuda_toolkit::Toolkit;
 
 use super::declarations::declarations;
+use super::inputs::Inputs;
 use super::{Program, Target, watch};
-use crate::{ComputeCapability, Error, Result};
+use crate::{Compiled, ComputeCapability, Error, Result};
 
 impl Program {
     /// In a build script, compiles the program for `cuda_rs::include_kernels!` to embed
@@ -17,7 +18,8 @@ impl Program {
     ///
     /// Each architecture gets a cubin, and PTX for later GPUs. The program that embeds them needs
     /// only a driver. The cache is not used, so nothing is written outside cargo's own folder.
-    /// Blocks until every architecture is compiled.
+    /// Blocks until every architecture is compiled. Without nvJitLink, a checked program gets only
+    /// PTX, and a warning.
     ///
     /// ```no_run
     /// use cuda_compile::{ComputeCapability, Program, Source};
@@ -62,9 +64,9 @@ impl Program {
         let (first, others) = targets
             .split_first()
             .ok_or(Error::invalid("`embed` needs at least one architecture"))?;
-        let (mut all, mut inputs) = self.build(first.cubin())?;
+        let (mut all, mut inputs) = self.build_embedded(*first)?;
         for target in others {
-            let (compiled, read) = self.build(target.cubin())?;
+            let (compiled, read) = self.build_embedded(*target)?;
             all.images.extend(compiled.images);
             all.checks.extend(compiled.checks);
             inputs.extend(read);
@@ -84,5 +86,18 @@ impl Program {
             println!("cargo::warning={line}");
         }
         write("kernels", all.store())
+    }
+
+    /// Only nvJitLink makes a cubin of checked PTX, and CUDA 11.8 has none.
+    fn build_embedded(&self, target: Target) -> Result<(Compiled, Inputs)> {
+        match self.build(target.cubin()) {
+            Err(error @ Error::NoCompiler { .. }) if self.options.checked => {
+                let (mut compiled, inputs) = self.build(target)?;
+                let warning = format!("checked kernels are embedded as PTX alone, as {error}\n");
+                compiled.log.insert_str(0, &warning);
+                Ok((compiled, inputs))
+            }
+            other => other,
+        }
     }
 }

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use super::analysis::graph::{BlockId, End, Graph};
 use super::ir::*;
 use super::opcode::{Opcode, is_in};
 
@@ -47,6 +48,45 @@ pub fn lies_in_product(ops: &[Op<'_>]) -> Vec<bool> {
         at < furthest
     });
     each.collect()
+}
+
+/// Joins each block to its only successor if nothing else leads there, as `ptxas` does.
+pub fn join_blocks(kernel: &mut Kernel<'_>) {
+    let graph = Graph::new(kernel);
+    let is_joined = |block: BlockId| match graph.blocks[block].predecessors[..] {
+        [from] => matches!(graph.blocks[from].end, End::Jump(_)),
+        _ => false,
+    };
+    if !(0..graph.blocks.len()).any(is_joined) {
+        return;
+    }
+    let ops = std::mem::take(&mut kernel.ops);
+    kernel.names.labels = graph.blocks.len();
+    for &first in graph.layout.iter().filter(|&&block| !is_joined(block)) {
+        if first != 0 {
+            kernel.push(Kind::Label(Label(first)));
+        }
+        let mut block = &graph.blocks[first];
+        loop {
+            kernel.ops.extend_from_slice(&ops[block.ops.clone()]);
+            match block.end {
+                End::Jump(to) if is_joined(to) => block = &graph.blocks[to],
+                _ => break,
+            }
+        }
+        match block.end {
+            End::Jump(to) => kernel.push(Kind::Branch(None, Label(to))),
+            End::Branch(predicate, [taken, other]) => {
+                kernel.push(Kind::Branch(Some(predicate), Label(taken)));
+                kernel.push(Kind::Branch(None, Label(other)));
+            }
+            End::Switch(index, ref all) => {
+                kernel.push(Kind::Switch(index, all.iter().copied().map(Label).collect()));
+            }
+            End::Exit => kernel.push(Kind::Exit),
+            End::Fail(op) => kernel.ops.push(ops[op].clone()),
+        }
+    }
 }
 
 /// Rounds the products that some registers get, as a real call of a function would see to.

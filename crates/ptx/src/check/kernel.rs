@@ -14,7 +14,7 @@ use super::region::{RegionId, Storage};
 use super::strings::Strings;
 use super::symbols::Symbols;
 use super::table::MOST_WORDS;
-use super::{emit, lower, stable, targets};
+use super::{emit, fusion, lower, stable, targets};
 use crate::Function;
 
 /// A checked kernel, and how it uses the module's variables.
@@ -38,6 +38,8 @@ pub fn confine<'m, 't>(
     let origins = Origins::trace(&mut kernel);
     let leaked = origins.leaked(&kernel);
     targets::assign(&mut kernel, &origins)?;
+    fusion::join_blocks(&mut kernel);
+    stable::fence_fragment_loads(&mut kernel);
     let control = Slice::of_control(&kernel);
     let architecture = symbols.architecture();
     let constant = stable::freeze_loads(&mut kernel, &control, architecture);

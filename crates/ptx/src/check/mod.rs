@@ -164,7 +164,7 @@ fn measure<'m, 't>(module: &Module<'t>, symbols: &Symbols<'m, 't>) -> Result<Vec
     let mut own = 0;
     for item in &module.items {
         if let Item::Function(function) = item {
-            own += size::own_statements(function);
+            own += size::written_statements(function);
         }
     }
     let most = limits::INLINED_STATEMENTS + limits::INLINING_FACTOR * own;

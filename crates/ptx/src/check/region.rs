@@ -14,6 +14,7 @@ pub struct Region<'t> {
     pub space: Space,
     /// In bytes, or 0 if only a launch knows it.
     pub size: u64,
+    /// As it is declared. A proof may rely only on `certain_align`.
     pub align: u64,
     pub is_writable: bool,
     /// Whether the kernel uses its address other than as that of an access.
@@ -68,10 +69,17 @@ impl<'t> Region<'t> {
         !matches!(self.storage, Storage::Buffer { .. } | Storage::Lookup | Storage::DynamicShared)
     }
 
+    /// What its address is certain to be a multiple of. `ptxas` accepts any declared alignment, but
+    /// counts it from the start of the kernel's parameters or shared memory, which has less.
+    pub fn certain_align(&self) -> u64 {
+        let most = if matches!(self.space, Space::Global | Space::Shared) { 128 } else { 16 };
+        self.align.min(most)
+    }
+
     /// Whether an access at a constant offset is certain to be allowed.
     pub fn allows(&self, offset: u64, bytes: u64, writes: bool) -> bool {
         let is_inside = offset.checked_add(bytes).is_some_and(|end| end <= self.size);
-        let is_aligned = (offset | self.align) % bytes == 0;
+        let is_aligned = (offset | self.certain_align()) % bytes == 0;
         is_inside && is_aligned && (self.is_writable || !writes)
     }
 }

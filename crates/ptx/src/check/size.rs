@@ -10,6 +10,8 @@ use crate::{Function, Operand, Statement, limits};
 const BYTES_PER_STATEMENT: usize = 256;
 /// What an operand counts for besides its name.
 const OPERAND_BYTES: usize = 8;
+/// The same for a target of a `brx`, which is an edge of the control-flow graph.
+const TARGET_BYTES: usize = 64;
 
 /// A function with all its callees.
 #[derive(Clone, Copy)]
@@ -28,30 +30,43 @@ pub struct Sizes<'s, 'm, 't> {
     known: HashMap<&'t str, Option<Outcome>>,
 }
 
-/// What a function's own statements count for.
-pub fn own_statements(function: &Function<'_>) -> usize {
-    let mut longest_list = 0;
-    for (_, statement) in &function.body {
-        if let Statement::BranchTargets(_, labels) = statement {
-            longest_list = longest_list.max(labels.iter().map(|label| bytes_of(label)).sum());
-        }
-    }
+/// What a function counts for as it is written.
+pub fn written_statements(function: &Function<'_>) -> usize {
     let params = function.params.iter().chain(&function.results);
     let mut bytes: usize = params.map(|param| bytes_of(param.name)).sum();
     for (_, statement) in &function.body {
         bytes += match statement {
-            Statement::Instruction(written) if written.opcode == "brx" => longest_list,
             Statement::Instruction(written) => {
                 let guard = written.guard.map_or(0, |(_, name)| name.len());
                 let modifiers: usize = written.modifiers.iter().map(|word| word.len()).sum();
                 guard + modifiers + written.operands.iter().map(operand_bytes).sum::<usize>()
             }
             Statement::Variable(variable) => variable.name.len(),
-            Statement::Label(name) | Statement::BranchTargets(name, _) => name.len(),
+            Statement::Label(name) => name.len(),
+            Statement::BranchTargets(name, labels) => {
+                name.len() + labels.iter().map(|label| bytes_of(label)).sum::<usize>()
+            }
             _ => 0,
         };
     }
     function.body.len() + bytes / BYTES_PER_STATEMENT
+}
+
+/// What its `brx` instructions count for besides, as each gets a list of targets of its own.
+fn branch_statements(function: &Function<'_>) -> usize {
+    let mut branches = 0;
+    let mut longest_list = 0;
+    for (_, statement) in &function.body {
+        match statement {
+            Statement::Instruction(written) if written.opcode == "brx" => branches += 1,
+            Statement::BranchTargets(_, labels) => {
+                let bytes = labels.iter().map(|label| TARGET_BYTES + label.len()).sum();
+                longest_list = longest_list.max(bytes);
+            }
+            _ => {}
+        }
+    }
+    branches * longest_list / BYTES_PER_STATEMENT
 }
 
 fn bytes_of(name: &str) -> usize {
@@ -105,7 +120,8 @@ impl<'s, 'm, 't> Sizes<'s, 'm, 't> {
 
     /// Every callee has been visited, or else is one of the function's callers.
     fn sum(&self, function: &Function<'t>) -> Outcome {
-        let mut total = Inlined { statements: own_statements(function), depth: 0 };
+        let statements = written_statements(function) + branch_statements(function);
+        let mut total = Inlined { statements, depth: 0 };
         let mut source = None;
         for (line, statement) in &function.body {
             if let Statement::Location(location) = statement {

@@ -20,6 +20,23 @@ pub fn written_regions(kernel: &Kernel<'_>) -> BTreeSet<RegionId> {
     kernel.accesses().filter(|access| access.writes).filter_map(|access| access.region).collect()
 }
 
+/// A `wmma.load` becomes ordinary loads, and has no relaxed form. So a fence follows one that the
+/// kernel's control depends on, after which it cannot be made again.
+pub fn fence_fragment_loads(kernel: &mut Kernel<'_>) {
+    if !kernel.insts().any(|inst| inst.opcode == Opcode::FragmentLoad) {
+        return;
+    }
+    let mut in_slice = Slice::of_direct_control(kernel).ops.into_iter();
+    kernel.rewrite(|kernel, kind| {
+        let is_in_slice = in_slice.next() == Some(true);
+        let is_fragment = matches!(kind, Kind::Inst(Inst { opcode: Opcode::FragmentLoad, .. }));
+        kernel.push(kind);
+        if is_in_slice && is_fragment {
+            kernel.push(Kind::Inst(Inst::new("membar.cta", Vec::new())));
+        }
+    });
+}
+
 /// Makes the loads in `control` relaxed. Returns the buffers whose loads were left as they are
 /// instead, which a launch must therefore keep from changing.
 pub fn freeze_loads(

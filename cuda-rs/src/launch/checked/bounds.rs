@@ -155,6 +155,10 @@ impl Source<'_> {
                 best.is_shared_with_host |= other.is_shared_with_host;
             }
         }
+        if pointer.is_whole_param {
+            best.extent =
+                Extent { start: address, size: best.extent.end() - address, ..best.extent };
+        }
         Ok((address, best))
     }
 

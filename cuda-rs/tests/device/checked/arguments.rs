@@ -67,6 +67,27 @@ fn a_struct_of_pointers_reaches_the_buffers_that_the_launch_names() -> Result<()
 }
 
 #[test]
+fn an_address_that_is_a_whole_parameter_reaches_the_rest_of_its_buffer() -> Result<()> {
+    let (module, stream) = compile(
+        r#"extern "C" __global__ void by_index(int *x, int at) { x[at] = 1; }
+        extern "C" __global__ void by_address(int *x, int at) { x[at * (long long)at * at] = 1; }"#,
+    )?;
+    for name in ["by_index", "by_address"] {
+        let set = module.checked_kernel::<(DevicePtr<i32>, i32)>(name)?;
+        let run = |at| {
+            let mut x = stream.zeros(4)?;
+            let third = x.slice(2..)?.device_ptr();
+            stream.run(&set, ONE(), Indirect::new((third, at), &mut x))?;
+            stream.download(&x)
+        };
+        assert_eq!(run(1)?, [0, 0, 0, 1]);
+        assert_fails!(run(-1), Violation, "element -1 of x, which has 2");
+        assert_fails!(run(2), Violation, "of x, which has 2");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_table_of_pointers_reaches_the_buffers_that_the_launch_names() -> Result<()> {
     let (module, stream) = compile(
         r#"extern "C" __global__ void set(int *const *all, int at) { all[threadIdx.x][at] = threadIdx.x; }"#,

@@ -26,6 +26,26 @@ KERNEL(skipped_flag) {
     if (threadIdx.x == 32) WHILE(!flags[0]);
     __syncthreads();
 }
+KERNEL(at_a_shuffle) {
+    __shared__ volatile int flags[4];
+    if (threadIdx.x == 0) flags[0] = 0;
+    __syncthreads();
+    if (threadIdx.x == 1) WHILE(!flags[0]);
+    if (threadIdx.x == 0) flags[x[0] + at] = 1;
+    if (__shfl_xor_sync(~0u, at, 1) != at) *gave_up = 1;
+}
+KERNEL(until_unchanged) {
+    __shared__ int has_changed;
+    int goes_on = 1;
+    if (threadIdx.x == 0) has_changed = 1;
+    __syncthreads();
+    WHILE(goes_on) {
+        if (threadIdx.x == 0) has_changed = x[at];
+        __syncthreads();
+        goes_on = has_changed;
+        __syncthreads();
+    }
+}
 KERNEL(lock) {
     __shared__ int is_held;
     if (threadIdx.x == 0) is_held = 0;
@@ -59,6 +79,8 @@ fn no_thread_waits_for_ever_for_what_a_violation_has_stopped() -> Result<()> {
     for (name, words) in [
         ("find", "read element 3"),
         ("skipped_flag", "the shared array flags"),
+        ("at_a_shuffle", "the shared array flags"),
+        ("until_unchanged", "read element 9"),
         ("lock", "the assertion"),
         ("mbarrier", "the assertion"),
     ] {

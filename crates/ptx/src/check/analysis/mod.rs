@@ -9,3 +9,4 @@ pub mod range;
 pub mod ranges;
 pub mod slice;
 pub mod values;
+pub mod waits;

@@ -113,7 +113,7 @@ impl Analysis<'_, '_> {
     }
 
     fn base(&self, region: RegionId) -> Option<Base> {
-        Some(Base { region, is_generic: false, align: self.kernel.region(region).align })
+        Some(Base { region, is_generic: false, align: self.kernel.region(region).certain_align() })
     }
 
     fn fixed(&self, fixed: Fixed<'_>, bits: u32) -> Range {

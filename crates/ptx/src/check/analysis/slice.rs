@@ -12,21 +12,31 @@ pub struct Slice {
     pub has_local_memory: bool,
 }
 
+fn control_registers(kernel: &Kernel<'_>) -> impl Iterator<Item = Reg> {
+    let branches = kernel.ops.iter().filter(|op| op.inst().is_none()).flat_map(Op::inputs);
+    branches.chain(kernel.accesses().flat_map(Access::inputs))
+}
+
 impl Slice {
-    /// What the kernel's branches depend on.
-    pub fn of_branches(kernel: &Kernel<'_>) -> Self {
-        let branches =
-            kernel.ops.iter().filter(|op| matches!(op.kind, Kind::Branch(..) | Kind::Switch(..)));
-        Self::of(kernel, branches.flat_map(Op::inputs))
-    }
-
-    /// What its branches, its addresses and its checks depend on.
+    /// What the kernel's branches, its addresses and its checks depend on.
     pub fn of_control(kernel: &Kernel<'_>) -> Self {
-        let branches = kernel.ops.iter().filter(|op| op.inst().is_none()).flat_map(Op::inputs);
-        Self::of(kernel, branches.chain(kernel.accesses().flat_map(Access::inputs)))
+        Self::of(kernel, control_registers(kernel))
     }
 
-    fn of(kernel: &Kernel<'_>, roots: impl Iterator<Item = Reg>) -> Self {
+    /// The part of that which passes through no exchange of registers in a warp, such as an `mma`.
+    pub fn of_direct_control(kernel: &Kernel<'_>) -> Self {
+        Self::through(kernel, control_registers(kernel), |opcode| opcode != Opcode::Collective)
+    }
+
+    pub fn of(kernel: &Kernel<'_>, roots: impl IntoIterator<Item = Reg>) -> Self {
+        Self::through(kernel, roots, |_| true)
+    }
+
+    fn through(
+        kernel: &Kernel<'_>,
+        roots: impl IntoIterator<Item = Reg>,
+        is_followed: fn(Opcode) -> bool,
+    ) -> Self {
         // Local memory and the carry flag can be registers in the machine code, so each is one here.
         let local = kernel.names.registers.len();
         let carry = local + 1;
@@ -40,13 +50,16 @@ impl Slice {
         };
         let mut writers = vec![Vec::new(); carry + 1];
         for (at, op) in kernel.ops.iter().enumerate() {
+            if op.inst().is_some_and(|inst| !is_followed(inst.opcode)) {
+                continue;
+            }
             for output in op.outputs().iter().map(|output| output.index).chain(hidden(op, true)) {
                 writers[output].push(at);
             }
         }
         let mut registers = vec![false; carry + 1];
         let mut ops = vec![false; kernel.ops.len()];
-        let mut pending = Vec::from_iter(roots.map(|root| root.index));
+        let mut pending = Vec::from_iter(roots.into_iter().map(|root| root.index));
         while let Some(register) = pending.pop() {
             registers[register] = true;
             for at in std::mem::take(&mut writers[register]) {

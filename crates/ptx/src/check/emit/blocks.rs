@@ -10,7 +10,6 @@ use crate::Space;
 use crate::check::analysis::graph::{BlockId, End};
 use crate::check::analysis::values::{Definition, Point, Step, ValueId};
 use crate::check::ir::{Inst, Kind, Label, Op, Reg};
-use crate::check::opcode::Opcode;
 use crate::check::plan::CheckId;
 use crate::check::region::RegionId;
 use crate::check::strings::STRINGS;
@@ -80,7 +79,7 @@ impl Emitter<'_, '_> {
             self.require_dynamic_shared_memory(op, bytes);
         }
         let computed = self.computed_early(&known);
-        let ends = self.ends_before_barriers(block);
+        let ends = self.ends_before_collectives(block);
 
         let mut verdicts = HashMap::new();
         let mut has_lost_lanes = false;
@@ -88,8 +87,9 @@ impl Emitter<'_, '_> {
             if self.code.len() > limits::TEXT_BYTES {
                 return;
             }
-            let mut known = Known::at(Point(block, Step::After(at)));
+            known.point = Point(block, Step::After(at));
             if ends.contains(&at) {
+                has_lost_lanes |= self.may_have_failed;
                 self.end_if_failed();
             }
             if is_warp_access(&op) && std::mem::take(&mut has_lost_lanes) {
@@ -112,14 +112,14 @@ impl Emitter<'_, '_> {
                 _ => {}
             }
             self.keep_values(known.point);
-            has_lost_lanes |= self.exit_checks(&mut Known::at(known.point), covered);
+            has_lost_lanes |= self.exit_checks(&mut known, covered);
         }
     }
 
-    /// The operations before which a thread that has failed must end. At a barrier it would never
-    /// report, if another thread were waiting for what it has skipped. Where the barrier lies in a
-    /// product, the thread ends before that if it can.
-    fn ends_before_barriers(&self, block: BlockId) -> BTreeSet<usize> {
+    /// The operations before which a thread that has failed must end. At a barrier or a shuffle it
+    /// would never report, if another thread were waiting for what it has skipped. Where that lies
+    /// in a product, the thread ends before the product if it can.
+    fn ends_before_collectives(&self, block: BlockId) -> BTreeSet<usize> {
         let mut ends = BTreeSet::new();
         if self.last_poll.is_none() {
             return ends;
@@ -129,8 +129,7 @@ impl Emitter<'_, '_> {
         let mut product_start = None;
         for (at, is_in_product) in range.clone().zip(fusion::lies_in_product(&ops[range])) {
             product_start = product_start.or(Some(at)).filter(|_| is_in_product);
-            let opcode = ops[at].inst().map(|inst| inst.opcode);
-            if matches!(opcode, Some(Opcode::Barrier | Opcode::BarrierReduction)) {
+            if ops[at].inst().is_some_and(|inst| inst.effects().is_collective) {
                 ends.extend(product_start);
                 ends.insert(at);
             }
@@ -210,6 +209,9 @@ impl Emitter<'_, '_> {
     /// A lane that is absent would give a warp's access an address that was never checked. The
     /// lanes must also be at one place: any two synchronising instructions of a kind can meet.
     fn require_whole_warp(&mut self, op: &Op<'_>) {
+        if self.last_poll.is_some() {
+            self.end_if_failed();
+        }
         let place = self.code.label().0;
         let place = def!(self.code, 32, "mov.u32", place);
         let lanes = def!(self.code, 32, "match.all.sync.b32", place, -1);

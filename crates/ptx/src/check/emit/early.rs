@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Emitter;
 use super::code::def;
 use crate::check::analysis::values::{Definition, Fixed, Point, ValueId};
-use crate::check::ir::{Inst, Name, Reg};
+use crate::check::ir::{Inst, Name, Reg, plain_register};
 use crate::check::opcode::{Opcode, Operation, Sign};
 use crate::{Literal, Operand};
 
@@ -86,14 +86,19 @@ impl Emitter<'_, '_> {
     pub(super) fn unclamped(&self, op: usize) -> Option<Reg> {
         let inst = self.facts.kernel.ops[op].inst().filter(|inst| inst.guard.is_none())?;
         let is_minimum = inst.opcode == Opcode::Integer(Operation::Minimum(32, Sign::Unsigned));
-        let [_, _, Operand::Literal(Literal::Integer(limit @ 0..=16))] = inst.operands[..] else {
+        let [output, source, Operand::Literal(Literal::Integer(limit @ 0..=16))] =
+            &inst.operands[..]
+        else {
             return None;
         };
-        let &(source, value) = self.facts.values.reads(op).first().filter(|_| is_minimum)?;
+        let is_word = |register: &Reg| is_minimum && register.bits == 32;
+        plain_register(output).filter(is_word)?;
+        let source = plain_register(source).filter(is_word)?;
+        let &(_, value) = self.facts.values.reads(op).first()?;
         let (_, most) = self.facts.ranges.of(value).as_number().bounds(Sign::Unsigned);
         // Mutant: `true`.
-        let is_within = most <= limit.into();
-        (is_within && source.bits == 32).then_some(source)
+        let is_within = most <= (*limit).into();
+        is_within.then_some(source)
     }
 
     fn copy_instruction(&mut self, known: &Known, op: usize, bits: u32) -> Reg {

@@ -20,6 +20,7 @@ use words::Words;
 
 use super::analysis::slice::Slice;
 use super::analysis::values::ValueId;
+use super::analysis::waits;
 use super::ir::{Label, Names, Reg};
 use super::opcode::Opcode;
 use super::plan::{CheckId, Facts, Merging, Placement, Plan};
@@ -111,16 +112,6 @@ pub fn kernel(input: &Input<'_, '_>) -> Result<Output, String> {
     Err("its parameters leave no room for their bounds".into())
 }
 
-/// The blocks that may be repeated, and whose branches may depend on another thread's writes.
-fn find_polls(facts: &Facts<'_, '_>) -> Vec<bool> {
-    let branches = Slice::of_branches(facts.kernel);
-    let polls_at = |at: usize| {
-        branches.ops[at] && facts.kernel.ops[at].inst().is_some_and(|inst| inst.effects().can_poll)
-    };
-    let blocks = facts.graph.blocks.iter().zip(facts.graph.may_repeat());
-    blocks.map(|(block, may_repeat)| may_repeat && block.ops.clone().any(polls_at)).collect()
-}
-
 impl<'k, 't> Emitter<'k, 't> {
     fn new(input: &Input<'k, 't>, plan: &'k Plan, merging: Merging) -> Self {
         let facts = input.facts;
@@ -132,7 +123,7 @@ impl<'k, 't> Emitter<'k, 't> {
             let entry = if block.natural_loop.is_some() { names.label() } else { body };
             labels.push(Labels { entry, body });
         }
-        let polls = find_polls(facts);
+        let polls = waits::of_blocks(facts.kernel, graph, input.constant);
         let has_grid_barrier =
             facts.kernel.regions.iter().any(|region| region.storage == Storage::GridBarrier);
         let mut emitter = Self {

@@ -47,7 +47,7 @@ impl Emitter<'_, '_> {
                 _ if access.extra.is_some() => false,
                 (Space::Global, _) => true,
                 (_, Storage::DynamicShared) => {
-                    access.active.is_none() && access.align <= region.align
+                    access.active.is_none() && access.align <= region.certain_align()
                 }
                 _ => region.allows(0, access.bytes, access.writes),
             }

@@ -6,7 +6,7 @@ use super::code::{Code, def};
 use crate::check::PREFIX;
 use crate::check::ir::{Kernel, Reg};
 use crate::check::region::{RegionId, Storage};
-use crate::check::stable::written_regions;
+use crate::check::stable::{is_argument, written_regions};
 use crate::check::table::{Bound, LaunchWords, Lookup, Pointer, RECORD_WORDS};
 use crate::limits;
 
@@ -82,8 +82,13 @@ impl Words {
         let mut pointers = Vec::new();
         for (buffer, bounds) in self.buffers {
             if let Storage::Buffer { param, offset } = kernel.region(buffer).storage {
-                let is_constant = constant.contains(&buffer);
-                pointers.push(Pointer { param, offset: offset as usize, is_constant, bounds });
+                pointers.push(Pointer {
+                    param,
+                    offset: offset as usize,
+                    is_whole_param: is_argument(kernel, buffer),
+                    is_constant: constant.contains(&buffer),
+                    bounds,
+                });
             }
         }
         LaunchWords { len: self.len, pointers, lookup: self.lookup }

@@ -38,6 +38,8 @@ pub struct Pointer {
     pub param: usize,
     /// Where the pointer's 8 bytes lie in it.
     pub offset: usize,
+    /// Whether they are all of it. The kernel then reaches nothing before where it points.
+    pub is_whole_param: bool,
     /// Whether the kernel relies on that memory not changing while it runs.
     pub is_constant: bool,
     /// Each with the position of its word.

@@ -109,7 +109,7 @@ stored_structs! {
     Param { name, value, ty, size, align }
     LaunchWords { len, pointers, lookup }
     Lookup { capacity, writes }
-    Pointer { param, offset, is_constant, bounds }
+    Pointer { param, offset, is_whole_param, is_constant, bounds }
     Check { sites, target, recorded }
     Site { file, line, action }
 }
