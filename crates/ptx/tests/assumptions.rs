@@ -8,7 +8,7 @@ use cuda_ptx::check::{REPORT_LABEL, confine};
 /// The checked form of a kernel with a pointer in `%x` and its thread's index in `%i`.
 fn checked(body: &str) -> String {
     let text = format!(
-        ".version 8.0 .target sm_90 .address_size 64
+        ".version 8.0 .target sm_90 .address_size 64 .const .u32 table;
         .entry k(.param .u64 x, .param .align 128 .b8 wide[4]) {{
             .reg .b64 %x, %d; .reg .b32 %i, %r<9>; .reg .b16 %h<2>; .reg .pred %p;
             ld.param.u64 %x, [x]; mov.u32 %i, %tid.x; {body} }}"
@@ -31,6 +31,12 @@ fn a_large_declared_alignment_proves_nothing() {
     assert!(!is_proved("tile", 2047));
     assert!(is_proved("wide", 15));
     assert!(!is_proved("wide", 127));
+}
+
+#[test]
+fn a_kernel_that_reads_constant_memory_does_not_start_early() {
+    assert!(checked("").contains("griddepcontrol.wait"));
+    assert!(!checked("ld.const.u32 %r0, [table];").contains("griddepcontrol.wait"));
 }
 
 #[test]

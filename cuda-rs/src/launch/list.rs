@@ -13,7 +13,8 @@ use crate::tracking::{Access, Use};
 #[derive(Debug)]
 pub enum Untyped {}
 
-/// Arguments for a `Kernel<Untyped>` or a `CheckedKernel<Untyped>`. Their count and sizes are checked at each launch.
+/// Arguments for a `Kernel<Untyped>` or a `CheckedKernel<Untyped>`. Their count and sizes are
+/// checked at each launch.
 ///
 /// ```
 /// # use cuda_rs::{ArgList, Kernel, Untyped};

@@ -180,6 +180,15 @@ impl<'t> Kernel<'t> {
         }
     }
 
+    /// Appends a violation for a thread in which `guard` is true and `holds` is not.
+    pub fn require(&mut self, guard: Option<Reg>, mut holds: Reg, what: &'static str) {
+        if let Some(guard) = guard {
+            let is_skipped = self.define(1, "not.pred", &[guard.into()]);
+            holds = self.define(1, "or.pred", &[holds.into(), is_skipped.into()]);
+        }
+        self.push(Kind::Require(holds, what));
+    }
+
     /// Appends a jump that is taken unless `guard` is true. The caller appends its label.
     pub fn skip_unless(&mut self, guard: Reg) -> Label {
         let skips = self.define(1, "not.pred", &[guard.into()]);

@@ -178,10 +178,11 @@ impl<'m, 't> Symbols<'m, 't> {
             Space::Shared => new.align = new.align.max(1 << new.size.trailing_zeros().min(4)),
             _ => {}
         }
-        if let (Some(value), [length @ 0]) = (new.initialiser, &mut new.dimensions[..]) {
-            let is_element = |piece: &Piece<'_>| !matches!(piece, Piece::Open | Piece::Close);
-            *length = value.pieces().filter(is_element).count();
-            new.size = *length * new.ty.bytes();
+        if let (Some(value), [length @ 0, inner @ ..]) = (new.initialiser, &mut new.dimensions[..])
+        {
+            *length = outer_length(value.pieces());
+            let lengths = inner.iter().chain([&*length]);
+            new.size = lengths.fold(new.ty.bytes(), |size, &length| size.saturating_mul(length));
         }
         new
     }
@@ -218,6 +219,21 @@ impl<'m, 't> Symbols<'m, 't> {
         }
         text
     }
+}
+
+/// How many items the outermost braces of an initial value have.
+fn outer_length<'t>(pieces: impl Iterator<Item = Piece<'t>>) -> usize {
+    let mut depth = 0;
+    let mut length = 0;
+    for piece in pieces {
+        length += usize::from(depth == 1 && !matches!(piece, Piece::Close));
+        match piece {
+            Piece::Open => depth += 1,
+            Piece::Close => depth -= 1,
+            _ => {}
+        }
+    }
+    length
 }
 
 fn converts_constant_address(function: &Function<'_>) -> bool {

@@ -159,10 +159,9 @@ impl Stream {
         config: LaunchConfig,
         args: impl Args<P>,
     ) -> Result<()> {
-        // SAFETY: the kernel keeps to the bounds that `launch` gives it, which also refuses
-        // another library's capture. It waits before it touches memory, if it can start early.
-        // Elements are `Pod`, so a race, a wrong type or
-        // a read of unwritten device memory gives only wrong numbers.
+        // SAFETY: the kernel keeps to the bounds that `launch` gives it, which also refuses another
+        // library's capture. It waits before it touches memory, if it can start early. Elements are
+        // `Pod`, so a race, a wrong type or a read of unwritten device memory gives only wrong numbers.
         unsafe { self.launch(&kernel.0, config, args) }
     }
 }
@@ -193,7 +192,7 @@ impl Checks {
         };
         let mut bounds = Bounds::new();
         let (values, record_place) = bounds.fill(&source, reachable)?;
-        // A kernel for an older architecture has no wait, so it starts in the stream's order.
+        // A kernel that cannot start early has no wait, so it starts in the stream's order.
         let config =
             LaunchConfig { early_start: config.early_start && self.can_start_early, ..*config };
         let call = KernelCall::new(entry.raw.0, &config, values);

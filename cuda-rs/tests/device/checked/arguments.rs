@@ -73,11 +73,12 @@ fn an_address_that_is_a_whole_parameter_reaches_the_rest_of_its_buffer() -> Resu
         extern "C" __global__ void by_address(int *x, int at) { x[at * (long long)at * at] = 1; }"#,
     )?;
     for name in ["by_index", "by_address"] {
-        let set = module.checked_kernel::<(DevicePtr<i32>, i32)>(name)?;
-        let run = |at| {
-            let mut x = stream.zeros(4)?;
-            let third = x.slice(2..)?.device_ptr();
-            stream.run(&set, ONE(), Indirect::new((third, at), &mut x))?;
+        let set = module.checked_kernel::<Untyped>(name)?;
+        let run = |at: i32| {
+            let mut x = stream.zeros::<i32>(4)?;
+            let mut list = ArgList::new();
+            list.value(x.address() + 8).value(at);
+            stream.run(&set, ONE(), Indirect::new(&mut list, &mut x))?;
             stream.download(&x)
         };
         assert_eq!(run(1)?, [0, 0, 0, 1]);

@@ -132,6 +132,28 @@ fn a_barrier_with_a_thread_count_works_and_does_not_wait_for_a_warp_that_has_fai
 }
 
 #[test]
+fn a_barrier_with_a_thread_count_pairs_off_more_warps_than_that() -> Result<()> {
+    // A warp that has passed the barrier counts the pairs that must have come to it.
+    let (module, stream) = compile(
+        r#"extern "C" __global__ void pair(int *too_early) {
+            __shared__ int come, left;
+            if (threadIdx.x == 0) come = left = 0;
+            __syncthreads();
+            if (threadIdx.x % 32 == 0) atomicAdd(&come, 1);
+            asm volatile("bar.sync 1, 64;" ::: "memory");
+            if (threadIdx.x % 32) return;
+            int pairs = atomicAdd(&left, 1) / 2 + 1;
+            if (atomicAdd(&come, 0) < 2 * pairs) *too_early = 1;
+        }"#,
+    )?;
+    let pair = module.checked_kernel::<(InOut<i32>,)>("pair")?;
+    let mut too_early = stream.zeros(1)?;
+    stream.run(&pair, LaunchConfig::new(8, 1024), (&mut too_early,))?;
+    assert_eq!(stream.download(&too_early)?, [0]);
+    Ok(())
+}
+
+#[test]
 fn a_thread_that_ends_before_a_barrier_or_a_shuffle_leaves_the_context_working() -> Result<()> {
     let (module, stream) = compile(
         r#"extern "C" __global__ void sum(const int *x, int n, int *out) {

@@ -53,6 +53,7 @@ fn an_overrun_is_reported_changes_nothing_outside_and_leaves_the_context_working
 #[test]
 fn each_kind_of_access_is_confined_and_described() -> Result<()> {
     let items = "#include <cassert>\n__device__ int table[4]; __constant__ int fixed[2]; \
+                 __device__ char format[] = \"A %d\"; \
                  __device__ __noinline__ void set(int *p) { *p = 9; }";
     for (body, words) in [
         ("y[0] = x[-n];", "read element -1 of x, which has 4"),
@@ -72,6 +73,9 @@ fn each_kind_of_access_is_confined_and_described() -> Result<()> {
             r#"__shared__ int4 row; asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(y[0]) : "l"(&row));"#,
             "only a part of a warp",
         ),
+        ("y[0] = __shfl_sync(x[n], n, 0);", "a mask that lacks its own lane"),
+        ("y[0] = __shfl_sync(x[x[3]], n, 0);", "read element 4 of x"),
+        ("format[0] = 'B'; y[0] = printf(format, n);", "a format that has been changed"),
         ("if (n) __trap(); y[0] = 1;", "k trapped"),
     ] {
         let (y, message) = outcome(items, body)?;
@@ -86,9 +90,12 @@ fn each_kind_of_access_is_confined_and_described() -> Result<()> {
 #[test]
 fn correct_kernels_give_their_results_and_no_error() -> Result<()> {
     let items = "__constant__ int fixed[2] = {5, 6}; __device__ const int *chosen; \
+                 __device__ const char format[] = \"%d\\n\"; \
                  struct Pair { int a, b; }; __device__ __noinline__ Pair swap(Pair p) { return {p.b, p.a}; }";
     for (body, first) in [
         ("y[0] = fixed[n];", 6),
+        ("y[0] = __shfl_sync(x[0], 7, 0);", 7),
+        ("y[0] = printf(format, n) != 0;", 1),
         ("y[0] = (n ? x : y)[2];", 3),
         ("chosen = x; __threadfence(); y[0] = chosen[n];", 2),
         ("y[0] = swap({x[0], x[1]}).a;", 2),
@@ -96,6 +103,40 @@ fn correct_kernels_give_their_results_and_no_error() -> Result<()> {
         (r#"y[0] = printf("%d, %.1f\n", n, 0.5) != 0;"#, 1),
     ] {
         assert_eq!(outcome(items, body)?, (vec![first, 0, 0, 0], String::new()), "{body}");
+    }
+    Ok(())
+}
+
+#[test]
+fn unusual_addresses_are_no_violations() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let stream = gpu.stream()?;
+    // Each body leaves 3 in `%r0`. `%x` points to 64 threes, `%y` to a zero, and `%n` is 4.
+    for body in [
+        "sub.s64 %d0, %n, 1; not.b64 %d0, %d0; and.b64 %d1, %x, %d0; add.s64 %d2, %d1, %n;
+         ld.u32 %r0, [%d2];",
+        "and.b64 %d1, %x, 0xffffffffffffff; add.s64 %d2, %d1, %n; ld.u32 %r0, [%d2];",
+        "add.s64 %d0, %x, 47; div.u64 %d1, %d0, 48; mad.lo.s64 %d2, %d1, 48, %n; ld.u32 %r0, [%d2];",
+        "sub.s64 %d0, %y, %x; setp.eq.u64 %p, %n, 4; selp.b64 %d1, 0, %d0, %p; add.s64 %d2, %x, %d1;
+         ld.u32 %r0, [%x]; ld.u32 %r0, [%d2+4];",
+        "ld.global.u32 %r0, [rows+8];",
+        "mov.u32 %r1, narrow; st.shared.u32 [%r1], 0; mov.u32 %r1, wide; st.shared.u32 [one], %r1;
+         ld.volatile.shared.u32 %r2, [one]; st.shared.u32 [%r2], 3; ld.shared.u32 %r0, [wide];",
+    ] {
+        let text = format!(
+            ".version 7.0 .target sm_75 .address_size 64
+            .global .u32 rows[][2] = {{{{1, 2}}, {{3, 4}}}}; .shared .u32 one;
+            .extern .shared .align 16 .b8 narrow[]; .extern .shared .align 1024 .b8 wide[];
+            .entry k(.param .u64 x, .param .u64 y, .param .u64 n) {{
+                .reg .b64 %x, %y, %n, %d<3>; .reg .b32 %r<3>; .reg .pred %p;
+                ld.param.u64 %x, [x]; ld.param.u64 %y, [y]; ld.param.u64 %n, [n];
+                {body} st.u32 [%y], %r0; }}"
+        );
+        let module = gpu.compile(Program::new(Source::ptx(text)).checked())?;
+        let kernel = module.checked_kernel::<(In<i32>, InOut<i32>, u64)>("k")?;
+        let mut y = stream.zeros(1)?;
+        stream.run(&kernel, ONE().shared_bytes(4), (&stream.upload(&[3; 64])?, &mut y, 4))?;
+        assert_eq!(stream.download(&y)?, [3], "{body}");
     }
     Ok(())
 }
@@ -128,6 +169,10 @@ fn what_cannot_be_confined_is_refused_by_name_and_line() {
         ("y[0] = fib(n);", "the recursion of"),
         ("shared = n;", "`shared` is managed"),
         ("char a[(1ull << 32) + 16]; a[n] = 1; *y = a[*x];", "its local memory exceeds"),
+        (
+            r#"__shared__ volatile char all[48 << 10]; all[n] = 1; asm volatile("bar.sync 1, 32;");"#,
+            "static shared memory",
+        ),
         ("hook();", "an indirect call"),
         ("y[0] = (size_t)malloc(n);", "a call of `malloc`"),
         (r#"printf("%n", y);"#, "`%n` in a `printf`"),

@@ -84,6 +84,11 @@ impl Origin {
         let is_pointer = |origin: &Self| *origin == NUMBER || origin.choices() != [None].into();
         match (self, other) {
             (Self::Unwritten, origin) | (origin, Self::Unwritten) => origin,
+            (Self::Constant, sum @ Self::Sum(_)) | (sum @ Self::Sum(_), Self::Constant)
+                if !is_pointer(&sum) =>
+            {
+                Self::Mixed
+            }
             (Self::Constant, origin) | (origin, Self::Constant) => origin,
             (a, b) if a == b => a,
             (a, b) if is_pointer(&a) && is_pointer(&b) => {

@@ -1,5 +1,7 @@
 //! Guesses which 64-bit words of a kernel's parameters are pointers, from how they are used.
 
+use std::collections::HashMap;
+
 use crate::check::ir::*;
 use crate::check::opcode::{Opcode, Operation};
 use crate::check::region::{Region, Storage};
@@ -38,14 +40,52 @@ pub fn flow<'i, 't>(inst: &'i Inst<'t>) -> Flow<'i, 't> {
     }
 }
 
+/// For each quotient of 64 bits, its dividend.
+type Dividends<'k, 't> = HashMap<Reg, &'k [Arg<'t>]>;
+
+fn dividends<'k, 't>(kernel: &'k Kernel<'t>) -> Dividends<'k, 't> {
+    let mut dividends = HashMap::new();
+    for inst in kernel.insts() {
+        let Opcode::Integer(Operation::Divide(64, _) | Operation::ShiftRight(64, _)) = inst.opcode
+        else {
+            continue;
+        };
+        let dividend = inst.sources().get(..1).unwrap_or_default();
+        dividends.extend(inst.outputs().into_iter().map(|quotient| (quotient, dividend)));
+    }
+    dividends
+}
+
+/// What an instruction may be aligning or taking a tag off, by a mask or as a multiple of a quotient.
+/// Such a pointer is not followed, but what is added to it must not be taken for one.
+fn rounded<'k, 't>(inst: &'k Inst<'t>, dividends: &Dividends<'k, 't>) -> &'k [Arg<'t>] {
+    let dividend = |factor| dividends.get(&plain_register(factor)?).copied();
+    match (inst.opcode, inst.sources()) {
+        (Opcode::Integer(Operation::And(64)), [_, Operand::Literal(Literal::Integer(mask))])
+            if *mask <= u32::MAX.into() =>
+        {
+            &[]
+        }
+        (Opcode::Integer(Operation::And(64)), sources) => sources,
+        (Opcode::Integer(Operation::Multiply(64)), [a, b, ..]) => {
+            dividend(a).or_else(|| dividend(b)).unwrap_or_default()
+        }
+        _ => &[],
+    }
+}
+
 /// The registers that are not known to hold mere numbers.
-fn may_point(kernel: &Kernel<'_>) -> Vec<bool> {
+fn may_point<'k, 't>(kernel: &'k Kernel<'t>, dividends: &Dividends<'k, 't>) -> Vec<bool> {
     let mut derived = vec![Vec::new(); kernel.names.registers.len()];
     let mut pending = Vec::new();
     for inst in kernel.insts() {
         let outputs = inst.outputs();
+        for input in rounded(inst, dividends).iter().flat_map(registers_in) {
+            derived[input.index].extend(outputs.first());
+        }
         match (flow(inst), inst.opcode) {
-            (Flow::Unknown, _) | (_, Opcode::Integer(Operation::ToGeneric(_))) => {
+            (Flow::Unknown, _)
+            | (_, Opcode::Integer(Operation::ToGeneric(_) | Operation::FromGeneric(_))) => {
                 pending.extend(outputs);
             }
             (Flow::OneOf(sources) | Flow::Sum(sources), _) => {
@@ -70,7 +110,8 @@ fn may_point(kernel: &Kernel<'_>) -> Vec<bool> {
 
 /// Adds a buffer for each word that is certain to be the pointer in some address.
 pub fn find_buffers(kernel: &mut Kernel<'_>) {
-    let may_point = may_point(kernel);
+    let dividends = dividends(kernel);
+    let may_point = may_point(kernel, &dividends);
     let mut writers = vec![Vec::new(); may_point.len()];
     let mut pending = Vec::new();
     for inst in kernel.insts() {
@@ -90,7 +131,9 @@ pub fn find_buffers(kernel: &mut Kernel<'_>) {
             if inst.ty().is_some_and(|ty| ty.bits == 64) {
                 words.extend(inst.named_load());
             }
+            let mut factors = rounded(inst, &dividends).iter().flat_map(registers_in);
             match flow(inst) {
+                _ if inst.name == "mad" && factors.any(|factor| may_point[factor.index]) => {}
                 Flow::OneOf(sources) => pending.extend(sources.iter().flat_map(registers_in)),
                 Flow::Sum(sources) => {
                     let mut inputs = Vec::from_iter(sources.iter().flat_map(registers_in));

@@ -26,7 +26,7 @@ use super::opcode::Opcode;
 use super::plan::{CheckId, Facts, Merging, Placement, Plan};
 use super::region::{RegionId, Storage};
 use super::table::{self, LaunchWords};
-use crate::{Function, limits};
+use crate::{Function, Space, limits};
 
 /// What a kernel is written from, besides its plan.
 pub struct Input<'k, 't> {
@@ -180,8 +180,10 @@ impl<'k, 't> Emitter<'k, 't> {
         }
     }
 
+    /// `ptxas` moves a load of constant memory above the wait, and the kernel before may write that.
     fn can_start_early(&self) -> bool {
-        self.architecture >= 90
+        let mut accesses = self.facts.kernel.accesses();
+        self.architecture >= 90 && accesses.all(|access| access.space != Some(Space::Const))
     }
 
     fn prologue(&mut self) {

@@ -27,10 +27,14 @@ pub fn grid_barrier(kernel: usize) -> String {
 
 impl RegionSymbols {
     pub fn new(kernel: &Kernel<'_>, position: usize) -> Self {
+        // All dynamic arrays are to start at one address, but `ptxas` aligns each by itself.
+        let dynamic = kernel.regions.iter().filter(|one| one.storage == Storage::DynamicShared);
+        let dynamic = dynamic.max_by_key(|region| region.align).map_or("", |region| region.name);
         let mut symbols = Vec::new();
         for (index, region) in kernel.regions.iter().enumerate() {
             symbols.push(match region.storage {
-                Storage::Variable | Storage::DynamicShared => region.name.into(),
+                Storage::Variable => region.name.into(),
+                Storage::DynamicShared => dynamic.into(),
                 Storage::Literal(offset) => format!("{STRINGS}+{offset}"),
                 Storage::GridBarrier => grid_barrier(position),
                 Storage::AllOwn => format!("{PREFIX}{}", region.space.name()),

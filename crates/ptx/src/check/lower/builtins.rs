@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::{Lowering, Step, cannot_check};
 use crate::check::ir::*;
-use crate::check::region::{Region, RegionId, Storage};
+use crate::check::region::{Layout, Region, RegionId, Storage};
 use crate::{Instruction, Item, Literal, Module, Operand, Space};
 
 static BUILTINS: LazyLock<Module<'static>> =
@@ -14,6 +14,10 @@ static BUILTINS: LazyLock<Module<'static>> =
 /// The bytes of `cooperative_groups::details::multi_warp_scratch`.
 const TILE_SCRATCH_BYTES: u64 = 288;
 const NAMED_BARRIERS: u64 = 16;
+/// What `clear_128_bytes` clears, which has room for a word for each of them.
+const BARRIER_STATE_BYTES: u64 = 128;
+/// The static shared memory that a kernel can have on any GPU.
+const STATIC_SHARED_BYTES: u64 = 48 << 10;
 
 #[derive(Default)]
 pub struct NamedBarriers {
@@ -133,8 +137,10 @@ impl<'t> Lowering<'_, '_, 't> {
     /// Puts the start of the shared state that the replacements need before the rest of the kernel.
     pub(super) fn start_builtins(&mut self) -> Step {
         let rest = std::mem::take(&mut self.kernel.ops);
+        let mut added = 0;
         if let NamedBarriers { native, registers: Some((mask, state)) } = self.named_barriers {
-            let region = Region::new(Storage::Own, Space::Shared, 8 * NAMED_BARRIERS, 16);
+            let region = Region::new(Storage::Own, Space::Shared, BARRIER_STATE_BYTES, 16);
+            added += region.size;
             let region = self.kernel.add_region(region);
             self.add(None, "mov", vec!["u32"], vec![mask.into(), integer(native.into())])?;
             self.add(None, "mov", vec!["u32"], vec![state.into(), region.into()])?;
@@ -142,10 +148,17 @@ impl<'t> Lowering<'_, '_, 't> {
         }
         // Tiles update the barriers at its start before they write them.
         if let Some(scratch) = self.tile_scratch {
+            added += TILE_SCRATCH_BYTES;
             let start = self.kernel.define(32, "mov.u32", &[scratch.into()]);
             self.call_builtin("clear_128_bytes", &[start.into()])?;
         }
         self.kernel.ops.extend(rest);
+        let size = Layout::of(&self.kernel.regions, Space::Shared).size;
+        if size > STATIC_SHARED_BYTES && size - added <= STATIC_SHARED_BYTES {
+            return Err(format!(
+                "its barriers need {added} more bytes of static shared memory than it has left"
+            ));
+        }
         Ok(())
     }
 

@@ -48,6 +48,10 @@ pub fn conversions(format: &[u8]) -> Result<Vec<Conversion>, String> {
             (Some(b'd' | b'i' | b'o' | b'u' | b'x' | b'X'), 0, _) | (Some(b'c'), 0, false) => {
                 Conversion::Number(4)
             }
+            // A `long` has the host's size.
+            (Some(b'd' | b'i' | b'o' | b'u' | b'x' | b'X'), 1, _) => {
+                Conversion::Number(size_of::<std::ffi::c_long>() as u64)
+            }
             (Some(b'd' | b'i' | b'o' | b'u' | b'x' | b'X'), ..)
             | (Some(b'p'), 0, false)
             | (Some(b'e' | b'E' | b'f' | b'g' | b'G' | b'a' | b'A'), 0 | 1, false) => {

@@ -148,14 +148,10 @@ impl<'t> Lowering<'_, '_, 't> {
         let unit = align * 8 / element_bits;
         let rest = kernel.define(32, "and.b32", &[stride.into(), integer(unit - 1)]);
         let is_aligned = kernel.define(1, "setp.eq.u32", &[rest.into(), integer(0)]);
-        let mut is_allowed = kernel.define(1, "and.pred", &[is_short.into(), is_aligned.into()]);
-        if let Some(guard) = inst.guard {
-            let is_skipped = kernel.define(1, "not.pred", &[guard.into()]);
-            is_allowed = kernel.define(1, "or.pred", &[is_allowed.into(), is_skipped.into()]);
-        }
+        let is_allowed = kernel.define(1, "and.pred", &[is_short.into(), is_aligned.into()]);
         let what = "gave `wmma` a stride that is misaligned or too long";
         // Mutant: skip.
-        kernel.push(Kind::Require(is_allowed, what));
+        kernel.require(inst.guard, is_allowed, what);
 
         let units = kernel.define(32, "shr.u32", &[stride.into(), integer(unit.ilog2().into())]);
         let extra = kernel.define(32, "mul.lo.u32", &[units.into(), integer((lines - 1) * align)]);

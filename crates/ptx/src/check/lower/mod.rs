@@ -5,6 +5,7 @@ mod builtins;
 mod calls;
 mod format;
 mod loads;
+mod masks;
 mod memory;
 mod names;
 mod printf;
@@ -104,6 +105,7 @@ impl<'m, 't> Lowering<'_, 'm, 't> {
         self.start_builtins()?;
 
         self.drop_unused_labels();
+        masks::require_membership(&mut self.kernel);
         loads::split_vectors(&mut self.kernel);
         loads::name_param_loads(&mut self.kernel);
         promote::call_params(&mut self.kernel);
@@ -270,6 +272,8 @@ impl<'m, 't> Lowering<'_, 'm, 't> {
                 "param" | "param::func" if is_call_param => "local",
                 "param::entry" => "param",
                 "shared::cta" => "shared",
+                // A checked kernel can get no address in another block.
+                "shared::cluster" if name == "cvta" => "shared",
                 "const" if name != "isspacep" => self.symbols.constant_space.name(),
                 other => other,
             };

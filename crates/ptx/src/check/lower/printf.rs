@@ -78,6 +78,11 @@ impl<'t> Lowering<'_, '_, 't> {
             return Err(format!("a `printf` format exceeds {} bytes", limits::FORMAT_BYTES));
         }
         let conversions = format::conversions(text)?;
+        let bytes = text.len() as u64 + 1;
+        let (variable, _) = self.known_strings.holders[&format.names()[0]];
+        if self.kernel.region(variable).storage == Storage::Variable {
+            self.require_initial_text(variable, offset, bytes)?;
+        }
 
         let from = self.kernel.names.register(64);
         self.assign(&from.into(), values, "b64")?;
@@ -96,6 +101,33 @@ impl<'t> Lowering<'_, '_, 't> {
         let count = self.kernel.names.register(32);
         self.kernel.push(Kind::Printf { format: offset, values: copy, result: count });
         self.assign(result, &count.into(), "b32")
+    }
+
+    /// A format that is a variable may have been changed. Its initial text is at `offset` among the
+    /// module's strings.
+    fn require_initial_text(&mut self, variable: RegionId, offset: usize, bytes: u64) -> Step {
+        let Region { space, size, .. } = *self.kernel.region(variable);
+        let initial = Region::new(Storage::Literal(offset), Space::Global, bytes, 1).read_only();
+        let initial = self.kernel.add_region(initial);
+        let position = self.kernel.define(64, "mov.u64", &[integer(0)]);
+        let next = self.kernel.names.label();
+        self.kernel.push(Kind::Label(next));
+        let mut both = Vec::new();
+        for (region, space) in [(variable, space), (initial, Space::Global)] {
+            let start = self.kernel.define(64, "mov.u64", &[region.into()]);
+            let address = self.kernel.define(64, "add.s64", &[start.into(), position.into()]);
+            let byte = self.kernel.names.register(32);
+            let operands = vec![byte.into(), Operand::Address(Some(Name::Reg(address)), 0)];
+            self.add(None, "ld", vec![space.name(), "u8"], operands)?;
+            both.push(byte.into());
+        }
+        let is_same = self.kernel.define(1, "setp.eq.u32", &both);
+        self.kernel.push(Kind::Require(is_same, "gave `printf` a format that has been changed"));
+        self.add(None, "add", vec!["s64"], vec![position.into(), position.into(), integer(1)])?;
+        let end = integer(bytes.min(size));
+        let has_more = self.kernel.define(1, "setp.lt.u64", &[position.into(), end]);
+        self.kernel.push(Kind::Branch(Some(has_more), next));
+        Ok(())
     }
 
     fn copy_value(&mut self, conversion: Conversion, from: Reg, to: RegionId, at: u64) -> Step {
