@@ -57,7 +57,7 @@ const PASS: Suite = Suite {
         Test {
             program: "simulated",
             filters: &["escapes::a_check_that_is_moved"],
-            first_for: &["analysis/graph", "analysis/values", "plan/mod"],
+            first_for: &["analysis/branches", "analysis/graph", "analysis/values", "plan/mod"],
         },
         Test {
             program: "simulated",

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::analysis::branches;
 use super::analysis::graph::Graph;
 use super::analysis::linear::Forms;
 use super::analysis::origin::Origins;
@@ -45,12 +46,19 @@ pub fn confine<'m, 't>(
     let constant = stable::freeze_loads(&mut kernel, &control, architecture);
 
     let graph = Graph::new(&kernel);
+    let roles = branches::roles(&kernel, &graph);
     let mut names = kernel.names.clone();
-    let values = Values::new(&kernel, &graph, &control, &mut names);
+    let values = Values::new(&kernel, &graph, &roles, &control, &mut names);
     let ranges = Ranges::new(function, &kernel, &values);
     let forms = Forms::new(&values, &ranges);
-    let facts =
-        Facts { kernel: &kernel, graph: &graph, values: &values, ranges: &ranges, forms: &forms };
+    let facts = Facts {
+        kernel: &kernel,
+        graph: &graph,
+        roles: &roles,
+        values: &values,
+        ranges: &ranges,
+        forms: &forms,
+    };
     let output = emit::kernel(&emit::Input {
         function,
         position,

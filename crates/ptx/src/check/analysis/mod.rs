@@ -1,6 +1,7 @@
 //! What is known of a kernel before it runs.
 
 pub mod affine;
+pub mod branches;
 pub mod graph;
 pub mod linear;
 pub mod origin;

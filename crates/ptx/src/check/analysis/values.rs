@@ -1,9 +1,10 @@
 //! Gives each value that a register can hold a name of its own, as SSA form does, but leaves the
 //! kernel as it is. Where several writes of a register meet, a new value starts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::branches::Role;
 use super::graph::{BlockId, Graph};
 use super::slice::Slice;
 use crate::check::ir::*;
@@ -138,7 +139,10 @@ struct Builder<'k, 't> {
     writes: Vec<Writes>,
     values: Values<'t>,
     block: BlockId,
-    /// The values of the registers that have one write, and of the others within the current block.
+    /// The first block of its sequence, and the registers that the arms of that have written so far.
+    head: BlockId,
+    written_in_arms: HashSet<Reg>,
+    /// The values of the registers that have one write, and of the others within that sequence.
     singles: HashMap<Reg, ValueId>,
     current: HashMap<Reg, ValueId>,
     fixed: HashMap<(Fixed<'t>, u32), ValueId>,
@@ -149,7 +153,13 @@ struct Builder<'k, 't> {
 
 impl<'t> Values<'t> {
     /// Names the values of the registers in `control`. Their holders are added to `names`.
-    pub fn new(kernel: &Kernel<'t>, graph: &Graph, control: &Slice, names: &mut Names) -> Self {
+    pub fn new(
+        kernel: &Kernel<'t>,
+        graph: &Graph,
+        roles: &[Role],
+        control: &Slice,
+        names: &mut Names,
+    ) -> Self {
         let writes = find_writes(kernel, graph);
         let mut unwritten = kernel.names.registers.clone();
         unwritten.retain(|register| writes[register.index].may_be_unwritten);
@@ -169,15 +179,24 @@ impl<'t> Values<'t> {
             writes,
             values,
             block: 0,
+            head: 0,
+            written_in_arms: HashSet::new(),
             singles: HashMap::new(),
             current: HashMap::new(),
             fixed: HashMap::new(),
             incoming: HashMap::new(),
             computed: HashMap::new(),
         };
-        for block in 0..graph.blocks.len() {
+        for (block, &role) in roles.iter().enumerate() {
             builder.block = block;
+            if role == Role::Head {
+                builder.start_sequence();
+            }
             builder.add_block(kernel, control);
+            if let Role::Arm { .. } = role {
+                // Mutant: skip.
+                builder.leave_arm(kernel);
+            }
         }
         builder.values
     }
@@ -199,10 +218,24 @@ impl<'t> Values<'t> {
 }
 
 impl<'t> Builder<'_, 't> {
+    fn start_sequence(&mut self) {
+        self.head = self.block;
+        self.written_in_arms = HashSet::new();
+        self.current = HashMap::new();
+    }
+
+    /// Forgets the values that the current block has named, as it may not have run.
+    fn leave_arm(&mut self, kernel: &Kernel<'t>) {
+        let ops = &kernel.ops[self.graph.blocks[self.block].ops.clone()];
+        self.written_in_arms.extend(ops.iter().flat_map(Op::outputs));
+        for register in &self.written_in_arms {
+            self.current.remove(register);
+        }
+    }
+
     fn add_block(&mut self, kernel: &Kernel<'t>, control: &Slice) {
         let block = &self.graph.blocks[self.block];
         let first = self.values.all.len();
-        self.current = HashMap::new();
         self.computed = HashMap::new();
         for at in block.ops.clone() {
             let op = &kernel.ops[at];
@@ -251,9 +284,11 @@ impl<'t> Builder<'_, 't> {
             blocks.len() <= MOST_WRITES
                 && !blocks.iter().any(|&block| self.graph.is_in_loop(block, header))
         };
+        // Mutant: `self.head`.
+        let block = if self.written_in_arms.contains(&register) { self.block } else { self.head };
         let point = match self.graph.blocks[self.block].header.filter(keeps_value) {
             Some(header) => Point(header, Step::LoopEntry),
-            None => Point(self.block, Step::Start),
+            None => Point(block, Step::Start),
         };
         let value = match self.incoming.get(&(point, register)) {
             Some(&known) => known,

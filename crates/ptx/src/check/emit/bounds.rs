@@ -51,11 +51,15 @@ impl Index {
 
 impl Emitter<'_, '_> {
     pub(super) fn inputs(&mut self, known: &mut Known, group: &Group) -> Inputs {
-        Inputs {
-            subject: self.value(known, group.index.map_or(group.base, |index| index.value)),
-            active: group.active.map(|active| self.value(known, active)),
-            extra: group.extra.map(|extra| self.value(known, extra)),
+        let subject = self.value(known, group.index.map_or(group.base, |index| index.value));
+        let mut conditions = Vec::from_iter(group.active.map(|active| self.value(known, active)));
+        if let Some((predicate, runs_if)) = group.arm {
+            let predicate = self.value(known, predicate);
+            let runs = if runs_if { predicate } else { def!(self.code, 1, "not.pred", predicate) };
+            conditions.push(runs);
         }
+        let active = (!conditions.is_empty()).then(|| self.code.all(conditions));
+        Inputs { subject, active, extra: group.extra.map(|extra| self.value(known, extra)) }
     }
 
     pub(super) fn verdict(&mut self, known: &mut Known, check: &Check) -> Verdict {

@@ -227,8 +227,11 @@ impl Emitter<'_, '_> {
                 continue;
             };
             let inputs = self.inputs(known, group);
-            // Mutant: `(None, group.align)`.
-            let key = (group.active, group.align);
+            // Mutant: `None`.
+            let active = group.active;
+            // Mutant: `None`.
+            let arm = group.arm;
+            let key = (active, arm, group.align);
             alike.entry(key).or_default().push((group, inputs));
         }
         for groups in alike.values() {

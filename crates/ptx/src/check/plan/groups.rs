@@ -24,6 +24,9 @@ pub struct Group {
     /// The address that the members' offsets are added to.
     pub base: ValueId,
     pub active: Option<ValueId>,
+    /// If its check comes before the branch to its block: that branch's predicate, and its value
+    /// for this block.
+    pub arm: Option<(ValueId, bool)>,
     /// For a single access: how many more bytes it touches.
     pub extra: Option<ValueId>,
     /// In the order of their operations.
@@ -166,6 +169,7 @@ fn single(facts: &Facts<'_, '_>, op: usize, access: &Access) -> Group {
         region,
         base,
         active,
+        arm: None,
         extra,
         members: vec![Member { op, offset, bytes, writes }],
         low: offset,

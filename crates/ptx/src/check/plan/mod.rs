@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use groups::{Group, Key};
 
+use super::analysis::branches::Role;
 use super::analysis::graph::{BlockId, Graph};
 use super::analysis::linear::Forms;
 use super::analysis::ranges::Ranges;
@@ -17,6 +18,7 @@ use super::ir::{Kernel, Kind};
 pub struct Facts<'k, 't> {
     pub kernel: &'k Kernel<'t>,
     pub graph: &'k Graph,
+    pub roles: &'k [Role],
     pub values: &'k Values<'t>,
     pub ranges: &'k Ranges,
     pub forms: &'k Forms,
@@ -82,8 +84,8 @@ impl Plan {
         for block in 0..facts.graph.blocks.len() {
             let first = plan.checks.len();
             plan.add_conditions(facts, block);
-            let groups = groups::of_block(facts, block, merging);
-            let placements = placement::of_groups(facts, block, &groups);
+            let mut groups = groups::of_block(facts, block, merging);
+            let placements = placement::of_groups(facts, &plan, block, &mut groups);
             for (group, placement) in groups.into_iter().zip(placements) {
                 let earlier =
                     passed.get(&group.key).filter(|(at, _)| facts.graph.dominates(*at, block));

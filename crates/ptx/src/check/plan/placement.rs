@@ -1,16 +1,17 @@
 //! Chooses where each check of a block is made.
 //!
 //! A branch within a basic block keeps `ptxas` from scheduling and fusing across it. So checks share
-//! a branch at the start of their block or of their loop, which ends the thread if one fails. A
-//! check whose address is not known by then is deferred: a failure skips the access, and the thread
-//! ends later.
+//! a branch at the start of their block, of their sequence of short branches or of their loop, which
+//! ends the thread if one fails. A check whose address is not known by then is deferred: a failure
+//! skips the access, and the thread ends later.
 
 use std::collections::{HashMap, HashSet};
 
 use super::groups::Group;
-use super::{Facts, Placement};
+use super::{Facts, Placement, Plan};
+use crate::check::analysis::branches::Role;
 use crate::check::analysis::graph::{BlockId, Graph};
-use crate::check::analysis::values::{Point, Step};
+use crate::check::analysis::values::{Point, Step, ValueId};
 use crate::check::fusion;
 use crate::check::ir::Inst;
 
@@ -21,15 +22,32 @@ const FEWEST_SHARING: usize = 4;
 /// No more than so many share one, as each address needs registers from there until its access.
 const MOST_SHARING: usize = 24;
 
-/// The placement of each of a block's groups.
-pub fn of_groups(facts: &Facts<'_, '_>, block: BlockId, groups: &[Group]) -> Vec<Placement> {
+/// The placement of each of a block's groups. `plan` has those of the blocks before.
+pub fn of_groups(
+    facts: &Facts<'_, '_>,
+    plan: &Plan,
+    block: BlockId,
+    groups: &mut [Group],
+) -> Vec<Placement> {
     let start = Point(block, Step::Start);
     let products = points_in_products(facts, block);
-    let first_point = |group: &Group| {
+    let mut sharing = HashMap::new();
+    let mut points = Vec::new();
+    for group in &mut *groups {
         let ready = group.ready(facts);
-        earliest(facts.graph, block, ready).unwrap_or(ready)
-    };
-    let points = Vec::from_iter(groups.iter().map(first_point));
+        let mut point = earliest(facts.graph, block, ready).unwrap_or(ready);
+        if point == start {
+            let (fork, arm) = first_fork(facts, block, ready);
+            let above = Point(fork, Step::Start);
+            let count = sharing.entry(fork).or_insert(plan.exits.get(&above).map_or(0, Vec::len));
+            if *count < MOST_SHARING {
+                *count += 1;
+                point = above;
+                group.arm = arm;
+            }
+        }
+        points.push(point);
+    }
     let mut counts = HashMap::<Point, usize>::new();
     for &point in &points {
         *counts.entry(point).or_default() += 1;
@@ -55,6 +73,32 @@ pub fn of_groups(facts: &Facts<'_, '_>, block: BlockId, groups: &[Group]) -> Vec
         });
     }
     placements
+}
+
+/// The first block of its sequence at whose start a block's check can be made, and for an arm, what
+/// then tells whether the check is needed.
+fn first_fork(
+    facts: &Facts<'_, '_>,
+    mut block: BlockId,
+    mut ready: Point,
+) -> (BlockId, Option<(ValueId, bool)>) {
+    let mut arm = None;
+    loop {
+        let (fork, condition) = match facts.roles[block] {
+            Role::Head => return (block, arm),
+            Role::Join { fork } => (fork, arm),
+            Role::Arm { fork, runs_if } => {
+                let predicate = facts.values.conditions[fork].expect("it ends in a branch");
+                ready = ready.max(facts.values.get(predicate).ready);
+                (fork, Some((predicate, runs_if)))
+            }
+        };
+        if ready > Point(fork, Step::Start) {
+            return (block, arm);
+        }
+        block = fork;
+        arm = condition;
+    }
 }
 
 /// The placement of a check that must end its thread before an operation.

@@ -40,7 +40,7 @@ impl Builder<'_> {
     fn statement(&mut self, scope: &mut Scope) {
         let can_nest = scope.depth < 3;
         let pointer = self.pick(&scope.pointers);
-        match self.rng.u8(..16) {
+        match self.rng.u8(..20) {
             0..4 if can_nest => self.branches(scope),
             4..7 if can_nest => self.nested_loop(scope),
             7 => {
@@ -66,6 +66,7 @@ impl Builder<'_> {
                 self.assign_if(guard, scope.cursor, base.into());
                 self.accesses(scope.cursor);
             }
+            11..15 => self.short_branches(scope),
             _ => self.accesses(pointer),
         }
     }
@@ -83,7 +84,7 @@ impl Builder<'_> {
         let guard = self.condition(scope);
         self.push_guarded(guard, Inst::Branch(otherwise));
         // The pass places the checks of a short arm in another way.
-        for _ in 0..self.pick(&[1, 13]) {
+        for _ in 0..self.pick(&[1, 1, 17]) {
             self.push(Inst::Count(100));
         }
         self.statements(scope);
@@ -93,6 +94,35 @@ impl Builder<'_> {
             self.statements(scope);
         }
         self.push(Inst::Label(end));
+    }
+
+    /// Short `if` statements in a row, with accesses in and after them.
+    fn short_branches(&mut self, scope: &Scope) {
+        for _ in 0..self.rng.u8(1..3) {
+            let [otherwise, end] = [(); 2].map(|()| self.label());
+            let guard = self.condition(scope);
+            self.push_guarded(guard, Inst::Branch(otherwise));
+            self.short_arm(scope);
+            self.push(Inst::Branch(end));
+            self.push(Inst::Label(otherwise));
+            if self.rng.bool() {
+                self.short_arm(scope);
+            }
+            self.push(Inst::Label(end));
+            if self.rng.bool() {
+                self.access(scope.cursor, 0, None);
+            }
+        }
+    }
+
+    fn short_arm(&mut self, scope: &Scope) {
+        if self.one_in(3) {
+            let stride = self.stride();
+            return self.update(Op::Add, scope.cursor, stride);
+        }
+        let pointer = self.pick(&scope.pointers);
+        let distance = self.width * self.rng.i64(-3..4);
+        self.access(pointer, distance, None);
     }
 
     /// Some threads may enter it in the middle, which makes the graph irreducible.
