@@ -66,5 +66,5 @@ fn the_copy_of_a_loop_hides_no_violation_and_runs_the_same_iterations() {
 
 #[test]
 fn a_failed_access_within_a_float_product_is_not_made() {
-    assert_is_exact(Subject::Products, 20);
+    assert_is_exact(Subject::Products, 50);
 }

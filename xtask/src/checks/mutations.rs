@@ -126,11 +126,14 @@ impl Suite {
         if let Some(log) = self.failure_of(sh, built, "")? {
             bail!("the tests of {} fail with no fault planted: {log}", self.folder);
         }
+        let mut missed = Vec::new();
         for mutant in mutants {
-            let failure = self.failure_of(sh, built, mutant)?;
-            ensure!(failure.is_some(), "no test noticed the mutant at {mutant}");
-            eprintln!("noticed: {mutant}");
+            match self.failure_of(sh, built, mutant)? {
+                Some(_) => eprintln!("noticed: {mutant}"),
+                None => missed.push(mutant.as_str()),
+            }
         }
+        ensure!(missed.is_empty(), "no test noticed the mutants at {}", missed.join(", "));
         Ok(())
     }
 

@@ -141,7 +141,7 @@ impl Builder<'_> {
     fn accesses_in_product(&mut self) {
         let base = self.any_base();
         let loaded = self.read(32, Input::Loaded(Type::signed(32)));
-        let index = match self.rng.u8(..4) {
+        let index = match self.rng.u8(..3) {
             // Some threads are then far outside the array.
             0 => loaded,
             // The array may then be smaller than one access.
