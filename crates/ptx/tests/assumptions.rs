@@ -89,3 +89,16 @@ fn no_check_branches_within_a_product_that_a_needless_jump_crosses() {
     let (between, _) = after_product.split_once("add.f32").unwrap();
     assert!(!between.contains('@') && !between.contains("bra"), "{between}");
 }
+
+#[test]
+fn only_a_minimum_of_one_block_is_dropped() {
+    for (blocks, is_kept) in [(1, false), (2, true)] {
+        let text = format!(
+            ".version 8.0 .target sm_80 .address_size 64
+            .entry k() .maxntid 256 .minnctapersm {blocks} {{ ret; }}"
+        );
+        let ptx = confine(text.as_bytes()).unwrap().ptx(&HashMap::new());
+        assert!(ptx.contains(".maxntid 256"));
+        assert_eq!(ptx.contains(".minnctapersm"), is_kept);
+    }
+}

@@ -127,12 +127,10 @@ pub fn confine(text: &[u8]) -> Result<Confined> {
                 let emit::Output { head, body, words, checks, grid_barrier, can_start_early } =
                     output;
                 bytes += head.len() + body.len();
-                let directives =
-                    function.directives.iter().map(|(name, all)| (name.to_string(), all.clone()));
                 kernels.push(KernelText {
                     symbol: function.name.into(),
                     head,
-                    directives: directives.collect(),
+                    directives: directives(function),
                     body,
                 });
                 Checked {
@@ -154,6 +152,18 @@ pub fn confine(text: &[u8]) -> Result<Confined> {
     mark_written(&mut table);
     let declarations = symbols.declarations(&strings) + &emit::declarations();
     Ok(Confined { table, declarations, kernels })
+}
+
+/// A kernel's directives, but for `.minnctapersm 1`. That requires nothing, and `ptxas` takes it as
+/// permission to spend registers on the checks, which would cost occupancy.
+fn directives(function: &Function<'_>) -> Vec<(String, Vec<u64>)> {
+    let mut kept = Vec::new();
+    for (name, numbers) in &function.directives {
+        if *name != "minnctapersm" || numbers[..] != [1] {
+            kept.push((name.to_string(), numbers.clone()));
+        }
+    }
+    kept
 }
 
 /// A kernel, and why it cannot be inlined if it cannot.

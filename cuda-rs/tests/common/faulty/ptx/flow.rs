@@ -40,7 +40,7 @@ impl Builder<'_> {
     fn statement(&mut self, scope: &mut Scope) {
         let can_nest = scope.depth < 3;
         let pointer = self.pick(&scope.pointers);
-        match self.rng.u8(..20) {
+        match self.rng.u8(..19) {
             0..4 if can_nest => self.branches(scope),
             4..7 if can_nest => self.nested_loop(scope),
             7 => {
@@ -66,7 +66,7 @@ impl Builder<'_> {
                 self.assign_if(guard, scope.cursor, base.into());
                 self.accesses(scope.cursor);
             }
-            11..15 => self.short_branches(scope),
+            11..13 => self.short_branches(scope),
             _ => self.accesses(pointer),
         }
     }
