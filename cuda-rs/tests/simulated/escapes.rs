@@ -56,7 +56,7 @@ fn a_check_of_merged_accesses_fails_just_if_one_of_them_is_faulty() {
 
 #[test]
 fn a_check_that_is_moved_or_covered_fails_just_if_its_access_is_faulty() {
-    assert_is_exact(Subject::Flow, 30);
+    assert_is_exact(Subject::Flow, 100);
 }
 
 #[test]
