@@ -8,6 +8,9 @@ use crate::check::ir::*;
 use crate::check::region::{Layout, Region, RegionId, Storage};
 use crate::{Instruction, Item, Literal, Module, Operand, Space};
 
+/// How a bulk copy to shared memory signals its end.
+const COMPLETES_BYTES: &str = "mbarrier::complete_tx::bytes";
+
 static BUILTINS: LazyLock<Module<'static>> =
     LazyLock::new(|| Module::read(include_bytes!("builtins.ptx")).expect("a test reads it"));
 
@@ -52,9 +55,7 @@ impl<'t> Lowering<'_, '_, 't> {
             // The copies to global memory have ended by then.
             ["async", "bulk", "commit_group" | "wait_group", ..] => return Ok(()),
             // An address in another block's shared memory fails its check.
-            ["async", "bulk", "shared::cluster" | "shared::cta", "global", last]
-                if last == "mbarrier::complete_tx::bytes" =>
-            {
+            ["async", "bulk", "shared::cluster" | "shared::cta", "global", COMPLETES_BYTES] => {
                 ("copy_to_shared", &[32, 64, 32, 32])
             }
             ["async", "bulk", "global", "shared::cta", "bulk_group"] => {
