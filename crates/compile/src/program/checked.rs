@@ -49,8 +49,12 @@ impl Program {
         let options =
             Options { link_options: Vec::new(), line_info: false, ..self.options.clone() };
         let cubin_of = |code: &[u8]| {
-            let piece = (self.sources[0].label(), code.to_vec());
-            link_cubin(&mut Job::new(target, &options), &[piece])
+            let mut job = Job::new(target, &options);
+            #[cfg(linker)]
+            if let Some(cubin) = super::tools::ptxas::assemble(&job, code) {
+                return Ok(cubin);
+            }
+            link_cubin(&mut job, &[(self.sources[0].label(), code.to_vec())])
         };
         let mut code = confined.ptx(&HashMap::new()).into_bytes();
         let mut needs_cubin = options.max_registers.is_some() || options.unfused;

@@ -88,7 +88,7 @@ impl Program {
         write("kernels", all.store())
     }
 
-    /// Only nvJitLink makes a cubin of checked PTX, and CUDA 11.8 has none.
+    /// A cubin of checked PTX needs a toolkit with nvJitLink, which CUDA 11.8 lacks.
     fn build_embedded(&self, target: Target) -> Result<(Compiled, Inputs)> {
         match self.build(target.cubin()) {
             Err(error @ Error::NoCompiler { .. }) if self.options.checked => {

@@ -28,7 +28,7 @@ pub(super) fn of(program: &Program, target: Target) -> Option<String> {
     Some(digest.map(|byte| format!("{byte:02x}")).concat())
 }
 
-/// Covers the toolkit's libraries and include folders, and whether it has nvcc.
+/// Covers the toolkit's libraries, assembler and include folders, and whether it has nvcc.
 fn toolkit_digest() -> Option<[u8; 32]> {
     use Part::*;
     let toolkit = Toolkit::shared().ok().filter(|toolkit| toolkit.missing().is_empty())?;
@@ -37,5 +37,6 @@ fn toolkit_digest() -> Option<[u8; 32]> {
         (stamp(&file), OsString::from(file))
     });
     let include_dirs = Vec::from_iter(toolkit.include_dirs().into_iter().map(OsString::from));
-    Some(digest_of((libraries, include_dirs, toolkit.program("nvcc").is_some())))
+    let assembler = toolkit.program("ptxas").map(|file| stamp(&file));
+    Some(digest_of((libraries, assembler, include_dirs, toolkit.program("nvcc").is_some())))
 }

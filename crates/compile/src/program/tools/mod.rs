@@ -1,4 +1,4 @@
-//! Wrappers around NVRTC, nvcc, libNVVM and nvJitLink, and the helpers that they share.
+//! Wrappers around NVRTC, nvcc, libNVVM, nvJitLink and ptxas, and the helpers that they share.
 //!
 //! A library whose feature is off is replaced by a stub module, whose functions return an error
 //! that names the feature. So the pipeline needs no `cfg`.
@@ -65,6 +65,8 @@ pub(super) mod nvjitlink;
 mod nvrtc;
 #[cfg(feature = "nvvm")]
 pub(super) mod nvvm;
+#[cfg(linker)]
+pub(super) mod ptxas;
 
 use std::ffi::{CString, c_char};
 use std::path::PathBuf;
