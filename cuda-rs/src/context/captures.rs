@@ -1,8 +1,11 @@
 //! Keeps our stream captures and our context-wide waits apart, because such a wait spoils every
 //! capture in its context.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+
+use cuda_sys::CUcontext;
 
 use crate::driver::lock;
 use crate::error::{Error, Result};
@@ -30,6 +33,18 @@ pub(crate) struct CaptureGuard<'a> {
 }
 
 impl Captures {
+    /// Those of a driver context. It can have several `Context`s: it may have been adopted twice, or
+    /// a dropped one may still have a module to unload.
+    pub fn of(context: CUcontext) -> Arc<Self> {
+        static ALL: Mutex<BTreeMap<usize, Weak<Captures>>> = Mutex::new(BTreeMap::new());
+        let mut all = lock(&ALL);
+        all.retain(|_, captures| captures.strong_count() > 0);
+        let slot = all.entry(context.addr()).or_default();
+        let captures = slot.upgrade().unwrap_or_default();
+        *slot = Arc::downgrade(&captures);
+        captures
+    }
+
     /// Blocks until the waits that are under way have ended.
     pub fn begin(&self) -> CaptureGuard<'_> {
         let mut counts = lock(&self.counts);

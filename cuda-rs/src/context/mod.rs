@@ -125,7 +125,8 @@ impl Device {
             answer => answer?,
         };
         let handle = Handle(open()?);
-        let raw = Arc::new(RawContext { handle, device: self, kind, captures: Arc::default() });
+        let captures = Captures::of(handle.0);
+        let raw = Arc::new(RawContext { handle, device: self, kind, captures });
         let resources = ManuallyDrop::new(Resources::new());
         Ok(Context(Arc::new(Inner { raw, has_pools, peers: Mutex::default(), resources })))
     }

@@ -250,6 +250,27 @@ fn our_waits_for_the_context_spoil_no_recording_but_another_librarys_fails_it() 
 }
 
 #[test]
+fn a_wait_through_another_handle_of_the_context_spoils_no_recording() -> Result<()> {
+    let rig = Rig::on(Device::get(0)?.create_context()?)?;
+    // SAFETY: `rig` keeps the context alive for longer.
+    let other = unsafe { Context::adopt(rig.gpu.as_raw(), Ownership::Borrowed) }?;
+    let from = rig.stream.upload(&[7u32])?;
+    let mut to = rig.stream.zeros(1)?;
+    let (mut graph, ()) = thread::scope(|scope| {
+        rig.gpu.record(|stream| {
+            stream.lend((&from, &mut to), |(from, to)| {
+                scope.spawn(|| other.synchronize().unwrap());
+                thread::sleep(std::time::Duration::from_millis(30));
+                foreign_copy(stream.as_raw(), from, to, 1);
+            })
+        })
+    })?;
+    replay(&rig.stream, &mut graph)?;
+    assert_eq!(rig.stream.download(&to)?, [7]);
+    Ok(())
+}
+
+#[test]
 fn recording_again_updates_in_place_unless_the_work_differs() -> Result<()> {
     let rig = Rig::new()?;
     let (stream, input) = (&rig.stream, rig.stream.upload(&[1u32, 2, 3])?);
