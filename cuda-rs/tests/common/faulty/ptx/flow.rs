@@ -21,11 +21,26 @@ impl Builder<'_> {
         let base = self.any_base();
         let index = self.small(32);
         let pointer = self.element(base, index);
+        if matches!(self.actions, [Action::Load, Action::Store]) && self.one_in(4) {
+            return self.load_and_later_store(pointer);
+        }
         let cursor = self.copy(pointer.bits, pointer);
         let end = self.label();
         let pointers = vec![pointer, pointer, pointer, cursor];
         let scope = Scope { pointers, cursor, counter: None, exits: vec![end], depth: 0 };
         self.statements(&scope);
+        self.push(Inst::Label(end));
+    }
+
+    /// The kernel's only store, to bytes that a load in an earlier block has had checked.
+    fn load_and_later_store(&mut self, pointer: Reg) {
+        let end = self.label();
+        let guard = self.guard();
+        self.actions = &[Action::Load];
+        self.access(pointer, 0, None);
+        self.push_guarded(guard, Inst::Branch(end));
+        self.actions = &[Action::Store];
+        self.access(pointer, 0, None);
         self.push(Inst::Label(end));
     }
 
