@@ -23,6 +23,8 @@ impl Builder<'_> {
         let pointer = self.element(base, index);
         if matches!(self.actions, [Action::Load, Action::Store]) && self.one_in(4) {
             return self.load_and_later_store(pointer);
+        } else if self.one_in(12) {
+            return self.access_at_second_entry(pointer);
         }
         let cursor = self.copy(pointer.bits, pointer);
         let end = self.label();
@@ -42,6 +44,24 @@ impl Builder<'_> {
         self.actions = &[Action::Store];
         self.access(pointer, 0, None);
         self.push(Inst::Label(end));
+    }
+
+    /// The kernel's only access, in a loop that can be entered just before it or earlier.
+    fn access_at_second_entry(&mut self, pointer: Reg) {
+        let middle = self.label();
+        let guard = self.guard();
+        let open = self.open_loop(32, 0, 2);
+        self.add_side_entry(guard, middle);
+        self.push(Inst::Count(1));
+        self.push(Inst::Label(middle));
+        self.access(pointer, 0, None);
+        self.close_loop(open);
+    }
+
+    /// Adds a branch before the header of the loop that has just been opened.
+    fn add_side_entry(&mut self, guard: Guard, label: usize) {
+        let before_header = self.kernel.insts.len() - 1;
+        self.kernel.insts.insert(before_header, (Some(guard), Inst::Branch(label)));
     }
 
     fn statements(&mut self, outer: &Scope) {
@@ -148,8 +168,7 @@ impl Builder<'_> {
         let first = self.pick(&[0, 1, 12]);
         let open = self.open_loop(32, first, trips);
         if let Some(guard) = side_entry {
-            let before_header = self.kernel.insts.len() - 1;
-            self.kernel.insts.insert(before_header, (Some(guard), Inst::Branch(middle)));
+            self.add_side_entry(guard, middle);
         }
         let mut scope = outer.clone();
         scope.counter = Some(open.counter);
