@@ -46,13 +46,16 @@ impl Builder<'_> {
         self.push(Inst::Label(end));
     }
 
-    /// The kernel's only access, in a loop that can be entered just before it or earlier.
+    /// A loop with two entries. The second makes an access on its way, which the loop then repeats.
     fn access_at_second_entry(&mut self, pointer: Reg) {
-        let middle = self.label();
+        let [second, middle] = [(); 2].map(|()| self.label());
         let guard = self.guard();
         let open = self.open_loop(32, 0, 2);
-        self.add_side_entry(guard, middle);
+        self.add_side_entry(guard, second);
         self.push(Inst::Count(1));
+        self.push(Inst::Branch(middle));
+        self.push(Inst::Label(second));
+        self.access(pointer, 0, None);
         self.push(Inst::Label(middle));
         self.access(pointer, 0, None);
         self.close_loop(open);
