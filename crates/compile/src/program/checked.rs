@@ -6,7 +6,7 @@ use cuda_ptx::check::{Confined, confine};
 
 use super::inputs::Inputs;
 use super::pipeline::link_cubin;
-use super::tools::Job;
+use super::tools::{Job, ptxas};
 use super::{Options, Program, Target, ptx_version, registers, signatures};
 use crate::image::{Compiled, Image, beside, ptx};
 use crate::{Error, Result};
@@ -50,8 +50,7 @@ impl Program {
             Options { link_options: Vec::new(), line_info: false, ..self.options.clone() };
         let cubin_of = |code: &[u8]| {
             let mut job = Job::new(target, &options);
-            #[cfg(linker)]
-            if let Some(cubin) = super::tools::ptxas::assemble(&job, code) {
+            if let Some(cubin) = ptxas::assemble(&job, code) {
                 return Ok(cubin);
             }
             link_cubin(&mut job, &[(self.sources[0].label(), code.to_vec())])

@@ -110,6 +110,14 @@ stub! { nvjitlink, "nvJitLink",
     fn link(&mut super::Job, &[super::Piece], super::Output) -> Vec<u8>;
 }
 
+/// Without a linker, a checked program stays PTX.
+#[cfg(not(linker))]
+pub(super) mod ptxas {
+    pub fn assemble(_: &super::Job, _: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+}
+
 /// From this version on, NVRTC and nvJitLink start the driver to use its cache, unless told not to.
 const USES_DRIVER_CACHE: Version = Version::new(12, 9);
 

@@ -16,6 +16,9 @@ struct Scope {
     depth: u32,
 }
 
+/// Appends the statements of one arm of an `if`.
+type Arm<B> = fn(&mut B, &Scope);
+
 impl Builder<'_> {
     pub fn control_flow(&mut self) {
         let base = self.any_base();
@@ -79,7 +82,7 @@ impl Builder<'_> {
         let can_nest = scope.depth < 3;
         let pointer = self.pick(&scope.pointers);
         match self.rng.u8(..19) {
-            0..4 if can_nest => self.branches(scope),
+            0..4 if can_nest => self.if_else(scope, Self::padded_statements, Self::statements),
             4..7 if can_nest => self.nested_loop(scope),
             7 => {
                 let guard = self.condition(scope);
@@ -116,37 +119,33 @@ impl Builder<'_> {
         }
     }
 
-    fn branches(&mut self, scope: &Scope) {
+    /// An `if` statement, which may have an `else`.
+    fn if_else(&mut self, scope: &Scope, first: Arm<Self>, second: Arm<Self>) {
         let otherwise = self.label();
         let end = self.label();
         let guard = self.condition(scope);
         self.push_guarded(guard, Inst::Branch(otherwise));
-        // The pass places the checks of a short arm in another way.
+        first(self, scope);
+        self.push(Inst::Branch(end));
+        self.push(Inst::Label(otherwise));
+        if self.rng.bool() {
+            second(self, scope);
+        }
+        self.push(Inst::Label(end));
+    }
+
+    /// The pass places the checks of a short arm in another way, so this one may be made long.
+    fn padded_statements(&mut self, scope: &Scope) {
         for _ in 0..self.pick(&[1, 1, 17]) {
             self.push(Inst::Count(100));
         }
         self.statements(scope);
-        self.push(Inst::Branch(end));
-        self.push(Inst::Label(otherwise));
-        if self.rng.bool() {
-            self.statements(scope);
-        }
-        self.push(Inst::Label(end));
     }
 
     /// Short `if` statements in a row, with accesses in and after them.
     fn short_branches(&mut self, scope: &Scope) {
         for _ in 0..self.rng.u8(1..3) {
-            let [otherwise, end] = [(); 2].map(|()| self.label());
-            let guard = self.condition(scope);
-            self.push_guarded(guard, Inst::Branch(otherwise));
-            self.short_arm(scope);
-            self.push(Inst::Branch(end));
-            self.push(Inst::Label(otherwise));
-            if self.rng.bool() {
-                self.short_arm(scope);
-            }
-            self.push(Inst::Label(end));
+            self.if_else(scope, Self::short_arm, Self::short_arm);
             if self.rng.bool() {
                 self.access(scope.cursor, 0, None);
             }
