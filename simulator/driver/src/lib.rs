@@ -20,6 +20,7 @@ mod entry;
 mod api;
 mod fatbin;
 mod ffi;
+mod graph;
 mod library;
 mod memory;
 mod module;

@@ -9,7 +9,7 @@ use cuda_sys::*;
 
 use crate::memory::Kind;
 use crate::profile::Device;
-use crate::script::SCRIPT;
+use crate::script::driver_version;
 use crate::state::{Id, State};
 use crate::{Result, fatbin};
 
@@ -121,7 +121,7 @@ pub fn compile(image: &[u8], device: &Device) -> std::result::Result<Program, Co
         Program::parse(text).map_err(|error| (CUDA_ERROR_INVALID_PTX, error.to_string()))?;
 
     let ((major, minor), target) = (program.version(), program.target());
-    let newest = newest_ptx(SCRIPT.as_ref().map_or(0, |script| script.driver_version));
+    let newest = newest_ptx(driver_version());
     if (major, minor) > newest {
         let log = format!(
             "Unsupported .version {major}.{minor}; current version is '{}.{}'",

@@ -29,7 +29,10 @@ const ALWAYS_EXPORTED: &[(&str, u32)] = &[
     ("cuLibraryLoadFromFile", 12_000),
     ("cuLibraryUnload", 12_000),
     ("cuStreamGetId", 12_000),
+    ("cuGraphAddNode", 12_020),
     ("cuFuncGetName", 12_030),
+    ("cuGraphConditionalHandleCreate", 12_030),
+    ("cuStreamBeginCaptureToGraph", 12_030),
     ("cuKernelGetName", 12_030),
     ("cuFuncGetParamInfo", 12_040),
     ("cuKernelGetParamInfo", 12_040),
@@ -112,6 +115,11 @@ impl Script {
     pub fn hides(&self, function: &str) -> bool {
         self.hidden.iter().any(|hidden| hidden == function)
     }
+}
+
+/// The version that the driver reports, or 0 if the script has a mistake.
+pub fn driver_version() -> u32 {
+    SCRIPT.as_ref().map_or(0, |script| script.driver_version)
 }
 
 impl Failure {

@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuda_sys::*;
 
 use crate::Result;
-use crate::api::{Captures, Event, Graph, UserObjects};
+use crate::api::{Captures, Event, UserObjects};
+use crate::graph::Graphs;
 use crate::library::{Library, LibraryKernel};
 use crate::memory::Space;
 use crate::module::{Function, Module};
@@ -57,8 +58,7 @@ pub struct State {
     pub functions: BTreeMap<Id, Function>,
     pub libraries: BTreeMap<Id, Library>,
     pub kernels: BTreeMap<Id, LibraryKernel>,
-    /// Both graphs and executable graphs.
-    pub graphs: BTreeMap<Id, Graph>,
+    pub graphs: Graphs,
     pub user_objects: UserObjects,
     pub captures: Captures,
     pub space: Space,
@@ -205,7 +205,7 @@ impl State {
         let contexts = self.contexts.values().filter(|context| context.retains > 0);
         let contexts =
             contexts.map(|context| ("context", format!("a context on device {}", context.ordinal)));
-        let graphs = self.graphs.keys().map(|id| handle("graph", *id));
+        let graphs = self.graphs.owned_by_program().map(|id| handle("graph", id));
         let pools = self.space.pools.iter().filter(|(_, pool)| !pool.is_default && !pool.destroyed);
         self.live_resources(None)
             .into_iter()

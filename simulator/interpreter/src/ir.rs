@@ -121,6 +121,7 @@ pub enum Code {
     AssertFail,
     Malloc,
     Free,
+    SetConditional,
 }
 
 impl Function {

@@ -12,7 +12,7 @@
 //! | f16, bf16, f32, f64 | `add` `sub` `mul` `fma` `mad` `div` `rcp` `sqrt` `rsqrt` `abs` `neg` `min` `max` `copysign` `testp` `sin` `cos` `lg2` `ex2` `tanh` |
 //! | choice and conversion | `set` `setp` `selp` `slct` `mov` `cvt` (also tf32, e4m3, e5m2 and `pack`) `cvta` `isspacep` |
 //! | memory | `ld` `ldu` `st` `atom` `red` `cp.async` `prefetch` `createpolicy` `applypriority` `discard` `fence` `membar` |
-//! | control | `bra` `brx.idx` `call` `ret` `exit` `alloca` `stacksave` `stackrestore` `nanosleep` `trap` `brkpt` `griddepcontrol`; `vprintf`, `__assertfail`, `malloc` and `free` |
+//! | control | `bra` `brx.idx` `call` `ret` `exit` `alloca` `stacksave` `stackrestore` `nanosleep` `trap` `brkpt` `griddepcontrol`; `vprintf`, `__assertfail`, `malloc`, `free` and `cudaGraphSetConditional` |
 //! | cooperation | `shfl` `vote` `match` `redux` `elect` `activemask` `bar` `barrier` `mbarrier` |
 //! | matrices | `mma` `wmma` (dense, with elements of 8 bits or more) `ldmatrix` `stmatrix` `movmatrix` |
 //!

@@ -3,25 +3,26 @@
 //! A call that a real driver forbids during a capture fails here too, and invalidates it.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 
 use cuda_sys::*;
 
-use super::graph::{Action, Graph};
+use super::edges::read_edges;
 use super::stream::LockedStream;
 use crate::ffi::{In, Out};
+use crate::graph::{Edge, EdgeData, Owner};
 use crate::schedule::StreamKind;
 use crate::state::{self, Id, State};
 use crate::{Result, ensure};
 
 /// The calls that a thread may not make during a capture, unless its mode or the capture's allows.
-/// `cuEventQuery` and `cuEventSynchronize` are such calls too, but check for themselves, because a
-/// captured event has an error of its own.
-const UNSAFE_CALLS: &str = "cuCtxSetLimit cuMemAlloc cuMemAllocAsync cuMemAllocFromPoolAsync \
-    cuMemAllocHost cuMemAllocManaged cuMemFree cuMemFreeAsync cuMemFreeHost cuMemHostAlloc \
-    cuMemHostUnregister cuModuleUnload cuStreamQuery cuStreamSynchronize";
+/// `cuEventQuery`, `cuEventSynchronize` and the stream-ordered allocations and frees are such calls
+/// too, but check for themselves, because they treat a captured event or stream differently.
+const UNSAFE_CALLS: &str = "cuCtxSetLimit cuMemAlloc cuMemAllocHost cuMemAllocManaged cuMemFree \
+    cuMemFreeHost cuMemHostAlloc cuMemHostUnregister cuModuleUnload cuStreamQuery \
+    cuStreamSynchronize";
 
 /// How many captures are open, so that other calls need not lock the state to find none.
 static OPEN: AtomicUsize = AtomicUsize::new(0);
@@ -35,47 +36,39 @@ pub struct Captures {
     streams: BTreeMap<Id, Point>,
 }
 
-struct Capture {
+pub struct Capture {
     /// The stream that began it.
     origin: Id,
     context: Id,
-    /// The indices of the nodes that it has added. Its graph has the capture's own id, and the
-    /// program may add nodes to that too.
-    nodes: Vec<usize>,
+    /// The program may add nodes to it too. A capture that fails destroys it, even if it was given.
+    pub graph: Id,
+    /// The captured nodes that no captured node follows. The origin must end up after them all.
+    pub unjoined: BTreeSet<Id>,
     /// What `cuStreamGetCaptureInfo` last listed for each stream, which the program may still read.
-    listed: BTreeMap<Id, Dependencies>,
+    pub listed: BTreeMap<Id, (Vec<Id>, Vec<EdgeData>)>,
     mode: CUstreamCaptureMode,
     thread: ThreadId,
     is_invalid: bool,
 }
 
-/// Nodes, and a `CUgraphEdgeData` for each. Zeros describe an ordinary dependency.
-type Dependencies = (Vec<Id>, Vec<[u8; 8]>);
-
 /// A capture, and the nodes that later work depends on.
 #[derive(Clone)]
 pub struct Point {
     capture: Id,
-    nodes: Vec<usize>,
+    pub nodes: BTreeMap<Id, EdgeData>,
 }
 
 exports! {
     fn cuStreamBeginCapture_v2(stream: Id, mode: CUstreamCaptureMode) {
-        let LockedStream { mut state, context, stream } = LockedStream::capturable(stream)?;
-        ensure(mode.0 <= CU_STREAM_CAPTURE_MODE_RELAXED.0)?;
-        if state.schedule.streams[&stream].kind == StreamKind::Legacy {
-            return Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-        }
-        if state.captures.point(stream).is_some() {
-            return Err(CUDA_ERROR_ILLEGAL_STATE);
-        }
-        let (id, thread) = (state.insert_graph(Graph::default()), thread::current().id());
-        let (nodes, listed, is_invalid) = Default::default();
-        let capture = Capture { origin: stream, context, nodes, listed, mode, thread, is_invalid };
-        state.captures.open.insert(id, capture);
-        state.captures.streams.insert(stream, Point { capture: id, nodes: Vec::new() });
-        OPEN.fetch_add(1, Relaxed);
-        Ok(())
+        begin(stream, None, &[], mode)
+    }
+
+    fn cuStreamBeginCaptureToGraph(
+        stream: Id, graph: Id, after: *const Id, data: *const EdgeData, count: usize, mode: CUstreamCaptureMode,
+    ) {
+        // SAFETY: the lists are the caller's.
+        let after = unsafe { read_edges(after, data, count) }?;
+        begin(stream, Some(graph), &after, mode)
     }
 
     fn cuStreamEndCapture(stream: Id, graph: Out<Id>) {
@@ -96,6 +89,38 @@ exports! {
         // SAFETY: the parameter is an output too.
         unsafe { std::mem::transmute::<In<CUstreamCaptureMode>, Out<CUstreamCaptureMode>>(mode) }.set(MODE.replace(new))
     }
+}
+
+/// Begins a capture into `given`, or into a new graph.
+fn begin(stream: Id, given: Option<Id>, after: &[Edge], mode: CUstreamCaptureMode) -> Result {
+    let LockedStream { mut state, context, stream } = LockedStream::capturable(stream)?;
+    ensure(mode.0 <= CU_STREAM_CAPTURE_MODE_RELAXED.0)?;
+    if state.schedule.streams[&stream].kind == StreamKind::Legacy {
+        return Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    }
+    if state.captures.point(stream).is_some() {
+        return Err(CUDA_ERROR_ILLEGAL_STATE);
+    }
+    if let Some(graph) = given {
+        state.graph(graph)?;
+        state.graphs.check_dependencies(graph, after)?;
+    }
+    let capture = Capture {
+        origin: stream,
+        context,
+        graph: given.unwrap_or_else(|| state.create_graph(Owner::Program)),
+        unjoined: BTreeSet::new(),
+        listed: BTreeMap::new(),
+        mode,
+        thread: thread::current().id(),
+        is_invalid: false,
+    };
+    let id = state.new_id();
+    let nodes = after.iter().map(|edge| (edge.from, edge.data)).collect();
+    state.captures.open.insert(id, capture);
+    state.captures.streams.insert(stream, Point { capture: id, nodes });
+    OPEN.fetch_add(1, Relaxed);
+    Ok(())
 }
 
 /// Fails, and invalidates the captures concerned, if this thread may not make this call now.
@@ -131,9 +156,28 @@ impl Captures {
         }
     }
 
-    /// Whether an open capture is building this graph.
-    pub fn is_building(&self, graph: Id) -> bool {
-        self.open.contains_key(&graph)
+    /// A stream's capture and its point there. Fails unless it is in a capture that is valid.
+    pub fn active(&mut self, stream: Id) -> Result<(&mut Capture, &mut Point)> {
+        let point = self.streams.get_mut(&stream).ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
+        let capture = self.open.get_mut(&point.capture).filter(|capture| !capture.is_invalid);
+        Ok((capture.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?, point))
+    }
+
+    /// The graph that a stream is being captured into.
+    pub fn graph_of(&mut self, stream: Id) -> Result<Id> {
+        self.active(stream).map(|(capture, _)| capture.graph)
+    }
+
+    /// The graph of each open capture.
+    pub fn graphs(&self) -> impl Iterator<Item = Id> {
+        self.open.values().map(|capture| capture.graph)
+    }
+
+    /// Invalidates the stream's capture, if it is in one.
+    pub fn invalidate(&mut self, stream: Id) {
+        if let Ok((capture, _)) = self.active(stream) {
+            capture.is_invalid = true;
+        }
     }
 
     /// Invalidates the captures that are `concerned`, and fails if there are any.
@@ -163,21 +207,19 @@ impl Captures {
     /// Makes a stream wait for a captured event, which brings the stream into that capture.
     pub fn join(&mut self, stream: Id, event: &Point) -> Result {
         ensure(self.open.contains_key(&event.capture))?;
-        let new = || Point { capture: event.capture, nodes: Vec::new() };
+        let new = || Point { capture: event.capture, nodes: BTreeMap::new() };
         let point = self.streams.entry(stream).or_insert_with(new);
         if point.capture != event.capture {
             return self.forbid_on_stream(stream).or(Err(CUDA_ERROR_STREAM_CAPTURE_MERGE));
         }
         point.nodes.extend(&event.nodes);
-        point.nodes.sort_unstable();
-        point.nodes.dedup();
         Ok(())
     }
 }
 
 impl State {
     /// Ends the capture that a stream began, and returns its graph.
-    pub fn end_capture(&mut self, stream: Id) -> Result<Id> {
+    fn end_capture(&mut self, stream: Id) -> Result<Id> {
         let Captures { open, streams } = &mut self.captures;
         let Point { capture: id, nodes: last } =
             streams.get(&stream).ok_or(CUDA_ERROR_ILLEGAL_STATE)?.clone();
@@ -192,38 +234,26 @@ impl State {
         }
         let ended = if capture.is_invalid {
             Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
-        } else if self.graphs[&id].all_precede(&capture.nodes, &last) {
-            Ok(id)
+        } else if capture.unjoined.iter().all(|node| last.contains_key(node)) {
+            Ok(capture.graph)
         } else {
             Err(CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
         };
+        if ended.is_err() {
+            self.graphs.remove(capture.graph);
+        }
         streams.retain(|_, point| point.capture != id);
         open.remove(&id);
         OPEN.fetch_sub(1, Relaxed);
-        ended.inspect_err(|_| _ = self.graphs.remove(&id))
+        ended
     }
 
-    /// Adds a node to the capture of a stream that is in one.
-    pub fn capture_node(&mut self, stream: Id, action: Action) -> Result {
-        let (id, Captures { open, streams }) = (self.new_id(), &mut self.captures);
-        let point = streams.get_mut(&stream).ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
-        let capture = open.get_mut(&point.capture).filter(|capture| !capture.is_invalid);
-        let capture = capture.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;
-        let graph = self.graphs.get_mut(&point.capture).expect("a capture keeps its graph");
-        point.nodes = vec![graph.push(id, std::mem::take(&mut point.nodes), action)];
-        capture.nodes.extend(&point.nodes);
-        Ok(())
-    }
-
-    /// The graph that a stream is being captured into, and what its next node will depend on.
-    pub fn capture_dependencies(&mut self, stream: Id) -> Option<(Id, &Dependencies)> {
-        let Captures { open, streams } = &mut self.captures;
-        let Point { capture: id, nodes } = streams.get(&stream)?;
-        let listed =
-            open.get_mut(id).filter(|it| !it.is_invalid)?.listed.entry(stream).or_default();
-        let ids = nodes.iter().map(|&index| self.graphs[id].node_id(index));
-        *listed = (ids.collect(), vec![[0; 8]; nodes.len()]);
-        Some((*id, listed))
+    /// Invalidates and ends the capture that a stream began, if it began one.
+    pub fn abandon_capture(&mut self, stream: Id) {
+        if self.captures.active(stream).is_ok_and(|(capture, _)| capture.origin == stream) {
+            self.captures.invalidate(stream);
+        }
+        let _ = self.end_capture(stream);
     }
 }
 
@@ -234,9 +264,6 @@ impl LockedStream {
 
     /// Passes a result on. An error invalidates the stream's capture, as on a real driver.
     pub fn checked<T>(&mut self, result: Result<T>) -> Result<T> {
-        let Captures { open, streams } = &mut self.state.captures;
-        let capture = streams.get(&self.stream).and_then(|point| open.get_mut(&point.capture));
-        capture.into_iter().for_each(|capture| capture.is_invalid |= result.is_err());
-        result
+        result.inspect_err(|_| self.state.captures.invalidate(self.stream))
     }
 }

@@ -4,6 +4,7 @@ use cuda_sys::*;
 
 use super::stream::LockedStream;
 use crate::ffi::Out;
+use crate::graph::{EdgeData, LOSSY_QUERY};
 use crate::state::Id;
 use crate::{Result, ensure};
 
@@ -11,7 +12,7 @@ use crate::{Result, ensure};
 struct Details {
     graph: Out<Id>,
     nodes: Out<*const Id>,
-    edges: Out<*const [u8; 8]>,
+    edges: Out<*const EdgeData>,
     count: Out<usize>,
 }
 
@@ -30,7 +31,7 @@ exports! {
 
     fn cuStreamGetCaptureInfo_v3(
         stream: Id, status: Out<CUstreamCaptureStatus>, id: Out<u64>, graph: Out<Id>,
-        nodes: Out<*const Id>, edges: Out<*const [u8; 8]>, count: Out<usize>,
+        nodes: Out<*const Id>, edges: Out<*const EdgeData>, count: Out<usize>,
     ) {
         ensure(nodes.is_wanted() || !edges.is_wanted())?;
         describe(stream, status, id, Details { graph, nodes, edges, count })
@@ -40,12 +41,18 @@ exports! {
 fn describe(stream: Id, status: Out<CUstreamCaptureStatus>, id: Out<u64>, out: Details) -> Result {
     let LockedStream { mut state, stream, .. } = LockedStream::capturable(stream)?;
     status.set(state.captures.status(stream))?;
-    if let Some((graph, (nodes, edges))) = state.capture_dependencies(stream) {
-        id.set_if_wanted(graph.0 as u64);
-        out.graph.set_if_wanted(graph);
-        out.nodes.set_if_wanted(nodes.as_ptr());
-        out.edges.set_if_wanted(edges.as_ptr());
-        out.count.set_if_wanted(nodes.len());
+    let Ok((capture, point)) = state.captures.active(stream) else { return Ok(()) };
+    let has_data = point.nodes.values().any(|data| !data.is_ordinary());
+    if has_data && out.nodes.is_wanted() && !out.edges.is_wanted() {
+        return Err(LOSSY_QUERY);
     }
+    let listed = capture.listed.entry(stream).or_default();
+    *listed = point.nodes.iter().map(|(&node, &data)| (node, data)).unzip();
+    let (nodes, edges) = listed;
+    id.set_if_wanted(capture.graph.0 as u64);
+    out.graph.set_if_wanted(capture.graph);
+    out.nodes.set_if_wanted(nodes.as_ptr());
+    out.edges.set_if_wanted(edges.as_ptr());
+    out.count.set_if_wanted(nodes.len());
     Ok(())
 }

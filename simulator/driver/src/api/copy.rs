@@ -3,12 +3,12 @@
 use cuda_sys::*;
 
 use super::context::drain;
-use super::graph::Action;
 use super::stream::{LEGACY, LockedStream};
 use super::transfer::{
     DeclaredKind, Endpoint, MemoryKind, Shape, copy_task, fill_task, memory_kinds,
 };
 use crate::ffi::In;
+use crate::graph::Action;
 use crate::schedule::Task;
 use crate::state::{Id, State, current, started};
 use crate::{Result, ensure};
@@ -156,7 +156,7 @@ fn copy(to: Endpoint, from: Endpoint, shape: Shape, stream: Option<Id>) -> Resul
     let memory_kinds = target.checked(memory_kinds)?;
     if target.is_captured() {
         let task = copy_task(to, from, memory_kinds, shape, None);
-        return target.state.capture_node(target.stream, Action::Other("MEMCPY", task));
+        return target.state.capture_node(target.stream, Action::Copy(task));
     }
     let is_blocking_managed =
         stream.is_none() && [to, from].iter().any(|end| end.is_managed(&target.state));
@@ -222,7 +222,7 @@ fn fill<T: Copy + Send + Sync + 'static>(
     let filled = fill_task(&target.state, target.context, to, value, shape);
     let (memory_kind, task) = target.checked(filled)?;
     if target.is_captured() {
-        return target.state.capture_node(target.stream, Action::Other("MEMSET", task));
+        return target.state.capture_node(target.stream, Action::Fill(task));
     }
     target.push(Some(Box::new(move |view| task(view))));
     let on_host = memory_kind == MemoryKind::Pinned || to.is_managed(&target.state);

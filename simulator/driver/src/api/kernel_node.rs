@@ -2,11 +2,13 @@
 
 use cuda_sys::*;
 
-use super::graph::{Action, add};
+use super::edges::ordinary_edges;
+use super::graph::add;
 use super::launch::{Kernel, Pointers, Shape};
 use super::lookup::not_simulated;
 use crate::Result;
-use crate::ffi::{In, Out, array};
+use crate::ffi::{In, Out};
+use crate::graph::{Action, Edge};
 use crate::state::{Id, given_or_current, started};
 
 /// The first version of `CUDA_KERNEL_NODE_PARAMS`.
@@ -24,7 +26,7 @@ struct ParamsV1 {
 /// `CUDA_KERNEL_NODE_PARAMS`. Its last two fields count only if the function is null.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Params {
+pub struct Params {
     launch: ParamsV1,
     kernel: Id,
     /// The context that the kernel runs in, or null for the current one.
@@ -36,14 +38,14 @@ exports! {
         node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<ParamsV1>,
     ) {
         // SAFETY: the list and the parameters are the caller's.
-        unsafe { Params::from(params.get()?).add(node, graph, array(after, count)?) }
+        unsafe { Params::from(params.get()?).add(node, graph, ordinary_edges(after, count)?) }
     }
 
     fn cuGraphAddKernelNode_v2(
         node: Out<Id>, graph: Id, after: *const Id, count: usize, params: In<Params>,
     ) {
         // SAFETY: the list and the parameters are the caller's.
-        unsafe { params.get()?.add(node, graph, array(after, count)?) }
+        unsafe { params.get()?.add(node, graph, ordinary_edges(after, count)?) }
     }
 
     fn cuGraphExecKernelNodeSetParams(graph: Id, node: Id, params: In<ParamsV1>) {
@@ -66,8 +68,7 @@ exports! {
 
     fn cuGraphKernelNodeSetAttribute(node: Id, attribute: CUlaunchAttributeID, value: In<[u32; 3]>) {
         let mut state = started()?;
-        let mut templates = state.graphs.values_mut().filter(|graph| graph.replayed.is_none());
-        let kernel = templates.find_map(|graph| graph.kernel(node)).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        let kernel = state.graphs.kernel_mut(node)?;
         let mut shape = kernel.shape();
         match attribute {
             CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = value.get()?[0] != 0,
@@ -99,7 +100,7 @@ impl Params {
     /// # Safety
     ///
     /// The pointers are as `cuLaunchKernel` asks.
-    unsafe fn add(self, node: Out<Id>, graph: Id, after: &[Id]) -> Result {
+    pub unsafe fn add(self, node: Out<Id>, graph: Id, after: Vec<Edge>) -> Result {
         // SAFETY: the caller vouches for the pointers.
         let kernel = match unsafe { self.checked(false, None) } {
             // A kernel that needs clusters gets their shape as an attribute, after it is added.
@@ -117,10 +118,10 @@ impl Params {
     /// The pointers are as `cuLaunchKernel` asks.
     unsafe fn update(self, graph: Id, node: Id) -> Result {
         let old =
-            started()?.graph(graph, true)?.kernel(node).ok_or(CUDA_ERROR_INVALID_VALUE)?.shape();
+            started()?.executable(graph)?.kernel_mut(node).ok_or(CUDA_ERROR_INVALID_VALUE)?.shape();
         // SAFETY: the caller vouches for the pointers.
         let new = unsafe { self.checked(old.cooperative, old.cluster) }?;
-        *started()?.graph(graph, true)?.kernel(node).ok_or(CUDA_ERROR_INVALID_VALUE)? = new;
+        *started()?.executable(graph)?.kernel_mut(node).ok_or(CUDA_ERROR_INVALID_VALUE)? = new;
         Ok(())
     }
 

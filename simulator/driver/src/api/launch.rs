@@ -2,18 +2,18 @@
 //! kernel for the PTX engine.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use cuda_sim_ptx::{Checks, FaultKind, KernelInfo, Launch};
 use cuda_sys::*;
 
-use super::graph::Action;
 use super::lookup::not_simulated;
 use super::stream::LockedStream;
 use crate::ffi::{In, array};
+use crate::graph::Action;
+use crate::memory::MemoryView;
 use crate::module::Function;
 use crate::profile::Device;
-use crate::schedule::{Clock, Task};
+use crate::schedule::{Clock, Outcome};
 use crate::script::SCRIPT;
 use crate::state::{self, Id, State};
 use crate::{Result, ensure};
@@ -27,6 +27,14 @@ pub struct Shape {
     pub shared_bytes: u32,
     pub cooperative: bool,
     pub cluster: Option<[u32; 3]>,
+}
+
+/// When a launch may start, relative to the kernel before it in its stream.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    AfterItsEnd,
+    /// This allows overlap but does not promise it, so only a captured edge shows it.
+    Programmatic,
 }
 
 /// A launch that has been checked, with a copy of its arguments.
@@ -47,7 +55,7 @@ exports! {
     ) {
         let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: false, cluster: None };
         // SAFETY: the arguments are the caller's.
-        unsafe { launch(function, shape, stream, values, extra) }
+        unsafe { launch(function, shape, Start::AfterItsEnd, stream, values, extra) }
     }
 
     fn cuLaunchCooperativeKernel(
@@ -56,22 +64,25 @@ exports! {
     ) {
         let shape = Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, cooperative: true, cluster: None };
         // SAFETY: the arguments are the caller's.
-        unsafe { launch(function, shape, stream, values, std::ptr::null()) }
+        unsafe { launch(function, shape, Start::AfterItsEnd, stream, values, std::ptr::null()) }
     }
 
     fn cuLaunchKernelEx(config: In<CUlaunchConfig>, function: Id, values: Pointers, extra: Pointers) {
         let c = config.get()?;
         let (grid, block) = ([c.gridDimX, c.gridDimY, c.gridDimZ], [c.blockDimX, c.blockDimY, c.blockDimZ]);
         let mut shape = Shape { grid, block, shared_bytes: c.sharedMemBytes, cooperative: false, cluster: None };
+        let mut start = Start::AfterItsEnd;
         // SAFETY: the attributes and arguments are the caller's, and an id says which value is set.
         unsafe {
             for attribute in array(c.attrs, c.numAttrs as usize)? {
                 match attribute.id {
                     CU_LAUNCH_ATTRIBUTE_IGNORE | CU_LAUNCH_ATTRIBUTE_PRIORITY => {}
                     CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
-                    // This allows overlap with the previous kernel but does not promise it, so it
-                    // can be ignored.
-                    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION => {}
+                    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION => {
+                        if attribute.value.programmaticStreamSerializationAllowed != 0 {
+                            start = Start::Programmatic;
+                        }
+                    }
                     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
                         let cluster = attribute.value.clusterDim;
                         shape.cluster = Some([cluster.x, cluster.y, cluster.z]);
@@ -79,7 +90,7 @@ exports! {
                     other => return not_simulated(&format!("the launch attribute {}", other.0)),
                 }
             }
-            launch(function, shape, Id(c.hStream as usize), values, extra)
+            launch(function, shape, start, Id(c.hStream as usize), values, extra)
         }
     }
 }
@@ -87,17 +98,27 @@ exports! {
 /// # Safety
 ///
 /// `values` and `extra` are as `cuLaunchKernel` asks.
-unsafe fn launch(id: Id, shape: Shape, stream: Id, values: Pointers, extra: Pointers) -> Result {
+unsafe fn launch(
+    id: Id,
+    shape: Shape,
+    start: Start,
+    stream: Id,
+    values: Pointers,
+    extra: Pointers,
+) -> Result {
     let mut target = LockedStream::capturable(stream)?;
     // SAFETY: the caller vouches for both.
     let kernel =
         unsafe { Kernel::new(&mut target.state, target.context, id, shape, values, extra) };
     let kernel = target.checked(kernel)?;
+    if target.is_captured() && start == Start::Programmatic {
+        return target.state.capture_programmatic(target.stream, kernel);
+    }
     if target.is_captured() {
         return target.state.capture_node(target.stream, Action::Kernel(kernel));
     }
-    let task = kernel.task(&mut target.state);
-    let tail = target.push(Some(Box::new(move |view| task(view))));
+    let seed = target.state.schedule.adversarial.as_mut().map(|random| random.u64(..));
+    let tail = target.push(Some(Box::new(move |view| kernel.run(seed, view))));
     target.note_kernel(&tail);
     Ok(())
 }
@@ -139,6 +160,10 @@ impl Kernel {
         &self.function.info().name
     }
 
+    pub fn context(&self) -> Id {
+        self.function.context
+    }
+
     pub fn shape(&self) -> Shape {
         self.shape
     }
@@ -147,29 +172,27 @@ impl Kernel {
         shape.check(&self.function, self.device).map(|()| self.shape = shape)
     }
 
-    pub fn task(&self, state: &mut State) -> Task {
-        let Self { function, device, shape, params, .. } = self.clone();
-        let seed = state.schedule.adversarial.as_mut().map(|random| random.u64(..));
-        Arc::new(move |view| {
-            let globals =
-                state::lock().modules.get(&function.module).map(|module| module.globals.clone());
-            let unloaded =
-                || format!("the module of {} was unloaded before it had run", function.info().name);
-            let launch = Launch {
-                kernel: function.index,
-                grid: shape.grid,
-                block: shape.block,
-                shared_bytes: shape.shared_bytes as usize,
-                params: &params,
-                globals: &globals.ok_or_else(|| (CUDA_ERROR_INVALID_PC, unloaded()))?,
-                cooperative: shape.cooperative,
-                multiprocessors: device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32,
-                seed,
-                checks: SCRIPT.as_ref().map_or(Checks::Off, |script| script.checks),
-            };
-            let ran = function.program.run(&launch, view);
-            ran.map_err(|fault| (code_for(&fault.kind), fault.to_string()))
-        })
+    /// Runs the kernel, which needs the state to be unlocked.
+    pub fn run(&self, seed: Option<u64>, view: &MemoryView) -> Outcome {
+        let Self { function, device, shape, params, .. } = self;
+        let globals =
+            state::lock().modules.get(&function.module).map(|module| module.globals.clone());
+        let unloaded =
+            || format!("the module of {} was unloaded before it had run", function.info().name);
+        let launch = Launch {
+            kernel: function.index,
+            grid: shape.grid,
+            block: shape.block,
+            shared_bytes: shape.shared_bytes as usize,
+            params,
+            globals: &globals.ok_or_else(|| (CUDA_ERROR_INVALID_PC, unloaded()))?,
+            cooperative: shape.cooperative,
+            multiprocessors: device.limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32,
+            seed,
+            checks: SCRIPT.as_ref().map_or(Checks::Off, |script| script.checks),
+        };
+        let ran = function.program.run(&launch, view);
+        ran.map_err(|fault| (code_for(&fault.kind), fault.to_string()))
     }
 }
 

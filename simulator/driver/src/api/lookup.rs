@@ -8,7 +8,7 @@ use cuda_sys::*;
 use crate::Result;
 use crate::entry::plain_name;
 use crate::ffi::{In, Out, Text};
-use crate::script::SCRIPT;
+use crate::script::{SCRIPT, driver_version};
 
 macro_rules! unsupported {
     ($($name:ident)*) => {
@@ -70,7 +70,7 @@ const DESCRIPTIONS: &[(u32, &CStr)] = &[
 
 /// Versioned symbols that `cuGetProcAddress` returns only from this CUDA version on. It returns any
 /// other `_v2` symbol for every version.
-const VERSIONED_SINCE: [(&str, c_int); 17] = [
+const VERSIONED_SINCE: [(&str, c_int); 15] = [
     ("cuCtxCreate_v4", 12_050),
     ("cuCtxCreate_v3", 11_040),
     ("cuDeviceGetUuid_v2", 11_040),
@@ -79,9 +79,7 @@ const VERSIONED_SINCE: [(&str, c_int); 17] = [
     ("cuGraphExecKernelNodeSetParams_v2", 12_000),
     ("cuGraphExecUpdate_v2", 12_000),
     ("cuGraphKernelNodeGetParams_v2", 12_000),
-    ("cuGraphNodeGetDependencies_v2", 12_030),
     ("cuStreamGetCaptureInfo_v2", 11_030),
-    ("cuStreamGetCaptureInfo_v3", 12_030),
     ("cuStreamGetCtx_v2", 12_050),
     ("cuMemAdvise_v2", 12_020),
     ("cuMemPrefetchAsync_v2", 12_020),
@@ -89,6 +87,17 @@ const VERSIONED_SINCE: [(&str, c_int); 17] = [
     ("cuCtxGetDevice_v2", 13_000),
     ("cuCtxSynchronize_v2", 13_000),
 ];
+
+/// The versioned symbols that came with edge data. An older driver has only their earlier versions.
+const WITH_EDGE_DATA: [&str; 6] = [
+    "cuGraphAddDependencies_v2",
+    "cuGraphAddNode_v2",
+    "cuGraphGetEdges_v2",
+    "cuGraphNodeGetDependencies_v2",
+    "cuStreamGetCaptureInfo_v3",
+    "cuStreamUpdateCaptureDependencies_v2",
+];
+const EDGE_DATA_SINCE: u32 = 12_030;
 
 /// The UUID of the export table without which the CUDA runtime fails to start.
 const RUNTIME_TABLE: u128 = 0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9;
@@ -142,6 +151,9 @@ fn resolve(name: &str, version: c_int, flags: u64) -> Option<*mut c_void> {
         .filter(|symbol| {
             VERSIONED_SINCE.iter().all(|(later, since)| later != symbol || version >= *since)
         })
+        .filter(|symbol| {
+            version >= EDGE_DATA_SINCE as c_int || !WITH_EDGE_DATA.contains(&&**symbol)
+        })
         .find_map(|symbol| {
             streams.iter().find_map(|suffix| address_of(&format!("{symbol}{suffix}")))
         })
@@ -166,7 +178,9 @@ fn address_of(symbol: &str) -> Option<*mut c_void> {
 pub fn hide_functions() {
     const RTLD_DL_SYMENT: c_int = 1;
     let hidden = SCRIPT.iter().flat_map(|script| &script.hidden).flat_map(|name| versions_of(name));
-    for address in hidden.filter_map(|symbol| address_of(&symbol)) {
+    let too_new = WITH_EDGE_DATA.into_iter().filter(|_| driver_version() < EDGE_DATA_SINCE);
+    for address in hidden.chain(too_new.map(String::from)).filter_map(|symbol| address_of(&symbol))
+    {
         // SAFETY: `dladdr1` gives the function's entry in our own table, which is written only once
         // its page is writable. This runs as the library is loaded, before anyone looks in it.
         unsafe {

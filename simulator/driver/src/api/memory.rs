@@ -44,7 +44,7 @@ exports! {
     }
 
     fn cuMemFree_v2(address: u64) {
-        free(address, &[Kind::Device, Kind::Managed, Kind::Pooled])
+        free(address, &[Kind::Device, Kind::Managed, Kind::Pooled, Kind::Graph])
     }
 
     fn cuMemFreeHost(address: u64) {
@@ -52,15 +52,25 @@ exports! {
     }
 
     fn cuMemFreeAsync(address: u64, stream: Id) {
-        let mut target = LockedStream::of(stream)?;
-        if address != 0 {
-            target.state.freeable(address, &[Kind::Device, Kind::Pooled])?;
-            let tail = target.push(Some(Box::new(move |_| {
-                state::lock().space.release(address);
-                Ok(())
-            })));
-            target.state.space.note_free(address, tail);
+        let mut target = LockedStream::capturable(stream)?;
+        if !target.is_captured() {
+            target.state.captures.forbid_unsafe_call("cuMemFreeAsync")?;
         }
+        if address == 0 {
+            return Ok(());
+        }
+        if target.is_captured() {
+            return target.capture_free(address);
+        }
+        if target.state.space.graph_use(address).is_some() {
+            return target.queue_free_of_graph_allocation(address);
+        }
+        target.state.freeable(address, &[Kind::Device, Kind::Pooled])?;
+        let tail = target.push(Some(Box::new(move |_| {
+            state::lock().space.release(address);
+            Ok(())
+        })));
+        target.state.space.note_free(address, tail);
         Ok(())
     }
 
@@ -161,6 +171,11 @@ fn free(address: u64, kinds: &[Kind]) -> Result {
         return Ok(());
     }
     let (kind, owner) = state.freeable(address, kinds)?;
+    if kind == Kind::Graph {
+        state.note_free_of_graph_allocation(address)?;
+        state.space.unback_graph_allocation(address);
+        return Ok(());
+    }
     if kind != Kind::Pooled {
         state = drain_implicitly(state, owner, Blocks::AllLaunches);
         state.check(owner)?;

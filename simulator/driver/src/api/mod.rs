@@ -4,15 +4,20 @@
 //! Their signatures are spelt out here, not taken from the header, so that a library built with one
 //! toolkit serves programs built with any.
 
+mod add_node;
 mod advice;
 mod capture;
+mod capture_graph;
 mod capture_info;
 mod context;
 mod control;
 mod copy;
 mod device;
+mod edges;
+mod executable;
 mod function;
 mod graph;
+mod graph_memory;
 mod image;
 mod instantiate;
 mod kernel_node;
@@ -33,6 +38,6 @@ mod user_object;
 
 pub use advice::Advice;
 pub use capture::{Captures, Point, check_call};
-pub use graph::Graph;
+pub use launch::Kernel;
 pub use stream::Event;
-pub use user_object::UserObjects;
+pub use user_object::{References, UserObjects};

@@ -1,47 +1,29 @@
-//! Reading the nodes of graphs back, those of child graphs too.
+//! Reading the nodes of graphs back, those of child graphs and conditional bodies too.
 
 use cuda_sys::*;
 
-use super::graph::{Action, Graph};
 use super::launch::Kernel;
 use super::lookup::not_simulated;
 use crate::Result;
 use crate::ffi::Out;
+use crate::graph::Action;
 use crate::state::{Id, State, started};
 
 exports! {
+    fn cuGraphGetNodes(graph: Id, nodes: *mut Id, count: *mut usize) {
+        // SAFETY: `count` is the length of the caller's list, if there is one, and an output.
+        unsafe { write_list(&started()?.graph(graph)?.nodes, nodes, count) }
+    }
+
     fn cuGraphNodeGetType(node: Id, kind: Out<CUgraphNodeType>) {
-        kind.set(match started()?.action(node)? {
-            Action::Kernel(_) => CU_GRAPH_NODE_TYPE_KERNEL,
-            Action::Child(_) => CU_GRAPH_NODE_TYPE_GRAPH,
-            Action::Other("MEMCPY", _) => CU_GRAPH_NODE_TYPE_MEMCPY,
-            Action::Other("HOST", _) => CU_GRAPH_NODE_TYPE_HOST,
-            Action::Other(..) => CU_GRAPH_NODE_TYPE_MEMSET,
-        })
+        kind.set(started()?.graphs.node(node)?.action.node_type())
     }
 
-    /// A child graph's handle is its node's. Only `cuGraphGetNodes` takes it.
     fn cuGraphChildGraphNodeGetGraph(node: Id, graph: Out<Id>) {
-        started()?.child_graph(node).ok_or(CUDA_ERROR_INVALID_VALUE)?;
-        graph.set(node)
-    }
-
-    fn cuGraphNodeGetDependencies(node: Id, nodes: *mut Id, count: *mut usize) {
-        // SAFETY: the list and its length are the caller's.
-        unsafe { write_list(&started()?.dependencies(node)?, nodes, count) }
-    }
-
-    /// Every simulated edge is an ordinary one, whose data is zeros.
-    fn cuGraphNodeGetDependencies_v2(node: Id, nodes: *mut Id, edges: *mut [u8; 8], count: *mut usize) {
-        let ids = started()?.dependencies(node)?;
-        // SAFETY: the lists and their length are the caller's. The first call only lowers the length.
-        unsafe {
-            write_list(&ids, nodes, count)?;
-            if !nodes.is_null() && !edges.is_null() {
-                edges.write_bytes(0, *count);
-            }
+        match started()?.graphs.node(node)?.action {
+            Action::Child(child) => graph.set(child),
+            _ => Err(CUDA_ERROR_INVALID_VALUE),
         }
-        Ok(())
     }
 
     fn cuGraphKernelNodeGetAttribute(node: Id, attribute: u32, value: Out<[u32; 16]>) {
@@ -63,45 +45,28 @@ exports! {
 /// # Safety
 ///
 /// `count` is null or valid. `list` is null, or has `*count` places.
-pub unsafe fn write_list(ids: &[Id], list: *mut Id, count: *mut usize) -> Result {
+pub unsafe fn write_list<T: Copy + Default>(
+    items: &[T],
+    list: *mut T,
+    count: *mut usize,
+) -> Result {
     // SAFETY: the caller vouches for it.
     let count = unsafe { count.as_mut() }.ok_or(CUDA_ERROR_INVALID_VALUE)?;
     if list.is_null() {
-        *count = ids.len();
+        *count = items.len();
         return Ok(());
     }
     for index in 0..*count {
         // SAFETY: the caller vouches for the places.
-        unsafe { list.add(index).write(ids.get(index).copied().unwrap_or_default()) };
+        unsafe { list.add(index).write(items.get(index).copied().unwrap_or_default()) };
     }
-    *count = ids.len().min(*count);
+    *count = items.len().min(*count);
     Ok(())
 }
 
 impl State {
-    /// The graph that holds a node, and the node's index there. Executable graphs are left out.
-    fn holder(&self, node: Id) -> Result<(&Graph, usize)> {
-        let mut templates = self.graphs.values().filter(|graph| graph.replayed.is_none());
-        templates.find_map(|graph| graph.find(node)).ok_or(CUDA_ERROR_INVALID_VALUE)
-    }
-
-    fn action(&self, node: Id) -> Result<&Action> {
-        self.holder(node).map(|(graph, index)| graph.action(index))
-    }
-
-    fn dependencies(&self, node: Id) -> Result<Vec<Id>> {
-        self.holder(node).map(|(graph, index)| graph.dependencies(index))
-    }
-
-    pub fn child_graph(&self, node: Id) -> Option<&Graph> {
-        match self.action(node) {
-            Ok(Action::Child(child)) => Some(child),
-            _ => None,
-        }
-    }
-
     pub fn kernel_of(&self, node: Id) -> Result<&Kernel> {
-        match self.action(node)? {
+        match &self.graphs.node(node)?.action {
             Action::Kernel(kernel) => Ok(kernel),
             _ => Err(CUDA_ERROR_INVALID_VALUE),
         }

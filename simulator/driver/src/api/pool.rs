@@ -114,7 +114,7 @@ exports! {
     }
 
     fn cuMemAllocAsync(address: Out<u64>, bytes: usize, stream: Id) {
-        let LockedStream { mut state, context, .. } = LockedStream::of(stream)?;
+        let LockedStream { mut state, context, .. } = LockedStream::capturable(stream)?;
         let ordinal = state.contexts[&context].ordinal;
         let pool = state.current_pool(ordinal)?;
         drop(state);
@@ -136,10 +136,18 @@ fn policy(attribute: CUmemPool_attribute) -> Result<u32> {
 }
 
 fn allocate(address: Out<u64>, bytes: usize, pool: Id, stream: Id) -> Result {
-    let (address, mut target) = (address.checked()?, LockedStream::of(stream)?);
+    let address = address.checked()?;
+    let mut target = LockedStream::capturable(stream)?;
+    if !target.is_captured() {
+        target.state.captures.forbid_unsafe_call("a stream-ordered allocation")?;
+    }
     let Pool { max_size, used, .. } = *target.state.pool(pool)?;
     if bytes == 0 {
         return address.set(0);
+    }
+    if target.is_captured() {
+        let captured = target.capture_allocation(pool, bytes);
+        return address.set(target.checked(captured)?);
     }
     if max_size.is_some_and(|limit| used.current.saturating_add(bytes) > limit) {
         return Err(CUDA_ERROR_OUT_OF_MEMORY);

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use cuda_sys::*;
 
-use super::graph::Action;
 use crate::entry::IN_CALLBACK;
 use crate::ffi::Out;
+use crate::graph::Action;
 use crate::schedule::{self, Clock, Outcome, StreamKind, Task, Work};
 use crate::state::{Guard, Id, State, current, started};
 use crate::{Result, ensure};
@@ -111,7 +111,7 @@ exports! {
     fn cuStreamDestroy_v2(stream: Id) {
         let mut state = started()?;
         let context = state.created_stream(stream)?;
-        let _ = state.end_capture(stream).map(|graph| state.graphs.remove(&graph));
+        state.abandon_capture(stream);
         state.schedule.destroy(stream);
         state.check(context)
     }
@@ -183,7 +183,7 @@ exports! {
         let mut target = LockedStream::capturable(stream)?;
         if target.is_captured() {
             let task: Task = Arc::new(move |_| run_callback(call));
-            return target.state.capture_node(target.stream, Action::Other("HOST", task));
+            return target.state.capture_node(target.stream, Action::Host(task));
         }
         drop(target);
         call_back(stream, false, move |_| call())

@@ -62,16 +62,16 @@ exports! {
         let (count, mut state) = (checked(count)?, started()?);
         ensure(flags <= CU_GRAPH_USER_OBJECT_MOVE.0)?;
         let object = state.user_object(id)?;
-        state.graph(graph, false)?;
+        state.graph(graph)?;
         if flags == CU_GRAPH_USER_OBJECT_MOVE.0 {
             state.release_user_object(id, count)?;
         }
-        state.graph(graph, false).map(|graph| graph.user_objects.add(id, object, count))
+        state.graph(graph).map(|graph| graph.user_objects.add(id, object, count))
     }
 
     fn cuGraphReleaseUserObject(graph: Id, id: Id, count: u32) {
         let (count, mut state) = (checked(count)?, started()?);
-        let released = state.graph(graph, false)?.user_objects.remove(id, count);
+        let released = state.graph(graph)?.user_objects.remove(id, count);
         state.require(released, "a graph lacks the references to a user object that it released")
     }
 }

@@ -1,6 +1,7 @@
 //! The unified address space: every live allocation, and those that were freed most recently.
 
 mod backing;
+mod graph;
 mod heap;
 mod mapping;
 mod pool;
@@ -36,6 +37,8 @@ pub enum Kind {
     Device,
     /// From the stream-ordered allocator. It outlives its context.
     Pooled,
+    /// From a graph's allocation node.
+    Graph,
     /// Physical memory at reserved addresses.
     Mapped,
     /// From a kernel's `malloc`.
@@ -48,7 +51,7 @@ pub enum Kind {
 impl Kind {
     fn name(self) -> &'static str {
         match self {
-            Self::Device | Self::Pooled => "device",
+            Self::Device | Self::Pooled | Self::Graph => "device",
             Self::Mapped => "mapped",
             Self::Heap => "heap",
             Self::Pinned => "pinned",
@@ -89,6 +92,7 @@ pub struct Allocation {
     /// For a stream-ordered allocation, its stream and its position in that stream.
     pub allocated_at: Option<(Id, u64)>,
     pub pool: Option<Id>,
+    graph_use: Option<graph::GraphUse>,
     /// For a mapping, the handle of its physical memory.
     physical: Option<Id>,
     /// What each device may do with a mapping, by ordinal.
@@ -123,6 +127,13 @@ pub struct Space {
 }
 
 impl Space {
+    /// The start of a range of device addresses that have never been used.
+    fn take_device_addresses(&mut self, len: usize) -> u64 {
+        let start = DEVICE_BASE + self.device_end;
+        self.device_end += (len as u64).next_multiple_of(GAP) + GAP;
+        start
+    }
+
     /// The allocation, live or not, that starts at or last before an address.
     fn before(&self, address: u64) -> Option<&Allocation> {
         self.allocations.range(..=address).next_back().map(|(_, allocation)| allocation)
@@ -159,6 +170,7 @@ impl Space {
     pub fn live_resources(&self, of: Option<Id>) -> Vec<Resource> {
         let owned = |a: &&Allocation| of.is_none_or(|of| a.context == of && a.kind != Kind::Pooled);
         let unfreed = self.allocations.values().filter(|a| a.freed.is_none());
+        let unfreed = unfreed.filter(|a| a.graph_use.as_ref().is_none_or(|usage| usage.is_unfreed));
         let live = unfreed.filter(|a| a.name.is_none() && a.kind != Kind::Heap);
         live.filter(owned).map(|a| (a.kind.name(), a.to_string())).collect()
     }
@@ -197,7 +209,7 @@ impl Space {
         let Some(backing) = allocation.backing.take() else { return };
         if let Allocation { pool: Some(pool), len, .. } = *allocation {
             self.return_to_pool(pool, len);
-        } else if allocation.kind == Kind::Device {
+        } else if matches!(allocation.kind, Kind::Device | Kind::Graph) {
             *self.used.entry(allocation.ordinal).or_default() -= allocation.len;
         } else if allocation.kind == Kind::Registered {
             self.allocations.remove(&start);
@@ -263,11 +275,8 @@ impl State {
         backing: Backing,
     ) -> &mut Allocation {
         let (ordinal, space) = (self.contexts[&context].ordinal, &mut self.space);
-        let start = backing.for_host().map(|host| host as u64).unwrap_or_else(|| {
-            let start = DEVICE_BASE + space.device_end;
-            space.device_end += (len as u64).next_multiple_of(GAP) + GAP;
-            start
-        });
+        let on_host = backing.for_host().map(|host| host as u64);
+        let start = on_host.unwrap_or_else(|| space.take_device_addresses(len));
         let backing = Some(Arc::new(backing));
         let allocation =
             Allocation { start, len, kind, context, ordinal, backing, ..Default::default() };
@@ -299,7 +308,7 @@ impl Allocation {
     }
 
     pub fn is_on_device(&self) -> bool {
-        matches!(self.kind, Kind::Device | Kind::Pooled | Kind::Mapped | Kind::Heap)
+        matches!(self.kind, Kind::Device | Kind::Pooled | Kind::Graph | Kind::Mapped | Kind::Heap)
     }
 
     pub fn is_page_locked(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Decides which memory a running operation may access, and explains each access that it may not.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cuda_sim_ptx::{Host, Span};
 use cuda_sys::*;
@@ -9,6 +9,9 @@ use cuda_sys::*;
 use super::backing::is_mapped;
 use super::{Access, Allocation, Attachment, Backing, DEVICE_BASE, GAP, Kind, page_size};
 use crate::state::{self, Id, State};
+
+/// The value of each conditional handle of a running graph, once it has a value.
+type Conditions = BTreeMap<u64, Option<u32>>;
 
 /// The address space as one running operation sees it.
 pub struct MemoryView {
@@ -18,11 +21,16 @@ pub struct MemoryView {
     position: u64,
     /// The memory that the operation has accessed, which is kept alive until it ends.
     held: Mutex<HashMap<u64, Arc<Backing>>>,
+    conditions: Mutex<Conditions>,
 }
 
 impl MemoryView {
     pub fn new(context: Id, stream: Id, position: u64) -> Self {
-        Self { context, stream, position, held: Mutex::default() }
+        Self { context, stream, position, held: Mutex::default(), conditions: Mutex::default() }
+    }
+
+    pub fn conditions(&self) -> MutexGuard<'_, Conditions> {
+        self.conditions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Finds the memory at an address for a copy or a fill. Device access rights were checked when
@@ -49,6 +57,11 @@ impl MemoryView {
             .is_some_and(|(stream, position)| !state.schedule.has_run(stream, position))
         {
             return Err(format!("this work does not wait for the allocation of {allocation}"));
+        }
+        if allocation.kind == Kind::Graph && allocation.backing.is_none() {
+            return Err(format!(
+                "it lies in {allocation}, before its allocation node or after its free"
+            ));
         }
         let allowed =
             allocation.freed.is_none() || allocation.freed.as_ref().filter(precedes).is_some();
@@ -142,6 +155,14 @@ unsafe impl Host for MemoryView {
 
     fn free(&self, address: u64) -> Result<(), String> {
         state::lock().space.free_on_heap(self.context, address)
+    }
+
+    fn set_conditional(&self, handle: u64, value: u32) -> Result<(), String> {
+        let mut conditions = self.conditions();
+        let condition =
+            conditions.get_mut(&handle).ok_or("the kernel's graph has no such handle")?;
+        *condition = Some(value);
+        Ok(())
     }
 
     fn print(&self, text: &[u8]) {

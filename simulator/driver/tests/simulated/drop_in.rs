@@ -15,8 +15,8 @@ pub fn run_c(part: &str, variables: &[(&str, &str)]) -> (Output, String) {
 
 /// Builds a C program of this folder against the real header, and links it as usual.
 fn build_c(name: &str) -> PathBuf {
-    let program =
-        PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", std::process::id()));
+    let file = format!("{}-{}", name.replace('/', "-"), std::process::id());
+    let program = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(file);
     let mut cc = Command::new("cc");
     cc.arg(format!("{}/tests/simulated/{name}.c", env!("CARGO_MANIFEST_DIR")));
     cc.args(

@@ -1,6 +1,7 @@
 //! Tests of the simulator itself, through programs in C and in Rust.
 
 mod drop_in;
+mod graphs;
 mod library;
 mod memory;
 mod mistakes;

@@ -77,6 +77,15 @@ impl TimeSlice<'_, '_> {
                     }
                 }
             }
+            Some(Code::SetConditional) if params.len() == 2 => {
+                for lane in lanes(mask) {
+                    let [handle, value] = [0, 1].map(|index| self.argument(lane, params[index]));
+                    if let Err(why) = self.memory.grid.host.set_conditional(handle, value as u32) {
+                        let message = format!("`cudaGraphSetConditional` of {handle:#x}: {why}");
+                        return lane_fault(FaultKind::IllegalAddress, lane, message);
+                    }
+                }
+            }
             Some(Code::AssertFail) if params.len() == 5 => {
                 let lane = group.first_lane();
                 let arguments = [0, 1, 2, 3].map(|index| self.argument(lane, params[index]));

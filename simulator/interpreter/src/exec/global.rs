@@ -42,6 +42,9 @@ pub unsafe trait Host: Sync {
 
     /// A kernel's `free`, of an address that is not 0. An error says why it cannot be freed.
     fn free(&self, address: u64) -> Result<(), String>;
+
+    /// A kernel's `cudaGraphSetConditional`. An error says why the handle cannot be set.
+    fn set_conditional(&self, handle: u64, value: u32) -> Result<(), String>;
 }
 
 /// The memory that the driver gives a cooperative launch for `grid.sync()`: a size and a counter.

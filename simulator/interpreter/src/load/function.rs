@@ -45,6 +45,7 @@ impl<'t> Loader<'t> {
                 ("__assertfail", 5, 0) => Code::AssertFail,
                 ("malloc", 1, 1) => Code::Malloc,
                 ("free", 1, 0) => Code::Free,
+                ("cudaGraphSetConditional", 2, 0) => Code::SetConditional,
                 _ => Code::Undefined,
             };
             self.module.functions.push(Function { name: name.into(), code, ..Default::default() });

@@ -51,6 +51,10 @@ unsafe impl Host for Device {
     fn free(&self, _: u64) -> Result<(), String> {
         Err("there is no heap".into())
     }
+
+    fn set_conditional(&self, _: u64, _: u32) -> Result<(), String> {
+        Err("there is no graph".into())
+    }
 }
 
 impl Device {
