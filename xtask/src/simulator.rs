@@ -10,6 +10,13 @@ use crate::process::{Run, prepend_path, set_default};
 use crate::system::has_gpu;
 use crate::workspace::{cargo, target_dir};
 
+/// The options that select the simulator's packages for cargo.
+pub const PACKAGES: [&str; 2] = ["--package=cuda-sim", "--package=cuda-sim-blas"];
+
+/// The file that each package builds, and the name of the library that it stands in for.
+const LIBRARIES: [(&str, &str); 2] =
+    [("libcuda_sim.so", "libcuda.so.1"), ("libcuda_sim_blas.so", "libcublasLt.so.13")];
+
 /// Whether the simulator is already the shell's driver.
 pub fn is_enabled(sh: &Shell) -> bool {
     let Some(folder) = sh.var_os("CUDA_SIM_DIR") else { return false };
@@ -26,16 +33,26 @@ pub fn enable(sh: &Shell) -> Result {
     let release = target_dir(sh)?.join("release");
     // The first build takes a while, so it shows its progress.
     let quiet = release.join("libcuda_sim.so").exists().then_some("--quiet");
-    cargo(sh, "build --release -p cuda-sim").args(quiet).run()?;
+    cargo(sh, "build --release").args(PACKAGES).args(quiet).run()?;
     let folder = sh.create_dir(release.join("sim"))?;
-    cmd!(sh, "ln -sf ../libcuda_sim.so {folder}/libcuda.so.1").run()?;
+    for (built, name) in LIBRARIES {
+        cmd!(sh, "ln -sf ../{built} {folder}/{name}").run()?;
+    }
     select(sh, &folder)
+}
+
+/// Whether there is a debug build for [`enable_debug_build`] to copy.
+pub fn has_debug_build(sh: &Shell) -> Result<bool> {
+    let debug = target_dir(sh)?.join("debug");
+    Ok(LIBRARIES.iter().all(|(built, _)| debug.join(built).exists()))
 }
 
 /// Makes a copy of the last debug build the driver. Later builds leave the copy as it is.
 pub fn enable_debug_build(sh: &Shell, folder: &Path) -> Result {
-    let built = target_dir(sh)?.join("debug/libcuda_sim.so");
-    cmd!(sh, "install -D {built} {folder}/libcuda.so.1").run()?;
+    let debug = target_dir(sh)?.join("debug");
+    for (built, name) in LIBRARIES {
+        cmd!(sh, "install -D {debug}/{built} {folder}/{name}").run()?;
+    }
     select(sh, folder)
 }
 

@@ -2,6 +2,7 @@
 //! workspace uses it.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::layout::{Layout, Platform, entries};
@@ -59,15 +60,27 @@ fn is_outdated_header(part: Part, file: &Path) -> bool {
         && std::fs::read_to_string(file).is_ok_and(|text| !text.contains("ncclCommFinalize"))
 }
 
-/// Opens the first copy of a library that `open` accepts: one that `locate` finds, or else one on
-/// the loader's path. The error says what was tried, and what to install.
+/// The copies of a library in the folder from which a search path supplies the driver. Whoever
+/// replaces the system's driver in this way may have to replace the libraries that depend on it.
+fn beside_driver(names: &[String], search_path: &OsStr) -> Vec<PathBuf> {
+    let has_driver =
+        |folder: &PathBuf| folder.is_absolute() && folder.join("libcuda.so.1").is_file();
+    let Some(folder) = env::split_paths(search_path).find(has_driver) else { return Vec::new() };
+    names.iter().map(|name| folder.join(name)).filter(|file| file.is_file()).collect()
+}
+
+/// Opens the first copy of a library that `open` accepts: one beside a driver in `LD_LIBRARY_PATH`,
+/// one that `locate` finds, or else one on the loader's path. The error says what was tried, and
+/// what to install.
 pub fn open<L>(
     part: Part,
     open: impl Fn(&Path) -> Result<L, String>,
 ) -> Result<(L, PathBuf), String> {
-    let mut paths = locate(part, Toolkit::shared().ok(), &Platform::host());
     let names = [13, 12, 11].into_iter().filter_map(|major| part.soname(major, cfg!(windows)));
-    paths.extend(names.map(PathBuf::from));
+    let names = Vec::from_iter(names);
+    let mut paths = beside_driver(&names, &env::var_os("LD_LIBRARY_PATH").unwrap_or_default());
+    paths.extend(locate(part, Toolkit::shared().ok(), &Platform::host()));
+    paths.extend(names.iter().map(PathBuf::from));
     paths.dedup();
     let mut reasons = Vec::new();
     for path in paths {
@@ -113,6 +126,26 @@ mod tests {
         let find =
             |part| locate_in(part, None, [prefix.path().into()].into_iter(), &Platform::host());
         assert_eq!([find(Part::Blas), find(Part::Nccl)].concat(), files);
+    }
+
+    #[test]
+    fn only_the_folder_of_the_first_driver_comes_before_the_toolkit() {
+        let names = ["libcublasLt.so.13".to_owned()];
+        let folder_with = |files: &[&str]| {
+            let folder = tempfile::tempdir().unwrap();
+            for file in files {
+                std::fs::write(folder.path().join(file), "").unwrap();
+            }
+            folder
+        };
+        let driver = folder_with(&["libcuda.so.1"]);
+        let library = folder_with(&[&names[0]]);
+        let both = folder_with(&["libcuda.so.1", &names[0]]);
+        let find = |folders: [&tempfile::TempDir; 2]| {
+            beside_driver(&names, &env::join_paths(folders.map(|folder| folder.path())).unwrap())
+        };
+        assert_eq!(find([&library, &both]), [both.path().join(&names[0])]);
+        assert!(find([&driver, &both]).is_empty());
     }
 
     #[test]

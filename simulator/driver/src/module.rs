@@ -7,6 +7,7 @@ use std::sync::Arc;
 use cuda_sim_ptx::{KernelInfo, Program};
 use cuda_sys::*;
 
+use crate::api::NativeBody;
 use crate::memory::Kind;
 use crate::profile::Device;
 use crate::script::driver_version;
@@ -54,6 +55,8 @@ pub struct Function {
     pub settings: Settings,
     /// The library's kernel that it was loaded from, whose settings are its defaults.
     pub kernel: Option<Id>,
+    /// What runs in place of its PTX.
+    pub native_body: Option<NativeBody>,
 }
 
 impl Function {
@@ -61,7 +64,8 @@ impl Function {
     pub fn new(program: &Arc<Program>, index: usize) -> Self {
         let name = CString::new(&*program.kernels()[index].name).unwrap_or_default().into();
         let (module, context, settings) = Default::default();
-        Self { module, context, program: program.clone(), index, name, settings, kernel: None }
+        let program = program.clone();
+        Self { module, context, program, index, name, settings, kernel: None, native_body: None }
     }
 
     pub fn setting(&self, attribute: CUfunction_attribute) -> Option<c_int> {

@@ -58,6 +58,7 @@ pub use cuda_ptx::Error as LoadError;
 use cuda_ptx::{Instruction, Literal};
 pub use error::{Fault, FaultKind};
 pub use exec::{Host, Span, Written};
+pub use float::{Format, Rounding};
 pub use program::{Checks, GlobalInfo, KernelInfo, Launch, Program};
 
 type Operand<'t> = cuda_ptx::Operand<&'t str>;

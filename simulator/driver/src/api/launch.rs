@@ -191,6 +191,9 @@ impl Kernel {
             seed,
             checks: SCRIPT.as_ref().map_or(Checks::Off, |script| script.checks),
         };
+        if let Some(body) = function.native_body {
+            return body.run(&function.info().name, params, view);
+        }
         let ran = function.program.run(&launch, view);
         ran.map_err(|fault| (code_for(&fault.kind), fault.to_string()))
     }

@@ -1,5 +1,7 @@
 //! The binary formats, and rounding to them.
 
+/// A rounding mode. Only this workspace uses it.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
     Nearest,
@@ -21,6 +23,8 @@ impl Rounding {
     }
 }
 
+/// A binary format. Only this workspace uses it.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     exponent: u8,

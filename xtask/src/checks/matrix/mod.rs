@@ -58,7 +58,7 @@ impl Environment {
 
     /// Makes the driver a simulator that is built on the chosen toolkit's header.
     fn simulate(&self) -> Result {
-        build_cleanly(&mut self.cargo("build -p cuda-sim"))?;
+        build_cleanly(self.cargo("build").args(simulator::PACKAGES))?;
         self.sh.set_var("CUDA_SIM_SEED", "1");
         self.sh.set_var("CUDA_SIM_CHECKS", "error");
         self.sh.set_var("CUDA_RS_CACHE_MB", "0");

@@ -13,7 +13,7 @@ use super::elf;
 use crate::error::Result;
 use crate::process::Run;
 use crate::toolkit::{Installed, Release};
-use crate::workspace::{root, target_dir};
+use crate::workspace::root;
 use crate::{bindings, simulator};
 
 const PROGRAM: &str = include_str!("../../../fixtures/portable_main.rs");
@@ -29,7 +29,7 @@ pub fn check(sh: &Shell) -> Result {
     elf::require_linked_driver(sh, &program)?;
 
     // The tests have just built this one, and the optimised one would take a minute.
-    if !simulator::is_enabled(sh) && target_dir(sh)?.join("debug/libcuda_sim.so").exists() {
+    if !simulator::is_enabled(sh) && simulator::has_debug_build(sh)? {
         simulator::enable_debug_build(sh, &user.folder("sim")?)?;
     }
     simulator::enable(sh)?;

@@ -43,7 +43,8 @@ pub fn check(sh: &Shell) -> Result {
         // What the build scripts said is read below, so none of it may be from an earlier run.
         sh.remove_path(built.join(target))?;
         let check = || cmd!(sh, "cargo check --locked --target {target}");
-        let without_simulator = (target == WINDOWS).then_some("--exclude=cuda-sim");
+        let linux_only = ["--exclude=cuda-sim", "--exclude=cuda-sim-blas"];
+        let without_simulator = if target == WINDOWS { &linux_only[..] } else { &[] };
         check().args(["--workspace", "--all-features"]).args(without_simulator).run()?;
         check().args(["-p", "cuda-sys", "-p", "nvvm-sys", "--features=nvjitlink,nvrtc"]).run()?;
         check().args(["-p", "cuda-rs", "--no-default-features"]).run()?;

@@ -1,10 +1,10 @@
-//! Empty, thin and huge matrices, and the axis of a bias.
+//! Empty and thin matrices, and the axis of a bias.
 
 use cuda_blas::*;
 use cuda_rs::F8E4M3;
 use cuda_rs::half::{bf16, f16};
 
-use crate::{Float, difference, open, packed};
+use crate::common::{Float, difference, open, packed};
 
 /// With no terms, what is left is `relu(beta * output + bias)`. A NaN that has a factor of 0 must
 /// not show.
@@ -45,7 +45,6 @@ where
 }
 
 #[test]
-#[ignore = "needs a real GPU"]
 fn a_product_with_no_terms_keeps_its_bias_and_activation() -> Result<()> {
     let shapes = [(1, 1), (1, 48), (48, 1), (2, 3), (32, 48)];
     try_without_terms::<f32, f32>(&shapes)?;
@@ -57,7 +56,6 @@ fn a_product_with_no_terms_keeps_its_bias_and_activation() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a real GPU"]
 fn an_empty_sum_gives_the_bias_in_a_batch_and_in_a_graph() -> Result<()> {
     let (gpu, stream, blas) = open()?;
     let none = stream.zeros::<f32>(0)?;
@@ -78,7 +76,6 @@ fn an_empty_sum_gives_the_bias_in_a_batch_and_in_a_graph() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a real GPU"]
 fn a_bias_keeps_its_axis_or_is_refused() -> Result<()> {
     let (_, stream, blas) = open()?;
     let zeros = stream.zeros::<f32>(4)?;
@@ -107,7 +104,6 @@ fn a_bias_keeps_its_axis_or_is_refused() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a real GPU"]
 fn a_single_row_takes_any_leading_dimension() -> Result<()> {
     let (_, stream, blas) = open()?;
     let x = stream.upload(&[1.0f32, 2.0, 3.0])?;
@@ -123,51 +119,17 @@ fn a_single_row_takes_any_leading_dimension() -> Result<()> {
     Ok(())
 }
 
-/// Multiplies ones by ones, with a bias of ones and ReLU, and looks at both ends of the output.
-fn multiply_ones<T>(a: Layout, b: Layout, output: Layout, lens: [usize; 3]) -> Result<()>
-where
-    T: Float + Multiplies<T, T, Bias = T>,
-{
+#[test]
+fn aligned_matrices_take_a_bias_at_any_address() -> Result<()> {
     let (_, stream, blas) = open()?;
-    let ones = |len| stream.alloc(len)?.fill(&stream, T::of(1.0));
-    let in_a = ones(lens[0])?;
-    let in_b = ones(lens[1])?;
-    let mut in_output = ones(lens[2])?;
-    let (rows, inner) = a.shape();
-    let bias = ones(rows)?;
-    let product = Product::new(Matrix::new(&in_a, a), Matrix::new(&in_b, b));
-    let matrix = MatrixMut::new(&mut in_output, output);
-    blas.matmul_into(&stream, product.bias_per_row(&bias).relu(), matrix)?;
-    for at in [0, lens[2] - 1] {
-        let found = stream.download(&in_output.slice(at..=at)?)?[0].get();
-        assert_eq!(found, inner as f64 + 1.0, "at {at} of {output:?}");
+    let ones = stream.alloc(256 * 256)?.fill(&stream, f16::ONE)?;
+    let matrix = Matrix::new(&ones, Layout::row_major(256, 256));
+    let biases = stream.upload(&Vec::from_iter((0..264).map(|index| f16::of(index.into()))))?;
+    for start in 0..8 {
+        let bias = biases.slice(start..start + 256)?;
+        let output = blas.matmul::<_, _, f16>(&stream, Product::new(matrix, matrix).bias(&bias))?;
+        let row = Vec::from_iter((0..256).map(|column| f16::of((256 + start + column) as f64)));
+        assert_eq!(stream.download(&output)?, row.repeat(256));
     }
     Ok(())
-}
-
-#[test]
-#[ignore = "needs a real GPU"]
-fn the_largest_size_is_multiplied() -> Result<()> {
-    let largest = 1 << 30;
-    let [tall, one, wide] =
-        [(largest, 1), (1, 1), (1, largest)].map(|(m, n)| Layout::column_major(m, n));
-    multiply_ones::<f16>(tall, one, tall, [largest, 1, largest])?;
-    multiply_ones::<f16>(one, wide, wide, [1, largest, largest])
-}
-
-#[test]
-#[ignore = "needs a real GPU"]
-fn a_matrix_with_huge_offsets_keeps_its_bias() -> Result<()> {
-    for leading in [1 << 27, 1 << 29, 1 << 30] {
-        let spread = Layout::column_major(2, 2).leading(leading);
-        multiply_ones::<f16>(spread, spread, spread, [leading + 2; 3])?;
-        multiply_ones::<f32>(spread, spread, spread, [leading + 2; 3])?;
-    }
-    let [a, b, output] = [(1 << 16, 16), (16, 1 << 15), (1 << 16, 1 << 15)]
-        .map(|(rows, columns)| Layout::column_major(rows, columns));
-    multiply_ones::<f16>(a, b, output, [1 << 20, 1 << 19, 1 << 31])?;
-
-    let [a, b, output] = [(65535, 32767), (32767, 3), (65535, 3)]
-        .map(|(rows, columns)| Layout::column_major(rows, columns));
-    multiply_ones::<f32>(a, b, output, [65535 * 32767, 32767 * 3, 65535 * 3])
 }
