@@ -182,7 +182,8 @@ impl Stream {
             let _ = self.timeline().add_checkpoint(self.raw());
             self.timeline().poll();
         });
-        update_log();
+        // Checking every queued operation at each poll would cost the square of the backlog.
+        with_log_after(Log::update_started, |_| {});
     }
 }
 

@@ -6,6 +6,7 @@ mod common;
 #[path = "../common/faulty/mod.rs"]
 mod faulty;
 
+mod backlog;
 mod busy;
 mod calls;
 mod escapes;
