@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use cuda_rs::*;
 
-use super::{Actor, Buffer, LEN, Storage, expect, sum_of};
+use super::buffer::{Buffer, LEN, Storage, expect, sum_of};
+use super::step::Step;
 use crate::common::{block_on, foreign_copy, record_launch};
 
 /// `sum` overruns if `*n` is more than the length, and then still gives the right sums.
@@ -54,18 +55,6 @@ fn threads(count: usize) -> LaunchConfig {
 /// The `n` of a launch of `sum`.
 pub fn count(fails: bool) -> u32 {
     LEN as u32 + u32::from(fails)
-}
-
-/// One step, which writes `target` from `a` and `b`.
-pub struct Step<'a> {
-    pub kernels: &'a CheckedKernels,
-    pub stream: &'a Stream,
-    /// The same stream, or another of the same context.
-    pub other: &'a Stream,
-    pub a: &'a Buffer,
-    pub b: &'a Buffer,
-    pub value: u32,
-    pub fails: bool,
 }
 
 impl Step<'_> {
@@ -210,15 +199,5 @@ impl Step<'_> {
             model: sum_of(a, a),
             is_damaged: a.is_damaged,
         })
-    }
-}
-
-impl Actor<'_> {
-    /// A wait may report a failure only in a program that has some.
-    pub fn waited<T>(&self, result: Result<T>) -> Result<()> {
-        match result {
-            Err(Error::Violation { .. } | Error::Library { .. }) if self.may_fail => Ok(()),
-            other => other.map(drop),
-        }
     }
 }

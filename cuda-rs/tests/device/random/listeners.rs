@@ -8,8 +8,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use cuda_rs::*;
 
-use super::failures::{Step, count};
-use super::{Buffer, LEN};
+use super::buffer::{Buffer, LEN, sum_of};
+use super::failures::count;
+use super::step::Step;
 use crate::common::{foreign_copy, succeeds};
 
 const ROUNDS: usize = 4;
@@ -115,7 +116,7 @@ impl Step<'_> {
                 unsafe { stream.replay(&mut graph) }?;
             }
         }
-        target.model = super::sum_of(self.a, self.a);
+        target.model = sum_of(self.a, self.a);
         target.is_damaged |= !operations.lock().unwrap().damaged.is_empty();
         Ok(())
     }
