@@ -26,7 +26,7 @@ usage: bench [--json] [--chart FILE] [CASE...]  the table, or some of its cases
        bench checked                            the checked_ and tuned_ cases; so does this
        bench sweep [--max BYTES]                copies of 1 byte to 10 GiB, against C
        bench first                              a process's first copy, against C
-       bench scale                              calls among many buffers, streams or launches
+       bench scale                              costs among many buffers, streams, launches or forks
        bench simulator                          under ./x sim: kernels with its checks on and off
        bench soak                               memory over ten million launches, plain and checked
 

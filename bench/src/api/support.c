@@ -1,5 +1,5 @@
-/* The C contender's tools for the cases on a busy device: clocks, a pool, the kernel that keeps a
- * stream busy, and a wait that sleeps. */
+/* The C contender's tools: clocks, a pool, the end of a capture, the kernel that keeps a stream
+ * busy, and a wait that sleeps. */
 #include "support.h"
 
 #include <semaphore.h>
@@ -26,6 +26,14 @@ CUresult bench_pool(CUmemoryPool *pool) {
     TRY(cuMemPoolCreate(pool, &properties));
     TRY(cuMemPoolSetAttribute(*pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep));
     return cuMemPoolSetAttribute(*pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &off);
+}
+
+CUresult bench_end_capture(CUstream stream, CUresult queued, CUgraphExec *executable) {
+    CUgraph graph;
+    TRY(cuStreamEndCapture(stream, &graph));
+    const CUresult result = queued ? queued : cuGraphInstantiateWithFlags(executable, graph, 0);
+    cuGraphDestroy(graph);
+    return result;
 }
 
 CUresult bench_spin(CUstream stream, CUfunction kernel, unsigned nanoseconds) {

@@ -8,5 +8,8 @@
  * awaiting a future: unlike cuStreamSynchronize, it leaves the core free. */
 CUresult bench_await(CUstream stream);
 
+/* Ends a stream's capture and instantiates it. `queued` is the result of the captured calls. */
+CUresult bench_end_capture(CUstream stream, CUresult queued, CUgraphExec *executable);
+
 /* The monotonic clock, in nanoseconds. */
 double bench_now(void);

@@ -12,12 +12,14 @@ pub mod launch;
 mod matmul;
 mod pipeline;
 mod recorded;
+mod serial;
 mod target;
 
 use target::Target::{
     self, AboutPeers, AtMostBaseline, AtMostC, Baseline, Peers, PinnedRate, Versus,
 };
 
+use crate::api::IN_C;
 use crate::timing::Times;
 use crate::{Bench, Result};
 
@@ -54,6 +56,10 @@ const IDLE: &[Group] = &[
     Group { cases: &[case("launch_threads", &[AtMostC(1.10)])], measure: launch::threads },
     Group { cases: &[case("pipeline", &[AtMostC(1.03)])], measure: pipeline::measure },
     Group { cases: &[case("graph_100", &[AtMostC(1.02)])], measure: launch::graph },
+    Group {
+        cases: &[case("graph_branches", &[Versus(IN_C, 3.0)])],
+        measure: serial::branches::measure,
+    },
     Group { cases: &[case("alloc_1m", &[AtMostC(1.05)])], measure: alloc::queued },
     Group { cases: &[case("alloc_sync_64m", &[Peers(25.0)])], measure: alloc::synchronized },
     Group {

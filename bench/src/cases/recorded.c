@@ -59,11 +59,6 @@ static CUresult queue(struct Step *s, CUstream stream) {
 }
 
 CUresult bench_capture_step(struct Step *step, CUstream stream, CUgraphExec *executable) {
-    CUgraph graph;
     TRY(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-    const CUresult queued = queue(step, stream);
-    TRY(cuStreamEndCapture(stream, &graph));
-    const CUresult result = queued ? queued : cuGraphInstantiateWithFlags(executable, graph, 0);
-    cuGraphDestroy(graph);
-    return result;
+    return bench_end_capture(stream, queue(step, stream), executable);
 }

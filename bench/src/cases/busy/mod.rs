@@ -17,6 +17,8 @@ mod staging;
 mod streams;
 mod support;
 
+pub use support::{compare_long, executor};
+
 use super::target::Target::AtMostC;
 use super::{Group, case};
 

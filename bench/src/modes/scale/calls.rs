@@ -1,11 +1,12 @@
 //! How the cost of a launch and of an allocation grows with the number of live buffers, streams or
-//! queued launches. C gets the same number, to show how much of any growth is the driver's.
+//! queued launches.
 
+use super::Series;
 use crate::api::{Api, contenders};
 use crate::cases::alloc::{MIB, time_batch};
 use crate::cases::launch::{BATCH, Workload};
 use crate::timing::{Trial, compare_times, time};
-use crate::{Bench, Result, report};
+use crate::{Bench, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Load {
@@ -17,24 +18,17 @@ enum Load {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    println!("{}  growth of cuda-rs, c", report::pair_heading());
     // Streams come last, because the driver may keep state for them after they are destroyed.
     for (load, name) in
         [(Load::Buffers, "buffers"), (Load::Queued, "queued"), (Load::Streams, "streams")]
     {
-        let mut smallest_load = None;
+        let mut series = ["launch", "alloc"].map(|call| (call, Series::default()));
         for count in bench.size([10, 1000, 10_000], [2, 10, 30]) {
             let contenders = contenders!(pair bench.libraries, |api| under_load(api, load, count));
             let set_ups = if load == Load::Streams && count > 1000 { 1 } else { 3 };
             let measured = compare_times(bench.plan(set_ups, 30 / set_ups), &contenders)?;
-            let smallest_load = smallest_load.get_or_insert_with(|| measured.clone());
-            for ((call, times), smallest_load) in
-                ["launch", "alloc"].iter().zip(&measured).zip(smallest_load)
-            {
-                let [ours, c] = [0, 1]
-                    .map(|contender| times[contender].1.median / smallest_load[contender].1.median);
-                let row = report::pair(&format!("{call:7}{count:6} {name}"), times);
-                println!("{row}  {ours:.2}×, {c:.2}×");
+            for ((call, series), times) in series.iter_mut().zip(&measured) {
+                series.print(&format!("{call:7}{count:6} {name}"), times);
             }
         }
     }
