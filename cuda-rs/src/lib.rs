@@ -135,11 +135,11 @@ pub use device::{Requirements, Uuid, attribute};
 pub use driver::driver_version;
 pub use error::{Code, Error, Refused, Result, ViolationDetails};
 pub use failure::FailureSource;
-pub use graph::{Graph, Node};
+pub use graph::{Graph, GraphMemory, Node};
 #[cfg(feature = "half")]
 #[doc(no_inline)]
 pub use half;
-pub use interop::{AsRaw, Indirect, Loan, Ownership, SharedHandle, WriteOnly};
+pub use interop::{AsRaw, Indirect, Loan, Ownership, Replayable, SharedHandle, WriteOnly};
 #[cfg(feature = "dlpack")]
 pub use interop::{DlDataType, DlPack, StridedBuffer};
 pub use launch::{

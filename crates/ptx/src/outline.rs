@@ -82,6 +82,18 @@ pub fn undefined(text: &[u8]) -> Vec<String> {
     names
 }
 
+/// The target of each `call` instruction.
+pub fn called(text: &[u8]) -> Vec<&[u8]> {
+    let mut tokens = Tokens(text);
+    let mut names = Vec::new();
+    while tokens.any(|token| token == b"call") {
+        // The modifiers and the results come before the name.
+        names
+            .extend(outside_brackets(&mut tokens).find(|&token| token[0] != b'.' && token != b","));
+    }
+    names
+}
+
 /// The kernels, and the names of the variables in global and constant memory.
 pub fn symbols(text: &[u8]) -> (Vec<Kernel<'_>>, Vec<&[u8]>) {
     let (mut tokens, mut depth) = (Tokens(text).peekable(), 0usize);

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use cuda_sys::*;
 use once_cell::sync::{Lazy, OnceCell};
 
+use super::building::CONDITIONAL_NODE;
 use super::look_up;
 use crate::driver::{check, driver_version, permit};
 use crate::error::{Code, Result};
@@ -30,6 +31,37 @@ const CLUSTER_POLICY: Attribute = Attribute { number: 5, value_bytes: 4, since: 
 const SYNC_DOMAIN_MAP: Attribute = Attribute { number: 9, value_bytes: 2, since: 12_000 };
 const SYNC_DOMAIN: Attribute = Attribute { number: 10, value_bytes: 4, since: 12_000 };
 const PREFERRED_CLUSTER: Attribute = Attribute { number: 11, value_bytes: 12, since: 12_080 };
+
+/// The types of node that the driver's restrictions tell apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NodeType {
+    Kernel,
+    /// A fill, a copy, a child graph or an empty node.
+    DeviceWork,
+    Allocation,
+    Free,
+    Conditional,
+    Other,
+}
+
+/// # Safety
+///
+/// `node` is a live node, whose graph no other thread uses.
+pub unsafe fn node_type(node: CUgraphNode) -> Result<NodeType> {
+    // SAFETY: the caller vouches for the node.
+    let found: CUgraphNodeType = unsafe { get!(cuGraphNodeGetType(node, _)) }?;
+    Ok(match found {
+        CU_GRAPH_NODE_TYPE_KERNEL => NodeType::Kernel,
+        CU_GRAPH_NODE_TYPE_MEMCPY
+        | CU_GRAPH_NODE_TYPE_MEMSET
+        | CU_GRAPH_NODE_TYPE_GRAPH
+        | CU_GRAPH_NODE_TYPE_EMPTY => NodeType::DeviceWork,
+        CU_GRAPH_NODE_TYPE_MEM_ALLOC => NodeType::Allocation,
+        CU_GRAPH_NODE_TYPE_MEM_FREE => NodeType::Free,
+        _ if found == CUgraphNodeType(CONDITIONAL_NODE as _) => NodeType::Conditional,
+        _ => NodeType::Other,
+    })
+}
 
 /// What a kernel node launches, and how its blocks are grouped and synchronised.
 ///

@@ -1,12 +1,14 @@
 //! All that differs between versions of the header or of the driver.
 
+mod building;
 mod graph;
 mod green;
 mod memory;
 mod module;
 
+pub(crate) use building::*;
 use cuda_sys::{CUcontext, CUdevice, CUfunction, CUgraph, CUgraphExec, CUresult, CUstream};
-pub(crate) use graph::{EdgeData, KernelNode, dependencies, kernel_node};
+pub(crate) use graph::{EdgeData, KernelNode, NodeType, dependencies, kernel_node, node_type};
 pub(crate) use green::Green;
 pub(crate) use memory::*;
 pub(crate) use module::kernel_symbols;

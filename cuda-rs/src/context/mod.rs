@@ -1,5 +1,6 @@
 //! Contexts, and the ownership of the driver objects that belong to one.
 
+mod builtin;
 mod captures;
 mod limits;
 mod owned;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, Weak};
 
+pub(crate) use builtin::BuiltinKernel;
 pub(crate) use captures::Captures;
 use cuda_sys::CUcontext;
 pub use limits::Limit;
@@ -27,7 +29,7 @@ use crate::failure::ContextFailures;
 use crate::memory::{ContextCache, FreeStream, RawPool};
 use crate::release::{self, Cost, QueuedHandle};
 use crate::stream::Activity;
-use crate::transfer::{FillKernel, Staging};
+use crate::transfer::Staging;
 use crate::types::Device;
 
 /// A device's address space, which owns streams, modules and memory. Clones share it.
@@ -51,7 +53,8 @@ struct Inner {
 pub(crate) struct Resources {
     pub failures: ContextFailures,
     pub staging: Mutex<Staging>,
-    pub fill_kernel: FillKernel,
+    pub fill_kernel: BuiltinKernel,
+    pub condition_kernel: BuiltinKernel,
     pub free_stream: FreeStream,
     pub cache: ContextCache,
     pub activity: Arc<Activity>,
@@ -65,7 +68,8 @@ impl Resources {
         Self {
             failures: ContextFailures::default(),
             staging: Mutex::default(),
-            fill_kernel: FillKernel::default(),
+            fill_kernel: BuiltinKernel::default(),
+            condition_kernel: BuiltinKernel::default(),
             free_stream: FreeStream::default(),
             cache: ContextCache::new(activity.clone()),
             activity,
@@ -201,6 +205,11 @@ impl Context {
             ContextKind::Borrowed => drop((value, self)),
             _ => release::without_blocking(|| drop((value, self))),
         }
+    }
+
+    /// Whether another library owns it, and so may destroy it once our last handle is dropped.
+    pub(crate) fn is_borrowed(&self) -> bool {
+        matches!(self.0.raw.kind, ContextKind::Borrowed)
     }
 
     /// This handle, for a queued release to hold. An exit does not count it as the program's.

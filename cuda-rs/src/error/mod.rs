@@ -188,6 +188,15 @@ pub enum Error {
     #[non_exhaustive]
     CallbackPanicked { message: String },
 
+    /// A [loop](crate::Stream::repeat_while) on the device was ended while its flag was still set,
+    /// because its replay had had a violation. This is a [failure](crate#failures).
+    #[error(
+        "a loop in a graph was ended early, because a checked kernel in the same replay had a \
+         violation. The stream's next wait gives that violation"
+    )]
+    #[non_exhaustive]
+    LoopStopped {},
+
     /// Another library's operation failed after it had been queued, as its
     /// [`FailureSource`](crate::FailureSource) has said. This is a [failure](crate#failures).
     #[error("{error}")]

@@ -1,6 +1,7 @@
 //! The rule by which a failure passes from the inputs of some work to its outputs.
 
 use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
 
 use super::Key;
 
@@ -66,6 +67,8 @@ pub(super) fn keep_least<K: Ord, L: Ord>(labels: &mut BTreeMap<K, L>, key: K, la
 #[derive(Clone, Default)]
 pub(crate) struct Flow {
     pub(super) steps: Vec<Vec<(Id, Effect)>>,
+    /// The first step of each loop, by its last.
+    loops: BTreeMap<usize, usize>,
 }
 
 impl Flow {
@@ -77,6 +80,45 @@ impl Flow {
 
     pub fn len(&self) -> usize {
         self.steps.len()
+    }
+
+    /// Says that these steps may be repeated. No other loop ends in the same step.
+    pub fn repeat(&mut self, steps: RangeInclusive<usize>) {
+        self.loops.insert(*steps.end(), *steps.start());
+    }
+
+    /// Forgets the steps from this one on.
+    pub fn truncate(&mut self, step: usize) {
+        self.steps.truncate(step);
+        self.loops.split_off(&step);
+    }
+
+    /// Calls `apply` with each of these steps in turn, and with its uses. A loop's steps come again
+    /// until a round changes no label.
+    pub(super) fn walk<L: Clone + PartialEq>(
+        &self,
+        steps: Range<usize>,
+        labels: &mut BTreeMap<Id, L>,
+        apply: &mut impl FnMut(usize, &[(Id, Effect)], &mut BTreeMap<Id, L>),
+    ) {
+        for step in steps {
+            apply(step, &self.steps[step], labels);
+            let Some(&first) = self.loops.get(&step) else { continue };
+            let snapshot = |labels: &BTreeMap<Id, L>| {
+                let ids = self.steps[first..=step].iter().flatten();
+                Vec::from_iter(ids.map(|(id, _)| labels.get(id).cloned()))
+            };
+            let mut before = Vec::new();
+            loop {
+                let after = snapshot(labels);
+                if after == before {
+                    break;
+                }
+                before = after;
+                self.walk(first..step, labels, apply);
+                apply(step, &self.steps[step], labels);
+            }
+        }
     }
 
     /// Gives a step other buffers.

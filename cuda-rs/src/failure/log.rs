@@ -74,11 +74,11 @@ fn apply<'a, L: Clone + Ord + 'a>(
             }
         }
         Kind::Replay(flow) => {
-            for (index, step) in flow.steps.iter().enumerate() {
-                if let Some(label) = propagate(step.iter().copied(), own(index), labels) {
-                    reached(index, label);
+            flow.walk(0..flow.len(), labels, &mut |step, uses, labels| {
+                if let Some(label) = propagate(uses.iter().copied(), own(step), labels) {
+                    reached(step, label);
                 }
-            }
+            });
         }
         Kind::Outcome(_) | Kind::StreamEnd => {}
     }

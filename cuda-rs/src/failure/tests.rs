@@ -91,7 +91,8 @@ fn the_table_ends_the_same_whenever_failures_are_found_and_the_log_is_compacted(
                     } else {
                         let second = vec![(uses[1].0, Effect::Read), (12, Effect::Overwrite)];
                         has_failure[index] |= apply_to_model(&mut damaged, &second, false);
-                        let flow = Flow { steps: vec![uses.into(), second] };
+                        let mut flow = Flow::default();
+                        flow.steps = vec![uses.into(), second];
                         log.add_replay(id_of(timeline), Arc::new(flow));
                     }
                 }

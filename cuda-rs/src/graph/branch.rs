@@ -1,139 +1,37 @@
 //! The streams of a recording, whose work becomes the nodes of a graph.
 //!
-//! Each stream is a *branch*. Its order is plain data: its *tail*, which lists the nodes that its
-//! next node must follow. Forks, events and waits only copy tails.
+//! Each stream is a *branch*. Its order is plain data in the plan, so forks, events and waits make
+//! no driver call.
 //!
 //! Recording does not tell a buffer's tracker of any access, as nothing runs yet. It only makes the
 //! graph [hold](crate::tracking::GraphBuffers::hold) the buffer.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cuda_sys::{CUgraphNode, CUstream};
-use once_cell::sync::OnceCell;
 
 use super::RecordingThread;
-use super::draft::{Draft, NodePosition, PARTLY_REFUSED};
-use super::loan::OpenCapture;
+use super::draft::PARTLY_REFUSED;
 use super::node::LaunchNode;
-use super::plan::NodeUses;
-use super::temporaries::Temporaries;
-use crate::context::Context;
-use crate::driver::{Rank, RankedMutex};
+use super::plan::{Needs, Tail};
+use super::recording::{Recording, State};
+use super::scope::{NodeKind, NodePosition, Scope};
 use crate::error::{Error, Result};
 use crate::launch::{Launch, ViolationRecords};
-use crate::memory::{PoolChoice, Region, SharedAllocation};
-use crate::stream::{RawStream, Stream, StreamKind};
+use crate::stream::{Stream, StreamKind};
 use crate::tracking::{Uses, Work};
 use crate::transfer::Operation;
-
-/// What the branches of one recording share.
-pub(super) struct Recording {
-    pub state: RankedMutex<State>,
-    /// The graph's id.
-    pub graph: u64,
-    /// The handle of every branch. Loans are captured on it, one at a time, and nothing runs on it.
-    pub capture_stream: RawStream,
-    /// Allocates the temporaries.
-    allocator: OnceCell<Stream>,
-    pub context: Context,
-}
-
-#[derive(Default)]
-pub(super) struct State {
-    /// `None` once the recording has ended.
-    pub draft: Option<Draft>,
-
-    pub capture: Option<OpenCapture>,
-    temporaries: Temporaries,
-    /// By branch and by the kernel's address. A launch inside a loan has no node of its own.
-    pub last_launches: BTreeMap<(usize, usize), Option<LaunchNode>>,
-}
 
 pub(crate) struct Branch {
     pub(super) recording: Arc<Recording>,
     pub(super) index: usize,
 }
 
-/// An event of a recording: the tail that its branch had.
+/// An event of a recording: the tail that its branch had in a scope.
 pub(crate) struct RecordedEvent {
     graph: u64,
-    tail: Vec<usize>,
-}
-
-fn has_ended() -> Error {
-    Error::invalid("the stream belongs to a recording that has ended")
-}
-
-impl Recording {
-    pub fn new(context: &Context) -> Result<Arc<Self>> {
-        let draft = Draft::new(context)?;
-        let graph = draft.plan.id;
-        let state = State { draft: Some(draft), ..State::default() };
-        Ok(Arc::new(Self {
-            graph,
-            state: RankedMutex::new(Rank::Recording, state),
-            capture_stream: RawStream::create(context.raw(), 0)?,
-            allocator: OnceCell::new(),
-            context: context.clone(),
-        }))
-    }
-
-    /// The stream of a new branch, which starts after the nodes in `tail`.
-    pub fn add_branch(self: &Arc<Self>, tail: Vec<usize>) -> Result<Stream> {
-        let mut state = self.state.lock();
-        let draft = state.draft()?;
-        let branch = Branch { recording: self.clone(), index: draft.tails.len() };
-        draft.tails.push(tail);
-        drop(state);
-        let kind = StreamKind::Recording(branch);
-        // SAFETY: the branch keeps the recording alive, and so its stream.
-        let raw = unsafe { RawStream::new(self.context.raw(), self.capture_stream.handle(), kind) };
-        Ok(Stream::new(&self.context, raw))
-    }
-
-    /// Takes the draft, after which every use of the recording's streams fails.
-    pub fn end(&self) -> Result<Draft> {
-        let mut state = self.state.lock();
-        let mut draft = state.draft.take().ok_or_else(has_ended)?;
-        state.temporaries = Temporaries::default();
-        if state.capture.is_some() {
-            let reason = "the recording ended while another thread was in one of its loans";
-            draft.refusal.get_or_insert(reason);
-        }
-        Ok(draft)
-    }
-}
-
-impl State {
-    pub fn draft(&mut self) -> Result<&mut Draft> {
-        self.draft.as_mut().ok_or_else(has_ended)
-    }
-
-    /// Has the graph keep some work's buffers alive, and returns the uses of its node. Work that
-    /// the branch cannot take is refused. This comes before the work is added, so that no error
-    /// leaves a node without its buffers.
-    pub fn hold(&mut self, branch: usize, uses: &Uses<'_>) -> Result<NodeUses> {
-        let draft = self.draft.as_mut().ok_or_else(has_ended)?;
-        if self.capture.as_ref().is_some_and(|capture| capture.branch != branch) {
-            let what = "work on one stream during a loan on another";
-            return Err(Error::NotRecordable { what, remedy: "Move it out of the loan" });
-        }
-        let node_uses = draft.node_uses(uses)?;
-        draft.buffers.hold(uses);
-        // Mutant: `Ok(NodeUses::new())`.
-        Ok(node_uses)
-    }
-
-    /// A branch's tail. Inside a loan that is not known yet, as the loan's node comes at its end.
-    fn tail(&mut self, branch: usize) -> Result<&mut Vec<usize>> {
-        let draft = self.draft.as_mut().ok_or_else(has_ended)?;
-        if self.capture.as_ref().is_some_and(|capture| capture.branch == branch) {
-            let what = "an event or a fork inside a loan";
-            return Err(Error::NotRecordable { what, remedy: "Move it out of the loan" });
-        }
-        Ok(&mut draft.tails[branch])
-    }
+    scope: usize,
+    tail: Box<Tail>,
 }
 
 impl Branch {
@@ -143,15 +41,13 @@ impl Branch {
     ///
     /// That of `Stream::submit`, for each replay. The context is current.
     pub unsafe fn record(&self, work: Work<'_>, uses: &Uses<'_>) -> Result<()> {
-        if RecordingThread::graph() != Some(self.recording.graph) {
-            RecordingThread::refuse_other_stream()?;
-        }
+        self.check_recording_thread()?;
         match work {
             // SAFETY: the caller vouches for the kernel.
             Work::Launch(launch) => unsafe { self.record_launch(&launch, uses) },
             // SAFETY: the caller vouches for the operations.
             Work::Operations(operations) => unsafe { self.record_operations(operations, uses) },
-            Work::Loan { source, queue } => self.record_loan(source, queue, uses),
+            Work::Loan { source, owner, queue } => self.record_loan((source, owner), queue, uses),
             Work::Prefetch { .. } => Ok(()),
             Work::Unrecordable { what, .. } | Work::OrderOnly { what } => {
                 Err(Error::not_recordable(what))
@@ -159,38 +55,63 @@ impl Branch {
         }
     }
 
+    /// Fails if this thread is recording another graph.
+    pub(super) fn check_recording_thread(&self) -> Result<()> {
+        if RecordingThread::graph() != Some(self.recording.graph) {
+            RecordingThread::refuse_other_stream()?;
+        }
+        Ok(())
+    }
+
     /// # Safety
     ///
     /// That of `record`.
     unsafe fn record_launch(&self, launch: &Launch<'_>, uses: &Uses<'_>) -> Result<()> {
         let pointer = if launch.is_checked() { Some(self.records_pointer()?) } else { None };
+        let kind = if launch.can_start_early()? { NodeKind::EarlyKernel } else { NodeKind::Kernel };
         let mut state = self.recording.state.lock();
-        let node_uses = state.hold(self.index, uses)?;
+        let mut needs = state.hold(self.index, uses)?;
+        let is_vouched_for = state.is_in_replayable_loan();
+        // Mutant: skip.
+        needs.is_barrier |= !is_vouched_for && launch.has_untracked_effects(uses);
+
         let draft = state.draft()?;
         let kernel = Arc::as_ptr(launch.entry) as usize;
         draft.kernels.entry(kernel).or_insert_with(|| launch.entry.clone());
+        for fingerprint in draft.scopes.fingerprints() {
+            fingerprint.note((launch.entry.handle(), launch.config()));
+            for value in launch.arguments() {
+                fingerprint.note_argument(value, uses);
+            }
+        }
         let step = draft.failures.add(uses);
         let mut record_place = None;
         if let (Some(describe), Some(pointer)) = (launch.describe_violation(), &pointer) {
             let place = draft.failures.mark_checked_launch(step, describe, pointer);
             launch.set_record_place(place);
             record_place = Some(place);
-        } else {
+            draft.lengths.set(step, uses);
+        } else if !is_vouched_for {
             draft.unchecked.get_or_insert("a kernel that is not checked");
         }
+        let is_in_root = !draft.scopes.is_in_body();
 
         // SAFETY: the caller vouches for the kernel, which is of the graph's context.
         let index = unsafe {
-            self.add(&mut state, node_uses, |at| launch.add_node(at), |raw| launch.queue(raw))
+            self.add(&mut state, needs, kind, |at| launch.add_node(at), |raw| launch.queue(raw))
         }?;
-        let node =
-            index.map(|index| LaunchNode { index, step, record_place, config: launch.config() });
+        let node = index.filter(|_| is_in_root).map(|index| LaunchNode {
+            index,
+            step,
+            record_place,
+            config: launch.config(),
+        });
         state.last_launches.insert((self.index, kernel), node);
         Ok(())
     }
 
     /// The word that points the graph's checked launches to their records, or a new one.
-    fn records_pointer(&self) -> Result<Arc<ViolationRecords>> {
+    pub(super) fn records_pointer(&self) -> Result<Arc<ViolationRecords>> {
         let known = self.recording.state.lock().draft()?.failures.pointer.clone();
         match known {
             Some(pointer) => Ok(pointer),
@@ -213,12 +134,16 @@ impl Branch {
             }
         }
         let mut state = self.recording.state.lock();
-        let node_uses = state.hold(self.index, uses)?;
+        let needs = state.hold(self.index, uses)?;
         for (index, operation) in operations.iter().enumerate() {
+            if let Operation::Set { value, .. } = operation {
+                state.draft()?.scopes.note(value);
+            }
             // SAFETY: the caller vouches for the operation.
             let added = unsafe {
                 let create = |at: NodePosition<'_>| operation.add_node(at);
-                self.add(&mut state, node_uses.clone(), create, |raw| operation.queue(raw))
+                let queue = |raw| operation.queue(raw);
+                self.add(&mut state, needs.clone(), NodeKind::Other, create, queue)
             };
             if added.is_err() && index > 0 {
                 // Each replay would do a part of the work, through which no failure would pass.
@@ -226,7 +151,11 @@ impl Branch {
             }
             added?;
         }
-        state.draft()?.failures.add(uses);
+        let draft = state.draft()?;
+        let step = draft.failures.add(uses);
+        if !operations.is_empty() {
+            draft.lengths.set(step, uses);
+        }
         Ok(())
     }
 
@@ -235,55 +164,37 @@ impl Branch {
     fn add(
         &self,
         state: &mut State,
-        node_uses: NodeUses,
+        needs: Needs,
+        kind: NodeKind,
         create: impl FnOnce(NodePosition<'_>) -> Result<CUgraphNode>,
         queue: impl FnOnce(CUstream) -> Result<()>,
     ) -> Result<Option<usize>> {
-        let draft = state.draft.as_mut().ok_or_else(has_ended)?;
-        let Some(capture) = &mut state.capture else {
-            return draft.add_node(self.index, node_uses, create).map(Some);
+        let draft = state.draft()?;
+        let Some(loan) = draft.scopes.loan() else {
+            return draft.add_node(self.index, needs, kind, create).map(Some);
         };
-        capture.uses.extend(node_uses);
+        // Mutant: skip.
+        loan.include(needs);
         queue(self.recording.capture_stream.handle())?;
         Ok(None)
     }
 
-    /// Memory of at least this size for a temporary buffer, which no other user's handle has.
-    pub fn allocate(&self, pool: PoolChoice<'_>, bytes: usize) -> Result<SharedAllocation> {
-        let Recording { state, allocator, context, .. } = &*self.recording;
-        let class = (pool.map_or(0, |pool| Arc::as_ptr(pool) as usize), bytes);
-        let allocation = match self.reuse_temporary(class)? {
-            Some(reused) => reused,
-            None => {
-                let stream = allocator.get_or_try_init(|| context.stream())?;
-                let new = stream.allocate::<u8>(pool, bytes)?.0.into_allocation();
-                self.initialise(&new)?;
-                state.lock().temporaries.add(class, &new);
-                new
-            }
-        };
-        // Each replay starts with a new buffer, whatever an earlier one left in its memory.
-        // Mutant: skip.
-        state.lock().draft()?.failures.add(&[Region::whole(&allocation, bytes).overwritten()]);
-        Ok(allocation)
-    }
-
-    fn reuse_temporary(&self, class: (usize, usize)) -> Result<Option<SharedAllocation>> {
-        let State { draft, temporaries, .. } = &mut *self.recording.state.lock();
-        let Draft { plan, tails, .. } = draft.as_ref().ok_or_else(has_ended)?;
-        // Memory that another branch may still be using would make this branch wait for that one.
-        let tail = &tails[self.index];
-        Ok(temporaries.reuse(class, |memory| plan.is_idle_after(tail, memory.tracker.id())))
-    }
-
-    /// Refuses every other use of the memory until the first replay, which initialises it.
-    pub fn initialise(&self, allocation: &SharedAllocation) -> Result<()> {
-        self.recording.state.lock().draft()?.buffers.initialise(allocation)
+    /// The scope that has this branch's tail. Inside a loan the tail is not known yet, as the
+    /// loan's node comes at its end.
+    fn scope<'a>(&self, state: &'a mut State) -> Result<&'a mut Scope> {
+        state.check_thread()?;
+        if state.capture.as_ref().is_some_and(|capture| capture.branch == self.index) {
+            let what = "an event or a fork inside a loan";
+            return Err(Error::NotRecordable { what, remedy: "Move it out of the loan" });
+        }
+        Ok(state.draft()?.scopes.building())
     }
 
     pub fn event(&self) -> Result<RecordedEvent> {
-        let tail = self.recording.state.lock().tail(self.index)?.clone();
-        Ok(RecordedEvent { graph: self.recording.graph, tail })
+        let mut state = self.recording.state.lock();
+        let scope = self.scope(&mut state)?;
+        let tail = Box::new(scope.plan.tail(self.index));
+        Ok(RecordedEvent { graph: self.recording.graph, scope: scope.id, tail })
     }
 
     /// Makes the branch's later work follow an event.
@@ -292,15 +203,22 @@ impl Branch {
             return Err(Error::not_recordable("a wait for another recording's event"));
         }
         let mut state = self.recording.state.lock();
-        let tail = state.tail(self.index)?;
-        tail.extend(&event.tail);
-        tail.sort_unstable();
-        tail.dedup();
+        let scope = self.scope(&mut state)?;
+        // A conditional node joins all branches, so an event of another scope has been waited for.
+        if scope.id == event.scope {
+            // Mutant: skip.
+            scope.plan.wait_for(self.index, &event.tail);
+        }
         Ok(())
     }
 
     /// The stream of a new branch, which starts after this one's work so far.
     pub fn fork(&self) -> Result<Stream> {
-        self.recording.add_branch(self.event()?.tail)
+        let start = self.event()?;
+        let fork = self.recording.add_branch();
+        if let StreamKind::Recording(branch) = fork.kind() {
+            branch.wait_for(&start)?;
+        }
+        Ok(fork)
     }
 }

@@ -1,38 +1,42 @@
 //! A graph without its executable form: its nodes, and all that they need kept alive.
 
 use std::collections::BTreeMap;
-use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use cuda_sys::{CUcontext, CUgraph, CUgraph_st, CUgraphExec_st, CUgraphNode};
+use cuda_sys::CUgraphNode;
 
+use super::GraphMemory;
 use super::failures::GraphFailures;
-use super::plan::{NodeUses, Plan};
-use crate::context::{Context, Owned};
-use crate::driver::Handle;
-use crate::error::{Error, Result};
+use super::lengths::Lengths;
+use super::plan::{Needs, NodeUses};
+use super::raw::{Executable, RawGraph};
+use super::scope::{NodeKind, NodePosition};
+use super::scopes::Scopes;
+use crate::context::Context;
+use crate::error::{Code, Error, Result};
 use crate::launch::Entry;
-use crate::release::Cost;
 use crate::tracking::{Access, GraphBuffers, Uses};
 
-pub(super) type RawGraph = Owned<Handle<CUgraph_st>>;
-pub(super) type Executable = Owned<Handle<CUgraphExec_st>>;
-
-pub(super) const PARTLY_REFUSED: &str =
-    "the recording went on after the driver had refused a part of it";
+pub(super) const PARTLY_REFUSED: &str = "the recording went on after a part of it had been refused";
 
 /// The driver does not lock a graph, so every call on it takes `&mut`.
 pub(super) struct Draft {
-    pub raw: RawGraph,
-    pub plan: Plan,
-    /// By branch: the nodes that its next node must follow.
-    pub tails: Vec<Vec<usize>>,
+    /// No other draft has it.
+    pub id: u64,
+    /// The root, and then a graph for each second call of a closure that is under way.
+    pub graphs: Vec<RawGraph>,
+    pub scopes: Scopes,
     pub buffers: GraphBuffers,
+    pub lengths: Lengths,
     /// Its kernels, by their addresses. They keep their modules loaded.
     pub kernels: BTreeMap<usize, Arc<Entry>>,
     /// What it has that only an unsafe replay may run.
     pub unchecked: Option<&'static str>,
     pub failures: GraphFailures,
+    /// The memory that its temporaries share with other graphs'.
+    pub memory: Option<GraphMemory>,
+    pub temporary_bytes: usize,
     pub context: Context,
     /// Why it must not be run.
     pub refusal: Option<&'static str>,
@@ -40,33 +44,47 @@ pub(super) struct Draft {
     pub has_given_nodes: bool,
 }
 
-/// Where a new node goes: in a graph that no other thread uses, after some of its nodes. The
-/// graph's context is current.
-#[derive(Clone, Copy)]
-pub(crate) struct NodePosition<'a> {
-    pub graph: CUgraph,
-    pub after: &'a [CUgraphNode],
-    pub context: CUcontext,
-}
-
 impl Draft {
-    pub fn new(context: &Context) -> Result<Self> {
-        let _current = context.enter()?;
-        // SAFETY: creating only writes its output, which nothing else destroys.
-        let raw = unsafe { own_graph(context, get!(cuGraphCreate(_, 0))?) };
-        let plan = Plan::new();
+    pub fn new(context: &Context, memory: Option<&GraphMemory>) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let root = RawGraph::new(context)?;
+        let mut buffers = GraphBuffers::new(id, context);
+        if let Some(memory) = memory {
+            // Mutant: skip.
+            buffers.hold_one(memory.turn(), Access::Write);
+        }
         Ok(Self {
-            raw,
-            buffers: GraphBuffers::new(plan.id),
-            plan,
-            tails: Vec::new(),
+            id,
+            scopes: Scopes::new(root.handle()),
+            graphs: vec![root],
+            buffers,
+            lengths: Lengths::default(),
             kernels: BTreeMap::new(),
             unchecked: None,
             failures: GraphFailures::default(),
+            memory: memory.cloned(),
+            temporary_bytes: 0,
             context: context.clone(),
             refusal: None,
             has_given_nodes: false,
         })
+    }
+
+    pub fn root(&mut self) -> &mut RawGraph {
+        &mut self.graphs[0]
+    }
+
+    /// Whether the driver has destroyed a part of it, so that none of its handles may be used.
+    pub fn is_abandoned(&self) -> bool {
+        self.graphs[0].handle().is_null()
+    }
+
+    pub fn abandon(&mut self) {
+        for graph in &mut self.graphs {
+            graph.abandon();
+        }
+        self.refusal.get_or_insert(PARTLY_REFUSED);
     }
 
     /// The tracker's id and the access of each buffer of a node, if the graph can use them.
@@ -83,28 +101,19 @@ impl Draft {
         Ok(node_uses)
     }
 
-    /// Has `create` add a node after a branch's tail, and after the nodes that its uses conflict
-    /// with. The new node becomes the tail. The context must be current.
+    /// Has `create` add a node to the innermost body or the root, and returns its index there. The
+    /// context must be current.
     pub fn add_node(
         &mut self,
         branch: usize,
-        uses: NodeUses,
+        needs: Needs,
+        kind: NodeKind,
         create: impl FnOnce(NodePosition<'_>) -> Result<CUgraphNode>,
     ) -> Result<usize> {
-        let graph = self.raw.0;
-        let context = self.context.handle();
-        let create_after = |after: &[_]| create(NodePosition { graph, after, context });
-        let added = self.plan.add(branch, &self.tails[branch], uses, create_after);
-        match added {
-            Ok(node) => self.tails[branch] = vec![node],
-            Err(_) => {
-                // The driver may have kept a node that it has refused, which no other follows.
-                // SAFETY: the graph is alive, and borrowed exclusively.
-                let nodes = unsafe { nodes_of(graph) };
-                if !nodes.is_ok_and(|nodes| nodes.len() == self.plan.len()) {
-                    self.refusal.get_or_insert(PARTLY_REFUSED);
-                }
-            }
+        let scope = self.scopes.building();
+        let added = scope.add_node((branch, self.context.handle()), needs, kind, create);
+        if added.is_err() && !scope.is_intact() {
+            self.refusal.get_or_insert(PARTLY_REFUSED);
         }
         added
     }
@@ -117,37 +126,28 @@ impl Draft {
         }
     }
 
-    pub fn instantiate(&mut self) -> Result<Executable> {
+    /// Completes it, once all its work has been added.
+    pub fn finish(&mut self) -> Result<()> {
         self.check()?;
         let _current = self.context.enter()?;
-        // SAFETY: the graph is alive, and ours alone. The driver keeps a destroyed executable until
-        // its replays have ended.
-        unsafe {
-            let raw = Handle(get!(cuGraphInstantiateWithFlags(_, self.raw.0, 0), since(11, 4))?);
-            Ok(self.context.own(raw, Cost::Quick, |raw| call!(cuGraphExecDestroy(raw.0))))
+        self.scopes.root().add_missing_edges()?;
+        self.failures.finish(&self.context)
+    }
+
+    pub fn instantiate(&mut self) -> Result<Executable> {
+        let contents = self.scopes.root().contents;
+        Executable::new(&self.context, &mut self.graphs[0], contents)
+    }
+
+    /// Names the likely cause of a replay that the driver has refused.
+    #[cold]
+    pub fn explain_replay(&mut self, error: Error) -> Error {
+        let contents = self.scopes.root().contents;
+        if contents.allocations <= contents.frees {
+            return error;
         }
+        let reason = "a loan in the graph allocates memory that the graph does not free, so the \
+                      driver refuses another replay until that memory has been freed";
+        error.when(Code::INVALID_VALUE, || Error::invalid(reason))
     }
-}
-
-/// # Safety
-///
-/// The graph is alive, and nothing else destroys it.
-pub(super) unsafe fn own_graph(context: &Context, graph: CUgraph) -> RawGraph {
-    // SAFETY: the caller vouches for it.
-    context.own(Handle(graph), Cost::Quick, |graph| unsafe { call!(cuGraphDestroy(graph.0)) })
-}
-
-/// # Safety
-///
-/// The graph is alive, and no other thread uses it.
-pub(super) unsafe fn nodes_of(graph: CUgraph) -> Result<Vec<CUgraphNode>> {
-    let mut count = 0;
-    // SAFETY: the caller vouches for the graph. With no list, the call only counts.
-    unsafe { call!(cuGraphGetNodes(graph, null_mut(), &mut count)) }?;
-    let mut nodes = vec![null_mut(); count];
-    if count > 0 {
-        // SAFETY: as above, and the list has `count` places.
-        unsafe { call!(cuGraphGetNodes(graph, nodes.as_mut_ptr(), &mut count)) }?;
-    }
-    Ok(nodes)
 }

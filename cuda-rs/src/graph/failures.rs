@@ -10,7 +10,7 @@ use crate::failure::{
     self, Cause, Check, Effect, FailureSource, Flow, InputCheck, Key, QueuedEpoch, SourceOperation,
 };
 use crate::launch::{Describe, RecordPlace, ViolationRecords};
-use crate::memory::Kind;
+use crate::memory::{Kind, Region};
 use crate::release;
 use crate::stream::{Epoch, Stream, SyncPoint};
 use crate::tracking::Uses;
@@ -24,6 +24,17 @@ pub(super) struct GraphFailures {
     pub pointer: Option<Arc<ViolationRecords>>,
     /// The records that the word points to after the last replay, if that is certain.
     records: Option<Arc<ViolationRecords>>,
+    /// For each conditional node, what stands for its condition as if that were a buffer.
+    conditions: Vec<Key>,
+    /// Those of the nodes that are being recorded, by their indices, the innermost last.
+    open_conditions: Vec<usize>,
+}
+
+/// How many steps and checked launches a graph had at some time.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub steps: usize,
+    launches: usize,
 }
 
 #[derive(Clone, Default)]
@@ -60,7 +71,7 @@ fn effects<'a>(uses: &'a Uses<'_>) -> impl Iterator<Item = (&'a Key, Effect)> {
     uses.iter().flatten().map(|used| {
         let allocation = used.region.allocation;
         // The buffer may be longer by the time of a replay.
-        let can_grow = matches!(allocation.kind, Kind::Growable);
+        let can_grow = matches!(allocation.kind, Kind::Growable(_));
         (&allocation.key, if can_grow { used.effect.in_part() } else { used.effect })
     })
 }
@@ -68,7 +79,52 @@ fn effects<'a>(uses: &'a Uses<'_>) -> impl Iterator<Item = (&'a Key, Effect)> {
 impl GraphFailures {
     /// Adds a step, and returns its index.
     pub fn add(&mut self, uses: &Uses<'_>) -> usize {
-        Arc::make_mut(&mut self.flow).push(effects(uses))
+        let flow = Arc::make_mut(&mut self.flow);
+        let Some(&condition) = self.open_conditions.last() else { return flow.push(effects(uses)) };
+        // The step may not run at all, and whether it does depends on the condition.
+        let effects = effects(uses).filter(|&(_, effect)| effect != Effect::Clear);
+        let effects = effects.map(|(key, effect)| (key, effect.in_part()));
+        flow.push(effects.chain([(&self.conditions[condition], Effect::Read)]))
+    }
+
+    /// Adds a step that makes a temporary sound.
+    pub fn add_new_buffer(&mut self, buffer: Region<'_>) {
+        Arc::make_mut(&mut self.flow).push(effects(&[buffer.overwritten()]));
+    }
+
+    /// Adds the first test of a flag. The steps until `end_conditional` depend on it.
+    pub fn begin_conditional(&mut self, flag: &Uses<'_>) {
+        let key = Key::default();
+        let outer =
+            self.open_conditions.last().map(|&outer| (&self.conditions[outer], Effect::Read));
+        let uses = effects(flag).chain(outer).chain([(&key, Effect::Overwrite)]);
+        Arc::make_mut(&mut self.flow).push(uses);
+        self.open_conditions.push(self.conditions.len());
+        self.conditions.push(key);
+    }
+
+    /// Adds the test at the end of a loop's round, and returns its step.
+    pub fn end_loop(&mut self, start: Mark, flag: &Uses<'_>) -> usize {
+        let condition = &self.conditions[*self.open_conditions.last().expect("a loop has begun")];
+        let flow = Arc::make_mut(&mut self.flow);
+        let step = flow.push(effects(flag).chain([(condition, Effect::Update)]));
+        // Mutant: skip.
+        flow.repeat(start.steps..=step);
+        step
+    }
+
+    pub fn end_conditional(&mut self) {
+        self.open_conditions.pop();
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { steps: self.flow.len(), launches: self.fallible.launches.len() }
+    }
+
+    /// Forgets the steps since a mark, none of which is a fallible loan.
+    pub fn truncate(&mut self, mark: Mark) {
+        Arc::make_mut(&mut self.flow).truncate(mark.steps);
+        Arc::make_mut(&mut self.fallible).launches.truncate(mark.launches);
     }
 
     /// Makes a step a checked launch, and returns the place of its record. `pointer` is used unless

@@ -1,42 +1,82 @@
-//! Records a loan. The recording's stream is in the driver's capture for the length of the loan,
-//! and what that captures becomes a child graph, which the driver flattens when it instantiates the
-//! whole.
+//! Records a loan. The recording's stream is in the driver's capture for the length of the loan.
+//!
+//! A capture has one of two targets, and each has a drawback on driver 580:
+//!
+//! - **A new graph,** which becomes a child. A child can hold no allocation and no conditional node,
+//!   and has no programmatic edge to its neighbours. If the first such loan's graph has either kind
+//!   of node, it becomes the root instead, and the work before it becomes its child.
+//! - **The graph that is being built.** Such a capture takes time for each node that the graph has,
+//!   and destroys the graph if it fails. All captures into one graph have the same id, which
+//!   misleads a library that keeps state for each capture, as NCCL does.
+//!
+//! So a capture is in place only for a replayable loan in a small graph, and for any other loan
+//! where the graph could not become a child. A fallible loan always has a new graph.
 
-use cuda_sys::CU_STREAM_CAPTURE_MODE_RELAXED;
+use cuda_sys::*;
 
-use super::branch::{Branch, State};
-use super::draft::{NodePosition, PARTLY_REFUSED, nodes_of, own_graph};
-use super::plan::NodeUses;
+use super::branch::Branch;
+use super::draft::{Draft, PARTLY_REFUSED};
+use super::plan::Needs;
+use super::raw::{Captured, Contents, RawGraph, nodes_of};
+use super::recording::{State, open};
+use super::scope::{NodeKind, NodePosition, Scope};
+use crate::compat;
+use crate::driver::Handle;
 use crate::error::{Code, Error, Result};
 use crate::failure::{FailureSource, capture_input_check};
-use crate::tracking::Uses;
+use crate::tracking::{LoanOwner, Uses};
 
 const EMPTY_LOAN: &str = "a loan queued nothing on the recording's stream. Bind the library to \
     that stream's `as_raw()` inside the loan: on any other stream, its calls run at once";
 
+/// A capture into a graph of this many nodes takes about 70 µs.
+const SMALL_GRAPH: usize = 4096;
+
 /// The capture of a loan. Work that is submitted inside the loan joins it, other loans too.
 pub(super) struct OpenCapture {
     pub branch: usize,
+    /// Whether its outermost loan is replayable, which covers all that is inside.
+    pub is_replayable: bool,
+    /// For a capture in place: the nodes that it began after.
+    began_after: Option<Vec<Handle<CUgraphNode_st>>>,
     /// How many loans are in it. The last to leave ends it.
     loans: usize,
-    pub uses: NodeUses,
     /// How many input checks we have put in it.
     input_checks: usize,
+}
+
+/// What a capture that has ended has made.
+enum Outcome {
+    /// The last nodes of a capture in place, and those that it began after.
+    InPlace {
+        ends: Vec<CUgraphNode>,
+        before: Vec<CUgraphNode>,
+    },
+    NewGraph(RawGraph),
+}
+
+/// A loan's source if it can fail, and its owner if it is replayable.
+type Terms<'a> = (Option<&'a FailureSource>, Option<&'a LoanOwner>);
+
+impl OpenCapture {
+    pub fn is_in_place(&self) -> bool {
+        self.began_after.is_some()
+    }
 }
 
 impl Branch {
     /// The context must be current.
     pub(super) fn record_loan(
         &self,
-        source: Option<&FailureSource>,
+        terms: Terms<'_>,
         queue: &mut dyn FnMut(),
         uses: &Uses<'_>,
     ) -> Result<()> {
         let _no_context_waits = self.recording.context.raw().captures.begin();
         let mut state = self.recording.state.lock();
         let is_outermost = state.capture.is_none();
-        self.enter_capture(&mut state, uses)?;
-        let prepared = self.prepare_loan(&mut state, source, uses);
+        self.enter_capture(&mut state, &terms, uses)?;
+        let prepared = self.prepare_loan(&mut state, &terms, uses);
         drop(state);
         if prepared.is_ok() {
             queue();
@@ -44,55 +84,87 @@ impl Branch {
 
         let mut state = self.recording.state.lock();
         let left = self.leave_capture(&mut state);
-        let draft = state.draft()?;
         let lends_memory = uses.iter().flatten().any(|used| used.region.len > 0);
         match prepared.and(left) {
             Ok(Some(0)) if is_outermost && lends_memory => {
-                draft.refusal.get_or_insert(EMPTY_LOAN);
+                state.draft()?.refusal.get_or_insert(EMPTY_LOAN);
             }
             Ok(_) => {}
             Err(error) => {
                 // Calls inside the loan have reported success, so without them the graph is wrong.
-                draft.refusal.get_or_insert(PARTLY_REFUSED);
+                if let Some(draft) = &mut state.draft {
+                    draft.refusal.get_or_insert(PARTLY_REFUSED);
+                }
                 return Err(error);
             }
         }
-        if source.is_none() {
-            draft.failures.add(uses);
+        let draft = state.draft()?;
+        if let (None, owner) = terms {
+            let step = draft.failures.add(uses);
+            if owner.is_some() {
+                draft.lengths.set(step, uses);
+            }
         }
         Ok(())
     }
 
     /// Begins a capture, or joins the one that is open.
-    fn enter_capture(&self, state: &mut State, uses: &Uses<'_>) -> Result<()> {
-        let node_uses = state.hold(self.index, uses)?;
-        if let Some(capture) = &mut state.capture {
-            capture.uses.extend(node_uses);
+    fn enter_capture(&self, state: &mut State, terms: &Terms<'_>, uses: &Uses<'_>) -> Result<()> {
+        let (source, owner) = terms;
+        if source.is_some() && state.draft()?.scopes.is_in_body() {
+            let what = "inside a loop or a condition, a loan that can fail, such as a collective,";
+            return Err(Error::NotRecordable { what, remedy: "Test the flag on the host instead" });
+        }
+        let mut needs = state.hold(self.index, uses)?;
+        let is_replayable = owner.is_some() || state.is_in_replayable_loan();
+        // Mutant: skip.
+        needs.is_barrier |= source.is_some() || !is_replayable;
+        let draft = open(&mut state.draft)?;
+        if let (Some(capture), Some(outer)) = (&mut state.capture, draft.scopes.loan()) {
+            outer.include(needs);
             capture.loans += 1;
             return Ok(());
         }
+
         let stream = self.recording.capture_stream.handle();
-        // SAFETY: the stream is ours. This mode forbids nothing on other streams.
-        unsafe { call!(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)) }?;
+        let scope = draft.scopes.building();
+        let mut began_after = None;
+        if is_captured_in_place(scope, terms) {
+            let after = scope.ends(&scope.plan.place(self.index, &needs).dependencies);
+            // SAFETY: the stream and the graph are ours. Until the capture ends, the graph gets
+            // nodes only through it.
+            unsafe { compat::begin_capture_to(stream, scope.graph.0, &after) }?;
+            began_after = Some(Vec::from_iter(after.into_iter().map(Handle)));
+        } else {
+            // SAFETY: the stream is ours. This mode forbids nothing on other streams.
+            unsafe { call!(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)) }?;
+        }
+        draft.scopes.begin_loan(needs);
+        let branch = self.index;
         state.capture =
-            Some(OpenCapture { branch: self.index, loans: 1, uses: node_uses, input_checks: 0 });
+            Some(OpenCapture { branch, is_replayable, began_after, loans: 1, input_checks: 0 });
         Ok(())
     }
 
     /// Does what comes between entering the capture and running the loan's closure.
-    fn prepare_loan(
-        &self,
-        state: &mut State,
-        source: Option<&FailureSource>,
-        uses: &Uses<'_>,
-    ) -> Result<()> {
+    fn prepare_loan(&self, state: &mut State, terms: &Terms<'_>, uses: &Uses<'_>) -> Result<()> {
+        let (source, owner) = terms;
+        let is_replayable = state.is_in_replayable_loan();
         let draft = state.draft()?;
-        draft.unchecked = Some("a loan");
+        if !is_replayable {
+            draft.unchecked = Some("a loan that is not `Replayable`");
+        }
+        if let Some(owner) = owner {
+            draft.buffers.keep_alive(owner);
+        }
         let Some(source) = source else { return Ok(()) };
         let needs_input_check = draft.failures.needs_input_check(source);
         // As in a run, a fallible loan gets its number before the loans inside it.
         let step = draft.failures.add(uses);
         draft.failures.mark_fallible_loan(step, source);
+        if owner.is_some() {
+            draft.lengths.set(step, uses);
+        }
         // Mutant: skip.
         if needs_input_check {
             // SAFETY: the stream is being captured, and its context is current.
@@ -111,32 +183,161 @@ impl Branch {
         let Some(capture) = state.capture.take_if(|capture| capture.loans == 0) else {
             return Ok(None);
         };
+        let outcome = self.end_capture(&capture);
+        let draft = state.draft()?;
+        let (scope, needs) = draft.scopes.end_loan();
+        if outcome.is_err() && capture.is_in_place() {
+            draft.abandon();
+        }
+        let mut end = needs.after;
+        let (node, count) = match outcome? {
+            Outcome::InPlace { ends, before } => self.add_in_place(draft, needs, &ends, &before)?,
+            Outcome::NewGraph(graph) => self.add_graph(state, needs, graph)?,
+        };
+
+        let scopes = &mut open(&mut state.draft)?.scopes;
+        if let Some(node) = node {
+            end = scopes.building().plan.only(node);
+        }
+        // Mutant: `scopes.set_end(scope, Default::default())`.
+        scopes.set_end(scope, end);
+        for buffer in state.temporaries.made_in(scope) {
+            // Mutant: skip.
+            scopes.carry_out_of(scope, buffer);
+        }
+        Ok(Some(count.saturating_sub(capture.input_checks)))
+    }
+
+    fn end_capture(&self, capture: &OpenCapture) -> Result<Outcome> {
         let stream = self.recording.capture_stream.handle();
         // SAFETY: the stream is ours and in a capture.
-        let child = unsafe { get!(cuStreamEndCapture(stream, _)) }.map_err(explain_capture)?;
-        // SAFETY: the graph of a capture that has ended is ours alone.
-        let child = unsafe { own_graph(&self.recording.context, child) };
-        // SAFETY: as above.
-        let nodes = unsafe { nodes_of(child.0) }?.len();
-        if nodes > 0 {
-            // SAFETY: both graphs and the nodes are alive, and the driver copies the child.
-            let create = |NodePosition { graph, after, .. }: NodePosition<'_>| unsafe {
-                get!(cuGraphAddChildGraphNode(_, graph, after.as_ptr(), after.len(), child.0))
-            };
-            state.draft()?.add_node(self.index, capture.uses, create).map_err(explain_child)?;
+        let end = || unsafe { get!(cuStreamEndCapture(stream, _)) }.map_err(explain_capture);
+        let Some(before) = &capture.began_after else {
+            // SAFETY: the graph of a capture that has ended is ours alone.
+            return Ok(Outcome::NewGraph(unsafe {
+                RawGraph::own(&self.recording.context, end()?)
+            }));
+        };
+        // SAFETY: the stream is ours, and no loan is queuing work on it.
+        let ends = unsafe { compat::capture_ends(stream) };
+        end()?;
+        Ok(Outcome::InPlace { ends: ends?, before: before.iter().map(Handle::get).collect() })
+    }
+
+    /// Adds a capture in place to the plan. Returns its node, and the number of the driver's.
+    fn add_in_place(
+        &self,
+        draft: &mut Draft,
+        needs: Needs,
+        ends: &[CUgraphNode],
+        before: &[CUgraphNode],
+    ) -> Result<(Option<usize>, usize)> {
+        // SAFETY: the capture has ended, so the graph is ours alone again.
+        let captured = unsafe { Captured::read(ends, before) }?;
+        let count = captured.contents.nodes;
+        if count == 0 {
+            return Ok((None, 0));
         }
-        Ok(Some(nodes.saturating_sub(capture.input_checks)))
+        let scope = draft.scopes.building();
+        check_body(scope, captured.contents)?;
+        let nodes = scope.adopt(captured)?;
+        Ok((Some(scope.add_existing(self.index, needs, nodes, before)?), count))
+    }
+
+    /// Adds a captured graph as a child, or makes it the root. Returns as `add_in_place` does.
+    fn add_graph(
+        &self,
+        state: &mut State,
+        mut needs: Needs,
+        graph: RawGraph,
+    ) -> Result<(Option<usize>, usize)> {
+        // SAFETY: the graph is alive, and ours alone.
+        let captured = unsafe { Captured::read(&nodes_of(graph.handle())?, &[]) }?;
+        let count = captured.contents.nodes;
+        if count == 0 {
+            return Ok((None, 0));
+        }
+        let draft = open(&mut state.draft)?;
+        check_body(draft.scopes.building(), captured.contents)?;
+        if captured.contents.can_be_child() {
+            // SAFETY: both graphs and the nodes are alive, and the driver copies the child.
+            let create = |NodePosition { graph: parent, after, .. }: NodePosition<'_>| unsafe {
+                let child = graph.handle();
+                get!(cuGraphAddChildGraphNode(_, parent, after.as_ptr(), after.len(), child))
+            };
+            return Ok((Some(draft.add_node(self.index, needs, NodeKind::Other, create)?), count));
+        }
+
+        check_new_root(draft)?;
+        let scope = draft.scopes.root();
+        // SAFETY: the draft gets the graph below, and the loan becomes such a barrier.
+        unsafe { scope.nest_in(graph.handle()) }?;
+        draft.graphs[0] = graph;
+        for node in state.last_launches.values_mut() {
+            *node = None;
+        }
+        needs.is_barrier = true;
+        scope.plan.join_branches();
+        let nodes = scope.adopt(captured)?;
+        let node = scope.add_existing(self.index, needs, nodes, &[])?;
+        scope.plan.join_branches();
+        Ok((Some(node), count))
     }
 }
 
-fn explain_capture(error: Error) -> Error {
-    let what = "a call that was made meanwhile, on this or another thread,";
-    let remedy = "A loan must not wait for its stream, and no other library for the whole context";
-    error.when(Code::STREAM_CAPTURE_INVALIDATED, || Error::NotRecordable { what, remedy })
+fn is_captured_in_place(scope: &Scope, (source, owner): &Terms<'_>) -> bool {
+    let is_preferred = match owner {
+        Some(_) => scope.contents.nodes < SMALL_GRAPH,
+        None => scope.body.is_some() || !scope.contents.can_be_child(),
+    };
+    is_preferred && source.is_none() && compat::has_edge_data()
 }
 
-fn explain_child(error: Error) -> Error {
-    let what = "a library's own allocation";
-    let remedy = "Lend it a workspace, as by `cublasSetWorkspace` after `cublasSetStream`";
-    error.when(Code::NOT_SUPPORTED, || Error::NotRecordable { what, remedy })
+/// Fails if the scope is a body, and a loan has nodes that the driver does not allow there.
+fn check_body(scope: &Scope, loan: Contents) -> Result<()> {
+    if scope.body.is_none() {
+        return Ok(());
+    }
+    if loan.has_memory_nodes() {
+        let what = "inside a loop or a condition, a library's own allocation or free";
+        let remedy = "Lend it a workspace, as by `cublasSetWorkspace` after `cublasSetStream`";
+        return Err(Error::NotRecordable { what, remedy });
+    }
+    let what = "inside a loop or a condition, a library's host function or external event";
+    let remedy = "Only kernels, fills, copies and conditional nodes can be there";
+    require!(!loan.has_host_work, Error::NotRecordable { what, remedy });
+    Ok(())
+}
+
+/// Fails unless the graph so far can become the child of a loan's graph.
+fn check_new_root(draft: &mut Draft) -> Result<()> {
+    if draft.has_given_nodes {
+        let what = "after `last_node`, the first loan that allocates or adds a conditional node";
+        let remedy = "Use `record_again` in place of `update`";
+        return Err(Error::NotRecordable { what, remedy });
+    }
+    if !draft.scopes.is_in_body() && draft.scopes.root().contents.can_be_child() {
+        return Ok(());
+    }
+    if !compat::has_edge_data() {
+        return Err(Error::outdated("a second loan that allocates", "a driver", 12, 3));
+    }
+    let what = "an allocation or a conditional node in a fallible loan, or in a `Replayable` one \
+                after 4,096 nodes,";
+    Err(Error::NotRecordable { what, remedy: "Make that call in a plain loan" })
+}
+
+fn explain_capture(error: Error) -> Error {
+    let (what, remedy) = match error.code() {
+        Some(Code::STREAM_CAPTURE_INVALIDATED) => (
+            "a call that was made meanwhile, on this or another thread,",
+            "A loan must not wait for its stream, and no other library for the whole context",
+        ),
+        Some(Code::STREAM_CAPTURE_UNJOINED) => (
+            "a loan's work on another stream, which the lent stream has not waited for,",
+            "Make the lent stream wait for an event of that stream before the loan ends",
+        ),
+        _ => return error,
+    };
+    Error::NotRecordable { what, remedy }
 }

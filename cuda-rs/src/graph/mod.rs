@@ -6,13 +6,16 @@
 //!
 //! | file | its job |
 //! | --- | --- |
-//! | `record` | starts and ends a recording |
+//! | `record`, `recording` | start and end a recording, and hold its state |
 //! | `branch` | turns a stream's work into nodes, or refuses it |
-//! | `loan` | captures another library's work as a child graph |
+//! | `loan` | captures another library's work |
+//! | `control`, `conditional`, `fingerprint` | loops and conditions |
 //! | `thread` | refuses what the recording thread would do once and not in each replay |
 //! | `draft` | the nodes so far, and all that they keep alive |
-//! | `plan`, `clock` | the edges between nodes |
+//! | `scopes`, `scope`, `raw` | the driver's graphs: the root, and the bodies of conditional nodes |
+//! | `plan`, `clock` | the edges between the nodes of one scope |
 //! | `temporaries` | the memory of the buffers that are made in a recording |
+//! | `lengths` | refuses a replay after a growable buffer has changed its length |
 //! | `failures` | what each replay adds to the log of failures |
 //! | `node`, `replace` | changing one launch, or all the work |
 //!
@@ -20,13 +23,21 @@
 
 mod branch;
 mod clock;
+mod conditional;
+mod control;
 mod draft;
 mod failures;
+mod fingerprint;
+mod lengths;
 mod loan;
 mod node;
 mod plan;
+mod raw;
 mod record;
+mod recording;
 mod replace;
+mod scope;
+mod scopes;
 mod temporaries;
 mod thread;
 
@@ -34,9 +45,11 @@ use std::path::Path;
 
 pub(crate) use branch::{Branch, RecordedEvent};
 use cuda_sys::*;
-pub(crate) use draft::NodePosition;
-use draft::{Draft, Executable};
+use draft::Draft;
 pub use node::Node;
+use raw::Executable;
+pub(crate) use scope::NodePosition;
+pub use temporaries::GraphMemory;
 pub(crate) use thread::RecordingThread;
 
 use crate::driver::c_string;
@@ -62,53 +75,92 @@ impl Stream {
     /// # Errors
     ///
     /// [`Error::InUse`] while a host view or a loan conflicts with it, and [`Error::Unreachable`]
-    /// for a graph of another context. If the driver refuses a graph that has checked kernels or
+    /// for a graph of another context. [`Error::InvalidArgument`] if a [growable
+    /// buffer](crate::GrowableBuffer) has changed a length that its work has built in. If the driver refuses a graph that has checked kernels or
     /// fallible loans, the error is also a [failure](crate#failures) of all that the graph writes,
     /// and the next wait gives it again.
     ///
     /// # Safety
     ///
     /// The caller vouches for each launch in the graph as it now stands, as for
-    /// [`launch`](Self::launch). For each recorded loan, whatever else its calls use, such as a
-    /// library's handle, stays alive until the replay has ended.
+    /// [`launch`](Self::launch). For each recorded loan that is not
+    /// [`Replayable`](crate::Replayable), whatever else its calls use, such as a library's handle,
+    /// stays alive until the replay has ended.
     #[doc(alias = "cuGraphLaunch")]
     pub unsafe fn replay(&self, graph: &mut Graph) -> Result<()> {
         let stream = self.running("a replay")?;
-        if graph.draft.context != *self.context() {
-            return Err(graph.draft.context.out_of_reach("a graph", self.context()));
-        }
-        graph.draft.check()?;
+        graph.check_context(self)?;
+        graph.draft.lengths.check()?;
         let executable = graph.raw();
         // SAFETY: both are alive and of the current context, and the caller vouches for the
         // kernels.
         let launch = |raw| unsafe { call!(cuGraphLaunch(executable, raw)) };
         let Draft { buffers, failures, .. } = &mut graph.draft;
         let records = failures.prepare_replay(self.context())?;
-        buffers.replay(self, |last| {
+        let replayed = buffers.replay(self, |last| {
             failures.replay(self, records, last, || stream.call_exclusive(launch))
-        })
+        });
+        replayed.map_err(|error| graph.draft.explain_replay(error))
     }
 
-    /// Like [`replay`](Self::replay), for a graph of fills, copies and [checked
-    /// kernels](crate::CheckedKernel). A violation damages what it would if the same
+    /// Like [`replay`](Self::replay), for a graph of fills, copies, [checked
+    /// kernels](crate::CheckedKernel) and [`Replayable`](crate::Replayable) loans, such as those of
+    /// `cuda-blas` and `cuda-nccl`. A violation damages what it would if the same
     /// work were [run](Self::run), and belongs to that one replay.
     ///
     /// # Errors
     ///
-    /// As for `replay`, and [`Error::InvalidArgument`] if the graph has another kernel or a loan.
+    /// As for `replay`, and [`Error::InvalidArgument`] if the graph has another kernel or loan.
     pub fn run_graph(&self, graph: &mut Graph) -> Result<()> {
         if let Some(what) = graph.draft.unchecked {
             let reason = format!("the graph has {what}, so only `replay` can run it");
             return Err(Error::invalid(reason));
         }
-        // SAFETY: it has no loan, and each launch is confined to buffers that the graph holds.
+        // SAFETY: each launch is confined to buffers that the graph holds, or is a part of a
+        // replayable loan, whose caller has vouched for every replay.
         unsafe { self.replay(graph) }
+    }
+
+    /// Queues copying a graph to the device, which its first replay would otherwise have to do.
+    /// None of its work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unreachable`] for a graph of another context, and [`Error::NotRecordable`] in a
+    /// recording.
+    #[doc(alias = "cuGraphUpload")]
+    pub fn upload_graph(&self, graph: &mut Graph) -> Result<()> {
+        let stream = self.running("uploading a graph")?;
+        graph.check_context(self)?;
+        let _current = self.context().enter()?;
+        let executable = graph.raw();
+        // SAFETY: both are alive and of the current context. Like a replay, an upload makes the
+        // stream wait for the graph's earlier replays.
+        stream
+            .call_exclusive(|raw| unsafe { call!(cuGraphUpload(executable, raw), since(11, 1)) })?;
+        self.timeline().work_queued();
+        Ok(())
     }
 }
 
 impl Graph {
     pub(crate) fn raw(&self) -> CUgraphExec {
-        self.executable.0
+        self.executable.handle()
+    }
+
+    /// Fails unless it has work that a stream of this context can take.
+    #[inline]
+    fn check_context(&self, stream: &Stream) -> Result<()> {
+        if self.draft.context != *stream.context() {
+            return Err(self.draft.context.out_of_reach("a graph", stream.context()));
+        }
+        self.draft.check()
+    }
+
+    /// The device's memory that it holds for the buffers that were made in its recording. For a
+    /// graph of a [`GraphMemory`], this is the part of that memory which it uses.
+    pub fn temporary_bytes(&self) -> usize {
+        self.draft.temporary_bytes
     }
 
     /// Drops it without blocking, also if it is the last to hold a module or a buffer whose drop
@@ -130,12 +182,12 @@ impl Graph {
         let name = c_string(path.to_str().ok_or_else(|| Error::invalid("the path is not UTF-8"))?)?;
         // The driver would not say why it cannot write there.
         std::fs::File::create(path).map_err(|error| Error::File { path: path.into(), error })?;
+        let graph = self.draft.root().handle();
         let _current = self.draft.context.enter()?;
-        let graph = self.draft.raw.0;
         let flags = CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS.0 as _;
         // SAFETY: the graph is alive and ours alone, and the name is NUL-terminated.
         unsafe { call!(cuGraphDebugDotPrint(graph, name.as_ptr(), flags), since(11, 3)) }
     }
 }
 
-impl_debug!(Graph, |graph| id: graph.draft.plan.id, context: graph.draft.context);
+impl_debug!(Graph, |graph| id: graph.draft.id, context: graph.draft.context);

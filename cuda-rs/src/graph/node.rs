@@ -55,10 +55,14 @@ impl Stream {
     /// [recording](crate::Context::record). Other work may have been recorded since, so the code
     /// that launches need not know that it is being recorded. [`Node`] has an example.
     ///
+    /// That launch then keeps its place in its stream's order, and does not run beside other work
+    /// of the stream.
+    ///
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] if the stream is not a recording's, if it has had no launch of
-    /// the kernel, or if that launch was inside a loan.
+    /// the kernel, or if that launch was inside a loan, a loop or a condition, or came before the
+    /// first loan that allocates or adds a conditional node.
     pub fn last_node<P>(&self, kernel: &Kernel<P>) -> Result<Node<P>> {
         let name = kernel.name();
         let refuse =
@@ -71,16 +75,20 @@ impl Stream {
         let Some(&last) = state.last_launches.get(&key) else {
             return Err(refuse("this handle of it has not been launched on this stream"));
         };
-        let launch =
-            last.ok_or_else(|| refuse("a launch inside a loan is a part of that loan's node"))?;
-        state.draft()?.has_given_nodes = true;
+        let why = "a launch has none inside a loan, a loop or a condition, or before the first loan \
+                   that allocates or adds a conditional node";
+        let launch = last.ok_or_else(|| refuse(why))?;
+        let draft = state.draft()?;
+        draft.has_given_nodes = true;
+        // An update may give it any buffer of its stream's other work.
+        draft.scopes.root().plan.make_barrier(launch.index);
         Ok(Node { graph: branch.recording.graph, launch, kernel: kernel.clone() })
     }
 }
 
 impl Graph {
     /// Gives a launch another shape and other arguments, for the replays that are queued from now
-    /// on.
+    /// on. Whether it may [start early](LaunchConfig::early_start) stays as it was recorded.
     ///
     /// If the graph was the last to hold one of the old buffers, that buffer is dropped here, which
     /// blocks if dropping such a buffer does.
@@ -101,7 +109,7 @@ impl Graph {
         RecordingThread::refuse("an update of another graph")?;
         let Self { executable, draft } = self;
         draft.check()?;
-        require!(node.graph == draft.plan.id, "the node belongs to another graph");
+        require!(node.graph == draft.id, "the node belongs to another graph");
         let LaunchNode { index, step, record_place, config: recorded } = node.launch;
         require!(
             recorded.has_the_options_of(&config),
@@ -112,14 +120,18 @@ impl Graph {
         let _current = context.enter()?;
         node.kernel.with_launch((context, Variables::All), &config, args, |launch, uses| {
             let node_uses = draft.node_uses(uses)?;
-            let raw = draft.plan.check_change(index, &node_uses)?;
+            let root = draft.scopes.root();
+            root.plan.check_change(index, &node_uses)?;
             if let Some(place) = record_place {
                 launch.set_record_place(place);
             }
             // SAFETY: the node is of this graph, which is borrowed exclusively. A draft that has
             // given nodes is always instantiated.
-            unsafe { launch.update_node(executable.0, raw) }?;
-            if draft.plan.has_uses(index, &node_uses) {
+            unsafe { launch.update_node(executable.handle(), root.kernel_node(index)) }?;
+            if launch.is_checked() {
+                draft.lengths.set(step, uses);
+            }
+            if root.plan.has_uses(index, &node_uses) {
                 return Ok(());
             }
             draft.buffers.hold(uses);
@@ -127,7 +139,7 @@ impl Graph {
             draft.failures.change(step, uses);
             // Dropping a buffer can run user code and unwind, so all are collected first.
             let mut unused = Vec::new();
-            for (buffer, access) in draft.plan.change(index, node_uses) {
+            for (buffer, access) in root.plan.change(index, node_uses) {
                 unused.extend(draft.buffers.remove_use(buffer, access));
             }
             drop(unused);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::branch::Recording;
 use super::draft::Draft;
-use super::{Graph, RecordingThread};
+use super::recording::Recording;
+use super::{Graph, GraphMemory, RecordingThread};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::stream::Stream;
@@ -17,11 +17,13 @@ impl Context {
     ///
     /// - Launches, fills, copies between buffers, and [forks](Stream::fork) with their events are
     ///   recorded. A launch keeps the values that it has now, unless [`Graph::update`] changes them.
+    /// - Work that does not conflict runs side by side in a replay, with no fork.
     /// - A [loan](Stream::lend) records what another library queues in it. Bind the library to the
-    ///   stream inside the loan, and give it any workspace that it would otherwise allocate.
+    ///   stream inside the loan.
+    /// - [`Stream::repeat_while`] and [`Stream::run_if`] become loops and conditions on the device.
     /// - New buffers belong to the graph, and share memory where their lives do not overlap. One
     ///   that outlives the recording gives [`Error::InUse`] until the first replay, and each replay
-    ///   writes it anew.
+    ///   writes it anew. With a [`GraphMemory`], several graphs share their memory.
     /// - Anything else, such as a wait or a copy of a borrowed slice, gives
     ///   [`Error::NotRecordable`] at that call, and leaves the recording as it was.
     /// - So does all that would be done once and not in each replay, on this thread: work on any
@@ -56,24 +58,32 @@ impl Context {
     /// # Errors
     ///
     /// The closure's own. [`Error::InvalidArgument`] if a loan of any memory queued nothing, or if
-    /// the closure went on after a loan had failed, or after the driver had refused a part of a
-    /// fill or copy. [`Error::Outdated`] before CUDA 11.4.
+    /// the closure went on after a loan, a loop or a condition had failed, or after the driver had
+    /// refused a part of a fill or copy. [`Error::Outdated`] before CUDA 11.4.
     #[doc(alias("cuGraphCreate", "cuGraphInstantiate"))]
     #[doc(alias("cuStreamBeginCapture", "cuStreamEndCapture", "cuGraphAddChildGraphNode"))]
     pub fn record<R, E: From<Error>>(
         &self,
         step: impl FnOnce(&Stream) -> Result<R, E>,
     ) -> Result<(Graph, R), E> {
-        let (mut draft, result) = record(self, step)?;
-        Ok((Graph { executable: draft.instantiate()?, draft }, result))
+        Graph::record(self, None, step)
     }
 }
 
 impl Graph {
+    pub(super) fn record<R, E: From<Error>>(
+        context: &Context,
+        memory: Option<&GraphMemory>,
+        step: impl FnOnce(&Stream) -> Result<R, E>,
+    ) -> Result<(Self, R), E> {
+        let (mut draft, result) = record(context, memory, step)?;
+        Ok((Self { executable: draft.instantiate()?, draft }, result))
+    }
+
     /// Replaces its work with a new [recording](Context::record), for the replays that are queued
     /// from now on. If only grids, blocks, values and buffers differ, the driver updates the graph
-    /// in place. With other kernels or other clusters, or if `step` asks for a [`Node`], a new graph
-    /// is made.
+    /// in place. With other kernels, clusters or dependencies, with a loop, a condition or a
+    /// library's allocation, or if `step` asks for a [`Node`], a new graph is made.
     ///
     /// The old work's buffers and modules are dropped as they are with a graph. Its [`Node`]s no
     /// longer belong to it.
@@ -90,8 +100,7 @@ impl Graph {
         step: impl FnOnce(&Stream) -> Result<R, E>,
     ) -> Result<R, E> {
         RecordingThread::refuse("an update of another graph")?;
-        let context = self.draft.context.clone();
-        let (mut draft, result) = record(&context, step)?;
+        let (mut draft, result) = record(&self.draft.context, self.draft.memory.as_ref(), step)?;
         self.load(&mut draft)?;
         draft.buffers.follow(&self.draft.buffers);
         self.draft = draft;
@@ -101,6 +110,7 @@ impl Graph {
 
 fn record<R, E: From<Error>>(
     context: &Context,
+    memory: Option<&GraphMemory>,
     step: impl FnOnce(&Stream) -> Result<R, E>,
 ) -> Result<(Draft, R), E> {
     /// Ends the recording also if `step` fails or panics, as clones of its stream may live on.
@@ -108,16 +118,16 @@ fn record<R, E: From<Error>>(
 
     impl Drop for EndOnDrop {
         fn drop(&mut self) {
-            let _ = self.0.end();
+            self.0.end();
         }
     }
 
-    let recording = EndOnDrop(Recording::new(context)?);
-    let stream = recording.0.add_branch(Vec::new())?;
+    let recording = EndOnDrop(Recording::new(context, memory)?);
+    let stream = recording.0.add_branch();
     let recording_thread = RecordingThread::enter(Some(recording.0.graph));
     let result = step(&stream)?;
     drop(recording_thread);
-    let mut draft = recording.0.end()?;
-    draft.failures.finish(context)?;
+    let mut draft = recording.0.end().expect("only this function ends it");
+    draft.finish()?;
     Ok((draft, result))
 }

@@ -7,16 +7,14 @@
 //! that shape as the node's attribute, but no driver promises to.
 
 use std::collections::BTreeMap;
-use std::ptr::null_mut;
 
 use cuda_sys::*;
 
 use super::Graph;
-use super::draft::{Draft, nodes_of};
+use super::draft::Draft;
+use super::raw::{Executable, nodes_of};
 use crate::compat::{self, EdgeData, KernelNode};
-use crate::driver::Handle;
 use crate::error::Result;
-use crate::release::Cost;
 
 const LOST: &str = "the graph lost its work when `record_again` failed. Record it again";
 
@@ -42,14 +40,14 @@ impl Graph {
     ///
     /// After an error the graph has its old work, or no work if the driver may have changed it.
     pub(super) fn load(&mut self, draft: &mut Draft) -> Result<()> {
-        draft.check()?;
-        let _current = draft.context.enter()?;
+        let context = draft.context.clone();
+        let _current = context.enter()?;
         if !self.can_update_to(draft) {
             self.executable = draft.instantiate()?;
             return Ok(());
         }
         // SAFETY: both graphs are alive, and ours alone.
-        if unsafe { compat::update_graph(self.executable.0, draft.raw.0) }.is_err() {
+        if unsafe { compat::update_graph(self.raw(), draft.root().handle()) }.is_err() {
             // The driver does not promise that a refused update has changed no node. A changed node
             // would use the draft's buffers, which our caller drops after an error.
             self.executable = draft.instantiate().inspect_err(|_| self.discard_executable())?;
@@ -63,13 +61,13 @@ impl Graph {
             return false;
         }
         // SAFETY: both graphs are alive, and borrowed exclusively.
-        let outlines = unsafe { [outline(self.draft.raw.0), outline(draft.raw.0)] };
+        let outlines =
+            unsafe { [&mut self.draft, draft].map(|draft| outline(draft.root().handle())) };
         matches!(outlines, [Ok(Some(old)), Ok(Some(new))] if old == new)
     }
 
-    /// Leaves a null handle, which the driver refuses to launch or to change.
     fn discard_executable(&mut self) {
-        self.executable = self.draft.context.own(Handle(null_mut()), Cost::Quick, |_| Ok(()));
+        self.executable = Executable::none(&self.draft.context);
         self.draft.refusal = Some(LOST);
     }
 }

@@ -8,11 +8,12 @@ use crate::error::Result;
 use crate::failure::{Effect, FailureSource};
 use crate::launch::{Args, Entry, for_each_prefix, sealed};
 use crate::memory::{Memory, MemoryMut, UninitBuffer};
-use crate::stream::Stream;
-use crate::tracking::{Access, Use, Work};
+use crate::stream::{Stream, StreamKind};
+use crate::tracking::{Access, LoanOwner, Use, Work};
 
 /// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
-/// or a tuple of up to eight, an array, a `Vec`, an `Option` or a [`WriteOnly`] of these.
+/// or a tuple of up to eight, an array, a `Vec`, an `Option` or a [`WriteOnly`] of these. All of it
+/// may be in a [`Replayable`](crate::Replayable).
 ///
 /// Other crates cannot implement it.
 pub trait Loan: Sealed {
@@ -21,6 +22,12 @@ pub trait Loan: Sealed {
 
     #[doc(hidden)]
     fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers;
+
+    /// `Some` only for a `Replayable`.
+    #[doc(hidden)]
+    fn owner(&self) -> Option<LoanOwner> {
+        None
+    }
 }
 
 pub trait Sealed {}
@@ -40,7 +47,8 @@ impl Stream {
     /// In a [recording](crate::Context::record), what `queue` puts on the stream is recorded. A
     /// library that is bound to another stream would run at once instead, so always bind it to
     /// `as_raw()` inside `queue`. A wait for the whole context on another thread blocks until a
-    /// recorded loan has ended.
+    /// recorded loan has ended. Only [`replay`](Self::replay) can run the graph, unless the loan is
+    /// [`Replayable`](crate::Replayable).
     ///
     /// ```
     /// use cuda_rs::AsRaw;
@@ -86,6 +94,8 @@ impl Stream {
         mut memory: L,
         queue: impl FnOnce(L::Pointers) -> R,
     ) -> Result<R> {
+        let is_recorded = matches!(self.kind(), StreamKind::Recording(_));
+        let owner = if is_recorded { memory.owner() } else { None };
         let mut uses = Vec::new();
         let pointers = memory.gather(&mut uses);
         let mut user_code = Some(|| queue(pointers));
@@ -96,7 +106,8 @@ impl Stream {
             outcome = Some(catch_unwind(AssertUnwindSafe(run)));
         };
         // SAFETY: user code gets only raw pointers, and needs `unsafe` of its own to use them.
-        let submitted = unsafe { self.submit(Work::Loan { source, queue }, &uses) };
+        let submitted =
+            unsafe { self.submit(Work::Loan { source, owner: owner.as_ref(), queue }, &uses) };
         let result = outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic)));
         submitted?;
         Ok(result.expect("the work has run"))

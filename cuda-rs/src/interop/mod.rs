@@ -7,6 +7,7 @@ mod ipc;
 mod lend;
 mod library;
 mod raw;
+mod replayable;
 
 pub use adopt::Ownership;
 #[cfg(feature = "dlpack")]
@@ -14,3 +15,4 @@ pub use dlpack::{DlDataType, DlPack, StridedBuffer};
 pub use ipc::SharedHandle;
 pub use lend::{Indirect, Loan, WriteOnly};
 pub use raw::AsRaw;
+pub use replayable::Replayable;

@@ -74,6 +74,16 @@ impl<'a> KernelCall<'a> {
         }
     }
 
+    /// The bytes of a parameter's value.
+    ///
+    /// # Safety
+    ///
+    /// The parameter exists and has this size, and its value has no padding.
+    pub unsafe fn value(&self, index: usize, size: usize) -> &'a [u8] {
+        // SAFETY: the caller vouches for the value, which lives as long as the list.
+        unsafe { std::slice::from_raw_parts(self.values.add(index).read().cast(), size) }
+    }
+
     /// Its parameters as a kernel node. They point to the values.
     pub fn node_params(&self) -> CUDA_KERNEL_NODE_PARAMS {
         let LaunchConfig { grid, block, shared_bytes, .. } = *self.config;
@@ -95,7 +105,7 @@ impl<'a> KernelCall<'a> {
         let params = self.node_params();
         // SAFETY: the graph and its nodes are alive, and the driver copies the values.
         let node = unsafe { get!(cuGraphAddKernelNode(_, graph, after.as_ptr(), count, &params)) }?;
-        // A node follows the end of the nodes before it, so it does not start early.
+        // In a graph, an early start belongs to an edge.
         let config = LaunchConfig { early_start: false, ..*self.config };
         for CUlaunchAttribute { id, value, .. } in config.attributes() {
             // SAFETY: the node is ours, and nothing refers to it yet.

@@ -10,7 +10,7 @@ use crate::types::Dim;
 /// let tiles = cuda_rs::LaunchConfig::new((40, 30), (16, 16)).shared_bytes(64 << 10);
 /// assert_eq!(tiles.grid().y, 30);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct LaunchConfig {
     pub(super) grid: Dim,
@@ -56,6 +56,9 @@ impl LaunchConfig {
     /// Programmatic dependent launch: the kernel may start while the one before it on the stream is
     /// still running, once that has called `cudaTriggerProgrammaticLaunchCompletion`. This needs
     /// compute capability 9.0, and [asks more](crate::Stream::launch) of the kernel.
+    ///
+    /// In a graph it applies if the launch depends on just one node, which is a kernel, and the
+    /// driver is for CUDA 12.3 or later. A checked kernel gets it there without asking.
     ///
     /// ```
     /// let follower = cuda_rs::LaunchConfig::new(8, 128).early_start();

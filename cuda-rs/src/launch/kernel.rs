@@ -41,6 +41,12 @@ pub struct Entry {
     resources: Resources,
 }
 
+impl Entry {
+    pub(crate) fn handle(&self) -> CUfunction {
+        self.raw.0
+    }
+}
+
 /// What a kernel uses of a device, as compiled for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

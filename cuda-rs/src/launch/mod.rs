@@ -9,6 +9,7 @@ mod kernel;
 mod list;
 mod refusal;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use args::{Arg, Args, Atomic, In, InOut, Optional, Out, Param, Params};
@@ -127,6 +128,43 @@ impl<'a> Launch<'a> {
 
     pub fn config(&self) -> LaunchConfig {
         *self.call.config
+    }
+
+    /// The bytes of each argument.
+    pub fn arguments(&self) -> impl Iterator<Item = &'a [u8]> {
+        let slots = self.entry.slots.iter().enumerate();
+        // SAFETY: each value has been checked against its slot, and is `Pod` or a handle.
+        slots.map(|(index, slot)| unsafe { self.call.value(index, slot.size) })
+    }
+
+    /// Whether it waits for the kernel before it by itself, on a device that can start it early.
+    pub fn can_start_early(&self) -> Result<bool> {
+        let config = self.config();
+        let waits =
+            self.entry.checks.as_ref().map_or(config.early_start, |checks| checks.can_start_early);
+        if !waits || config.cooperative {
+            return Ok(false);
+        }
+        Ok(self.entry.module.context().device().compute_capability()?.major >= 9)
+    }
+
+    /// Whether its order among other work can matter in ways that its uses do not show.
+    pub fn has_untracked_effects(&self, uses: &Uses<'_>) -> bool {
+        let module = &self.entry.module;
+        // A cooperative launch needs its share of the device all at once.
+        if self.config().cooperative || module.may_print_or_allocate() {
+            return true;
+        }
+        !self.is_checked() && (module.has_variables() || self.may_have_raw_address(uses))
+    }
+
+    /// Whether a plain value looks like an address, with no `Indirect` to name the memory there.
+    fn may_have_raw_address(&self, uses: &Uses<'_>) -> bool {
+        const ADDRESSES: Range<u64> = 1 << 32..1 << 57;
+        let plain_values = self.arguments().zip(uses).filter(|(_, used)| used.is_none());
+        let words = plain_values.flat_map(|(value, _)| value.chunks_exact(size_of::<u64>()));
+        let is_address = |word| ADDRESSES.contains(&bytemuck::pod_read_unaligned(word));
+        uses.len() <= self.entry.slots.len() && words.into_iter().any(is_address)
     }
 
     /// For a checked kernel, what makes the errors for its violations.

@@ -5,9 +5,11 @@
 //! `check_reach` and in `free.rs`. It does not ask in `Allocation::new`, which also depends on it.
 
 use std::alloc::Layout;
+use std::sync::atomic::AtomicUsize;
 
 use triomphe::Arc;
 
+use super::mapping::Mapping;
 use super::{Owner, RawPool};
 use crate::context::Context;
 use crate::device::attribute;
@@ -19,7 +21,7 @@ use crate::stream::{Origin, Stream};
 use crate::tracking::{Access, ClaimGuard, Placement, Tracker};
 
 /// The driver aligns every allocation to this at least.
-pub(super) const ALIGNMENT: usize = 256;
+pub(crate) const ALIGNMENT: usize = 256;
 
 /// Unlike the standard `Arc` it has no weak count, whose atomic operation would slow every free.
 pub(crate) type SharedAllocation = Arc<Allocation>;
@@ -34,8 +36,14 @@ pub(crate) enum Kind {
     Unpooled,
     /// Device memory that only its own context is known to reach: a texture's, or imported.
     ContextLocal,
-    /// Mapped device memory, which is likewise local, and whose buffer's length can change.
-    Growable,
+    /// Mapped device memory, which is likewise local, and whose buffer's length can change. It has
+    /// that length, for the graphs that depend on it.
+    Growable(std::sync::Arc<AtomicUsize>),
+    /// Mapped device memory for temporaries, which like a pool's belongs to no context.
+    Mapped(std::sync::Arc<Mapping>),
+    /// A buffer that was made in a recording. It lies in these allocations, which are one block or
+    /// adjacent mappings. Only its graph orders it with the other temporaries there.
+    Temporary(Box<[SharedAllocation]>),
     /// Another library's device memory, which is likewise local to its context.
     Adopted,
     /// Host memory from `cuMemHostAlloc`.
@@ -92,7 +100,8 @@ impl Kind {
         match self {
             Self::Pinned | Self::Registered | Self::Pageable => true,
             Self::Empty | Self::Pooled(_) | Self::Unpooled => false,
-            Self::ContextLocal | Self::Growable | Self::Adopted => false,
+            Self::ContextLocal | Self::Growable(_) | Self::Adopted => false,
+            Self::Mapped(_) | Self::Temporary(_) => false,
             Self::Managed { .. } | Self::Suballocation(_) | Self::Global(_) => false,
         }
     }
@@ -128,7 +137,7 @@ impl Allocation {
         Arc::new(Self { address, kind, owner, tracker, key: Key::default() })
     }
 
-    pub(super) fn empty(context: &Context) -> SharedAllocation {
+    pub fn empty(context: &Context) -> SharedAllocation {
         // SAFETY: there is no memory.
         unsafe { Self::new(context, 0, Kind::Empty, Owner::new(())) }
     }
@@ -162,7 +171,16 @@ impl Allocation {
     pub fn is_device_buffer(&self) -> bool {
         match &self.kind {
             Kind::Suballocation(whole) => whole.is_device_buffer(),
-            kind => matches!(kind, Kind::Pooled(_) | Kind::Unpooled),
+            kind => matches!(kind, Kind::Pooled(_) | Kind::Unpooled | Kind::Temporary(_)),
+        }
+    }
+
+    /// Whether work can reach its memory without naming it: a plain kernel reaches its module's
+    /// variables, and imported memory may have been imported twice.
+    pub fn has_untracked_names(&self) -> bool {
+        match &self.kind {
+            Kind::Suballocation(whole) => whole.has_untracked_names(),
+            kind => matches!(kind, Kind::Global(_) | Kind::Adopted | Kind::ContextLocal),
         }
     }
 
@@ -188,12 +206,21 @@ impl Allocation {
             Kind::Global(_) => ("a global", false),
             _ if access == Access::Atomic => ("a view of atomics", owner == device),
             Kind::Suballocation(whole) => return whole.check_reach(from, access),
-            Kind::Pooled(_) if owner == device => return Ok(()),
+            Kind::Temporary(parts) => {
+                for part in parts {
+                    part.check_reach(from, access)?;
+                }
+                return Ok(());
+            }
+            Kind::Pooled(_) | Kind::Mapped(_) if owner == device => return Ok(()),
+            Kind::Mapped(mapping) if context.is_open_to(from) => return mapping.open_to(device),
             Kind::Pooled(pool) if context.is_open_to(from) => {
                 return context.pool_or_default(pool.as_ref())?.open_to(device);
             }
-            Kind::Pooled(_) | Kind::Unpooled => ("device memory", context.is_open_to(from)),
-            Kind::ContextLocal | Kind::Growable | Kind::Adopted => {
+            Kind::Pooled(_) | Kind::Mapped(_) | Kind::Unpooled => {
+                ("device memory", context.is_open_to(from))
+            }
+            Kind::ContextLocal | Kind::Growable(_) | Kind::Adopted => {
                 ("adopted, mapped or shared memory", false)
             }
             Kind::Pinned => ("pinned memory", has(attribute::UNIFIED_ADDRESSING)?),

@@ -68,7 +68,7 @@ impl<T: Pod> DeviceBuffer<T> {
     pub fn cast<U: Pod>(self) -> Result<DeviceBuffer<U>, Refused<Self>> {
         let (buffer, len) = checked(self, |buffer| Ok(buffer.region().cast::<T, U>()?.len))?;
         // SAFETY: the handle is consumed, the bytes are aligned, and any bytes are a `U`.
-        Ok(unsafe { DeviceBuffer::of(buffer.into_allocation(), len) })
+        Ok(unsafe { buffer.retype(len) })
     }
 }
 

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use super::drop_log::DropNotice;
 use super::{
     Allocation, Kind, Owner, PoolChoice, Region, SharedAllocation, bytes_for, drop_later, extent,
     impl_memory_mut,
@@ -30,6 +31,8 @@ use crate::transfer::CopySource;
 pub struct DeviceBuffer<T> {
     allocation: SharedAllocation,
     len: usize,
+    /// `Some` for a temporary of a recording. It is dropped after `allocation`.
+    drop_notice: Option<Box<DropNotice>>,
     _elements: PhantomData<T>,
 }
 
@@ -64,19 +67,52 @@ impl Stream {
         self.alloc(len)?.fill(self, T::zeroed())
     }
 
+    /// A device buffer of `len` elements whose values are unspecified, for the output of a kernel
+    /// that writes them all. It queues no work, and blocks when [`alloc`](Self::alloc) does.
+    ///
+    /// An element that nothing has written holds whatever the program has left in that memory. To
+    /// read it is safe, and gives a meaningless number with no error; the simulator reports a
+    /// kernel that does.
+    ///
+    /// ```
+    /// use cuda_rs::{LaunchConfig, Out, Program, Source};
+    /// # let gpu = cuda_rs::Device::fastest()?.context()?;
+    /// # let stream = gpu.stream()?;
+    /// let source = r#"extern "C" __global__ void count(int *x) { x[threadIdx.x] = threadIdx.x; }"#;
+    /// let module = gpu.compile(Program::new(Source::cuda(source)).checked())?;
+    /// let count = module.checked_kernel::<(Out<i32>,)>("count")?;
+    /// let mut x = stream.alloc_unspecified(3)?;
+    /// stream.run(&count, LaunchConfig::new(1, 3), (&mut x,))?;
+    /// assert_eq!(stream.download(&x)?, [0, 1, 2]);
+    /// # Ok::<(), cuda_rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`], [`Error::SizeOverflow`], and [`Error::InvalidArgument`] for an
+    /// element type that has no size or is aligned beyond 256 bytes.
+    pub fn alloc_unspecified<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        Ok(self.alloc(len)?.into_unspecified())
+    }
+
     #[inline]
     pub(crate) fn allocate<T>(&self, pool: PoolChoice<'_>, len: usize) -> Result<UninitBuffer<T>> {
         let bytes = bytes_for::<T>(len)?;
         let allocation = match self.kind() {
             _ if bytes == 0 => Allocation::empty(self.context()),
-            StreamKind::Recording(branch) => branch.allocate(pool, bytes)?,
+            StreamKind::Recording(branch) => return branch.allocate(pool, len),
             _ if self.is_captured_by_owner()? => {
                 return Err(Error::not_recordable("an allocation"));
             }
             _ if self.context().has_pools() => self.allocate_pooled(pool, bytes)?,
             _ => self.context().alloc_unpooled(bytes)?,
         };
-        Ok(UninitBuffer(DeviceBuffer { allocation, len, _elements: PhantomData }))
+        Ok(UninitBuffer(DeviceBuffer {
+            allocation,
+            len,
+            drop_notice: None,
+            _elements: PhantomData,
+        }))
     }
 
     #[inline(always)]
@@ -120,7 +156,19 @@ impl<T> DeviceBuffer<T> {
     /// The allocation is device memory with no other handle, and starts with `len` `T`s that are
     /// aligned and, after its accesses so far, initialised.
     pub(crate) unsafe fn of(allocation: SharedAllocation, len: usize) -> Self {
-        Self { allocation, len, _elements: PhantomData }
+        Self { allocation, len, drop_notice: None, _elements: PhantomData }
+    }
+
+    pub(crate) fn with_drop_notice(self, notice: Box<DropNotice>) -> Self {
+        Self { drop_notice: Some(notice), ..self }
+    }
+
+    /// # Safety
+    ///
+    /// Its bytes are `len` aligned `U`s.
+    pub(super) unsafe fn retype<U>(self, len: usize) -> DeviceBuffer<U> {
+        let Self { allocation, drop_notice, .. } = self;
+        DeviceBuffer { allocation, len, drop_notice, _elements: PhantomData }
     }
 
     pub(crate) fn into_allocation(self) -> SharedAllocation {
@@ -173,6 +221,13 @@ impl<T: Pod> UninitBuffer<T> {
             _ => {}
         }
         Ok(self.0)
+    }
+
+    /// The buffer with whatever its memory holds, as from [`Stream::alloc_unspecified`]. This is
+    /// for memory from another pool or from an arena.
+    pub fn into_unspecified(self) -> DeviceBuffer<T> {
+        // Device memory always holds some bytes, any bytes are a `T`, and the host only gets copies.
+        self.0
     }
 
     /// Treats the buffer as initialised.

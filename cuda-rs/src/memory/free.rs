@@ -11,6 +11,7 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use super::{Allocation, Kind, Owner};
+use crate::context::Context;
 use crate::driver::{IN_CALLBACK, lock, relaxed, retry_once};
 use crate::error::Result;
 use crate::release::{self, Cost};
@@ -28,12 +29,27 @@ impl Drop for Allocation {
                 whole.tracker.merge(self.tracker.pending_accesses());
                 return;
             }
-            Kind::Pinned | Kind::Managed { .. } | Kind::Unpooled => Cost::Quick,
+            Kind::Temporary(parts) => {
+                let points = self.tracker.pending_accesses();
+                for part in parts {
+                    // Mutant: skip.
+                    part.tracker.merge(points.clone());
+                }
+                return;
+            }
+            Kind::Pinned | Kind::Managed { .. } | Kind::Unpooled | Kind::Mapped(_) => Cost::Quick,
             Kind::Registered => Cost::ContextWait,
-            Kind::ContextLocal | Kind::Growable | Kind::Adopted | Kind::Pageable => Cost::Blocking,
+            Kind::ContextLocal | Kind::Growable(_) | Kind::Adopted | Kind::Pageable => {
+                Cost::Blocking
+            }
         };
         let owner = mem::replace(&mut self.owner, Owner::new(()));
-        drop_after_accesses(owner, cost, &self.tracker);
+        let points = self.tracker.pending_accesses();
+        if matches!(self.kind, Kind::Mapped(_)) {
+            // It stands in for pooled memory, whose drop does not block.
+            return drop_in_background(owner, cost, points, self.context());
+        }
+        drop_after(owner, cost, points, self.context().clone());
     }
 }
 
@@ -86,14 +102,26 @@ fn free_after_accesses(tracker: &Tracker, free_on: impl Fn(&RawStream) + Send + 
     });
 }
 
-/// Drops the owner of memory that is not pooled, once all accesses have ended. This blocks if the
-/// thread may, and otherwise leaves it to the release queue. If the end of the accesses cannot be
-/// confirmed, the owner leaks.
-fn drop_after_accesses(owner: Owner, cost: Cost, tracker: &Tracker) {
-    let points = tracker.pending_accesses();
+/// Like `drop_after`, but it waits for no work unless the context is borrowed.
+pub(crate) fn drop_in_background(
+    owner: Owner,
+    cost: Cost,
+    points: Vec<SyncPoint>,
+    context: &Context,
+) {
+    if points.iter().all(SyncPoint::has_finished) {
+        return release::run(cost, || drop(owner));
+    }
+    let drop_owner = || drop_after(owner, cost, points, context.clone());
+    if context.is_borrowed() { drop_owner() } else { release::without_blocking(drop_owner) }
+}
+
+/// Drops the owner of memory that is not pooled, once the work before the points has ended. This
+/// blocks if the thread may, and otherwise leaves it to the release queue. If the end of that work
+/// cannot be confirmed, the owner leaks. The context is dropped last, so that the memory is freed
+/// before the context ends.
+fn drop_after(owner: Owner, cost: Cost, points: Vec<SyncPoint>, context: Context) {
     let owner = ManuallyDrop::new(owner);
-    // It is dropped last, so that the memory is freed before the context ends.
-    let context = tracker.origin.context.clone();
     release::run(Cost::Quick, move || {
         if release::may_block() {
             let wait = || retry_once(|| wait_for_all(&points));

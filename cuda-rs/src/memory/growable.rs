@@ -1,28 +1,30 @@
-//! Device memory that grows in place, by the driver's virtual memory management.
+//! A buffer that grows in place.
 
 use std::marker::PhantomData;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
-use cuda_sys::*;
 
-use super::allocation::with_size;
+use super::mapping::{Mapping, Reservation};
 use super::{
     Allocation, Kind, Owner, Region, SharedAllocation, SliceMut, bytes_for, drop_later,
     impl_memory_mut,
 };
-use crate::compat;
-use crate::context::{Context, Owned};
+use crate::context::Context;
 use crate::device::attribute;
 use crate::driver::lock;
 use crate::error::{Error, Result};
-use crate::release::Cost;
 use crate::stream::Stream;
-use crate::types::Location;
 
 /// Device memory that grows in place: its address stays, and nothing is copied.
 ///
 /// Dropping it blocks until the end of the work that uses it.
+///
+/// A recorded fill, copy, checked launch or [`Replayable`](crate::Replayable) loan has the buffer's
+/// length built in. So its graph refuses to replay while the buffer is shorter than it was, or
+/// while it is longer if that work was given all of it.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -33,23 +35,21 @@ use crate::types::Location;
 /// assert_eq!(stream.download(&cache)?, [7, 7, 8]);
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct GrowableBuffer<T> {
     /// Dropped before `allocation`, whose owner then unmaps the range after the work has ended.
-    range: Arc<Owned<Reservation>>,
+    memory: Arc<Mapped>,
     allocation: SharedAllocation,
-    len: usize,
+    /// The allocation's kind shares it.
+    len: Arc<AtomicUsize>,
     max_len: usize,
     _elements: PhantomData<T>,
 }
 
 /// A reserved range of addresses, whose first part is mapped.
-struct Reservation {
-    address: u64,
-    bytes: usize,
-    granule: usize,
-    /// The offset at which each mapping ends.
-    ends: Mutex<Vec<usize>>,
+struct Mapped {
+    reservation: Arc<Reservation>,
+    /// Each with the offset of its end.
+    mappings: Mutex<Vec<(usize, Mapping)>>,
 }
 
 impl Context {
@@ -63,21 +63,15 @@ impl Context {
     #[doc(alias = "cuMemAddressReserve")]
     pub fn growable<T: Pod>(&self, max_len: usize) -> Result<GrowableBuffer<T>> {
         self.device().require(attribute::VIRTUAL_MEMORY, "a growable buffer")?;
-        let _current = self.enter()?;
-        let least = CU_MEM_ALLOC_GRANULARITY_MINIMUM;
-        // SAFETY: the call only writes its output.
-        let granule = unsafe { get!(cuMemGetAllocationGranularity(_, &properties(self), least)) }?;
-        let bytes = bytes_for::<T>(max_len)?.max(1).next_multiple_of(granule);
-        // SAFETY: as above.
-        let address = unsafe { get!(cuMemAddressReserve(_, bytes, 0, 0, 0)) }
-            .map_err(with_size(bytes, None))?;
-
-        let range = Reservation { address, bytes, granule, ends: Mutex::default() };
-        let range = Arc::new(self.own(range, Cost::Quick, Reservation::free));
-        let owner = Owner::new(range.clone());
+        let reservation = Reservation::new(self, bytes_for::<T>(max_len)?)?;
+        let address = reservation.address();
+        let memory = Arc::new(Mapped { reservation, mappings: Mutex::default() });
+        let len = Arc::new(AtomicUsize::new(0));
+        let kind = Kind::Growable(len.clone());
         // SAFETY: the range is new, and lasts as long as the owner.
-        let allocation = unsafe { Allocation::new(self, address, Kind::Growable, owner) };
-        Ok(GrowableBuffer { range, allocation, len: 0, max_len, _elements: PhantomData })
+        let allocation =
+            unsafe { Allocation::new(self, address, kind, Owner::new(memory.clone())) };
+        Ok(GrowableBuffer { memory, allocation, len, max_len, _elements: PhantomData })
     }
 }
 
@@ -99,62 +93,34 @@ impl<T: Pod> GrowableBuffer<T> {
     #[doc(alias("cuMemCreate", "cuMemMap", "cuMemSetAccess"))]
     pub fn resize(&mut self, stream: &Stream, len: usize, value: T) -> Result<()> {
         require!(len <= self.max_len, Error::OutOfRange { start: 0, end: len, len: self.max_len });
-        if len > self.len {
+        let old_len = self.len.load(Relaxed);
+        if len > old_len {
             stream.running("growing a buffer")?;
-            self.range.map(self.allocation.context(), len * size_of::<T>())?;
-            let new = Region::whole(&self.allocation, len).slice::<T>(self.len..)?;
+            self.memory.map(self.allocation.context(), len * size_of::<T>())?;
+            let new = Region::whole(&self.allocation, len).slice::<T>(old_len..)?;
             stream.fill(&mut SliceMut::of(new), value)?;
         }
-        self.len = len;
+        self.len.store(len, Relaxed);
         Ok(())
     }
 }
 
-fn properties(context: &Context) -> CUmemAllocationProp {
-    let location = compat::location(Location::Device(context.device()));
-    CUmemAllocationProp { type_: CU_MEM_ALLOCATION_TYPE_PINNED, location, ..Default::default() }
-}
-
-impl Reservation {
-    /// Maps memory for whatever part of the first `bytes` has none.
+impl Mapped {
+    /// Maps memory for whatever part of the first `bytes` has none. Only the buffer calls this.
     fn map(&self, context: &Context, bytes: usize) -> Result<()> {
-        let start = lock(&self.ends).last().copied().unwrap_or(0);
-        let end = bytes.next_multiple_of(self.granule);
+        let start = lock(&self.mappings).last().map_or(0, |(end, _)| *end);
+        let end = bytes.next_multiple_of(self.reservation.granule);
         if end <= start {
             return Ok(());
         }
-        let _current = context.enter()?;
-        let address = self.address + start as u64;
-        let size = end - start;
-        // SAFETY: the addresses are ours, and have no memory yet. A mapping keeps its memory alive.
-        unsafe {
-            let memory = context
-                .retry_if_full(size, || get!(cuMemCreate(_, size, &properties(context), 0)))?;
-            let mapped = call!(cuMemMap(address, size, 0, memory, 0));
-            let _ = call!(cuMemRelease(memory));
-            mapped?;
-            let opened =
-                call!(cuMemSetAccess(address, size, &compat::access_by(context.device()), 1));
-            if opened.is_err() {
-                let _ = call!(cuMemUnmap(address, size));
-            }
-            opened?;
-        }
-        lock(&self.ends).push(end);
+        // SAFETY: the offsets come after the last mapping, and within the reservation. The
+        // allocation drops its owner after its work.
+        let map = || unsafe { self.reservation.map(context, start..end) };
+        let mapping = context.retry_if_full(end - start, map)?;
+        lock(&self.mappings).push((end, mapping));
         Ok(())
-    }
-
-    fn free(&self) -> Result<()> {
-        let ends = std::mem::take(&mut *lock(&self.ends));
-        let mut start = 0;
-        for end in ends {
-            // SAFETY: the allocation has waited for its work, and this is one whole mapping.
-            unsafe { call!(cuMemUnmap(self.address + start as u64, end - start)) }?;
-            start = end;
-        }
-        // SAFETY: the range is ours, and nothing is mapped in it.
-        unsafe { call!(cuMemAddressFree(self.address, self.bytes)) }
     }
 }
 
-impl_memory_mut!(GrowableBuffer<T> where T: Pod, |buffer| Region::whole(&buffer.allocation, buffer.len));
+impl_debug!(GrowableBuffer<T>, |buffer| allocation: buffer.allocation, len: buffer.len, max_len: buffer.max_len);
+impl_memory_mut!(GrowableBuffer<T> where T: Pod, |buffer| Region::whole(&buffer.allocation, buffer.len.load(Relaxed)));

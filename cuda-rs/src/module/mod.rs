@@ -63,6 +63,17 @@ impl Module {
         self.0.checks.as_ref()
     }
 
+    pub(crate) fn has_variables(&self) -> bool {
+        !self.0.symbols.variables.is_empty()
+    }
+
+    /// Whether its code may call `printf`, or use the device's heap.
+    pub(crate) fn may_print_or_allocate(&self) -> bool {
+        let symbols = &self.0.symbols;
+        // Nothing is known of an image in which no kernel could be read.
+        symbols.prints_or_allocates || symbols.declared.is_empty()
+    }
+
     /// The symbol for a name that was given to `Source::instantiate`, or else the name itself.
     pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
         self.0.names.get(name).map_or(name, String::as_str)

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::submit::{BufferAccess, Submission};
 use super::tracker::{ReplayLog, Replays};
-use super::{Access, Accessor, Tracker, Uses};
+use super::{Access, Accessor, LoanOwner, Tracker, Uses};
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::memory::{Kind, SharedAllocation};
+use crate::memory::{Kind, Owner, SharedAllocation, drop_in_background};
 use crate::module::Module;
 use crate::release::{self, Cost};
 use crate::stream::{Stream, SyncPoint};
@@ -20,9 +21,12 @@ pub(crate) struct GraphBuffers {
     log: Arc<ReplayLog>,
     graph: u64,
     /// The ids of the buffers that hold nothing until the first replay.
-    unwritten: Vec<usize>,
+    unwritten: BTreeSet<usize>,
     /// The last replay of the graph that this one has replaced.
     predecessor: Option<SyncPoint>,
+    /// What its loans need besides their buffers, by address.
+    owners: BTreeMap<usize, LoanOwner>,
+    context: Context,
 }
 
 /// Keeps one buffer's memory alive for a graph, also after the user has dropped the buffer.
@@ -73,9 +77,21 @@ impl HeldBuffer {
 
 impl GraphBuffers {
     /// `graph` is the graph's id.
-    pub fn new(graph: u64) -> Self {
-        let buffers = BTreeMap::new();
-        Self { buffers, log: Replays::new_log(), graph, unwritten: Vec::new(), predecessor: None }
+    pub fn new(graph: u64, context: &Context) -> Self {
+        Self {
+            buffers: BTreeMap::new(),
+            log: Replays::new_log(),
+            graph,
+            unwritten: BTreeSet::new(),
+            predecessor: None,
+            owners: BTreeMap::new(),
+            context: context.clone(),
+        }
+    }
+
+    /// Keeps a value alive until the graph has been dropped and its replays have ended.
+    pub fn keep_alive(&mut self, owner: &LoanOwner) {
+        self.owners.entry(Arc::as_ptr(owner).addr()).or_insert_with(|| owner.clone());
     }
 
     /// Holds the buffers of one node, which the caller borrows for their accesses.
@@ -85,7 +101,7 @@ impl GraphBuffers {
         }
     }
 
-    fn hold_one(&mut self, allocation: &SharedAllocation, access: Access) {
+    pub fn hold_one(&mut self, allocation: &SharedAllocation, access: Access) {
         let entry = self.buffers.entry(allocation.tracker.id());
         let buffer = entry.or_insert_with(|| HeldBuffer::new(allocation, &self.log));
         if buffer.count(access, 1) == 1 {
@@ -106,9 +122,12 @@ impl GraphBuffers {
 
     /// Holds a buffer for good, and refuses every other use of it until the first replay.
     pub fn initialise(&mut self, allocation: &SharedAllocation) -> Result<()> {
+        if self.unwritten.contains(&allocation.tracker.id()) {
+            return Ok(());
+        }
         self.hold_one(allocation, Access::Write);
         allocation.tracker.await_graph(self.graph).map_err(Error::in_use)?;
-        self.unwritten.push(allocation.tracker.id());
+        self.unwritten.insert(allocation.tracker.id());
         Ok(())
     }
 
@@ -188,7 +207,16 @@ impl Drop for GraphBuffers {
     /// for a stream callback, so inside a callback this is left to the release queue.
     fn drop(&mut self) {
         let buffers = std::mem::take(&mut self.buffers);
-        release::run(Cost::Quick, || drop(buffers));
+        let owners = std::mem::take(&mut self.owners);
+        let log = self.log.clone();
+        let context = self.context.clone();
+        release::run(Cost::Quick, move || {
+            let last = Vec::from_iter(log.lock().last.clone());
+            drop(buffers);
+            if !owners.is_empty() {
+                drop_in_background(Owner::new(owners), Cost::ContextWait, last, &context);
+            }
+        });
     }
 }
 

@@ -1,5 +1,7 @@
 //! The description of work that [`Stream::submit`](crate::Stream::submit) takes.
 
+use std::sync::Arc;
+
 use cuda_sys::CUstream;
 
 use super::Access;
@@ -10,6 +12,9 @@ use crate::launch::Launch;
 use crate::memory::Region;
 use crate::transfer::Operation;
 use crate::types::Location;
+
+/// What the replays of a loan need kept alive.
+pub type LoanOwner = Arc<dyn Send + Sync>;
 
 /// Work for a stream. Its variant says whether a graph can contain it, and as what.
 ///
@@ -24,8 +29,13 @@ pub(crate) enum Work<'a> {
     /// contexts is refused. With an empty list, the work has only the effects of its uses.
     Operations(&'a [Operation]),
     /// User code, which queues another library's work, and so runs under no lock. In a graph it is
-    /// a child graph, which the driver captures. `source` tells of its failures, if it can fail.
-    Loan { source: Option<&'a FailureSource>, queue: &'a mut dyn FnMut() },
+    /// what the driver captures. `source` tells of its failures, if it can fail. It has an `owner`
+    /// if it is replayable and is being recorded.
+    Loan {
+        source: Option<&'a FailureSource>,
+        owner: Option<&'a LoanOwner>,
+        queue: &'a mut dyn FnMut(),
+    },
     /// A hint, which a graph leaves out.
     Prefetch { address: u64, bytes: usize, to: Location },
     /// Driver calls that a graph cannot contain. `what` names them in the error. `queue` takes

@@ -27,7 +27,6 @@ mod within;
 
 pub use download::Download;
 pub use endpoint::{CopyDestination, CopySource};
-pub(crate) use fill::FillKernel;
 pub(crate) use operation::Operation;
 pub use pitched::Pitch;
 pub(crate) use staging::Staging;

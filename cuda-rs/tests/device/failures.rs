@@ -431,9 +431,9 @@ fn a_replay_makes_a_buffer_that_has_grown_sound_only_by_declaring_it() -> Result
     assert_fails!(gpu.record(|stream| stream.check_failure(&grown)), NotRecordable);
     grown.resize(stream, 2, 2)?;
     server.pick(stream, 9, &mut grown.slice_mut(1..)?)?;
-    stream.run_graph(&mut fill)?;
+    assert_fails!(stream.run_graph(&mut fill), InvalidArgument, "had 1 elements", "now has 2");
     assert_eq!(index_of(stream.download(&grown)), Some(9));
     stream.run_graph(&mut clear)?;
-    assert_eq!(stream.download(&grown)?, [1, 2]);
+    assert_eq!(stream.download(&grown)?, [0, 2]);
     Ok(())
 }

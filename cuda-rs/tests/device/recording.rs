@@ -106,7 +106,9 @@ fn temporaries_share_memory_unless_their_lives_overlap() -> Result<()> {
         }
         Ok::<_, Error>(current)
     })?;
-    assert_eq!(pool.statistics()?.used, 2 * LEN);
+    // A small buffer avoids the memory that the node before it has used, as the two might overlap.
+    assert_eq!(pool.statistics()?.used, 3 * LEN);
+    assert_eq!(graph.temporary_bytes(), 3 * LEN);
     replay(stream, &mut graph)?;
     assert_eq!(stream.download(&last)?, [9; LEN]);
     drop((graph, last));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use cuda_rs::{AsRaw, Context, DeviceBuffer, Loan, Memory, Stream};
+use cuda_rs::{AsRaw, Context, DeviceBuffer, Loan, Memory, Replayable, Stream};
 use once_cell::sync::OnceCell;
 
 use crate::element::{Element, Multiplies, Type};
@@ -20,8 +20,8 @@ const MOST_PLANS: usize = 4096;
 /// cuBLASLt in one context. Clones share it, and it works on any streams and threads at once.
 ///
 /// It chooses a kernel once for each kind of product, and remembers the last few thousand. Dropping
-/// the last clone blocks until the context's work has ended. Keep one alive for as long as a graph
-/// that has its products is replayed.
+/// the last clone blocks until the context's work has ended. A graph that has its products keeps a
+/// clone.
 #[derive(Clone)]
 pub struct Blas(Arc<Inner>);
 
@@ -199,7 +199,10 @@ impl Blas {
             0 => None,
             bytes => Some(stream.alloc::<u8>(bytes)?),
         };
-        stream.lend((memory, workspace.as_mut()), |(_, workspace)| {
+        // SAFETY: the product touches only its operands and its workspace, at places that do not
+        // depend on their contents. Its kernel lives as long as the handle.
+        let memory = unsafe { Replayable::new((memory, workspace.as_mut()), &self.0) };
+        stream.lend(memory, |(_, workspace)| {
             let workspace = workspace.unwrap_or(std::ptr::null_mut());
             let raw = stream.as_raw().cast();
             // SAFETY: the caller vouches for the buffers, and they and the workspace are lent.

@@ -3,7 +3,9 @@
 //! cuBLASLt then writes only `alpha * a * b`, as `f32`s in a temporary buffer. A kernel of ours
 //! adds the old output and the bias, applies the activation, and rounds once.
 
-use cuda_rs::{Context, Indirect, Kernel, LaunchConfig, Loan, Stream};
+use std::sync::Arc;
+
+use cuda_rs::{Context, Kernel, LaunchConfig, Loan, Replayable, Stream};
 
 use crate::Result;
 use crate::element::Type;
@@ -60,11 +62,11 @@ fn rounds_early(problem: &Problem, algorithm: Algorithm) -> bool {
 /// The parameters of the kernel in `finish.ptx`.
 type Parameters = (u64, u64, u64, u32, u64, u64, u64, u64, u64, u32, f32, u32);
 
-pub(crate) struct Finisher(Kernel<Parameters>);
+pub(crate) struct Finisher(Arc<Kernel<Parameters>>);
 
 impl Finisher {
     pub fn load(context: &Context) -> Result<Self> {
-        Ok(Self(context.load_ptx(include_str!("finish.ptx"))?.kernel("finish")?))
+        Ok(Self(Arc::new(context.load_ptx(include_str!("finish.ptx"))?.kernel("finish")?)))
     }
 
     /// # Safety
@@ -106,7 +108,11 @@ impl Finisher {
         let config = LaunchConfig::new(blocks as u32, THREADS);
         // SAFETY: the kernel reads `count` sums and one line's worth of the bias. It touches the
         // output only at the layout's positions, which were checked to be distinct and in bounds.
-        Ok(unsafe { stream.launch(&self.0, config, Indirect::new(arguments, memory)) }?)
+        // That holds in each replay, whatever the buffers hold.
+        unsafe {
+            let memory = Replayable::new(memory, &self.0);
+            Ok(stream.lend(memory, |_| stream.launch(&self.0, config, arguments))??)
+        }
     }
 }
 

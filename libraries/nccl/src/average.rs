@@ -3,22 +3,24 @@
 //! Each element is widened to 64-bit limbs of at most 32 bits, which no group can overflow. The
 //! ranks add those up, and each divides the sums.
 
-use cuda_rs::{Context, DeviceBuffer, In, Kernel, Out, Slice, SliceMut, Stream};
+use std::sync::Arc;
+
+use cuda_rs::{Context, DeviceBuffer, Kernel, Module, Replayable, Slice, SliceMut, Stream};
 
 use crate::Result;
 use crate::types::{Element, Kind};
 
 /// The kernels of `average.ptx`.
-#[allow(clippy::type_complexity, reason = "the lists are those of the PTX")]
 pub(crate) struct Kernels {
-    widen: Kernel<(In<u8>, Out<u64>, u64, u64, u64)>,
-    narrow: Kernel<(In<u64>, Out<u8>, u64, u64, u64, u64)>,
+    widen: Kernel<(u64, u64, u64, u64, u64)>,
+    narrow: Kernel<(u64, u64, u64, u64, u64, u64)>,
+    module: Arc<Module>,
 }
 
 impl Kernels {
     pub fn load(context: &Context) -> Result<Self> {
-        let module = context.load_ptx(include_str!("average.ptx"))?;
-        Ok(Self { widen: module.kernel("widen")?, narrow: module.kernel("narrow")? })
+        let module = Arc::new(context.load_ptx(include_str!("average.ptx"))?);
+        Ok(Self { widen: module.kernel("widen")?, narrow: module.kernel("narrow")?, module })
     }
 
     /// Queues making the limbs of some integers.
@@ -29,10 +31,19 @@ impl Kernels {
     ) -> Result<DeviceBuffer<u64>> {
         let len = integers.len();
         let mut limbs = limbs_for::<T>(stream, len)?;
-        let bytes = integers.cast()?;
-        let args = (&bytes, &mut limbs, len as u64, size_of::<T>() as u64, bias::<T>());
-        // SAFETY: each thread below `len` reads its element, and writes that element's limbs.
-        unsafe { stream.launch(&self.widen, self.widen.grid_for(len)?, args) }?;
+        let config = self.widen.grid_for(len)?;
+        let size = size_of::<T>() as u64;
+        // SAFETY: each thread below `len` reads its element, and writes that element's limbs, in
+        // each replay too.
+        unsafe {
+            stream.lend(
+                Replayable::new((&integers, &mut limbs), &self.module),
+                |(from, to)| {
+                    let args = (from as u64, to as u64, len as u64, size, bias::<T>());
+                    stream.launch(&self.widen, config, args)
+                },
+            )??;
+        }
         Ok(limbs)
     }
 
@@ -41,15 +52,26 @@ impl Kernels {
         &self,
         stream: &Stream,
         sums: &DeviceBuffer<u64>,
-        averages: SliceMut<'_, T>,
+        mut averages: SliceMut<'_, T>,
         ranks: usize,
     ) -> Result<()> {
         let len = averages.len();
         debug_assert_eq!(sums.len(), len * limbs_per_element::<T>());
-        let mut bytes = averages.cast()?;
-        let args = (sums, &mut bytes, len as u64, size_of::<T>() as u64, bias::<T>(), ranks as u64);
-        // SAFETY: each thread below `len` reads its element's limbs, and writes that element.
-        Ok(unsafe { stream.launch(&self.narrow, self.narrow.grid_for(len)?, args) }?)
+        let config = self.narrow.grid_for(len)?;
+        let size = size_of::<T>() as u64;
+        // SAFETY: each thread below `len` reads its element's limbs, and writes that element, in
+        // each replay too.
+        unsafe {
+            stream.lend(
+                Replayable::new((sums, &mut averages), &self.module),
+                |(from, to)| {
+                    let args =
+                        (from as u64, to as u64, len as u64, size, bias::<T>(), ranks as u64);
+                    stream.launch(&self.narrow, config, args)
+                },
+            )??;
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::PoisonError;
 
 use cuda_rs::cuda_sys::CU_STREAM_PER_THREAD;
-use cuda_rs::{AsRaw, Loan, Stream};
+use cuda_rs::{AsRaw, Loan, Replayable, Stream};
 
 use crate::agreement::{Agreement, Sums};
 use crate::connection::{Connection, Mode};
@@ -91,7 +91,10 @@ impl Communicator {
             // The peers cannot go on with a rank that has queued only a part of an operation.
             queued.inspect_err(|error| connection.fail(error))
         };
-        let loan = (&mut *turn, &mut *scratch, memory);
+        // SAFETY: the operation's own state is the turn and the scratch, whose owner keeps the
+        // connection. Whoever made the communicator has vouched for the peers' replays. The loan is
+        // fallible wherever it is recorded, and so has a capture of its own.
+        let loan = unsafe { Replayable::new((&mut *turn, &mut *scratch, memory), order) };
         if is_tracked {
             stream.lend_fallible(source, loan, queue_all)?
         } else {

@@ -142,10 +142,12 @@ pub(crate) fn symbols(bytes: &[u8]) -> Option<Symbols> {
     for symbol in table.chunks_exact(SYMBOL_BYTES) {
         let Some((home, _)) = sections.get(number::<2>(symbol, 6)?) else { continue };
         let Some(name) = strings.get(number::<4>(symbol, 0)?..) else { continue };
+        let name = name.split(|&byte| byte == 0).next()?;
+        found.add_import(name);
         let size = number::<8>(symbol, 16)?;
         // Bank 3 holds the program's own constants. A section's own symbol has no size.
         if size > 0 && (home.starts_with(b".nv.global") || home == b".nv.constant3") {
-            found.add_variable(name.split(|&byte| byte == 0).next()?);
+            found.add_variable(name);
         }
     }
     Some(found)

@@ -55,6 +55,9 @@ pub(super) fn symbols(text: &[u8]) -> Symbols {
     for name in variables {
         found.add_variable(name);
     }
+    for name in outline::called(text) {
+        found.add_import(name);
+    }
     for outline::Kernel { name, params, directives } in kernels {
         found.signatures.extend(params.map(|all| (name.to_vec(), Slot::pack(all))));
         found.declared.extend(directives.map(|all| (name.to_vec(), declared(all))));

@@ -15,6 +15,8 @@ pub struct Symbols {
     pub declared: HashMap<Vec<u8>, Declared>,
     /// The symbols of the variables in global and constant memory.
     pub variables: Vec<Vec<u8>>,
+    /// Whether any of the code calls `printf`, `malloc` or `free`.
+    pub prints_or_allocates: bool,
 }
 
 /// What a kernel declares about its launch. Each field names its PTX directive.
@@ -35,6 +37,11 @@ pub struct Declared {
 }
 
 impl Symbols {
+    /// Notes a function that the code calls and does not define.
+    pub(super) fn add_import(&mut self, symbol: &[u8]) {
+        self.prints_or_allocates |= matches!(symbol, b"vprintf" | b"malloc" | b"free");
+    }
+
     /// Adds a variable, unless it is one that a compiler made, such as a string literal.
     pub(super) fn add_variable(&mut self, symbol: &[u8]) {
         if !is_compilers_own(symbol) {

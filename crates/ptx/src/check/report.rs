@@ -73,6 +73,9 @@ pub struct Violation {
 }
 
 impl Record {
+    /// The offset of the word that device code sets to 1 once the rest can be read.
+    pub const PUBLISHED_OFFSET: usize = offsets::PUBLISHED;
+
     /// Its violation, the first time that it is asked for.
     #[inline]
     pub fn take(&self) -> Option<Violation> {

@@ -44,7 +44,7 @@ pub(super) struct Checks {
     words: LaunchWords,
     variables: KernelVariables,
     has_short_atomics: bool,
-    can_start_early: bool,
+    pub can_start_early: bool,
     synchronises_grid: bool,
 }
 

@@ -3,7 +3,6 @@
 mod pattern;
 
 use pattern::Fill;
-pub(crate) use pattern::FillKernel;
 
 use super::Operation;
 use super::endpoint::Endpoint;

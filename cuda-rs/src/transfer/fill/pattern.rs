@@ -4,13 +4,10 @@
 //! the memory, and then spread over the rest: by a small kernel if that is loaded, and otherwise by
 //! copies that double it.
 
-use cuda_sys::{CUfunc_st, CUfunction, CUmod_st};
-use once_cell::sync::OnceCell;
+use cuda_sys::CUfunction;
 
-use crate::context::{Context, Owned};
-use crate::driver::Handle;
+use crate::context::Context;
 use crate::launch::LaunchConfig;
-use crate::release::Cost;
 use crate::transfer::operation::{Operation, Place};
 
 /// Below this many bytes, doubling takes too few copies to be worth loading the kernel.
@@ -24,12 +21,6 @@ pub(super) struct Fill<'a> {
     pub pattern: &'a [u8],
     pub bytes: usize,
 }
-
-/// A context's copy of `spread.ptx`, or `None` if the driver has refused it.
-#[derive(Default)]
-pub(crate) struct FillKernel(OnceCell<Option<Loaded>>);
-
-type Loaded = (Owned<Handle<CUmod_st>>, Handle<CUfunc_st>);
 
 impl Fill<'_> {
     /// The widths in which the driver can set this memory, widest first.
@@ -94,19 +85,10 @@ fn memset(to: Place, piece: &[u8], count: usize) -> Operation {
 /// only while the context is idle.
 fn spread_kernel(context: &Context, bytes: usize) -> Option<CUfunction> {
     const PTX: &str = concat!(include_str!("spread.ptx"), "\0");
-    let loaded = &context.resources().fill_kernel.0;
+    let kernel = &context.resources().fill_kernel;
     let is_idle = || context.resources().activity.running_work().is_none();
-    if loaded.get().is_none() && bytes >= LOAD_KERNEL_AT && is_idle() {
-        let _current = context.enter().ok()?;
-        // SAFETY: both texts end in a NUL. The module is unloaded after the context's last
-        // synchronisation, when no graph is left either.
-        loaded.get_or_init(|| unsafe {
-            let module = Handle(get!(cuModuleLoadData(_, PTX.as_ptr().cast())).ok()?);
-            let module = context.own(module, Cost::ContextWait, |raw| call!(cuModuleUnload(raw.0)));
-            let kernel = get!(cuModuleGetFunction(_, module.0, c"spread".as_ptr())).ok()?;
-            Some((module, Handle(kernel)))
-        });
+    if kernel.get().is_none() && bytes >= LOAD_KERNEL_AT && is_idle() {
+        return kernel.load(context, PTX, c"spread").ok();
     }
-    let (_, kernel) = loaded.get()?.as_ref()?;
-    Some(kernel.0)
+    kernel.get()
 }

@@ -58,8 +58,7 @@ fn one_graph_holds_a_product_and_a_launch_that_is_updated() -> Result<()> {
         Ok((long_product(&blas, stream, &x, 0.5)?, stream.last_node(&set)?))
     })?;
     for value in [1.0, 2.0, 3.0] {
-        // SAFETY: as above, and the library's handle is alive.
-        unsafe { stream.replay(&mut graph) }?;
+        stream.run_graph(&mut graph)?;
         graph.update(&node, config, (&mut x, value + 1.0))?;
         assert_eq!(stream.download(&product)?, [64.0 * value * value + 0.5; 256]);
     }
@@ -75,8 +74,7 @@ fn share_a_plan(gpu: &Context, blas: &Blas) -> Result<()> {
         let mut outputs = Vec::new();
         for _ in 0..20 {
             outputs.push(long_product(blas, &stream, &x, value)?);
-            // SAFETY: the graph has only products, and the handle is alive.
-            unsafe { stream.replay(&mut graph) }?;
+            stream.run_graph(&mut graph)?;
             outputs.push(stream.upload(&recorded)?);
         }
         for output in outputs {

@@ -45,8 +45,7 @@ fn a_bias_brings_a_sum_back_into_range_in_a_graph() -> Result<()> {
     let b = Matrix::new(&eights, layout.transposed());
     let product = Product::<_, _, f16>::new(a, b).bias(&bias);
     let (mut graph, recorded) = gpu.record(|stream| blas.matmul(stream, product))?;
-    // SAFETY: the graph has only a product, and the handle is alive.
-    unsafe { stream.replay(&mut graph) }?;
+    stream.run_graph(&mut graph)?;
     assert_eq!(stream.download(&recorded)?, [f16::of(1920.0); 256]);
     Ok(())
 }

@@ -68,8 +68,7 @@ fn an_empty_sum_gives_the_bias_in_a_batch_and_in_a_graph() -> Result<()> {
         assert_eq!(stream.download(&blas.matmul(&stream, product)?)?, expected);
 
         let (mut graph, recorded) = gpu.record(|stream| blas.matmul(stream, product))?;
-        // SAFETY: the graph has only fills and a product, and the handle is alive.
-        unsafe { stream.replay(&mut graph) }?;
+        stream.run_graph(&mut graph)?;
         assert_eq!(stream.download(&recorded)?, expected);
     }
     Ok(())

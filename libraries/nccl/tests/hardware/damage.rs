@@ -124,8 +124,7 @@ fn damage_a_round(
             assert_eq!(stream.synchronize().is_err(), overruns, "{case}");
         }
         if let Some((graph, output)) = &mut recorded {
-            // SAFETY: the graph keeps its communicator.
-            unsafe { stream.replay(graph) }?;
+            stream.run_graph(graph)?;
             results.push(stream.upload(&*output)?);
         } else if let Ok(output) = operation.queue(&ranks, stream, &input) {
             results.push(output);

@@ -85,8 +85,7 @@ fn lose_a_peer(
         }
         stream.fill(&mut input, input_of(rank, round))?;
         match &mut graph {
-            // SAFETY: the graph keeps its communicator.
-            Some(graph) => unsafe { stream.replay(graph) }?,
+            Some(graph) => stream.run_graph(graph)?,
             None if operation.queue(&ranks, &stream, &input, &mut output).is_ok() => {}
             None => break,
         }
@@ -167,8 +166,7 @@ fn replays_that_are_queued_behind_a_failure_end() {
             }
             ranks.exchange(stream, group)
         })?;
-        // SAFETY: the graph keeps its communicator.
-        let mut replay = || unsafe { stream.replay(&mut graph) };
+        let mut replay = || stream.run_graph(&mut graph);
         replay()?;
         assert_eq!(stream.download(&received[0])?, [0]);
         if rank == 1 {

@@ -48,8 +48,7 @@ fn every_operation_gives_the_right_values_run_and_replayed() {
         let (mut graph, outputs) = gpu.record(|stream| step(&ranks, stream, &input))?;
         for round in 1..4 {
             stream.copy(&values(rank, round), &mut input)?;
-            // SAFETY: the graph keeps its communicator.
-            unsafe { stream.replay(&mut graph) }?;
+            stream.run_graph(&mut graph)?;
             check(&outputs, round)?;
         }
 
@@ -61,8 +60,7 @@ fn every_operation_gives_the_right_values_run_and_replayed() {
         let refused = ranks.all_gather(&stream, &outputs[0], &mut input);
         assert!(matches!(refused, Err(Error::InvalidArgument { .. })));
         drop(ranks);
-        // SAFETY: as above.
-        unsafe { stream.replay(&mut graph) }?;
+        stream.run_graph(&mut graph)?;
         assert_eq!(stream.download(&outputs[0])?[1], 9);
         Ok(())
     });

@@ -150,8 +150,7 @@ fn an_operation_that_a_peer_missed_damages_its_output_and_no_earlier_one() {
                 };
                 if is_replayed {
                     let (mut graph, ()) = gpu.record(step)?;
-                    // SAFETY: the graph keeps its communicator.
-                    unsafe { stream.replay(&mut graph) }?;
+                    stream.run_graph(&mut graph)?;
                 } else {
                     step(&stream)?;
                 }
@@ -182,15 +181,13 @@ fn one_communicators_failed_output_is_not_sent_on_by_another() {
         let (mut graph, ()) = gpu.record(|stream| send(&recorded, stream, &values))?;
         let (mut unrelated_graph, ()) = gpu.record(|stream| send(&unrelated, stream, &sound))?;
         failing.all_reduce(&stream, &mut values, Reduction::Sum)?;
-        // SAFETY: the graph keeps its communicator.
-        unsafe { stream.replay(&mut graph) }?;
+        stream.run_graph(&mut graph)?;
         assert!(matches!(recorded.synchronize(&stream), Err(Error::DamagedInput)));
 
         send(&direct, &stream, &values)?;
         assert!(matches!(direct.synchronize(&stream), Err(Error::DamagedInput)));
         send(&unrelated, &stream, &sound)?;
-        // SAFETY: the graph keeps its communicator.
-        unsafe { stream.replay(&mut unrelated_graph) }?;
+        stream.run_graph(&mut unrelated_graph)?;
         unrelated.synchronize(&stream)
     });
 }
@@ -240,8 +237,7 @@ fn a_violation_that_is_still_queued_fails_the_operation_that_sends_its_data() {
             for index in [0, 1] {
                 stream.fill(&mut at, index)?;
                 if is_replayed {
-                    // SAFETY: the graph keeps its communicator.
-                    unsafe { stream.replay(&mut graph) }?;
+                    stream.run_graph(&mut graph)?;
                 } else {
                     step(&stream, &mut at, &mut output)?;
                 }
