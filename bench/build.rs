@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-const SOURCES: [&str; 14] = [
+const SOURCES: [&str; 15] = [
     "src/api/loops.c",
     "src/api/support.c",
     "src/cases/busy/fill.c",
@@ -16,6 +16,7 @@ const SOURCES: [&str; 14] = [
     "src/cases/matmul.c",
     "src/cases/recorded.c",
     "src/cases/serial/branches.c",
+    "src/cases/serial/rounds.c",
     "src/modes/scale/futures.c",
     "src/modes/scale/recordings.c",
 ];
@@ -43,7 +44,7 @@ fn main() {
         .headers(SOURCES)
         .clang_args(includes.iter().map(|folder| format!("-I{}", folder.display())))
         .allowlist_function("bench_.*")
-        .allowlist_type("Add|Chains?|Counting|Pipeline|Product|Slot|Step|Task")
+        .allowlist_type("Add|Chains?|Counting|Pipeline|Product|Round|Slot|Step|Task")
         .allowlist_recursively(false)
         .opaque_type("Product")
         .rust_target("1.85".parse().expect("bindgen knows this version"))

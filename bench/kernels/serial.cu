@@ -7,3 +7,16 @@ extern "C" __global__ void product(const unsigned *matrix, const unsigned *x, un
     for (int distance = 16; distance; distance /= 2) sum += __shfl_down_sync(~0u, sum, distance);
     if (lane == 0) y[row] = sum;
 }
+
+// Mixes each element with the next. One block runs it, with a thread for each element.
+extern "C" __global__ void mix(const unsigned *from, unsigned *to) {
+    const unsigned i = threadIdx.x;
+    to[i] = from[i] * 0x9e3779b1 + (from[(i + 1) % blockDim.x] >> 7);
+}
+
+// Adds a round's first element to `state[1]`, and clears the flag once `state[0]` rounds have passed.
+// One thread runs it.
+extern "C" __global__ void end_round(const unsigned *x, unsigned *state, unsigned *flag) {
+    state[1] += x[0];
+    *flag = --state[0] != 0;
+}

@@ -60,6 +60,7 @@ const IDLE: &[Group] = &[
         cases: &[case("graph_branches", &[Versus(IN_C, 3.0)])],
         measure: serial::branches::measure,
     },
+    Group { cases: &[case("graph_loop", &[Versus(IN_C, 1.7)])], measure: serial::rounds::measure },
     Group { cases: &[case("alloc_1m", &[AtMostC(1.05)])], measure: alloc::queued },
     Group { cases: &[case("alloc_sync_64m", &[Peers(25.0)])], measure: alloc::synchronized },
     Group {
@@ -80,7 +81,7 @@ const IDLE: &[Group] = &[
     Group { cases: &[case("barrier_kernel", &[Baseline(1.35)])], measure: barrier::measure },
     Group { cases: &[case("compile_cached", &[Baseline(300.0)])], measure: compile::cached },
     Group { cases: &[case("compile_second", &[Baseline(2.0)])], measure: compile::second },
-    Group { cases: &[case("recorded_step", &[AtMostC(1.02)])], measure: recorded::measure },
+    Group { cases: &[case("recorded_step", &[AtMostC(1.00)])], measure: recorded::measure },
     Group {
         cases: &[case("load_file", &[Versus("cudarc", 4.0), Versus(file::SAFETENSORS, 1.0)])],
         measure: file::measure,

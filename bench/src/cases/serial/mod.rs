@@ -4,6 +4,7 @@
 //! cuda-rs has allocated. Every trial's result must have the bits that the host computes.
 
 pub mod branches;
+pub mod rounds;
 
 use cuda_rs::{Context, Module, Program, Source};
 
