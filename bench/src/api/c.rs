@@ -88,6 +88,7 @@ pub struct C {
     churn: CUfunction,
     spin: CUfunction,
     pub increment: CUfunction,
+    pub tally: CUfunction,
     pub fill_16: CUfunction,
 }
 
@@ -97,8 +98,8 @@ unsafe impl Sync for C {}
 impl C {
     /// The driver has been started.
     pub fn open(ordinal: usize, ptx: &str) -> Result<Self> {
-        let [add, churn, spin, increment, fill_16] = [null_mut(); 5];
-        let mut c = Self { context: null_mut(), add, churn, spin, increment, fill_16 };
+        let [add, churn, spin, increment, tally, fill_16] = [null_mut(); 6];
+        let mut c = Self { context: null_mut(), add, churn, spin, increment, tally, fill_16 };
         let (ptx, mut device, mut module) = (CString::new(ptx)?, 0, null_mut());
         // SAFETY: the strings end in a NUL, and each handle comes from a call before.
         unsafe {
@@ -110,6 +111,7 @@ impl C {
             call!(cuModuleGetFunction(&mut c.churn, module, c"churn".as_ptr()))?;
             call!(cuModuleGetFunction(&mut c.spin, module, c"spin".as_ptr()))?;
             call!(cuModuleGetFunction(&mut c.increment, module, c"increment".as_ptr()))?;
+            call!(cuModuleGetFunction(&mut c.tally, module, c"tally".as_ptr()))?;
             call!(cuModuleGetFunction(&mut c.fill_16, module, c"fill_16".as_ptr()))?;
         }
         Ok(c)

@@ -17,6 +17,7 @@ pub struct Ours {
     churn: Kernel<(In<u8>, Out<u8>, u32, u32)>,
     spin: Kernel<(u32,)>,
     pub increment: Kernel<(InOut<u8>,)>,
+    pub tally: Kernel<(Out<u8>, InOut<u8>)>,
 }
 
 impl Ours {
@@ -28,6 +29,7 @@ impl Ours {
             churn: module.kernel("churn")?,
             spin: module.kernel("spin")?,
             increment: module.kernel("increment")?,
+            tally: module.kernel("tally")?,
         })
     }
 }

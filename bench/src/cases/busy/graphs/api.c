@@ -10,19 +10,17 @@ static CUDA_KERNEL_NODE_PARAMS one_thread(CUfunction kernel, void **args) {
     };
 }
 
-/* Each fork is two nodes side by side, which both follow the two before. */
-CUresult bench_forks(CUgraph graph, CUgraphExec *executable, CUfunction kernel,
-                     const CUdeviceptr counters[2], size_t forks) {
+/* One chain, with a node for each counter. `kernel` also writes the scratch word. */
+CUresult bench_shared_chain(CUgraph graph, CUgraphExec *executable, CUfunction kernel,
+                            CUdeviceptr scratch, const CUdeviceptr *counters, size_t count) {
     CUdeviceptr counter;
-    void *args[] = {&counter};
+    void *args[] = {&scratch, &counter};
     const CUDA_KERNEL_NODE_PARAMS params = one_thread(kernel, args);
-    CUgraphNode pairs[2][2];
-    for (size_t fork = 0; fork < forks; fork++) {
-        const CUgraphNode *const before = fork ? pairs[(fork - 1) % 2] : NULL;
-        for (int side = 0; side < 2; side++) {
-            counter = counters[side];
-            TRY(cuGraphAddKernelNode(&pairs[fork % 2][side], graph, before, fork ? 2 : 0, &params));
-        }
+    CUgraphNode node = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const CUgraphNode last = node;
+        counter = counters[i];
+        TRY(cuGraphAddKernelNode(&node, graph, last ? &last : NULL, last ? 1 : 0, &params));
     }
     return cuGraphInstantiateWithFlags(executable, graph, 0);
 }

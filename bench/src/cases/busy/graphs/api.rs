@@ -1,5 +1,7 @@
 //! Building, updating and replaying large graphs, written for cuda-rs and for C. Every node adds
 //! one to a counter, which is a buffer of one word.
+//!
+//! cuda-rs derives a graph's edges from its buffers. C's graphs have the same edges.
 
 use std::ptr::null_mut;
 
@@ -9,12 +11,13 @@ use cuda_sys::*;
 use crate::Result;
 use crate::api::c::{Buffer, Owned, call};
 use crate::api::{Api, C, Ours};
-use crate::ffi::{bench_chains, bench_forks, bench_queue_replay, bench_update};
+use crate::ffi::{bench_chains, bench_queue_replay, bench_shared_chain, bench_update};
 
 pub trait Graphs: Api {
     type Graph;
 
     /// A graph that forks and joins so many times, with a node on each side, for two counters.
+    /// The sides share no buffer, so the graph is two chains.
     fn forks(&self, counters: &mut [Self::Buffer], forks: usize) -> Result<Self::Graph>;
 
     /// A graph whose nodes go to the branches in turn, and take the counters in turn.
@@ -25,6 +28,13 @@ pub trait Graphs: Api {
         branches: usize,
     ) -> Result<Self::Graph>;
 
+    /// A graph with a node for each counter. All also write `scratch`, so they are one chain.
+    fn shared_chain(
+        &self,
+        scratch: &mut Self::Buffer,
+        counters: &mut [Self::Buffer],
+    ) -> Result<Self::Graph>;
+
     /// Gives the nodes of a graph from `chains` these counters in turn.
     fn update(&self, graph: &mut Self::Graph, counters: &mut [Self::Buffer]) -> Result<()>;
 
@@ -32,7 +42,7 @@ pub trait Graphs: Api {
     ///
     /// # Safety
     ///
-    /// The graph's counters each hold a word, and live until the replay has ended.
+    /// The graph's buffers each hold a word, and live until the replay has ended.
     unsafe fn replay(&self, stream: &Self::Stream, graph: &mut Self::Graph) -> Result<()>;
 }
 
@@ -76,6 +86,21 @@ impl Graphs for Ours {
         })
     }
 
+    fn shared_chain(
+        &self,
+        scratch: &mut Self::Buffer,
+        counters: &mut [Self::Buffer],
+    ) -> Result<Self::Graph> {
+        let one = LaunchConfig::new(1, 1);
+        self.gpu.record(|stream| {
+            for counter in counters {
+                // SAFETY: the kernel's one thread keeps to the words of its two buffers.
+                unsafe { stream.launch(&self.tally, one, (&mut *scratch, counter)) }?;
+            }
+            Ok(Vec::new())
+        })
+    }
+
     fn update(
         &self,
         (graph, nodes): &mut Self::Graph,
@@ -89,7 +114,7 @@ impl Graphs for Ours {
     }
 
     unsafe fn replay(&self, stream: &Self::Stream, (graph, _): &mut Self::Graph) -> Result<()> {
-        // SAFETY: each node's one thread keeps to the word that the caller vouches for.
+        // SAFETY: each node's one thread keeps to the words that the caller vouches for.
         Ok(unsafe { stream.replay(graph) }?)
     }
 }
@@ -130,11 +155,7 @@ impl Graphs for C {
     type Graph = CGraph;
 
     fn forks(&self, counters: &mut [Buffer], forks: usize) -> Result<CGraph> {
-        let counters = [counters[0].address, counters[1].address];
-        // SAFETY: the graph and the kernel are alive, and the call runs nothing.
-        CGraph::new(0, |graph, executable, _| unsafe {
-            call!(bench_forks(graph, executable, self.increment, counters.as_ptr(), forks))
-        })
+        self.chains(counters, 2 * forks, 2)
     }
 
     fn chains(&self, counters: &mut [Buffer], nodes: usize, branches: usize) -> Result<CGraph> {
@@ -145,6 +166,22 @@ impl Graphs for C {
             unsafe {
                 call!(bench_chains(graph, executable, kernel, from, count, to, nodes, branches))
             }
+        })
+    }
+
+    fn shared_chain(&self, scratch: &mut Buffer, counters: &mut [Buffer]) -> Result<CGraph> {
+        let counters = addresses(counters);
+        // SAFETY: the graph and the kernel are alive, and the array has this length.
+        CGraph::new(0, |graph, executable, _| unsafe {
+            let from = counters.as_ptr();
+            call!(bench_shared_chain(
+                graph,
+                executable,
+                self.tally,
+                scratch.address,
+                from,
+                counters.len()
+            ))
         })
     }
 

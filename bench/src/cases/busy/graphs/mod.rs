@@ -84,15 +84,17 @@ pub fn buffers(bench: &Bench) -> Result<Vec<Times>> {
     Ok(compare_times(bench.plan(5, 6), &contenders)?.into())
 }
 
-/// Times the call that queues a replay of one chain of nodes, each with a buffer of its own.
+/// Times the call that queues a replay of one chain of nodes, each with a counter of its own.
 fn replays<A: Graphs>(api: &A, buffers: usize) -> Result<impl Trial<1>> {
     const REPLAYS: usize = 15;
     let stream = api.stream()?;
     let mut counters = Counters::new(api, &stream, buffers)?;
-    let mut graph = api.chains(&mut counters.buffers, buffers, 1)?;
+    let mut scratch = api.zeros(&stream, 4)?;
+    let mut graph = api.shared_chain(&mut scratch, &mut counters.buffers)?;
     Ok(move || {
+        let _alive = &scratch;
         let mut once = || {
-            // SAFETY: the counters hold a word each, and the next line waits for the replay.
+            // SAFETY: the buffers hold a word each, and the next line waits for the replay.
             let call = time(1, |_| unsafe { api.replay(&stream, &mut graph) })?;
             api.synchronize(&stream).map(|()| call)
         };
