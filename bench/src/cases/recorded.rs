@@ -1,11 +1,15 @@
 //! Replaying a step of kernels, cuBLAS loans and temporaries: the layers of a residual network.
 //!
-//! Every trial checks that the replay gives the same bits as running the same function.
+//! cuda-rs's kernels are checked, and C's are the plain ones. Every trial checks that the replay gives the same bits as running the same function.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
-use cuda_rs::{AsRaw, DeviceBuffer, In, InOut, Kernel, LaunchConfig, Source, Stream};
+use cuda_rs::{
+    AsRaw, CheckedKernel, Context, DeviceBuffer, In, InOut, Kernel, LaunchConfig, Program,
+    Replayable, Source, Stream,
+};
 use cuda_sys::cuGraphExecDestroy;
 
 use crate::api::c::{Owned, call};
@@ -26,10 +30,34 @@ const KERNELS: &str = r#"
     extern "C" __global__ void relu(float *x) { x[INDEX] = fmaxf(x[INDEX], 0); }
     extern "C" __global__ void add(float *x, const float *y) { x[INDEX] += y[INDEX]; }"#;
 
+type Relu = (InOut<f32>,);
+type Add = (InOut<f32>, In<f32>);
+
+/// A cuBLAS handle.
+struct Blas {
+    raw: *mut c_void,
+    gpu: Context,
+}
+
+// SAFETY: a handle works on any thread. Only the benchmark's thread calls it before its drop.
+unsafe impl Send for Blas {}
+// SAFETY: as above.
+unsafe impl Sync for Blas {}
+
+impl Drop for Blas {
+    fn drop(&mut self) {
+        let address = self.raw as usize;
+        // SAFETY: the handle is ours, and its work has ended by then.
+        self.gpu.destroy_when_idle(move || unsafe { bench_blas_close(address as *mut c_void) });
+    }
+}
+
 struct Model {
-    blas: *mut c_void,
-    relu: Kernel<(InOut<f32>,)>,
-    add: Kernel<(InOut<f32>, In<f32>)>,
+    blas: Arc<Blas>,
+    relu: CheckedKernel<Relu>,
+    add: CheckedKernel<Add>,
+    plain_relu: Kernel<Relu>,
+    plain_add: Kernel<Add>,
     input: DeviceBuffer<f32>,
     up: DeviceBuffer<f32>,
     down: DeviceBuffer<f32>,
@@ -43,11 +71,9 @@ impl Model {
         let mut x = stream.upload(&self.input)?;
         for _ in 0..LAYERS {
             let mut hidden = self.product(stream, &self.up, &x)?;
-            // SAFETY: each thread has an element.
-            unsafe { stream.launch(&self.relu, each(hidden.len()), (&mut hidden,)) }?;
+            stream.run(&self.relu, each(hidden.len()), (&mut hidden,))?;
             let update = self.product(stream, &self.down, &hidden)?;
-            // SAFETY: as above, of both buffers.
-            unsafe { stream.launch(&self.add, each(x.len()), (&mut x, &update)) }?;
+            stream.run(&self.add, each(x.len()), (&mut x, &update))?;
         }
         Ok(x)
     }
@@ -58,36 +84,62 @@ impl Model {
         weights: &DeviceBuffer<f32>,
         x: &DeviceBuffer<f32>,
     ) -> Result<DeviceBuffer<f32>> {
-        let (k, m) = (x.len() / BATCH, weights.len() * BATCH / x.len());
-        let (mut y, mut workspace) = (stream.alloc(m * BATCH)?, stream.alloc::<u8>(WORKSPACE)?);
+        let k = x.len() / BATCH;
+        let m = weights.len() / k;
+        let mut y = stream.alloc_unspecified(m * BATCH)?;
+        let mut workspace = stream.alloc_unspecified::<u8>(WORKSPACE)?;
         let [m, n, k] = [m, BATCH, k].map(|size| size as i32);
-        // SAFETY: the sizes are those of the buffers, and cuBLAS writes all of `y` on this stream.
-        unsafe {
-            stream.lend((&mut workspace, weights, x, &mut y), |(workspace, a, b, c)| {
-                let raw = stream.as_raw();
-                let [workspace, a, b, c] = [workspace as u64, a as u64, b as u64, c as u64];
-                call!(bench_blas_product(self.blas, raw, workspace, WORKSPACE, m, n, k, a, b, c))
-            })??;
-            Ok(y.assume_init())
-        }
+        // SAFETY: given a workspace, the product writes only that and `y`, at places that do not
+        // depend on any contents. Its kernels live as long as the handle.
+        let memory = unsafe { Replayable::new((&mut workspace, weights, x, &mut y), &self.blas) };
+        stream.lend(memory, |(workspace, a, b, c)| {
+            let raw = stream.as_raw();
+            let [workspace, a, b, c] = [workspace as u64, a as u64, b as u64, c as u64];
+            // SAFETY: the sizes are those of the buffers, which are lent to this stream.
+            unsafe {
+                call!(bench_blas_product(
+                    self.blas.raw,
+                    raw,
+                    workspace,
+                    WORKSPACE,
+                    m,
+                    n,
+                    k,
+                    a,
+                    b,
+                    c
+                ))
+            }
+        })??;
+        Ok(y)
     }
 }
 
 pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
-    let (stream, module) = (bench.gpu.stream()?, bench.gpu.compile(Source::cuda(KERNELS))?);
+    let stream = bench.gpu.stream()?;
     // SAFETY: the context is current in a loan.
-    let blas = stream.lend((), |()| unsafe { bench_blas_open() })?;
-    if blas.is_null() {
+    let raw = stream.lend((), |()| unsafe { bench_blas_open() })?;
+    if raw.is_null() {
         eprintln!("note: recorded_step is left out, as it needs cuBLAS");
         return Ok(Vec::new());
     }
+    let blas = Arc::new(Blas { raw, gpu: bench.gpu.clone() });
     let random = |len, scale: f32| {
         let values = data::words(len).into_iter().map(|word| word as i32 as f32 / 2e9 * scale);
         stream.upload(&Vec::from_iter(values))
     };
-    let (up, down) = (random(4 * WIDTH * WIDTH, 0.03)?, random(4 * WIDTH * WIDTH, 0.03)?);
-    let (relu, add) = (module.kernel("relu")?, module.kernel("add")?);
-    let model = &Model { blas, relu, add, input: random(BATCH * WIDTH, 1.0)?, up, down };
+    let plain = bench.gpu.compile(Source::cuda(KERNELS))?;
+    let checked = bench.gpu.compile(Program::new(Source::cuda(KERNELS)).checked())?;
+    let model = &Model {
+        blas,
+        relu: checked.checked_kernel("relu")?,
+        add: checked.checked_kernel("add")?,
+        plain_relu: plain.kernel("relu")?,
+        plain_add: plain.kernel("add")?,
+        input: random(BATCH * WIDTH, 1.0)?,
+        up: random(4 * WIDTH * WIDTH, 0.03)?,
+        down: random(4 * WIDTH * WIDTH, 0.03)?,
+    };
     let expected = &stream.download(&model.step(&stream)?)?;
     ensure!(expected.iter().all(|value| value.is_normal()), "the step's result is degenerate");
 
@@ -95,10 +147,7 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
         Contender::new(OURS, || recorded(bench, model, expected)),
         Contender::new(IN_C, || by_hand(bench, model, expected)),
     ];
-    let times = compare_times(bench.plan(6, 15), &contenders);
-    // SAFETY: every trial has waited for its work.
-    unsafe { bench_blas_close(blas) };
-    Ok(times?.into())
+    Ok(compare_times(bench.plan(6, 15), &contenders)?.into())
 }
 
 fn verify(stream: &Stream, found: &mut DeviceBuffer<f32>, expected: &[f32]) -> Result<()> {
@@ -108,14 +157,15 @@ fn verify(stream: &Stream, found: &mut DeviceBuffer<f32>, expected: &[f32]) -> R
 }
 
 fn recorded(bench: &Bench, model: &Model, expected: &[f32]) -> Result<impl Trial<1>> {
-    let (stream, (mut graph, mut x)) =
-        (bench.gpu.stream()?, bench.gpu.record(|it| model.step(it))?);
+    let stream = bench.gpu.stream()?;
+    let (mut graph, mut x) = bench.gpu.record(|stream| model.step(stream))?;
     Ok(move || {
         let elapsed = time(REPLAYS, |times| {
-            // SAFETY: as in `step`, and the model outlives the trial.
-            let mut once =
-                || unsafe { stream.replay(&mut graph) }.and_then(|()| stream.synchronize());
-            Ok((0..times).try_for_each(|_| once())?)
+            for _ in 0..times {
+                stream.run_graph(&mut graph)?;
+                stream.synchronize()?;
+            }
+            Ok(())
         })?;
         verify(&stream, &mut x, expected).map(|()| [elapsed])
     })
@@ -128,9 +178,9 @@ fn by_hand(bench: &Bench, model: &Model, expected: &[f32]) -> Result<impl Trial<
     let scratch = [zeros(WORKSPACE / 4)?, zeros(4 * x.len())?, zeros(x.len())?];
     let [workspace, hidden, update] = scratch.each_ref().map(DeviceBuffer::address);
     let mut step = ffi::Step {
-        blas: model.blas,
-        relu: model.relu.as_raw(),
-        add: model.add.as_raw(),
+        blas: model.blas.raw,
+        relu: model.plain_relu.as_raw(),
+        add: model.plain_add.as_raw(),
         workspace,
         input: model.input.address(),
         up: model.up.address(),
