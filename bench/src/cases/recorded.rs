@@ -1,6 +1,7 @@
 //! Replaying a step of kernels, cuBLAS loans and temporaries: the layers of a residual network.
 //!
-//! cuda-rs's kernels are checked, and C's are the plain ones. Every trial checks that the replay gives the same bits as running the same function.
+//! cuda-rs's kernels are checked, and C's are the plain ones. Every trial checks that the replay
+//! gives the same bits as running the same function.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;

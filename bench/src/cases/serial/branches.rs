@@ -146,8 +146,8 @@ fn captured(bench: &Bench, product: &Kernel<Product>) -> Result<impl Trial<1>> {
         Owned::new(raw, cuGraphExecDestroy)
     };
     Ok(move || {
-        // SAFETY: the trial keeps the buffers, whose sizes match the grid, and each replay is waited
-        // for.
+        // SAFETY: the trial keeps the buffers, whose sizes match the grid, and each replay is
+        // waited for.
         let replay = |times| unsafe { call!(bench_replay(stream.as_raw(), graph.raw(), times)) };
         let each = time(REPLAYS, replay)?;
         verify(&stream, &mut chains)?;

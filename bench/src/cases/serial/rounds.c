@@ -3,7 +3,7 @@
 
 struct Round {
     CUfunction mix, end_round;
-    /* The kernel writes `flag`, and the host reads `host_flag`. If they differ, a round copies it. */
+    /* The kernel writes `flag`. A round copies it to `host_flag`, unless they are the same. */
     CUdeviceptr x, y, state, flag, host_flag;
     unsigned width;
 };

@@ -1,6 +1,8 @@
-//! The cost of each fork in a graph with many, and of each round of `record_again` and a replay with
-//! no wait. Every node adds one to a counter. Where cuda-rs has temporaries, C has scratch memory
-//! that was allocated beforehand. C has an edge for each fork and join, and cuda-rs derives its own.
+//! The cost of each fork in a graph with many, and of each round of `record_again` and a replay
+//! with no wait. Every node adds one to a counter.
+//!
+//! Where cuda-rs has temporaries, C has scratch memory that was allocated beforehand. C has an edge
+//! for each fork and join, and cuda-rs derives its own.
 
 use std::ptr::null_mut;
 
