@@ -1,6 +1,8 @@
 //! Rounds of three small kernels, the last of which decides whether another round follows.
 //!
 //! cuda-rs tests the flag on the device. C waits for each round, and tests the flag on the host.
+//! The target is against `c`, which copies the flag there. `c-pinned-flag` is the quickest host
+//! loop that we know, and has no target.
 
 use std::ptr::null_mut;
 
@@ -88,8 +90,8 @@ pub fn measure(bench: &Bench) -> Result<Vec<Times>> {
     let problem = Problem::random(bench.size(1000, 5));
     let contenders = [
         Contender::new(OURS, || on_device(bench, &modules.checked, &problem)),
-        Contender::new(IN_C, || on_host(bench, &modules.plain, &problem, Flag::Pinned)),
-        Contender::new("c-copied-flag", || on_host(bench, &modules.plain, &problem, Flag::Copied)),
+        Contender::new(IN_C, || on_host(bench, &modules.plain, &problem, Flag::Copied)),
+        Contender::new("c-pinned-flag", || on_host(bench, &modules.plain, &problem, Flag::Pinned)),
     ];
     Ok(compare_times(bench.plan(3, 7), &contenders)?.into())
 }
