@@ -22,6 +22,14 @@ impl BuiltinKernel {
         self.0.get().map(|(_, kernel)| kernel.0)
     }
 
+    /// The kernel, if it has been loaded or the context is idle, so that loading stalls nothing.
+    pub fn load_if_idle(&self, context: &Context, ptx: &str, name: &CStr) -> Option<CUfunction> {
+        if self.get().is_none() && context.resources().activity.running_work().is_none() {
+            return self.load(context, ptx, name).ok();
+        }
+        self.get()
+    }
+
     /// The kernel. Loading it stalls every launch until the context's work has ended. `ptx` ends in
     /// a NUL.
     pub fn load(&self, context: &Context, ptx: &str, name: &CStr) -> Result<CUfunction> {

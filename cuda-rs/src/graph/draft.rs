@@ -131,6 +131,7 @@ impl Draft {
         self.check()?;
         let _current = self.context.enter()?;
         self.scopes.root().add_missing_edges()?;
+        self.scopes.root().join_roots(&self.context)?;
         self.failures.finish(&self.context)
     }
 

@@ -136,8 +136,8 @@ impl Stream {
         let executable = graph.raw();
         // SAFETY: both are alive and of the current context. Like a replay, an upload makes the
         // stream wait for the graph's earlier replays.
-        stream
-            .call_exclusive(|raw| unsafe { call!(cuGraphUpload(executable, raw), since(11, 1)) })?;
+        let upload = |raw| unsafe { call!(cuGraphUpload(executable, raw), since(11, 1)) };
+        stream.call_exclusive(upload)?;
         self.timeline().work_queued();
         Ok(())
     }

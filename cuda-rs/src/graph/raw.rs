@@ -11,7 +11,8 @@ use crate::compat::{self, NodeType};
 use crate::context::{Context, Owned};
 use crate::driver::Handle;
 use crate::error::Result;
-use crate::release::{self, Cost};
+use crate::memory::Cached;
+use crate::release::Cost;
 
 /// A graph of ours. The driver does not lock it, so only one thread uses it at a time.
 pub(super) struct RawGraph(Owned<AtomicPtr<CUgraph_st>>);
@@ -46,40 +47,39 @@ impl RawGraph {
 }
 
 /// An executable graph. The driver keeps a destroyed one until its replays have ended.
-pub(super) struct Executable {
-    raw: Option<Owned<Handle<CUgraphExec_st>>>,
-    context: Context,
+pub(super) enum Executable {
+    /// The driver refuses to launch it or to change it.
+    Lost,
+    Plain(Owned<Handle<CUgraphExec_st>>),
+    /// It has a conditional node. Driver 580 destroys such a one only after all the context's work,
+    /// and blocks every thread's launches meanwhile.
+    Conditional(Cached),
 }
 
 impl Executable {
-    /// One that the driver refuses to launch or to change.
-    pub fn none(context: &Context) -> Self {
-        Self { raw: None, context: context.clone() }
-    }
-
     pub fn new(context: &Context, graph: &mut RawGraph, contents: Contents) -> Result<Self> {
+        /// A guess, which limits how many wait for a busy context.
+        const BYTES: usize = 1 << 20;
+
         let _current = context.enter()?;
         // SAFETY: the graph is alive, and ours alone.
         let raw = unsafe { get!(cuGraphInstantiateWithFlags(_, graph.handle(), 0), since(11, 4)) }?;
-        // With a conditional node, driver 580 waits for the replays when it destroys the executable.
-        let cost = if contents.has_conditionals { Cost::ContextWait } else { Cost::Quick };
         // SAFETY: nothing else destroys it.
-        let raw = context.own(Handle(raw), cost, |raw| unsafe { call!(cuGraphExecDestroy(raw.0)) });
-        Ok(Self { raw: Some(raw), context: context.clone() })
-    }
-
-    pub fn handle(&self) -> CUgraphExec {
-        self.raw.as_ref().map_or(null_mut(), |raw| raw.0)
-    }
-}
-
-impl Drop for Executable {
-    fn drop(&mut self) {
-        let raw = self.raw.take();
-        if self.context.is_borrowed() {
-            return drop(raw);
+        let destroy = |raw: &Handle<_>| unsafe { call!(cuGraphExecDestroy(raw.0)) };
+        if !contents.has_conditionals {
+            return Ok(Self::Plain(context.own(Handle(raw), Cost::Quick, destroy)));
         }
-        release::without_blocking(|| drop(raw));
+        let owned = context.own(Handle(raw), Cost::ContextWait, destroy);
+        Ok(Self::Conditional(context.drop_when_idle(owned, raw as u64, BYTES)))
+    }
+
+    #[inline]
+    pub fn handle(&self) -> CUgraphExec {
+        match self {
+            Self::Lost => null_mut(),
+            Self::Plain(raw) => raw.0,
+            Self::Conditional(raw) => raw.address as CUgraphExec,
+        }
     }
 }
 

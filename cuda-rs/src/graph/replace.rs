@@ -67,7 +67,7 @@ impl Graph {
     }
 
     fn discard_executable(&mut self) {
-        self.executable = Executable::none(&self.draft.context);
+        self.executable = Executable::Lost;
         self.draft.refusal = Some(LOST);
     }
 }

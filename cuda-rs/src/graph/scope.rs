@@ -9,8 +9,10 @@ use super::fingerprint::Fingerprint;
 use super::plan::{Needs, Place, Plan};
 use super::raw::{Captured, Contents, nodes_of};
 use crate::compat::{self, Edge, NodeType};
+use crate::context::Context;
 use crate::driver::Handle;
 use crate::error::Result;
+use crate::launch::{KernelCall, LaunchConfig};
 
 pub(super) struct Scope {
     /// No other scope or loan of the recording has it.
@@ -188,6 +190,28 @@ impl Scope {
     pub fn add_missing_edges(&mut self) -> Result<()> {
         for (node, dependencies) in self.plan.missing_edges() {
             self.connect(self.ends(&dependencies), &self.nodes[node])?;
+        }
+        Ok(())
+    }
+
+    /// Puts an empty kernel in front of the graph, if that has several roots. With driver 580, each
+    /// root costs a replay's caller about 1 µs, and a branch after a kernel costs it nothing. No
+    /// node may be added afterwards.
+    pub fn join_roots(&mut self, context: &Context) -> Result<()> {
+        const PTX: &str = ".version 6.0\n.target sm_50\n.address_size 64\n\
+                           .visible .entry start() { ret; }\0";
+        let mut roots = self.plan.roots();
+        roots.retain(|&root| !self.nodes[root].first.is_empty());
+        if roots.len() < 3 {
+            return Ok(());
+        }
+        let loaded = context.resources().start_kernel.load_if_idle(context, PTX, c"start");
+        let Some(kernel) = loaded else { return Ok(()) };
+        let at = NodePosition { graph: self.graph.0, after: &[], context: context.handle() };
+        // SAFETY: the kernel is of this context, and has no parameters.
+        let start = unsafe { KernelCall::new(kernel, &LaunchConfig::new(1, 1), &[]).add_node(at) }?;
+        for root in roots {
+            self.connect(vec![start], &self.nodes[root])?;
         }
         Ok(())
     }

@@ -2,7 +2,8 @@
 //!
 //! `cuMemFreeHost` and `cuMemFree` wait for all of the context's work, and every other thread's
 //! launches wait for them. So pinned memory goes back to a pool. Whatever is not pooled is freed
-//! once the context is idle, unless so much is waiting that it has to go at once.
+//! once the context is idle, unless so much is waiting that it has to go at once. So is an
+//! executable graph with a conditional node, whose destruction stalls the context too.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -33,7 +34,7 @@ pub(crate) enum Purpose {
 struct Block {
     address: u64,
     bytes: usize,
-    allocation: Arc<Owned<u64>>,
+    allocation: Arc<dyn Send + Sync>,
 }
 
 /// A free block, with the number of its arrival in the pool.
@@ -152,7 +153,7 @@ impl Context {
         // SAFETY: the blocks are dropped only when no work uses them.
         let free = |&address: &u64| unsafe { call!(cuMemFreeHost(address as _)) };
         let first = first as u64;
-        let allocation = Arc::new(self.own(first, Cost::ContextWait, free));
+        let allocation: Arc<dyn Send + Sync> = Arc::new(self.own(first, Cost::ContextWait, free));
         let block_at = |offset: usize| Block {
             address: first + offset as u64,
             bytes,
@@ -173,8 +174,16 @@ impl Context {
     pub(super) unsafe fn free_when_idle(&self, address: u64, bytes: usize) -> Cached {
         // SAFETY: the caller vouches for the memory, which no work uses by then.
         let free = |&address: &u64| unsafe { call!(cuMemFree(address)) };
-        let allocation = Arc::new(self.own(address, Cost::ContextWait, free));
-        let block = Some(Block { address, bytes, allocation });
+        self.drop_when_idle(self.own(address, Cost::ContextWait, free), address, bytes)
+    }
+
+    /// Takes over an object whose destruction stalls the context, and which holds about this many
+    /// bytes. `address` is only given back by the result.
+    pub(crate) fn drop_when_idle<T>(&self, object: Owned<T>, address: u64, bytes: usize) -> Cached
+    where
+        T: Send + Sync,
+    {
+        let block = Some(Block { address, bytes, allocation: Arc::new(object) });
         Cached { address, block, purpose: None, cache: self.cache() }
     }
 

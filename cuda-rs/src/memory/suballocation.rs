@@ -42,6 +42,7 @@ impl<T: Pod> DeviceBuffer<T> {
     ///
     /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) for any other two buffers, and
     /// [`Error::InUse`](crate::Error::InUse) while a recorded graph uses either.
+    #[allow(clippy::result_large_err, reason = "it gives both buffers back")]
     pub fn join(self, next: Self) -> Result<Self, Refused<(Self, Self)>> {
         let ((first, next), ()) = checked((self, next), |(first, next)| {
             let first = first.region();

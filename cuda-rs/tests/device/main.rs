@@ -7,8 +7,10 @@ mod common;
 mod waits;
 
 mod aligned;
+mod branches;
 mod checked;
 mod constants;
+mod control;
 mod declared;
 mod devices;
 #[cfg(feature = "dlpack")]
@@ -18,6 +20,7 @@ mod exit;
 mod failure_sources;
 mod failures;
 mod files;
+mod foreign_nodes;
 mod futures;
 mod globals;
 mod graphs;
@@ -37,4 +40,5 @@ mod random;
 mod recording;
 mod signatures;
 mod staging;
+mod temporaries;
 mod views;

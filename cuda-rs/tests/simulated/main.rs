@@ -13,6 +13,7 @@ mod escapes;
 mod exit;
 mod failures;
 mod globals;
+mod graphs;
 mod lifetimes;
 mod machines;
 mod peers;

@@ -219,6 +219,12 @@ impl Plan {
         oldest.map_or(new, |(chain, _)| chain)
     }
 
+    /// The nodes that follow no other.
+    pub fn roots(&self) -> Vec<usize> {
+        let is_root = |&node: &usize| self.nodes[node].ancestors == Clock::default();
+        Vec::from_iter((0..self.nodes.len()).filter(is_root))
+    }
+
     /// The set of just this node.
     pub fn only(&self, node: usize) -> Clock {
         let mut clock = Clock::default();

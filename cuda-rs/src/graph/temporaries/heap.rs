@@ -18,9 +18,9 @@ use crate::memory::{MappedRange, SharedAllocation};
 /// A heap that can map memory has at most this many bytes in blocks.
 const MOST_IN_BLOCKS: u64 = 2 << 20;
 
-/// The work on a larger buffer fills the device, and so gains nothing from running beside other
-/// work of its stream.
-const SMALL_BUFFER: u64 = 4 << 20;
+/// The most memory that a heap spends on letting one stream's nodes run side by side. Work on larger
+/// buffers fills the device, and gains nothing by that.
+const MOST_SPARE: u64 = 4 << 20;
 
 /// How many free ranges are compared for the delay that each would cause.
 const COMPARED: usize = 8;
@@ -172,9 +172,11 @@ impl Heap {
     /// Whether to take new memory, so that a buffer's work need not wait for other work.
     fn can_avoid(&self, delay: Delay, bytes: u64, peak: u64) -> bool {
         let most = match delay {
-            Delay::EarlierWork(_) if bytes <= SMALL_BUFFER => peak + peak / 2,
-            Delay::OtherBranch(_) => 2 * peak,
-            Delay::None | Delay::EarlierWork(_) => return false,
+            Delay::None => return false,
+            Delay::EarlierWork(_) => peak + MOST_SPARE.min(peak / 2),
+            // One more buffer, however large, lets two branches overlap as they would in a run.
+            Delay::OtherBranch(_) if self.size <= peak => 2 * peak,
+            Delay::OtherBranch(_) => peak + peak / 2,
         };
         // The step from blocks to a mapping would add more than these bytes.
         let starts_mapping = self.top.is_none() && !self.takes_block(bytes);

@@ -8,6 +8,7 @@ mod free_list;
 mod heap;
 mod shared;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
@@ -123,16 +124,16 @@ impl Temporaries {
     }
 
     fn heap(&mut self, pool: PoolId, draft: &Draft) -> Result<&mut Heap> {
-        if !self.heaps.contains_key(&pool) {
-            let can_map = draft.context.device().attribute(attribute::VIRTUAL_MEMORY)?;
-            let heap = match &draft.memory {
-                Some(memory) if pool == 0 => memory.heap(),
-                None if pool == 0 && can_map => Heap::new(Source::BlocksThenMapped),
-                _ => Heap::new(Source::Blocks),
-            };
-            self.heaps.insert(pool, heap);
-        }
-        Ok(self.heaps.get_mut(&pool).expect("it has just been made"))
+        let vacant = match self.heaps.entry(pool) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(vacant) => vacant,
+        };
+        let can_map = draft.context.device().attribute(attribute::VIRTUAL_MEMORY)?;
+        Ok(vacant.insert(match &draft.memory {
+            Some(memory) if pool == 0 => memory.heap(),
+            None if pool == 0 && can_map => Heap::new(Source::BlocksThenMapped),
+            _ => Heap::new(Source::Blocks),
+        }))
     }
 
     /// Makes a temporary at a place that its heap has given.

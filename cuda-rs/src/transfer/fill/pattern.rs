@@ -81,14 +81,11 @@ fn memset(to: Place, piece: &[u8], count: usize) -> Operation {
     Operation::Set { to: to.address, value, width: piece.len(), count }
 }
 
-/// Loading a module stalls every launch until the context's work has ended, so the kernel is loaded
-/// only while the context is idle.
 fn spread_kernel(context: &Context, bytes: usize) -> Option<CUfunction> {
     const PTX: &str = concat!(include_str!("spread.ptx"), "\0");
     let kernel = &context.resources().fill_kernel;
-    let is_idle = || context.resources().activity.running_work().is_none();
-    if kernel.get().is_none() && bytes >= LOAD_KERNEL_AT && is_idle() {
-        return kernel.load(context, PTX, c"spread").ok();
+    if bytes >= LOAD_KERNEL_AT {
+        return kernel.load_if_idle(context, PTX, c"spread");
     }
     kernel.get()
 }

@@ -58,7 +58,8 @@ fn one_graph_holds_a_product_and_a_launch_that_is_updated() -> Result<()> {
         Ok((long_product(&blas, stream, &x, 0.5)?, stream.last_node(&set)?))
     })?;
     for value in [1.0, 2.0, 3.0] {
-        stream.run_graph(&mut graph)?;
+        // SAFETY: each thread of the launch writes its own element.
+        unsafe { stream.replay(&mut graph) }?;
         graph.update(&node, config, (&mut x, value + 1.0))?;
         assert_eq!(stream.download(&product)?, [64.0 * value * value + 0.5; 256]);
     }
