@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use cuda_rs::{Device, In, InOut, LaunchConfig, Result, Source};
+use cuda_rs::{Device, In, InOut, LaunchConfig, Program, Result, Source};
 
 const KERNELS: &str = r#"
     extern "C" __global__ void layer(unsigned *state, unsigned weight) {
@@ -17,32 +17,27 @@ const TOKENS: u32 = 50;
 
 fn main() -> Result<()> {
     let gpu = Device::fastest()?.context()?;
-    let module = gpu.compile(Source::cuda(KERNELS))?;
+    let module = gpu.compile(Program::new(Source::cuda(KERNELS)).checked())?;
     let stream = gpu.stream()?;
-    let layer = module.kernel::<(InOut<u32>, u32)>("layer")?;
-    let emit = module.kernel::<(In<u32>, InOut<u32>, u32)>("emit")?;
+    let layer = module.checked_kernel::<(InOut<u32>, u32)>("layer")?;
+    let emit = module.checked_kernel::<(In<u32>, InOut<u32>, u32)>("emit")?;
     let mut state = stream.upload(&[1; 32])?;
     let mut tokens = stream.zeros(TOKENS as usize)?;
     let warp = LaunchConfig::new(1, 32);
     let one = LaunchConfig::new(1, 1);
 
     let (mut step, last) = gpu.record(|stream| {
-        // SAFETY: each thread of a layer has its element of `state`, and `tokens` is not empty.
-        unsafe {
-            for index in 0..LAYERS {
-                stream.launch(&layer, warp, (&mut state, 2 * index + 3))?;
-            }
-            stream.launch(&emit, one, (&state, &mut tokens, 0))?;
+        for index in 0..LAYERS {
+            stream.run(&layer, warp, (&mut state, 2 * index + 3))?;
         }
+        stream.run(&emit, one, (&state, &mut tokens, 0))?;
         stream.last_node(&emit)
     })?;
 
     let start = Instant::now();
     for position in 0..TOKENS {
         step.update(&last, one, (&state, &mut tokens, position))?;
-        // SAFETY: each thread of a layer has its element of `state`, and `position` is within
-        // `tokens`.
-        unsafe { stream.replay(&mut step) }?;
+        stream.run_graph(&mut step)?;
     }
     let tokens = stream.download(&tokens)?;
     println!("{TOKENS} tokens of {LAYERS} layers, {:.1?} each", start.elapsed() / TOKENS);

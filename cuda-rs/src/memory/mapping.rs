@@ -1,6 +1,8 @@
 //! Device memory that grows in place, by the driver's virtual memory management.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use cuda_sys::*;
@@ -16,16 +18,15 @@ use crate::types::{Device, Location};
 
 /// A reserved range of addresses.
 pub(super) struct Reservation {
-    range: Owned<Range<u64>>,
+    /// The flag is set when a mapping could not be removed. The addresses then leak with it.
+    range: Owned<(Range<u64>, AtomicBool)>,
     /// Each mapping's size is a multiple of this.
     pub granule: usize,
 }
 
 /// Memory at a part of a reservation. Dropping it unmaps the memory without waiting for any work.
 pub(crate) struct Mapping {
-    range: Owned<Range<u64>>,
-    /// It is dropped after `range`.
-    _reservation: Arc<Reservation>,
+    range: Owned<(Range<u64>, Arc<Reservation>)>,
     /// The other devices that have been given access.
     peers: Mutex<Vec<Device>>,
 }
@@ -58,15 +59,19 @@ impl Reservation {
         // SAFETY: as above.
         let address = unsafe { get!(cuMemAddressReserve(_, size, 0, 0, 0)) }
             .map_err(with_size(size, None))?;
-        // SAFETY: the range is ours, and each mapping in it holds the reservation.
-        let range = context.own(address..address + size as u64, Cost::Quick, |range| unsafe {
-            call!(cuMemAddressFree(range.start, size_of_range(range)))
+        let parts = (address..address + size as u64, AtomicBool::new(false));
+        let range = context.own(parts, Cost::Quick, |(range, has_mapping)| {
+            if has_mapping.load(Relaxed) {
+                return Ok(());
+            }
+            // SAFETY: the range is ours, and each mapping in it has held the reservation.
+            unsafe { call!(cuMemAddressFree(range.start, size_of_range(range))) }
         });
         Ok(Arc::new(Self { range, granule }))
     }
 
     pub fn address(&self) -> u64 {
-        self.range.start
+        self.range.0.start
     }
 
     /// Maps new memory. It does not block, and does not retry if the device is full.
@@ -90,11 +95,15 @@ impl Reservation {
             let _ = call!(cuMemRelease(memory));
             mapped?;
         }
-        // SAFETY: this is one whole mapping, whose work has ended by the time of its drop.
-        let range = context.own(address..address + size as u64, Cost::Quick, |range| unsafe {
-            call!(cuMemUnmap(range.start, size_of_range(range)))
+        let parts = (address..address + size as u64, self.clone());
+        let range = context.own(parts, Cost::Quick, |(range, reservation)| {
+            // SAFETY: this is one whole mapping, whose work has ended by the time of its drop.
+            let unmapped = unsafe { call!(cuMemUnmap(range.start, size_of_range(range))) };
+            // An error would leak the reservation, and with that the context.
+            reservation.range.1.fetch_or(unmapped.is_err(), Relaxed);
+            Ok(())
         });
-        let mapping = Mapping { range, _reservation: self.clone(), peers: Mutex::default() };
+        let mapping = Mapping { range, peers: Mutex::default() };
         mapping.give_access(context.device())?;
         Ok(mapping)
     }
@@ -102,7 +111,7 @@ impl Reservation {
 
 impl Mapping {
     fn give_access(&self, device: Device) -> Result<()> {
-        let range = &*self.range;
+        let (range, _) = &*self.range;
         let access = compat::access_by(device);
         // SAFETY: the range is mapped, and there is one description.
         unsafe { call!(cuMemSetAccess(range.start, size_of_range(range), &access, 1)) }
@@ -128,7 +137,7 @@ impl MappedRange {
     }
 
     pub fn capacity(&self) -> usize {
-        size_of_range(&self.reservation.range)
+        size_of_range(&self.reservation.range.0)
     }
 
     /// How many of its bytes are mapped.

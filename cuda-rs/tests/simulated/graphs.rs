@@ -116,11 +116,12 @@ fn several_roots_follow_one_kernel_which_is_loaded_only_while_the_context_is_idl
     alone(&[], || -> Result<()> {
         let gpu = Device::get(0)?.context()?;
         let stream = gpu.stream()?;
-        let edges_of = |roots: usize| {
-            let fill = |stream: &Stream| {
-                Result::<Vec<_>>::from_iter((0..roots).map(|_| stream.zeros::<u8>(1)))
-            };
-            edges(&mut gpu.record(fill)?.0).map(|edges| edges.len())
+        let mut buffers = [stream.zeros::<u8>(1)?, stream.zeros(1)?, stream.zeros(1)?];
+        let mut edges_of = |roots: usize| {
+            let (mut graph, ()) = gpu.record(|stream| {
+                buffers[..roots].iter_mut().try_for_each(|buffer| stream.fill(buffer, 1))
+            })?;
+            Ok(edges(&mut graph)?.len())
         };
         assert_eq!(while_held(&stream, || edges_of(3))?, 0);
         gpu.synchronize()?;

@@ -18,7 +18,8 @@
 //! # Ok::<(), cuda_nccl::Error>(())
 //! ```
 //!
-//! An operation is ordered like a launch, and can be [recorded](cuda_rs::Context::record).
+//! An operation is ordered like a launch, and can be [recorded](cuda_rs::Context::record) in a
+//! graph that [safe code runs](cuda_rs::Stream::run_graph), though not in a loop or a condition.
 //!
 //! If a peer dies or is too late, the communicator is aborted. The outputs of the operations that
 //! this spoils, and all that is computed from them, then give [`cuda_rs::Error::Library`] when they
