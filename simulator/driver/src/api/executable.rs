@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_sys::*;
 
-use super::graph::wait_to_destroy;
+use super::context::{Blocks, drain_implicitly};
 use super::stream::LockedStream;
 use crate::Result;
 use crate::ffi::Out;
@@ -58,7 +58,9 @@ exports! {
         let mut state = started()?;
         let conditional_context = state.executable(id)?.plan.conditional_context;
         state.graphs.executables.remove(&id);
-        wait_to_destroy(state, conditional_context);
+        if let Some(context) = conditional_context {
+            drop(drain_implicitly(state, context, Blocks::AllLaunches));
+        }
         Ok(())
     }
 }

@@ -2,12 +2,11 @@
 
 use cuda_sys::*;
 
-use super::context::{Blocks, drain_implicitly};
 use super::copy::{copy_node, fill_node};
 use super::edges::ordinary_edges;
 use crate::ffi::{In, Out, Text};
 use crate::graph::{Action, Edge, Owner};
-use crate::state::{Guard, Id, started};
+use crate::state::{Id, started};
 use crate::{Result, ensure};
 
 exports! {
@@ -22,9 +21,7 @@ exports! {
         if state.is_capturing_into(graph) {
             return Err(state.misuse(CUDA_ERROR_ILLEGAL_STATE, "a graph was destroyed in its capture"));
         }
-        let conditional_context = state.graphs.conditional_context(graph);
         state.graphs.remove(graph);
-        wait_to_destroy(state, conditional_context);
         Ok(())
     }
 
@@ -67,13 +64,6 @@ exports! {
         let text = state.graphs.to_dot(graph);
         drop(state);
         std::fs::write(path.path()?, text).map_err(|_| CUDA_ERROR_OPERATING_SYSTEM)
-    }
-}
-
-/// Destroying a graph that has conditional nodes waits for their context.
-pub fn wait_to_destroy(state: Guard, conditional_context: Option<Id>) {
-    if let Some(context) = conditional_context {
-        drop(drain_implicitly(state, context, Blocks::Caller));
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_sys::*;
 
-use super::{Action, Edge, Graphs, Owner};
+use super::{Action, Edge, Owner};
 use crate::state::{Id, State};
 use crate::{Result, ensure};
 
@@ -46,16 +46,6 @@ impl Conditional {
             ConditionalKind::Switch => value as usize,
         };
         self.bodies.get(index).copied()
-    }
-}
-
-impl Graphs {
-    /// The context of a live graph's first conditional node, if it has one.
-    pub fn conditional_context(&self, graph: Id) -> Option<Id> {
-        self.nodes_of(graph).find_map(|(_, node)| match &node.action {
-            Action::Conditional(conditional) => Some(conditional.context),
-            _ => None,
-        })
     }
 }
 

@@ -99,8 +99,7 @@ impl Executable {
 impl Plan {
     /// The graph is whole.
     pub fn of(graphs: &Graphs, graph: Id) -> Result<Self, Refusal> {
-        let conditional_context = graphs.conditional_context(graph);
-        let mut plan = Self { conditional_context, ..Self::default() };
+        let mut plan = Self::default();
         plan.add_part(graphs, graph, None)?;
         Ok(plan)
     }
@@ -152,6 +151,7 @@ impl Plan {
             Action::Child(child) => self.add_part(graphs, *child, body_context)?,
             Action::Conditional(conditional) => {
                 let context = body_context.unwrap_or(conditional.context);
+                self.conditional_context = Some(context);
                 for &body in conditional.bodies.iter() {
                     self.add_part(graphs, body, Some(context))?;
                 }

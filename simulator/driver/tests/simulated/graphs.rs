@@ -106,7 +106,7 @@ fn conditional_nodes_have_the_drivers_restrictions() {
 
 #[test]
 #[cfg_attr(not(cuda_12_8), ignore = "needs the header of CUDA 12.8")]
-fn destroying_a_graph_with_a_conditional_node_counts_as_blocking() {
+fn destroying_an_executable_with_a_conditional_node_blocks_and_stalls() {
     CONDITIONALS.run("destruction", &[]);
 }
 

@@ -3,6 +3,7 @@
 
 unsigned long long cuSimMisuses(void);
 unsigned long long cuSimBlockingCalls(char *last, size_t size);
+unsigned long long cuSimStalls(void);
 unsigned long long cuSimLive(const char *kind);
 
 /* `append` adds a decimal digit to a number, which so tells the order in which kernels ran.

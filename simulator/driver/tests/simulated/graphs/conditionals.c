@@ -112,9 +112,12 @@ static void destruction(void) {
     CUgraphExec executable = instantiate(graph);
     OK(cuGraphLaunch(executable, stream));
     unsigned long long before = cuSimBlockingCalls(NULL, 0);
-    OK(cuGraphExecDestroy(executable));
+    unsigned long long stalls = cuSimStalls();
     OK(cuGraphDestroy(graph));
-    IS(before + 2, cuSimBlockingCalls(NULL, 0));
+    IS(before, cuSimBlockingCalls(NULL, 0));
+    OK(cuGraphExecDestroy(executable));
+    IS(before + 1, cuSimBlockingCalls(NULL, 0));
+    IS(stalls + 1, cuSimStalls());
 }
 
 static void fault(const char *part) {
