@@ -6,12 +6,15 @@
 //!
 //! Most programs have launches that fail. The model says which buffers depend on those, and a read
 //! must give an error for just those buffers.
+//!
+//! These programs record only small graphs. Those of [`recorded`] are recorded whole.
 
 mod actor;
 mod buffer;
 mod failures;
 mod listeners;
 mod parts;
+mod recorded;
 mod replays;
 mod step;
 mod transfers;
@@ -31,6 +34,10 @@ struct Tools {
     checked: CheckedKernels,
 }
 
+fn program_count() -> u64 {
+    std::env::var("RANDOM_PROGRAMS").map_or(60, |count| count.parse().unwrap())
+}
+
 #[test]
 fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
     let device = Device::get(0)?;
@@ -47,8 +54,7 @@ fn random_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
         })
     };
     let tools = [equip(device.context()?)?, equip(device.create_context()?)?];
-    let programs = std::env::var("RANDOM_PROGRAMS").map_or(60, |count| count.parse().unwrap());
-    for seed in 0..programs {
+    for seed in 0..program_count() {
         println!("seed {seed}");
         let stream = |context: usize| Ok((context, tools[context].rig.gpu.stream()?));
         let streams =
