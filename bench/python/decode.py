@@ -1,4 +1,4 @@
-"""GPT-2 in PyTorch, in float32, for the cases `decode` and `decode_8`.
+"""GPT-2 in PyTorch, in float32, for the cases `decode`, `decode_loop` and `decode_8`.
 
 Its arguments are the model's folder, the number of tokens to decode, and the prompt. It writes
 seeded random weights to the folder if that is empty. A request is `reference`, which gives the

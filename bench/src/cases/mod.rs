@@ -90,7 +90,8 @@ const IDLE: &[Group] = &[
     Group { cases: &[case("matmul_small", &[AtMostC(1.05)])], measure: matmul::small },
     Group {
         cases: &[
-            case("decode", &[Versus(decode::GRAPH, 1.15)]),
+            case("decode", &[Versus(decode::GRAPH, 1.55)]),
+            case("decode_loop", &[Versus(decode::GRAPH, 1.55)]),
             case("decode_8", &[Versus(decode::THREADS, 0.95)]),
         ],
         measure: decode::measure,

@@ -139,17 +139,20 @@ pub fn check_benchmark(sh: &Shell) -> Result {
     Ok(())
 }
 
-/// They use the CUDA runtime or PyTorch, which do not run on the simulator.
+/// All but `gpt2` use the CUDA runtime or PyTorch, which do not run on the simulator.
 pub fn check_example_crates(sh: &Shell) -> Result {
     step!("the crates in examples/");
     if !has_gpu() {
         sh.set_var("CUDA_HOME", Release::V13_0.folder(sh)?);
     }
-    Clippy::new(sh)?.run(&mut examples::cargo(sh, "clippy")?)?;
-    examples::cargo(sh, "build")?.run()?;
+    // With the test among its targets, the build has the features that the test run needs.
+    let targets = ["--lib", "--bins", "--test=tiny"];
+    Clippy::new(sh)?.run(examples::cargo(sh, "clippy")?.args(targets))?;
+    examples::cargo(sh, "build")?.args(targets).run()?;
+    examples::cargo(sh, "test")?.arg("--test=tiny").run()?;
     if has_gpu() {
         return examples::cargo(sh, "run")?.args(["--bin", "static-kernels"]).run();
     }
-    eprintln!("note: they were built but NOT run, as that needs a GPU");
+    eprintln!("note: the crates other than gpt2 were built but NOT run, as that needs a GPU");
     Ok(())
 }
