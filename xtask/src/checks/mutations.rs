@@ -40,7 +40,12 @@ const LIBRARY: Suite = Suite {
             first_for: &[],
         },
         Test { program: "cuda_rs", filters: &["interleavings"], first_for: &[] },
-        Test { program: "device", filters: &["random"], first_for: &[] },
+        Test {
+            program: "device",
+            filters: &["random::random_programs"],
+            first_for: &["graph/failures"],
+        },
+        Test { program: "device", filters: &["random::recorded"], first_for: &["graph/"] },
     ],
     variables: &[],
 };

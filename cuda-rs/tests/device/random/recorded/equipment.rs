@@ -14,6 +14,8 @@ pub type Exchange = (InOut<u32>, u64);
 pub struct Common {
     pub derive: Kernel<Derive>,
     pub mix: Kernel<Mix>,
+    /// `mix` from a module of its own, so that its last launch is always an updatable one.
+    pub updatable: Kernel<Mix>,
     pub checked_derive: CheckedKernel<Derive>,
     pub checked_mix: CheckedKernel<Mix>,
     pub exchange: Kernel<Exchange>,
@@ -22,8 +24,9 @@ pub struct Common {
     pub tick: Kernel<(InOut<u32>, In<u32>, u64)>,
     /// The `extra` of the launches that never fail.
     pub zero: DeviceBuffer<u32>,
-    /// How many more rounds all loops together may run. Kernels reach it unseen, as they do the next.
+    /// How many more rounds all loops together may run. Kernels reach it only by its address.
     pub fuel: DeviceBuffer<i32>,
+    /// The counter whose value shows the order of replays. Kernels reach it only by its address.
     pub tickets: DeviceBuffer<u32>,
 }
 
@@ -59,6 +62,7 @@ impl Common {
         Ok(Self {
             derive: plain.kernel("derive")?,
             mix: plain.kernel("mix")?,
+            updatable: load(gpu, program("PLAIN"))?.kernel("mix")?,
             checked_derive: checked.checked_kernel("derive")?,
             checked_mix: checked.checked_kernel("mix")?,
             exchange: plain.kernel("exchange")?,

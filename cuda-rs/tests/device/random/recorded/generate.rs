@@ -1,71 +1,32 @@
-//! Makes random programs.
-//!
-//! One edge often stands in for another that is missing. So programs are short, and each has only
-//! some of the features.
+//! Makes random programs. They are short, so that few edges are implied by others.
 
 use std::ops::Range;
 
 use fastrand::Rng;
 
+use super::features::{self, Feature};
 use super::program::*;
 use super::scope::{Place, Scope};
 
 const MAX_DEPTH: usize = 2;
 const MAX_LANES: usize = 4;
-/// These lengths make a temporary fit into a part of another, or over several.
-const TEMPORARY_LENS: [usize; 5] = [UNSEEN_LEN, 64, 100, 192, 320];
-/// Enough unused elements to put a temporary beyond the memory that a graph takes from the pool.
-const LARGE_PADDING: usize = 600_000;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Feature {
-    Fill,
-    Copy,
-    Launch(Launcher),
-    Temporary,
-    Fork,
-    Unseen(Unseen),
-    Loan { is_replayable: bool },
-    If,
-    While,
-}
-
-/// Each feature, its weight in a program that has it, and the percentage of programs that do.
-const FEATURES: [(Feature, usize, u8); 18] = [
-    (Feature::Fill, 1, 70),
-    (Feature::Copy, 2, 70),
-    (Feature::Launch(Launcher::Plain), 4, 100),
-    (Feature::Launch(Launcher::Updatable), 1, 20),
-    (Feature::Launch(Launcher::Checked), 3, 40),
-    (Feature::Launch(Launcher::Failing), 1, 40),
-    (Feature::Temporary, 6, 70),
-    (Feature::Fork, 3, 40),
-    (Feature::Unseen(Unseen::WithVariable), 1, 15),
-    (Feature::Unseen(Unseen::Printing), 1, 15),
-    (Feature::Unseen(Unseen::Cooperative), 1, 15),
-    (Feature::Unseen(Unseen::InLoan), 1, 15),
-    (Feature::Unseen(Unseen::RawAddress), 1, 15),
-    (Feature::Unseen(Unseen::Peek), 2, 20),
-    (Feature::Loan { is_replayable: true }, 2, 40),
-    (Feature::Loan { is_replayable: false }, 1, 15),
-    (Feature::If, 2, 35),
-    (Feature::While, 2, 45),
-];
 
 /// A buffer that an operation may use.
 #[derive(Clone)]
-struct Live {
-    slot: Slot,
-    used: Range<usize>,
+pub struct Live {
+    pub slot: Slot,
+    pub used: Range<usize>,
 }
 
 pub struct Generator {
-    random: Rng,
+    pub random: Rng,
     /// Each feature as often as its weight says.
     features: Vec<Feature>,
     /// It lacks the buffers that the bodies and loans around the current list have borrowed.
-    live: Vec<Live>,
-    next_slot: Slot,
+    pub live: Vec<Live>,
+    /// The temporaries that are yet to be written.
+    pub unwritten: Vec<Live>,
+    pub next_slot: Slot,
 }
 
 impl Live {
@@ -74,30 +35,25 @@ impl Live {
         Window { slot: self.slot, range: start..start + len, is_whole: len == self.used.end }
     }
 
-    fn all(&self) -> Window {
+    pub fn all(&self) -> Window {
         self.window(0, self.used.len())
     }
 }
 
 impl Generator {
     pub fn new(mut random: Rng) -> Self {
-        let mut features = Vec::new();
-        for (feature, weight, percentage) in FEATURES {
-            if random.u8(..100) < percentage {
-                features.extend(std::iter::repeat_n(feature, weight));
-            }
-        }
+        let features = features::choose(&mut random);
         let mut slots = Vec::from_iter(ORDINARY);
         if features.iter().any(|feature| matches!(feature, Feature::Unseen(_))) {
             slots.extend([EXPOSED, VARIABLE]);
         }
         let live = slots.into_iter().map(|slot| Live { slot, used: 0..LEN }).collect();
-        Self { random, features, live, next_slot: FIRST_TEMPORARY }
+        Self { random, features, live, unwritten: Vec::new(), next_slot: FIRST_TEMPORARY }
     }
 
     pub fn program(mut self) -> Vec<Op> {
         let mut scope = Scope::top();
-        self.add_some(&mut scope, 6..24);
+        self.add_some(&mut scope, 8..32);
         self.finish(scope)
     }
 
@@ -105,6 +61,7 @@ impl Generator {
     pub fn program_with_ticket(mut self) -> Vec<Op> {
         let mut scope = Scope::top();
         self.allocate(&mut scope, 0);
+        self.write_one(&mut scope);
         self.add_some(&mut scope, 4..16);
         let to = self.pick(|slot| ORDINARY.contains(&slot)).window(0, UNSEEN_LEN);
         scope.push(0, Kind::Unseen { how: Unseen::Ticket, to });
@@ -118,10 +75,14 @@ impl Generator {
     }
 
     fn add(&mut self, scope: &mut Scope) {
-        let lane = self.lane(scope);
+        let feature = self.features[self.random.usize(..self.features.len())];
+        let lane = match feature {
+            Feature::LaunchOnExposed | Feature::Unseen(_) => self.lane_for_exposed(scope),
+            _ => self.lane(scope),
+        };
         let may_nest = scope.depth < MAX_DEPTH;
         let may_branch = may_nest && scope.place != Place::Loan;
-        let kind = match self.features[self.random.usize(..self.features.len())] {
+        let kind = match feature {
             Feature::Fill => {
                 let to = self.pick(|slot| scope.is_exposed || !is_exposed(slot));
                 let len = if self.random.bool() { to.used.len() } else { UNSEEN_LEN };
@@ -141,29 +102,43 @@ impl Generator {
                 let formula = if self.random.u8(..4) == 0 { Formula::Derive } else { Formula::Mix };
                 self.launch(launcher, formula, from.all(), to.all())
             }
-            Feature::Temporary if self.random.bool() => return self.allocate(scope, lane),
-            Feature::Temporary => return self.drop_one(scope),
+            Feature::LaunchOnExposed => return self.launch_on_exposed(scope, lane),
+            Feature::FillVariable if scope.is_exposed => {
+                Kind::Fill { to: Window::whole(VARIABLE), value: self.random.u32(..) }
+            }
+            Feature::Temporary => return self.change_temporaries(scope, lane),
             Feature::Fork if scope.place == Place::Loan => return,
-            Feature::Fork if scope.lanes() < MAX_LANES && self.random.bool() => Kind::Fork,
+            Feature::Fork if self.random.usize(1..MAX_LANES) >= scope.lanes() => Kind::Fork,
             Feature::Fork => Kind::WaitFor { lane: self.lane(scope) },
             Feature::Unseen(how) if scope.is_exposed && !scope.is_vouched_for => {
                 let to = self.pick(|slot| !is_exposed(slot));
                 Kind::Unseen { how, to: to.window(0, UNSEEN_LEN) }
             }
             Feature::Loan { is_replayable } if may_nest => self.loan(scope, is_replayable),
-            feature @ (Feature::If | Feature::While) if may_branch => {
-                self.conditional(scope, lane, feature)
-            }
+            Feature::If | Feature::While if may_branch => self.conditional(scope, lane, feature),
             _ => return,
         };
         scope.push(lane, kind);
     }
 
-    fn lane(&mut self, scope: &Scope) -> usize {
+    pub fn lane(&mut self, scope: &Scope) -> usize {
         self.random.usize(..scope.lanes())
     }
 
-    fn pick(&mut self, is_allowed: impl Fn(Slot) -> bool) -> Live {
+    /// A lane for work on exposed buffers. Its stream's order or a conflict may put it after the
+    /// last such work. If neither does, the scope adds a wait for an event.
+    fn lane_for_exposed(&mut self, scope: &mut Scope) -> usize {
+        let current = scope.current_lane();
+        let lane = if self.random.bool() { current } else { self.lane(scope) };
+        if lane != current && self.random.bool() {
+            let [relay, to] = self.pair(|slot| !is_exposed(slot));
+            scope.push(current, Kind::Fill { to: relay.all(), value: self.random.u32(..) });
+            scope.push(lane, self.launch(Launcher::Plain, Formula::Mix, relay.all(), to.all()));
+        }
+        lane
+    }
+
+    pub fn pick(&mut self, is_allowed: impl Fn(Slot) -> bool) -> Live {
         let allowed = Vec::from_iter(self.live.iter().filter(|live| is_allowed(live.slot)));
         self.random.choice(allowed).unwrap().clone()
     }
@@ -174,7 +149,7 @@ impl Generator {
         [first, second]
     }
 
-    fn part(&mut self, of: &Live, len: usize) -> Window {
+    pub fn part(&mut self, of: &Live, len: usize) -> Window {
         of.window(self.random.usize(..=of.used.len() - len), len)
     }
 
@@ -183,53 +158,25 @@ impl Generator {
         [self.part(from, len), self.part(to, len)]
     }
 
-    fn launch(&mut self, launcher: Launcher, formula: Formula, from: Window, to: Window) -> Kind {
+    pub fn launch(
+        &mut self,
+        launcher: Launcher,
+        formula: Formula,
+        from: Window,
+        to: Window,
+    ) -> Kind {
         let salt = self.random.u32(..);
         Kind::Launch(Launch { launcher, formula, from, to, salt, mask: u32::MAX })
     }
 
-    /// Adds a temporary, and the work that writes all of it.
-    fn allocate(&mut self, scope: &mut Scope, lane: usize) {
-        let padding = if self.random.u8(..40) == 0 { LARGE_PADDING } else { 0 };
-        let len = self.random.choice(TEMPORARY_LENS).unwrap();
-        let new = Live { slot: self.next_slot, used: padding..padding + len };
-        self.next_slot += 1;
-        scope.push(lane, Kind::Alloc { slot: new.slot, used: new.used.clone() });
-        let first_write = if self.random.u8(..3) == 0 {
-            Kind::Fill { to: new.all(), value: self.random.u32(..) }
-        } else {
-            let from = self.pick(arguments(scope));
-            self.launch(Launcher::Plain, Formula::Derive, from.all(), new.all())
-        };
-        scope.push(self.lane(scope), first_write);
-        self.live.push(new);
-    }
-
-    fn droppable(&self, scope: &Scope) -> Vec<usize> {
-        let first = scope.first_droppable.max(FIRST_TEMPORARY);
-        (0..self.live.len()).filter(|&index| self.live[index].slot >= first).collect()
-    }
-
-    /// Drops a temporary, usually after work that shows what a part of it held.
-    fn drop_one(&mut self, scope: &mut Scope) {
-        let droppable = self.droppable(scope);
-        let Some(index) = self.random.choice(droppable) else { return };
-        let dropped = self.live.remove(index);
-        if self.random.u8(..5) > 0 {
-            let from = self.part(&dropped, dropped.used.len().min(LEN));
-            let to = self.pick(arguments(scope));
-            let last_read = self.launch(Launcher::Plain, Formula::Mix, from, to.all());
-            scope.push(self.lane(scope), last_read);
+    fn launch_on_exposed(&mut self, scope: &mut Scope, lane: usize) {
+        if !scope.is_exposed || self.live.iter().all(|live| live.slot != EXPOSED) {
+            return;
         }
-        scope.push(0, Kind::Drop { slot: dropped.slot });
-    }
-
-    /// Ends a list that must drop its temporaries.
-    fn finish(&mut self, mut scope: Scope) -> Vec<Op> {
-        while !self.droppable(&scope).is_empty() {
-            self.drop_one(&mut scope);
-        }
-        scope.finish()
+        let mut pair = [Window::whole(EXPOSED), self.pick(|slot| !is_exposed(slot)).all()];
+        self.random.shuffle(&mut pair);
+        let [from, to] = pair;
+        scope.push(lane, self.launch(Launcher::Plain, Formula::Mix, from, to));
     }
 
     /// A temporary may be made in a loan and dropped after it, or the other way round.
@@ -239,7 +186,7 @@ impl Generator {
         self.live.retain(|live| live.slot != from.slot && live.slot != to.slot);
         let mut inner = scope.inner(Place::Loan, self.random.bool(), self.next_slot);
         inner.is_vouched_for |= is_replayable;
-        self.add_some(&mut inner, 0..4);
+        self.add_some(&mut inner, 0..6);
         self.live.extend(lent);
         Kind::Loan { is_replayable, from, to, nested: inner.finish() }
     }
@@ -256,27 +203,27 @@ impl Generator {
             salt: self.random.u32(..),
             mask: if feature == Feature::While { 3 } else { self.random.u32(1..4) },
         };
-        scope.push(self.lane(scope), Kind::Launch(decide));
+        scope.push(lane, Kind::Launch(decide));
 
         self.live.retain(|live| live.slot != holder.slot);
-        let mut inner = scope.inner(Place::Body, self.random.bool(), self.next_slot);
+        let mut inner = scope.inner(Place::Body, self.random.u8(..4) > 0, self.next_slot);
         self.add_some(&mut inner, 1..5);
         if feature == Feature::While {
             let witness = self.pick(arguments(&inner)).all();
             let lane = self.lane(&inner);
             inner.push(lane, Kind::Tick { witness });
         }
-        self.add_some(&mut inner, 0..4);
+        self.add_some(&mut inner, 0..3);
         let body = self.finish(inner);
         self.live.push(holder);
-        let body_lane = if self.random.bool() { lane } else { self.lane(scope) };
+        let body_lane = if self.random.u8(..4) > 0 { scope.current_lane() } else { lane };
         let conditional = Conditional { flag, body_lane, body };
         if feature == Feature::While { Kind::While(conditional) } else { Kind::If(conditional) }
     }
 }
 
 /// The buffers that a launch or a loan in this scope may be given.
-fn arguments(scope: &Scope) -> impl Fn(Slot) -> bool + use<> {
+pub fn arguments(scope: &Scope) -> impl Fn(Slot) -> bool + use<> {
     let is_exposed = scope.is_exposed;
     move |slot| slot != VARIABLE && (is_exposed || slot != EXPOSED)
 }

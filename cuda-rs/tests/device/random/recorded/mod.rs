@@ -5,12 +5,14 @@
 
 mod damage;
 mod equipment;
+mod features;
 mod generate;
 mod model;
 mod program;
 mod queue;
 mod scope;
 mod subject;
+mod temporaries;
 
 use cuda_rs::*;
 use equipment::{Common, Equipment};
@@ -159,7 +161,7 @@ fn recorded_programs_give_what_they_would_one_step_at_a_time() -> Result<()> {
     for _ in 0..3 {
         equipment.push(Equipment::new(&streams[0])?);
     }
-    for seed in 0..3 * super::program_count() {
+    for seed in 0..5 * super::program_count() {
         println!("seed {seed}");
         Family::new(seed, &mut common, &mut equipment, &streams)?.test()?;
     }

@@ -45,7 +45,7 @@ impl Model {
         for Op { kind, .. } in ops {
             self.must_be_damaged.apply(kind, setting);
             match kind {
-                // A tick's effect is applied by its loop, as nothing else in the body sees the flag.
+                // The loop lowers its flag, as nothing in the body but the tick sees it.
                 Kind::Fork | Kind::WaitFor { .. } | Kind::Tick { .. } => {}
                 Kind::Alloc { slot, used } => _ = self.values.insert(*slot, vec![0; used.end]),
                 Kind::Drop { slot } => _ = self.values.remove(slot),

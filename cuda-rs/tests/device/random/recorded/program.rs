@@ -7,12 +7,12 @@ use std::ops::Range;
 pub type Slot = usize;
 
 /// The buffers that only the library's work touches.
-pub const ORDINARY: Range<Slot> = 0..6;
+pub const ORDINARY: Range<Slot> = 0..8;
 /// A buffer that kernels also reach by its address, unseen.
-pub const EXPOSED: Slot = 6;
+pub const EXPOSED: Slot = 8;
 /// A module's variable, which kernels reach unseen. Only fills and copies name it.
-pub const VARIABLE: Slot = 7;
-pub const FIRST_TEMPORARY: Slot = 8;
+pub const VARIABLE: Slot = 9;
+pub const FIRST_TEMPORARY: Slot = 10;
 
 /// The length of each buffer that outlives the program.
 pub const LEN: usize = 64;

@@ -15,6 +15,9 @@ struct Queuer<'a> {
     equipment: &'a mut Equipment,
     /// The node of each updatable launch, if the stream is a recording's.
     nodes: Vec<Node<Mix>>,
+    /// The stream of an updatable launch whose node has not been asked for. That is put off, so
+    /// that the work recorded meanwhile needs new edges.
+    unasked: Option<Stream>,
 }
 
 /// Returns the nodes of the updatable launches, if the stream is a recording's.
@@ -24,8 +27,9 @@ pub fn queue(
     common: &Common,
     equipment: &mut Equipment,
 ) -> Result<Vec<Node<Mix>>> {
-    let mut queuer = Queuer { common, equipment, nodes: Vec::new() };
+    let mut queuer = Queuer { common, equipment, nodes: Vec::new(), unasked: None };
     queuer.list(stream, program, None)?;
+    queuer.ask_for_node()?;
     Ok(queuer.nodes)
 }
 
@@ -37,7 +41,7 @@ pub fn update(
     common: &Common,
     equipment: &mut Equipment,
 ) -> Result<()> {
-    let mut queuer = Queuer { common, equipment, nodes: Vec::new() };
+    let mut queuer = Queuer { common, equipment, nodes: Vec::new(), unasked: None };
     queuer.writing(&launch.to, |queuer, to| {
         let from = queuer.part(&launch.from)?;
         let [from_len, to_len] = lens(launch);
@@ -131,7 +135,12 @@ impl Queuer<'_> {
         to: &mut SliceMut<'_, u32>,
     ) -> Result<()> {
         let Launch { launcher, formula, salt, mask, .. } = *launch;
+        if launcher == Launcher::Updatable && stream.is_recording()? {
+            self.ask_for_node()?;
+            self.unasked = Some(stream.clone());
+        }
         let common = self.common;
+        let mix = if launcher == Launcher::Updatable { &common.updatable } else { &common.mix };
         let from = self.part(&launch.from)?;
         let [from_len, to_len] = lens(launch);
         let extra =
@@ -145,10 +154,14 @@ impl Queuer<'_> {
             // SAFETY: with an `extra` of 0, the kernel keeps to the lengths that it is given.
             Formula::Derive => unsafe { stream.launch(&common.derive, config, args) }?,
             // SAFETY: as above.
-            Formula::Mix => unsafe { stream.launch(&common.mix, config, args) }?,
+            Formula::Mix => unsafe { stream.launch(mix, config, args) }?,
         }
-        if launcher == Launcher::Updatable && stream.is_recording()? {
-            self.nodes.push(stream.last_node(&common.mix)?);
+        Ok(())
+    }
+
+    fn ask_for_node(&mut self) -> Result<()> {
+        if let Some(stream) = self.unasked.take() {
+            self.nodes.push(stream.last_node(&self.common.updatable)?);
         }
         Ok(())
     }
@@ -168,7 +181,7 @@ impl Queuer<'_> {
         let address = if how == Unseen::RawAddress { address } else { !address };
         let config = LaunchConfig::new(1, UNSEEN_LEN as u32);
         let config = if how == Unseen::Cooperative { config.cooperative() } else { config };
-        // SAFETY: both buffers have `UNSEEN_LEN` elements, and the program orders the unseen access.
+        // SAFETY: both buffers have `UNSEEN_LEN` elements, and the program orders their accesses.
         let mut launch = || unsafe { stream.launch(kernel, config, (&mut *to, address)) };
         if how == Unseen::InLoan { stream.lend((), |()| launch())? } else { launch() }
     }

@@ -59,6 +59,11 @@ impl Scope {
         self.is_current.len()
     }
 
+    /// A lane whose next work is ordered after the last work on exposed buffers.
+    pub fn current_lane(&self) -> usize {
+        self.is_current.iter().rposition(|&is_current| is_current).unwrap()
+    }
+
     pub fn push(&mut self, lane: usize, kind: Kind) {
         match &kind {
             Kind::Fork => self.is_current.push(self.is_current[lane]),
@@ -98,8 +103,7 @@ impl Scope {
 
     fn catch_up(&mut self, lane: usize) {
         if !self.is_current[lane] {
-            let current = self.is_current.iter().rposition(|&is_current| is_current).unwrap();
-            self.push(lane, Kind::WaitFor { lane: current });
+            self.push(lane, Kind::WaitFor { lane: self.current_lane() });
         }
     }
 }

@@ -133,7 +133,8 @@ static inline CUgraphInstantiateResult refusal(CUgraph graph) {
 
 static inline CUgraphConditionalHandle handle_with_default(CUgraph graph, unsigned value) {
     CUgraphConditionalHandle handle;
-    OK(cuGraphConditionalHandleCreate(&handle, graph, context, value, CU_GRAPH_COND_ASSIGN_DEFAULT));
+    OK(cuGraphConditionalHandleCreate(&handle, graph, context, value,
+                                      CU_GRAPH_COND_ASSIGN_DEFAULT));
     return handle;
 }
 

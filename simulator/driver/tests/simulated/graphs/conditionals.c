@@ -128,8 +128,9 @@ static void fault(const char *part) {
     OK(cuGraphConditionalHandleCreate(&handle, graph, context, 0, 0));
     CUgraphNodeParams params = conditional(handle, CU_GRAPH_COND_TYPE_IF, 1);
     OK(ADD_NODE(&node, graph, NULL, 0, &params));
+    void *args[] = {&digits, &handle};
     if (!strcmp(part, "unset")) OK(cuGraphLaunch(instantiate(graph), stream));
-    else OK(cuLaunchKernel(count_down, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&digits, &handle}, NULL));
+    else OK(cuLaunchKernel(count_down, 1, 1, 1, 1, 1, 1, 0, stream, args, NULL));
     IS(1, cuStreamSynchronize(stream) != CUDA_SUCCESS);
     exit(0);
 }
