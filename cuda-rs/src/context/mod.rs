@@ -209,11 +209,6 @@ impl Context {
         }
     }
 
-    /// Whether another library owns it, and so may destroy it once our last handle is dropped.
-    pub(crate) fn is_borrowed(&self) -> bool {
-        matches!(self.0.raw.kind, ContextKind::Borrowed)
-    }
-
     /// This handle, for a queued release to hold. An exit does not count it as the program's.
     pub(crate) fn for_release_queue(self) -> (Self, QueuedHandle) {
         let weak = Arc::downgrade(&self.0);

@@ -47,7 +47,9 @@ impl Branch {
             Work::Launch(launch) => unsafe { self.record_launch(&launch, uses) },
             // SAFETY: the caller vouches for the operations.
             Work::Operations(operations) => unsafe { self.record_operations(operations, uses) },
-            Work::Loan { source, owner, queue } => self.record_loan((source, owner), queue, uses),
+            Work::Loan { source, replayable, queue } => {
+                self.record_loan((source, replayable), queue, uses)
+            }
             Work::Prefetch { .. } => Ok(()),
             Work::Unrecordable { what, .. } | Work::OrderOnly { what } => {
                 Err(Error::not_recordable(what))
@@ -81,7 +83,7 @@ impl Branch {
         for fingerprint in draft.scopes.fingerprints() {
             fingerprint.note((launch.entry.handle(), launch.config()));
             for value in launch.arguments() {
-                fingerprint.note_argument(value, uses);
+                fingerprint.note_argument(value);
             }
         }
         let step = draft.failures.add(uses);

@@ -116,9 +116,17 @@ impl<'a> Conditional<'a> {
         })
     }
 
-    pub fn begin_call(&mut self, call: Call) -> Result<()> {
+    /// Prepares for the closure's next call, or returns `false` if the node is complete.
+    pub fn begin_call(&mut self) -> Result<bool> {
         let mut state = self.branch.recording.state.lock();
         let draft = state.draft()?;
+        let call = if self.unplanned.is_some() { Call::First } else { Call::Second };
+        // Inside another closure's second call, this closure has been compared already.
+        if self.is_complete || (call == Call::Second && draft.graphs.len() > 1) {
+            self.is_complete = true;
+            draft.failures.end_conditional();
+            return Ok(false);
+        }
         let mut graph = self.body;
         if call == Call::Second {
             let scratch = RawGraph::new(&draft.context)?;
@@ -127,7 +135,7 @@ impl<'a> Conditional<'a> {
         }
         draft.scopes.begin_body(graph, Fingerprint::new(call));
         self.call = Some((call, draft.failures.mark()));
-        Ok(())
+        Ok(true)
     }
 
     /// `flag` is the flag after the call.
@@ -194,7 +202,6 @@ impl<'a> Conditional<'a> {
         draft.graphs.pop();
         draft.lengths.truncate(start.steps);
         draft.failures.truncate(start);
-        draft.failures.end_conditional();
         if body.fingerprint.finish() != self.first_fingerprint {
             let what = "a loop or a condition whose closure queues other work at each call";
             let remedy = "The device repeats the work of one call. Keep counters in buffers, and \

@@ -1,7 +1,6 @@
 //! Loops and conditions on a flag in a buffer, which the host tests unless they are recorded.
 
 use super::conditional::Conditional;
-use super::fingerprint::Call;
 use crate::compat::ConditionalType;
 use crate::error::{Error, Result};
 use crate::memory::{Memory, MemoryMut, Slice};
@@ -17,12 +16,14 @@ impl Stream {
     ///
     /// - `body` is called twice, and must queue the same work both times. What it does on the host,
     ///   such as counting or swapping two buffers, would not be repeated, and so is refused where
-    ///   that changes its work.
+    ///   that changes its work. Of a loan, only the memory and the [values that it
+    ///   names](crate::Replayable::with_values) are compared.
     /// - A buffer that is made in `body` must be dropped in it.
     /// - All that `body` writes counts as computed from the flag, and a fill in it does not make a
     ///   [damaged](crate#failures) buffer sound.
     /// - The loop ends within 64 rounds of any violation in the replay, as its flag might never be
-    ///   cleared. All that it writes is then damaged.
+    ///   cleared. So it does if earlier work has damaged the flag, once the host knows of that. All
+    ///   that the loop writes is then damaged.
     ///
     /// The first loop or condition that a context records loads a kernel, which blocks until the
     /// context's work has ended.
@@ -77,8 +78,7 @@ impl Stream {
             return Ok(());
         };
         let mut conditional = Conditional::begin(branch, ConditionalType::While, one(flag)?)?;
-        for call in [Call::First, Call::Second] {
-            conditional.begin_call(call)?;
+        while conditional.begin_call()? {
             body(self, flag)?;
             conditional.end_call(one(flag)?)?;
         }
@@ -125,8 +125,7 @@ impl Stream {
         };
         let flag = one(flag)?;
         let mut conditional = Conditional::begin(branch, ConditionalType::If, flag)?;
-        for call in [Call::First, Call::Second] {
-            conditional.begin_call(call)?;
+        while conditional.begin_call()? {
             body(self)?;
             conditional.end_call(flag)?;
         }

@@ -10,7 +10,7 @@ use super::GraphMemory;
 use super::failures::GraphFailures;
 use super::lengths::Lengths;
 use super::plan::{Needs, NodeUses};
-use super::raw::{Executable, RawGraph};
+use super::raw::{Destruction, Executable, RawGraph};
 use super::scope::{NodeKind, NodePosition};
 use super::scopes::Scopes;
 use crate::context::Context;
@@ -24,13 +24,16 @@ pub(super) const PARTLY_REFUSED: &str = "the recording went on after a part of i
 pub(super) struct Draft {
     /// No other draft has it.
     pub id: u64,
-    /// The root, and then a graph for each second call of a closure that is under way.
+    /// The root, and then a graph for the second call of a closure, while that is under way.
     pub graphs: Vec<RawGraph>,
     pub scopes: Scopes,
     pub buffers: GraphBuffers,
     pub lengths: Lengths,
     /// Its kernels, by their addresses. They keep their modules loaded.
     pub kernels: BTreeMap<usize, Arc<Entry>>,
+    /// What its replayable loans need alive, by address. Like a module, each waits for queued work
+    /// when it is dropped.
+    pub owners: BTreeMap<usize, Arc<dyn Send + Sync>>,
     /// What it has that only an unsafe replay may run.
     pub unchecked: Option<&'static str>,
     pub failures: GraphFailures,
@@ -49,7 +52,7 @@ impl Draft {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let root = RawGraph::new(context)?;
-        let mut buffers = GraphBuffers::new(id, context);
+        let mut buffers = GraphBuffers::new(id);
         if let Some(memory) = memory {
             // Mutant: skip.
             buffers.hold_one(memory.turn(), Access::Write);
@@ -61,6 +64,7 @@ impl Draft {
             buffers,
             lengths: Lengths::default(),
             kernels: BTreeMap::new(),
+            owners: BTreeMap::new(),
             unchecked: None,
             failures: GraphFailures::default(),
             memory: memory.cloned(),
@@ -136,8 +140,15 @@ impl Draft {
     }
 
     pub fn instantiate(&mut self) -> Result<Executable> {
-        let contents = self.scopes.root().contents;
-        Executable::new(&self.context, &mut self.graphs[0], contents)
+        let destruction = if !self.scopes.root().contents.has_conditionals {
+            Destruction::Quick
+        } else if self.failures.has_fallible_loans() {
+            // NCCL cannot close a communicator while an executable has its operations.
+            Destruction::Stalling
+        } else {
+            Destruction::WhenIdle
+        };
+        Executable::new(&self.context, &mut self.graphs[0], destruction)
     }
 
     /// Names the likely cause of a replay that the driver has refused.

@@ -45,6 +45,8 @@ struct FallibleSteps {
     loans: Vec<(usize, FailureSource)>,
     /// For each source, the index of its last loan.
     last_loans: Vec<usize>,
+    /// The step of the test that ends each loop's round, in their order.
+    loop_tests: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -110,6 +112,7 @@ impl GraphFailures {
         let step = flow.push(effects(flag).chain([(condition, Effect::Update)]));
         // Mutant: skip.
         flow.repeat(start.steps..=step);
+        Arc::make_mut(&mut self.fallible).loop_tests.push(step);
         step
     }
 
@@ -124,7 +127,13 @@ impl GraphFailures {
     /// Forgets the steps since a mark, none of which is a fallible loan.
     pub fn truncate(&mut self, mark: Mark) {
         Arc::make_mut(&mut self.flow).truncate(mark.steps);
-        Arc::make_mut(&mut self.fallible).launches.truncate(mark.launches);
+        let FallibleSteps { launches, loop_tests, .. } = Arc::make_mut(&mut self.fallible);
+        launches.truncate(mark.launches);
+        loop_tests.truncate(loop_tests.partition_point(|&step| step < mark.steps));
+    }
+
+    pub fn has_fallible_loans(&self) -> bool {
+        !self.fallible.loans.is_empty()
     }
 
     /// Makes a step a checked launch, and returns the place of its record. `pointer` is used unless
@@ -342,12 +351,18 @@ impl Check for Replay {
     }
 
     fn has_listener(&self) -> bool {
-        self.fallible.sources().any(FailureSource::has_listener)
+        !self.fallible.loop_tests.is_empty()
+            || self.fallible.sources().any(FailureSource::has_listener)
     }
 
     fn notify_damaged_input(&self, step: usize) {
         if let Ok(index) = self.loans.binary_search_by_key(&step, |(step, _)| *step) {
             self.loans[index].1.notify();
+        }
+        let is_loop_test = self.fallible.loop_tests.binary_search(&step).is_ok();
+        if let Some(records) = self.records.as_ref().filter(|_| is_loop_test) {
+            // A damaged flag might never be cleared, so the loop ends as it does after a violation.
+            records.set_has_violation();
         }
     }
 }

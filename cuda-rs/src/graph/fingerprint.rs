@@ -19,14 +19,21 @@ pub(super) enum Call {
 pub(super) struct Fingerprint {
     call: Call,
     hasher: DefaultHasher,
-    /// The number and the addresses of each buffer that this call has made, by its tracker's id.
-    /// The other call's buffers have the same numbers.
-    temporaries: BTreeMap<usize, (usize, Range<u64>)>,
+    /// The number of each buffer that this call has made, by its tracker's id. The other call's
+    /// buffers have the same numbers.
+    numbers: BTreeMap<usize, usize>,
+    /// The end and the number of each of those whose memory has not been reused, by its address.
+    addresses: BTreeMap<u64, (u64, usize)>,
 }
 
 impl Fingerprint {
     pub fn new(call: Call) -> Self {
-        Self { call, hasher: DefaultHasher::new(), temporaries: BTreeMap::new() }
+        Self {
+            call,
+            hasher: DefaultHasher::new(),
+            numbers: BTreeMap::new(),
+            addresses: BTreeMap::new(),
+        }
     }
 
     pub fn is_of_second_call(&self) -> bool {
@@ -42,15 +49,23 @@ impl Fingerprint {
     }
 
     pub fn note_temporary(&mut self, buffer: usize, addresses: Range<u64>) {
-        self.temporaries.insert(buffer, (self.temporaries.len(), addresses));
+        let number = self.numbers.len();
+        self.numbers.insert(buffer, number);
+        while let Some((&start, &(end, _))) = self.addresses.range(..addresses.end).next_back() {
+            if end <= addresses.start {
+                break;
+            }
+            self.addresses.remove(&start);
+        }
+        self.addresses.insert(addresses.start, (addresses.end, number));
     }
 
     pub fn note_uses(&mut self, uses: &Uses<'_>) {
         for used in uses.iter().flatten() {
             let allocation = used.region.allocation;
             let id = allocation.tracker.id();
-            let buffer = match self.temporaries.get(&id) {
-                Some((number, _)) => Ok(*number),
+            let buffer = match self.numbers.get(&id) {
+                Some(number) => Ok(*number),
                 // Each empty buffer is another allocation.
                 None if used.region.len == 0 => Err(0),
                 None => Err(id),
@@ -60,15 +75,13 @@ impl Fingerprint {
         }
     }
 
-    /// Notes a kernel's argument. An address in one of its temporaries counts as an offset.
-    pub fn note_argument(&mut self, value: &[u8], uses: &Uses<'_>) {
+    /// Notes a kernel's argument. An address in one of this call's buffers counts as an offset.
+    pub fn note_argument(&mut self, value: &[u8]) {
         for piece in value.chunks(size_of::<u64>()) {
             let word = piece.try_into().map_or(0, u64::from_ne_bytes);
-            let ids = uses.iter().flatten().map(|used| used.region.allocation.tracker.id());
-            let mut temporaries = ids.filter_map(|id| self.temporaries.get(&id));
-            match temporaries.find(|(_, addresses)| addresses.contains(&word)).cloned() {
-                Some((number, addresses)) => self.note((number, word - addresses.start)),
-                None => self.note(piece),
+            match self.addresses.range(..=word).next_back() {
+                Some((&start, &(end, number))) if word < end => self.note((number, word - start)),
+                _ => self.note(piece),
             }
         }
     }

@@ -16,8 +16,8 @@ pub(super) struct Lengths(BTreeMap<usize, Vec<Length>>);
 struct Length {
     current: Arc<AtomicUsize>,
     recorded: usize,
-    /// Work on a slice is the same when the buffer has grown.
-    is_of_slice: bool,
+    /// Work that stops short of the end is the same when the buffer has grown.
+    reaches_end: bool,
 }
 
 impl Lengths {
@@ -27,8 +27,8 @@ impl Lengths {
         for used in uses.iter().flatten() {
             if let Kind::Growable(current) = &used.region.allocation.kind {
                 let recorded = current.load(Relaxed);
-                let is_of_slice = !used.region.is_whole;
-                lengths.push(Length { current: current.clone(), recorded, is_of_slice });
+                let reaches_end = used.region.reaches_end;
+                lengths.push(Length { current: current.clone(), recorded, reaches_end });
             }
         }
         if lengths.is_empty() {
@@ -46,9 +46,9 @@ impl Lengths {
     /// Fails if a replay would work on another length than a run.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        for Length { current, recorded, is_of_slice } in self.0.values().flatten() {
+        for Length { current, recorded, reaches_end } in self.0.values().flatten() {
             let current = current.load(Relaxed);
-            if current < *recorded || (current > *recorded && !is_of_slice) {
+            if current < *recorded || (current > *recorded && *reaches_end) {
                 return Err(Error::invalid(format!(
                     "the graph was recorded when a growable buffer had {recorded} elements, and it \
                      now has {current}. Use `record_again`, or `update` its launches"

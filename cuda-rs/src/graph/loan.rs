@@ -12,6 +12,9 @@
 //! So a capture is in place only for a replayable loan in a small graph, and for any other loan
 //! where the graph could not become a child. A fallible loan always has a new graph.
 
+use std::sync::Arc;
+use std::thread::{self, ThreadId};
+
 use cuda_sys::*;
 
 use super::branch::Branch;
@@ -24,7 +27,7 @@ use crate::compat;
 use crate::driver::Handle;
 use crate::error::{Code, Error, Result};
 use crate::failure::{FailureSource, capture_input_check};
-use crate::tracking::{LoanOwner, Uses};
+use crate::tracking::{ReplayTerms, Uses};
 
 const EMPTY_LOAN: &str = "a loan queued nothing on the recording's stream. Bind the library to \
     that stream's `as_raw()` inside the loan: on any other stream, its calls run at once";
@@ -35,8 +38,9 @@ const SMALL_GRAPH: usize = 4096;
 /// The capture of a loan. Work that is submitted inside the loan joins it, other loans too.
 pub(super) struct OpenCapture {
     pub branch: usize,
-    /// Whether its outermost loan is replayable, which covers all that is inside.
-    pub is_replayable: bool,
+    /// The thread of each replayable loan in it. Such a loan covers all that its thread submits
+    /// inside it, and nothing of another thread's.
+    pub vouching_threads: Vec<ThreadId>,
     /// For a capture in place: the nodes that it began after.
     began_after: Option<Vec<Handle<CUgraphNode_st>>>,
     /// How many loans are in it. The last to leave ends it.
@@ -55,8 +59,8 @@ enum Outcome {
     NewGraph(RawGraph),
 }
 
-/// A loan's source if it can fail, and its owner if it is replayable.
-type Terms<'a> = (Option<&'a FailureSource>, Option<&'a LoanOwner>);
+/// A loan's source if it can fail, and its terms if it is replayable.
+type Terms<'a> = (Option<&'a FailureSource>, Option<&'a ReplayTerms>);
 
 impl OpenCapture {
     pub fn is_in_place(&self) -> bool {
@@ -83,6 +87,11 @@ impl Branch {
         }
 
         let mut state = self.recording.state.lock();
+        if let (Some(_), Some(capture)) = (terms.1, &mut state.capture) {
+            let threads = &mut capture.vouching_threads;
+            let ours = threads.iter().position(|&thread| thread == thread::current().id());
+            threads.swap_remove(ours.expect("`prepare_loan` has added it"));
+        }
         let left = self.leave_capture(&mut state);
         let lends_memory = uses.iter().flatten().any(|used| used.region.len > 0);
         match prepared.and(left) {
@@ -99,9 +108,9 @@ impl Branch {
             }
         }
         let draft = state.draft()?;
-        if let (None, owner) = terms {
+        if let (None, replayable) = terms {
             let step = draft.failures.add(uses);
-            if owner.is_some() {
+            if replayable.is_some() {
                 draft.lengths.set(step, uses);
             }
         }
@@ -110,13 +119,13 @@ impl Branch {
 
     /// Begins a capture, or joins the one that is open.
     fn enter_capture(&self, state: &mut State, terms: &Terms<'_>, uses: &Uses<'_>) -> Result<()> {
-        let (source, owner) = terms;
+        let (source, replayable) = terms;
         if source.is_some() && state.draft()?.scopes.is_in_body() {
             let what = "inside a loop or a condition, a loan that can fail, such as a collective,";
             return Err(Error::NotRecordable { what, remedy: "Test the flag on the host instead" });
         }
         let mut needs = state.hold(self.index, uses)?;
-        let is_replayable = owner.is_some() || state.is_in_replayable_loan();
+        let is_replayable = replayable.is_some() || state.is_in_replayable_loan();
         // Mutant: skip.
         needs.is_barrier |= source.is_some() || !is_replayable;
         let draft = open(&mut state.draft)?;
@@ -130,7 +139,12 @@ impl Branch {
         let scope = draft.scopes.building();
         let mut began_after = None;
         if is_captured_in_place(scope, terms) {
-            let after = scope.ends(&scope.plan.place(self.index, &needs).dependencies);
+            let dependencies = scope.plan.place(self.index, &needs).dependencies;
+            // Work inside the loan can give it another place, but these edges stay.
+            for &node in &dependencies {
+                needs.after.merge(&scope.plan.only(node));
+            }
+            let after = scope.ends(&dependencies);
             // SAFETY: the stream and the graph are ours. Until the capture ends, the graph gets
             // nodes only through it.
             unsafe { compat::begin_capture_to(stream, scope.graph.0, &after) }?;
@@ -140,29 +154,38 @@ impl Branch {
             unsafe { call!(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)) }?;
         }
         draft.scopes.begin_loan(needs);
-        let branch = self.index;
-        state.capture =
-            Some(OpenCapture { branch, is_replayable, began_after, loans: 1, input_checks: 0 });
+        state.capture = Some(OpenCapture {
+            branch: self.index,
+            vouching_threads: Vec::new(),
+            began_after,
+            loans: 1,
+            input_checks: 0,
+        });
         Ok(())
     }
 
     /// Does what comes between entering the capture and running the loan's closure.
     fn prepare_loan(&self, state: &mut State, terms: &Terms<'_>, uses: &Uses<'_>) -> Result<()> {
-        let (source, owner) = terms;
+        let (source, replayable) = terms;
+        if let (Some(_), Some(capture)) = (replayable, &mut state.capture) {
+            capture.vouching_threads.push(thread::current().id());
+        }
         let is_replayable = state.is_in_replayable_loan();
         let draft = state.draft()?;
         if !is_replayable {
             draft.unchecked = Some("a loan that is not `Replayable`");
         }
-        if let Some(owner) = owner {
-            draft.buffers.keep_alive(owner);
+        if let Some(replayable) = replayable {
+            let address = Arc::as_ptr(&replayable.owner).addr();
+            draft.owners.entry(address).or_insert_with(|| replayable.owner.clone());
+            draft.scopes.note(replayable.values);
         }
         let Some(source) = source else { return Ok(()) };
         let needs_input_check = draft.failures.needs_input_check(source);
         // As in a run, a fallible loan gets its number before the loans inside it.
         let step = draft.failures.add(uses);
         draft.failures.mark_fallible_loan(step, source);
-        if owner.is_some() {
+        if replayable.is_some() {
             draft.lengths.set(step, uses);
         }
         // Mutant: skip.
@@ -285,8 +308,8 @@ impl Branch {
     }
 }
 
-fn is_captured_in_place(scope: &Scope, (source, owner): &Terms<'_>) -> bool {
-    let is_preferred = match owner {
+fn is_captured_in_place(scope: &Scope, (source, replayable): &Terms<'_>) -> bool {
+    let is_preferred = match replayable {
         Some(_) => scope.contents.nodes < SMALL_GRAPH,
         None => scope.body.is_some() || !scope.contents.can_be_child(),
     };

@@ -61,7 +61,8 @@ use crate::stream::Stream;
 ///
 /// It keeps its buffers and kernels alive, but borrows nothing: its buffers can be used in other
 /// ways between replays, and each use waits for the others as usual. Dropping it blocks only if it
-/// is the last to hold a module, or a buffer whose drop blocks.
+/// is the last to hold a module, a library's handle or a buffer whose drop blocks, or if it has both
+/// a collective and a loop or a condition.
 #[doc(alias("CUgraph", "CUgraphExec"))]
 pub struct Graph {
     executable: Executable,

@@ -50,14 +50,22 @@ impl RawGraph {
 pub(super) enum Executable {
     /// The driver refuses to launch it or to change it.
     Lost,
-    Plain(Owned<Handle<CUgraphExec_st>>),
-    /// It has a conditional node. Driver 580 destroys such a one only after all the context's work,
-    /// and blocks every thread's launches meanwhile.
-    Conditional(Cached),
+    Owned(Owned<Handle<CUgraphExec_st>>),
+    Deferred(Cached),
+}
+
+/// How an executable is destroyed. Driver 580 destroys one with a conditional node only after all
+/// the context's work, and blocks every thread's launches meanwhile.
+#[derive(Clone, Copy)]
+pub(super) enum Destruction {
+    /// It has no conditional node.
+    Quick,
+    WhenIdle,
+    Stalling,
 }
 
 impl Executable {
-    pub fn new(context: &Context, graph: &mut RawGraph, contents: Contents) -> Result<Self> {
+    pub fn new(context: &Context, graph: &mut RawGraph, destruction: Destruction) -> Result<Self> {
         /// A guess, which limits how many wait for a busy context.
         const BYTES: usize = 1 << 20;
 
@@ -66,19 +74,22 @@ impl Executable {
         let raw = unsafe { get!(cuGraphInstantiateWithFlags(_, graph.handle(), 0), since(11, 4)) }?;
         // SAFETY: nothing else destroys it.
         let destroy = |raw: &Handle<_>| unsafe { call!(cuGraphExecDestroy(raw.0)) };
-        if !contents.has_conditionals {
-            return Ok(Self::Plain(context.own(Handle(raw), Cost::Quick, destroy)));
-        }
-        let owned = context.own(Handle(raw), Cost::ContextWait, destroy);
-        Ok(Self::Conditional(context.drop_when_idle(owned, raw as u64, BYTES)))
+        let own = |cost| context.own(Handle(raw), cost, destroy);
+        Ok(match destruction {
+            Destruction::Quick => Self::Owned(own(Cost::Quick)),
+            Destruction::Stalling => Self::Owned(own(Cost::ContextWait)),
+            Destruction::WhenIdle => {
+                Self::Deferred(context.drop_when_idle(own(Cost::ContextWait), raw as u64, BYTES))
+            }
+        })
     }
 
     #[inline]
     pub fn handle(&self) -> CUgraphExec {
         match self {
             Self::Lost => null_mut(),
-            Self::Plain(raw) => raw.0,
-            Self::Conditional(raw) => raw.address as CUgraphExec,
+            Self::Owned(raw) => raw.0,
+            Self::Deferred(raw) => raw.address as CUgraphExec,
         }
     }
 }

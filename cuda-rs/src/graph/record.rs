@@ -60,7 +60,7 @@ impl Context {
     /// The closure's own. [`Error::InvalidArgument`] if a loan of any memory queued nothing, or if
     /// the closure went on after a loan, a loop or a condition had failed, or after the driver had
     /// refused a part of a fill or copy. [`Error::Outdated`] before CUDA 11.4.
-    #[doc(alias("cuGraphCreate", "cuGraphInstantiate"))]
+    #[doc(alias("cuGraphCreate", "cuGraphInstantiate", "cuStreamBeginCaptureToGraph"))]
     #[doc(alias("cuStreamBeginCapture", "cuStreamEndCapture", "cuGraphAddChildGraphNode"))]
     pub fn record<R, E: From<Error>>(
         &self,

@@ -135,8 +135,9 @@ impl State {
         Ok(Needs { uses: node_uses, is_barrier, ..Needs::default() })
     }
 
-    /// Whether work is now a part of a loan for which its caller has vouched.
+    /// Whether this thread's work is now a part of a loan for which its caller has vouched.
     pub fn is_in_replayable_loan(&self) -> bool {
-        self.capture.as_ref().is_some_and(|capture| capture.is_replayable)
+        let threads = self.capture.iter().flat_map(|capture| &capture.vouching_threads);
+        threads.into_iter().any(|&thread| thread == thread::current().id())
     }
 }

@@ -97,12 +97,13 @@ impl Scopes {
 
     /// The fingerprints that the next work counts in.
     pub fn fingerprints(&mut self) -> impl Iterator<Item = &mut Fingerprint> {
-        let bodies = self.open.iter_mut().rev().filter_map(|scope| scope.body.as_mut());
         // The second call of a closure is no part of the work around it.
-        let mut is_hidden = false;
-        bodies.map(|body| &mut body.fingerprint).take_while(move |fingerprint| {
-            !std::mem::replace(&mut is_hidden, fingerprint.is_of_second_call())
-        })
+        let is_second_call = |scope: &Scope| {
+            scope.body.as_ref().is_some_and(|body| body.fingerprint.is_of_second_call())
+        };
+        let first = self.open.iter().position(is_second_call).unwrap_or(0);
+        let bodies = self.open[first..].iter_mut().filter_map(|scope| scope.body.as_mut());
+        bodies.map(|body| &mut body.fingerprint)
     }
 
     /// Counts a detail of the next work in the fingerprints.

@@ -9,7 +9,7 @@ use crate::failure::{Effect, FailureSource};
 use crate::launch::{Args, Entry, for_each_prefix, sealed};
 use crate::memory::{Memory, MemoryMut, UninitBuffer};
 use crate::stream::{Stream, StreamKind};
-use crate::tracking::{Access, LoanOwner, Use, Work};
+use crate::tracking::{Access, ReplayTerms, Use, Work};
 
 /// What [`Stream::lend`] takes: `&` any [`Memory`], `&mut` any [`MemoryMut`] or [`UninitBuffer`],
 /// or a tuple of up to eight, an array, a `Vec`, an `Option` or a [`WriteOnly`] of these. All of it
@@ -25,7 +25,7 @@ pub trait Loan: Sealed {
 
     /// `Some` only for a `Replayable`.
     #[doc(hidden)]
-    fn owner(&self) -> Option<LoanOwner> {
+    fn replay_terms(&self) -> Option<ReplayTerms> {
         None
     }
 }
@@ -95,7 +95,7 @@ impl Stream {
         queue: impl FnOnce(L::Pointers) -> R,
     ) -> Result<R> {
         let is_recorded = matches!(self.kind(), StreamKind::Recording(_));
-        let owner = if is_recorded { memory.owner() } else { None };
+        let terms = if is_recorded { memory.replay_terms() } else { None };
         let mut uses = Vec::new();
         let pointers = memory.gather(&mut uses);
         let mut user_code = Some(|| queue(pointers));
@@ -105,9 +105,9 @@ impl Stream {
             let run = user_code.take().expect("it is queued once");
             outcome = Some(catch_unwind(AssertUnwindSafe(run)));
         };
+        let work = Work::Loan { source, replayable: terms.as_ref(), queue };
         // SAFETY: user code gets only raw pointers, and needs `unsafe` of its own to use them.
-        let submitted =
-            unsafe { self.submit(Work::Loan { source, owner: owner.as_ref(), queue }, &uses) };
+        let submitted = unsafe { self.submit(work, &uses) };
         let result = outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic)));
         submitted?;
         Ok(result.expect("the work has run"))

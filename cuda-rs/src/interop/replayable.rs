@@ -1,9 +1,10 @@
 //! Loans that safe code may replay.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use super::lend::{Loan, Sealed};
-use crate::tracking::{LoanOwner, Use};
+use crate::tracking::{ReplayTerms, Use};
 
 /// The memory of a [loan](crate::Stream::lend) whose caller vouches for every replay of it. A safe
 /// wrapper of a library lends its buffers this way, so that its users' graphs need no `unsafe`.
@@ -11,8 +12,7 @@ use crate::tracking::{LoanOwner, Use};
 /// On an ordinary stream it changes nothing. In a [recording](crate::Context::record):
 ///
 /// - [`run_graph`](crate::Stream::run_graph) takes the loan, with all that is submitted inside it.
-/// - The graph keeps a clone of `owner`. It drops that when it has been dropped and its replays have
-///   ended, which may be on a thread of the library.
+/// - The graph keeps a clone of `owner`, until the graph is dropped or recorded again.
 /// - The loan follows only the work that its buffers conflict with, unless it is
 ///   [fallible](crate::Stream::lend_fallible).
 ///
@@ -39,9 +39,10 @@ use crate::tracking::{LoanOwner, Use};
 /// # Ok::<(), cuda_rs::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Replayable<'a, L, O> {
+pub struct Replayable<'a, L, O, V = ()> {
     memory: L,
     owner: &'a Arc<O>,
+    values: V,
 }
 
 impl<'a, L: Loan, O: Send + Sync + 'static> Replayable<'a, L, O> {
@@ -52,27 +53,36 @@ impl<'a, L: Loan, O: Send + Sync + 'static> Replayable<'a, L, O> {
     /// For the loan that gets this value, the work that its closure queues:
     ///
     /// - is sound whenever and however often it is replayed, whatever the buffers then hold, as
-    ///   long as `owner` is alive;
+    ///   long as `owner` was alive when the replay was queued. So dropping `owner` must wait for
+    ///   queued work, as with [`Context::destroy_when_idle`](crate::Context::destroy_when_idle);
     /// - writes no memory but what is lent mutably or that it allocates for itself, and reads no
     ///   other memory that anything else writes. A library with state on the device must lend a
     ///   buffer mutably that stands for that state;
     /// - does not rely on having a stream capture of its own, unless the loan is fallible. Several
     ///   loans can have the same capture id and graph.
     pub unsafe fn new(memory: L, owner: &'a Arc<O>) -> Self {
-        Self { memory, owner }
+        Self { memory, owner, values: () }
+    }
+
+    /// Names what the loan gives its library besides memory, such as sizes and factors. A recorded
+    /// [loop](crate::Stream::repeat_while) is refused if these differ from round to round, which it
+    /// cannot otherwise see. They are hashed only in a recording.
+    pub fn with_values<V: Hash>(self, values: V) -> Replayable<'a, L, O, V> {
+        Replayable { memory: self.memory, owner: self.owner, values }
     }
 }
 
-impl<L: Loan, O> Sealed for Replayable<'_, L, O> {}
+impl<L: Loan, O, V> Sealed for Replayable<'_, L, O, V> {}
 
-impl<L: Loan, O: Send + Sync + 'static> Loan for Replayable<'_, L, O> {
+impl<L: Loan, O: Send + Sync + 'static, V: Hash> Loan for Replayable<'_, L, O, V> {
     type Pointers = L::Pointers;
 
     fn gather<'a>(&'a mut self, uses: &mut Vec<Option<Use<'a>>>) -> Self::Pointers {
         self.memory.gather(uses)
     }
 
-    fn owner(&self) -> Option<LoanOwner> {
-        Some(self.owner.clone())
+    fn replay_terms(&self) -> Option<ReplayTerms> {
+        let values = BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.values);
+        Some(ReplayTerms { owner: self.owner.clone(), values })
     }
 }

@@ -11,7 +11,6 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use super::{Allocation, Kind, Owner};
-use crate::context::Context;
 use crate::driver::{IN_CALLBACK, lock, relaxed, retry_once};
 use crate::error::Result;
 use crate::release::{self, Cost};
@@ -37,19 +36,20 @@ impl Drop for Allocation {
                 }
                 return;
             }
-            Kind::Pinned | Kind::Managed { .. } | Kind::Unpooled | Kind::Mapped(_) => Cost::Quick,
+            Kind::Mapped(_) => {
+                return unmap_after_accesses(
+                    mem::replace(&mut self.owner, Owner::new(())),
+                    &self.tracker,
+                );
+            }
+            Kind::Pinned | Kind::Managed { .. } | Kind::Unpooled => Cost::Quick,
             Kind::Registered => Cost::ContextWait,
             Kind::ContextLocal | Kind::Growable(_) | Kind::Adopted | Kind::Pageable => {
                 Cost::Blocking
             }
         };
         let owner = mem::replace(&mut self.owner, Owner::new(()));
-        let points = self.tracker.pending_accesses();
-        if matches!(self.kind, Kind::Mapped(_)) {
-            // It stands in for pooled memory, whose drop does not block.
-            return drop_in_background(owner, cost, points, self.context());
-        }
-        drop_after(owner, cost, points, self.context().clone());
+        drop_after_accesses(owner, cost, &self.tracker);
     }
 }
 
@@ -102,26 +102,29 @@ fn free_after_accesses(tracker: &Tracker, free_on: impl Fn(&RawStream) + Send + 
     });
 }
 
-/// Like `drop_after`, but it waits for no work unless the context is borrowed.
-pub(crate) fn drop_in_background(
-    owner: Owner,
-    cost: Cost,
-    points: Vec<SyncPoint>,
-    context: &Context,
-) {
-    if points.iter().all(SyncPoint::has_finished) {
-        return release::run(cost, || drop(owner));
+/// Drops the owner of a mapping once all accesses have ended. It stands in for pooled memory, so
+/// this does not block, and the context's end waits for it as for a free.
+fn unmap_after_accesses(owner: Owner, tracker: &Tracker) {
+    let points = tracker.pending_accesses();
+    if points.is_empty() {
+        return drop(owner);
     }
-    let drop_owner = || drop_after(owner, cost, points, context.clone());
-    if context.is_borrowed() { drop_owner() } else { release::without_blocking(drop_owner) }
+    // If the end of the accesses cannot be confirmed, it leaks.
+    let owner = ManuallyDrop::new(owner);
+    let pending = lock(&tracker.origin.context.resources().free_stream.pending).clone();
+    let unmap = move || drop((ManuallyDrop::into_inner(owner), pending));
+    // Mutant: `unmap()`.
+    release::run(Cost::Quick, move || when_finished(points, unmap));
 }
 
-/// Drops the owner of memory that is not pooled, once the work before the points has ended. This
-/// blocks if the thread may, and otherwise leaves it to the release queue. If the end of that work
-/// cannot be confirmed, the owner leaks. The context is dropped last, so that the memory is freed
-/// before the context ends.
-fn drop_after(owner: Owner, cost: Cost, points: Vec<SyncPoint>, context: Context) {
+/// Drops the owner of memory that is not pooled, once all accesses have ended. This blocks if the
+/// thread may, and otherwise leaves it to the release queue. If the end of the accesses cannot be
+/// confirmed, the owner leaks.
+fn drop_after_accesses(owner: Owner, cost: Cost, tracker: &Tracker) {
+    let points = tracker.pending_accesses();
     let owner = ManuallyDrop::new(owner);
+    // It is dropped last, so that the memory is freed before the context ends.
+    let context = tracker.origin.context.clone();
     release::run(Cost::Quick, move || {
         if release::may_block() {
             let wait = || retry_once(|| wait_for_all(&points));

@@ -24,7 +24,7 @@ use crate::stream::Stream;
 ///
 /// A recorded fill, copy, checked launch or [`Replayable`](crate::Replayable) loan has the buffer's
 /// length built in. So its graph refuses to replay while the buffer is shorter than it was, or
-/// while it is longer if that work was given all of it.
+/// while it is longer if that work was given its last element.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;

@@ -31,7 +31,7 @@ pub(crate) use cache::{Cached, ContextCache, Purpose};
 pub use device::{DeviceBuffer, UninitBuffer};
 pub use device_ptr::DevicePtr;
 pub(crate) use drop_log::DropLog;
-pub(crate) use free::{FreeStream, drop_in_background};
+pub(crate) use free::FreeStream;
 pub use growable::GrowableBuffer;
 pub use host::{HostBuffer, View, ViewMut};
 pub(crate) use mapping::MappedRange;

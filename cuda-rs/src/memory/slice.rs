@@ -21,6 +21,8 @@ pub(crate) struct Region<'a> {
     pub is_aliased: bool,
     /// Whether it is all of its buffer, and its work leaves no gaps in it.
     pub is_whole: bool,
+    /// Whether it ends where its buffer does, and so might be longer if the buffer were.
+    pub reaches_end: bool,
 }
 
 /// Part of a buffer, to read. Work on it is ordered as if it used the whole buffer.
@@ -52,7 +54,14 @@ pub struct ChunksMut<'a, T> {
 impl<'a> Region<'a> {
     #[inline]
     pub fn whole(allocation: &'a SharedAllocation, len: usize) -> Self {
-        Self { allocation, address: allocation.address, len, is_aliased: false, is_whole: true }
+        Self {
+            allocation,
+            address: allocation.address,
+            len,
+            is_aliased: false,
+            is_whole: true,
+            reaches_end: true,
+        }
     }
 
     /// The elements in `range`, given that it holds `T`s.
@@ -71,7 +80,9 @@ impl<'a> Region<'a> {
         require!(start <= end && end <= self.len, Error::OutOfRange { start, end, len: self.len });
         let address = self.address + (start * size_of::<T>()) as u64;
         let len = end - start;
-        Ok(Self { address, len, is_whole: self.is_whole && len == self.len, ..self })
+        let is_whole = self.is_whole && len == self.len;
+        let reaches_end = self.reaches_end && end == self.len;
+        Ok(Self { address, len, is_whole, reaches_end, ..self })
     }
 }
 

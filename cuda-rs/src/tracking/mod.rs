@@ -109,7 +109,7 @@ pub use history::Access;
 use once_cell::race::OnceBox;
 pub(crate) use replay::GraphBuffers;
 pub(crate) use tracker::{ClaimGuard, Placement, Tracker};
-pub(crate) use work::{LoanOwner, Use, Uses, Work, effects};
+pub(crate) use work::{ReplayTerms, Use, Uses, Work, effects};
 
 use crate::driver::{Rank, RankedMutex, RankedRwLock};
 use crate::stream::{Origin, SyncPoint, Timeline};

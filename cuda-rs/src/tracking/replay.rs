@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use super::submit::{BufferAccess, Submission};
 use super::tracker::{ReplayLog, Replays};
-use super::{Access, Accessor, LoanOwner, Tracker, Uses};
-use crate::context::Context;
+use super::{Access, Accessor, Tracker, Uses};
 use crate::error::{Error, Result};
-use crate::memory::{Kind, Owner, SharedAllocation, drop_in_background};
+use crate::memory::{Kind, SharedAllocation};
 use crate::module::Module;
 use crate::release::{self, Cost};
 use crate::stream::{Stream, SyncPoint};
@@ -24,9 +23,6 @@ pub(crate) struct GraphBuffers {
     unwritten: BTreeSet<usize>,
     /// The last replay of the graph that this one has replaced.
     predecessor: Option<SyncPoint>,
-    /// What its loans need besides their buffers, by address.
-    owners: BTreeMap<usize, LoanOwner>,
-    context: Context,
 }
 
 /// Keeps one buffer's memory alive for a graph, also after the user has dropped the buffer.
@@ -77,21 +73,15 @@ impl HeldBuffer {
 
 impl GraphBuffers {
     /// `graph` is the graph's id.
-    pub fn new(graph: u64, context: &Context) -> Self {
+    pub fn new(graph: u64) -> Self {
+        let buffers = BTreeMap::new();
         Self {
-            buffers: BTreeMap::new(),
+            buffers,
             log: Replays::new_log(),
             graph,
             unwritten: BTreeSet::new(),
             predecessor: None,
-            owners: BTreeMap::new(),
-            context: context.clone(),
         }
-    }
-
-    /// Keeps a value alive until the graph has been dropped and its replays have ended.
-    pub fn keep_alive(&mut self, owner: &LoanOwner) {
-        self.owners.entry(Arc::as_ptr(owner).addr()).or_insert_with(|| owner.clone());
     }
 
     /// Holds the buffers of one node, which the caller borrows for their accesses.
@@ -207,16 +197,7 @@ impl Drop for GraphBuffers {
     /// for a stream callback, so inside a callback this is left to the release queue.
     fn drop(&mut self) {
         let buffers = std::mem::take(&mut self.buffers);
-        let owners = std::mem::take(&mut self.owners);
-        let log = self.log.clone();
-        let context = self.context.clone();
-        release::run(Cost::Quick, move || {
-            let last = Vec::from_iter(log.lock().last.clone());
-            drop(buffers);
-            if !owners.is_empty() {
-                drop_in_background(Owner::new(owners), Cost::ContextWait, last, &context);
-            }
-        });
+        release::run(Cost::Quick, || drop(buffers));
     }
 }
 

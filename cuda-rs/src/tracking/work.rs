@@ -13,8 +13,15 @@ use crate::memory::Region;
 use crate::transfer::Operation;
 use crate::types::Location;
 
-/// What the replays of a loan need kept alive.
-pub type LoanOwner = Arc<dyn Send + Sync>;
+/// What a replayable loan tells a recording.
+pub struct ReplayTerms {
+    /// What its replays need kept alive.
+    pub(crate) owner: Arc<dyn Send + Sync>,
+    /// A hash of what it gives its library besides memory.
+    pub(crate) values: u64,
+}
+
+impl_debug!(ReplayTerms, |terms| values: terms.values);
 
 /// Work for a stream. Its variant says whether a graph can contain it, and as what.
 ///
@@ -29,11 +36,11 @@ pub(crate) enum Work<'a> {
     /// contexts is refused. With an empty list, the work has only the effects of its uses.
     Operations(&'a [Operation]),
     /// User code, which queues another library's work, and so runs under no lock. In a graph it is
-    /// what the driver captures. `source` tells of its failures, if it can fail. It has an `owner`
-    /// if it is replayable and is being recorded.
+    /// what the driver captures. `source` tells of its failures, if it can fail. `replayable` is
+    /// `Some` only in a recording.
     Loan {
         source: Option<&'a FailureSource>,
-        owner: Option<&'a LoanOwner>,
+        replayable: Option<&'a ReplayTerms>,
         queue: &'a mut dyn FnMut(),
     },
     /// A hint, which a graph leaves out.

@@ -1,7 +1,6 @@
 //! The edges that a recording derives from its buffers, and those that it keeps from its streams.
 
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
 
 use cuda_rs::*;
 
@@ -130,15 +129,9 @@ fn a_launch_that_starts_early_sees_what_the_one_before_it_wrote() -> Result<()> 
 }
 
 #[test]
-fn a_replayable_loan_runs_safely_and_its_owner_outlives_the_replays() -> Result<()> {
-    let rig = Rig::new()?;
-    let Rig { gpu, stream, .. } = &rig;
-    let (sender, receiver) = mpsc::channel::<()>();
-    let owner = Arc::new(sender);
-    let is_dropped_within = |milliseconds| {
-        let received = receiver.recv_timeout(Duration::from_millis(milliseconds));
-        received == Err(mpsc::RecvTimeoutError::Disconnected)
-    };
+fn a_replayable_loan_runs_safely_and_the_graph_keeps_its_owner() -> Result<()> {
+    let Rig { gpu, stream, .. } = &Rig::new()?;
+    let owner = Arc::new(());
     let input = stream.upload(&[4u32])?;
     let mut output = stream.zeros::<u32>(1)?;
     let copy = |stream: &Stream, (from, to)| foreign_copy(stream.as_raw(), from, to, 1);
@@ -152,16 +145,44 @@ fn a_replayable_loan_runs_safely_and_its_owner_outlives_the_replays() -> Result<
     // SAFETY: as above.
     let memory = unsafe { Replayable::new((&input, &mut output), &owner) };
     let (mut graph, ()) = gpu.record(|stream| stream.lend(memory, |both| copy(stream, both)))?;
-    drop(owner);
     stream.run_graph(&mut graph)?;
-    rig.while_held(stream, || {
-        stream.run_graph(&mut graph)?;
-        drop(graph);
-        assert!(!is_dropped_within(20));
-        Ok(())
-    })?;
     assert_eq!(stream.download(&output)?, [4]);
-    assert!(is_dropped_within(15_000));
+    assert_eq!(Arc::strong_count(&owner), 2);
+    drop(graph);
+    assert_eq!(Arc::strong_count(&owner), 1);
+
+    // Another thread's loan joins the capture, and nobody has vouched for it.
+    let (mut graph, ()) = gpu.record(|stream| {
+        let plain_loan = || stream.lend((&input, &mut output), |both| copy(stream, both));
+        // SAFETY: this thread queues nothing.
+        let memory = unsafe { Replayable::new((), &owner) };
+        stream.lend(memory, |()| {
+            std::thread::scope(|threads| threads.spawn(plain_loan).join().unwrap())
+        })?
+    })?;
+    assert_fails!(stream.run_graph(&mut graph), InvalidArgument, "Replayable");
+    Ok(())
+}
+
+#[test]
+fn a_loan_keeps_the_edges_that_it_began_with() -> Result<()> {
+    let Steps { gpu, stream, add, count_down, .. } = &Steps::new()?;
+    let owner = Arc::new(());
+    let mut all = counters::<8>(stream);
+    let (mut graph, _) = gpu.record(|stream| {
+        let fork = stream.fork()?;
+        stream.run(count_down, ONE(), (&mut all[0],))?;
+        for counter in &mut all[1..] {
+            fork.run(add, ONE(), (counter, 1))?;
+        }
+        // With no chain left, it begins after the first launch. Its fill then moves it to the last.
+        // SAFETY: the loan has only a fill of ours.
+        let memory = unsafe { Replayable::new((), &owner) };
+        stream.lend(memory, |()| stream.fill(&mut all[7], 5))??;
+        stream.last_node(count_down)
+    })?;
+    stream.run_graph(&mut graph)?;
+    assert_eq!(stream.download(&all[7])?, [5]);
     Ok(())
 }
 
@@ -170,7 +191,8 @@ fn a_graph_refuses_a_length_that_its_work_was_not_recorded_with() -> Result<()> 
     let Steps { gpu, stream, add, .. } = &Steps::new()?;
     let mut cache = gpu.growable::<u32>(8)?;
     cache.resize(stream, 2, 0)?;
-    let (mut of_slice, ()) = gpu.record(|stream| stream.fill(&mut cache.slice_mut(1..)?, 5))?;
+    let (mut of_slice, ()) = gpu.record(|stream| stream.fill(&mut cache.slice_mut(..1)?, 5))?;
+    let (mut of_rest, ()) = gpu.record(|stream| stream.fill(&mut cache.slice_mut(1..)?, 5))?;
     let (mut of_whole, node) = gpu.record(|stream| {
         stream.run(add, LaunchConfig::new(1, 2), (&mut cache, 1))?;
         stream.last_node(add)
@@ -178,10 +200,11 @@ fn a_graph_refuses_a_length_that_its_work_was_not_recorded_with() -> Result<()> 
 
     cache.resize(stream, 3, 0)?;
     stream.run_graph(&mut of_slice)?;
+    assert_fails!(stream.run_graph(&mut of_rest), InvalidArgument, "had 2", "now has 3");
     assert_fails!(stream.run_graph(&mut of_whole), InvalidArgument, "had 2", "now has 3");
     of_whole.update(&node, LaunchConfig::new(1, 3), (&mut cache, 1))?;
     stream.run_graph(&mut of_whole)?;
-    assert_eq!(stream.download(&cache)?, [1, 6, 1]);
+    assert_eq!(stream.download(&cache)?, [6, 1, 1]);
 
     cache.resize(stream, 1, 0)?;
     assert_fails!(stream.run_graph(&mut of_slice), InvalidArgument, "had 2", "now has 1");

@@ -1,8 +1,10 @@
 //! Loops and conditions, run and recorded.
 
+use std::sync::Arc;
+
 use cuda_rs::*;
 
-use crate::common::steps::Steps;
+use crate::common::steps::{SOURCE, Steps};
 use crate::common::{ONE, Rig, foreign_copy};
 
 /// Calls `step` on the stream, or records it and replays it once.
@@ -98,6 +100,14 @@ fn a_closure_that_the_device_could_not_repeat_is_refused() -> Result<()> {
         });
         assert_fails!(counting, NotRecordable, "other work at each call");
     }
+    let owner = Arc::new(());
+    let mut round = 0;
+    let counting = record(&mut |stream| {
+        round += 1;
+        // SAFETY: the loan queues nothing.
+        stream.lend(unsafe { Replayable::new((), &owner) }.with_values(round), |()| ())
+    });
+    assert_fails!(counting, NotRecordable, "other work at each call");
     let replacing = record(&mut |stream| stream.upload(&a).map(|new| a = new));
     assert_fails!(replacing, NotRecordable, "outlives it");
     let from_another_thread = record(&mut |stream| {
@@ -121,6 +131,74 @@ fn a_closure_that_the_device_could_not_repeat_is_refused() -> Result<()> {
         stream.last_node(add)
     });
     assert_fails!(node, InvalidArgument, "a loop or a condition");
+    Ok(())
+}
+
+#[test]
+fn a_closure_may_pass_the_addresses_of_its_own_buffers() -> Result<()> {
+    let Steps { gpu, stream, .. } = &Steps::new()?;
+    let next = gpu.compile(Source::cuda(SOURCE))?.kernel::<(u64, u64, u32)>("next")?;
+    let flag = stream.upload(&[1])?;
+    let mut output = stream.zeros::<u32>(1)?;
+    let (mut graph, ()) = gpu.record(|stream| {
+        stream.run_if(&flag, |stream| {
+            let from = stream.alloc(1)?.fill(stream, 2u32)?;
+            let mut to = stream.zeros::<u32>(1)?;
+            // SAFETY: the kernel keeps to one element of each buffer.
+            stream.lend((&from, &mut to), |(from, to)| unsafe {
+                stream.launch(&next, ONE(), (from as u64, to as u64, 0))
+            })??;
+            stream.copy(&to, &mut output)
+        })
+    })?;
+    // SAFETY: as above.
+    unsafe { stream.replay(&mut graph) }?;
+    assert_eq!(stream.download(&output)?, [7]);
+    Ok(())
+}
+
+#[test]
+fn a_nested_closure_is_called_once_more_for_each_level() -> Result<()> {
+    fn nest(
+        stream: &Stream,
+        depth: u32,
+        innermost: &mut dyn FnMut(&Stream) -> Result<()>,
+        flag: &DeviceBuffer<u32>,
+    ) -> Result<()> {
+        match depth {
+            0 => innermost(stream),
+            _ => stream.run_if(flag, |stream| nest(stream, depth - 1, innermost, flag)),
+        }
+    }
+
+    let Steps { stream, add, .. } = &Steps::new()?;
+    let flag = stream.upload(&[1])?;
+    let mut x = stream.zeros(1)?;
+    let mut calls = 0;
+    let mut innermost = |stream: &Stream| {
+        calls += 1;
+        stream.run(add, ONE(), (&mut x, 1))
+    };
+    run_or_replay(stream, true, |stream| nest(stream, 6, &mut innermost, &flag))?;
+    assert_eq!(calls, 7);
+    assert_eq!(stream.download(&x)?, [1]);
+    Ok(())
+}
+
+#[test]
+fn a_loop_ends_if_its_flag_is_known_to_be_damaged() -> Result<()> {
+    let Steps { stream, gather, count_down, .. } = &Steps::new()?;
+    let outside = stream.upload(&[9u32])?;
+    let mut left = stream.upload(&[0, 1000])?;
+    stream.run(gather, ONE(), (&outside, &outside, &mut left))?;
+    assert_fails!(stream.synchronize(), Violation);
+    run_or_replay(stream, true, |stream| {
+        let mut flag = left.slice_mut(1..)?;
+        stream.repeat_while(&mut flag, |stream, flag| stream.run(count_down, ONE(), (flag,)))
+    })?;
+    assert_fails!(stream.download(&left), Violation, "element 9");
+    stream.clear_failure(&mut left)?;
+    assert_eq!(stream.download(&left)?[1], 1000 - 63);
     Ok(())
 }
 

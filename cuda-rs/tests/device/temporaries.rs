@@ -185,7 +185,7 @@ fn a_request_that_the_device_cannot_meet_spoils_nothing() -> Result<()> {
     let too_much = gpu.device().total_memory()? + 1;
     let mut output = stream.zeros::<u8>(1)?;
     let mut step = |stream: &Stream| {
-        for bytes in [too_much, 1 << 60] {
+        for bytes in [too_much, 1 << 50, isize::MAX as usize] {
             assert_fails!(stream.alloc::<u8>(bytes), OutOfMemory);
         }
         let large = stream.alloc(3 * MIB)?.fill(stream, 5u8)?;
@@ -197,6 +197,18 @@ fn a_request_that_the_device_cannot_meet_spoils_nothing() -> Result<()> {
     }
     assert_eq!(stream.download(&output)?, [5]);
     Ok(())
+}
+
+#[test]
+fn a_recording_that_runs_out_of_memory_takes_none_to_spare() -> Result<()> {
+    let Rig { gpu, stream, .. } = &Rig::new()?;
+    let pool = gpu.create_pool_with_limit(64 * MIB)?;
+    let (mut graph, ()) = gpu.record(|stream| {
+        let _weights = stream.alloc_in::<u8>(&pool, 61 * MIB)?;
+        (0..3).try_for_each(|_| stream.alloc_in(&pool, 2 * MIB)?.fill(stream, 1u8).map(drop))
+    })?;
+    assert_eq!(graph.temporary_bytes(), 63 * MIB);
+    stream.run_graph(&mut graph)
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn wrapped() -> BTreeMap<String, BTreeSet<String>> {
 
 fn called() -> BTreeSet<String> {
     let code: String = sources("src").concat().split_whitespace().collect();
-    let calls = ["call!(", "get!(", "check(\"", "{cuda_sys::"]
+    let calls = ["call!(", "get!(", "check(\"", "NAME:&str=\"", "{cuda_sys::"]
         .into_iter()
         .flat_map(|start| code.split(start).skip(1));
     calls

@@ -26,7 +26,9 @@ fn record_loop(gpu: &Context, flag: &mut DeviceBuffer<u32>) -> Result<Graph> {
 #[test]
 fn a_graph_with_a_loop_is_recorded_replayed_and_dropped_on_a_busy_stream_without_waiting() {
     alone(&[], || -> Result<()> {
-        let gpu = Device::get(0)?.context()?;
+        let owner = Device::get(0)?.create_context()?;
+        // SAFETY: its owner is dropped last.
+        let gpu = unsafe { Context::adopt(owner.as_raw(), Ownership::Borrowed) }?;
         let stream = gpu.stream()?;
         let mut flag = stream.upload(&[1])?;
         // The first loop loads a kernel.

@@ -200,9 +200,10 @@ impl Blas {
             bytes => Some(stream.alloc::<u8>(bytes)?),
         };
         // SAFETY: the product touches only its operands and its workspace, at places that do not
-        // depend on their contents. Its kernel lives as long as the handle.
+        // depend on their contents. Its kernel lives as long as the handle, whose drop waits.
         let memory = unsafe { Replayable::new((memory, workspace.as_mut()), &self.0) };
-        stream.lend(memory, |(_, workspace)| {
+        let values = (&plan.problem, factors.map(f64::to_bits));
+        stream.lend(memory.with_values(values), |(_, workspace)| {
             let workspace = workspace.unwrap_or(std::ptr::null_mut());
             let raw = stream.as_raw().cast();
             // SAFETY: the caller vouches for the buffers, and they and the workspace are lent.

@@ -18,7 +18,7 @@ const LARGEST_LEADING: usize = i32::MAX as usize;
 /// let keys = Layout::row_major(100, 64).leading(12 * 64).batched(12, 64).transposed();
 /// assert_eq!(keys, Layout::column_major(64, 100).leading(768).batched(12, 64));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[must_use]
 pub struct Layout {
     /// A line is a row of a row-major matrix, or a column of a column-major one.

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::element::{Element, Type};
 use crate::layout::Layout;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Activation {
     None,
     Relu,
@@ -54,7 +54,7 @@ pub(crate) enum Work {
 }
 
 /// An operand as cuBLASLt takes it. A row-major one is the transpose of a column-major one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Described {
     pub layout: Layout,
     pub element: Type,
@@ -63,7 +63,7 @@ pub(crate) struct Described {
 }
 
 /// All that a plan depends on. The output is column-major, and every operand has its batches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Problem {
     pub a: Described,
     pub b: Described,

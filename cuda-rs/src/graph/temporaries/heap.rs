@@ -77,13 +77,30 @@ pub(super) struct Heap {
     live: u64,
     /// The most that `live` has been, which is what a run needs.
     peak: u64,
+    /// Whether it may take more memory than it needs. That ends when it runs out of memory.
+    may_spare: bool,
 }
 
 impl Heap {
     pub fn new(source: Source) -> Self {
         let segments = BTreeMap::new();
         let free = FreeList::default();
-        Self { source, segments, next_offset: 0, top: None, free, size: 0, live: 0, peak: 0 }
+        Self {
+            source,
+            segments,
+            next_offset: 0,
+            top: None,
+            free,
+            size: 0,
+            live: 0,
+            peak: 0,
+            may_spare: true,
+        }
+    }
+
+    /// Makes it take only what it needs from now on. Returns whether that is a change.
+    pub fn economise(&mut self) -> bool {
+        std::mem::take(&mut self.may_spare)
     }
 
     pub fn add_block(&mut self, block: SharedAllocation, bytes: u64) {
@@ -180,7 +197,8 @@ impl Heap {
         };
         // The step from blocks to a mapping would add more than these bytes.
         let starts_mapping = self.top.is_none() && !self.takes_block(bytes);
-        self.size + bytes <= most && (!starts_mapping || bytes >= MOST_IN_BLOCKS / 2)
+        let fits = self.may_spare && self.size + bytes <= most;
+        fits && (!starts_mapping || bytes >= MOST_IN_BLOCKS / 2)
     }
 
     fn takes_block(&self, bytes: u64) -> bool {
@@ -195,7 +213,8 @@ impl Heap {
     /// start of the free range at the segment's end, if the buffer is to use it.
     fn grow(&mut self, bytes: u64, peak: u64, free_end: Option<u64>) -> Result<u64, Growth> {
         // Blocks that are too small for later buffers are wasted, and doubling keeps them few.
-        let block = if self.size + bytes > 2 * peak { bytes.saturating_mul(2) } else { bytes };
+        let doubles = self.may_spare && self.size + bytes > 2 * peak;
+        let block = if doubles { 2 * bytes } else { bytes };
         if self.top.is_none() && self.takes_block(block) {
             return Err(Growth::Block { bytes: block });
         }

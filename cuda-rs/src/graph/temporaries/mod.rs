@@ -21,7 +21,7 @@ use super::draft::Draft;
 use super::recording::{State, open};
 use super::scopes::Scopes;
 use crate::device::attribute;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{
     ALIGNMENT, Allocation, DeviceBuffer, DropLog, Kind, MappedRange, Owner, PoolChoice, Region,
     SharedAllocation, UninitBuffer, bytes_for,
@@ -30,6 +30,9 @@ use crate::tracking::Access;
 
 /// The handles of a temporary that no user has: the one here, and the graph's.
 const OUR_HANDLES: usize = 2;
+
+/// No device has this much, and a heap's sums of such sizes do not overflow.
+const MOST_BYTES: u64 = 1 << 56;
 
 /// A mapped segment reserves this many times the addresses that it first needs.
 const ROOM_TO_GROW: usize = 512;
@@ -171,7 +174,12 @@ impl Temporaries {
 impl Branch {
     /// A temporary buffer, which has at least one byte.
     pub fn allocate<T>(&self, pool: PoolChoice<'_>, len: usize) -> Result<UninitBuffer<T>> {
-        let bytes = bytes_for::<T>(len)?.next_multiple_of(ALIGNMENT) as u64;
+        let bytes = bytes_for::<T>(len)?;
+        require!(
+            bytes as u64 <= MOST_BYTES,
+            Error::OutOfMemory { call: "Stream::alloc", bytes, limit: None }
+        );
+        let bytes = bytes.next_multiple_of(ALIGNMENT) as u64;
         let pool_id = pool.map_or(0, |pool| Arc::as_ptr(pool) as usize);
         loop {
             let mut state = self.recording.state.lock();
@@ -189,7 +197,11 @@ impl Branch {
             };
             // If the device is full, growing waits for the context.
             drop(state);
-            self.grow_heap((pool, pool_id), growth)?;
+            if let Err(error) = self.grow_heap((pool, pool_id), growth) {
+                let heaps = &mut self.recording.state.lock().temporaries.heaps;
+                let is_full = matches!(error, Error::OutOfMemory { .. });
+                require!(is_full && heaps.get_mut(&pool_id).is_some_and(Heap::economise), error);
+            }
         }
     }
 

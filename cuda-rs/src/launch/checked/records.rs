@@ -81,6 +81,11 @@ impl ViolationRecords {
         self.header().has_violation.load(Relaxed) != 0
     }
 
+    /// Makes `has_violation` true, for the device too.
+    pub fn set_has_violation(&self) {
+        self.header().has_violation.store(1, Relaxed);
+    }
+
     /// The violation that a launch of `kernel` has left in a record, the first time that it is
     /// asked for.
     #[inline]
