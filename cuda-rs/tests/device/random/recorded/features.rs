@@ -58,7 +58,7 @@ const ALL: [(Feature, usize, u8); 20] = [
 ];
 
 /// Features with their weights, for the edges that matter only where several rare features meet.
-const THEMES: [&[(Feature, usize)]; 8] = [
+const THEMES: [&[(Feature, usize)]; 9] = [
     &[(Feature::Temporary, 1)],
     &[(Feature::Temporary, 6), (REPLAYABLE, 1)],
     &[(Feature::Temporary, 8), (REPLAYABLE, 1), (Feature::If, 1), (Feature::While, 1)],
@@ -66,6 +66,7 @@ const THEMES: [&[(Feature, usize)]; 8] = [
     &[(Feature::Fork, 3), (Feature::LaunchOnExposed, 3), (RAW_ADDRESS, 2), (Feature::If, 1)],
     &[(Feature::FillVariable, 2), (PEEK, 3), (REPLAYABLE, 1), (Feature::If, 1)],
     &[(FAILING, 1), (PLAIN, 8), (Feature::While, 2), (Feature::Fill, 2)],
+    &[(FAILING, 1), (Feature::Fill, 5), (Feature::Copy, 2), (Feature::If, 2)],
     &[(FAILING, 1), (UPDATABLE, 2), (PLAIN, 4), (Feature::Fill, 2), (Feature::Copy, 2)],
 ];
 
