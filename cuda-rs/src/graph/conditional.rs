@@ -159,7 +159,7 @@ impl<'a> Conditional<'a> {
     fn end_first_call(
         &mut self,
         draft: &mut Draft,
-        (flag, mut needs): (Slice<'_, u8>, Needs),
+        (flag, needs): (Slice<'_, u8>, Needs),
         start: Mark,
     ) -> Result<()> {
         let branch = self.branch.index;
@@ -168,8 +168,6 @@ impl<'a> Conditional<'a> {
             let describe: Arc<Describe> = Arc::new(|_: &_| Error::LoopStopped {});
             let place = draft.failures.mark_checked_launch(step, &describe, pointer);
             let record = (place.pointer, place.offset);
-            // The test is the last of a round, so that it sees each violation of that round.
-            needs.after = draft.scopes.building().plan.all();
             // SAFETY: the graph holds the flag, the count and the records.
             let create = |at: NodePosition<'_>| unsafe { self.test.add_node(at, flag, record) };
             draft.add_node(branch, needs, NodeKind::Kernel, create)?;

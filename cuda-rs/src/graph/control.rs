@@ -21,7 +21,7 @@ impl Stream {
     /// - A buffer that is made in `body` must be dropped in it.
     /// - All that `body` writes counts as computed from the flag, and a fill in it does not make a
     ///   [damaged](crate#failures) buffer sound.
-    /// - The loop ends within 64 rounds of any violation in the replay, as its flag might never be
+    /// - The loop ends within about 64 rounds of any violation in the replay, as its flag might never be
     ///   cleared. So it does if earlier work has damaged the flag, once the host knows of that. All
     ///   that the loop writes is then damaged.
     ///

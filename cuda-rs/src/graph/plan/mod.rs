@@ -113,16 +113,9 @@ impl Plan {
 
     /// Puts all later work after all work so far, in the order of a run.
     pub fn join_branches(&mut self) {
-        self.joined = self.all();
-    }
-
-    /// The set of all its nodes.
-    pub fn all(&self) -> Clock {
-        let mut all = Clock::default();
         for (index, chain) in self.chains.iter().enumerate() {
-            all.insert(index, chain.last);
+            self.joined.insert(index, chain.last);
         }
-        all
     }
 
     /// Chooses the place of a branch's next node.

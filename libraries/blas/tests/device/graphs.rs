@@ -32,6 +32,57 @@ fn threads_share_a_plan_on_their_own_streams_and_in_graphs() -> Result<()> {
 }
 
 #[test]
+fn products_side_by_side_and_in_a_condition_give_the_bits_of_a_run() -> Result<()> {
+    let (gpu, stream, blas) = open()?;
+    let flag = stream.upload(&[1])?;
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut inputs = Vec::new();
+    for _ in 0..12 {
+        let values = Vec::from_iter((0..16 * 16_384).map(|_| random.f32() - 0.5));
+        inputs.push(stream.upload(&values)?);
+    }
+    let step = |stream: &Stream| -> Result<Vec<DeviceBuffer<f32>>> {
+        // This raises the graph's memory enough for each product to get a workspace of its own.
+        drop(stream.alloc::<u8>(64 << 20)?);
+        let products = inputs.iter().map(|x| long_product(&blas, stream, x, 0.5));
+        let mut outputs = Result::<Vec<_>>::from_iter(products)?;
+        stream.run_if(&flag, |stream| -> Result<()> {
+            let product = long_product(&blas, stream, &inputs[0], 2.0)?;
+            Ok(stream.copy(&product, &mut outputs[0])?)
+        })?;
+        Ok(outputs)
+    };
+    let expected = step(&stream)?;
+    let (mut graph, outputs) = gpu.record(step)?;
+    drop(blas);
+    for _ in 0..3 {
+        stream.run_graph(&mut graph)?;
+        for (output, expected) in outputs.iter().zip(&expected) {
+            assert_eq!(stream.download(output)?, stream.download(expected)?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_loop_whose_product_has_another_factor_in_each_round_is_refused() -> Result<()> {
+    let (gpu, stream, blas) = open()?;
+    let mut flag = stream.zeros::<u32>(1)?;
+    let x = stream.zeros::<f32>(4)?;
+    let square = Matrix::new(&x, Layout::row_major(2, 2));
+    let mut alpha = 1.0;
+    let recorded = gpu.record(|stream| {
+        stream.repeat_while(&mut flag, |stream, _| {
+            alpha *= 0.5;
+            blas.matmul(stream, Product::<f32, f32, f32>::new(square, square).alpha(alpha))
+                .map(drop)
+        })
+    });
+    assert!(recorded.unwrap_err().to_string().contains("other work at each call"));
+    Ok(())
+}
+
+#[test]
 fn one_graph_holds_a_product_and_a_launch_that_is_updated() -> Result<()> {
     const SET: &str = ".version 7.0
         .target sm_50
