@@ -142,6 +142,18 @@ fn two_calls_with_a_temporary_each_stay_independent() -> Result<()> {
 }
 
 #[test]
+fn independent_work_takes_different_parts_of_a_large_buffers_memory() -> Result<()> {
+    let gpu = Device::get(0)?.context()?;
+    let (_, addresses) = gpu.record(|stream| {
+        drop(stream.alloc::<u8>(64 * MIB)?);
+        let addresses = (0..8).map(|_| Ok(stream.zeros::<u8>(5 * MIB)?.address()));
+        Result::<std::collections::BTreeSet<_>>::from_iter(addresses)
+    })?;
+    assert_eq!(addresses.len(), 8);
+    Ok(())
+}
+
+#[test]
 fn an_output_in_mapped_memory_works_like_any_buffer_after_its_graph_has_gone() -> Result<()> {
     const LEN: usize = 5 * MIB;
     let rig = Rig::new()?;

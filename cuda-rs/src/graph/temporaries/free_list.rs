@@ -50,6 +50,11 @@ impl<T: Copy> FreeList<T> {
         long_enough.map(|&(len, Reverse(start))| start..start + len)
     }
 
+    /// The starts of the pieces in a range from which `len` addresses are free, in their order.
+    pub fn places(&self, range: Range<u64>, len: u64) -> impl Iterator<Item = u64> + '_ {
+        self.pieces.range(range.start..=range.end - len).map(|(&start, _)| start)
+    }
+
     /// The pieces that overlap a range, from the last to the first.
     fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (u64, u64, &T)> {
         let before_end = self.pieces.range(..range.end).rev();

@@ -22,7 +22,7 @@ const MOST_IN_BLOCKS: u64 = 2 << 20;
 /// buffers fills the device, and gains nothing by that.
 const MOST_SPARE: u64 = 4 << 20;
 
-/// How many free ranges are compared for the delay that each would cause.
+/// How many free ranges, and places in each, are compared for the delay that they would cause.
 const COMPARED: usize = 8;
 
 /// What a heap is made of.
@@ -165,7 +165,7 @@ impl Heap {
         self.free.insert(offsets, users);
     }
 
-    /// The place with the least delay at either end of the shortest ranges that fit.
+    /// The place with the least delay near the starts of the shortest ranges that fit.
     fn best_free_place(
         &self,
         bytes: u64,
@@ -173,7 +173,7 @@ impl Heap {
     ) -> Option<(Delay, u64)> {
         let ranges = self.free.fitting(bytes).take(COMPARED);
         let mut best = None;
-        for start in ranges.flat_map(|range| [range.start, range.end - bytes]) {
+        for start in ranges.flat_map(|range| self.free.places(range, bytes).take(COMPARED)) {
             let delays = self.free.values(start..start + bytes).map(&delay);
             let longest = delays.max().unwrap_or(Delay::None);
             if longest == Delay::None {
