@@ -1,5 +1,5 @@
-//! Building a graph with what CUDA 12.3 added: edges with data, captures into an existing graph, and
-//! conditional nodes. Drivers have these functions whichever header we were built with.
+//! Building a graph with what CUDA 12.3 added: edges with data, captures into an existing graph,
+//! and conditional nodes. Drivers have these functions whichever header we were built with.
 
 use std::ptr::{null, null_mut};
 

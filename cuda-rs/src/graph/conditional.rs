@@ -1,7 +1,7 @@
 //! Records a loop or a condition as a conditional node.
 //!
-//! A kernel of ours in front of the node sets its condition from the flag, and for a loop another at
-//! the end of the body. The closure's first call fills the node's body. Its second call fills a
+//! A kernel of ours in front of the node sets its condition from the flag, and for a loop another
+//! at the end of the body. The closure's first call fills the node's body. Its second call fills a
 //! graph that is thrown away, and only gives a [`Fingerprint`] to compare.
 
 use std::ffi::c_void;
@@ -40,6 +40,8 @@ pub(super) struct Conditional<'a> {
     /// The call that is under way, and the steps before it.
     call: Option<(Call, Mark)>,
     first_fingerprint: u64,
+    /// Whether it is no loop, or one whose body may write the flag.
+    can_end: bool,
     outer_thread: Option<ThreadId>,
     is_complete: bool,
 }
@@ -111,6 +113,7 @@ impl<'a> Conditional<'a> {
             unplanned: Some((nodes, needs)),
             call: None,
             first_fingerprint: 0,
+            can_end: false,
             outer_thread: state.body_thread.replace(thread::current().id()),
             is_complete: false,
         })
@@ -176,6 +179,9 @@ impl<'a> Conditional<'a> {
         let (scope, body) = draft.scopes.end_body();
         self.call = None;
         self.first_fingerprint = body.fingerprint.finish();
+        let writes_flag =
+            body.needs.uses.contains(&(flag.0.allocation.tracker.id(), Access::Write));
+        self.can_end = self.rounds.is_none() || writes_flag || body.needs.is_barrier;
         let (nodes, mut needs) = self.unplanned.take().expect("there is one first call");
         needs.include(body.needs);
         // The body may have had work of any branch.
@@ -201,11 +207,14 @@ impl<'a> Conditional<'a> {
         draft.lengths.truncate(start.steps);
         draft.failures.truncate(start);
         if body.fingerprint.finish() != self.first_fingerprint {
-            let what = "a loop or a condition whose closure queues other work at each call";
-            let remedy = "The device repeats the work of one call. Keep counters in buffers, and \
-                          in place of swapping two buffers, do two steps in each round";
+            let what = "a loop or a condition whose closure queues different work at each call";
+            let remedy = "The device repeats the work of one call. Keep counters in buffers. In \
+                          place of swapping two buffers, copy, or do two steps in each round";
             return Err(Error::NotRecordable { what, remedy });
         }
+        let what = "a loop whose closure does not write its flag";
+        let remedy = "It would never end. Give the flag to a kernel mutably";
+        require!(self.can_end, Error::NotRecordable { what, remedy });
         self.is_complete = true;
         Ok(())
     }

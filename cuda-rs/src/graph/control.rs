@@ -11,19 +11,19 @@ impl Stream {
     /// before each round, and `body` gets it to write.
     ///
     /// On an ordinary stream, each test blocks until the host has read the flag. In a
-    /// [recording](crate::Context::record) the device tests it, and a replay never returns to the
+    /// [recording](crate::Context::record) the device tests it, and the loop runs without the
     /// host. Then:
     ///
-    /// - `body` is called twice, and must queue the same work both times. What it does on the host,
-    ///   such as counting or swapping two buffers, would not be repeated, and so is refused where
-    ///   that changes its work. Of a loan, only the memory and the [values that it
-    ///   names](crate::Replayable::with_values) are compared.
-    /// - A buffer that is made in `body` must be dropped in it.
-    /// - All that `body` writes counts as computed from the flag, and a fill in it does not make a
-    ///   [damaged](crate#failures) buffer sound.
-    /// - The loop ends within about 64 rounds of any violation in the replay, as its flag might never be
-    ///   cleared. So it does if earlier work has damaged the flag, once the host knows of that. All
-    ///   that the loop writes is then damaged.
+    /// - The device repeats the work of `body`, and not its host code, so keep the loop's state in
+    ///   buffers. `body` is called at least twice, and is refused if the calls queue different
+    ///   work, as after swapping two buffers. That check misses a change which shows only later.
+    /// - A buffer that is made in `body` must be dropped in it, and `body` must write the flag.
+    /// - A replay does not reset the flag, so set it in the recording.
+    /// - If the flag is [damaged](crate#failures), so is every buffer that `body` writes. A fill in
+    ///   `body` makes no damaged buffer sound.
+    /// - After any violation in the replay, or once the host learns that earlier work has damaged
+    ///   the flag, the loop stops within about 64 rounds, as it might never end otherwise. If its
+    ///   flag is still set then, every buffer that it writes is damaged.
     ///
     /// The first loop or condition that a context records loads a kernel, which blocks until the
     /// context's work has ended.
@@ -57,10 +57,10 @@ impl Stream {
     /// # Errors
     ///
     /// The closure's own, and [`Error::InvalidArgument`] unless the flag has one element. On an
-    /// ordinary stream, the flag's failure. In a recording, [`Error::NotRecordable`] if `body`
-    /// breaks a rule above, has a collective or a library's own allocation, or if this is called
-    /// inside a loan; and [`Error::Outdated`] before CUDA 12.3. An error from within `body` fails
-    /// the whole recording.
+    /// ordinary stream, a damaged flag gives its failure. In a recording, [`Error::NotRecordable`]
+    /// if `body` breaks a rule above, has a collective or a library's own allocation, or if this is
+    /// called inside a loan; and [`Error::Outdated`] before CUDA 12.3. An error from within `body`
+    /// fails the whole recording.
     #[doc(alias("cuGraphAddNode", "cuGraphConditionalHandleCreate", "cudaGraphSetConditional"))]
     pub fn repeat_while<F, E>(
         &self,
@@ -89,7 +89,8 @@ impl Stream {
     ///
     /// On an ordinary stream, this blocks until the host has read the flag. In a
     /// [recording](crate::Context::record) the device tests it in each replay. There `body` is
-    /// called twice whatever the flag, and has the rules of [`repeat_while`](Self::repeat_while).
+    /// called at least twice whatever the flag, so its host code must change nothing. The rules of
+    /// [`repeat_while`](Self::repeat_while) for buffers and failures hold too.
     ///
     /// ```
     /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -109,8 +110,9 @@ impl Stream {
     /// # Errors
     ///
     /// The closure's own, and [`Error::InvalidArgument`] unless the flag has one element. On an
-    /// ordinary stream, the flag's failure. In a recording, [`Error::NotRecordable`] for a body that
-    /// a loop could not have either, and [`Error::Outdated`] before CUDA 12.3.
+    /// ordinary stream, a damaged flag gives its failure. In a recording, [`Error::NotRecordable`]
+    /// if the calls of `body` queue different work, or if it keeps a buffer that it has made, has a
+    /// collective or a library's own allocation; and [`Error::Outdated`] before CUDA 12.3.
     pub fn run_if<F, E>(
         &self,
         flag: &F,

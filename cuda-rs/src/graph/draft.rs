@@ -18,7 +18,7 @@ use crate::error::{Code, Error, Result};
 use crate::launch::Entry;
 use crate::tracking::{Access, GraphBuffers, Uses};
 
-pub(super) const PARTLY_REFUSED: &str = "the recording went on after a part of it had been refused";
+pub(super) const PARTLY_REFUSED: &str = "the recording went on after an error had left it incomplete. Return that error from the closure";
 
 /// The driver does not lock a graph, so every call on it takes `&mut`.
 pub(super) struct Draft {

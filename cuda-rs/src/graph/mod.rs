@@ -61,8 +61,8 @@ use crate::stream::Stream;
 ///
 /// It keeps its buffers and kernels alive, but borrows nothing: its buffers can be used in other
 /// ways between replays, and each use waits for the others as usual. Dropping it blocks only if it
-/// is the last to hold a module, a library's handle or a buffer whose drop blocks, or if it has both
-/// a collective and a loop or a condition.
+/// is the last to hold a module, a library's handle or a buffer whose drop blocks, or if it has
+/// both a collective and a loop or a condition.
 #[doc(alias("CUgraph", "CUgraphExec"))]
 pub struct Graph {
     executable: Executable,
@@ -77,9 +77,9 @@ impl Stream {
     ///
     /// [`Error::InUse`] while a host view or a loan conflicts with it, and [`Error::Unreachable`]
     /// for a graph of another context. [`Error::InvalidArgument`] if a [growable
-    /// buffer](crate::GrowableBuffer) has changed a length that its work has built in. If the driver refuses a graph that has checked kernels or
-    /// fallible loans, the error is also a [failure](crate#failures) of all that the graph writes,
-    /// and the next wait gives it again.
+    /// buffer](crate::GrowableBuffer) has changed a length that its work has built in. If the
+    /// driver refuses a graph that has checked kernels or fallible loans, the error is also a
+    /// [failure](crate#failures) of all that the graph writes, and the next wait gives it again.
     ///
     /// # Safety
     ///
@@ -107,7 +107,8 @@ impl Stream {
     /// Like [`replay`](Self::replay), for a graph of fills, copies, [checked
     /// kernels](crate::CheckedKernel) and [`Replayable`](crate::Replayable) loans, such as those of
     /// `cuda-blas` and `cuda-nccl`. A violation damages what it would if the same
-    /// work were [run](Self::run), and belongs to that one replay.
+    /// work were [run](Self::run), and belongs to that one replay. It also stops that replay's
+    /// long [loops](Self::repeat_while).
     ///
     /// # Errors
     ///
@@ -122,7 +123,7 @@ impl Stream {
         unsafe { self.replay(graph) }
     }
 
-    /// Queues copying a graph to the device, which its first replay would otherwise have to do.
+    /// Uploads a graph to the device in the stream's order, so that its first replay starts sooner.
     /// None of its work runs.
     ///
     /// # Errors

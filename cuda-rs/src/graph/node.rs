@@ -109,7 +109,10 @@ impl Graph {
         RecordingThread::refuse("an update of another graph")?;
         let Self { executable, draft } = self;
         draft.check()?;
-        require!(node.graph == draft.id, "the node belongs to another graph");
+        require!(
+            node.graph == draft.id,
+            "the node belongs to another graph, or to this one before `record_again`"
+        );
         let LaunchNode { index, step, record_place, config: recorded } = node.launch;
         require!(
             recorded.has_the_options_of(&config),

@@ -16,7 +16,9 @@ impl Context {
     /// `step` can be the very function that is run on an ordinary stream:
     ///
     /// - Launches, fills, copies between buffers, and [forks](Stream::fork) with their events are
-    ///   recorded. A launch keeps the values that it has now, unless [`Graph::update`] changes them.
+    ///   recorded. A launch keeps the values that it has now, unless [`Graph::update`] changes
+    ///   them. Host code, such as a swap of two buffers or a counter, runs once and is not
+    ///   replayed.
     /// - Work that does not conflict runs side by side in a replay, with no fork.
     /// - A [loan](Stream::lend) records what another library queues in it. Bind the library to the
     ///   stream inside the loan.

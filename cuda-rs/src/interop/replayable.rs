@@ -6,18 +6,20 @@ use std::sync::Arc;
 use super::lend::{Loan, Sealed};
 use crate::tracking::{ReplayTerms, Use};
 
-/// The memory of a [loan](crate::Stream::lend) whose caller vouches for every replay of it. A safe
-/// wrapper of a library lends its buffers this way, so that its users' graphs need no `unsafe`.
+/// Wraps a [loan](crate::Stream::lend)'s buffers, and promises that its work is safe to replay. A
+/// safe wrapper of a library lends its buffers this way, so that its users' graphs need no
+/// `unsafe`.
 ///
 /// On an ordinary stream it changes nothing. In a [recording](crate::Context::record):
 ///
-/// - [`run_graph`](crate::Stream::run_graph) takes the loan, with all that is submitted inside it.
+/// - [`run_graph`](crate::Stream::run_graph) accepts a graph with this loan, including all the
+///   work that its thread queues inside the loan.
 /// - The graph keeps a clone of `owner`, until the graph is dropped or recorded again.
 /// - The loan follows only the work that its buffers conflict with, unless it is
 ///   [fallible](crate::Stream::lend_fallible).
 ///
-/// It counts only around all of a loan's memory, and not inside a tuple or an
-/// [`Indirect`](crate::Indirect).
+/// Pass it as the whole first argument of `lend`. Inside a tuple or an
+/// [`Indirect`](crate::Indirect) it has no effect.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -57,7 +59,7 @@ impl<'a, L: Loan, O: Send + Sync + 'static> Replayable<'a, L, O> {
     ///   queued work, as with [`Context::destroy_when_idle`](crate::Context::destroy_when_idle);
     /// - writes no memory but what is lent mutably or that it allocates for itself, and reads no
     ///   other memory that anything else writes. A library with state on the device must lend a
-    ///   buffer mutably that stands for that state;
+    ///   placeholder buffer mutably in every call, so that its calls stay in order;
     /// - does not rely on having a stream capture of its own, unless the loan is fallible. Several
     ///   loans can have the same capture id and graph.
     pub unsafe fn new(memory: L, owner: &'a Arc<O>) -> Self {

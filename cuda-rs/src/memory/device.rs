@@ -71,8 +71,8 @@ impl Stream {
     /// that writes them all. It queues no work, and blocks when [`alloc`](Self::alloc) does.
     ///
     /// An element that nothing has written holds whatever the program has left in that memory. To
-    /// read it is safe, and gives a meaningless number with no error; the simulator reports a
-    /// kernel that does.
+    /// read it is safe, and gives a meaningless number with no error. The simulator reports a
+    /// kernel that does, unless a graph has reused the memory of a dropped buffer.
     ///
     /// ```
     /// use cuda_rs::{LaunchConfig, Out, Program, Source};
@@ -226,7 +226,8 @@ impl<T: Pod> UninitBuffer<T> {
     /// The buffer with whatever its memory holds, as from [`Stream::alloc_unspecified`]. This is
     /// for memory from another pool or from an arena.
     pub fn into_unspecified(self) -> DeviceBuffer<T> {
-        // Device memory always holds some bytes, any bytes are a `T`, and the host only gets copies.
+        // Device memory always holds some bytes, any bytes are a `T`, and the host only gets
+        // copies.
         self.0
     }
 

@@ -32,4 +32,4 @@ pub use pitched::Pitch;
 pub(crate) use staging::Staging;
 
 /// What a recording says that it cannot hold, of any copy that is more than an [`Operation`].
-const SLICE: &str = "a copy from or to a borrowed slice, or pageable memory,";
+const SLICE: &str = "a download, or a copy from or to a borrowed slice or pageable memory,";

@@ -91,14 +91,14 @@ fn a_closure_that_the_device_could_not_repeat_is_refused() -> Result<()> {
         std::mem::swap(&mut a, &mut b);
         stream.run(next, ONE(), (&a, &mut b, 0))
     });
-    assert_fails!(swapping, NotRecordable, "other work at each call", "swapping");
+    assert_fails!(swapping, NotRecordable, "different work at each call", "swapping");
     for fills in [false, true] {
         let mut round = 0;
         let counting = record(&mut |stream| {
             round += 1;
             if fills { stream.fill(&mut a, round) } else { stream.run(add, ONE(), (&mut a, round)) }
         });
-        assert_fails!(counting, NotRecordable, "other work at each call");
+        assert_fails!(counting, NotRecordable, "different work at each call");
     }
     let owner = Arc::new(());
     let mut round = 0;
@@ -107,7 +107,8 @@ fn a_closure_that_the_device_could_not_repeat_is_refused() -> Result<()> {
         // SAFETY: the loan queues nothing.
         stream.lend(unsafe { Replayable::new((), &owner) }.with_values(round), |()| ())
     });
-    assert_fails!(counting, NotRecordable, "other work at each call");
+    assert_fails!(counting, NotRecordable, "different work at each call");
+    assert_fails!(record(&mut |stream| stream.fill(&mut a, 1)), NotRecordable, "never end");
     let replacing = record(&mut |stream| stream.upload(&a).map(|new| a = new));
     assert_fails!(replacing, NotRecordable, "outlives it");
     let from_another_thread = record(&mut |stream| {

@@ -76,7 +76,8 @@ fn launchers_that_allocate_or_add_conditional_nodes_are_recorded_among_other_wor
     let Steps { gpu, stream, count_down, .. } = &steps;
     let side = Foreign::new(gpu)?;
     let mut input = stream.zeros::<u32>(1)?;
-    // Each letter is a launch, a loan that allocates, one with a conditional, a plain one, or a loop.
+    // Each letter is a launch, a loan that allocates, one with a conditional, a plain one, or a
+    // loop.
     for program in ["a", "c", "llplalalp", "lplclclal", "lwlalcp", "lawc"] {
         let (mut graph, output) = gpu.record(|stream| {
             let mut x = stream.upload(&input)?;

@@ -20,7 +20,8 @@
 //!
 //! Shapes, strides and batches are checked against the buffers before cuBLASLt is called, and the
 //! borrows keep the output apart from the inputs. A product is ordered like a launch, and can be
-//! [recorded](cuda_rs::Context::record) in a graph that [safe code runs](cuda_rs::Stream::run_graph).
+//! [recorded](cuda_rs::Context::record) in a graph that [safe code
+//! runs](cuda_rs::Stream::run_graph).
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods, clippy::disallowed_names))]
 #![cfg_attr(not(test), warn(clippy::fn_params_excessive_bools, clippy::manual_let_else))]

@@ -36,8 +36,8 @@ pub(crate) struct CaptureGuard<'a> {
 }
 
 impl Captures {
-    /// Those of a driver context. It can have several `Context`s: it may have been adopted twice, or
-    /// a dropped one may still have a module to unload.
+    /// Those of a driver context. It can have several `Context`s: it may have been adopted twice,
+    /// or a dropped one may still have a module to unload.
     pub fn of(context: CUcontext) -> Arc<Self> {
         static ALL: Mutex<BTreeMap<usize, Weak<Captures>>> = Mutex::new(BTreeMap::new());
         let mut all = lock(&ALL);

@@ -5,9 +5,9 @@
 //!
 //! That alone could deadlock, because an open capture runs user code, which may be waiting for a
 //! queued capture. So a capture queues behind a queued wait only for a time, the *patience*. After
-//! that, the captures that are still open are *overdue*, and new ones start at once until those have
-//! ended. The waits then try again with twice the patience, which in the end outlasts any captures
-//! that do not depend on each other.
+//! that, the captures that are still open are *overdue*, and new ones start at once until those
+//! have ended. The waits then try again with twice the patience, which in the end outlasts any
+//! captures that do not depend on each other.
 
 use std::time::Duration;
 

@@ -2,9 +2,9 @@
 //!
 //! A capture has one of two targets, and each has a drawback on driver 580:
 //!
-//! - **A new graph,** which becomes a child. A child can hold no allocation and no conditional node,
-//!   and has no programmatic edge to its neighbours. If the first such loan's graph has either kind
-//!   of node, it becomes the root instead, and the work before it becomes its child.
+//! - **A new graph,** which becomes a child. A child can hold no allocation and no conditional
+//!   node, and has no programmatic edge to its neighbours. If the first such loan's graph has
+//!   either kind of node, it becomes the root instead, and the work before it becomes its child.
 //! - **The graph that is being built.** Such a capture takes time for each node that the graph has,
 //!   and destroys the graph if it fails. All captures into one graph have the same id, which
 //!   misleads a library that keeps state for each capture, as NCCL does.

@@ -18,8 +18,8 @@ use crate::memory::{MappedRange, SharedAllocation};
 /// A heap that can map memory has at most this many bytes in blocks.
 const MOST_IN_BLOCKS: u64 = 2 << 20;
 
-/// The most memory that a heap spends on letting one stream's nodes run side by side. Work on larger
-/// buffers fills the device, and gains nothing by that.
+/// The most memory that a heap spends on letting one stream's nodes run side by side. Work on
+/// larger buffers fills the device, and gains nothing by that.
 const MOST_SPARE: u64 = 4 << 20;
 
 /// How many free ranges, and places in each, are compared for the delay that they would cause.

@@ -10,9 +10,9 @@ use crate::graph::Graph;
 use crate::memory::{Allocation, MappedRange, SharedAllocation};
 use crate::stream::Stream;
 
-/// Memory for the temporaries of several graphs, such as one for each batch size. It is as large as
-/// the graph that needs most, and their replays run one at a time, on whichever streams. Clones
-/// share it, and each of its graphs keeps it alive.
+/// Memory for the temporaries of several graphs, such as one for each batch size. Its size is the
+/// largest that any of its graphs needs, and their replays run one at a time, on whichever streams.
+/// Clones share it, and each of its graphs keeps it alive.
 ///
 /// ```
 /// # let gpu = cuda_rs::Device::fastest()?.context()?;
@@ -40,8 +40,8 @@ pub struct GraphMemory {
 }
 
 impl Context {
-    /// Memory for graphs to share. It takes only addresses until a recording needs more, and then
-    /// grows in the driver's steps, which are usually of 2 MiB.
+    /// Memory for graphs to share. It reserves only address space until a recording needs memory,
+    /// and then grows in the driver's steps, which are usually of 2 MiB.
     ///
     /// # Errors
     ///
@@ -55,9 +55,9 @@ impl Context {
 }
 
 impl GraphMemory {
-    /// Records a graph as [`Context::record`] does, with its new buffers in this memory. So does a
-    /// later [`record_again`](Graph::record_again). Buffers from [`Stream::alloc_in`] stay in their
-    /// pools.
+    /// Records a graph as [`Context::record`] does, with its new buffers in this memory.
+    /// [`record_again`](Graph::record_again) on that graph uses this memory too. Buffers from
+    /// [`Stream::alloc_in`] stay in their pools.
     ///
     /// Other graphs overwrite this memory, so no buffer in it may outlive the recording. Make the
     /// outputs before, and have `step` write or copy to them.

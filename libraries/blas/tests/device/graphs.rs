@@ -78,7 +78,7 @@ fn a_loop_whose_product_has_another_factor_in_each_round_is_refused() -> Result<
                 .map(drop)
         })
     });
-    assert!(recorded.unwrap_err().to_string().contains("other work at each call"));
+    assert!(recorded.unwrap_err().to_string().contains("different work at each call"));
     Ok(())
 }
 
