@@ -247,7 +247,7 @@ fn our_waits_for_the_context_spoil_no_recording_but_another_librarys_fails_it() 
         assert_fails!(lent, NotRecordable, "whole context");
         stream.fill(&mut to, 1)
     });
-    assert_fails!(spoiled, InvalidArgument, "refused");
+    assert_fails!(spoiled, InvalidArgument, "incomplete");
     Ok(())
 }
 
