@@ -39,7 +39,8 @@ fn work_whose_uses_do_not_show_all_that_it_does_keeps_its_place() -> Result<()> 
     let Steps { gpu, stream, add, .. } = &Steps::new()?;
     let [mut before, mut own, mut after] = counters(stream);
     let input = stream.zeros::<u32>(1)?;
-    // With a barrier between two independent launches, there are two edges, and otherwise none.
+    // With a barrier between two independent launches, there are two edges. Otherwise there are
+    // none, or three from the kernel that starts a wide graph.
     let mut is_barrier = |work: &mut dyn FnMut(&Stream) -> Result<()>| -> Result<bool> {
         let (mut graph, ()) = gpu.record(|stream| {
             stream.run(add, ONE(), (&mut before, 1))?;
@@ -47,7 +48,7 @@ fn work_whose_uses_do_not_show_all_that_it_does_keeps_its_place() -> Result<()> 
             stream.run(add, ONE(), (&mut after, 1))
         })?;
         let count = edges(&mut graph)?.len();
-        assert!(count == 0 || count == 2);
+        assert!([0, 2, 3].contains(&count));
         Ok(count == 2)
     };
 

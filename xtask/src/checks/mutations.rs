@@ -36,7 +36,11 @@ const LIBRARY: Suite = Suite {
     tests: &[
         Test {
             program: "device",
-            filters: &["a_loan_of_one_part", "follows_the_one_that_it_replaced", "in_mapped_memory"],
+            filters: &[
+                "a_loan_of_one_part",
+                "follows_the_one_that_it_replaced",
+                "in_mapped_memory",
+            ],
             first_for: &[],
         },
         Test { program: "cuda_rs", filters: &["interleavings"], first_for: &[] },
