@@ -166,43 +166,35 @@ impl<'a> Conditional<'a> {
         start: Mark,
     ) -> Result<()> {
         let branch = self.branch.index;
+        let mut record = (0, 0);
         if let Some((_, pointer)) = &self.rounds {
             let step = draft.failures.end_loop(start, &[flag.0.used(Access::Read)]);
             let describe: Arc<Describe> = Arc::new(|_: &_| Error::LoopStopped {});
             let place = draft.failures.mark_checked_launch(step, &describe, pointer);
-            let record = (place.pointer, place.offset);
+            record = (place.pointer, place.offset);
+        }
+        // Drivers before CUDA 12.8 are reported to hang on an empty body.
+        if self.rounds.is_some() || draft.scopes.building().contents.nodes == 0 {
             // SAFETY: the graph holds the flag, the count and the records.
             let create = |at: NodePosition<'_>| unsafe { self.test.add_node(at, flag, record) };
             draft.add_node(branch, needs, NodeKind::Kernel, create)?;
         }
 
-        let (scope, body) = draft.scopes.end_body();
+        let body = draft.scopes.end_body();
         self.call = None;
         self.first_fingerprint = body.fingerprint.finish();
         let writes_flag =
             body.needs.uses.contains(&(flag.0.allocation.tracker.id(), Access::Write));
         self.can_end = self.rounds.is_none() || writes_flag || body.needs.is_barrier;
         let (nodes, mut needs) = self.unplanned.take().expect("there is one first call");
-        needs.include(body.needs);
-        // The body may have had work of any branch.
-        let outer = draft.scopes.building();
-        // Mutant: skip.
-        outer.plan.join_branches();
-        let node = outer.add_existing(branch, needs, nodes, &[])?;
-        // Mutant: skip.
-        outer.plan.join_branches();
-        // Mutant: `Default::default()`.
-        let end = outer.plan.only(node);
-        draft.scopes.set_end(scope, end);
+        needs.uses.extend(body.needs.uses);
+        draft.scopes.building().add_alone(branch, needs, nodes, &[])?;
         Ok(())
     }
 
     fn end_second_call(&mut self, draft: &mut Draft, start: Mark) -> Result<()> {
-        let (scope, body) = draft.scopes.end_body();
+        let body = draft.scopes.end_body();
         self.call = None;
-        // The memory that this call has taken still has its earlier users.
-        // Mutant: `draft.scopes.set_end(scope, Default::default())`.
-        draft.scopes.set_end(scope, body.needs.after);
         draft.graphs.pop();
         draft.lengths.truncate(start.steps);
         draft.failures.truncate(start);

@@ -5,6 +5,7 @@
 
 use cuda_sys::*;
 
+use super::clock::Clock;
 use super::fingerprint::Fingerprint;
 use super::plan::{Needs, Place, Plan};
 use super::raw::{Captured, Contents, nodes_of};
@@ -24,12 +25,15 @@ pub(super) struct Scope {
     nodes: Vec<DriverNodes>,
     /// Of the graph itself, without its bodies and children.
     pub contents: Contents,
+    /// The last node from `add_alone`, which comes after all the bodies so far.
+    pub last_alone: Clock,
     /// `None` for the root.
     pub body: Option<Body>,
 }
 
-/// What a body gathers for the scope that has its conditional node.
+/// What is gathered of a body's work.
 pub(super) struct Body {
+    /// Those of all its nodes.
     pub needs: Needs,
     pub fingerprint: Fingerprint,
 }
@@ -64,7 +68,15 @@ pub(super) enum NodeKind {
 impl Scope {
     pub fn new(id: usize, graph: CUgraph, body: Option<Body>) -> Self {
         let contents = Contents::default();
-        Self { id, graph: Handle(graph), plan: Plan::default(), nodes: Vec::new(), contents, body }
+        Self {
+            id,
+            graph: Handle(graph),
+            plan: Plan::default(),
+            nodes: Vec::new(),
+            contents,
+            last_alone: Clock::default(),
+            body,
+        }
     }
 
     /// The handle of a launch's node.
@@ -120,12 +132,30 @@ impl Scope {
         Ok(self.push(place, needs, nodes))
     }
 
+    /// Like `add_existing`, for nodes that follow all earlier ones, and that all later ones follow.
+    /// That is how a conditional node is added: with several side by side, a replay can hang on
+    /// driver 580.
+    pub fn add_alone(
+        &mut self,
+        branch: usize,
+        needs: Needs,
+        nodes: DriverNodes,
+        connected: &[CUgraphNode],
+    ) -> Result<usize> {
+        // Mutant: skip.
+        self.plan.join_branches();
+        // Mutant: `needs`.
+        let needs = Needs { is_barrier: true, ..needs };
+        let node = self.add_existing(branch, needs, nodes, connected)?;
+        // Mutant: skip.
+        self.plan.join_branches();
+        self.last_alone = self.plan.only(node);
+        Ok(node)
+    }
+
     fn push(&mut self, place: Place, needs: Needs, nodes: DriverNodes) -> usize {
         if let Some(body) = &mut self.body {
-            // Mutant: skip.
-            body.needs.uses.extend(&needs.uses);
-            // Mutant: skip.
-            body.needs.is_barrier |= needs.is_barrier;
+            body.needs.include(needs.clone());
         }
         self.nodes.push(nodes);
         self.plan.add(place, needs)
@@ -166,8 +196,8 @@ impl Scope {
     ///
     /// # Safety
     ///
-    /// `graph` is alive and ours alone, and the draft keeps it from now on. The next node is a
-    /// barrier that follows all earlier ones.
+    /// `graph` is alive and ours alone, and the draft keeps it from now on. The next node is
+    /// added by `add_alone`.
     pub unsafe fn nest_in(&mut self, graph: CUgraph) -> Result<()> {
         let mut contents = Contents::default();
         if !self.nodes.is_empty() {

@@ -2,7 +2,8 @@
 //! memory across them.
 //!
 //! Work goes into the innermost scope: a loan, or else a body, or else the root. A loan or a body
-//! that has ended is a single node of the scope around it.
+//! that has ended is a single node of the scope around it. A body's node runs alone, so the work in
+//! a body needs no edge to or from the work outside it.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -27,7 +28,7 @@ pub(super) struct Scopes {
     open: Vec<Scope>,
     /// The id of the loan that is being recorded, and what its node will need.
     loan: Option<(usize, Needs)>,
-    /// For each scope that has ended: the nodes after which its work has ended.
+    /// For each loan that has ended: the nodes after which its work has ended.
     ended: BTreeMap<usize, ScopedNodes>,
     next_id: usize,
 }
@@ -67,13 +68,10 @@ impl Scopes {
         self.open.push(Scope::new(id, graph, Some(body)));
     }
 
-    /// Ends the innermost body, and returns its id and what it has gathered.
-    pub fn end_body(&mut self) -> (usize, Body) {
+    /// Ends the innermost body, and returns what it has gathered.
+    pub fn end_body(&mut self) -> Body {
         let scope = self.open.pop().expect("the root stays");
-        let mut body = scope.body.expect("a body has begun");
-        body.needs.uses.sort_unstable_by_key(|&(buffer, access)| (buffer, access as u8));
-        body.needs.uses.dedup();
-        (scope.id, body)
+        scope.body.expect("a body has begun")
     }
 
     pub fn begin_loan(&mut self, needs: Needs) {
@@ -89,10 +87,11 @@ impl Scopes {
         self.loan.take().expect("a loan has begun")
     }
 
-    /// Says after which nodes of the innermost scope the work of one that has just ended is over.
-    pub fn set_end(&mut self, scope: usize, nodes: Clock) {
+    /// Says after which nodes of the innermost scope the work of a loan that has just ended is
+    /// over.
+    pub fn set_end(&mut self, loan: usize, nodes: Clock) {
         let end = ScopedNodes { scope: self.innermost(), nodes };
-        self.ended.insert(scope, end);
+        self.ended.insert(loan, end);
     }
 
     /// The fingerprints that the next work counts in.
@@ -122,27 +121,23 @@ impl Scopes {
         ScopedNodes { scope: self.innermost(), nodes }
     }
 
-    /// The same work or more, as nodes of an open scope.
-    fn resolve<'a>(&'a self, mut users: &'a ScopedNodes) -> &'a ScopedNodes {
-        while let Some(end) = self.ended.get(&users.scope) {
-            users = end;
-        }
-        users
+    /// The nodes of the innermost body or the root that the next work must follow in order to
+    /// follow `users`. It follows an open loan's work, and the work outside its body, by itself.
+    fn resolve<'a>(&'a self, users: &'a ScopedNodes) -> &'a Clock {
+        let users = self.ended.get(&users.scope).unwrap_or(users);
+        let scope = &self.open[self.open.len() - 1];
+        if users.scope == scope.id { &users.nodes } else { &scope.last_alone }
     }
 
     /// Makes the nodes of a new temporary follow the earlier users of its memory.
     pub fn reuse_memory(&mut self, buffer: usize, users: &ScopedNodes) {
-        let ScopedNodes { scope, nodes } = *self.resolve(users);
-        // A loan's work is in a stream's order.
-        let Some(depth) = self.open.iter().position(|open| open.id == scope) else { return };
-        let body = self.open.get_mut(depth + 1).and_then(|inner| inner.body.as_mut());
-        let loan = self.loan.as_mut().map(|(_, needs)| needs);
-        let Some(needs) = body.map(|body| &mut body.needs).or(loan) else {
-            self.open[depth].plan.reuse_memory(buffer, &nodes);
+        let nodes = *self.resolve(users);
+        let Some(loan) = self.loan() else {
+            self.building().plan.reuse_memory(buffer, &nodes);
             return;
         };
         // Mutant: skip.
-        needs.after.merge(&nodes);
+        loan.after.merge(&nodes);
     }
 
     /// Makes the later nodes of a temporary follow the loan in which it was made.
@@ -152,11 +147,8 @@ impl Scopes {
 
     /// What reusing memory would make a branch's next node wait for, by the memory's users.
     pub fn delays(&self, branch: usize) -> impl Fn(&ScopedNodes) -> Delay + '_ {
-        let Scope { id, plan, .. } = &self.open[self.open.len() - 1];
+        let plan = &self.open[self.open.len() - 1].plan;
         let tail = plan.tail(branch);
-        move |users| match self.resolve(users) {
-            ScopedNodes { scope, nodes } if scope == id => plan.delay(&tail, nodes),
-            _ => Delay::None,
-        }
+        move |users| plan.delay(&tail, self.resolve(users))
     }
 }

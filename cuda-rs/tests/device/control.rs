@@ -54,6 +54,34 @@ fn nested_loops_and_conditions_follow_the_flags_of_each_replay() -> Result<()> {
 }
 
 #[test]
+fn graphs_with_loops_run_side_by_side() -> Result<()> {
+    let Steps { gpu, stream, add, count_down, .. } = &Steps::new()?;
+    let flag = stream.upload(&[1])?;
+    let mut all = Vec::new();
+    for _ in 0..24 {
+        let (graph, x) = gpu.record(|stream| {
+            let mut x = stream.zeros(1)?;
+            let mut left = stream.alloc(1)?.fill(stream, 10)?;
+            stream.repeat_while(&mut left, |stream, left| {
+                stream.run_if(&flag, |stream| stream.run(add, ONE(), (&mut x, 1)))?;
+                stream.run(count_down, ONE(), (left,))
+            })?;
+            Ok::<_, Error>(x)
+        })?;
+        all.push((gpu.stream()?, graph, x));
+    }
+    for _ in 0..3 {
+        for (stream, graph, _) in &mut all {
+            stream.run_graph(graph)?;
+        }
+    }
+    for (stream, _, x) in &all {
+        assert_eq!(stream.download(x)?, [10]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_flag_is_one_integer_of_any_size_in_any_memory() -> Result<()> {
     let Steps { gpu, stream, .. } = &Steps::new()?;
     let flags = stream.upload(&[0, 1i64 << 56, 0])?;

@@ -188,6 +188,13 @@ fn an_update_cannot_use_a_temporary_while_its_memory_is_anothers() -> Result<()>
         Ok::<_, Error>((stream.last_node(add)?, stream.zeros::<u32>(2 * MIB)?))
     })?;
     assert_fails!(graph.update(&node, ONE(), (&mut output, 1)), InUse, "made later");
+
+    let (mut graph, (node, mut output)) = gpu.record(|stream| {
+        stream.run(add, ONE(), (&mut x, 1))?;
+        stream.run_if(&x, |stream| stream.zeros::<u32>(2 * MIB).map(drop))?;
+        Ok::<_, Error>((stream.last_node(add)?, stream.zeros::<u32>(2 * MIB)?))
+    })?;
+    assert_fails!(graph.update(&node, ONE(), (&mut output, 1)), InUse, "made later");
     Ok(())
 }
 

@@ -132,6 +132,24 @@ fn several_roots_follow_one_kernel_which_is_loaded_only_while_the_context_is_idl
     });
 }
 
+/// With several side by side, a replay can hang on a GPU.
+#[test]
+fn independent_conditions_of_one_graph_follow_each_other() {
+    alone(&[], || -> Result<()> {
+        let gpu = Device::get(0)?.context()?;
+        let flag = gpu.stream()?.zeros::<u32>(1)?;
+        let edges_of = |conditions: usize| -> Result<usize> {
+            let (mut graph, ()) = gpu.record(|stream| {
+                (0..conditions)
+                    .try_for_each(|_| stream.fork()?.run_if(&flag, |_| Ok::<_, Error>(())))
+            })?;
+            Ok(edges(&mut graph)?.len())
+        };
+        assert_eq!(edges_of(2)?, 2 * edges_of(1)? + 1);
+        Ok(())
+    });
+}
+
 #[test]
 fn a_checked_kernel_starts_early_after_a_kernel() {
     alone(&[], || programmatic_edges().map(|count| assert_eq!(count, 2)));

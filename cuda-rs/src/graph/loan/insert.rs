@@ -28,15 +28,17 @@ impl Branch {
         }
         let scope = draft.scopes.building();
         check_body(scope, captured.contents)?;
+        let add =
+            if captured.contents.has_conditionals { Scope::add_alone } else { Scope::add_existing };
         let nodes = scope.adopt(captured)?;
-        Ok((Some(scope.add_existing(self.index, needs, nodes, before)?), count))
+        Ok((Some(add(scope, self.index, needs, nodes, before)?), count))
     }
 
     /// Adds a captured graph as a child, or makes it the root. Returns as `add_in_place` does.
     pub(super) fn add_graph(
         &self,
         state: &mut State,
-        mut needs: Needs,
+        needs: Needs,
         graph: RawGraph,
     ) -> Result<(Option<usize>, usize)> {
         // SAFETY: the graph is alive, and ours alone.
@@ -58,17 +60,14 @@ impl Branch {
 
         check_new_root(draft)?;
         let scope = draft.scopes.root();
-        // SAFETY: the draft gets the graph below, and the loan becomes such a barrier.
+        // SAFETY: the draft gets the graph below, and the loan is added alone.
         unsafe { scope.nest_in(graph.handle()) }?;
         draft.graphs[0] = graph;
         for node in state.last_launches.values_mut() {
             *node = None;
         }
-        needs.is_barrier = true;
-        scope.plan.join_branches();
         let nodes = scope.adopt(captured)?;
-        let node = scope.add_existing(self.index, needs, nodes, &[])?;
-        scope.plan.join_branches();
+        let node = scope.add_alone(self.index, needs, nodes, &[])?;
         Ok((Some(node), count))
     }
 }
