@@ -36,7 +36,9 @@ impl State {
     pub fn note_free_of_graph_allocation(&mut self, address: u64) -> Result {
         let usage = self.space.graph_use(address);
         let was_unfreed = usage.is_some_and(|usage| std::mem::take(&mut usage.is_unfreed));
-        let mistake = format_args!("{address:#x} is freed, but no launch has left it allocated");
-        self.require(was_unfreed, mistake)
+        self.require(
+            was_unfreed,
+            format_args!("{address:#x} is freed, but no launch has left it allocated"),
+        )
     }
 }
